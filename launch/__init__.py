@@ -1,0 +1,1 @@
+"""Scripts that reproduce tables and measure speed: `python -m launch.NAME`."""

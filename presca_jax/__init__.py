@@ -1,0 +1,23 @@
+"""Steer and question an agent in your own terms."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from presca_jax.errors import PrescaError
+
+if TYPE_CHECKING:
+    from presca_jax.runs.jobs import report, run
+
+__version__ = "0.1.0"
+__all__ = ["PrescaError", "report", "run"]
+
+_SUBPACKAGES = ("concepts", "envs", "explanations", "navigation", "preferences")
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `presca --help` does not wait for JAX."""
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"presca_jax.{name}")
+    if name in __all__:
+        return getattr(importlib.import_module("presca_jax.runs.jobs"), name)
+    raise AttributeError(f"module 'presca_jax' has no attribute {name!r}")

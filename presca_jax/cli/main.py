@@ -1,0 +1,123 @@
+"""Parses the command line, runs one command, and prints its summary or one error."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from absl import flags
+
+from presca_jax import __version__
+from presca_jax.cli import navigation, teaching
+from presca_jax.cli.command import Command, Flag
+from presca_jax.errors import PrescaError, unknown
+
+_COMMON = (
+    Flag("workdir", "the folder for results; the same command resumes there"),
+    Flag("seed", "the random seed (default: 0)"),
+    Flag("config", "a TOML file of settings, which flags override"),
+    Flag("set", "path.to.field=value, for any field of the config; repeatable"),
+)
+
+
+def commands() -> dict[str, Command]:
+    """A command that both families offer takes the flags of both."""
+    table: dict[str, Command] = {}
+    for command in (*teaching.COMMANDS, *navigation.COMMANDS):
+        first = table.setdefault(command.name, command)
+        merged = {flag.name: flag for flag in (*first.flags, *command.flags)}
+        table[command.name] = first._replace(flags=tuple(merged.values()))
+    return table
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    try:
+        print(_respond(list(sys.argv[1:] if argv is None else argv)))
+    except PrescaError as error:
+        sys.exit(f"presca: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"presca: {place}{error.strerror or error}.")
+    except KeyboardInterrupt:
+        print("presca: interrupted. Repeat the command to resume.", file=sys.stderr)
+        sys.exit(130)
+
+
+def _respond(argv: list[str]) -> str:
+    table = commands()
+    if not argv or argv[0] in ("-h", "--help", "help"):
+        return _overview(table)
+    if argv[0] == "--version":
+        return f"presca {__version__}"
+    if argv[0] not in table:
+        raise unknown("command", argv[0], table)
+    command = table[argv[0]]
+    if {"-h", "--help"} & set(argv):
+        return _usage(command)
+    return _call(command, *_parse(command, argv))
+
+
+def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]]:
+    """Returns the words after the command, and the settings by config field."""
+    from presca_jax.runs.config import Typed
+
+    values = flags.FlagValues()
+    offered = (*command.flags, *_COMMON)
+    for flag in offered:
+        define: Any = flags.DEFINE_bool if flag.is_switch else flags.DEFINE_string
+        define = flags.DEFINE_multi_string if flag.name == "set" else define
+        define(flag.name, None, flag.help, flag_values=values)
+    try:
+        words = values(argv)[1:]
+    except flags.UnrecognizedFlagError as error:
+        raise unknown("flag", f"--{error.flagname}", (f"--{f.name}" for f in offered)) from error
+    except flags.Error as error:
+        raise PrescaError(f"{error}.") from error
+    if words and not command.words:
+        raise PrescaError(
+            f"Unexpected {words[0]!r}. Write flags as --name=value, and put quotes around a "
+            "value with spaces."
+        )
+    settings: dict[str, Any] = {}
+    for assignment in values["set"].value or ():
+        field, equals, text = assignment.partition("=")
+        if not equals:
+            raise PrescaError(f"--set takes path.to.field=value, not {assignment!r}.")
+        settings[field.strip()] = Typed(text)
+    for flag in offered:
+        if flag.name != "set" and (value := values[flag.name].value) is not None:
+            settings[flag.field or flag.name] = Typed(value)
+    return words, settings
+
+
+def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
+    from presca_jax.runs import jobs
+
+    if command.name == "vocabulary":
+        from presca_jax.runs.teaching.vocabulary import manage
+
+        return manage(settings.get("vocabulary"), words)
+    if command.name == "report":
+        if "workdir" not in settings:
+            raise PrescaError("--workdir is required: the run to report on.")
+        return "\n".join(map(str, jobs.report(settings["workdir"])))
+    run = jobs.run(command.name, **settings)
+    text = f"{run.summary}\nWorkdir: {run.workdir}"
+    if "failure" in run.result:
+        print(text)
+        raise PrescaError(run.result["failure"])
+    return text
+
+
+def _overview(table: dict[str, Command]) -> str:
+    rows = "\n".join(f"  {name:<12}{command.summary}" for name, command in table.items())
+    return (
+        "Steer and question an agent in your own terms.\n\n"
+        f"Usage: presca COMMAND [--flag=value ...]\n\n{rows}\n\n"
+        "`presca COMMAND --help` lists a command's flags."
+    )
+
+
+def _usage(command: Command) -> str:
+    rows = "\n".join(f"  --{flag.name:<16}{flag.help}" for flag in (*command.flags, *_COMMON))
+    call = " ".join(filter(None, ("presca", command.name, command.words, "[--flag=value ...]")))
+    return f"{command.summary[0].upper()}{command.summary[1:]}.\n\nUsage: {call}\n\n{rows}"

@@ -1,0 +1,49 @@
+"""The commands that teach concepts and manage them."""
+
+from presca_jax.cli.command import Command, Flag
+
+_MAPS = Flag("maps", "a text file of Minecraft maps, or how many to generate")
+_VOCABULARY = Flag("vocabulary", "a folder of concepts shared between runs")
+
+COMMANDS = (
+    Command(
+        "teach",
+        "learn the concepts in a preference, and train an agent that follows it",
+        (
+            Flag("env", "minecraft (default), or package.module:factory"),
+            Flag("prefer", 'the preference (default: "avoid in_storage_area")'),
+            Flag("known", "the concept that the agent already recognises, or none"),
+            Flag("causes", 'the causal model, as "a -> b; b | c -> d" or a file of it, or none'),
+            Flag("method", "frugal (default), paper or paper_cstar"),
+            Flag("teacher", "who answers: simulated (default)"),
+            Flag("teacher_error", "the chance that the simulated teacher's answer is wrong"),
+            Flag("max_questions", "the most questions that frugal asks", "frugal.max_questions"),
+            _VOCABULARY,
+            Flag("relearn", "learn a concept again although it is stored", is_switch=True),
+            _MAPS,
+            Flag("sprites", "plain (default), textured, or a sprite sheet's PNG file"),
+        ),
+    ),
+    Command(
+        "correct",
+        "say that the agent misjudged a frame of its behaviour, and update the concept",
+        (
+            Flag("checkpoint", "the workdir of a teach or correct run"),
+            Flag("episode", "the episode (map), counted from 0"),
+            Flag("step", "the frame of that episode, counted from 0"),
+            Flag("concept", "the concept that was misjudged, if several were taught"),
+        ),
+    ),
+    Command(
+        "evaluate",
+        "score a taught agent, or a navigation planner",
+        (Flag("checkpoint", "a workdir, or the name of a shipped checkpoint"), _MAPS),
+    ),
+    Command(
+        "vocabulary",
+        "list, show or remove stored concepts",
+        (_VOCABULARY,),
+        words="[list | show NAME[@VERSION] | remove NAME]",
+    ),
+    Command("report", "draw a finished run into report/ inside its --workdir"),
+)

@@ -1,0 +1,17 @@
+"""The one exception for mistakes that a user can put right."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PrescaError(Exception):
+    """Names a cause and its remedy. The command line prints it without a traceback."""
+
+
+def unknown(what: str, name: str, options: Iterable[str]) -> PrescaError:
+    """The error for a name that is not among `options`, with the nearest one suggested."""
+    choices = sorted(options)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    listing = f" Choose from: {', '.join(choices)}." if choices else " There are none."
+    return PrescaError(f"Unknown {what} {name!r}.{hint}{listing}")

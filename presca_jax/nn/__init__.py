@@ -1,0 +1,3 @@
+"""Layers and the optax update shared by all networks. Internal."""
+
+__all__: list[str] = []

@@ -1,0 +1,136 @@
+"""From TOML files and `path.to.field=value` settings to frozen, validated configs."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.storage.files import read_text
+
+
+class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The base of every command's config. TOML has no null, so `None` may only be a default."""
+
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
+
+
+C = TypeVar("C", bound=Config)
+
+
+class Typed(str):
+    """A value as typed at the shell, still to be read as its field's type."""
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        return flatten(tomllib.loads(read_text(path, max_bytes=16 << 20)))
+    except tomllib.TOMLDecodeError as error:
+        raise PrescaError(f"{path} is not valid TOML: {error}.") from error
+    except RecursionError as error:
+        raise PrescaError(f"{path} is nested too deeply to be a config.") from error
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in tree.items():
+        nested = isinstance(value, Mapping)
+        flat |= flatten(value, f"{prefix}{name}.") if nested else {prefix + name: value}
+    return flat
+
+
+def build(kind: type[C], settings: Mapping[str, Any]) -> C:
+    """The config of class `kind` with `settings`, keyed by dotted path, over its defaults."""
+    fields = _fields(kind)
+    tree = _section_defaults(kind)
+    for path, value in settings.items():
+        if path not in fields:
+            sections = {name.split(".")[0] for name in fields}
+            inside = [name for name in fields if name.split(".")[0] == path.split(".")[0]]
+            leaf = [name for name in fields if name.endswith("." + path)]
+            raise unknown("config field", path, inside or leaf or sections)
+        *parents, name = path.split(".")
+        section = functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)
+        if isinstance(value, Typed):
+            value = _parse(str(value), fields[path])
+        section[name] = str(value) if isinstance(value, Path) else value
+    try:
+        return msgspec.convert(tree, kind)
+    except msgspec.ValidationError as error:
+        raise _invalid(str(error), fields, settings) from error
+
+
+def as_tree(config: Config) -> dict[str, Any]:
+    """The config as TOML can hold it."""
+
+    def present(tree: dict[str, Any]) -> dict[str, Any]:
+        kept = {name: value for name, value in tree.items() if value is not None}
+        return {name: present(v) if isinstance(v, dict) else v for name, v in kept.items()}
+
+    return present(msgspec.json.decode(msgspec.json.encode(config)))
+
+
+def _section_defaults(kind: type) -> dict[str, Any]:
+    """Setting one field of a section must keep the defaults that the config gave the others."""
+    defaults = {
+        field.name: field.default
+        if field.default_factory is msgspec.NODEFAULT
+        else field.default_factory()
+        for field in msgspec.structs.fields(kind)
+    }
+    sections = {k: v for k, v in defaults.items() if isinstance(v, msgspec.Struct)}
+    return msgspec.to_builtins(sections)
+
+
+@functools.cache
+def _fields(kind: type) -> dict[str, tuple[inspect.Type, ...]]:
+    """Each dotted path, with the types that it admits."""
+
+    def walk(struct: Any) -> dict[str, Any]:
+        return {
+            field.name: walk(field.type)
+            if isinstance(field.type, inspect.StructType)
+            else getattr(field.type, "types", (field.type,))
+            for field in struct.fields
+        }
+
+    return flatten(walk(inspect.type_info(kind)))
+
+
+def _parse(text: str, types: tuple[inspect.Type, ...]) -> Any:
+    kinds = {type(each) for each in types} - {inspect.NoneType}
+    if kinds == {inspect.StrType}:
+        return text
+    text = text.strip()
+    if kinds & {inspect.TupleType, inspect.VarTupleType} and not text.startswith("["):
+        return [_parse(item, ()) for item in text.split(",") if item.strip()]
+    if inspect.BoolType in kinds or text.lower() in _choices(types):
+        text = text.lower()
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        try:
+            return float(text)  # TOML wants a digit before the point
+        except ValueError:
+            return text
+
+
+def _choices(types: tuple[inspect.Type, ...]) -> list[str]:
+    return [str(v) for each in types if isinstance(each, inspect.LiteralType) for v in each.values]
+
+
+def _invalid(message: str, fields: Mapping[str, Any], settings: Mapping[str, Any]) -> PrescaError:
+    if missing := re.search(r"missing required field `(\w+)`", message):
+        return PrescaError(f"--{missing[1]} is required.")
+    cause, _, place = message.partition(" - at `$.")
+    path = re.split(r"[\[`]", place)[0]
+    if path not in settings:
+        return PrescaError(f"Invalid config: {message}.")
+    if cause.startswith("Invalid enum value") and (choices := _choices(fields[path])):
+        return unknown(path, str(settings[path]), choices)
+    return PrescaError(f"{path} cannot be {settings[path]!r}: {cause[0].lower()}{cause[1:]}.")

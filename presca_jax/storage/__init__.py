@@ -1,0 +1,3 @@
+"""Atomic, versioned files and checkpoints. Internal: the formats are the interface."""
+
+__all__: list[str] = []

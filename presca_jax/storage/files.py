@@ -1,0 +1,147 @@
+"""Files that are either whole or absent, and that say which format they are in."""
+
+import contextlib
+import csv
+import hashlib
+import io
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from presca_jax.errors import PrescaError
+
+
+class Format(NamedTuple):
+    """A stored format. Raise `version` when an older release could not read the new files."""
+
+    name: str
+    version: int = 1
+
+    def stamp(self) -> dict[str, Any]:
+        return {"format": self.name, "format_version": self.version}
+
+    def check(self, path: Path, stored: Any) -> dict[str, Any]:
+        """Returns `stored` less its stamp, or refuses a file of another kind or a newer version."""
+        if not isinstance(stored, dict) or not isinstance(stored.get("format_version"), int):
+            raise damaged(path, "it has no format version")
+        if stored.get("format") != self.name:
+            raise PrescaError(f"{path} holds a {stored.get('format')}, not a {self.name}.")
+        if stored["format_version"] > self.version:
+            raise PrescaError(
+                f"{path} is in version {stored['format_version']} of the {self.name} format, and "
+                f"this release reads up to version {self.version}. Upgrade presca_jax."
+            )
+        return {key: value for key, value in stored.items() if key not in self.stamp()}
+
+
+def damaged(path: Path, cause: object) -> PrescaError:
+    return PrescaError(
+        f"{path} is missing or damaged ({cause}). Restore it from a copy, or run the command "
+        "that made it again with a new --workdir."
+    )
+
+
+def scratch_beside(path: Path) -> Path:
+    """An unused hidden name in the same folder, from which a rename to `path` is atomic."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch file with the same suffix, which becomes `path` if the block succeeds."""
+    scratch = scratch_beside(path)
+    try:
+        yield scratch
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def read_text(path: Path, *, max_bytes: int = 64 << 20) -> str:
+    """A user's text file, with any line ending."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise PrescaError(f"{path} is larger than the limit of {max_bytes >> 20} MiB.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise PrescaError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise PrescaError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def write_json(path: Path, form: Format, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps({**form.stamp(), **content}, indent=2, allow_nan=False) + "\n")
+
+
+def read_json(path: Path, form: Format) -> dict[str, Any]:
+    try:
+        return form.check(path, json.loads(path.read_bytes()))
+    except (OSError, ValueError) as error:
+        raise damaged(path, error) from error
+
+
+def write_npz(path: Path, form: Format, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as scratch:
+        np.savez_compressed(scratch, allow_pickle=False, **form.stamp(), **arrays)
+
+
+def read_npz(path: Path, form: Format) -> dict[str, np.ndarray]:
+    try:
+        with np.load(path) as file:
+            stored = {k: file[k].item() if k in form.stamp() else file[k] for k in file}
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise damaged(path, error) from error
+    return form.check(path, stored)
+
+
+def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_inert, columns))
+    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+    write_text(path, text.getvalue())
+
+
+def _inert(cell: Any) -> Any:
+    if not (isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))):
+        return cell
+    try:
+        float(cell)
+    except ValueError:
+        return "'" + cell
+    return cell
+
+
+def digest_path(path: Path) -> str:
+    """Identifies a file, or a folder's visible files, by content."""
+    visible = (
+        file
+        for file in path.rglob("*")
+        if file.is_file() and not any(part[0] == "." for part in file.relative_to(path).parts)
+    )
+    digest = hashlib.sha256()
+    for file in sorted(visible) if path.is_dir() else [path]:
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def digest_array(array: Any) -> str:
+    array = np.ascontiguousarray(array)
+    return hashlib.sha256(repr(array.shape).encode() + array.tobytes()).hexdigest()[:16]
