@@ -15,7 +15,7 @@ COMMANDS = (
             Flag("known", "the concept that the agent already recognises, or none"),
             Flag("causes", 'the causal model, as "a -> b; b | c -> d" or a file of it, or none'),
             Flag("method", "frugal (default), paper or paper_cstar"),
-            Flag("teacher", "who answers: simulated (default)"),
+            Flag("teacher", "who answers: simulated (default), or package.module:factory"),
             Flag("teacher_error", "the chance that the simulated teacher's answer is wrong"),
             Flag("max_questions", "the most questions that frugal asks", "frugal.max_questions"),
             _VOCABULARY,
@@ -32,6 +32,7 @@ COMMANDS = (
             Flag("episode", "the episode (map), counted from 0"),
             Flag("step", "the frame of that episode, counted from 0"),
             Flag("concept", "the concept that was misjudged, if several were taught"),
+            Flag("max_questions", "the most further questions that frugal asks"),
         ),
     ),
     Command(

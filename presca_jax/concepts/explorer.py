@@ -1,0 +1,151 @@
+"""A learner's view of an environment: numbered frames, and how actions lead between them."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int, UInt8
+
+from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.protocol import State, take, traceable
+from presca_jax.envs.rollouts import random_rollouts, random_walk, successors
+
+Ids = Int[np.ndarray, "*frames"]
+Frames = UInt8[np.ndarray, "frames h w 3"]
+
+
+class History(NamedTuple):
+    """Random play, episode after episode. No step spans a reset."""
+
+    before: Int[np.ndarray, " steps"]
+    after: Int[np.ndarray, " steps"]
+    episode: Int[np.ndarray, " steps"]
+
+
+class StateTable:
+    """Numbers distinct states. Teachers and scoring may look inside them; learners may not."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = traceable(env)
+        self._ids: dict[int, int] = {}
+        self._states: State = None
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __getitem__(self, ids: Ids | int) -> State:
+        return take(self._states, ids)
+
+    def number(self, states: State) -> Ids:
+        """The id of each state along the leading axis; new states get new ids."""
+        states = jax.device_get(states)
+        prints, first, inverse = np.unique(_fingerprints(states), True, True)
+        known = len(self._ids)
+        ids = np.array([self._ids.setdefault(each, len(self._ids)) for each in prints.tolist()])
+        new = take(states, first[ids >= known])
+        if known == 0:
+            self._states = new
+        elif len(self._ids) > known:
+            self._states = jax.tree.map(_joined, self._states, new)
+        return ids[inverse]
+
+    def holds(self, concept: str, ids: Ids) -> Bool[np.ndarray, " frames"]:
+        return concepts_of(self.env, self[ids])[concept]
+
+
+class Explorer:
+    """Acts at random in the environment, and renders only the frames that are asked for."""
+
+    def __init__(self, table: StateTable, seed: int, *, steps: int, time_limit: int) -> None:
+        self._table, self._seed, self._steps, self._time_limit = table, seed, steps, time_limit
+
+    @functools.cached_property
+    def history(self) -> History:
+        lanes = max(1, self._steps // (4 * self._time_limit))
+        moves = random_rollouts(
+            self._table.env,
+            jax.random.key(self._seed),
+            lanes=lanes,
+            steps=self._steps // lanes,
+            time_limit=self._time_limit,
+        )
+        moves = jax.tree.map(_lane_by_lane, jax.device_get(moves))
+        ended = (moves.done | moves.truncated).reshape(lanes, -1)
+        ended[:, -1] = True
+        episode = np.cumsum(ended) - ended.ravel()
+        return History(*map(self._table.number, (moves.state, moves.next_state)), episode)
+
+    @functools.cached_property
+    def seen(self) -> Ids:
+        """The distinct frames of `history`, in order."""
+        return np.union1d(self.history.before, self.history.after)
+
+    def frames(self, ids: Ids) -> Frames:
+        return frames_of(self._table.env, self._table[ids])
+
+    def look(self, view: Callable[[Any, Array], Any], model: Any, ids: Ids) -> Any:
+        """`view(model, frame)` for each frame, without keeping the frames."""
+        return look_at(self._table.env, view, model, self._table[ids])
+
+    def walk(self, start: int, steps: int, seed: int) -> Ids:
+        key = jax.random.key(seed)
+        return self._table.number(random_walk(self._table.env, key, self._table[start], steps))
+
+    def controlled_pixels(self, ids: Ids) -> Bool[np.ndarray, "frames h w"]:
+        """Where the next frame depends on the action taken."""
+        return map_in_batches(_controlled, self._table.env, self._table[ids], size=64)
+
+
+def frames_of(env: Any, states: State) -> Frames:
+    return map_in_batches(_render, traceable(env), states, size=64)
+
+
+def concepts_of(env: Any, states: State) -> dict[str, Bool[np.ndarray, " states"]]:
+    return map_in_batches(_concepts, traceable(env), states, size=4096)
+
+
+def look_at(env: Any, view: Callable[[Any, Array], Any], model: Any, states: State) -> Any:
+    return map_in_batches(_through(view), (traceable(env), model), states, size=128)
+
+
+@functools.cache
+def _through(view: Callable[[Any, Array], Any]) -> Callable[..., Any]:
+    return lambda shared, state: view(shared[1], shared[0].render(state))
+
+
+def _render(env: Any, state: State) -> Array:
+    return env.render(state)
+
+
+def _concepts(env: Any, state: State) -> dict[str, Array]:
+    return env.concepts(state)
+
+
+def _controlled(env: Any, state: State) -> Bool[Array, "h w"]:
+    frames = jax.vmap(env.render)(successors(env, jax.random.key(0), state)[0])
+    return jnp.any(frames != frames[0], axis=(0, 3))
+
+
+def _lane_by_lane(leaf: Any) -> Any:
+    return leaf.swapaxes(0, 1).reshape(-1, *leaf.shape[2:]).copy()
+
+
+def _joined(first: Any, second: Any) -> Any:
+    return (np if isinstance(first, np.ndarray) else jnp).concatenate([first, second])
+
+
+def _fingerprints(states: State) -> np.ndarray:
+    """A 64-bit hash of each state's bytes."""
+    leaves = [
+        leaf if isinstance(leaf, np.ndarray) else np.asarray(jax.random.key_data(leaf))
+        for leaf in jax.tree.leaves(states)
+    ]
+    prints = np.zeros(len(leaves[0]), np.uint64)
+    for leaf in leaves:
+        for column in leaf.reshape(len(leaf), -1).view(f"u{leaf.itemsize}").T:
+            prints = (prints + column + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+            prints ^= prints >> np.uint64(29)
+    return prints

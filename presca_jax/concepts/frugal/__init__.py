@@ -1,0 +1,1 @@
+"""The frugal learner: a posterior over simple visual rules, narrowed by chosen questions."""

@@ -1,0 +1,174 @@
+"""Asks the question that best splits the candidates, until more answers would change nothing."""
+
+import functools
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from presca_jax.concepts.concept import Lesson, Outcome, Verdict
+from presca_jax.concepts.frugal.belief import Answer, Belief, Control, infer
+from presca_jax.concepts.frugal.prior import coverage
+from presca_jax.concepts.frugal.settings import FrugalSettings
+from presca_jax.concepts.frugal.survey import survey
+from presca_jax.errors import PrescaError
+
+_CONTROLS, _RIVALS, _DOUBTS = 2, 400, 12
+_TRUST, _DISTRUST, _SUSPICION = 0.006, 0.998, 0.5
+"""On the chance of a heedless teacher or an unlisted concept: accept, give up, test the teacher."""
+_IMMATERIAL = 0.005
+"""A rival that differs on a smaller share of the positives, and nowhere on the plan, is harmless."""
+
+
+def learn(lesson: Lesson, settings: FrugalSettings) -> Outcome:
+    inquiry = _Inquiry(lesson, settings)
+    while not (verdict := inquiry.verdict()):
+        inquiry.ask()
+    return inquiry.outcome(verdict)
+
+
+class _Inquiry:
+    def __init__(self, lesson: Lesson, settings: FrugalSettings) -> None:
+        self.lesson, self.settings = lesson, settings
+        self.ids, self.known, self.glimpse, self.candidates, self.causal = survey(lesson, settings)
+        self.answers: list[Answer] = []
+        self.controls: list[Control] = []
+        self.times_asked = np.zeros(len(self.ids))
+        self.questions = self.checks = 0
+        self.on_plan = functools.cache(self._on_plan)
+        if lesson.earlier is not None:
+            _, labels, is_correction = lesson.earlier
+            rows = len(self.ids) + np.arange(len(labels))
+            self.answers += map(Answer, rows.tolist(), labels.tolist(), is_correction.tolist())
+            self.checks = _CONTROLS
+        self.belief = self._infer()
+        self._update()
+
+    def verdict(self) -> Verdict | None:
+        belief = self.belief
+        if belief.heedless > _DISTRUST:
+            return "unreliable_teacher"
+        if belief.unlisted > _DISTRUST:
+            return "not_separable"
+        if self._is_settled():
+            return "wrong_cause" if len(self._uncovered_seeds()) else "learned"
+        if self.questions < self.settings.max_questions:
+            return None
+        if max(belief.heedless, belief.unlisted) > 0.9:
+            return "unreliable_teacher" if belief.heedless > belief.unlisted else "not_separable"
+        return "undecided"
+
+    def ask(self) -> None:
+        # Controls come second and fourth: with no known concept, they repeat an earlier question.
+        is_due = self.checks < _CONTROLS and self.questions >= 2 * self.checks + 1
+        if is_due or (self.belief.heedless > _SUSPICION and self.questions % 2):
+            self._ask_control()
+        else:
+            self._ask_target(self._most_telling_row(), "tells candidates apart")
+        self.questions += 1
+        self._update()
+
+    def outcome(self, verdict: Verdict) -> Outcome:
+        asked = [answer for answer in self.answers if answer.row < len(self.ids)]
+        if not self.answers:
+            raise PrescaError(f"No question about {self.lesson.chain[0]} got a yes or a no.")
+        rows = np.array([answer.row for answer in asked], int)
+        said = np.array([answer.said for answer in asked], bool)
+        doubts = {
+            "learned": rows[:0],
+            "wrong_cause": self._uncovered_seeds(),
+            "undecided": np.argsort(-self._disagreement(), kind="stable"),
+        }.get(verdict, rows[said != self.best_extent[rows]])
+        notes = {
+            "teacher_reliability": round(1 - self.belief.error_rate, 3),
+            "confidence": round(self._confidence(), 4),
+            "answers_overruled": int((said != self.best_extent[rows]).sum()),
+        }
+        return Outcome(
+            self.candidates.classifier(self.best, self.glimpse),
+            self.lesson.examples(self.ids[rows], said),
+            verdict,
+            notes,
+            self.ids[list(dict.fromkeys(doubts.tolist()))[:_DOUBTS]],
+        )
+
+    def _infer(self) -> Belief:
+        predicted = self.candidates.at([answer.row for answer in self.answers])
+        return infer(self.candidates.log_prior, predicted, self.answers, self.controls)
+
+    def _update(self) -> None:
+        self.candidates.grow(self._infer(), self.answers, self.controls)
+        self.belief = self._infer()
+        leaders = np.argsort(-self.belief.candidates, kind="stable")[:_RIVALS]
+        extents = self.candidates.extent(leaders)[:, : len(self.ids)]
+        self.best, self.best_extent = int(leaders[0]), extents[0]
+        self.leaders_weight = self.belief.candidates[leaders].astype(np.float32)
+        self.differs = extents != extents[0]
+
+    def _disagreement(self) -> Float[np.ndarray, " frames"]:
+        """The chance, for each frame, that the best candidate is wrong about it."""
+        return self.leaders_weight @ self.differs
+
+    def _on_plan(self, candidate: int) -> Bool[np.ndarray, " frames"]:
+        routes = self.lesson.plan(self.candidates.classifier(candidate, self.glimpse))
+        return np.isin(self.ids, np.concatenate(routes))
+
+    def _confidence(self) -> float:
+        """The chance that the right concept would lead to the same behaviour as the best one."""
+        is_close = self.differs.sum(axis=1) <= _IMMATERIAL * self.best_extent.sum()
+        if self.leaders_weight[is_close].sum() > 0.9:  # planning waits until there is a favourite
+            is_close &= ~self.differs[:, self.on_plan(self.best)].any(axis=1)
+        return min(1.0, float(self.leaders_weight[is_close].sum()))
+
+    def _confirmed(self, label: bool) -> bool:
+        """Whether the teacher, and not the causal model alone, vouches for this side."""
+        agreed = self.candidates.at([answer.row for answer in self.answers])[:, self.best] == label
+        return sum(a.said == label for a, ok in zip(self.answers, agreed, strict=True) if ok) >= 2
+
+    def _is_settled(self) -> bool:
+        return (
+            self.checks >= _CONTROLS
+            and self.belief.heedless + self.belief.unlisted < _TRUST
+            and self._confirmed(True)
+            and self._confirmed(False)
+            and self._confidence() > 1 - self.settings.risk
+        )
+
+    def _most_telling_row(self) -> int:
+        if not self.settings.active:
+            return int(self.lesson.rng.integers(len(self.ids)))
+        wrong = self._disagreement()
+        value = wrong * (1 - wrong) + 1e-9 * self.lesson.rng.random(len(wrong))
+        if self.leaders_weight[0] > 0.9:
+            value *= np.where(self.on_plan(self.best), 1.5, 1.0)
+            for label in (True, False):
+                if not self._confirmed(label):
+                    value *= np.where(self.best_extent == label, 1.0, 1e-3)
+                    break
+        # A fresh frame that is as telling also tests candidates that nobody has listed.
+        return int(np.argmax(value * 0.7**self.times_asked))
+
+    def _ask_target(self, row: int, purpose: str) -> None:
+        said = self.lesson.interview.label(self.lesson.chain[0], self.ids[row], purpose)
+        self.times_asked[row] += 1 if said is not None else np.inf
+        if said is not None:
+            self.answers.append(Answer(row, said))
+
+    def _ask_control(self) -> None:
+        self.checks += 1
+        truth = bool(self.checks % 2)
+        if self.known is not None and (self.known == truth).any():
+            frame = self.lesson.rng.choice(self.ids[self.known == truth])
+            said = self.lesson.interview.label(self.lesson.chain[-1], frame, "control")
+            self.controls += [] if said is None else [Control(truth, said)]
+        else:
+            times = np.where(self.times_asked > 0, self.times_asked, np.inf)
+            self._ask_target(int(np.argmin(times)), "control")
+
+    def _uncovered_seeds(self) -> Int[np.ndarray, " seeds"]:
+        """Frames before the effect that lack the concept, if too many for the cause to be right."""
+        if self.causal is None:
+            return np.zeros(0, int)
+        extent, clusters = self.best_extent[:, None], self.causal.clusters
+        best = max(clusters, key=lambda cluster: coverage(extent, cluster)[0])
+        is_enough = coverage(extent, best)[0] >= (0.8 if self.causal.is_sole_cause else 0.02)
+        return best.seeds[:0] if is_enough else best.seeds[~self.best_extent[best.seeds]]

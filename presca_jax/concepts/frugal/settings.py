@@ -1,0 +1,18 @@
+"""The frugal learner's settings. Each switch turns one idea off, to measure what it is worth."""
+
+from typing import Annotated
+
+import msgspec
+
+
+class FrugalSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    max_questions: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 80
+    """For each concept, control questions included."""
+    risk: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.003
+    """Stop when the chance that a materially different concept is the right one is below this."""
+    active: bool = True
+    """Off: ask about frames at random."""
+    clustering: bool = True
+    """Off: keep one reading of each intermediate concept, and so one set of seeds."""
+    transitions: bool = True
+    """Off: do not find the agent, nor favour concepts that last through transitions."""

@@ -1,0 +1,41 @@
+"""The two networks of Table 2. The table names no activation; both use ReLU."""
+
+import flax.linen as nn
+from jaxtyping import Array, Float
+
+from presca_jax.nn.layers import max_pool
+
+PATCH_PX = 8
+_MOMENTUM = 0.9
+
+
+class ConceptNetwork(nn.Module):
+    """Gives a logit. With `global_max`, a concept seen in one place is known in every place."""
+
+    global_max: bool = True
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "batch h w 3"], *, train: bool) -> Float[Array, " batch"]:
+        for channels in (16, 32, 64):
+            x = nn.Conv(channels, (3, 3), use_bias=False)(x)
+            x = nn.BatchNorm(not train, momentum=_MOMENTUM)(x)
+            x = nn.relu(max_pool(x))
+        x = x.max(axis=(1, 2)) if self.global_max else x.reshape(len(x), -1)
+        return nn.Dense(1)(nn.relu(nn.Dense(256)(x)))[:, 0]
+
+
+class Autoencoder(nn.Module):
+    """Gives a patch's embedding and its reconstruction."""
+
+    @nn.compact
+    def __call__(
+        self, x: Float[Array, "batch 8 8 3"], *, train: bool
+    ) -> tuple[Float[Array, "batch 16"], Float[Array, "batch 8 8 3"]]:
+        for channels in (8, 16, 16):
+            x = nn.Conv(channels, (4, 4), strides=2, padding=1, use_bias=False)(x)
+            embedding = nn.BatchNorm(not train, momentum=_MOMENTUM)(x)
+            x = nn.relu(embedding)
+        for channels in (16, 8):
+            x = nn.ConvTranspose(channels, (3, 3), padding="VALID", use_bias=False)(x)
+            x = nn.relu(nn.BatchNorm(not train, momentum=_MOMENTUM)(x))
+        return embedding[:, 0, 0], nn.ConvTranspose(3, (4, 4), padding="VALID")(x)

@@ -1,0 +1,77 @@
+"""Section 4.2: informed queries, which grow a few seeds into a training set."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from presca_jax.concepts.concept import Lesson
+from presca_jax.concepts.explorer import Ids
+
+_PATIENCE = 200
+
+
+class Labels:
+    """What is known of one concept so far. No frame is asked about twice."""
+
+    def __init__(self, concept: str, lesson: Lesson) -> None:
+        self.concept, self._lesson = concept, lesson
+        self.known: dict[int, bool | None] = {}
+
+    def ask(self, frame_id: int, purpose: str) -> bool | None:
+        if frame_id not in self.known:
+            self.known[frame_id] = self._lesson.interview.label(self.concept, frame_id, purpose)
+        return self.known[frame_id]
+
+    def count(self, label: bool) -> int:
+        return sum(answer is label for answer in self.known.values())
+
+    def answered(self) -> tuple[Ids, list[bool]]:
+        sure = {frame: answer for frame, answer in self.known.items() if answer is not None}
+        return np.array(list(sure), int), list(sure.values())
+
+
+def informed_queries(
+    labels: Labels,
+    seeds: Sequence[int],
+    lesson: Lesson,
+    *,
+    positives: int,
+    negatives: int,
+    walk_steps: int,
+) -> Iterator[None]:
+    """Asks one question each time it is advanced, until N+ and N- are met.
+
+    Likely positives come from short walks out of a seed, and likely negatives from anywhere. Every
+    answer counts toward its own class. It stops short if frames run out, or at twice the quota.
+    """
+    explorer, rng = lesson.explorer, lesson.rng
+
+    def nearby() -> Ids:
+        return explorer.walk(rng.choice(seeds), walk_steps, rng.integers(2**31))
+
+    def anywhere() -> Ids:
+        return rng.choice(explorer.history.before, 1)
+
+    sources = {True: _unasked(nearby, labels), False: _unasked(anywhere, labels)}
+    quota = {True: positives, False: negatives}
+    for _ in range(2 * (positives + negatives)):
+        wanted = min(sources, key=lambda label: labels.count(label) / quota[label])
+        if labels.count(wanted) >= quota[wanted]:
+            return
+        if (frame_id := next(sources[wanted], None)) is not None:
+            labels.ask(frame_id, "near a seed" if wanted else "at random")
+            yield
+        elif len(sources) > 1:
+            del sources[wanted]
+        else:
+            return
+
+
+def _unasked(draw: Callable[[], Ids], labels: Labels) -> Iterator[int]:
+    fruitless = 0
+    while fruitless < _PATIENCE:
+        fruitless += 1
+        for frame_id in draw().tolist():
+            if frame_id not in labels.known:
+                fruitless = 0
+                yield frame_id

@@ -1,0 +1,102 @@
+"""What an environment must offer, and defaults for the parts that it may leave out."""
+
+import dataclasses
+from typing import Any, Protocol, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
+
+from presca_jax.storage.files import digest_array
+
+State = Any
+"""A pytree of arrays, whose fields only its environment reads."""
+
+Tree = TypeVar("Tree")
+
+
+class Environment(Protocol):
+    """Unbatched and pure, so that callers `jit` and `vmap` it. No base class is needed.
+
+    Optional parts: `num_states` with `state_index(state)`; `num_levels` with `reset(key, level)`;
+    `succeeded(state)`; `concept_box(state, name)`; `causes`; `appearance`.
+    """
+
+    @property
+    def action_names(self) -> tuple[str, ...]: ...
+
+    def reset(self, key: PRNGKeyArray, /) -> State: ...
+
+    def step(
+        self, key: PRNGKeyArray, state: State, action: Int[Array, ""], /
+    ) -> tuple[State, Float[Array, ""], Bool[Array, ""]]:
+        """Returns the next state, the reward, and whether the episode is over. Never resets."""
+
+    def render(self, state: State, /) -> UInt8[Array, "h w 3"]: ...
+
+    def concepts(self, state: State, /) -> dict[str, Bool[Array, ""]]: ...
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Constant:
+    env: Any
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.env, name)
+
+    def __hash__(self) -> int:
+        return id(self.env)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Constant) and other.env is self.env
+
+
+def traceable(env: Any) -> Any:
+    """`env` as an argument for jitted functions.
+
+    A pytree of arrays passes as it is, so new maps reuse compiled code. Anything else becomes a
+    compile-time constant.
+    """
+    is_arrays = all(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(env))
+    return env if is_arrays else _Constant(env)
+
+
+def start_states(env: Any, key: PRNGKeyArray, episodes: int) -> State:
+    """The start of each level once, or of `episodes` random resets if there are no levels."""
+    if hasattr(env, "num_levels"):
+        return jax.vmap(env.reset)(
+            jax.random.split(key, env.num_levels), jnp.arange(env.num_levels)
+        )
+    return jax.vmap(env.reset)(jax.random.split(key, episodes))
+
+
+def succeeded(env: Any, state: State, done: Bool[Array, ""]) -> Bool[Array, ""]:
+    return done & env.succeeded(state) if hasattr(env, "succeeded") else done
+
+
+def concept_names(env: Environment) -> tuple[str, ...]:
+    return tuple(jax.eval_shape(lambda: env.concepts(env.reset(jax.random.key(0)))))
+
+
+def frame_shape(env: Environment) -> tuple[int, ...]:
+    return jax.eval_shape(lambda: env.render(env.reset(jax.random.key(0)))).shape
+
+
+def appearance(env: Any) -> str:
+    """Identifies the art: the environment's own word for it, or else a digest of first frames."""
+    if hasattr(env, "appearance"):
+        return env.appearance
+    keys = jax.random.split(jax.random.key(0), 8)
+    return digest_array(jax.jit(jax.vmap(lambda key: env.render(env.reset(key))))(keys))
+
+
+def take(batch: Tree, index: Any) -> Tree:
+    return jax.tree.map(lambda leaf: leaf[index], batch)
+
+
+def choose(condition: Bool[Array, " batch"], yes: Tree, no: Tree) -> Tree:
+    def leaf(a: Array, b: Array) -> Array:
+        return jnp.where(condition.reshape(-1, *[1] * (a.ndim - 1)), a, b)
+
+    return jax.tree.map(leaf, yes, no)

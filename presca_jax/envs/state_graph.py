@@ -1,0 +1,111 @@
+"""Every reachable state of an environment that offers `state_index`, and where each action leads."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.protocol import State, start_states, succeeded, take, traceable
+from presca_jax.envs.rollouts import successors
+from presca_jax.errors import PrescaError
+
+MAX_STATES = 20_000_000
+_RANDOM_STARTS = 4096
+_STOCHASTIC_SAMPLES = 8
+
+
+class StateGraph(NamedTuple):
+    """Rows are `state_index` values. Under chance, each action has several sampled outcomes."""
+
+    states: State
+    reached: Bool[np.ndarray, " states"]
+    terminal: Bool[np.ndarray, " states"]
+    starts: Int[np.ndarray, " starts"]
+    next_index: Int[np.ndarray, "states samples actions"]
+    reward: Float[np.ndarray, "states samples actions"]
+    done: Bool[np.ndarray, "states samples actions"]
+    success: Bool[np.ndarray, "states samples actions"]
+
+    @property
+    def is_deterministic(self) -> bool:
+        return self.next_index.shape[1] == 1
+
+
+def explore_states(env: Any, key: PRNGKeyArray) -> StateGraph:
+    """Breadth-first search, a whole layer of states at a time."""
+    if not hasattr(env, "state_index"):
+        raise PrescaError(
+            "The agent is tabular: the environment needs num_states and state_index(state)."
+        )
+    if env.num_states > MAX_STATES:
+        raise PrescaError(f"{env.num_states:,} states is past the limit of {MAX_STATES:,}.")
+    env = traceable(env)
+    graph = _search(env, key, samples=1)
+    alive = np.flatnonzero(graph.reached & ~graph.terminal)
+    probe = np.resize(alive[:: max(1, len(alive) // 4096)], 4096)
+    _, index, reward, _, _ = _expand(env, take(graph.states, probe), jax.random.key(1), 1)
+    if np.array_equal(index, graph.next_index[probe]) and np.allclose(reward, graph.reward[probe]):
+        return graph
+    return _search(env, key, samples=_STOCHASTIC_SAMPLES)
+
+
+def _search(env: Any, key: PRNGKeyArray, *, samples: int) -> StateGraph:
+    count, shape = env.num_states, (env.num_states, samples, len(env.action_names))
+    found, index = jax.device_get(_starts(env, key))
+    graph = StateGraph(
+        states=take(found, np.zeros(count, int)),
+        reached=np.zeros(count, bool),
+        terminal=np.ones(count, bool),
+        starts=index,
+        next_index=np.broadcast_to(np.arange(count, dtype=np.int32)[:, None, None], shape).copy(),
+        reward=np.zeros(shape, np.float32),
+        done=np.ones(shape, bool),
+        success=np.zeros(shape, bool),
+    )
+    done = np.zeros(len(index), bool)
+    while True:
+        if index.min() < 0 or index.max() >= count:
+            raise PrescaError(f"state_index must lie between 0 and num_states - 1 = {count - 1}.")
+        fresh = np.flatnonzero(~graph.reached[index] | (graph.terminal[index] & ~done))
+        fresh = fresh[np.argsort(done[fresh], kind="stable")]
+        rows, first = np.unique(index[fresh], return_index=True)
+        fresh = fresh[first]
+        for table, leaf in zip(jax.tree.leaves(graph.states), jax.tree.leaves(found), strict=True):
+            table[rows] = leaf[fresh]
+        graph.reached[rows], graph.terminal[rows] = True, done[fresh]
+        if not len(layer := rows[~done[fresh]]):
+            return graph
+        key, layer_key = jax.random.split(key)
+        found, index, graph.reward[layer], done, graph.success[layer] = _expand(
+            env, take(graph.states, layer), layer_key, samples
+        )
+        graph.next_index[layer], graph.done[layer] = index, done
+        found, index, done = jax.tree.map(
+            lambda leaf: leaf.reshape(-1, *leaf.shape[3:]), (found, index, done)
+        )
+
+
+@jax.jit
+def _starts(env: Any, key: PRNGKeyArray) -> tuple[State, Array]:
+    states = start_states(env, key, _RANDOM_STARTS)
+    return states, jax.vmap(env.state_index)(states).astype(jnp.int32)
+
+
+def _expand(env: Any, states: State, key: PRNGKeyArray, samples: int) -> Any:
+    salts = np.arange(len(jax.tree.leaves(states)[0]))
+    shared = (env, jax.random.split(key, samples))
+    return map_in_batches(_outcomes, shared, (states, salts), size=1024)
+
+
+def _outcomes(shared: tuple[Any, PRNGKeyArray], item: tuple[State, Array]) -> Any:
+    (env, keys), (state, salt) = shared, item
+
+    def sample(key: PRNGKeyArray) -> Any:
+        after, reward, done = successors(env, jax.random.fold_in(key, salt), state)
+        success = jax.vmap(succeeded, in_axes=(None, 0, 0))(env, after, done)
+        return after, jax.vmap(env.state_index)(after), reward, done, success
+
+    return jax.vmap(sample)(keys)

@@ -1,0 +1,1 @@
+"""The jobs that teach concepts to a gridworld agent."""

@@ -1,0 +1,115 @@
+"""What ends a teaching or a correction: store the concepts, try the agent, draw the pictures."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from presca_jax.concepts.concept import Concept, Outcome
+from presca_jax.concepts.explorer import frames_of
+from presca_jax.concepts.interview import read_answers
+from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.envs.protocol import take
+from presca_jax.runs.progress import progress
+from presca_jax.runs.teaching import pictures, summary
+from presca_jax.runs.teaching.behaviour import load_behaviour, save_behaviour
+from presca_jax.runs.teaching.classroom import Classroom
+from presca_jax.runs.teaching.scoring import RATES, try_agent
+from presca_jax.runs.teaching.world import Groundings
+from presca_jax.runs.workdir import Result
+
+FAILURES = ("not_separable", "unreliable_teacher")
+_DOUBTS = 12
+
+
+def conclude(
+    classroom: Classroom,
+    stored: dict[str, Concept],
+    taught: list[tuple[Concept, Outcome]],
+    workdir: Path,
+) -> Result:
+    world, preference = classroom.world, classroom.preference
+    answers = read_answers(workdir)
+    concepts = stored | {concept.name: concept for concept, _ in taught}
+    sources = dict.fromkeys(stored, "vocabulary") | {
+        concept.name: "taught" for concept, _ in taught
+    }
+    result: Result = {
+        "preference": str(preference),
+        "goal_achieved": None,
+        "preference_aligned": None,
+        "label_queries": sum(entry["kind"] == "label" for entry in answers),
+        "patch_queries": sum(entry["kind"] == "box" for entry in answers),
+        "baseline": None,
+        "classifier": dict.fromkeys(RATES),
+        "concepts": {name: {"source": sources[name], **concepts[name].notes} for name in concepts},
+        "warnings": [],
+    }
+    doubts = []
+    for concept, outcome in taught:
+        if outcome.verdict != "learned":
+            message = summary.verdict_message(concept.name, outcome.verdict, concept.causes)
+            if outcome.verdict in FAILURES:
+                result["failure"] = message
+            else:
+                result["warnings"].append(message)
+        if len(outcome.doubts):
+            frames = classroom.explorer.frames(outcome.doubts)
+            why = outcome.verdict.replace("_", " ")
+            doubts += [pictures.Card(frame, f"{concept.name}?", why) for frame in frames]
+
+    if "failure" not in result:
+        groundings = groundings_of(preference.concepts, concepts)
+        result["concepts"] |= {n: {"source": "known"} for n in groundings if n not in concepts}
+        doubts += _try_agents(classroom, groundings, result, workdir)
+        for name, concept in concepts.items():
+            _store(concept, result["concepts"][name], world.config.vocabulary, workdir)
+    if answers:
+        pictures.save_picture(workdir / "questions.png", pictures.draw_questions(workdir, answers))
+    if doubts:
+        sheet = pictures.draw_sheet("Frames in doubt", doubts, columns=6, side_px=168)
+        pictures.save_picture(workdir / "doubts.png", sheet)
+    drawn = ("behaviour.gif", "questions.png", "doubts.png")
+    return result | {"pictures": [name for name in drawn if (workdir / name).exists()]}
+
+
+def groundings_of(names: tuple[str, ...], concepts: dict[str, Concept]) -> Groundings:
+    return {name: concepts[name].classifier if name in concepts else None for name in names}
+
+
+def _try_agents(
+    classroom: Classroom, groundings: Groundings, result: Result, workdir: Path
+) -> list[pictures.Card]:
+    """Adds the scores to `result`, and returns the frames that block the way to a goal."""
+    world, preference = classroom.world, classroom.preference
+    with progress("Training the agent", total=3) as advance:
+        before = try_agent(world, preference, None)
+        advance(1)
+        after = try_agent(world, preference, groundings)
+        advance(1)
+        result |= after.shares() | {"baseline": before.shares(), "classifier": after.worst_errors()}
+        if unseen := world.unseen():
+            trial = try_agent(unseen, preference, groundings)
+            scores: dict[str, Any] = {
+                "maps": unseen.config.maps,
+                "classifier": trial.worst_errors(),
+            }
+            result["unseen"] = trial.shares() | scores
+    for name, errors in after.errors.items():
+        result["concepts"][name] |= errors
+    result["blocked_maps"] = after.blocked
+    result["warnings"] += [summary.blocked_message(after.blocked)] if after.blocked else []
+    save_behaviour(workdir, world, groundings, {"before": before.episodes, "after": after.episodes})
+    pictures.save_animation(workdir / "behaviour.gif", str(preference), load_behaviour(workdir))
+    if after.blocking is None:
+        return []
+    frames = frames_of(world.env, take(after.blocking, slice(_DOUBTS)))
+    return [pictures.Card(frame, "blocks the goal") for frame in frames]
+
+
+def _store(concept: Concept, about: dict[str, Any], shared: str | None, workdir: Path) -> None:
+    is_new = about["source"] == "taught"
+    if is_new:
+        concept = dataclasses.replace(concept, notes={k: about[k] for k in about if k != "source"})
+    Vocabulary(workdir / "concepts").add(concept)
+    if shared and is_new and about["verdict"] != "undecided":
+        Vocabulary(shared).add(concept)

@@ -1,0 +1,45 @@
+"""The settings of `presca teach`."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from presca_jax.concepts.frugal.settings import FrugalSettings
+from presca_jax.concepts.paper.settings import PaperSettings, Share
+from presca_jax.runs.config import Config
+
+
+class Exploration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    steps: Annotated[int, msgspec.Meta(ge=1, le=50_000_000)] = 512_000
+    time_limit: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 2000
+    """Long episodes: with 100 steps, random play would almost never dock a ladder."""
+
+
+class Agent(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    discount: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.99
+    penalty: Annotated[float, msgspec.Meta(gt=0, le=1e12)] | None = None
+    """For each step against the preference. Unset, it follows the task's rewards."""
+    max_steps: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 300
+    episodes: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 100
+    """How many to score, if the environment has no fixed levels."""
+
+
+class TeachConfig(Config, frozen=True, kw_only=True):
+    env: str = "minecraft"
+    maps: int | str = 10
+    sprites: str = "plain"
+    prefer: str = "avoid in_storage_area"
+    known: str | None = None
+    causes: str | None = None
+    method: Literal["frugal", "paper", "paper_cstar"] = "frugal"
+    teacher: str = "simulated"
+    teacher_error: Share = 0.0
+    teacher_unsure: Share = 0.0
+    teacher_box_slop_px: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0
+    vocabulary: str | None = None
+    relearn: bool = False
+    unseen_maps: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 100
+    exploration: Exploration = Exploration()
+    agent: Agent = Agent()
+    frugal: FrugalSettings = FrugalSettings()
+    paper: PaperSettings = PaperSettings()

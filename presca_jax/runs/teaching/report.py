@@ -1,0 +1,49 @@
+"""`presca report` on a teaching: one page, and the answers as a table."""
+
+import html
+from pathlib import Path
+
+from presca_jax.concepts.interview import read_answers
+from presca_jax.runs.teaching import pictures
+from presca_jax.runs.teaching.behaviour import load_behaviour
+from presca_jax.runs.teaching.summary import summarise
+from presca_jax.runs.workdir import read_result
+from presca_jax.storage.files import write_csv, write_text
+
+_EPISODES = 20
+_COLUMNS = ("kind", "concept", "purpose", "answer", "learner_s", "response_s", "image")
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>presca: {title}</title>
+<style>body {{font: 16px/1.5 system-ui; max-width: 80rem; margin: 2rem auto; padding: 0 1rem}}
+img {{display: block; max-width: 100%; margin: 1rem 0}} pre {{white-space: pre-wrap}}</style>
+<h1>{title}</h1>
+<pre>{summary}</pre>
+{images}
+</html>
+"""
+
+
+def report(workdir: Path) -> list[Path]:
+    result, folder, answers = read_result(workdir), workdir / "report", read_answers(workdir)
+    files, images = [folder / "index.html"], []
+    if answers:
+        files.append(folder / "answers.csv")
+        write_csv(files[-1], answers, _COLUMNS)
+        images.append(folder / "questions.png")
+        pictures.save_picture(images[-1], pictures.draw_questions(workdir, answers))
+    if "failure" not in result:
+        films = load_behaviour(workdir)
+        images.insert(0, folder / "behaviour.gif")
+        pictures.save_animation(images[0], result["preference"], films)
+        for episode, film in enumerate(films["after"][:_EPISODES]):
+            images.append(folder / f"episode-{episode}.png")
+            pictures.save_picture(images[-1], pictures.draw_film(f"Episode {episode}", film))
+    summary = summarise(result | {"pictures": []}) + "\n" + result.get("failure", "")
+    page = _PAGE.format(
+        title=html.escape(result["preference"]),
+        summary=html.escape(summary),
+        images="\n".join(f'<img src="{path.name}" alt="{path.stem}">' for path in images),
+    )
+    write_text(files[0], page)
+    return files + images[:2]

@@ -1,0 +1,53 @@
+"""`presca teach`: learn what the preference needs, then train an agent that follows it."""
+
+from pathlib import Path
+
+from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.runs.progress import progress
+from presca_jax.runs.teaching.classroom import Classroom
+from presca_jax.runs.teaching.conclusion import FAILURES, conclude, groundings_of
+from presca_jax.runs.teaching.config import TeachConfig
+from presca_jax.runs.teaching.curriculum import plan_curriculum
+from presca_jax.runs.teaching.summary import summarise
+from presca_jax.runs.teaching.world import World, input_files
+from presca_jax.runs.workdir import Job, Result
+
+
+def teach(config: TeachConfig, workdir: Path) -> Result:
+    """Resuming replays the logged answers through the same seeded computation."""
+    world = World(config)
+    # Once begun, a run keeps to the concepts that it borrowed then, whatever is stored later.
+    has_begun = (workdir / "world" / "config.toml").exists()
+    borrowed = Vocabulary(workdir / "world" / "borrowed")
+    shared = Vocabulary(config.vocabulary) if config.vocabulary else None
+    preference, stored, chains = plan_curriculum(world, borrowed if has_begun else shared)
+    targets = {chain[0] for chain in chains}
+    at_hand = (*stored, *(name for name in preference.concepts if name not in targets))
+    groundings = dict(groundings_of(at_hand, stored))
+
+    taught = []
+    with progress("Asking and learning") as advance:
+        classroom = Classroom(world, preference, workdir, lambda: advance(1))
+        _ = world.graph  # an environment that the agent cannot use is refused before any question
+        for chain in chains:
+            classroom.check_met(chain, groundings)
+        if not has_begun:
+            for concept in stored.values():
+                borrowed.add(concept)
+            world.save(workdir)
+        for chain in chains:
+            concept, outcome = classroom.learn(chain, groundings)
+            taught.append((concept, outcome))
+            if outcome.verdict in FAILURES:
+                break
+            groundings[concept.name] = concept.classifier
+    return conclude(classroom, stored, taught, workdir)
+
+
+JOB = Job(
+    "teach",
+    TeachConfig,
+    teach,
+    summarise,
+    inputs=lambda config: {**input_files(config), "causes": config.causes},
+)

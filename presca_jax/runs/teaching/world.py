@@ -1,0 +1,120 @@
+"""The environment of a run, and the copy of its inputs that keeps a workdir whole."""
+
+import functools
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import msgspec
+import numpy as np
+import tomli_w
+from jaxtyping import Bool
+
+from presca_jax import envs
+from presca_jax.concepts.causes import CausalModel
+from presca_jax.concepts.concept import Classifier, classify
+from presca_jax.concepts.explorer import concepts_of, look_at
+from presca_jax.concepts.names import canonical
+from presca_jax.envs import protocol
+from presca_jax.envs.minecraft.sprites import BUILT_IN
+from presca_jax.envs.state_graph import StateGraph, explore_states
+from presca_jax.errors import PrescaError
+from presca_jax.runs.config import as_tree
+from presca_jax.runs.teaching.config import TeachConfig
+from presca_jax.runs.workdir import read_config
+from presca_jax.storage.files import read_text, replacing, write_text
+
+Flags = Bool[np.ndarray, " states"]
+Groundings = Mapping[str, Classifier | None]
+"""How the agent recognises each concept; `None` for the one that is declared known."""
+
+_UNSEEN_SEEDS = 2**31
+"""Past every seed that a config allows, so no run ever trains on these maps."""
+
+
+class World:
+    def __init__(self, config: TeachConfig) -> None:
+        self.config = config
+        self.is_minecraft = config.env.lower() == "minecraft"
+        options = {"maps": config.maps, "sprites": config.sprites, "seed": config.seed}
+        if not self.is_minecraft and (config.maps, config.sprites) != (10, "plain"):
+            raise PrescaError(f"--maps and --sprites are for minecraft, not {config.env}.")
+        self.env = envs.make(config.env, **options if self.is_minecraft else {})
+        self.names = {canonical(name): name for name in protocol.concept_names(self.env)}
+        """The environment's spelling of each concept that it defines."""
+
+    def on_maps(self, maps: int | str) -> "World":
+        """The same art on a file's maps, or on so many that no run has seen."""
+        if not self.is_minecraft:
+            raise PrescaError(f"--maps is for minecraft, not {self.config.env}.")
+        seed = self.config.seed + _UNSEEN_SEEDS
+        return World(msgspec.structs.replace(self.config, maps=maps, seed=seed))
+
+    def unseen(self) -> "World | None":
+        """Generated maps, if the run's own maps are of their size."""
+        if not (self.is_minecraft and self.config.unseen_maps):
+            return None
+        other = self.on_maps(self.config.unseen_maps)
+        return other if other.frame_shape == self.frame_shape else None
+
+    @functools.cached_property
+    def graph(self) -> StateGraph:
+        return explore_states(self.env, jax.random.key(self.config.seed))
+
+    @functools.cached_property
+    def frame_shape(self) -> tuple[int, ...]:
+        return protocol.frame_shape(self.env)
+
+    @functools.cached_property
+    def appearance(self) -> str:
+        return protocol.appearance(self.env)
+
+    @functools.cached_property
+    def causes(self) -> CausalModel:
+        text = self.config.causes
+        if text is None:
+            text = getattr(self.env, "causes", "")
+        elif os.path.isfile(text):  # noqa: PTH113 (Path.is_file raises on long text)
+            text = read_text(Path(text))
+        return CausalModel.parse("" if text.strip().lower() == "none" else text)
+
+    def holds(self, name: str, classifier: Classifier | None, states: protocol.State) -> Flags:
+        """By the classifier or, without one, by the environment's own definition."""
+        if classifier is None:
+            return concepts_of(self.env, states)[self.names[name]]
+        return look_at(self.env, classify, classifier, states)
+
+    def holds_everywhere(self, name: str, classifier: Classifier | None) -> Flags:
+        """By `state_index`; false for states that cannot be reached."""
+        flags = np.zeros_like(self.graph.reached)
+        reachable = protocol.take(self.graph.states, np.flatnonzero(self.graph.reached))
+        flags[self.graph.reached] = self.holds(name, classifier, reachable)
+        return flags
+
+    def save(self, workdir: Path) -> None:
+        config, folder = self.config, workdir / "world"
+        changes: dict[str, Any] = {"causes": str(self.causes) or "none"}
+        if config.vocabulary:
+            changes["vocabulary"] = str(Path(config.vocabulary).absolute())
+        for field, path in input_files(config).items():
+            changes[field] = {"maps": "maps.txt", "sprites": "sprites.png"}[field]
+            with replacing(folder / changes[field]) as scratch:
+                shutil.copyfile(path, scratch)
+        saved = msgspec.structs.replace(config, **changes)
+        write_text(folder / "config.toml", tomli_w.dumps(as_tree(saved)))
+
+
+def input_files(config: TeachConfig) -> dict[str, str]:
+    files = {"maps": config.maps} if isinstance(config.maps, str) else {}
+    return files if config.sprites.lower() in BUILT_IN else files | {"sprites": config.sprites}
+
+
+def saved_config(workdir: Path) -> TeachConfig:
+    """The config that a finished run taught with, pointing at its own copies of the inputs."""
+    folder = workdir / "world"
+    config = read_config(folder, TeachConfig)
+    copies = {field: str(folder / name) for field, name in input_files(config).items()}
+    return msgspec.structs.replace(config, **copies)
