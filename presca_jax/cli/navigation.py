@@ -1,5 +1,57 @@
 """The commands that train, run and question the robot."""
 
-from presca_jax.cli.command import Command
+from presca_jax.cli.command import Command, Flag
 
-COMMANDS: tuple[Command, ...] = ()
+_MAP = (
+    Flag("map", "an npz, ROS YAML, MovingAI .map or image file; maze:N is a generated maze"),
+    Flag("resolution", "metres per cell, for a file that does not say"),
+)
+_TASK = (
+    Flag("checkpoint", "maze (default), or the workdir of train or intervene"),
+    *_MAP,
+    Flag("start", "ROW,COL (a generated maze has its own)"),
+    Flag("goal", "ROW,COL (a generated maze has its own)"),
+    Flag("frame", "cells (default), or world: X,Y in metres in the map's frame"),
+)
+_QUESTION = (
+    *_TASK,
+    Flag("step", "the moment to ask about: the steps taken so far (default: 0)"),
+    Flag("why_not", "the subgoal to ask about (default: the runner-up)"),
+    Flag("properties", "how many beliefs may change, or all (default: 4)"),
+    Flag("mode", "gradient (default), or minimal: the fewest and smallest changes"),
+    Flag("form", "full (default), abridged or relational"),
+    Flag("baseline", "what attribution compares with: grey (default), black or blurred"),
+)
+
+COMMANDS = (
+    Command(
+        "train",
+        "train the robot's subgoal network",
+        (
+            Flag("world", "where to train: maze (default)"),
+            Flag("properties", "how many properties a comparison trains: 4 (default), 0 or all"),
+        ),
+    ),
+    Command(
+        "evaluate",
+        "score a taught agent, or a navigation planner",
+        (
+            Flag("episodes", "navigation: a CSV of maps, starts and goals"),
+            Flag("count", "navigation: without a CSV, how many episodes to draw (default: 100)"),
+            Flag("planners", "navigation: any of learned,optimistic,oracle (default: all)"),
+            *_MAP,
+        ),
+    ),
+    Command(
+        "navigate",
+        "send the robot across a map that it has not seen, and animate the run",
+        (*_TASK, Flag("planner", "learned (default), optimistic or oracle")),
+    ),
+    Command("explain", "ask the robot why it did not go another way", _QUESTION),
+    Command(
+        "intervene",
+        "correct one of the robot's choices, and save the result as a new checkpoint",
+        (*_QUESTION, Flag("method", "anchored (default), or plain: the paper's form")),
+    ),
+    Command("map", "count a map's cells, and draw it with coordinates", _MAP),
+)

@@ -1,0 +1,190 @@
+"""From a moment of an episode to a checked answer."""
+
+import dataclasses
+import functools
+import itertools
+from typing import Any, Literal
+
+import jax
+import numpy as np
+
+from presca_jax.errors import PrescaError
+from presca_jax.explanations import grammar, search
+from presca_jax.explanations.counterfactual import Counterfactual, gradient_flip
+from presca_jax.explanations.grammar import Change
+from presca_jax.explanations.question import (
+    MAX_COST_M,
+    PROPERTIES,
+    Question,
+    deficits,
+    flips,
+    question_about,
+    replay,
+)
+from presca_jax.navigation.checkpoint import Checkpoint
+from presca_jax.navigation.episode import MAX_STEPS
+from presca_jax.navigation.estimator import Estimator, View, observe
+from presca_jax.navigation.network import Inputs, NetworkConfig
+from presca_jax.navigation.ordering import best_orders
+from presca_jax.navigation.situation import Situation, decisions, inspect
+from presca_jax.navigation.world import World
+
+Mode = Literal["gradient", "minimal"]
+Form = Literal["full", "abridged", "relational"]
+
+_best_orders = jax.jit(best_orders)
+
+
+@dataclasses.dataclass(frozen=True)
+class Explanation:
+    """`changes`, and nothing else, turn `question.beliefs` into `after`, which flips the choice.
+
+    Where no flip was found, `changes` is empty and `text` says why.
+    """
+
+    text: str
+    changes: tuple[Change, ...]
+    question: Question
+    after: np.ndarray
+    allowed: int  # how many changes were asked for, at most
+    found_by: str
+    descent_steps: int
+
+    @functools.cached_property
+    def plans(self) -> tuple[np.ndarray, np.ndarray]:
+        """The best order that begins with the chosen subgoal, and with the queried one."""
+        question = self.question
+        orders = _orders(question)[:, : question.subgoal_count]
+        return orders[question.chosen], orders[question.queried]
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `presca explain` writes to `result.json`."""
+        question, count = self.question, self.question.subgoal_count
+        before, after = replay(question, np.stack([question.beliefs, self.after]))
+        return {
+            "text": self.text,
+            "chosen": question.chosen,
+            "queried": question.queried,
+            "subgoals": [
+                dict(zip(PROPERTIES, question.beliefs[index].tolist(), strict=True))
+                | {
+                    "robot_distance_m": float(question.distances.robot[index]),
+                    "goal_distance_m": float(question.goal_m[index]),
+                    "expected_cost_m": float(before[index]),
+                    "expected_cost_after_m": float(after[index]),
+                }
+                for index in range(count)
+            ],
+            "pair_distance_m": question.distances.pair[:count, :count].tolist(),
+            "changes": [change._asdict() for change in self.changes],
+            "found_by": self.found_by,
+        }
+
+
+def situation_at(
+    world: World, checkpoint: Checkpoint, step: int, max_steps: int = MAX_STEPS
+) -> Situation:
+    """The decision in force after `step` steps. It is refused if there was no choice to make."""
+    in_force, choices = None, []
+    for state in decisions(world, checkpoint, max_steps=max_steps):
+        now, offered = int(state.step), int(np.count_nonzero(state.beliefs.subgoals.valid))
+        if now > step and in_force and in_force[1] > 1:
+            return inspect(in_force[0], world)
+        in_force = (state, offered) if now <= step else in_force
+        choices.append((now, offered > 1))
+    if step >= now:
+        problem = f"The episode ends at step {now}, so step {step} has no decision."
+    elif in_force and in_force[1] == 1:
+        problem = f"At step {step} there is only one subgoal, so there is nothing else to choose."
+    else:
+        problem = f"At step {step} the goal is in sight, and the robot goes straight to it."
+    raise PrescaError(f"{problem} {_what_to_ask(choices)}")
+
+
+def _what_to_ask(decided: list[tuple[int, bool]]) -> str:
+    spans: list[list[int]] = []
+    for (first, has_choice), (following, _) in itertools.pairwise(decided):
+        if has_choice and spans and spans[-1][1] == first - 1:
+            spans[-1][1] = following - 1
+        elif has_choice:
+            spans.append([first, following - 1])
+    if not spans:
+        return "The robot never has a choice in this episode: try a goal that is farther away."
+    listed = ", ".join(str(a) if a == b else f"{a} to {b}" for a, b in spans[:10])
+    return f"Ask about one of these steps: {listed}{', and later ones' * (len(spans) > 10)}."
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def inputs_of(config: NetworkConfig, world: World, views: View) -> Inputs:
+    """What the network was shown of each subgoal."""
+    return jax.vmap(functools.partial(observe, config, world.cells, world.goal))(views)
+
+
+def explain(
+    situation: Situation,
+    estimator: Estimator | None = None,
+    why_not: int | None = None,
+    *,
+    properties: int | Literal["all"] = 4,
+    mode: Mode = "gradient",
+    form: Form = "full",
+    max_cost_m: float = MAX_COST_M,
+) -> Explanation:
+    """Why the robot did not choose `why_not` (by default, the runner-up)."""
+    question = question_about(situation, why_not, max_cost_m=max_cost_m)
+    if mode == "minimal":
+        return explain_minimally(question, properties=properties, form=form)
+    if estimator is None:
+        raise PrescaError("The gradient mode needs the estimator. Pass it, or use mode='minimal'.")
+    inputs = inputs_of(estimator.config, situation.world, situation.views)
+    allowed = _allowed(question, properties)
+    return _word(question, gradient_flip(estimator, inputs, question, allowed), allowed, form)
+
+
+def explain_minimally(
+    question: Question, *, properties: int | Literal["all"] = "all", form: Form = "full"
+) -> Explanation:
+    """The fewest and smallest changes, for a question posed from any estimator's beliefs."""
+    values, importance = search.minimal_flip(question), np.zeros_like(question.beliefs)
+    if values is not None:
+        undone = search.without_each(question, values)
+        importance[values != question.beliefs] = deficits(question, undone).max(axis=1)
+    found = Counterfactual(values, importance, "search", 0)
+    return _word(question, found, _allowed(question, properties), form)
+
+
+def _allowed(question: Question, properties: int | Literal["all"]) -> int:
+    if properties != "all" and properties < 1:
+        raise PrescaError("An answer must change a belief: give --properties=1 or more, or all.")
+    return question.beliefs.size if properties == "all" else properties
+
+
+def _orders(question: Question) -> np.ndarray:
+    return np.asarray(_best_orders(question.beliefs, question.distances)[1])
+
+
+def _word(question: Question, found: Counterfactual, allowed: int, form: Form) -> Explanation:
+    if found.values is None:
+        text = grammar.no_flip_sentence(
+            question, replay(question, search.most_favourable(question))
+        )
+        return Explanation(text, (), question, question.beliefs, allowed, "nothing", found.steps)
+    values = found.values if form == "full" else search.abridge(question, found.values)
+    changes = grammar.list_changes(question, values, found.importance)
+
+    # The guarantee: what is replayed is rebuilt from the numbers that the sentence prints.
+    after = question.beliefs.copy()
+    for change in changes:
+        after[change.subgoal, PROPERTIES.index(change.property)] = change.after
+    if not flips(question, after):
+        raise RuntimeError(f"An explanation failed its replay: {changes}")
+
+    sentences = [grammar.counterfactual_sentence(question.chosen, question.queried, changes)]
+    if len(changes) > allowed:
+        sentences.append(grammar.more_than_asked(allowed, len(changes)))
+    if form == "relational":
+        costs = replay(question, question.beliefs)
+        sentences.insert(0, grammar.plan_sentences(question, costs, _orders(question)))
+    return Explanation(
+        " ".join(sentences), tuple(changes), question, after, allowed, found.found_by, found.steps
+    )

@@ -1,0 +1,86 @@
+"""Integrated gradients (appendix A.4): which pixels a subgoal's estimated properties rest on."""
+
+from typing import Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float
+
+from presca_jax.errors import unknown
+from presca_jax.explanations.question import PROPERTIES
+from presca_jax.navigation.estimator import Estimator
+from presca_jax.navigation.network import Inputs, raw_properties
+from presca_jax.navigation.world import CELL_M
+
+Baseline = Literal["grey", "black", "blurred"]
+_AT_ONCE = 8
+
+
+class Attribution(NamedTuple):
+    """Each pixel's share of `change`: the property on the image, less that on the baseline."""
+
+    pixels: np.ndarray
+    change: float
+    completeness_error: float  # |the sum of the pixels − change| / |change|
+    steps: int
+
+
+def baseline_image(image: np.ndarray, kind: Baseline) -> np.ndarray:
+    """`grey` takes away colour, `blurred` where things are around the robot, `black` everything."""
+    if kind == "black":
+        return np.zeros_like(image)
+    if kind not in ("grey", "blurred"):
+        raise unknown("baseline", kind, ("grey", "black", "blurred"))
+    return np.broadcast_to(image.mean(axis=2 if kind == "grey" else 1, keepdims=True), image.shape)
+
+
+def attribute(
+    estimator: Estimator,
+    inputs: Inputs,
+    name: str = PROPERTIES[0],
+    baseline: Baseline = "grey",
+    *,
+    tolerance: float = 0.005,
+    min_steps: int = 64,
+    max_steps: int = 32_768,
+) -> Attribution:
+    """Attributes one property of one view, doubling the steps until the error is in tolerance."""
+    if name not in PROPERTIES:
+        raise unknown("property", name, PROPERTIES)
+    reference = baseline_image(np.asarray(inputs.image), baseline)
+    weights = np.diag([1, CELL_M, CELL_M])[PROPERTIES.index(name)]
+    batches = -(-min_steps // _AT_ONCE)
+    while True:
+        pixels, change = jax.device_get(integrate(estimator, inputs, reference, weights, batches))
+        missing = abs(float(pixels.sum(dtype=float)) - float(change))
+        error = missing / max(abs(float(change)), 1e-12)
+        if error <= tolerance or batches * _AT_ONCE >= max_steps:
+            return Attribution(pixels, float(change), error, batches * _AT_ONCE)
+        batches *= 2
+
+
+@jax.jit
+def integrate(
+    estimator: Estimator,
+    inputs: Inputs,
+    reference: Float[Array, "height width 3"],
+    weights: Float[Array, "3"],
+    batches: int,
+) -> tuple[Float[Array, "height width"], Float[Array, ""]]:
+    """The midpoint rule, a few images at a time: memory does not grow with the steps."""
+    difference = inputs.image - reference
+
+    def values(images: Float[Array, "n height width 3"]) -> Float[Array, " n"]:
+        goal, subgoal = (jnp.tile(x, (len(images), 1)) for x in (inputs.goal, inputs.subgoal))
+        return raw_properties(estimator(Inputs(images, goal, subgoal))) @ weights
+
+    def add(batch: Array, total: Array) -> Array:
+        along = (batch * _AT_ONCE + jnp.arange(_AT_ONCE) + 0.5) / (batches * _AT_ONCE)
+        images = reference[None] + along[:, None, None, None] * difference[None]
+        return total + jax.grad(lambda x: values(x).sum())(images).mean(axis=0)
+
+    mean_gradient = lax.fori_loop(0, batches, add, jnp.zeros_like(difference)) / batches
+    on_image, on_reference = values(jnp.stack([inputs.image, reference]))
+    return (mean_gradient * difference).sum(axis=-1), on_image - on_reference

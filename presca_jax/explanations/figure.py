@@ -1,0 +1,169 @@
+"""An explanation as one picture: the map and both plans, the beliefs, and what they rest on."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from scipy import ndimage
+
+from presca_jax.explanations.answer import Explanation
+from presca_jax.explanations.attribution import Attribution
+from presca_jax.explanations.grammar import show
+from presca_jax.explanations.question import PROPERTIES, replay
+from presca_jax.navigation import drawing
+from presca_jax.navigation.drawing import BLUE, FRONTIER, INK, MUTED, ORANGE
+from presca_jax.navigation.situation import Situation, known_route
+
+_WIDTH = 13.0  # every length here is in inches
+_MAP_HEIGHT, _VIEW_HEIGHT = 5.0, 1.12
+_HEADINGS = (
+    "Subgoal",
+    "Chance that it\nleads to the goal",
+    "If it does: cost\nto the goal",
+    "If it does not:\ncost of finding out",
+    "Expected trip,\nstarting there",
+)
+_RAISES, _LOWERS = "#1F3A93", "#E69F00"
+_CHANGED = "#FFF1B8"
+
+
+def draw_explanation(
+    situation: Situation,
+    explanation: Explanation,
+    images: np.ndarray,
+    attributions: Sequence[Attribution],
+) -> Figure:
+    """`images` and `attributions` (of the probability) have an entry for each subgoal."""
+    question = explanation.question
+    colours = {question.chosen: BLUE, question.queried: ORANGE}
+    answer = textwrap.wrap(f"“{explanation.text}”", 128)
+    map_top = 0.85 + 0.27 * len(answer)
+    views_top = map_top + _MAP_HEIGHT + 1.45
+    height = views_top + _VIEW_HEIGHT * -(-question.subgoal_count // 2)
+    figure = Figure(figsize=(_WIDTH, height), dpi=100)
+
+    def place(left: float, top: float, width: float, tall: float) -> Axes:
+        axes = figure.add_axes(
+            (left / _WIDTH, 1 - (top + tall) / height, width / _WIDTH, tall / height)
+        )
+        axes.set_axis_off()
+        return axes
+
+    def write(top: float, text: str, **style: object) -> None:
+        figure.text(0.3 / _WIDTH, 1 - top / height, text, va="top", **style)  # type: ignore[arg-type]
+
+    title = f"Why Subgoal {question.chosen}, and not Subgoal {question.queried}?"
+    write(0.2, title, size=19, weight="bold")
+    write(0.68, "\n".join(answer), size=12.5, linespacing=1.4)
+    _draw_plans(place(0.3, map_top, 5.7, _MAP_HEIGHT), situation, explanation, colours)
+    _draw_table(place(6.2, map_top, 6.5, _MAP_HEIGHT), explanation, colours)
+
+    write(
+        views_top - 0.5,
+        "What the robot saw, with each subgoal in the middle",
+        size=13,
+        weight="bold",
+    )
+    figure.legend(
+        handles=[
+            Patch(color=_RAISES, label="pixels that raised the chance"),
+            Patch(color=_LOWERS, label="pixels that lowered it"),
+        ],
+        loc="upper right",
+        bbox_to_anchor=(0.985, 1 - (views_top - 0.58) / height),
+        ncols=2,
+        frameon=False,
+    )
+    for subgoal, (image, attribution) in enumerate(zip(images, attributions, strict=True)):
+        left, top = 0.3 + 6.3 * (subgoal % 2), views_top + 0.2 + _VIEW_HEIGHT * (subgoal // 2)
+        view = place(left, top, 3.0, 0.75)
+        view.imshow(drawing.as_seen(image).clip(0, 1))
+        label = f"Subgoal {subgoal}: {question.beliefs[subgoal, 0]:.0%}"
+        view.set_title(
+            label, loc="left", size=10.5, pad=4, weight="bold", color=colours.get(subgoal, INK)
+        )
+        place(left + 3.06, top, 3.0, 0.75).imshow(drawing.as_seen(_heat(image, attribution.pixels)))
+    return figure
+
+
+def _draw_plans(
+    axes: Axes, situation: Situation, explanation: Explanation, colours: dict[int, str]
+) -> None:
+    drawing.draw_situation(axes, situation, colours)
+    drawing.zoom_to_known(axes, situation)
+    entries = []
+    styles = zip(explanation.plans, ("the robot's plan", "your way"), ("-", "--"), strict=True)
+    for layer, (order, name, dashes) in enumerate(styles):
+        colour, (first, second) = colours[order[0]], situation.gates[order[:2]]
+        route = known_route(situation.revealed, situation.path[-1], first)
+        axes.plot(*route[:, ::-1].T, dashes, color=colour, linewidth=3.6 - layer, zorder=4)
+        fallback = known_route(situation.revealed, first, second)
+        axes.plot(*fallback[:, ::-1].T, ":", color=colour, linewidth=1.5, zorder=3)
+        steps = ", then ".join(map(str, order[:3])) + ", …" * (len(order) > 3)
+        entries.append(Line2D([], [], ls=dashes, color=colour, lw=3, label=f"{name}: {steps}"))
+    entries.append(Line2D([], [], ls=":", color=INK, label="next, after a dead end"))
+    entries.append(Line2D([], [], color=MUTED, label="travelled so far"))
+    for subgoal in range(situation.subgoal_count):
+        drawing.label_subgoal(
+            axes, situation, subgoal, str(subgoal), colours.get(subgoal, FRONTIER)
+        )
+    box = axes.get_position(original=True)
+    axes.figure.legend(
+        handles=entries + drawing.legend_entries(situation),
+        loc="upper center",
+        bbox_to_anchor=(0.5, box.y0),
+        ncols=4,
+        frameon=False,
+        fontsize=10.5,
+    )
+
+
+def _draw_table(axes: Axes, explanation: Explanation, colours: dict[int, str]) -> None:
+    question = explanation.question
+    trips = replay(question, np.stack([question.beliefs, explanation.after]))
+    names, centres = (*PROPERTIES, "trip_m"), (0.055, 0.22, 0.44, 0.665, 0.89)
+    axes.text(
+        0, 0.99, "What the robot believes → what it would have to", size=13, weight="bold", va="top"
+    )
+    for heading, x in zip(_HEADINGS, centres, strict=True):
+        axes.text(x, 0.865, heading, ha="center", va="center", size=10, color=MUTED)
+    axes.axhline(0.81, color=MUTED, linewidth=0.8)
+    pitch = min(0.085, 0.78 / question.subgoal_count)
+    for subgoal in range(question.subgoal_count):
+        y = 0.81 - pitch * (subgoal + 0.6)
+        tag = {"boxstyle": "round,pad=0.25", "fc": colours.get(subgoal, FRONTIER), "ec": "none"}
+        axes.text(
+            centres[0],
+            y,
+            str(subgoal),
+            ha="center",
+            va="center",
+            color="white",
+            weight="bold",
+            bbox=tag,
+        )
+        before = (*question.beliefs[subgoal], trips[0, subgoal])
+        after = (*explanation.after[subgoal], trips[1, subgoal])
+        for name, x, old, new in zip(names, centres[1:], before, after, strict=True):
+            text, moved = show(name, old), show(name, old) != show(name, new)
+            if moved:
+                text = f"{text.removesuffix(' m')} → {show(name, new)}"
+            stated = moved and name in PROPERTIES
+            mark = {"boxstyle": "round,pad=0.3", "fc": _CHANGED if stated else "none", "ec": "none"}
+            weight = "bold" if stated else "normal"
+            axes.text(x, y, text, ha="center", va="center", size=10.5, weight=weight, bbox=mark)
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+
+
+def _heat(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """The attribution over a pale copy of the image, smoothed. Each view has its own scale."""
+    pixels = ndimage.gaussian_filter(pixels, len(pixels) / 20, mode=("nearest", "wrap"))
+    strength = np.clip(np.abs(pixels) / max(np.quantile(np.abs(pixels), 0.995), 1e-12), 0, 1)
+    pale = 0.62 + 0.55 * image.mean(axis=2, keepdims=True)
+    colour = np.where(pixels[..., None] > 0, to_rgb(_RAISES), to_rgb(_LOWERS))
+    return np.clip(pale + strength[..., None] ** 0.7 * (colour - pale), 0, 1)

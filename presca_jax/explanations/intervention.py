@@ -1,0 +1,164 @@
+"""Corrections: new weights under which the robot prefers the subgoal that it was asked about."""
+
+from typing import Any, Literal, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import lax
+from jaxtyping import Array, Float
+
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.explanations import descent
+from presca_jax.explanations.answer import Explanation, inputs_of
+from presca_jax.explanations.bystanders import Bystanders, gather_bystanders
+from presca_jax.explanations.counterfactual import descents_in_earnest
+from presca_jax.explanations.question import Question, deficits
+from presca_jax.navigation.checkpoint import Checkpoint
+from presca_jax.navigation.estimator import Estimator
+from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.network import Inputs
+from presca_jax.navigation.situation import Situation
+from presca_jax.navigation.world import CELL_M
+
+Method = Literal["anchored", "plain"]
+ANCHOR_EPISODES = 80
+# The corrected choice wins by this much, so that it survives a replay on other hardware.
+MARGIN_M = 0.1
+_STEPS, _ROUNDS, _ANCHORS_A_STEP = 300, 4, 256
+_LEARNING_RATE, _RIDGE = 3e-3, 1e-2
+_ANCHOR_WEIGHT = 10.0
+
+
+def intervene(
+    situation: Situation,
+    checkpoint: Checkpoint,
+    explanation: Explanation,
+    *,
+    method: Method = "anchored",
+    anchors: Bystanders | None = None,
+) -> Checkpoint:
+    """A new checkpoint that makes the choice which `explanation` describes.
+
+    The anchored method holds `anchors` in place: by default, the robot's runs in generated mazes.
+    """
+    if not explanation.changes:
+        raise PrescaError(f"There is nothing to teach. {explanation.text}")
+    estimator, question = checkpoint.estimator, explanation.question
+    inputs = inputs_of(estimator.config, situation.world, situation.views)
+    if method == "plain":
+        corrected = _plainly(estimator, inputs, question, explanation.allowed)
+    elif method == "anchored":
+        mazes = (numbered_maze("anchors", index) for index in range(ANCHOR_EPISODES))
+        features = (anchors or gather_bystanders(checkpoint, list(mazes))).features
+        corrected = _anchored(estimator, inputs, question, explanation.after, features)
+    else:
+        raise unknown("method", method, get_args(Method))
+    return checkpoint._replace(estimator=corrected)
+
+
+def _plainly(estimator: Estimator, inputs: Inputs, question: Question, count: int) -> Estimator:
+    """The paper's form: keep the weights that the descent of the explanation arrives at."""
+    for corrected in descents_in_earnest(estimator, inputs, question, count, MARGIN_M):
+        if _holds(corrected, inputs, question):
+            return corrected
+    raise PrescaError(
+        f"Plain descent stalls before Subgoal {question.queried} is preferred. Use "
+        "--method=anchored."
+    )
+
+
+def _anchored(
+    estimator: Estimator,
+    inputs: Inputs,
+    question: Question,
+    stated: np.ndarray,
+    anchors: Float[Array, "views features"],
+) -> Estimator:
+    """Teaches the dense layers the `stated` beliefs, while their outputs on `anchors` hold still.
+
+    A round that falls short of the flip is repeated with weaker anchors.
+    """
+    features, wanted = _encode(estimator, inputs), _with_room(question, stated)
+    for round_ in range(_ROUNDS):
+        head = _fit(estimator, features, question, wanted, anchors, _ANCHOR_WEIGHT / 10**round_)
+        corrected = estimator.with_params(estimator.params | {"head": head})
+        if _holds(corrected, inputs, question):
+            return corrected
+    raise PrescaError(
+        f"The network could not learn to prefer Subgoal {question.queried} here. Try "
+        "--method=plain, or ask at another step."
+    )
+
+
+def believed(estimator: Estimator, inputs: Inputs, question: Question) -> np.ndarray:
+    """What the planner believes of the question's subgoals under these weights."""
+    outputs = _decode(estimator, _encode(estimator, inputs))
+    floor = np.outer(question.goal_m, [0, 1, 0])
+    return np.maximum(descent.beliefs_from(outputs, question), floor)
+
+
+def _holds(estimator: Estimator, inputs: Inputs, question: Question) -> bool:
+    return bool(deficits(question, believed(estimator, inputs, question)).max() < -MARGIN_M / 2)
+
+
+_encode, _decode = jax.jit(Estimator.encode), jax.jit(Estimator.decode)
+
+
+def _with_room(question: Question, stated: np.ndarray) -> np.ndarray:
+    """The stated beliefs only just flip the choice, so the lesson goes somewhat beyond them."""
+    change = stated - question.beliefs
+    further = question.beliefs + np.array([1.0, 1.1, 1.25])[:, None, None] * change
+    further = np.clip(further, question.lower, question.upper)
+    return further[np.argmin(deficits(question, further).max(axis=1))]
+
+
+@jax.jit
+def _fit(
+    estimator: Estimator,
+    features: Float[Array, "n features"],
+    question: Question,
+    wanted: Float[Array, "n 3"],
+    anchors: Float[Array, "views features"],
+    anchor_weight: float,
+) -> Any:
+    """Adam on the first dense layer, in coordinates where the anchors' features are white.
+
+    There, a step toward the lesson is the step that disturbs the anchors least.
+    """
+    spread, axes = jnp.linalg.eigh(anchors.T @ anchors / len(anchors))
+    whiten = axes * lax.rsqrt(spread + _RIDGE * spread.mean())[None]
+    valid = question.distances.valid[:, None]
+    held = estimator.decode(anchors)
+    p = jnp.clip(wanted[:, :1], 1e-3, 1 - 1e-3)
+    costs = wanted.at[:, 1].add(-question.goal_m)[:, 1:] / CELL_M
+    lesson = jnp.concatenate([jnp.log(p / (1 - p)), costs], axis=1)
+    lesson = jnp.where(wanted == question.beliefs, estimator.decode(features), lesson)
+    scale = np.array([[1.0, CELL_M, CELL_M]], np.float32)
+
+    def edited(edit: Any) -> Any:
+        first = edit["Dense_0"] | {"kernel": whiten @ edit["Dense_0"]["kernel"]}
+        return optax.tree.add(estimator.params["head"], edit | {"Dense_0": first})
+
+    def loss(edit: Any, rows: Array) -> Array:
+        model = estimator.with_params(estimator.params | {"head": edited(edit)})
+        outputs, elsewhere = model.decode(features), model.decode(anchors[rows])
+        learnt = jnp.sum(optax.huber_loss(outputs * scale, lesson * scale), where=valid)
+        drift = jnp.square((elsewhere - held[rows]) * scale).sum(axis=1).mean()
+        beliefs = jnp.clip(descent.beliefs_from(outputs, question), question.lower, question.upper)
+        gap, slope = descent.gap_and_slope(lax.stop_gradient(beliefs), question)
+        losing = jnp.vdot(jnp.where(gap > -3 * MARGIN_M, slope, 0.0), beliefs)
+        return 0.3 * learnt + losing + anchor_weight * drift
+
+    optimiser = optax.adam(optax.cosine_decay_schedule(_LEARNING_RATE, _STEPS))
+
+    def step(carry: tuple[Any, Any], rows: Array) -> tuple[tuple[Any, Any], None]:
+        edit, state = carry
+        updates, state = optimiser.update(jax.grad(loss)(edit, rows), state)
+        return (optax.apply_updates(edit, updates), state), None
+
+    edit = optax.tree.zeros_like(estimator.params["head"])
+    rows = jax.random.randint(jax.random.key(0), (_STEPS, _ANCHORS_A_STEP), 0, len(anchors))
+    (edit, _), _ = lax.scan(step, (edit, optimiser.init(edit)), rows)
+    return edited(edit)

@@ -1,0 +1,88 @@
+"""A trained robot on disk: a workdir, a shipped name, or the paper's released weights."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import msgspec
+import numpy as np
+from flax import traverse_util
+
+from presca_jax.errors import PrescaError
+from presca_jax.navigation.episode import RobotConfig
+from presca_jax.navigation.estimator import Estimator
+from presca_jax.navigation.network import NetworkConfig
+from presca_jax.navigation.released import import_released
+from presca_jax.storage import checkpoints, files
+
+WEIGHTS = files.Format("navigation checkpoint")
+TRAINING = files.Format("navigation training state")
+WEIGHTS_FILE = "weights.npz"
+_SHIPPED = Path(__file__).with_name("shipped")
+
+
+class Checkpoint(NamedTuple):
+    """An estimator, and the robot that it was trained for."""
+
+    estimator: Estimator
+    robot: RobotConfig
+
+
+def describe(network: NetworkConfig, robot: RobotConfig) -> dict[str, Any]:
+    return msgspec.to_builtins({"network": network, "robot": robot})
+
+
+def save_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
+    """Makes `folder` a checkpoint that `load_checkpoint` and every command can open."""
+    estimator = checkpoint.estimator
+    tree = {"params": estimator.params, "batch_stats": estimator.batch_stats}
+    description = msgspec.json.encode(describe(estimator.config, checkpoint.robot)).decode()
+    arrays = traverse_util.flatten_dict(tree, sep=".") | {"description": description}
+    files.write_npz(Path(folder) / WEIGHTS_FILE, WEIGHTS, arrays)
+
+
+def training_states(workdir: Path) -> list[Path]:
+    """A training run's saved states, oldest first."""
+    return sorted((workdir / "checkpoints").glob("step-*"))
+
+
+def locate(name: str | Path) -> Path:
+    """The file or folder that holds the weights of the checkpoint `name`."""
+    shipped = sorted(folder.name for folder in _SHIPPED.glob("*"))
+    path = _SHIPPED / name if name in shipped else Path(name)
+    if (path / WEIGHTS_FILE).is_file():
+        return path / WEIGHTS_FILE
+    if path.is_file() and path.suffix.lower() == ".npz":
+        return path
+    if states := training_states(path):
+        return states[-1]
+    cause = "is not a navigation checkpoint" if path.exists() else "does not exist"
+    raise PrescaError(
+        f"The checkpoint {name} {cause}. Give the workdir of `presca train` or `presca intervene`, "
+        f"or a shipped name: {', '.join(shipped)}."
+    )
+
+
+def load_checkpoint(name: str | Path) -> Checkpoint:
+    """Opens `maze`, a workdir (an unfinished one gives its latest weights) or released weights."""
+    path = locate(name)
+    if path.is_dir():
+        description = checkpoints.read_description(path, TRAINING)
+        return _assemble(path, description, checkpoints.load_arrays(path, TRAINING))
+    if path.name != WEIGHTS_FILE:
+        return Checkpoint(import_released(path), RobotConfig())
+    arrays = files.read_npz(path, WEIGHTS)
+    return _assemble(path, msgspec.json.decode(arrays.pop("description").item()), arrays)
+
+
+def _assemble(
+    path: Path, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+) -> Checkpoint:
+    tree = traverse_util.unflatten_dict({k: jnp.asarray(v) for k, v in arrays.items()}, sep=".")
+    try:
+        network = msgspec.convert(description["network"], NetworkConfig)
+        robot = msgspec.convert(description["robot"], RobotConfig)
+        return Checkpoint(Estimator(network, tree["params"], tree["batch_stats"]), robot)
+    except (KeyError, msgspec.ValidationError) as error:
+        raise files.damaged(path, error) from error

@@ -1,0 +1,107 @@
+"""One decision: find the subgoals, update the beliefs about them, and pick one."""
+
+from typing import Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+from presca_jax.navigation import fields, network
+from presca_jax.navigation.estimator import Estimator, View, observe
+from presca_jax.navigation.ordering import (
+    MAX_SUBGOALS,
+    P_SUCCESS,
+    expected_costs,
+    in_fewest_slots,
+    shortlist,
+)
+from presca_jax.navigation.subgoals import (
+    Subgoals,
+    Survey,
+    distances_among,
+    least_by_slot,
+    no_subgoals,
+)
+from presca_jax.navigation.world import World, roomy
+
+PlannerName = Literal["learned", "optimistic", "oracle"]
+NO_CHOICE = -1
+
+
+class Beliefs(NamedTuple):
+    """The subgoals, the view that each was judged from, what was judged, and the one chosen."""
+
+    subgoals: Subgoals
+    views: View
+    properties: Float[Array, "slots 3"]
+    current: Bool[Array, " slots"]  # whether the properties were estimated from that view
+    chosen: Int[Array, ""]
+
+
+def no_beliefs(slots: int) -> Beliefs:
+    subgoals = no_subgoals(slots)
+    views = View(jnp.zeros((slots, 2)), subgoals.centre)
+    return Beliefs(subgoals, views, jnp.zeros((slots, 3)), subgoals.valid, jnp.int32(NO_CHOICE))
+
+
+def carry_over(before: Beliefs, subgoals: Subgoals, position: Float[Array, "2"]) -> Beliefs:
+    """Keeps what is believed of unchanged frontiers, and views the others from `position`."""
+    same = subgoals.fingerprint[:, None] == before.subgoals.fingerprint[None]
+    same &= subgoals.valid[:, None] & before.subgoals.valid[None]
+    kept, source = same.any(axis=1), jnp.argmax(same, axis=1)
+    seen_from = jnp.where(kept[:, None], before.views.position[source], position[None])
+    was_chosen = kept & (source == before.chosen)
+    return Beliefs(
+        subgoals=subgoals,
+        views=View(seen_from, subgoals.centre),
+        properties=before.properties[source],
+        current=kept & before.current[source],
+        chosen=jnp.where(was_chosen.any(), jnp.argmax(was_chosen), NO_CHOICE),
+    )
+
+
+def estimate(estimator: Estimator, world: World, beliefs: Beliefs) -> Beliefs:
+    """Runs the network on the frontiers that changed. The world serves only as the camera."""
+
+    def stale(beliefs: Beliefs) -> Bool[Array, " slots"]:
+        return beliefs.subgoals.valid & ~beliefs.current
+
+    def update_one(beliefs: Beliefs) -> Beliefs:
+        slot = jnp.argmax(stale(beliefs))
+        view = jax.tree.map(lambda x: x[slot], beliefs.views)
+        outputs = estimator.one(observe(estimator.config, world.cells, world.goal, view))
+        return beliefs._replace(
+            properties=beliefs.properties.at[slot].set(network.properties(outputs)),
+            current=beliefs.current.at[slot].set(True),
+        )
+
+    return lax.while_loop(lambda beliefs: stale(beliefs).any(), update_one, beliefs)
+
+
+def planned_slots(beliefs: Beliefs) -> Int[Array, " n"]:
+    return shortlist(beliefs.properties[:, P_SUCCESS], beliefs.subgoals.valid)
+
+
+def least_expected_cost(beliefs: Beliefs, from_robot: Int[Array, "rows cols"]) -> Int[Array, ""]:
+    """The learned planner's choice: the subgoal that begins the plan of least Q."""
+    planned = planned_slots(beliefs)
+
+    def choose(slots: int) -> Int[Array, ""]:
+        which = planned[:slots]
+        distances = distances_among(beliefs.subgoals, which, from_robot)
+        return which[jnp.argmin(expected_costs(beliefs.properties[which], distances))]
+
+    count = jnp.minimum(beliefs.subgoals.valid.sum(), MAX_SUBGOALS)
+    return lax.cond(count > 1, lambda: in_fewest_slots(count, choose), lambda: jnp.int32(0))
+
+
+def known_map_field(world: World) -> Int[Array, "rows cols"]:
+    """True distances to the goal: for the oracle, for training labels and for scoring."""
+    return fields.distance_field(roomy(world.cells), world.goal)
+
+
+def oracle_choice(found: Survey, known_map: Int[Array, "rows cols"]) -> Int[Array, ""]:
+    """The subgoal whose frontier the true shortest route crosses first."""
+    through = found.cell_distance + fields.in_cells(fields.read(known_map, found.frontiers.cells))
+    return jnp.argmin(least_by_slot(through, found.slot, len(found.subgoals.valid)))

@@ -1,0 +1,203 @@
+"""The episode loop: sense, decide, move. Planners differ only in the subgoal that they pick."""
+
+import enum
+import functools
+from typing import Annotated, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import msgspec
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+from presca_jax.navigation import decision, fields, motion
+from presca_jax.navigation.decision import NO_CHOICE, Beliefs, PlannerName
+from presca_jax.navigation.estimator import Estimator
+from presca_jax.navigation.laser import MAX_RANGE_CELLS, RevealedMap, blank_map, reveal
+from presca_jax.navigation.subgoals import capacities, robot_field, survey
+from presca_jax.navigation.world import ARRIVAL_CELLS, CELL_M, World, nearest_cell
+
+MAX_STEPS = 16_384
+
+LaserRange = Annotated[float, msgspec.Meta(ge=1.0, le=MAX_RANGE_CELLS * CELL_M)]
+DecisionInterval = Annotated[int, msgspec.Meta(ge=1, le=100)]
+
+
+class RobotConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    laser_range_m: LaserRange = 6.0
+    # The fewest steps between decisions, unless the route ends or a new wall is in the way.
+    decide_every: DecisionInterval = 3
+
+    @property
+    def range_cells(self) -> int:
+        return round(self.laser_range_m / CELL_M)
+
+
+class Status(enum.IntEnum):
+    RUNNING = 0
+    REACHED = 1
+    NO_ROUTE = 2
+
+
+class State(NamedTuple):
+    """An episode in progress. Lengths are in cells."""
+
+    step: Int[Array, ""]
+    position: Float[Array, "2"]
+    cost: Float[Array, ""]
+    path: Float[Array, "steps 2"]  # filled up to `step`
+    status: Int[Array, ""]
+    revealed: RevealedMap
+    beliefs: Beliefs
+    route: motion.Route
+    decided_at: Int[Array, ""]
+    must_decide: Bool[Array, ""]
+    map_changed: Bool[Array, ""]  # since the last decision
+    overflowed: Bool[Array, ""]  # some decision had more frontiers than there was room for
+
+
+def has_arrived(position: Float[Array, "2"], goal: Int[Array, "2"]) -> Bool[Array, ""]:
+    return jnp.all(jnp.abs(position - goal) < ARRIVAL_CELLS - 1e-3)
+
+
+@functools.partial(jax.jit, static_argnames="robot")
+def begin(world: World, *, robot: RobotConfig) -> State:
+    """The robot at the start, after its first scan."""
+    position = world.start.astype(jnp.float32)
+    revealed, _ = reveal(blank_map(world), world.cells, world.start, robot.range_cells)
+    zero, no, yes = jnp.int32(0), jnp.bool_(False), jnp.bool_(True)
+    return State(
+        step=zero,
+        position=position,
+        cost=jnp.float32(0),
+        path=jnp.zeros((MAX_STEPS + 1, 2)).at[0].set(position),
+        status=_status(position, world),
+        revealed=revealed,
+        beliefs=decision.no_beliefs(capacities(world.cells.shape)[0]),
+        route=motion.Route(jnp.zeros((motion.ROUTE_CELLS, 2), jnp.int32), zero, zero),
+        decided_at=zero,
+        must_decide=yes,
+        map_changed=yes,
+        overflowed=no,
+    )
+
+
+@functools.partial(jax.jit, static_argnames=("planner", "robot"))
+def advance(
+    state: State,
+    world: World,
+    estimator: Estimator | None,
+    until: Int[Array, ""] | int = MAX_STEPS,
+    *,
+    planner: PlannerName,
+    robot: RobotConfig,
+) -> State:
+    """Runs until the episode ends or has taken `until` steps. Pauses do not alter the path."""
+    known_map = decision.known_map_field(world) if planner == "oracle" else None
+    until = jnp.minimum(until, MAX_STEPS)
+
+    def going(state: State) -> Bool[Array, ""]:
+        return (state.status == Status.RUNNING) & (state.step < until)
+
+    def leg(state: State) -> State:
+        state = lax.cond(
+            state.must_decide,
+            lambda: decide(state, world, estimator, known_map, planner),
+            lambda: state,
+        )
+        return follow(state, world, until, robot)
+
+    return lax.while_loop(going, leg, state)
+
+
+def run_episode(
+    world: World,
+    estimator: Estimator | None = None,
+    *,
+    planner: PlannerName = "learned",
+    robot: RobotConfig = RobotConfig(),  # noqa: B008
+    max_steps: int = MAX_STEPS,
+) -> State:
+    """A whole episode. It is pure, so it can be jitted, and vmapped over worlds of one size."""
+    used = estimator if planner == "learned" else None
+    return advance(begin(world, robot=robot), world, used, max_steps, planner=planner, robot=robot)
+
+
+def decide(
+    state: State,
+    world: World,
+    estimator: Estimator | None,
+    known_map: Int[Array, "rows cols"] | None,
+    planner: PlannerName,
+) -> State:
+    """Picks a subgoal, or the goal once a known route reaches it, and lays a route there."""
+    from_robot = robot_field(state.revealed, nearest_cell(state.position))
+
+    def explore() -> tuple[Beliefs, Array]:
+        found = survey(state.revealed, from_robot, world.goal)
+        beliefs = decision.carry_over(state.beliefs, found.subgoals, state.position)
+        if planner == "learned":
+            assert estimator is not None, "the learned planner needs an estimator"
+            beliefs = decision.estimate(estimator, world, beliefs)
+            choice = decision.least_expected_cost(beliefs, from_robot)
+        elif planner == "oracle":
+            assert known_map is not None
+            choice = decision.oracle_choice(found, known_map)
+        else:
+            choice = jnp.int32(0)
+        # Without news the robot keeps its choice. The map can change only so often, so a robot
+        # that wavers between two subgoals still arrives.
+        keep = ~state.map_changed & (beliefs.chosen != NO_CHOICE)
+        return beliefs._replace(chosen=jnp.where(keep, beliefs.chosen, choice)), found.overflow
+
+    def go_to_goal() -> tuple[Beliefs, Array]:
+        return decision.no_beliefs(len(state.beliefs.current)), jnp.bool_(False)
+
+    in_reach = fields.read(from_robot, world.goal) < fields.far()
+    beliefs, overflow = lax.cond(in_reach, go_to_goal, explore)
+    end = jnp.where(in_reach, world.goal, beliefs.subgoals.gate[beliefs.chosen])
+    return state._replace(
+        status=jnp.where(in_reach | beliefs.subgoals.valid[0], state.status, Status.NO_ROUTE),
+        beliefs=beliefs,
+        route=motion.route_to(from_robot, end),
+        decided_at=state.step,
+        must_decide=jnp.bool_(False),
+        map_changed=jnp.bool_(False),
+        overflowed=state.overflowed | overflow,
+    )
+
+
+def follow(state: State, world: World, until: Int[Array, ""] | int, robot: RobotConfig) -> State:
+    """Moves along the route, scanning after each step, until a decision is due."""
+
+    def going(state: State) -> Bool[Array, ""]:
+        return (state.status == Status.RUNNING) & (state.step < until) & ~state.must_decide
+
+    def move(state: State) -> State:
+        moved, route, clear = motion.steer(state.revealed, state.position, state.route)
+        halted = ~clear & state.map_changed
+        position, step = jnp.where(halted, state.position, moved), state.step + ~halted
+        revealed, changed = reveal(
+            state.revealed, world.cells, nearest_cell(position), robot.range_cells
+        )
+        changed |= state.map_changed
+        due = changed & (step - state.decided_at >= robot.decide_every)
+        return state._replace(
+            step=step,
+            position=position,
+            cost=state.cost + jnp.linalg.norm(position - state.position),
+            path=state.path.at[step].set(position),
+            status=_status(position, world),
+            revealed=revealed,
+            route=route,
+            must_decide=halted | due | motion.is_finished(position, route),
+            map_changed=changed,
+        )
+
+    return lax.while_loop(going, move, state)
+
+
+def _status(position: Float[Array, "2"], world: World) -> Int[Array, ""]:
+    return jnp.where(
+        has_arrived(position, world.goal), jnp.int32(Status.REACHED), jnp.int32(Status.RUNNING)
+    )

@@ -1,0 +1,102 @@
+"""Lists of episodes: CSV files as spreadsheets save them, and MovingAI scenarios."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from presca_jax.errors import PrescaError
+from presca_jax.storage.files import read_text
+
+MAX_EPISODES = 100_000
+COORDINATES = ("start_row", "start_col", "goal_row", "goal_col")
+REQUIRED = ("map", *COORDINATES)
+_HEADER_WITHIN_ROWS = 50
+
+
+class EpisodeRow(NamedTuple):
+    """One row's cells by column. A bad cell is refused when it is read, so other rows still run."""
+
+    cells: dict[str, str]
+    folder: Path
+    fault: str = ""
+
+    def map_source(self) -> str:
+        name = self.cells["map"].replace("\\", "/")
+        if self.fault or not name:
+            raise PrescaError(self.fault or "The map column is empty.")
+        return name if re.fullmatch(r"maze:\d+", name) else str(self.folder / name)
+
+    def task(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        start_row, start_col, goal_row, goal_col = map(self._number, COORDINATES)
+        return (start_row, start_col), (goal_row, goal_col)
+
+    def _number(self, column: str) -> float:
+        text = self.cells[column]
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) and not text.endswith(".000"):
+            raise PrescaError(f"{column} is {text!r}, which is ambiguous. Write a whole number.")
+        try:
+            return float(text.replace(",", "."))
+        except ValueError:
+            raise PrescaError(f"{column} is {text!r}, not a number.") from None
+
+
+def read_episodes(path: Path) -> list[EpisodeRow]:
+    text = read_text(path)
+    rows = _scenario(path, text) if path.suffix.lower() == ".scen" else _table(path, text)
+    if not 0 < len(rows) <= MAX_EPISODES:
+        raise PrescaError(f"{path} lists {len(rows):,} episodes; give from 1 to {MAX_EPISODES:,}.")
+    return rows
+
+
+def _column_key(cell: str) -> str:
+    return re.sub(r"[\s_-]+", "_", cell.strip().lower())
+
+
+def _table(path: Path, text: str) -> list[EpisodeRow]:
+    """The header is the row, under whichever separator, that names the most required columns."""
+    try:
+        tables = [
+            list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
+            for separator in ",;\t|"
+        ]
+    except csv.Error as error:
+        raise PrescaError(f"{path} is not a readable CSV file: {error}.") from error
+    header, *body = max(
+        (table[at:] for table in tables for at in range(min(len(table), _HEADER_WITHIN_ROWS))),
+        key=lambda rest: len(set(REQUIRED) & set(map(_column_key, rest[0]))),
+        default=[[]],
+    )
+    names = [key if (key := _column_key(cell)) in REQUIRED else cell.strip() for cell in header]
+    if missing := [name for name in REQUIRED if name not in names]:
+        raise PrescaError(
+            f"{path} has no column {', '.join(missing)}. It needs {', '.join(REQUIRED)}."
+        )
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise PrescaError(f"{path} has more than one column named {repeated[0]}.")
+
+    def episode(row: list[str]) -> EpisodeRow:
+        values = [cell.strip() for cell in row] + [""] * (len(names) - len(row))
+        cells = {name: value for name, value in zip(names, values, strict=False) if name}
+        extra = any(values[len(names) :])
+        return EpisodeRow(cells, path.parent, "The row has more cells than the header." * extra)
+
+    return [episode(row) for row in body if "".join(row).strip() and row != header]
+
+
+def _scenario(path: Path, text: str) -> list[EpisodeRow]:
+    """In a scenario x is the column, and the map is looked for beside the file."""
+    rows = []
+    for number, line in enumerate(text.splitlines(), 1):
+        fields = line.split()
+        if not fields or fields[0].lower() == "version":
+            continue
+        if len(fields) < 9:
+            raise PrescaError(f"Line {number} of {path} has {len(fields)} fields, not 9.")
+        name = " ".join(fields[1:-7]).replace("\\", "/")
+        name = name if (path.parent / name).is_file() else name.rpartition("/")[2]
+        start_x, start_y, goal_x, goal_y, length = fields[-5:]
+        cells = dict(zip(REQUIRED, (name, start_y, start_x, goal_y, goal_x), strict=True))
+        rows.append(EpisodeRow(cells | {"listed_length": length}, path.parent))
+    return rows

@@ -1,0 +1,95 @@
+"""Training data: moments of runs, with the oracle's answers, stored as poses and not as images."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from presca_jax.navigation import decision, episode, fields
+from presca_jax.navigation.episode import RobotConfig, State, Status
+from presca_jax.navigation.estimator import Estimator, View
+from presca_jax.navigation.ordering import Distances
+from presca_jax.navigation.subgoals import distances_among, least_by_slot, robot_field, survey
+from presca_jax.navigation.world import World, nearest_cell, roomy
+
+COMPARED = 6
+
+
+class Comparison(NamedTuple):
+    """One moment's subgoals: the oracle's choice and the others nearest the optimistic route."""
+
+    world: Int[Array, "*batch"]
+    views: View
+    distances: Distances
+    target: Int[Array, "*batch"]
+    leads_to_goal: Bool[Array, "*batch subgoals"]
+    q_lower: Float[Array, "*batch"]  # the known map's cost from here
+    q_upper: Float[Array, "*batch"]  # what the run went on to spend
+
+
+def moments(
+    world: World, estimator: Estimator | None, robot: RobotConfig, every: int
+) -> Iterator[State]:
+    """A run's state every few steps, and at its end. Without an estimator it is optimistic."""
+    planner = "optimistic" if estimator is None else "learned"
+    state = episode.begin(world, robot=robot)
+    for until in itertools.count(1, every):
+        state = episode.advance(state, world, estimator, until, planner=planner, robot=robot)
+        yield state
+        if int(state.status) != Status.RUNNING or until >= episode.MAX_STEPS:
+            return
+
+
+def collect(
+    world: World, index: int, estimator: Estimator | None, robot: RobotConfig, every: int
+) -> list[Comparison]:
+    """The moments of one run at which there was a choice to make."""
+    known_map = _known_map_field(world)
+    found = []
+    for state in moments(world, estimator, robot, every):
+        if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
+            comparison = jax.device_get(_record(state, world, known_map))
+            if comparison.distances.valid.sum() > 1 and np.isfinite(comparison.q_lower):
+                found.append((comparison, np.asarray(state.cost)))
+    total = np.asarray(state.cost)
+    # Straight lines can beat the grid's distance, and the bounds must not cross.
+    return [
+        one._replace(world=np.int32(index), q_upper=np.maximum(total - spent, one.q_lower))
+        for one, spent in found
+    ]
+
+
+def stack(comparisons: Sequence[Comparison]) -> Comparison:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *comparisons)
+
+
+_known_map_field = jax.jit(decision.known_map_field)
+
+
+@jax.jit
+def _record(state: State, world: World, known_map: Int[Array, "rows cols"]) -> Comparison:
+    here = nearest_cell(state.position)
+    from_robot = robot_field(state.revealed, here)
+    found = survey(state.revealed, from_robot, world.goal)
+    beliefs = decision.carry_over(state.beliefs, found.subgoals, state.position)
+    target = decision.oracle_choice(found, known_map)
+    which = jnp.arange(COMPARED).at[-1].max(target)
+
+    unexplored = roomy(world.cells) & (from_robot >= fields.far())
+    onward = fields.read(fields.distance_field(unexplored, world.goal), found.frontiers.cells)
+    onward = least_by_slot(fields.in_cells(onward), found.slot, len(beliefs.current))
+    goal_in_reach = fields.read(from_robot, world.goal) < fields.far()
+    distances = distances_among(found.subgoals, which, from_robot)
+    return Comparison(
+        world=jnp.int32(0),
+        views=jax.tree.map(lambda x: x[which], beliefs.views),
+        distances=distances._replace(valid=distances.valid & ~goal_in_reach),
+        target=jnp.minimum(target, COMPARED - 1),
+        leads_to_goal=jnp.isfinite(onward[which]),
+        q_lower=fields.in_cells(fields.read(known_map, here)),
+        q_upper=jnp.float32(jnp.inf),
+    )

@@ -1,0 +1,157 @@
+"""The network that estimates a subgoal's properties from a panorama centred on it."""
+
+import functools
+from typing import Annotated, Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import msgspec
+import numpy as np
+from jaxtyping import Array, Float
+
+from presca_jax.nn.layers import max_pool
+
+_Size = Annotated[int, msgspec.Meta(ge=1, le=512)]
+_OFFSET_SCALE = 100.0
+
+
+class NetworkConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The defaults are the compact form, which reads 4×4 patches in place of A.1's first blocks."""
+
+    width: _Size = 128
+    height: Annotated[int, msgspec.Meta(ge=1, le=128)] = 32
+    patch: _Size = 4
+    image_blocks: tuple[_Size, ...] = ()  # before the goal's and subgoal's positions join
+    joint_blocks: tuple[_Size, ...] = (16, 32)
+    bottleneck: _Size = 16
+    dense: tuple[_Size, ...] = (64, 32)
+    cost_scale: Annotated[float, msgspec.Meta(gt=0, le=1e4)] = 10.0  # cells per unit of output
+
+    def __post_init__(self) -> None:
+        shrink = self.patch * 2 ** (len(self.image_blocks) + len(self.joint_blocks))
+        if self.width % shrink or self.height % shrink:
+            raise ValueError(f"width and height must be multiples of {shrink} for these blocks")
+
+
+PAPER_NETWORK = NetworkConfig(
+    width=512,
+    height=128,
+    patch=1,
+    image_blocks=(16, 16),
+    joint_blocks=(32, 32, 32, 32),
+    bottleneck=4,
+    dense=(32, 16),
+    cost_scale=1.0,
+)
+_PATCH_CHANNELS = 16
+
+
+class Inputs(NamedTuple):
+    """Panoramas, and offsets in cells from the robot, as (toward the subgoal, to its left)."""
+
+    image: Float[Array, "*batch height width 3"]
+    goal: Float[Array, "*batch 2"]
+    subgoal: Float[Array, "*batch 2"]
+
+
+def position_images(offset: Float[Array, "batch 2"], width: int) -> Float[Array, "batch width 2"]:
+    """The offset in the frame of a robot that faces each column in turn."""
+    angle = np.linspace(-np.pi, np.pi, width, endpoint=False, dtype=np.float32)[None]
+    ahead, left = offset[:, :1], offset[:, 1:]
+    cos, sin = np.cos(angle), np.sin(angle)
+    return jnp.stack([ahead * cos + left * sin, left * cos - ahead * sin], axis=-1) / _OFFSET_SCALE
+
+
+def _activate(x: Array, train: bool) -> Array:
+    norm = nn.BatchNorm(not train, momentum=0.99, epsilon=1e-5, use_fast_variance=False)
+    return nn.leaky_relu(norm(x), 0.1)
+
+
+def _convolve(x: Array, kernel: Array, *args: Any, **kwargs: Any) -> Array:
+    """On a CPU, a convolution's gradient is ten times slower inside a loop, and a product's is not.
+
+    Loops here take a few views at a time. Larger batches would outgrow the cache as products.
+    """
+    if jax.default_backend() == "cpu" and len(x) <= 8:
+        return convolve_by_matmul(x, kernel)
+    return jax.lax.conv_general_dilated(x, kernel, *args, **kwargs)
+
+
+def convolve_by_matmul(
+    x: Float[Array, "batch h w inputs"], kernel: Float[Array, "3 3 inputs outputs"]
+) -> Float[Array, "batch h w outputs"]:
+    """A 3×3 convolution with zero padding, as one matrix product."""
+    height, width = x.shape[1:3]
+    padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    shifts = [padded[:, r : r + height, c : c + width] for r in range(3) for c in range(3)]
+    return jnp.concatenate(shifts, axis=-1) @ kernel.reshape(-1, kernel.shape[-1])
+
+
+class _Encoder(nn.Module):
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(self, inputs: Inputs, train: bool) -> Float[Array, "batch features"]:
+        config, x = self.config, inputs.image
+        conv = functools.partial(
+            nn.Conv, kernel_size=(3, 3), use_bias=False, conv_general_dilated=_convolve
+        )
+
+        def blocks(x: Array, widths: tuple[int, ...]) -> Array:
+            for channels in widths:
+                x = _activate(conv(channels)(x), train)
+                x = max_pool(_activate(conv(channels)(x), train))
+            return x
+
+        if (p := config.patch) > 1:
+            x = x.reshape(len(x), config.height // p, p, config.width // p, p * 3).swapaxes(2, 3)
+            x = x.reshape(*x.shape[:3], -1)
+            x = _activate(nn.Dense(_PATCH_CHANNELS, use_bias=False, name="patches")(x), train)
+        x = blocks(x, config.image_blocks)
+        positions = [
+            jnp.broadcast_to(position_images(offset, x.shape[2])[:, None], (*x.shape[:3], 2))
+            for offset in (inputs.goal, inputs.subgoal)
+        ]
+        x = blocks(jnp.concatenate([x, *positions], axis=-1), config.joint_blocks)
+        x = _activate(nn.Dense(config.bottleneck, use_bias=False, name="bottleneck")(x), train)
+        return x.transpose(0, 3, 1, 2).reshape(len(x), -1)
+
+
+class _Head(nn.Module):
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "batch features"], train: bool) -> Float[Array, "batch 3"]:
+        for width in self.config.dense:
+            x = _activate(nn.Dense(width, use_bias=False)(x), train)
+        scale = np.array([[1.0, self.config.cost_scale, self.config.cost_scale]], np.float32)
+        return nn.Dense(3)(x) * scale
+
+
+class SubgoalNetwork(nn.Module):
+    """Appendix A.1. Its outputs are the logit of P, then R_S and R_E in cells."""
+
+    config: NetworkConfig
+
+    def setup(self) -> None:
+        self.encoder, self.head = _Encoder(self.config), _Head(self.config)
+
+    def __call__(self, inputs: Inputs, train: bool = False) -> Float[Array, "batch 3"]:
+        return self.head(self.encoder(inputs, train), train)
+
+    def encode(self, inputs: Inputs) -> Float[Array, "batch features"]:
+        return self.encoder(inputs, False)
+
+    def decode(self, features: Float[Array, "batch features"]) -> Float[Array, "batch 3"]:
+        return self.head(features, False)
+
+
+def raw_properties(outputs: Float[Array, "*batch 3"]) -> Float[Array, "*batch 3"]:
+    """P, R_S and R_E as the losses see them: the costs may be negative."""
+    return jnp.concatenate([jax.nn.sigmoid(outputs[..., :1]), outputs[..., 1:]], axis=-1)
+
+
+def properties(outputs: Float[Array, "*batch 3"]) -> Float[Array, "*batch 3"]:
+    """P, R_S and R_E as the planner sees them."""
+    return jnp.maximum(raw_properties(outputs), 0.0)

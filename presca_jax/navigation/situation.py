@@ -1,0 +1,109 @@
+"""The robot's decisions, replayed and laid out on the host for drawing and questioning."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Array, Int
+
+from presca_jax.navigation import decision, episode, fields, motion
+from presca_jax.navigation.checkpoint import Checkpoint
+from presca_jax.navigation.decision import PlannerName
+from presca_jax.navigation.episode import MAX_STEPS, State, Status
+from presca_jax.navigation.estimator import View
+from presca_jax.navigation.laser import RevealedMap
+from presca_jax.navigation.ordering import P_SUCCESS, Distances
+from presca_jax.navigation.subgoals import distances_among, robot_field, survey
+from presca_jax.navigation.world import World, nearest_cell
+
+
+class Situation(NamedTuple):
+    """One decision. Subgoal arrays have 12 slots, the valid ones first; lengths are in cells."""
+
+    world: World
+    step: int
+    path: np.ndarray  # up to where the robot stands
+    revealed: RevealedMap
+    properties: np.ndarray
+    distances: Distances
+    views: View
+    gates: np.ndarray
+    chosen: int  # -1 when the robot is going straight to the goal
+    p_left_out: float  # the highest P among subgoals beyond the twelve; -1 if there are none
+    frontier_cells: np.ndarray
+    frontier_subgoal: np.ndarray  # each cell's subgoal; -1 for a frontier outside the plan
+
+    @property
+    def subgoal_count(self) -> int:
+        return int(np.sum(self.distances.valid))
+
+
+def decisions(
+    world: World,
+    checkpoint: Checkpoint,
+    planner: PlannerName = "learned",
+    max_steps: int = MAX_STEPS,
+) -> Iterator[State]:
+    """The state at each decision of an episode, with the beliefs formed there; then its end."""
+    estimator, robot = checkpoint.estimator if planner == "learned" else None, checkpoint.robot
+    state, step = episode.begin(world, robot=robot), 0
+    while int(state.status) == Status.RUNNING and step < max_steps:
+        after = episode.advance(state, world, estimator, step + 1, planner=planner, robot=robot)
+        if int(after.decided_at) == step:
+            yield state._replace(beliefs=after.beliefs)
+        state, step = after, step + 1
+    yield state._replace(beliefs=decision.no_beliefs(len(state.beliefs.current)))
+
+
+def inspect(state: State, world: World) -> Situation:
+    """Lays out one of the states that `decisions` yields."""
+    which, distances, cells, slot = jax.device_get(_measure(state, world))
+    step, path, revealed, beliefs = jax.device_get(
+        (state.step, state.path, state.revealed, state.beliefs)
+    )
+    index = np.full(len(beliefs.current) + 1, -1)
+    index[which] = np.arange(len(which))
+    shown = np.append(beliefs.subgoals.valid, False)[slot]
+    left_out = beliefs.subgoals.valid & (index[:-1] < 0)
+    return Situation(
+        world=world,
+        step=int(step),
+        path=path[: step + 1],
+        revealed=revealed,
+        properties=beliefs.properties[which],
+        distances=distances,
+        views=jax.tree.map(lambda x: x[which], beliefs.views),
+        gates=beliefs.subgoals.gate[which],
+        chosen=int(index[beliefs.chosen]),
+        p_left_out=float(beliefs.properties[left_out, P_SUCCESS].max(initial=-1.0)),
+        frontier_cells=cells[shown],
+        frontier_subgoal=index[slot[shown]],
+    )
+
+
+@jax.jit
+def _measure(state: State, world: World) -> tuple[Array, Distances, Array, Array]:
+    from_robot = robot_field(state.revealed, nearest_cell(state.position))
+    found = survey(state.revealed, from_robot, world.goal)
+    which = decision.planned_slots(state.beliefs)
+    distances = distances_among(state.beliefs.subgoals, which, from_robot)
+    return which, distances, found.frontiers.cells, found.slot
+
+
+def known_route(revealed: RevealedMap, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The cells of the shortest way between two places through the known free space."""
+    pieces, here = [], np.round(start).astype(np.int32)
+    while True:
+        cells, length = jax.device_get(_route(revealed, here, np.asarray(end, np.int32)))
+        pieces.append(cells[:length])
+        if length < len(cells):
+            return np.concatenate(pieces)
+        here = cells[-1]
+
+
+@jax.jit
+def _route(
+    revealed: RevealedMap, start: Int[Array, "2"], end: Int[Array, "2"]
+) -> tuple[Array, Array]:
+    return fields.trace_route(robot_field(revealed, start), end, motion.ROUTE_CELLS)

@@ -1,0 +1,191 @@
+"""Training by explaining: the three losses, and one step of descent on them."""
+
+import functools
+from typing import Annotated, Any, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import msgspec
+import numpy as np
+import optax
+from jax import lax, vmap
+from jaxtyping import Array, Bool, Float, Int, UInt8
+
+from presca_jax.navigation import comparison as compare
+from presca_jax.navigation.estimator import Estimator, View, mirrored, observe
+from presca_jax.navigation.experience import COMPARED, Comparison
+from presca_jax.navigation.network import Inputs, NetworkConfig, SubgoalNetwork, raw_properties
+from presca_jax.navigation.ordering import plan_cost
+from presca_jax.nn.update import Learner, update
+
+_Weight = Annotated[float, msgspec.Meta(ge=0)]
+PropertyCount = Annotated[int, msgspec.Meta(ge=0)] | Literal["all"]
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How to train. `configs/maze_paper.toml` holds the values of appendix A.2."""
+
+    steps: Annotated[int, msgspec.Meta(ge=1)] = 1500
+    batch: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 8  # comparisons a step
+    samples: Annotated[int, msgspec.Meta(ge=0, le=64)] = (
+        0  # more views a comparison, for L_supervised
+    )
+    supervise_compared: bool = True  # whether the compared views count in L_supervised too
+    mirror: bool = True
+    optimiser: Literal["adam", "sgd"] = "adam"
+    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 4e-3
+    schedule: Literal["cosine", "halving"] = "cosine"
+    supervised_weight: _Weight = 1.0
+    positive_weight: _Weight = 1.0
+    negative_cost_weight: _Weight = 1 / 50
+    lower_bound_weight: _Weight = 1 / 50
+    upper_bound_weight: _Weight = 1 / 500
+
+
+class Batch(NamedTuple):
+    """Comparisons, and each one's views: its own subgoals, then samples from anywhere."""
+
+    comparisons: Comparison
+    world: Int[Array, "batch views"]
+    views: View
+    leads_to_goal: Bool[Array, "batch views"]
+    flipped: Bool[Array | np.ndarray, "batch views"]
+
+
+def make_optimiser(recipe: Recipe) -> optax.GradientTransformation:
+    rate, steps = recipe.learning_rate, recipe.steps
+    if recipe.schedule == "halving":
+        schedule = optax.exponential_decay(rate, max(steps // 8, 1), 0.5, staircase=True)
+    else:
+        schedule = optax.warmup_cosine_decay_schedule(rate / 10, rate, steps // 30, steps)
+    if recipe.optimiser == "sgd":
+        return optax.sgd(schedule)
+    return optax.chain(optax.clip_by_global_norm(5.0), optax.adam(schedule))
+
+
+@functools.lru_cache(maxsize=2)
+def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, 0, epoch]).permutation(count)
+
+
+def draw_batch(data: Comparison, recipe: Recipe, seed: int, step: int) -> Batch:
+    """The batch of a step. It depends on nothing else, so a resumed run sees the same data."""
+    count = len(data.target)
+    places = (divmod(at, count) for at in range(step * recipe.batch, (step + 1) * recipe.batch))
+    rows = np.array([_shuffled(count, seed, epoch)[place] for epoch, place in places])
+    comparisons = jax.tree.map(lambda x: x[rows], data)
+
+    # Samples also fill the empty slots, so that batch statistics see only real views.
+    random = np.random.default_rng([seed, 1, step])
+    own = np.pad(comparisons.distances.valid, ((0, 0), (0, recipe.samples)))
+    row = np.where(own, rows[:, None], random.integers(count, size=own.shape))
+    sampled = random.integers(data.distances.valid[row].sum(axis=-1))
+    slot = np.where(own, np.arange(own.shape[1]), sampled)
+    return Batch(
+        comparisons=comparisons,
+        world=data.world[row],
+        views=jax.tree.map(lambda x: x[row, slot], data.views),
+        leads_to_goal=data.leads_to_goal[row, slot],
+        flipped=(random.random(own.shape) < 0.5) & recipe.mirror,
+    )
+
+
+def supervised_loss(
+    logits: Float[Array, "*n"], positive: Bool[Array, "*n"], positive_weight: float
+) -> Float[Array, "*n"]:
+    """Weighted cross entropy on P."""
+    return jnp.where(positive, positive_weight * jax.nn.softplus(-logits), jax.nn.softplus(logits))
+
+
+def bounds_loss(
+    properties: Float[Array, "n 3"], q: Float[Array, ""], datum: Comparison, recipe: Recipe
+) -> Float[Array, ""]:
+    """L_bounds, equation 5: no negative costs, and a Q between the known map's and the run's."""
+    negative = jnp.sum(jax.nn.softplus(-properties[:, 1:]), where=datum.distances.valid[:, None])
+    return (
+        recipe.negative_cost_weight * negative
+        + recipe.lower_bound_weight * jax.nn.relu(datum.q_lower - q)
+        + recipe.upper_bound_weight * jax.nn.relu(q - datum.q_upper)
+    )
+
+
+def importance_masks(
+    estimator: Estimator, inputs: Inputs, comparisons: Comparison, count: PropertyCount
+) -> Bool[Array, "batch subgoals 3"]:
+    """For each comparison, the `count` properties through which L_comp trains."""
+    if count in (0, "all"):
+        return jnp.full((len(comparisons.target), COMPARED, 3), count == "all")
+
+    def mask(one: tuple[Inputs, Comparison]) -> Bool[Array, "subgoals 3"]:
+        views, datum = one
+        views = jax.tree.map(lambda x: x[:COMPARED], views)
+        impact = compare.impacts(
+            lambda params: raw_properties(estimator.with_params(params)(views)),
+            estimator.params,
+            datum.distances,
+            datum.target,
+        )
+        return compare.importance_ranks(impact, datum.distances.valid) < count
+
+    # On a CPU, one comparison at a time stays in the cache.
+    at_once = None if jax.default_backend() == "cpu" else len(comparisons.target)
+    return lax.map(mask, (inputs, comparisons), batch_size=at_once)
+
+
+def losses(
+    outputs: Float[Array, "batch views 3"],
+    batch: Batch,
+    masks: Bool[Array, "batch subgoals 3"],
+    recipe: Recipe,
+) -> dict[str, Float[Array, ""]]:
+    """The three losses, and the share of comparisons in which the target is preferred."""
+
+    def of_one(properties: Array, mask: Array, datum: Comparison) -> dict[str, Array]:
+        plans = compare.rival_plans(properties, datum.distances, datum.target)
+        gap = compare.cost_gap(compare.through_only(mask, properties), datum.distances, plans)
+        q_target = plan_cost(properties, datum.distances, plans.target)
+        return {
+            "comparison": compare.comparison_loss(gap),
+            "bounds": bounds_loss(properties, q_target, datum, recipe),
+            "agreement": (gap < 0).astype(jnp.float32),
+        }
+
+    each = vmap(of_one)(raw_properties(outputs[:, :COMPARED]), masks, batch.comparisons)
+    entropy = supervised_loss(outputs[..., 0], batch.leads_to_goal, recipe.positive_weight)
+    entropy = entropy[:, 0 if recipe.supervise_compared else COMPARED :]
+    supervised = recipe.supervised_weight * entropy.sum() / max(entropy.size, 1)
+    return {"supervised": supervised} | jax.tree.map(jnp.mean, each)
+
+
+@functools.partial(jax.jit, static_argnames=("config", "recipe", "properties"))
+def train_step(
+    learner: Learner,
+    batch: Batch,
+    cells: UInt8[Array, "worlds rows cols"],
+    goals: Int[Array, "worlds 2"],
+    *,
+    config: NetworkConfig,
+    recipe: Recipe,
+    properties: PropertyCount,
+) -> tuple[Learner, dict[str, Float[Array, ""]]]:
+    """Renders the batch's views and descends L_comp + L_supervised + L_bounds once."""
+
+    def see(world: Array, view: View, flipped: Array) -> Inputs:
+        inputs = observe(config, cells[world], goals[world], view)
+        return jax.tree.map(functools.partial(jnp.where, flipped), mirrored(inputs), inputs)
+
+    inputs = vmap(vmap(see))(batch.world, batch.views, batch.flipped)
+    estimator = Estimator(config, learner.params, learner.batch_stats)
+    masks = importance_masks(estimator, inputs, batch.comparisons, properties)
+
+    def loss(variables: dict[str, Any]) -> tuple[Array, tuple[Any, Any]]:
+        flat = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), inputs)
+        outputs, changed = SubgoalNetwork(config).apply(
+            variables, flat, train=True, mutable="batch_stats"
+        )
+        parts = losses(outputs.reshape(*batch.world.shape, 3), batch, masks, recipe)
+        total = parts["comparison"] + parts["supervised"] + parts["bounds"]
+        return total, (changed["batch_stats"], parts)
+
+    learner, total, parts = update(learner, make_optimiser(recipe), loss)
+    return learner, {"loss": total, **parts}

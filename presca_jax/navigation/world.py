@@ -1,0 +1,97 @@
+"""The true map, and the robot's fixed measurements. Cell centres lie on whole coordinates."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, UInt8
+
+CELL_M = 0.1
+CLEARANCE_CELLS = 2.5
+STEP_CELLS = 1.8
+ARRIVAL_CELLS = 5.4
+
+# What a cell is made of. Everything from WALL upward stops the robot, its laser and its sight.
+FLOOR, GREEN_PATH, WALL, CLUTTER, UNMAPPED = 0, 1, 128, 129, 130
+
+# Maps are padded to one of these sides, so that most new sizes reuse a compiled program.
+SIDES = (144, 192, 384, 768, 1216, 2048, 4096)
+
+INFLATION_CELLS = int(CLEARANCE_CELLS)
+
+
+class World(NamedTuple):
+    """A map padded with walls, the rows and columns it had before, and a task on it."""
+
+    cells: UInt8[Array, "rows cols"]
+    extent: Int[Array, "2"]
+    start: Int[Array, "2"]
+    goal: Int[Array, "2"]
+
+
+def make_world(cells: np.ndarray, start: tuple[int, int], goal: tuple[int, int]) -> World:
+    """Pads a grid of materials to the next standard size."""
+    padding = [(0, next(s for s in SIDES if s >= side) - side) for side in cells.shape]
+    return World(
+        cells=jnp.asarray(np.pad(cells, padding, constant_values=WALL), jnp.uint8),
+        extent=jnp.asarray(cells.shape, jnp.int32),
+        start=jnp.asarray(start, jnp.int32),
+        goal=jnp.asarray(goal, jnp.int32),
+    )
+
+
+def nearest_cell(position: Float[Array, "*n"]) -> Int[Array, "*n"]:
+    return jnp.round(position).astype(jnp.int32)
+
+
+def dilate(mask: Bool[Array, "rows cols"], radius: float) -> Bool[Array, "rows cols"]:
+    """The cells whose centres lie within `radius` of a cell of `mask`."""
+    reach, (rows, cols) = int(radius), mask.shape
+    padded = jnp.pad(mask, reach)
+    grown = jnp.zeros_like(mask)
+    for row, col in disc(radius) + reach:
+        grown |= padded[row : row + rows, col : col + cols]
+    return grown
+
+
+def disc(radius: float) -> np.ndarray:
+    """The offsets within `radius` of the origin, in reading order."""
+    reach = int(radius)
+    offsets = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
+    return offsets[np.hypot(*offsets.T) <= radius].astype(np.int32)
+
+
+def roomy(cells: UInt8[Array, "rows cols"]) -> Bool[Array, "rows cols"]:
+    """Where the robot fits. The map's edge counts as a wall."""
+    walls = jnp.pad(cells >= WALL, 1, constant_values=True)
+    return ~dilate(walls, CLEARANCE_CELLS)[1:-1, 1:-1]
+
+
+def window(grid: Array, centre: Int[Array, "2"], radius: int, fill: int) -> Array:
+    """The square within `radius` of `centre`, holding `fill` where it overhangs the grid."""
+    size, corner = _overlap(grid, centre, radius)
+    inside = lax.dynamic_slice(grid, corner, size)
+    side = 2 * radius + 1
+    canvas = jnp.full((2 * side, 2 * side), fill, grid.dtype)
+    canvas = lax.dynamic_update_slice(canvas, inside, corner - centre + 2 * radius)
+    return canvas[radius : radius + side, radius : radius + side]
+
+
+def stamp(
+    grid: Bool[Array, "rows cols"], patch: Bool[Array, "side side"], centre: Int[Array, "2"]
+) -> tuple[Bool[Array, "rows cols"], Bool[Array, ""]]:
+    """Sets the cells of `patch`, centred on `centre`, and says whether any was new."""
+    radius = len(patch) // 2
+    size, corner = _overlap(grid, centre, radius)
+    aligned = lax.dynamic_slice(jnp.pad(patch, radius), corner - centre + 2 * radius, size)
+    before = lax.dynamic_slice(grid, corner, size)
+    return lax.dynamic_update_slice(grid, before | aligned, corner), jnp.any(aligned & ~before)
+
+
+def _overlap(
+    grid: Array, centre: Int[Array, "2"], radius: int
+) -> tuple[tuple[int, ...], Int[Array, "2"]]:
+    """The size and corner of a block of the grid that covers its share of a square."""
+    size = tuple(min(2 * radius + 1, side) for side in grid.shape)
+    return size, jnp.clip(centre - radius, 0, np.subtract(grid.shape, size, dtype=np.int32))

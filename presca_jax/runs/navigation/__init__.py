@@ -1,0 +1,1 @@
+"""The jobs of the navigating robot: train, evaluate, navigate, explain, intervene and map."""

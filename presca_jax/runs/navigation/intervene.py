@@ -1,0 +1,64 @@
+"""`presca intervene`: explain a choice, then save a checkpoint that chooses the other way."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from presca_jax.explanations import intervention
+from presca_jax.explanations.answer import inputs_of
+from presca_jax.explanations.bystanders import Bystanders, gather_bystanders, share_changed
+from presca_jax.explanations.question import PROPERTIES, replay
+from presca_jax.navigation.checkpoint import save_checkpoint
+from presca_jax.navigation.maze import numbered_maze
+from presca_jax.runs.navigation import explain, task
+from presca_jax.runs.progress import progress
+from presca_jax.runs.workdir import Job, Result
+
+_Episodes = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
+
+
+class InterveneConfig(explain.ExplainConfig, frozen=True, kw_only=True):
+    method: intervention.Method = "anchored"
+    anchor_episodes: _Episodes = intervention.ANCHOR_EPISODES  # their choices are held in place
+    probe_episodes: _Episodes = 50  # others, on which what moved is measured
+
+
+def intervene(config: InterveneConfig, workdir: Path) -> Result:
+    robot, situation, explanation, result = explain.ask(config, workdir)
+
+    def others(series: str, episodes: int) -> Bystanders:
+        return gather_bystanders(robot, [numbered_maze(series, i) for i in range(episodes)])
+
+    with progress("Correcting"):
+        anchors = others("anchors", config.anchor_episodes) if config.method == "anchored" else None
+        corrected = intervention.intervene(
+            situation, robot, explanation, method=config.method, anchors=anchors
+        )
+        probes = others("probes", config.probe_episodes)
+        changed = share_changed(robot.estimator, corrected.estimator, probes)
+    save_checkpoint(workdir, corrected)
+
+    question = explanation.question
+    inputs = inputs_of(robot.estimator.config, situation.world, situation.views)
+    beliefs = intervention.believed(corrected.estimator, inputs, question)
+    return result | {
+        "method": config.method,
+        "chosen_after": int(replay(question, beliefs).argmin()),
+        "subgoals_after": [
+            dict(zip(PROPERTIES, row, strict=True)) for row in beliefs[: question.count].tolist()
+        ],
+        "other_choices": len(probes.moments),
+        "other_choices_changed": changed,
+    }
+
+
+def summarise(result: Result) -> str:
+    return (
+        f"{explain.summarise(result)}\n"
+        f"The new checkpoint chooses Subgoal {result['chosen_after']} there. It changes "
+        f"{result['other_choices_changed']:.1%} of {result['other_choices']:,} other choices."
+    )
+
+
+JOB = Job("intervene", InterveneConfig, intervene, summarise, task.robot_inputs)

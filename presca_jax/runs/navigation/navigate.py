@@ -1,0 +1,69 @@
+"""`presca navigate`: one episode, with its path and an animation."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from presca_jax.navigation.decision import PlannerName
+from presca_jax.navigation.episode import run_episode
+from presca_jax.navigation.situation import Situation, decisions, inspect
+from presca_jax.runs.navigation import task
+from presca_jax.runs.navigation.evaluate import PATHS
+from presca_jax.runs.workdir import Job, Result
+from presca_jax.storage import files
+
+
+class NavigateConfig(task.TaskConfig, frozen=True, kw_only=True):
+    planner: PlannerName = "learned"
+    max_frames: Annotated[int, msgspec.Meta(ge=2, le=1000)] = 80
+
+
+def navigate(config: NavigateConfig, workdir: Path) -> Result:
+    from presca_jax.navigation.animation import animate
+
+    robot = task.load_robot(config)
+    grid, world = task.load_task(config)
+    end = run_episode(
+        world,
+        robot.estimator,
+        planner=config.planner,
+        robot=robot.robot,
+        max_steps=config.max_steps,
+    )
+    figures, path = task.outcome_of(end, world)
+    path = grid.to_file_cells(path)
+    files.write_npz(workdir / "paths.npz", PATHS, {"cells": path, "metres": grid.to_metres(path)})
+
+    # The episode is replayed for its frames, now that it is known how far apart they must be.
+    spacing, choices = max(figures["steps"], 1) / (config.max_frames - 1), []
+    shown: list[Situation] = []
+    for state in decisions(world, robot, config.planner, config.max_steps):
+        step = int(state.step)
+        if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
+            choices.append(step)
+        if step >= spacing * len(shown) or step == figures["steps"]:
+            shown.append(inspect(state, world))
+    animate(workdir / "episode.gif", shown, with_beliefs=config.planner == "learned")
+    return figures | {
+        "planner": config.planner,
+        "reached": figures["outcome"] == "reached",
+        "steps_with_a_choice": choices,
+        "animation": "episode.gif",
+        "warnings": list(grid.warnings),
+    }
+
+
+def summarise(result: Result) -> str:
+    ending = "reached the goal" if result["reached"] else f"failed ({result['outcome']})"
+    lines = [
+        f"The {result['planner']} planner {ending} after {result['cost_m']:.2f} m and "
+        f"{result['steps']} steps. See {result['animation']}."
+    ]
+    if result["overflowed"]:
+        lines.append("Warning: at times there were more frontiers than there is room for.")
+    return "\n".join(lines + [f"Warning: {note}" for note in result["warnings"]])
+
+
+JOB = Job("navigate", NavigateConfig, navigate, summarise, task.robot_inputs)

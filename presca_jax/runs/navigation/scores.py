@@ -1,0 +1,51 @@
+"""Mean costs, and savings over the optimistic planner with paired bootstrap intervals."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+BASELINE = "optimistic"
+
+
+def saving(cost: np.ndarray, baseline: np.ndarray, axis: int = -1) -> np.ndarray:
+    """The share of the baseline's mean cost that is saved."""
+    spent = baseline.mean(axis)
+    return (spent - cost.mean(axis)) / np.maximum(spent, 1e-9)
+
+
+def saving_interval(cost: np.ndarray, baseline: np.ndarray, seed: int) -> list[float] | None:
+    """A 95% percentile interval, resampling episodes with both their costs."""
+    from scipy import stats
+
+    if len(cost) < 2:
+        return None
+    found = stats.bootstrap(
+        (cost, baseline),
+        saving,
+        paired=True,
+        method="percentile",
+        batch=200,
+        rng=np.random.default_rng(seed),
+    )
+    return [float(bound) for bound in found.confidence_interval]
+
+
+def score(
+    rows: Sequence[Mapping[str, Any]], planners: Sequence[str], seed: int
+) -> dict[str, dict[str, Any]]:
+    """Every row counts in `reached`. Every episode that ran counts in the costs, failed or not."""
+    ran = [row for row in rows if not row.get("error")]
+    costs = {name: np.array([row[f"{name}_cost_m"] for row in ran]) for name in planners}
+    scores = {}
+    for name, cost in costs.items():
+        paired = BASELINE in costs and len(ran) > 0
+        scores[name] = {
+            "mean_cost_m": float(cost.mean()) if ran else None,
+            "reached": sum(row[f"{name}_outcome"] == "reached" for row in ran) / len(rows),
+            "saving": float(saving(cost, costs[BASELINE])) if paired else None,
+            "saving_interval": saving_interval(cost, costs[BASELINE], seed) if paired else None,
+            "least_clearance_m": min((row[f"{name}_clearance_m"] for row in ran), default=None),
+            "overflowed": sum(row[f"{name}_overflowed"] for row in ran),
+        }
+    return scores
