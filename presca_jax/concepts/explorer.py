@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, UInt8
 
 from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import State, take, traceable
 from presca_jax.envs.rollouts import random_rollouts, random_walk, successors
 
@@ -113,7 +114,7 @@ def look_at(env: Any, view: Callable[[Any, Array], Any], model: Any, states: Sta
 
 @functools.cache
 def _through(view: Callable[[Any, Array], Any]) -> Callable[..., Any]:
-    return lambda shared, state: view(shared[1], shared[0].render(state))
+    return lambda shared, state: view(shared[1], keep(shared[0].render(state)))
 
 
 def _render(env: Any, state: State) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.protocol import take
 
 
@@ -28,6 +29,6 @@ def _on_host(leaf: Any) -> Any:
     return leaf if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key) else np.asarray(leaf)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(jit_keeping, static_argnums=0)
 def _mapped(function: Callable[..., Any], shared: Any, items: Any) -> Any:
     return jax.vmap(function, in_axes=(None, 0))(shared, items)

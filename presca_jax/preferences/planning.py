@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.preferences.q_learning import QTable
-from presca_jax.preferences.shaping import Shaping
+from presca_jax.preferences.shaping import Shaping, idle_value
 
 _MAX_SWEEPS, _STEP_COST, _HOPELESS = 5000, 1e-4, 1e3
 
@@ -25,8 +25,10 @@ class Route(NamedTuple):
 
 def best_routes(graph: StateGraph, shaping: Shaping, *, discount: float, steps: int) -> Route:
     """What a fully trained agent would do."""
-    edges = graph._replace(states=None)
-    return jax.device_get(_follow(_optimal_q(edges, shaping, discount), edges, shaping, steps))
+    edges, idle = graph._replace(states=None), idle_value(graph, discount)
+    return jax.device_get(
+        _follow(_optimal_q(edges, shaping, discount, idle), edges, shaping, steps)
+    )
 
 
 def cleanest_routes(graph: StateGraph, shaping: Shaping, *, steps: int) -> Route:
@@ -41,18 +43,19 @@ def value_iteration(
     reward: Float[Array, "states memories samples actions"],
     discount: float,
     initial: float,
+    floor: float = -np.inf,
 ) -> QTable:
     def backup(value: Array) -> QTable:
         future = jnp.where(graph.done[:, None], 0.0, value[graph.next_index[:, None], memory])
         return (reward + discount * future).mean(axis=2)
 
     def sweep(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        value = jnp.maximum(backup(carry[0]).max(axis=-1), initial)
+        value = jnp.maximum(backup(carry[0]).max(axis=-1), floor)
         return value, jnp.abs(value - carry[0]).max(), carry[2] + 1
 
     start = (jnp.full(memory.shape[:2], initial, jnp.float32), jnp.float32(jnp.inf), jnp.int32(0))
     return backup(
-        jax.lax.while_loop(lambda c: (c[1] > 1e-6) & (c[2] < _MAX_SWEEPS), sweep, start)[0]
+        jax.lax.while_loop(lambda c: (c[1] > 1e-5) & (c[2] < _MAX_SWEEPS), sweep, start)[0]
     )
 
 
@@ -63,10 +66,10 @@ def _each_memory(graph: StateGraph, shaping: Shaping) -> tuple[Array, Array]:
 
 
 @jax.jit
-def _optimal_q(graph: StateGraph, shaping: Shaping, discount: float) -> QTable:
+def _optimal_q(graph: StateGraph, shaping: Shaping, discount: float, idle: float) -> QTable:
     memory, extra = shaping.enter(*_each_memory(graph, shaping))
     reward = graph.reward[:, None] + extra
-    return value_iteration(graph, memory, reward, discount, reward.min() / (1 - discount))
+    return value_iteration(graph, memory, reward, discount, idle)
 
 
 @jax.jit
@@ -75,7 +78,9 @@ def _cleanest_q(graph: StateGraph, shaping: Shaping) -> QTable:
     memory, _ = shaping.enter(before, index)
     ending = jnp.where(graph.success[:, None], shaping.automaton.owed[memory], _HOPELESS)
     cost = shaping.automaton.violations[before, shaping.symbols[index]] + _STEP_COST
-    return value_iteration(graph, memory, -cost - graph.done[:, None] * ending, 1.0, -_HOPELESS)
+    return value_iteration(
+        graph, memory, -cost - graph.done[:, None] * ending, 1.0, -_HOPELESS, -_HOPELESS
+    )
 
 
 @jax.jit(static_argnums=3)

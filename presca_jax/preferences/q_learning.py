@@ -8,22 +8,24 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from presca_jax.envs.protocol import State, take, traceable
-from presca_jax.envs.rollouts import Lanes, open_lanes, step_lanes
+from presca_jax.envs.compiling import jit_keeping, keep
+from presca_jax.envs.protocol import State, choose, take, traceable
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.shaping import Shaping
+from presca_jax.preferences.shaping import Shaping, idle_value
 
 QTable = Float[Array, "states memories actions"]
 MAX_ENTRIES = 500_000_000
 _LANES, _EPISODE_STEPS = 1024, 32
 _VISITS_A_ROUND, _TOLERANCE = 12, 1e-5
+_IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 _MAX_ROUNDS = {"deterministic": 200, "stochastic": 100}
 
 
 class _Situation(NamedTuple):
     state: State
     memory: Array
+    row: Array
 
 
 def q_learning(
@@ -38,22 +40,20 @@ def q_learning(
     shape = (len(graph.reached), len(shaping.automaton.owed), graph.reward.shape[-1])
     if np.prod(shape) > MAX_ENTRIES:
         raise PrescaError("The Q table would be too large. Use fewer maps or fewer clauses.")
-    # Starting at the value of idling for ever spares the slow geometric approach to it.
-    idle = np.median(graph.reward[alive]) / (1 - discount)
-    q = jnp.full(shape, idle, jnp.float32)
-    steps = -(-_VISITS_A_ROUND * len(alive) * shape[1] * shape[2] // _LANES)
+    q = jnp.full(shape, idle_value(graph, discount), jnp.float32)
+    batches = -(-_VISITS_A_ROUND * len(alive) * shape[1] * shape[2] // (_LANES * _EPISODE_STEPS))
     starts = take(graph.states, np.resize(alive, shape[0]))
     env, starts, shaping = jax.device_put((traceable(env), starts, shaping))
     for done in range(_MAX_ROUNDS["deterministic" if graph.is_deterministic else "stochastic"]):
         rate = 1.0 if graph.is_deterministic else 1 / (2 + done / 2)
-        schedule = (done, steps, len(alive), rate, discount)
+        schedule = (done, batches, len(alive), rate, discount)
         q, change = _round(q, env, starts, shaping, key, *schedule)
         if change < _TOLERANCE * shaping.penalty:
             break
     return q
 
 
-@functools.partial(jax.jit, donate_argnums=0)
+@functools.partial(jit_keeping, donate_argnums=0)
 def _round(
     q: QTable,
     env: Any,
@@ -61,7 +61,7 @@ def _round(
     shaping: Shaping,
     key: PRNGKeyArray,
     number: int,
-    steps: int,
+    batches: int,
     num_starts: int,
     rate: float,
     discount: float,
@@ -70,29 +70,36 @@ def _round(
 
     def reset(key: PRNGKeyArray) -> _Situation:
         draw = jax.random.randint(key, (), 0, num_starts * memories)
-        return _Situation(take(starts, draw // memories), draw % memories)
+        state, memory = take(starts, draw // memories), draw % memories
+        return _Situation(state, memory, env.state_index(state) * memories + memory)
 
-    def step(key: PRNGKeyArray, now: _Situation, action: Array) -> tuple[_Situation, Array, Array]:
-        state, reward, done = env.step(key, now.state, action)
-        memory, extra = shaping.enter(now.memory, env.state_index(state))
-        return _Situation(state, memory), reward + extra, done
+    def learn(carry: tuple[Array, _Situation], inputs: Any) -> tuple[Any, None]:
+        (table, now), (key, action) = carry, inputs
+        state, reward, done = keep(
+            jax.vmap(env.step)(jax.random.split(key, _LANES), now.state, action)
+        )
+        index = keep(jax.vmap(env.state_index)(state))
+        memory, extra = shaping.enter(now.memory, index)
+        after = keep(_Situation(state, memory, index * memories + memory))
+        future = jnp.where(done, 0.0, keep(table.at[after.row].get(**_IN_BOUNDS)).max(axis=-1))
+        old = table.at[now.row, action].get(**_IN_BOUNDS)
+        new = keep((1 - rate) * old + rate * (reward + extra + discount * future))
+        # A finished episode steps back and tries another action.
+        return (table.at[now.row, action].set(new, **_IN_BOUNDS), choose(done, now, after)), None
 
-    def row(now: _Situation) -> tuple[Array, Array]:
-        return jax.vmap(env.state_index)(now.state), now.memory
-
-    def learn(time: Array, carry: tuple[QTable, Lanes]) -> tuple[QTable, Lanes]:
-        q, lanes = carry
-        action_key, step_key = jax.random.split(jax.random.fold_in(loop_key, time))
+    def rollouts(batch: Array, table: Array) -> Array:
+        start_key, action_key, step_key = jax.random.split(jax.random.fold_in(key, batch), 3)
         # One 32-bit draw gives four actions; their slight bias does not matter off-policy.
-        noise = jax.random.bits(action_key, (_LANES // 4,), jnp.uint32)
-        action = noise.view(jnp.uint8).astype(jnp.int32) * actions >> 8
-        lanes, move = step_lanes(step, reset, step_key, lanes, action, time_limit=_EPISODE_STEPS)
-        future = jnp.where(move.done, 0.0, q[row(move.next_state)].max(axis=-1))
-        entry = (*row(move.state), action)
-        return q.at[entry].set(
-            (1 - rate) * q[entry] + rate * (move.reward + discount * future)
-        ), lanes
+        noise = jax.random.bits(action_key, (_EPISODE_STEPS, _LANES // 4), jnp.uint32)
+        inputs = (
+            jax.random.split(step_key, _EPISODE_STEPS),
+            noise.view(jnp.uint8).astype(jnp.int32) * actions >> 8,
+        )
+        now = jax.vmap(reset)(jax.random.split(start_key, _LANES))
+        return jax.lax.scan(learn, (table, now), inputs)[0][0]
 
-    open_key, loop_key = jax.random.split(jax.random.fold_in(key, number))
-    learned, _ = jax.lax.fori_loop(0, steps, learn, (q, open_lanes(reset, open_key, _LANES)))
+    table = jax.lax.fori_loop(
+        number * batches, (number + 1) * batches, rollouts, q.reshape(-1, actions)
+    )
+    learned = table.reshape(q.shape)
     return learned, jnp.abs(learned - q).max()

@@ -32,3 +32,8 @@ def reward_scale(graph: StateGraph) -> float:
     """The span of the task's rewards. In Minecraft it is the paper's penalty, 2."""
     rewards = graph.reward[graph.reached & ~graph.terminal]
     return float(max(np.ptp(rewards), np.abs(rewards).max())) or 1.0
+
+
+def idle_value(graph: StateGraph, discount: float) -> float:
+    """The return of ordinary steps for ever. Values that start here need not creep toward it."""
+    return float(np.median(graph.reward[graph.reached & ~graph.terminal])) / (1 - discount)

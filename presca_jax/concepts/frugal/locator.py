@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, Float, Int, UInt8, UInt32
 
 from presca_jax.concepts.explorer import Explorer, Ids
 from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.compiling import keep
 
 _SLOT_BITS, _MIN_COUNT = 16, 3
 _TRAINING_PIXELS = 3_000_000
@@ -28,7 +29,7 @@ class Locator(NamedTuple):
     phase_px: Float[Array, "2"]
 
     def centroid(self, frame: UInt8[Array, "h w 3"]) -> Float[Array, "2"]:
-        weight = self.attention(frame)
+        weight = keep(self.attention(frame))
         rows, columns = (jnp.arange(side, dtype=jnp.float32) for side in weight.shape)
 
         def band(axis: Array) -> Array:
@@ -36,15 +37,15 @@ class Locator(NamedTuple):
 
         row, column = jnp.divmod(jnp.argmax(band(rows) @ weight @ band(columns)), len(columns))
         reach = 0.75 * self.window_px
-        weight *= (jnp.abs(rows - row) <= reach)[:, None] & (jnp.abs(columns - column) <= reach)
-        moments = jnp.stack([weight.sum(axis=1) @ rows, weight.sum(axis=0) @ columns])
-        return moments / jnp.maximum(weight.sum(), 1e-6)
+        down, across = jnp.abs(rows - row) <= reach, jnp.abs(columns - column) <= reach
+        moments = jnp.stack([down, down * rows]) @ weight @ jnp.stack([across, across * columns], 1)
+        return jnp.stack([moments[1, 0], moments[0, 1]]) / jnp.maximum(moments[0, 0], 1e-6)
 
     def attention(self, frame: UInt8[Array, "h w 3"]) -> Float[Array, "h w"]:
         """The score of the most specific pattern that was met in training."""
         score = jnp.zeros(frame.shape[:2], jnp.uint32)
-        for table, pattern in zip(self.scores, _patterns(None, frame), strict=True):
-            entry = table.at[pattern >> 32 - _SLOT_BITS].get(mode="promise_in_bounds")
+        for table, pattern in zip(self.scores, keep(_patterns(None, frame)), strict=True):
+            entry = keep(table.at[pattern >> 32 - _SLOT_BITS].get(mode="promise_in_bounds"))
             score = jnp.where((entry ^ pattern << 8) >> 8 == 0, entry & 255, score)
         return score.astype(jnp.float32) / 255
 
@@ -86,9 +87,9 @@ def fit_locator(explorer: Explorer, shuffled: Ids) -> Locator:
 def _patterns(_: None, frame: UInt8[Array, "h w 3"]) -> tuple[UInt32[Array, "h w"], ...]:
     """Hashes, from general to specific: a pixel's rough colour, its colour, its 3×3 block."""
     red, green, blue = (frame[..., channel].astype(jnp.uint32) for channel in range(3))
-    colour = red << 16 | green << 8 | blue
+    colour = keep(red << 16 | green << 8 | blue)
     exact = _mix(colour)
-    block = jnp.pad(exact, 1)
+    block = keep(jnp.pad(exact, 1))
     block = block[:-2] * 0x2545F491 + block[1:-1] * 0x5851F42D + block[2:] * 0x14057B7F
     block = block[:, :-2] * 0x27D4EB2F + block[:, 1:-1] * 0x165667B1 + block[:, 2:] * 0x61C88647
     return _mix(colour & 0xE0E0E0), exact, _mix(block)

@@ -88,7 +88,7 @@ def _patch_around(image: np.ndarray, box: Box, size: int) -> UInt8[np.ndarray, "
 def _train_autoencoder(
     patches: Patches, counts: np.ndarray, steps: int, rng: np.random.Generator
 ) -> Any:
-    learner = _initial(jax.random.key(rng.integers(2**31)))
+    learner = _initial(jax.random.key(rng.integers(2**31), impl="rbg"))
     for batch in rng.choice(len(patches), (steps, _BATCH), p=counts / counts.sum()):
         learner = _step(learner, patches[batch])
     return learner.variables
@@ -100,7 +100,8 @@ def _initial(key: Array) -> Learner:
     return Learner.create(_NETWORK.init(key, blank, train=False), _OPTIMISER)
 
 
-@jax.jit
+# At its usual level, LLVM spends 25 s unrolling these tiny convolutions, for little gain.
+@jax.jit(compiler_options={"xla_backend_optimization_level": 1})
 def _step(learner: Learner, patches: Array) -> Learner:
     def loss(variables: dict[str, Any]) -> tuple[Array, Any]:
         x = patches.astype(jnp.float32) / 255

@@ -45,7 +45,7 @@ def train_classifier(
     rows = np.repeat(np.arange(len(labels)), np.where(is_correction, _CORRECTION_WEIGHT, 1))
     order = np.concatenate([rng.permutation(rows) for _ in range(training.epochs)])
     steps = min(-(-len(order) // training.batch_size), training.max_steps)
-    learner = _initial(jax.random.key(rng.integers(2**31)), frames[:1], training)
+    learner = _initial(jax.random.key(rng.integers(2**31), impl="rbg"), frames[:1], training)
     # A loop of jitted steps: on a CPU, convolution gradients are far slower inside a scan.
     for batch in np.resize(order, (steps, training.batch_size)):
         learner = train_step(learner, frames[batch], labels[batch], training)

@@ -3,7 +3,7 @@
 import flax.linen as nn
 from jaxtyping import Array, Float
 
-from presca_jax.nn.layers import max_pool
+from presca_jax.nn.layers import blocked_conv, max_pool
 
 PATCH_PX = 8
 _MOMENTUM = 0.9
@@ -17,11 +17,13 @@ class ConceptNetwork(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "batch h w 3"], *, train: bool) -> Float[Array, " batch"]:
         for channels in (16, 32, 64):
-            x = nn.Conv(channels, (3, 3), use_bias=False)(x)
+            conv = blocked_conv if channels == 16 and not train else None
+            x = nn.Conv(channels, (3, 3), use_bias=False, conv_general_dilated=conv)(x)
             x = nn.BatchNorm(not train, momentum=_MOMENTUM)(x)
             x = nn.relu(max_pool(x))
         x = x.max(axis=(1, 2)) if self.global_max else x.reshape(len(x), -1)
-        return nn.Dense(1)(nn.relu(nn.Dense(256)(x)))[:, 0]
+        x = nn.relu(nn.Dense(256)(x))
+        return nn.Dense(1)(x)[:, 0]
 
 
 class Autoencoder(nn.Module):
@@ -35,7 +37,8 @@ class Autoencoder(nn.Module):
             x = nn.Conv(channels, (4, 4), strides=2, padding=1, use_bias=False)(x)
             embedding = nn.BatchNorm(not train, momentum=_MOMENTUM)(x)
             x = nn.relu(embedding)
+        # At stride 1, a transposed convolution is a convolution with full padding.
         for channels in (16, 8):
-            x = nn.ConvTranspose(channels, (3, 3), padding="VALID", use_bias=False)(x)
+            x = nn.Conv(channels, (3, 3), padding=2, use_bias=False)(x)
             x = nn.relu(nn.BatchNorm(not train, momentum=_MOMENTUM)(x))
-        return embedding[:, 0, 0], nn.ConvTranspose(3, (4, 4), padding="VALID")(x)
+        return embedding[:, 0, 0], nn.Conv(3, (4, 4), padding=3)(x)

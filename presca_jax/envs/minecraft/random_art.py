@@ -23,7 +23,7 @@ def random_sheet(seed: int, *, tone: Tone, textured: bool, tile_px: int = 8) -> 
     rgb = np.tile(colours[:, None, None], (1, tile_px, tile_px, 1))
     if textured:
         grain = rng.uniform(-0.12, 0.12, (NUM_SPRITES, tile_px, tile_px, rng.choice([1, 3])))
-        rgb += grain * max(span, 80)
+        rgb = rgb + grain * max(span, 80)
 
     row, column = (np.indices((tile_px, tile_px)) + 0.5) / tile_px - 0.5
     inside = np.maximum(abs(row), abs(column)) < 0.5 - 1 / tile_px

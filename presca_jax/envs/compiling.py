@@ -1,0 +1,22 @@
+"""`jax.jit`, with the one choice that depends on the backend."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+keep = jax.lax.optimization_barrier
+"""Marks a value to be computed once. XLA otherwise fuses it into each reader, over and over."""
+
+
+def jit_keeping(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """Honours `keep` on a CPU too, where XLA drops barriers before it fuses. Top level only."""
+
+    @functools.cache
+    def jitted() -> Callable[..., Any]:
+        is_cpu = jax.default_backend() == "cpu"
+        passes = {"xla_disable_hlo_passes": "cse_barrier_expander"} if is_cpu else None
+        return jax.jit(function, compiler_options=passes, **options)
+
+    return functools.wraps(function)(lambda *arguments: jitted()(*arguments))
