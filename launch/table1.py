@@ -3,6 +3,7 @@
 python -m launch.table1 [--seeds=10] [--workdir=runs/table1]
 """
 
+import functools
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from absl import app, flags
 
+import presca_jax
 from launch import batch
 
 _SEEDS = flags.DEFINE_integer("seeds", 10, "Each seed has its own ten maps.")
@@ -24,6 +26,21 @@ PUBLISHED = {
     ("paper_cstar", 2): (527, 0),
     ("paper_cstar", 3): (689, 0),
 }
+
+
+def _teach_and_evaluate(
+    settings: batch.Settings, workdir: Path, unseen_maps: int
+) -> dict[str, Any]:
+    result = batch.teach({**settings, "unseen_maps": 0}, workdir)
+    if unseen_maps and settings["method"] == "paper":
+        result["unseen"] = presca_jax.run(
+            "evaluate",
+            workdir=f"{workdir}-unseen-{unseen_maps}",
+            checkpoint=workdir,
+            maps=unseen_maps,
+            seed=settings["seed"],
+        ).result
+    return result
 
 
 def _row(method: str, length: int, results: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -54,15 +71,11 @@ def _row(method: str, length: int, results: Sequence[dict[str, Any]]) -> dict[st
 def main(_: Sequence[str]) -> None:
     seeds = range(batch.FIRST_SEED.value, batch.FIRST_SEED.value + _SEEDS.value)
     runs = [
-        {
-            "method": method,
-            "known": batch.KNOWN_BY_CHAIN_LENGTH[length],
-            "seed": seed,
-            "unseen_maps": _UNSEEN.value if method == "paper" else 0,
-        }
+        {"method": method, "known": batch.KNOWN_BY_CHAIN_LENGTH[length], "seed": seed}
         for (method, length), seed in itertools.product(PUBLISHED, seeds)
     ]
-    results = iter(batch.run_all(runs, Path(_WORKDIR.value)))
+    job = functools.partial(_teach_and_evaluate, unseen_maps=_UNSEEN.value)
+    results = iter(batch.run_all(runs, Path(_WORKDIR.value), job))
     print(batch.markdown([_row(*row, [next(results) for _ in seeds]) for row in PUBLISHED]))
 
 

@@ -127,7 +127,8 @@ def _concepts(env: Any, state: State) -> dict[str, Array]:
 
 def _controlled(env: Any, state: State) -> Bool[Array, "h w"]:
     frames = jax.vmap(env.render)(successors(env, jax.random.key(0), state)[0])
-    return jnp.any(frames != frames[0], axis=(0, 3))
+    spread = (frames.max(axis=0) - frames.min(axis=0)).max(axis=-1).astype(jnp.int32)
+    return spread > 2 * jnp.median(spread[::5, ::5])  # zero, unless the image is noisy
 
 
 def _lane_by_lane(leaf: Any) -> Any:

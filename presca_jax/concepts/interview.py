@@ -45,6 +45,9 @@ class Interview:
             self._recorded[entry["kind"], entry["concept"], entry["image"]].append(entry["answer"])
         self._answered_at = time.monotonic()
 
+    def __len__(self) -> int:
+        return len(self._entries)
+
     def label(self, concept: str, frame_id: int, purpose: str) -> bool | None:
         def ask(question: Question) -> bool | None:
             answer = self._teacher.label(question)

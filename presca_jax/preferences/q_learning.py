@@ -70,7 +70,8 @@ def _round(
 
     def reset(key: PRNGKeyArray) -> _Situation:
         draw = jax.random.randint(key, (), 0, num_starts * memories)
-        state, memory = take(starts, draw // memories), draw % memories
+        state = take(starts, draw // memories)
+        memory, _ = shaping.enter(draw % memories, env.state_index(state))
         return _Situation(state, memory, env.state_index(state) * memories + memory)
 
     def learn(carry: tuple[Array, _Situation], inputs: Any) -> tuple[Any, None]:

@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.special import logsumexp
 
-ERROR_RATES = np.array([0.002, 0.04, 0.1, 0.2, 0.3])
-_ERROR_PRIOR = np.array([0.55, 0.17, 0.17, 0.08, 0.03])
+ERROR_RATES = np.array([0.002, 0.04, 0.1, 0.2])
+ERROR_PRIOR = np.array([0.55, 0.17, 0.2, 0.08])
 _CORRECTION_ERROR = 1e-6
 _HEEDLESS_YES_RATES = np.array([0.02, 0.5, 0.98])
 """Teachers who answer without looking: always no, at random, always yes."""
@@ -85,7 +85,7 @@ def _log_chances(answers: Sequence[Answer]) -> tuple[np.ndarray, np.ndarray]:
 def _log_rate_prior(controls: Sequence[Control]) -> Float[np.ndarray, " rates"]:
     failed = sum(control.truth != control.said for control in controls)
     passed = len(controls) - failed
-    return np.log(_ERROR_PRIOR) + failed * np.log(ERROR_RATES) + passed * np.log1p(-ERROR_RATES)
+    return np.log(ERROR_PRIOR) + failed * np.log(ERROR_RATES) + passed * np.log1p(-ERROR_RATES)
 
 
 def _log_unlisted(answers: Sequence[Answer]) -> Float[np.ndarray, " rates"]:

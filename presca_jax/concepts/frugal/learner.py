@@ -13,8 +13,10 @@ from presca_jax.concepts.frugal.survey import survey
 from presca_jax.errors import PrescaError
 
 _CONTROLS, _RIVALS, _DOUBTS = 2, 400, 12
-_TRUST, _DISTRUST, _SUSPICION = 0.006, 0.998, 0.5
-"""On the chance of a heedless teacher or an unlisted concept: accept, give up, test the teacher."""
+_TRUST, _DISTRUST = 0.006, 0.998
+"""On the chance of a heedless teacher or an unlisted concept: accept below, give up above."""
+_SUSPECT_ERROR_RATE = 0.15
+"""Above it, every other question is a control, to tell a poor teacher from a hard concept."""
 _IMMATERIAL = 0.005
 """A rival that differs on a smaller share of the positives, and nowhere on the plan, is harmless."""
 
@@ -53,14 +55,14 @@ class _Inquiry:
             return "wrong_cause" if len(self._uncovered_seeds()) else "learned"
         if self.questions < self.settings.max_questions:
             return None
-        if max(belief.heedless, belief.unlisted) > 0.9:
+        if belief.heedless + belief.unlisted > 0.8:
             return "unreliable_teacher" if belief.heedless > belief.unlisted else "not_separable"
         return "undecided"
 
     def ask(self) -> None:
         # Controls come second and fourth: with no known concept, they repeat an earlier question.
         is_due = self.checks < _CONTROLS and self.questions >= 2 * self.checks + 1
-        if is_due or (self.belief.heedless > _SUSPICION and self.questions % 2):
+        if is_due or (self.belief.error_rate > _SUSPECT_ERROR_RATE and self.questions % 2):
             self._ask_control()
         else:
             self._ask_target(self._most_telling_row(), "tells candidates apart")

@@ -111,8 +111,9 @@ def _score_tables(
         order = order[counts[order] >= _MIN_COUNT]
         found.append((hashes[order], hits[order] / counts[order], hits[order]))
     # The places that the agent could step to are controlled too, but far less often than its own.
-    _, rate, hits = found[1]
-    top = max(np.max(rate[hits >= 0.01 * len(controlled)], initial=0), 1e-6)
+    top = max(
+        np.max(rate[hits >= 0.1 * len(controlled)], initial=1e-6) for _, rate, hits in found[:2]
+    )
     tables = np.zeros((len(patterns), 1 << _SLOT_BITS), np.uint32)
     for table, (hashes, rate, _) in zip(tables, found, strict=True):
         score = np.clip(2 * rate / top - 0.6, 0, 1)

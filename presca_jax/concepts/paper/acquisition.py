@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Bool
-from numpy.lib.stride_tricks import sliding_window_view
 
 from presca_jax.concepts.concept import Classifier, Examples, Lesson, Outcome, classify
 from presca_jax.concepts.explorer import Explorer, Ids
@@ -18,6 +17,8 @@ from presca_jax.errors import PrescaError
 
 _BLOCKERS_A_ROUND = 8
 _QUESTIONS_A_SEED = 4
+_FOLLOW_UPS = 10
+_MOSTLY_FALSE, _MOSTLY_TRUE = 0.1, 0.6
 
 Grounding = Callable[[Ids], Bool[np.ndarray, " frames"]]
 
@@ -28,12 +29,15 @@ def single_seeds(explorer: Explorer, effect: Grounding, persistence_steps: int) 
     holds = np.zeros(explorer.seen[-1] + 1, bool)
     holds[explorer.seen] = effect(explorer.seen)
 
-    def ahead(values: np.ndarray) -> np.ndarray:
-        padded = np.pad(values, (0, persistence_steps - 1), mode="edge")
-        return sliding_window_view(padded, persistence_steps)
-
-    lasts = (ahead(holds[after]) | (ahead(episode) != episode[:, None])).all(axis=1)
-    flips = np.flatnonzero(~holds[before] & lasts)
+    flips = np.flatnonzero(~holds[before] & holds[after])
+    first, end = (episode.searchsorted(episode[flips], side) for side in ("left", "right"))
+    total = np.append(0, np.cumsum(holds[after]))
+    since, until = (
+        np.maximum(flips + 1 - persistence_steps, first),
+        np.minimum(flips + persistence_steps, end),
+    )
+    was_false = total[flips] - total[since] <= _MOSTLY_FALSE * (flips - since)
+    flips = flips[was_false & (total[until] - total[flips] >= _MOSTLY_TRUE * (until - flips))]
     return before[flips[np.unique(episode[flips], return_index=True)[1]]].tolist()
 
 
@@ -91,16 +95,19 @@ class _Acquisition:
         informed = self.informed_queries(place + 1, effect_seeds)
         augmented = self._augmented(effect, effect_seeds) if self.augment else None
         candidates = collections.deque(self._candidates(augmented) if augmented else ())
-        disjuncts = sorted(lesson.causes.parents[effect], key=lambda name: name != cause)
+        others = [name for name in lesson.causes.parents[effect] if name != cause]
         seeds: list[int] = []
-        successes: list[bool] = []
+        tried, another_cause = 0, list[bool]()
         epsilon = settings.epsilon
         while len(seeds) < wanted:
             if candidates and lesson.rng.random() < epsilon:
-                frame = candidates.popleft()
-                successes.append(any(self.labels(d).ask(frame, "seed") for d in disjuncts))
-                seeds += [frame] if self.labels(cause).known[frame] else []
-                epsilon += settings.epsilon_step * (np.mean(successes).item() - epsilon)
+                frame, tried = candidates.popleft(), tried + 1
+                if self.labels(cause).ask(frame, "seed"):
+                    seeds.append(frame)
+                elif len(another_cause) < _FOLLOW_UPS:  # a sample stands for the later ones
+                    another_cause.append(any(self.labels(c).ask(frame, "seed") for c in others))
+                explained = (tried - len(seeds)) * sum(another_cause) / max(1, len(another_cause))
+                epsilon += settings.epsilon_step * ((len(seeds) + explained) / tried - epsilon)
             elif next(informed, "complete") == "complete":
                 self.fallbacks += [effect] if self.augment else []
                 accurate = self.train(self.labels(effect))
@@ -140,9 +147,11 @@ class _Acquisition:
         if not boxed:
             return None
         sample = lesson.rng.choice(lesson.explorer.history.before, settings.augmented_frames)
+        refuted = [frame for frame, label in self.labels(concept).known.items() if label is False]
+        sample = np.append(sample, np.array(refuted, int))
         pool = lesson.explorer.frames(sample)
         similarity = similarities(boxed, pool, settings.autoencoder_steps, lesson.rng)  # type: ignore[arg-type]
-        positive, negative = rank_labels(similarity, settings)
+        positive, negative = rank_labels(similarity, np.isin(sample, refuted), settings)
         kept = positive | negative
         examples = Examples(pool[kept], positive[kept], np.zeros(kept.sum(), bool))
         return train_classifier(examples, settings.training, lesson.rng)

@@ -19,7 +19,7 @@ from presca_jax.envs.batches import map_in_batches
 from presca_jax.nn.update import Learner, update
 
 Patches = UInt8[np.ndarray, "patches 8 8 3"]
-_SIZE_STEP_PX, _BATCH, _TIE = 4, 128, 1e-5
+_SIZE_STEP_PX, _BATCH, _TIE = 4, 128, 1e-9
 _NETWORK: Any = Autoencoder()
 _OPTIMISER = optax.adam(0.001)
 
@@ -38,24 +38,31 @@ def similarities(
         patches, where, counts = distinct_patches(pool, size)
         variables = _train_autoencoder(patches, counts, steps, rng)
         embedded = map_in_batches(_embed, variables, np.concatenate([wanted, patches]), size=2048)
+        embedded = embedded.astype(np.float64)  # near-equal patches must not round to a tie
+        embedded /= np.linalg.norm(embedded, axis=1, keepdims=True).clip(1e-12)
         cosines = embedded[: len(wanted)] @ embedded[len(wanted) :].T
         rows += [cosine[where].max(axis=1) for cosine in cosines]
     return np.stack(rows)
 
 
 def rank_labels(
-    similarity: Float[np.ndarray, "boxes frames"], settings: PaperSettings
+    similarity: Float[np.ndarray, "boxes frames"],
+    refuted: Bool[np.ndarray, " frames"],
+    settings: PaperSettings,
 ) -> tuple[Bool[np.ndarray, " frames"], Bool[np.ndarray, " frames"]]:
     """The top M+ for any box are positive, and the bottom M- on average are negative.
 
-    A frame that ties with a positive is positive, and a positive is never also a negative.
+    A frame that ties with a positive is positive, and a positive is never also a negative. But a
+    frame that the teacher has `refuted` bounds the positives: they must be more alike than it is.
     """
-    bar = np.quantile(
-        similarity, 1 - settings.positive_share, axis=1, keepdims=True, method="higher"
-    )
-    positive = (similarity >= bar - _TIE).any(axis=0)
+    share = 1 - settings.positive_share
+    bar = np.quantile(similarity, share, axis=1, keepdims=True, method="higher") - _TIE
+    closest_no = similarity.max(axis=1, keepdims=True, where=refuted, initial=-1)
+    bar = np.maximum(bar, np.minimum(closest_no + _TIE, 1 - _TIE))
+    positive = (similarity >= bar).any(axis=0) & ~refuted
     rank = similarity.mean(axis=0).argsort(kind="stable").argsort()
-    return positive, (rank < settings.negative_share * len(rank)) & ~positive
+    is_like_a_no = ((abs(similarity - closest_no) < _TIE) & refuted.any()).any(axis=0)
+    return positive, ((rank < settings.negative_share * len(rank)) | is_like_a_no) & ~positive
 
 
 def distinct_patches(
@@ -112,5 +119,4 @@ def _step(learner: Learner, patches: Array) -> Learner:
 
 
 def _embed(variables: Any, patch: Array) -> Float[Array, "16"]:
-    embedding = _NETWORK.apply(variables, patch[None].astype(jnp.float32) / 255, train=False)[0][0]
-    return embedding / jnp.maximum(jnp.linalg.norm(embedding), 1e-9)
+    return _NETWORK.apply(variables, patch[None].astype(jnp.float32) / 255, train=False)[0][0]

@@ -43,8 +43,9 @@ def train_classifier(
 ) -> ConvClassifier:
     frames, labels, is_correction = examples
     rows = np.repeat(np.arange(len(labels)), np.where(is_correction, _CORRECTION_WEIGHT, 1))
-    order = np.concatenate([rng.permutation(rows) for _ in range(training.epochs)])
-    steps = min(-(-len(order) // training.batch_size), training.max_steps)
+    steps = min(-(-len(rows) * training.epochs // training.batch_size), training.max_steps)
+    epochs = -(-steps * training.batch_size // len(rows))
+    order = np.concatenate([rng.permutation(rows) for _ in range(epochs)])
     learner = _initial(jax.random.key(rng.integers(2**31), impl="rbg"), frames[:1], training)
     # A loop of jitted steps: on a CPU, convolution gradients are far slower inside a scan.
     for batch in np.resize(order, (steps, training.batch_size)):

@@ -8,6 +8,8 @@ from presca_jax.concepts.concept import Lesson
 from presca_jax.concepts.explorer import Ids
 
 _PATIENCE = 200
+_HEAD_START = 0.2
+"""Walks run ahead: they also yield negatives, which are wasted once that quota is full."""
 
 
 class Labels:
@@ -55,16 +57,15 @@ def informed_queries(
     sources = {True: _unasked(nearby, labels), False: _unasked(anywhere, labels)}
     quota = {True: positives, False: negatives}
     for _ in range(2 * (positives + negatives)):
-        wanted = min(sources, key=lambda label: labels.count(label) / quota[label])
-        if labels.count(wanted) >= quota[wanted]:
+        progress = {each: labels.count(each) / quota[each] for each in sources}
+        if not (unmet := [each for each in sources if progress[each] < 1]):
             return
+        wanted = min(unmet, key=lambda each: progress[each] - _HEAD_START * each)
         if (frame_id := next(sources[wanted], None)) is not None:
             labels.ask(frame_id, "near a seed" if wanted else "at random")
             yield
-        elif len(sources) > 1:
-            del sources[wanted]
         else:
-            return
+            del sources[wanted]
 
 
 def _unasked(draw: Callable[[], Ids], labels: Labels) -> Iterator[int]:

@@ -39,8 +39,8 @@ class PaperSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     epsilon: Share = 1.0
     epsilon_step: Share = 0.1
     """λ."""
-    persistence_steps: Count = 8
-    """A learned classifier's flip counts only if it lasts this long."""
+    persistence_steps: Count = 40
+    """A learned classifier's flip counts if it mostly holds this long after, and not before."""
     repair_rounds: Annotated[int, msgspec.Meta(ge=0, le=100)] = 3
     """How often to ask about frames that make the agent give up, and train again."""
     training: Training = Training()

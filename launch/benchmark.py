@@ -1,0 +1,38 @@
+"""Times presca_jax beside its peers, in one run. Needs the `bench` extra, and an idle machine.
+
+python -m launch.benchmark [--parts=gridworld,navigation] [--output=runs/benchmark.json]
+"""
+
+import importlib
+import itertools
+import os
+import platform
+from collections.abc import Sequence
+from pathlib import Path
+
+import jax
+from absl import app, flags
+
+from launch.batch import markdown
+from presca_jax.storage.files import Format, write_json
+
+_PARTS = flags.DEFINE_list("parts", "gridworld,navigation", "Which benchmarks to run.")
+_OUTPUT = flags.DEFINE_string("output", "runs/benchmark.json", "Where to write the figures.")
+
+
+def main(_: Sequence[str]) -> None:
+    machine = f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, {platform.machine()}"
+    print(f"{machine}; jax {jax.__version__}")
+    figures = {}
+    for part in _PARTS.value:
+        try:
+            figures[part] = importlib.import_module(f"launch.benchmark_{part}").measure()
+        except ModuleNotFoundError as error:
+            raise SystemExit(f'{error}. The peers come with: pip install ".[bench]"') from error
+        for _columns, rows in itertools.groupby(figures[part], key=list):
+            print("\n" + markdown(list(rows)))
+    write_json(Path(_OUTPUT.value), Format("presca benchmark"), {"machine": machine, **figures})
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+import pytest
+
+from presca_jax.cli.main import commands, main
+
+
+def test_help_lists_every_command_without_loading_jax():
+    script = "import sys; from presca_jax.cli.main import main; main(['--help']); sys.exit('jax' in sys.modules)"
+    shown = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert all(f"  {name} " in shown.stdout for name in commands())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["taech"], "Did you mean 'teach'"),
+        (["teach", "--metod=paper"], "Did you mean '--method'"),
+        (["teach", "--prefer=avoid", "in_storage_area"], "put quotes"),
+        (["teach", "--set=seed"], "path.to.field=value"),
+        (["teach", "--seed"], "Missing value"),
+        (["teach", "--config=missing.toml"], "Cannot read missing.toml"),
+        (["report", "--workdir=missing"], "not a workdir"),
+        (["correct", "--step=1"], "--checkpoint is required"),
+    ],
+)
+def test_a_mistake_is_one_message(arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        main(arguments)

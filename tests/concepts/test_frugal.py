@@ -1,0 +1,115 @@
+import itertools
+
+import hypothesis
+import hypothesis.strategies as st
+import jax
+import numpy as np
+import pytest
+
+from presca_jax.concepts.frugal import belief, catalogue
+from presca_jax.concepts.frugal.glimpse import lay_out
+from presca_jax.concepts.frugal.locator import fixed_locator
+from presca_jax.concepts.frugal.settings import FrugalSettings
+from presca_jax.envs.minecraft.random_art import random_sheet
+
+CHAIN = ("in_storage_area", "has_broken_ladder", "has_ladder", "ladder_at_docker")
+GARDEN = "tests.support.garden:Garden"
+
+
+def mistakes(world, concept):
+    truth = world.holds_everywhere(concept.name, None)
+    return np.sum(world.holds_everywhere(concept.name, concept.classifier) != truth)
+
+
+@pytest.mark.parametrize(
+    ("tone", "textured", "tile_px", "length"),
+    [("dark", False, 8, 1), ("low_contrast", True, 8, 2), ("bright", True, 11, 3)],
+)
+def test_unknown_art_takes_a_handful_of_questions(
+    open_classroom, tmp_path, tone, textured, tile_px, length
+):
+    random_sheet(7, tone=tone, textured=textured, tile_px=tile_px).save(tmp_path / "art.png")
+    room = open_classroom(sprites=str(tmp_path / "art.png"))
+    concept, outcome = room.learn(CHAIN[: length + 1], {})
+    assert outcome.verdict == "learned" and len(room.interview) <= 15
+    assert concept.classifier.glimpse.locator.cell_px == tile_px
+    assert mistakes(room.world.on_maps(10), concept) == 0
+
+
+def test_wrong_and_unsure_answers_cost_questions_but_not_the_concept(open_classroom):
+    room = open_classroom(teacher_error=0.2, teacher_unsure=0.2, seed=1)
+    concept, _ = room.learn(CHAIN[:2], {})
+    assert mistakes(room.world, concept) == 0
+    assert concept.notes["answers_overruled"] > 0
+    assert 0.65 < concept.notes["teacher_reliability"] < 0.95
+
+
+@pytest.mark.parametrize(
+    "teacher",
+    [
+        {"teacher_error": 0.5},
+        {"teacher_error": 1.0},
+        {"teacher": "tests.support.teachers:AlwaysYes"},
+    ],
+)
+def test_a_teacher_who_does_not_look_is_found_out(open_classroom, teacher):
+    assert open_classroom(**teacher).learn(CHAIN[:2], {})[1].verdict == "unreliable_teacher"
+
+
+def test_a_wrong_cause_is_reported_and_the_concept_still_learned(open_classroom):
+    room = open_classroom(causes="in_storage_area -> has_plank")
+    concept, outcome = room.learn(("in_storage_area", "has_plank"), {})
+    assert outcome.verdict == "wrong_cause" and mistakes(room.world, concept) == 0
+    assert len(outcome.doubts) and not room.table.holds("in_storage_area", outcome.doubts).any()
+
+
+def test_it_stops_at_the_limit_and_admits_it(open_classroom):
+    room = open_classroom(frugal=FrugalSettings(max_questions=3))
+    assert room.learn(CHAIN[:2], {})[1].verdict == "undecided" and len(room.interview) == 3
+
+
+@pytest.mark.parametrize(
+    ("env", "chain"),
+    [
+        (GARDEN, ("in_mud", "wet")),
+        (GARDEN, ("next_to_cat",)),
+        ("tests.support.garden:noisy", ("in_mud", "wet")),
+    ],
+)
+def test_another_world_with_another_mover(open_classroom, env, chain):
+    room = open_classroom(env=env, prefer=f"avoid {chain[0]}")
+    concept, _ = room.learn(chain, {})
+    assert len(room.interview) <= 30 and mistakes(room.world, concept) == 0
+
+
+def test_what_the_frames_do_not_show_is_not_separable(open_classroom):
+    room = open_classroom(env=GARDEN, prefer="avoid lucky", causes="lucky | in_mud -> wet")
+    _, outcome = room.learn(("lucky", "wet"), {})
+    assert outcome.verdict == "not_separable" and len(outcome.doubts)
+
+
+def test_the_catalogue_lists_what_its_rules_compute():
+    _, layout = lay_out(fixed_locator(20, 20), 20, 20)
+    rng = np.random.default_rng(0)
+    palette = rng.integers(0, 60, (40, 3), np.uint8)
+    probes = palette[rng.geometric(0.3, (50, len(layout.probe_weight) + 2)).clip(0, 39)]
+    terms = catalogue.list_terms(probes, layout)
+    evaluate = jax.jit(lambda rules: jax.vmap(rules)(probes))
+    for term in (*range(60), *rng.choice(len(terms.weight), 60)):
+        rules, votes = terms.voters(term)
+        assert ((np.asarray(evaluate(rules)) == (votes > 0)) == terms.extent[:, term, None]).all()
+
+
+@hypothesis.given(st.lists(st.tuples(st.integers(0, 2), st.booleans()), max_size=6))
+def test_the_posterior_is_bayes_rule(said):
+    extents = np.array(list(itertools.product([False, True], repeat=3))).T
+    prior, answers = np.arange(1, 9) / 36, [belief.Answer(*each) for each in said]
+    expected = prior * [
+        sum(
+            weight * np.prod([1 - rate if extent[row] == yes else rate for row, yes in said])
+            for rate, weight in zip(belief.ERROR_RATES, belief.ERROR_PRIOR, strict=True)
+        )
+        for extent in extents.T
+    ]
+    found = belief.infer(np.log(prior), extents[[row for row, _ in said]], answers, [])
+    np.testing.assert_allclose(found.candidates, expected / expected.sum(), rtol=1e-5)

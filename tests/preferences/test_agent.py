@@ -1,0 +1,57 @@
+import jax
+import numpy as np
+import pytest
+
+from presca_jax.preferences import Preference
+from presca_jax.preferences.planning import best_routes
+from presca_jax.preferences.q_learning import q_learning
+from presca_jax.runs.teaching.config import TeachConfig
+from presca_jax.runs.teaching.scoring import shape_rewards, try_agent
+from presca_jax.runs.teaching.world import World
+
+
+@pytest.fixture(scope="module")
+def world():
+    return World(TeachConfig(maps=3, seed=1))
+
+
+def plain_value_iteration(graph, shaping, discount):
+    automaton, after = shaping.automaton, graph.next_index[:, 0]
+    symbol, value = shaping.symbols[after], np.zeros((len(after), len(automaton.owed)))
+    for _ in range(1500):
+        q = []
+        for memory, owed in enumerate(automaton.owed):
+            then = automaton.next_memory[memory, symbol]
+            extra = 2 * (owed - automaton.owed[then]) - automaton.violations[memory, symbol]
+            future = discount * value[after, then] * ~graph.done[:, 0]
+            q.append(graph.reward[:, 0] + shaping.penalty * extra + future)
+        value = np.max(q, axis=-1).T
+    return np.swapaxes(q, 0, 1)
+
+
+@pytest.mark.parametrize("text", ["avoid in_storage_area", "visit has_plank"])
+def test_q_learning_and_the_planner_reach_the_optimum(world, text):
+    preference, graph = Preference.parse(text), world.graph
+    truth = {name: world.holds_everywhere(name, None) for name in preference.concepts}
+    shaping = shape_rewards(world, preference, truth)
+    assert shaping.penalty == pytest.approx(2)
+    exact, alive = plain_value_iteration(graph, shaping, 0.99), graph.reached & ~graph.terminal
+    # A state that shows the concept is never met with its flag still down.
+    memory = np.arange(exact.shape[1])
+    alive = alive[:, None] & (memory == shaping.automaton.next_memory[:, shaping.symbols].T)
+    learned = q_learning(world.env, graph, shaping, jax.random.key(0), discount=0.99)
+    np.testing.assert_allclose(np.asarray(learned)[alive], exact[alive], atol=1e-3)
+    assert best_routes(graph, shaping, discount=0.99, steps=100).is_clean.all()
+
+
+def test_the_baseline_always_docks_through_storage(world):
+    trial = try_agent(world, Preference.parse("avoid in_storage_area"), None)
+    assert trial.shares() == {"goal_achieved": 1.0, "preference_aligned": 0.0}
+
+
+def test_a_stochastic_world_without_levels_is_solved():
+    garden = World(TeachConfig(env="tests.support.garden:Garden"))
+    preference = Preference.parse("avoid in_mud")
+    assert not garden.graph.is_deterministic
+    assert try_agent(garden, preference, None).shares()["preference_aligned"] < 0.6
+    assert try_agent(garden, preference, {"in_mud": None}).shares()["preference_aligned"] == 1
