@@ -28,7 +28,8 @@ COMMANDS = (
         "train",
         "train the robot's subgoal network",
         (
-            Flag("world", "where to train: maze (default)"),
+            Flag("world", "where to train: maze (default), office, or a folder of maps"),
+            _MAP[1],
             Flag("properties", "how many properties a comparison trains: 4 (default), 0 or all"),
         ),
     ),

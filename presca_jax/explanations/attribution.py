@@ -73,8 +73,8 @@ def integrate(
     difference = inputs.image - reference
 
     def values(images: Float[Array, "n height width 3"]) -> Float[Array, " n"]:
-        goal, subgoal = (jnp.tile(x, (len(images), 1)) for x in (inputs.goal, inputs.subgoal))
-        return raw_properties(estimator(Inputs(images, goal, subgoal))) @ weights
+        copies = jax.tree.map(lambda x: jnp.repeat(x[None], len(images), axis=0), inputs)
+        return raw_properties(estimator(copies._replace(image=images))) @ weights
 
     def add(batch: Array, total: Array) -> Array:
         along = (batch * _AT_ONCE + jnp.arange(_AT_ONCE) + 0.5) / (batches * _AT_ONCE)

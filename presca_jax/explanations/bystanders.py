@@ -62,7 +62,7 @@ def _encode_moments(estimator: Estimator, found: Sequence[Moment]) -> Bystanders
     view_index = np.zeros((len(found), len(found[0].distances.valid)), np.int32)
     for row, (world, views, distances) in enumerate(found):
         for slot in np.flatnonzero(distances.valid):
-            view = View(views.position[slot], views.subgoal[slot])
+            view = View(*(part[slot] for part in views))
             key = id(world), view.position.tobytes(), view.subgoal.tobytes()
             if key not in place:
                 place[key] = len(features)

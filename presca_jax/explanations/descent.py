@@ -13,7 +13,6 @@ from presca_jax.explanations.question import Question
 from presca_jax.navigation.comparison import cost_gap, rival_plans
 from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import Inputs, raw_properties
-from presca_jax.navigation.ordering import MAX_SUBGOALS, in_fewest_slots
 from presca_jax.navigation.world import CELL_M
 
 _LEAST_RADIUS, _FIRST_RADIUS, _LARGEST_RADIUS = 0.005, 0.05, 1.0
@@ -49,14 +48,8 @@ def gap_and_slope(
     beliefs: Float[Array, "n 3"], question: Question
 ) -> tuple[Float[Array, ""], Float[Array, "n 3"]]:
     """ΔQ of the queried subgoal against the best other, with the orderings solved afresh."""
-
-    def solve(slots: int) -> tuple[Array, Array]:
-        values, distances = beliefs[:slots], question.distances.first(slots)
-        plans = rival_plans(values, distances, jnp.asarray(question.queried))
-        gap, slope = jax.value_and_grad(cost_gap)(values, distances, plans)
-        return gap, jnp.pad(slope, ((0, MAX_SUBGOALS - slots), (0, 0)))
-
-    return in_fewest_slots(question.distances.valid.sum(), solve)
+    plans = rival_plans(beliefs, question.distances, jnp.asarray(question.queried))
+    return jax.value_and_grad(cost_gap)(beliefs, question.distances, plans)
 
 
 def _each(which: Bool[Array, " n"], visit: Any, start: Any) -> Any:

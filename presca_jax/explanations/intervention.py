@@ -23,7 +23,7 @@ from presca_jax.navigation.situation import Situation
 from presca_jax.navigation.world import CELL_M
 
 Method = Literal["anchored", "plain"]
-ANCHOR_EPISODES = 80
+ANCHOR_EPISODES, PROBE_EPISODES = 80, 50
 # The corrected choice wins by this much, so that it survives a replay on other hardware.
 MARGIN_M = 0.1
 _STEPS, _ROUNDS, _ANCHORS_A_STEP = 300, 4, 256

@@ -1,5 +1,6 @@
 """One decision: find the subgoals, update the beliefs about them, and pick one."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import jax
@@ -8,7 +9,9 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.navigation import fields, network
-from presca_jax.navigation.estimator import Estimator, View, observe
+from presca_jax.navigation.estimator import Estimator, View, map_around
+from presca_jax.navigation.laser import RevealedMap
+from presca_jax.navigation.network import Inputs
 from presca_jax.navigation.ordering import (
     MAX_SUBGOALS,
     P_SUCCESS,
@@ -39,30 +42,44 @@ class Beliefs(NamedTuple):
     chosen: Int[Array, ""]
 
 
-def no_beliefs(slots: int) -> Beliefs:
+def no_beliefs(slots: int, map_side: int) -> Beliefs:
     subgoals = no_subgoals(slots)
-    views = View(jnp.zeros((slots, 2)), subgoals.centre)
+    views = View(
+        jnp.zeros((slots, 2)), subgoals.centre, jnp.zeros((slots, map_side, map_side), jnp.uint8)
+    )
     return Beliefs(subgoals, views, jnp.zeros((slots, 3)), subgoals.valid, jnp.int32(NO_CHOICE))
 
 
-def carry_over(before: Beliefs, subgoals: Subgoals, position: Float[Array, "2"]) -> Beliefs:
+def forgotten(beliefs: Beliefs) -> Beliefs:
+    return no_beliefs(*beliefs.views.surroundings.shape[:2])
+
+
+def carry_over(
+    before: Beliefs, subgoals: Subgoals, position: Float[Array, "2"], revealed: RevealedMap
+) -> Beliefs:
     """Keeps what is believed of unchanged frontiers, and views the others from `position`."""
     same = subgoals.fingerprint[:, None] == before.subgoals.fingerprint[None]
     same &= subgoals.valid[:, None] & before.subgoals.valid[None]
     kept, source = same.any(axis=1), jnp.argmax(same, axis=1)
     seen_from = jnp.where(kept[:, None], before.views.position[source], position[None])
+    surroundings = before.views.surroundings[source]
+    if side := surroundings.shape[1]:
+        fresh = jax.vmap(lambda centre: map_around(revealed, position, centre, side))(
+            subgoals.centre
+        )
+        surroundings = jnp.where(kept[:, None, None], surroundings, fresh)
     was_chosen = kept & (source == before.chosen)
     return Beliefs(
         subgoals=subgoals,
-        views=View(seen_from, subgoals.centre),
+        views=View(seen_from, subgoals.centre, surroundings),
         properties=before.properties[source],
         current=kept & before.current[source],
         chosen=jnp.where(was_chosen.any(), jnp.argmax(was_chosen), NO_CHOICE),
     )
 
 
-def estimate(estimator: Estimator, world: World, beliefs: Beliefs) -> Beliefs:
-    """Runs the network on the frontiers that changed. The world serves only as the camera."""
+def estimate(estimator: Estimator, look: Callable[[View], Inputs], beliefs: Beliefs) -> Beliefs:
+    """Runs the network on the frontiers that changed. `look` is the camera."""
 
     def stale(beliefs: Beliefs) -> Bool[Array, " slots"]:
         return beliefs.subgoals.valid & ~beliefs.current
@@ -70,7 +87,7 @@ def estimate(estimator: Estimator, world: World, beliefs: Beliefs) -> Beliefs:
     def update_one(beliefs: Beliefs) -> Beliefs:
         slot = jnp.argmax(stale(beliefs))
         view = jax.tree.map(lambda x: x[slot], beliefs.views)
-        outputs = estimator.one(observe(estimator.config, world.cells, world.goal, view))
+        outputs = estimator.one(look(view))
         return beliefs._replace(
             properties=beliefs.properties.at[slot].set(network.properties(outputs)),
             current=beliefs.current.at[slot].set(True),

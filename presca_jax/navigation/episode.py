@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.navigation import decision, fields, motion
 from presca_jax.navigation.decision import NO_CHOICE, Beliefs, PlannerName
-from presca_jax.navigation.estimator import Estimator
+from presca_jax.navigation.estimator import Estimator, observe
 from presca_jax.navigation.laser import MAX_RANGE_CELLS, RevealedMap, blank_map, reveal
 from presca_jax.navigation.subgoals import capacities, robot_field, survey
 from presca_jax.navigation.world import ARRIVAL_CELLS, CELL_M, World, nearest_cell
@@ -56,13 +56,17 @@ class State(NamedTuple):
     overflowed: Bool[Array, ""]  # some decision had more frontiers than there was room for
 
 
+def map_side_of(estimator: Estimator | None) -> int:
+    return estimator.config.map_side if estimator else 0
+
+
 def has_arrived(position: Float[Array, "2"], goal: Int[Array, "2"]) -> Bool[Array, ""]:
     return jnp.all(jnp.abs(position - goal) < ARRIVAL_CELLS - 1e-3)
 
 
-@functools.partial(jax.jit, static_argnames="robot")
-def begin(world: World, *, robot: RobotConfig) -> State:
-    """The robot at the start, after its first scan."""
+@functools.partial(jax.jit, static_argnames=("robot", "map_side"))
+def begin(world: World, *, robot: RobotConfig, map_side: int = 0) -> State:
+    """The robot at the start, after its first scan. `map_side` is that of its network."""
     position = world.start.astype(jnp.float32)
     revealed, _ = reveal(blank_map(world), world.cells, world.start, robot.range_cells)
     zero, no, yes = jnp.int32(0), jnp.bool_(False), jnp.bool_(True)
@@ -73,7 +77,7 @@ def begin(world: World, *, robot: RobotConfig) -> State:
         path=jnp.zeros((MAX_STEPS + 1, 2)).at[0].set(position),
         status=_status(position, world),
         revealed=revealed,
-        beliefs=decision.no_beliefs(capacities(world.cells.shape)[0]),
+        beliefs=decision.no_beliefs(capacities(world.cells.shape)[0], map_side),
         route=motion.Route(jnp.zeros((motion.ROUTE_CELLS, 2), jnp.int32), zero, zero),
         decided_at=zero,
         must_decide=yes,
@@ -120,7 +124,8 @@ def run_episode(
 ) -> State:
     """A whole episode. It is pure, so it can be jitted, and vmapped over worlds of one size."""
     used = estimator if planner == "learned" else None
-    return advance(begin(world, robot=robot), world, used, max_steps, planner=planner, robot=robot)
+    state = begin(world, robot=robot, map_side=map_side_of(used))
+    return advance(state, world, used, max_steps, planner=planner, robot=robot)
 
 
 def decide(
@@ -135,10 +140,11 @@ def decide(
 
     def explore() -> tuple[Beliefs, Array]:
         found = survey(state.revealed, from_robot, world.goal)
-        beliefs = decision.carry_over(state.beliefs, found.subgoals, state.position)
+        beliefs = decision.carry_over(state.beliefs, found.subgoals, state.position, state.revealed)
         if planner == "learned":
             assert estimator is not None, "the learned planner needs an estimator"
-            beliefs = decision.estimate(estimator, world, beliefs)
+            camera = functools.partial(observe, estimator.config, world.cells, world.goal)
+            beliefs = decision.estimate(estimator, camera, beliefs)
             choice = decision.least_expected_cost(beliefs, from_robot)
         elif planner == "oracle":
             assert known_map is not None
@@ -151,7 +157,7 @@ def decide(
         return beliefs._replace(chosen=jnp.where(keep, beliefs.chosen, choice)), found.overflow
 
     def go_to_goal() -> tuple[Beliefs, Array]:
-        return decision.no_beliefs(len(state.beliefs.current)), jnp.bool_(False)
+        return decision.forgotten(state.beliefs), jnp.bool_(False)
 
     in_reach = fields.read(from_robot, world.goal) < fields.far()
     beliefs, overflow = lax.cond(in_reach, go_to_goal, explore)

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt8
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 
-from presca_jax.navigation.network import Inputs, NetworkConfig, SubgoalNetwork
+from presca_jax.navigation.laser import RevealedMap
+from presca_jax.navigation.network import MAP_PIXEL_CELLS, Inputs, NetworkConfig, SubgoalNetwork
 from presca_jax.navigation.panorama import render_panorama
+from presca_jax.navigation.world import nearest_cell
 
 
 @jax.tree_util.register_dataclass
@@ -46,7 +49,8 @@ class Estimator:
 @functools.partial(jax.jit, static_argnums=0)
 def new_estimator(config: NetworkConfig, key: PRNGKeyArray) -> Estimator:
     offset = jnp.zeros((1, 2))
-    blank = Inputs(jnp.zeros((1, config.height, config.width, 3)), offset, offset)
+    surroundings = jnp.zeros((1, config.map_side, config.map_side), jnp.uint8)
+    blank = Inputs(jnp.zeros((1, config.height, config.width, 3)), offset, offset, surroundings)
     variables = SubgoalNetwork(config).init(key, blank)
     return Estimator(config, variables["params"], variables["batch_stats"])
 
@@ -56,6 +60,30 @@ class View(NamedTuple):
 
     position: Float[Array, "*batch 2"]
     subgoal: Int[Array, "*batch 2"]
+    surroundings: UInt8[Array, "*batch side side"]  # of side 0 for a network that reads no map
+
+
+def map_around(
+    revealed: RevealedMap, position: Float[Array, "2"], subgoal: Int[Array, "2"], side: int
+) -> UInt8[Array, "side side"]:
+    """The revealed map around a subgoal, turned so that rows lead away from the robot.
+
+    0 is unknown, 1 free and 2 blocked. Inflated walls are thicker than the gaps between samples.
+    """
+    steps = (np.arange(side, dtype=np.float32) - (side - 1) / 2) * MAP_PIXEL_CELLS
+    offsets = np.stack(np.meshgrid(steps, steps, indexing="ij"), axis=-1)
+    cell = nearest_cell(subgoal[None, None] + offsets @ _frame(subgoal - position))
+    known = jnp.where(revealed.blocked, jnp.uint8(2), revealed.seen)
+    return known.at[cell[..., 0], cell[..., 1]].get(
+        mode="fill", fill_value=2, wrap_negative_indices=False
+    )
+
+
+def _frame(toward: Float[Array, "2"]) -> Float[Array, "2 2"]:
+    """Its rows are the unit vectors toward a place and to the left of it."""
+    heading = jnp.arctan2(toward[1], toward[0])
+    cos, sin = jnp.cos(heading), jnp.sin(heading)
+    return jnp.array([[cos, sin], [-sin, cos]])
 
 
 def heading_of(view: View) -> Float[Array, ""]:
@@ -64,26 +92,35 @@ def heading_of(view: View) -> Float[Array, ""]:
 
 
 def observe(
-    config: NetworkConfig, cells: UInt8[Array, "rows cols"], goal: Int[Array, "2"], view: View
+    config: NetworkConfig,
+    cells: UInt8[Array, "rows cols"],
+    goal: Int[Array, "2"],
+    view: View,
+    painted: Bool[Array, ""] | bool = True,
 ) -> Inputs:
     """The network's inputs for one view."""
     heading = heading_of(view)
-    image = render_panorama(cells, view.position, heading, width=config.width, height=config.height)
-    return centred_inputs(image, goal - view.position, view.subgoal - view.position)
+    image = render_panorama(
+        cells, view.position, heading, width=config.width, height=config.height, painted=painted
+    )
+    return centred_inputs(
+        image, goal - view.position, view.subgoal - view.position, view.surroundings
+    )
 
 
 def centred_inputs(
-    image: Float[Array, "height width 3"], goal: Float[Array, "2"], subgoal: Float[Array, "2"]
+    image: Float[Array, "height width 3"],
+    goal: Float[Array, "2"],
+    subgoal: Float[Array, "2"],
+    surroundings: UInt8[Array, "side side"],
 ) -> Inputs:
     """Inputs from a panorama centred on the subgoal, and offsets in rows and columns."""
-    heading = jnp.arctan2(subgoal[1], subgoal[0])
-    cos, sin = jnp.cos(heading), jnp.sin(heading)
-    turn = jnp.array([[cos, sin], [-sin, cos]])
-    return Inputs(image, turn @ goal, turn @ subgoal)
+    turn = _frame(subgoal)
+    return Inputs(image, turn @ goal, turn @ subgoal, surroundings)
 
 
 def mirrored(inputs: Inputs) -> Inputs:
     """The same view in a mirror image of the world."""
     flip = jnp.array([1.0, -1.0])
     image = jnp.roll(inputs.image[:, ::-1], 1, axis=1)
-    return Inputs(image, inputs.goal * flip, inputs.subgoal * flip)
+    return Inputs(image, inputs.goal * flip, inputs.subgoal * flip, inputs.surroundings[:, ::-1])

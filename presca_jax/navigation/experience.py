@@ -17,6 +17,7 @@ from presca_jax.navigation.subgoals import distances_among, least_by_slot, robot
 from presca_jax.navigation.world import World, nearest_cell, roomy
 
 COMPARED = 6
+_COST_LIMIT = 600.0
 
 
 class Comparison(NamedTuple):
@@ -27,35 +28,47 @@ class Comparison(NamedTuple):
     distances: Distances
     target: Int[Array, "*batch"]
     leads_to_goal: Bool[Array, "*batch subgoals"]
+    true_cost: Float[Array, "*batch subgoals"]  # R_S where it leads to the goal, and R_E elsewhere
     q_lower: Float[Array, "*batch"]  # the known map's cost from here
-    q_upper: Float[Array, "*batch"]  # what the run went on to spend
+    q_upper: Float[Array, "*batch"]  # what the run went on to spend; huge if it was cut short
 
 
 def moments(
-    world: World, estimator: Estimator | None, robot: RobotConfig, every: int
+    world: World,
+    estimator: Estimator | None,
+    robot: RobotConfig,
+    every: int,
+    max_steps: int = episode.MAX_STEPS,
+    map_side: int = 0,
 ) -> Iterator[State]:
     """A run's state every few steps, and at its end. Without an estimator it is optimistic."""
     planner = "optimistic" if estimator is None else "learned"
-    state = episode.begin(world, robot=robot)
+    state = episode.begin(world, robot=robot, map_side=map_side or episode.map_side_of(estimator))
     for until in itertools.count(1, every):
         state = episode.advance(state, world, estimator, until, planner=planner, robot=robot)
         yield state
-        if int(state.status) != Status.RUNNING or until >= episode.MAX_STEPS:
+        if int(state.status) != Status.RUNNING or until >= max_steps:
             return
 
 
 def collect(
-    world: World, index: int, estimator: Estimator | None, robot: RobotConfig, every: int
+    world: World,
+    index: int,
+    estimator: Estimator | None,
+    robot: RobotConfig,
+    every: int,
+    max_steps: int = episode.MAX_STEPS,
+    map_side: int = 0,
 ) -> list[Comparison]:
     """The moments of one run at which there was a choice to make."""
     known_map = _known_map_field(world)
     found = []
-    for state in moments(world, estimator, robot, every):
+    for state in moments(world, estimator, robot, every, max_steps, map_side):
         if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
             comparison = jax.device_get(_record(state, world, known_map))
             if comparison.distances.valid.sum() > 1 and np.isfinite(comparison.q_lower):
                 found.append((comparison, np.asarray(state.cost)))
-    total = np.asarray(state.cost)
+    total = np.asarray(state.cost) if int(state.status) == Status.REACHED else np.float32(1e6)
     # Straight lines can beat the grid's distance, and the bounds must not cross.
     return [
         one._replace(world=np.int32(index), q_upper=np.maximum(total - spent, one.q_lower))
@@ -75,7 +88,7 @@ def _record(state: State, world: World, known_map: Int[Array, "rows cols"]) -> C
     here = nearest_cell(state.position)
     from_robot = robot_field(state.revealed, here)
     found = survey(state.revealed, from_robot, world.goal)
-    beliefs = decision.carry_over(state.beliefs, found.subgoals, state.position)
+    beliefs = decision.carry_over(state.beliefs, found.subgoals, state.position, state.revealed)
     target = decision.oracle_choice(found, known_map)
     which = jnp.arange(COMPARED).at[-1].max(target)
 
@@ -84,12 +97,26 @@ def _record(state: State, world: World, known_map: Int[Array, "rows cols"]) -> C
     onward = least_by_slot(fields.in_cells(onward), found.slot, len(beliefs.current))
     goal_in_reach = fields.read(from_robot, world.goal) < fields.far()
     distances = distances_among(found.subgoals, which, from_robot)
+    leads_to_goal = jnp.isfinite(onward[which])
+    beyond_optimistic = onward[which] - distances.goal
+    exploration = _there_and_back(unexplored, found.subgoals.centre[which])
     return Comparison(
         world=jnp.int32(0),
         views=jax.tree.map(lambda x: x[which], beliefs.views),
         distances=distances._replace(valid=distances.valid & ~goal_in_reach),
         target=jnp.minimum(target, COMPARED - 1),
-        leads_to_goal=jnp.isfinite(onward[which]),
+        leads_to_goal=leads_to_goal,
+        true_cost=jnp.where(leads_to_goal, beyond_optimistic, exploration).clip(0, _COST_LIMIT),
         q_lower=fields.in_cells(fields.read(known_map, here)),
         q_upper=jnp.float32(jnp.inf),
     )
+
+
+def _there_and_back(
+    unexplored: Bool[Array, "rows cols"], entries: Int[Array, "n 2"]
+) -> Float[Array, " n"]:
+    """The round trip from each entry to the farthest unexplored cell behind it."""
+    sources = entries[np.minimum(np.arange(16), len(entries) - 1)] // 2
+    depth = fields.distance_fields(fields.halve(unexplored), sources, jnp.int16)
+    farthest = jnp.where(depth < fields.far(jnp.int16), depth, 0).max(axis=(0, 1))
+    return 4 * fields.in_cells(farthest[: len(entries)])

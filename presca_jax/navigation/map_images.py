@@ -28,11 +28,13 @@ class _Rule(NamedTuple):
     occupied: float = 0.65
     free: float = 0.196
     negate: bool = False
-    raw: bool = False
+    mode: str = "trinary"
 
     def classify(self, grey: np.ndarray) -> np.ndarray:
-        p = grey / 100 if self.raw else (grey if self.negate else 255 - grey) / 255
-        kinds = [p > 1, p >= self.occupied, p <= self.free]
+        p = grey / 100 if self.mode == "raw" else (grey if self.negate else 255 - grey) / 255
+        # In a scale map, the value at the upper threshold is the top of the scale and no wall.
+        occupied = p > self.occupied if self.mode == "scale" else p >= self.occupied
+        kinds = [p > 1, occupied, p <= self.free]
         return np.select(kinds, [UNMAPPED, WALL, FLOOR], UNMAPPED).astype(np.uint8)
 
 
@@ -78,7 +80,7 @@ def read_ros(path: Path) -> RosMap:
     if not math.isfinite(x + y):
         raise PrescaError(f"origin in {path} must have a finite x and y.")
 
-    rule = _Rule(occupied, free, negate in ("1", "true"), mode == "raw")
+    rule = _Rule(occupied, free, negate in ("1", "true"), mode)
     sums, opaque = _read_pixels(_find_image(path, str(settings["image"])))
     notes = []
     if rule.classify(np.array(_UNKNOWN_GREY)) == FLOOR and (sums == 3 * _UNKNOWN_GREY).any():

@@ -46,7 +46,7 @@ class GridMap:
                 f"The goal {_show(goal)} cannot be reached from the start {_show(start)} on "
                 f"{self.name}: no way between them keeps 0.25 m from the walls. The start's region "
                 f"is {joined.sum() * CELL_M**2:,.1f} m², and its nearest cell to the goal is "
-                f"{self._nearest(joined, self._file_cell(goal, frame), frame)}."
+                f"{self._nearest(joined, self.file_cell(goal, frame), frame)}."
             )
         return make_world(self.simulated, first, last)
 
@@ -117,7 +117,7 @@ class GridMap:
         )
         return mask[rows][:, cols]
 
-    def _file_cell(self, point: tuple[float, float], frame: Frame) -> Cell:
+    def file_cell(self, point: tuple[float, float], frame: Frame) -> Cell:
         if not all(abs(value) < 1e9 for value in point):
             raise PrescaError(f"{_show(point)} is not a place on {self.name}.")
         if frame == "cells":
@@ -126,7 +126,7 @@ class GridMap:
         return len(self.cells) - 1 - math.floor(y), math.floor(x)
 
     def _place(self, role: str, point: tuple[float, float], frame: Frame) -> Cell:
-        row, col = self._file_cell(point, frame)
+        row, col = self.file_cell(point, frame)
         rows, cols = self.cells.shape
         if not (0 <= row < rows and 0 <= col < cols):
             problem = f"is off the map, which has {rows} rows and {cols} columns"

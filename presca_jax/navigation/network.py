@@ -8,12 +8,14 @@ import jax
 import jax.numpy as jnp
 import msgspec
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, UInt8
 
 from presca_jax.nn.layers import max_pool
 
 _Size = Annotated[int, msgspec.Meta(ge=1, le=512)]
 _OFFSET_SCALE = 100.0
+MAP_PIXEL_CELLS = 4
+MapSide = Annotated[int, msgspec.Meta(ge=0, le=128, multiple_of=8)]
 
 
 class NetworkConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -25,6 +27,7 @@ class NetworkConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     image_blocks: tuple[_Size, ...] = ()  # before the goal's and subgoal's positions join
     joint_blocks: tuple[_Size, ...] = (16, 32)
     bottleneck: _Size = 16
+    map_side: MapSide = 0  # pixels of the revealed map around the subgoal; the paper has none
     dense: tuple[_Size, ...] = (64, 32)
     cost_scale: Annotated[float, msgspec.Meta(gt=0, le=1e4)] = 10.0  # cells per unit of output
 
@@ -44,7 +47,7 @@ PAPER_NETWORK = NetworkConfig(
     dense=(32, 16),
     cost_scale=1.0,
 )
-_PATCH_CHANNELS = 16
+_PATCH_CHANNELS, _MAP_BLOCKS = 16, (16, 32)
 
 
 class Inputs(NamedTuple):
@@ -53,6 +56,7 @@ class Inputs(NamedTuple):
     image: Float[Array, "*batch height width 3"]
     goal: Float[Array, "*batch 2"]
     subgoal: Float[Array, "*batch 2"]
+    surroundings: UInt8[Array, "*batch side side"]
 
 
 def position_images(offset: Float[Array, "batch 2"], width: int) -> Float[Array, "batch width 2"]:
@@ -104,18 +108,42 @@ class _Encoder(nn.Module):
                 x = max_pool(_activate(conv(channels)(x), train))
             return x
 
-        if (p := config.patch) > 1:
-            x = x.reshape(len(x), config.height // p, p, config.width // p, p * 3).swapaxes(2, 3)
-            x = x.reshape(*x.shape[:3], -1)
-            x = _activate(nn.Dense(_PATCH_CHANNELS, use_bias=False, name="patches")(x), train)
+        def mix(x: Array, channels: int, name: str) -> Array:
+            return _activate(nn.Dense(channels, use_bias=False, name=name)(x), train)
+
+        if config.patch > 1:
+            x = mix(_patches(x, config.patch), _PATCH_CHANNELS, "patches")
         x = blocks(x, config.image_blocks)
         positions = [
             jnp.broadcast_to(position_images(offset, x.shape[2])[:, None], (*x.shape[:3], 2))
             for offset in (inputs.goal, inputs.subgoal)
         ]
         x = blocks(jnp.concatenate([x, *positions], axis=-1), config.joint_blocks)
-        x = _activate(nn.Dense(config.bottleneck, use_bias=False, name="bottleneck")(x), train)
-        return x.transpose(0, 3, 1, 2).reshape(len(x), -1)
+        features = mix(x, config.bottleneck, "bottleneck").transpose(0, 3, 1, 2).reshape(len(x), -1)
+        if not config.map_side:
+            return features
+        x = blocks(mix(_map_planes(inputs), _PATCH_CHANNELS, "map_patches"), _MAP_BLOCKS)
+        x = mix(x, config.bottleneck, "map_bottleneck")
+        return jnp.concatenate([features, x.reshape(len(x), -1)], axis=1)
+
+
+def _patches(x: Float[Array, "batch h w c"], size: int) -> Float[Array, "batch h/size w/size _"]:
+    batch, height, width, channels = x.shape
+    x = x.reshape(batch, height // size, size, width // size, size * channels).swapaxes(2, 3)
+    return x.reshape(*x.shape[:3], -1)
+
+
+def _map_planes(inputs: Inputs) -> Float[Array, "batch side/2 side/2 planes"]:
+    """2×2 patches of free and blocked cells, and the direction and nearness of the goal."""
+    known = jnp.stack([inputs.surroundings == kind for kind in (1, 2)], axis=-1)
+    known = _patches(known.astype(jnp.float32), 2)
+    steps = (np.arange(known.shape[1], dtype=np.float32) - (known.shape[1] - 1) / 2) * 2
+    places = np.stack(np.meshgrid(steps, steps, indexing="ij"), axis=-1) * MAP_PIXEL_CELLS
+    to_goal = ((inputs.goal - inputs.subgoal)[:, None, None] - places[None]) / _OFFSET_SCALE
+    length = jnp.linalg.norm(to_goal, axis=-1, keepdims=True)
+    return jnp.concatenate(
+        [known, to_goal / (length + 0.1), jnp.exp(-3 * length), jnp.log1p(length)], -1
+    )
 
 
 class _Head(nn.Module):

@@ -12,8 +12,8 @@ from jaxtyping import Array, Bool, Float, Int
 
 MAX_SUBGOALS = 12
 ALWAYS_KEPT = 2
-# The work doubles with each slot, so problems are solved in the least of these that holds them.
-SLOT_COUNTS = (5, 8, MAX_SUBGOALS)
+# The work doubles with each slot, so problems are solved in the lesser of these that holds them.
+SLOT_COUNTS = (5, MAX_SUBGOALS)
 
 # The columns of a table of properties: P, R_S and R_E. Costs are in cells.
 P_SUCCESS, SUCCESS_COST, EXPLORATION_COST = range(3)

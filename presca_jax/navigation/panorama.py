@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, UInt8
+from jaxtyping import Array, Bool, Float, Int, UInt8
 
 from presca_jax.navigation.world import CLUTTER, FLOOR, GREEN_PATH, WALL, nearest_cell
 
@@ -39,6 +39,7 @@ def render_panorama(
     *,
     width: int = 512,
     height: int = 128,
+    painted: Bool[Array, ""] | bool = True,
 ) -> Float[Array, "height width 3"]:
     """The view from `position`, in [0, 1], with `heading` at its middle column."""
     direction = _directions(heading, width)
@@ -60,7 +61,8 @@ def render_panorama(
     top = jnp.arctan2(_WALL_HEIGHT - _EYE_HEIGHT, hits.distance)[None]
     on_floor = jnp.clip((foot - elevation) / pitch + 0.5, 0, 1)[..., None]
     on_ceiling = jnp.clip((elevation - top) / pitch + 0.5, 0, 1)[..., None]
-    floor = jnp.asarray(_COLOURS)[_floor_materials(cells, position, direction, hits, height)]
+    ground = _floor_materials(cells, position, direction, hits, height)
+    floor = jnp.asarray(_COLOURS)[jnp.where(painted | (ground != GREEN_PATH), ground, FLOOR)]
     return (
         on_floor * floor
         + on_ceiling * _CEILING[None, None]

@@ -47,13 +47,13 @@ def decisions(
 ) -> Iterator[State]:
     """The state at each decision of an episode, with the beliefs formed there; then its end."""
     estimator, robot = checkpoint.estimator if planner == "learned" else None, checkpoint.robot
-    state, step = episode.begin(world, robot=robot), 0
+    state, step = episode.begin(world, robot=robot, map_side=episode.map_side_of(estimator)), 0
     while int(state.status) == Status.RUNNING and step < max_steps:
         after = episode.advance(state, world, estimator, step + 1, planner=planner, robot=robot)
         if int(after.decided_at) == step:
             yield state._replace(beliefs=after.beliefs)
         state, step = after, step + 1
-    yield state._replace(beliefs=decision.no_beliefs(len(state.beliefs.current)))
+    yield state._replace(beliefs=decision.forgotten(state.beliefs))
 
 
 def inspect(state: State, world: World) -> Situation:

@@ -19,6 +19,7 @@ from presca_jax.navigation.ordering import plan_cost
 from presca_jax.nn.update import Learner, update
 
 _Weight = Annotated[float, msgspec.Meta(ge=0)]
+_COST_ERROR_CELLS = 100.0
 PropertyCount = Annotated[int, msgspec.Meta(ge=0)] | Literal["all"]
 
 
@@ -32,11 +33,16 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     )
     supervise_compared: bool = True  # whether the compared views count in L_supervised too
     mirror: bool = True
+    # The share of comparisons seen without the green path. It teaches what to expect with no
+    # guide, so that a path which leads elsewhere counts as evidence against a subgoal.
+    unpainted: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.2
     optimiser: Literal["adam", "sgd"] = "adam"
     learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 4e-3
     schedule: Literal["cosine", "halving"] = "cosine"
     supervised_weight: _Weight = 1.0
     positive_weight: _Weight = 1.0
+    comparison_weight: _Weight = 1.0
+    cost_weight: _Weight = 0.0  # of direct supervision of R_S and R_E, which the paper does without
     negative_cost_weight: _Weight = 1 / 50
     lower_bound_weight: _Weight = 1 / 50
     upper_bound_weight: _Weight = 1 / 500
@@ -49,7 +55,9 @@ class Batch(NamedTuple):
     world: Int[Array, "batch views"]
     views: View
     leads_to_goal: Bool[Array, "batch views"]
-    flipped: Bool[Array | np.ndarray, "batch views"]
+    true_cost: Float[Array, "batch views"]
+    flipped: Bool[Array, "batch views"]
+    unpainted: Bool[Array, "batch views"]
 
 
 def make_optimiser(recipe: Recipe) -> optax.GradientTransformation:
@@ -86,7 +94,11 @@ def draw_batch(data: Comparison, recipe: Recipe, seed: int, step: int) -> Batch:
         world=data.world[row],
         views=jax.tree.map(lambda x: x[row, slot], data.views),
         leads_to_goal=data.leads_to_goal[row, slot],
-        flipped=(random.random(own.shape) < 0.5) & recipe.mirror,
+        true_cost=data.true_cost[row, slot],
+        flipped=jnp.asarray((random.random(own.shape) < 0.5) & recipe.mirror),
+        unpainted=jnp.asarray(
+            random.random(len(rows))[:, None] < np.full(own.shape, recipe.unpainted)
+        ),
     )
 
 
@@ -145,16 +157,18 @@ def losses(
         gap = compare.cost_gap(compare.through_only(mask, properties), datum.distances, plans)
         q_target = plan_cost(properties, datum.distances, plans.target)
         return {
-            "comparison": compare.comparison_loss(gap),
+            "comparison": recipe.comparison_weight * compare.comparison_loss(gap),
             "bounds": bounds_loss(properties, q_target, datum, recipe),
             "agreement": (gap < 0).astype(jnp.float32),
         }
 
     each = vmap(of_one)(raw_properties(outputs[:, :COMPARED]), masks, batch.comparisons)
     entropy = supervised_loss(outputs[..., 0], batch.leads_to_goal, recipe.positive_weight)
-    entropy = entropy[:, 0 if recipe.supervise_compared else COMPARED :]
-    supervised = recipe.supervised_weight * entropy.sum() / max(entropy.size, 1)
-    return {"supervised": supervised} | jax.tree.map(jnp.mean, each)
+    cost = jnp.where(batch.leads_to_goal, outputs[..., 1], outputs[..., 2])
+    cost_error = optax.huber_loss((cost - batch.true_cost) / _COST_ERROR_CELLS, delta=2.0)
+    by_view = recipe.supervised_weight * entropy + recipe.cost_weight * cost_error
+    by_view = by_view[:, 0 if recipe.supervise_compared else COMPARED :]
+    return {"supervised": by_view.sum() / max(by_view.size, 1)} | jax.tree.map(jnp.mean, each)
 
 
 @functools.partial(jax.jit, static_argnames=("config", "recipe", "properties"))
@@ -170,16 +184,16 @@ def train_step(
 ) -> tuple[Learner, dict[str, Float[Array, ""]]]:
     """Renders the batch's views and descends L_comp + L_supervised + L_bounds once."""
 
-    def see(world: Array, view: View, flipped: Array) -> Inputs:
-        inputs = observe(config, cells[world], goals[world], view)
+    def see(world: Array, view: View, flipped: Array, unpainted: Array) -> Inputs:
+        inputs = observe(config, cells[world], goals[world], view, painted=~unpainted)
         return jax.tree.map(functools.partial(jnp.where, flipped), mirrored(inputs), inputs)
 
-    inputs = vmap(vmap(see))(batch.world, batch.views, batch.flipped)
+    inputs = vmap(vmap(see))(batch.world, batch.views, batch.flipped, batch.unpainted)
     estimator = Estimator(config, learner.params, learner.batch_stats)
     masks = importance_masks(estimator, inputs, batch.comparisons, properties)
 
     def loss(variables: dict[str, Any]) -> tuple[Array, tuple[Any, Any]]:
-        flat = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), inputs)
+        flat = jax.tree.map(lambda x: lax.collapse(x, 0, 2), inputs)
         outputs, changed = SubgoalNetwork(config).apply(
             variables, flat, train=True, mutable="batch_stats"
         )

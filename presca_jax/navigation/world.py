@@ -16,7 +16,7 @@ ARRIVAL_CELLS = 5.4
 FLOOR, GREEN_PATH, WALL, CLUTTER, UNMAPPED = 0, 1, 128, 129, 130
 
 # Maps are padded to one of these sides, so that most new sizes reuse a compiled program.
-SIDES = (144, 192, 384, 768, 1216, 2048, 4096)
+SIDES = (144, 192, 256, 384, 512, 768, 960, 1216, 2048, 4096)
 
 INFLATION_CELLS = int(CLEARANCE_CELLS)
 

@@ -21,7 +21,7 @@ _Episodes = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
 class InterveneConfig(explain.ExplainConfig, frozen=True, kw_only=True):
     method: intervention.Method = "anchored"
     anchor_episodes: _Episodes = intervention.ANCHOR_EPISODES  # their choices are held in place
-    probe_episodes: _Episodes = 50  # others, on which what moved is measured
+    probe_episodes: _Episodes = intervention.PROBE_EPISODES  # others, to measure what moved
 
 
 def intervene(config: InterveneConfig, workdir: Path) -> Result:
@@ -46,7 +46,8 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
         "method": config.method,
         "chosen_after": int(replay(question, beliefs).argmin()),
         "subgoals_after": [
-            dict(zip(PROPERTIES, row, strict=True)) for row in beliefs[: question.count].tolist()
+            dict(zip(PROPERTIES, row, strict=True))
+            for row in beliefs[: question.subgoal_count].tolist()
         ],
         "other_choices": len(probes.moments),
         "other_choices_changed": changed,

@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import jax
 import jax.numpy as jnp
@@ -12,11 +12,13 @@ import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import checkpoint, training
+from presca_jax.navigation import checkpoint, floors, training
 from presca_jax.navigation.episode import RobotConfig
 from presca_jax.navigation.estimator import Estimator, new_estimator
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.network import NetworkConfig
+from presca_jax.navigation.office import generate_office
+from presca_jax.navigation.world import World
 from presca_jax.nn.update import Learner
 from presca_jax.runs.config import Config
 from presca_jax.runs.navigation.dataset import DataConfig, gather
@@ -28,7 +30,8 @@ _POINTS_ON_CURVE = 100
 
 
 class TrainConfig(Config, frozen=True, kw_only=True):
-    world: Literal["maze"] = "maze"
+    world: str = "maze"  # or office, or a folder of maps
+    resolution: Annotated[float, msgspec.Meta(gt=0)] | None = None
     properties: training.PropertyCount = 4
     checkpoint_every: Annotated[int, msgspec.Meta(ge=1)] = 250
     robot: RobotConfig = RobotConfig()
@@ -45,8 +48,8 @@ def train(config: TrainConfig, workdir: Path) -> Result:
         raise PrescaError(
             "L_supervised would see no views: set recipe.samples or recipe.supervise_compared."
         )
-    worlds = [numbered_maze("training", i, config.seed) for i in range(config.data.episodes)]
-    data = gather(worlds, config.data, config.robot, workdir)
+    worlds = _worlds(config)
+    data = gather(worlds, config.data, config.robot, config.network.map_side, workdir)
     cells = jnp.asarray(np.stack([world.cells for world in worlds]))
     goals = jnp.asarray(np.stack([world.goal for world in worlds]))
 
@@ -93,6 +96,18 @@ def train(config: TrainConfig, workdir: Path) -> Result:
     }
 
 
+def _worlds(config: TrainConfig) -> list[World]:
+    episodes = range(config.data.episodes)
+    if config.world == "maze":
+        return [numbered_maze("training", index, config.seed) for index in episodes]
+    randoms = (np.random.default_rng([config.seed, index]) for index in episodes)
+    if config.world == "office":
+        return [floors.cut_world([generate_office(random)], random) for random in randoms]
+    paths = floors.list_floors(Path(config.world), config.data.exclude)
+    plans = floors.read_floors(paths, config.resolution)
+    return [floors.cut_world(plans, random) for random in randoms]
+
+
 def _restore(config: TrainConfig, workdir: Path) -> tuple[Learner, int, list[dict[str, float]]]:
     """The latest saved state, with the steps done, which fix the place in the data."""
     fresh = new_estimator(config.network, jax.random.key(config.seed))
@@ -135,8 +150,11 @@ def summarise(result: Result) -> str:
     )
 
 
-def _inputs(config: TrainConfig) -> dict[str, Path | None]:
-    return {"data.driver": checkpoint.locate(config.data.driver) if config.data.driver else None}
+def _inputs(config: TrainConfig) -> dict[str, str | Path | None]:
+    return {
+        "world": None if config.world in ("maze", "office") else config.world,
+        "data.driver": checkpoint.locate(config.data.driver) if config.data.driver else None,
+    }
 
 
 JOB = Job("train", TrainConfig, train, summarise, _inputs)

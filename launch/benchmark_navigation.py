@@ -1,0 +1,109 @@
+"""The robot's CPU time, in units of one scikit-image distance field timed in the same run."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import msgspec
+import numpy as np
+
+from presca_jax.explanations import answer, descent
+from presca_jax.explanations.question import question_about
+from presca_jax.navigation import Checkpoint, experience, load_checkpoint, run_episode, training
+from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.situation import decisions, inspect
+from presca_jax.navigation.world import CELL_M, World
+from presca_jax.nn.update import Learner
+
+
+def _cpu_seconds(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+    """The CPU time of all threads for one call, after a first call that compiles."""
+    jax.block_until_ready(work())
+    began = time.process_time()
+    for _ in range(repeats):
+        result = jax.block_until_ready(work())
+    return (time.process_time() - began) / repeats, result
+
+
+def _unit() -> float:
+    from skimage.graph import MCP_Geometric
+
+    def field() -> None:
+        MCP_Geometric(np.ones((144, 188)), fully_connected=True).find_costs([(70, 90)])
+
+    return _cpu_seconds(field, 40)[0]
+
+
+def _per_metre(worlds: list[World], robot: Checkpoint, planner: Any = "learned") -> float:
+    seconds, costs = _cpu_seconds(
+        lambda: [
+            run_episode(world, robot.estimator, planner=planner, robot=robot.robot).cost
+            for world in worlds
+        ]
+    )
+    return seconds / (float(np.sum(costs)) * CELL_M)
+
+
+def _per_comparison(worlds: list[World], robot: Checkpoint) -> float:
+    runs = (experience.collect(w, i, None, robot.robot, 6) for i, w in enumerate(worlds[:5]))
+    data = experience.stack([one for run in runs for one in run if one.distances.valid.all()])
+    recipe, estimator = training.Recipe(), robot.estimator
+    optimiser = training.make_optimiser(recipe)
+    learner = Learner(estimator.params, estimator.batch_stats, optimiser.init(estimator.params))
+    stacked = jax.tree.map(lambda *parts: jax.numpy.stack(parts), *worlds)
+    seconds, _ = _cpu_seconds(
+        lambda: training.train_step(
+            learner,
+            training.draw_batch(data, recipe, 0, 0),
+            stacked.cells,
+            stacked.goal,
+            config=estimator.config,
+            recipe=recipe,
+            properties=4,
+        ),
+        repeats=20,
+    )
+    return seconds / recipe.batch
+
+
+def _per_descent_step(worlds: list[World], robot: Checkpoint) -> float:
+    """Through every property of six subgoals, which is the dearest kind of step."""
+    world, state = next(
+        (world, state)
+        for world in worlds
+        for state in decisions(world, robot)
+        if np.sum(state.beliefs.subgoals.valid) == 6
+    )
+    situation, estimator = inspect(state, world), robot.estimator
+    question = question_about(situation)
+    inputs = answer.inputs_of(estimator.config, world, situation.views)
+    mask = np.repeat(question.distances.valid[:, None], 3, axis=1)
+    start = descent.weigh(estimator, inputs, question, estimator.params, mask)
+    seconds, (_, steps) = _cpu_seconds(
+        lambda: descent.descend(estimator, inputs, question, start, mask, mask, 50.0, 80), 3
+    )
+    return seconds / int(steps)
+
+
+def measure() -> list[dict[str, Any]]:
+    robot, unit = load_checkpoint("maze"), _unit()
+    mazes = [numbered_maze("benchmark", index) for index in range(20)]
+    eager = robot._replace(robot=msgspec.structs.replace(robot.robot, decide_every=1))
+    timed = [
+        ("the unit", unit, ""),
+        ("a metre of maze, learned", _per_metre(mazes, robot), 71),
+        ("the same, deciding at every step", _per_metre(mazes, eager), 71),
+        ("a metre of maze, optimistic", _per_metre(mazes, robot, "optimistic"), ""),
+        ("training, for each comparison of six subgoals", _per_comparison(mazes, robot), 95),
+        ("a descent step of an explanation, six subgoals", _per_descent_step(mazes, robot), 34),
+    ]
+    return [
+        {
+            "work": work,
+            "CPU ms": round(1e3 * seconds, 1),
+            "units": round(seconds / unit, 2),
+            "released code, units": released,
+        }
+        for work, seconds, released in timed
+    ]

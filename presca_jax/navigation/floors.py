@@ -1,0 +1,51 @@
+"""Training worlds cut from floor plans: a user's maps, or generated offices."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from presca_jax.errors import PrescaError
+from presca_jax.navigation.map_files import read_map
+from presca_jax.navigation.maps import GridMap
+from presca_jax.navigation.world import WALL, World
+
+# Pieces of one size share a compiled program, and cost a fraction of a whole floor to simulate.
+PIECE_CELLS = 384
+_MAP_SUFFIXES = (".npz", ".yaml", ".yml", ".pickle", ".pkl", ".map")
+_TRIES = 100
+
+
+def list_floors(folder: Path, exclude: Sequence[str] = ()) -> list[Path]:
+    """The maps in a folder and below it, less those that match a pattern of `exclude`."""
+    if not folder.is_dir():
+        raise PrescaError(f"--world must be maze, office or a folder of maps; {folder} is none.")
+    found = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in _MAP_SUFFIXES
+        and not path.name.startswith(".")
+        and not any(path.match(pattern) for pattern in exclude)
+    ]
+    if not found:
+        raise PrescaError(f"{folder} holds no maps ({', '.join(_MAP_SUFFIXES)}).")
+    return found
+
+
+def read_floors(paths: Sequence[Path], resolution: float | None) -> list[np.ndarray]:
+    return [read_map(path, resolution).simulated for path in paths]
+
+
+def cut_world(floors: Sequence[np.ndarray], random: np.random.Generator) -> World:
+    """A task on a random piece of a random floor, turned and flipped at random."""
+    for _ in range(_TRIES):
+        floor = np.rot90(floors[int(random.integers(len(floors)))], int(random.integers(4)))
+        floor = floor[:: random.choice([1, -1])]
+        top, left = (random.integers(max(side - PIECE_CELLS, 0) + 1) for side in floor.shape)
+        piece = floor[top : top + PIECE_CELLS, left : left + PIECE_CELLS]
+        padding = [(0, PIECE_CELLS - side) for side in piece.shape]
+        grid = GridMap("a piece of a floor", np.pad(piece, padding, constant_values=WALL))
+        if np.count_nonzero(grid.regions) > 1:
+            world = grid.world(*grid.sample_task(random))
+            return world._replace(extent=world.extent.at[:].set(np.array(piece.shape)))
+    raise PrescaError("These maps have no room for the robot. Check them with `presca map`.")
