@@ -14,12 +14,14 @@ from presca_jax.navigation import network
 from presca_jax.navigation.checkpoint import Checkpoint
 from presca_jax.navigation.estimator import Estimator, View, observe
 from presca_jax.navigation.experience import moments
+from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.ordering import Distances, expected_costs, in_fewest_slots
 from presca_jax.navigation.parallel import on_all_cores
 from presca_jax.navigation.situation import inspect
-from presca_jax.navigation.world import World
+from presca_jax.navigation.world import GREEN_PATH, World
 
-_EVERY_STEPS = 6
+_EVERY_STEPS, _MAX_STEPS = 6, 250
 
 
 class Moment(NamedTuple):
@@ -39,6 +41,13 @@ class Bystanders(NamedTuple):
     distances: Distances
 
 
+def worlds_like(world: World, series: str, count: int) -> list[World]:
+    """A fixed series of generated mazes if `world` has a green path, and otherwise of offices."""
+    if (np.asarray(world.cells) == GREEN_PATH).any():
+        return [numbered_maze(series, index) for index in range(count)]
+    return [numbered_office(series, index) for index in range(count)]
+
+
 def gather_bystanders(checkpoint: Checkpoint, worlds: Sequence[World]) -> Bystanders:
     """The decisions of the checkpoint's own runs in `worlds`."""
     runs = on_all_cores(lambda world: _moments_in(world, checkpoint), worlds)
@@ -50,7 +59,7 @@ def gather_bystanders(checkpoint: Checkpoint, worlds: Sequence[World]) -> Bystan
 
 
 def _moments_in(world: World, checkpoint: Checkpoint) -> list[Moment]:
-    states = moments(world, checkpoint.estimator, checkpoint.robot, _EVERY_STEPS)
+    states = moments(world, checkpoint.estimator, checkpoint.robot, _EVERY_STEPS, _MAX_STEPS)
     seen = (inspect(s, world) for s in states if np.count_nonzero(s.beliefs.subgoals.valid) > 1)
     return [Moment(world, situation.views, situation.distances) for situation in seen]
 

@@ -12,12 +12,11 @@ from jaxtyping import Array, Float
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.explanations import descent
 from presca_jax.explanations.answer import Explanation, inputs_of
-from presca_jax.explanations.bystanders import Bystanders, gather_bystanders
+from presca_jax.explanations.bystanders import Bystanders, gather_bystanders, worlds_like
 from presca_jax.explanations.counterfactual import descents_in_earnest
 from presca_jax.explanations.question import Question, deficits
 from presca_jax.navigation.checkpoint import Checkpoint
 from presca_jax.navigation.estimator import Estimator
-from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.network import Inputs
 from presca_jax.navigation.situation import Situation
 from presca_jax.navigation.world import CELL_M
@@ -41,7 +40,7 @@ def intervene(
 ) -> Checkpoint:
     """A new checkpoint that makes the choice which `explanation` describes.
 
-    The anchored method holds `anchors` in place: by default, the robot's runs in generated mazes.
+    The anchored method holds `anchors` in place: by default, the robot's runs in generated worlds.
     """
     if not explanation.changes:
         raise PrescaError(f"There is nothing to teach. {explanation.text}")
@@ -50,9 +49,10 @@ def intervene(
     if method == "plain":
         corrected = _plainly(estimator, inputs, question, explanation.allowed)
     elif method == "anchored":
-        mazes = (numbered_maze("anchors", index) for index in range(ANCHOR_EPISODES))
-        features = (anchors or gather_bystanders(checkpoint, list(mazes))).features
-        corrected = _anchored(estimator, inputs, question, explanation.after, features)
+        if anchors is None:
+            worlds = worlds_like(situation.world, "anchors", ANCHOR_EPISODES)
+            anchors = gather_bystanders(checkpoint, worlds)
+        corrected = _anchored(estimator, inputs, question, explanation.after, anchors.features)
     else:
         raise unknown("method", method, get_args(Method))
     return checkpoint._replace(estimator=corrected)

@@ -1,14 +1,23 @@
 """Generated offices: corridors, rooms with doors, and clutter. They need no download."""
 
+import zlib
+
 import numpy as np
 
-from presca_jax.navigation.world import CLUTTER, FLOOR, WALL
+from presca_jax.navigation.floors import cut_world
+from presca_jax.navigation.world import CLUTTER, FLOOR, WALL, World
 
 _BLOCK_SIDES = (70, 130)  # a block with a longer side than these is split by a corridor
 _CORRIDOR_WIDTHS, _ROOM_WIDTHS, _DOOR = (16, 28), (28, 60), 9
 _DESK = (9, 15)
 # Clutter keeps this far from walls and from other clutter, so that it never closes a way.
 _AISLE = 8
+
+
+def numbered_office(series: str, index: int, seed: int = 0) -> World:
+    """A task in one office of an endless series. Series of different names are independent."""
+    random = np.random.default_rng([seed, zlib.crc32(series.encode()), index])
+    return cut_world([generate_office(random)], random)
 
 
 def generate_office(random: np.random.Generator) -> np.ndarray:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from scipy import ndimage
+from scipy import ndimage, sparse
 
 from presca_jax import PrescaError
 from presca_jax.navigation import read_map
@@ -199,3 +199,21 @@ def test_the_authors_pickle_equals_its_conversion(shared_data):
     original = read_map(shared_data / "buildings" / "54-16_1366_data.pickle")
     converted = read_map(shared_data / "buildings" / "train" / "54-16.npz")
     np.testing.assert_array_equal(original.cells, converted.cells)
+
+
+@pytest.mark.parametrize("name", ["maze-32-32-2-even-1", "room-64-64-8-even-1"])
+def test_movingai_files_are_read_so_that_their_listed_lengths_hold(shared_data, name):
+    rows = read_episodes(shared_data / "movingai" / f"{name}.scen")
+    free = read_map(rows[0].map_source(), 1.0).cells < WALL
+    index, open_ = np.arange(free.size).reshape(free.shape), np.pad(free, 1)
+    graph = sparse.lil_array((free.size, free.size))
+    for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
+        beside = (np.roll(open_, (-r, -c), (0, 1)) for r in (0, down) for c in (0, right))
+        cells = index[np.all(list(beside), axis=0)[1:-1, 1:-1]]  # no corner is cut
+        graph[cells, cells + down * free.shape[1] + right] = np.hypot(down, right)
+    starts, goals = (
+        index[*ends.T] for ends in np.array([r.task() for r in rows], int).swapaxes(0, 1)
+    )
+    lengths = sparse.csgraph.dijkstra(graph.tocsr(), directed=False, indices=starts)
+    listed = [float(row.cells["listed_length"]) for row in rows]
+    np.testing.assert_allclose(lengths[np.arange(len(rows)), goals], listed, atol=1e-4)

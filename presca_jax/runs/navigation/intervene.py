@@ -7,10 +7,14 @@ import msgspec
 
 from presca_jax.explanations import intervention
 from presca_jax.explanations.answer import inputs_of
-from presca_jax.explanations.bystanders import Bystanders, gather_bystanders, share_changed
+from presca_jax.explanations.bystanders import (
+    Bystanders,
+    gather_bystanders,
+    share_changed,
+    worlds_like,
+)
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation.checkpoint import save_checkpoint
-from presca_jax.navigation.maze import numbered_maze
 from presca_jax.runs.navigation import explain, task
 from presca_jax.runs.progress import progress
 from presca_jax.runs.workdir import Job, Result
@@ -28,7 +32,7 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
     robot, situation, explanation, result = explain.ask(config, workdir)
 
     def others(series: str, episodes: int) -> Bystanders:
-        return gather_bystanders(robot, [numbered_maze(series, i) for i in range(episodes)])
+        return gather_bystanders(robot, worlds_like(situation.world, series, episodes))
 
     with progress("Correcting"):
         anchors = others("anchors", config.anchor_episodes) if config.method == "anchored" else None

@@ -17,7 +17,7 @@ from presca_jax.navigation.episode import RobotConfig
 from presca_jax.navigation.estimator import Estimator, new_estimator
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.network import NetworkConfig
-from presca_jax.navigation.office import generate_office
+from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.world import World
 from presca_jax.nn.update import Learner
 from presca_jax.runs.config import Config
@@ -27,6 +27,7 @@ from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import checkpoints
 
 _POINTS_ON_CURVE = 100
+_GENERATED = {"maze": numbered_maze, "office": numbered_office}
 
 
 class TrainConfig(Config, frozen=True, kw_only=True):
@@ -98,11 +99,9 @@ def train(config: TrainConfig, workdir: Path) -> Result:
 
 def _worlds(config: TrainConfig) -> list[World]:
     episodes = range(config.data.episodes)
-    if config.world == "maze":
-        return [numbered_maze("training", index, config.seed) for index in episodes]
+    if generate := _GENERATED.get(config.world):
+        return [generate("training", index, config.seed) for index in episodes]
     randoms = (np.random.default_rng([config.seed, index]) for index in episodes)
-    if config.world == "office":
-        return [floors.cut_world([generate_office(random)], random) for random in randoms]
     paths = floors.list_floors(Path(config.world), config.data.exclude)
     plans = floors.read_floors(paths, config.resolution)
     return [floors.cut_world(plans, random) for random in randoms]
@@ -152,7 +151,7 @@ def summarise(result: Result) -> str:
 
 def _inputs(config: TrainConfig) -> dict[str, str | Path | None]:
     return {
-        "world": None if config.world in ("maze", "office") else config.world,
+        "world": None if config.world in _GENERATED else config.world,
         "data.driver": checkpoint.locate(config.data.driver) if config.data.driver else None,
     }
 
