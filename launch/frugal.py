@@ -38,6 +38,7 @@ TABLES: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 _TABLE = flags.DEFINE_enum("table", "art", list(TABLES), "Which table to make.")
+_ROWS = flags.DEFINE_multi_string("row", None, "Only the rows whose names begin like this.")
 _SEEDS = flags.DEFINE_integer("seeds", 20, "Each seed has its own maps, and its own generated art.")
 _WORKDIR = flags.DEFINE_string("workdir", "runs/frugal", "Holds a workdir for each run.")
 
@@ -77,7 +78,8 @@ def _row(name: str, results: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def main(_: Sequence[str]) -> None:
-    table = TABLES[_TABLE.value]
+    wanted = tuple(_ROWS.value or [""])
+    table = {name: row for name, row in TABLES[_TABLE.value].items() if name.startswith(wanted)}
     seeds = range(batch.FIRST_SEED.value, batch.FIRST_SEED.value + _SEEDS.value)
     grid = list(itertools.product(seeds, batch.KNOWN_BY_CHAIN_LENGTH.values()))
     runs = [{"seed": seed, "known": known} | row for row in table.values() for seed, known in grid]

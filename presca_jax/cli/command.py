@@ -18,3 +18,10 @@ class Command(NamedTuple):
     flags: tuple[Flag, ...] = ()
     words: str = ""
     """How to show the words that follow the command's name, if it takes any."""
+
+
+ADDRESS = (
+    Flag("port", "for the page (default: 0, any free one)"),
+    Flag("host", "for the page (default: 127.0.0.1, this machine only)"),
+    Flag("browser", "open the page by itself (default); --nobrowser does not", is_switch=True),
+)

@@ -7,7 +7,7 @@ from typing import Any
 from absl import flags
 
 from presca_jax import __version__
-from presca_jax.cli import navigation, teaching
+from presca_jax.cli import navigation, pages, teaching
 from presca_jax.cli.command import Command, Flag
 from presca_jax.errors import PrescaError, unknown
 
@@ -22,7 +22,7 @@ _COMMON = (
 def commands() -> dict[str, Command]:
     """A command that both families offer takes the flags of both."""
     table: dict[str, Command] = {}
-    for command in (*teaching.COMMANDS, *navigation.COMMANDS):
+    for command in (*teaching.COMMANDS, *navigation.COMMANDS, pages.SERVE):
         first = table.setdefault(command.name, command)
         merged = {flag.name: flag for flag in (*first.flags, *command.flags)}
         table[command.name] = first._replace(flags=tuple(merged.values()))
@@ -100,7 +100,12 @@ def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
         if "workdir" not in settings:
             raise PrescaError("--workdir is required: the run to report on.")
         return "\n".join(map(str, jobs.report(settings["workdir"])))
-    run = jobs.run(command.name, **settings)
+    workdir, config = settings.pop("workdir", None), settings.pop("config", None)
+    settings = jobs.merge_settings(command.name, config, settings)
+    if command.name == "serve" or str(settings.get("teacher")).lower() == "web":
+        run = pages.open_page(command.name, settings, workdir)
+    else:
+        run = jobs.run(command.name, workdir=workdir, **settings)
     text = f"{run.summary}\nWorkdir: {run.workdir}"
     if "failure" in run.result:
         print(text)

@@ -1,6 +1,6 @@
 """The commands that teach concepts and manage them."""
 
-from presca_jax.cli.command import Command, Flag
+from presca_jax.cli.command import ADDRESS, Command, Flag
 
 _MAPS = Flag("maps", "a text file of Minecraft maps, or how many to generate")
 _VOCABULARY = Flag("vocabulary", "a folder of concepts shared between runs")
@@ -15,7 +15,12 @@ COMMANDS = (
             Flag("known", "the concept that the agent already recognises, or none"),
             Flag("causes", 'the causal model, as "a -> b; b | c -> d" or a file of it, or none'),
             Flag("method", "frugal (default), paper or paper_cstar"),
-            Flag("teacher", "who answers: simulated (default), or package.module:factory"),
+            Flag(
+                "teacher", "who answers: simulated (default), web, replay or package.module:factory"
+            ),
+            Flag("participant", "a label for the person, kept with the answers"),
+            Flag("replay", "the workdir whose answers --teacher=replay gives"),
+            *ADDRESS,
             Flag("teacher_error", "the chance that the simulated teacher's answer is wrong"),
             Flag("max_questions", "the most questions that frugal asks", "frugal.max_questions"),
             _VOCABULARY,

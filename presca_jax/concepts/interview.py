@@ -1,8 +1,9 @@
 """Puts questions to a teacher, and writes each answer down before the learner hears it."""
 
 import collections
+import datetime
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,42 @@ from presca_jax.storage import journal
 from presca_jax.storage.files import Format, digest_array, replacing
 
 ANSWERS = Format("presca answers")
+_LOG = "answers.jsonl"
 
 
 def read_answers(folder: Path) -> list[dict[str, Any]]:
-    return journal.read(folder / "answers.jsonl", ANSWERS)
+    """Every answer ever given, with its `number` and whether it was `undone`."""
+    lines = journal.read(folder / _LOG, ANSWERS)
+    undone = {line["undo"] for line in lines if "undo" in line}
+    answers = enumerate(line for line in lines if "undo" not in line)
+    return [line | {"number": number, "undone": number in undone} for number, line in answers]
+
+
+def retract(folder: Path, number: int) -> bool:
+    """Takes an answer back, if it stands. A learner that runs again does not get it."""
+    stands = any(e["number"] == number and not e["undone"] for e in read_answers(folder))
+    if stands:
+        journal.append(folder / _LOG, ANSWERS, {"undo": number})
+    return stands
 
 
 def image_path(folder: Path, entry: Mapping[str, Any]) -> Path:
     return folder / "questions" / f"{entry['image']}.png"
+
+
+class Recording:
+    """The answers that stand, found by what was asked and not by when."""
+
+    def __init__(self, entries: Iterable[Mapping[str, Any]]) -> None:
+        self._answers: dict[Any, list[Any]] = collections.defaultdict(list)
+        for entry in entries:
+            if not entry["undone"]:
+                self._answers[entry["kind"], entry["concept"], entry["image"]].append(
+                    entry["answer"]
+                )
+
+    def answers_to(self, kind: str, question: Question) -> list[Any]:
+        return self._answers[kind, question.concept, digest_array(question.image)]
 
 
 class Interview:
@@ -37,16 +66,13 @@ class Interview:
     ) -> None:
         self._teacher, self._explorer, self._folder = teacher, explorer, folder
         self._on_answer = on_answer
-        self._entries = read_answers(folder)
-        self._recorded: dict[Any, collections.deque[Any]] = collections.defaultdict(
-            collections.deque
-        )
-        for entry in self._entries:
-            self._recorded[entry["kind"], entry["concept"], entry["image"]].append(entry["answer"])
+        entries = read_answers(folder)
+        self._recording, self._count = Recording(entries), len(entries)
+        self._times_asked: collections.Counter[Any] = collections.Counter()
         self._answered_at = time.monotonic()
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return self._count
 
     def label(self, concept: str, frame_id: int, purpose: str) -> bool | None:
         def ask(question: Question) -> bool | None:
@@ -65,32 +91,36 @@ class Interview:
 
     def volunteer(self, concept: str, image: np.ndarray, label: bool) -> None:
         """Records an answer that nobody asked for."""
-        question = Question(concept, image, -1, len(self._entries))
-        self._answer("label", question, "correction", lambda _: label)
+        self._answer(
+            "label", Question(concept, image, -1, len(self)), "correction", lambda _: label
+        )
 
     def _question(self, concept: str, frame_id: int) -> Question:
         image = self._explorer.frames(np.array([frame_id]))[0]
-        return Question(concept, image, int(frame_id), len(self._entries))
+        return Question(concept, image, int(frame_id), len(self))
 
     def _answer(
         self, kind: str, question: Question, purpose: str, ask: Callable[[Question], Any]
     ) -> Any:
         key = {"kind": kind, "concept": question.concept, "image": digest_array(question.image)}
-        if recorded := self._recorded[tuple(key.values())]:
-            answer = recorded.popleft()
+        repeat = self._times_asked[tuple(key.values())]
+        self._times_asked[tuple(key.values())] += 1
+        if recorded := self._recording.answers_to(kind, question)[repeat:]:
+            answer = recorded[0]
         else:
             with replacing(image_path(self._folder, key)) as scratch:
                 Image.fromarray(question.image).save(scratch)
             asked_at = time.monotonic()
-            answer = ask(question)
+            answer = ask(question._replace(repeat=repeat))
             entry = key | {
                 "purpose": purpose,
                 "answer": answer,
                 "learner_s": round(asked_at - self._answered_at, 3),
                 "response_s": round(time.monotonic() - asked_at, 3),
+                "answered_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             }
-            journal.append(self._folder / "answers.jsonl", ANSWERS, entry)
-            self._entries.append(entry)
+            journal.append(self._folder / _LOG, ANSWERS, entry)
+            self._count += 1
         self._answered_at = time.monotonic()
         self._on_answer()
         return answer

@@ -19,6 +19,8 @@ class Question(NamedTuple):
     """Tells the frames of one run apart."""
     number: int
     """How many questions the run asked before this one."""
+    repeat: int = 0
+    """How often the run has asked this very question."""
 
 
 class Box(NamedTuple):

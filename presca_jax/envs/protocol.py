@@ -19,7 +19,7 @@ class Environment(Protocol):
     """Unbatched and pure, so that callers `jit` and `vmap` it. No base class is needed.
 
     Optional parts: `num_states` with `state_index(state)`; `num_levels` with `reset(key, level)`;
-    `succeeded(state)`; `concept_box(state, name)`; `causes`; `appearance`.
+    `succeeded(state)`; `concept_box(state, name)`; `causes`; `appearance`; `legend`.
     """
 
     @property

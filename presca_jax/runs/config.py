@@ -20,6 +20,14 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
 
 
+class Address(Config, frozen=True, kw_only=True):
+    """Where a page is served. It is no part of a run's config, so a run can resume elsewhere."""
+
+    host: Annotated[str, msgspec.Meta(min_length=1)] = "127.0.0.1"
+    port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 0
+    browser: bool = True
+
+
 C = TypeVar("C", bound=Config)
 
 

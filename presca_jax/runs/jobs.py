@@ -29,14 +29,20 @@ def run(
     **settings: Any,
 ) -> Run:
     """Does what `presca COMMAND` does. A section of the config is given as a dict."""
+    merged = merge_settings(command, config, settings)
+    cache_compilations()
+    job = find_job(command, merged)
+    place, result = execute(job, build(job.config, merged), workdir)
+    return Run(place, result, job.summarise(result))
+
+
+def merge_settings(
+    command: str, config: str | Path | None, settings: Mapping[str, Any]
+) -> dict[str, Any]:
     merged = read_settings(Path(config)) if config else {}
     if (named := merged.pop("command", command)) != command:
         raise PrescaError(f"{config} is a config for `presca {named}`, not `presca {command}`.")
-    merged |= flatten(settings)
-    cache_compilations()
-    job = find_job(command, merged)
-    place, result = execute(job, build(job.config, merged), Path(workdir) if workdir else None)
-    return Run(place, result, job.summarise(result))
+    return merged | flatten(settings)
 
 
 def report(workdir: str | Path) -> list[Path]:

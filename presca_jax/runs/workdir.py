@@ -15,7 +15,7 @@ import filelock
 import tomli_w
 
 from presca_jax.errors import PrescaError
-from presca_jax.runs.config import C, Config, as_tree, build, flatten, read_settings
+from presca_jax.runs.config import C, as_tree, build, flatten, read_settings
 from presca_jax.storage.files import Format, digest_path, read_json, write_json, write_text
 
 RUN = Format("presca run")
@@ -38,20 +38,13 @@ class Job(Generic[C]):
     inputs: Callable[[C], Mapping[str, str | Path | None]] = lambda config: {}
 
 
-def execute(job: Job[C], config: C, workdir: Path | None = None) -> tuple[Path, Result]:
+def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[Path, Result]:
     """Runs or resumes the job. A finished workdir gives its result back at once."""
-    inputs = {
-        field: digest_path(Path(path))
-        for field, path in job.inputs(config).items()
-        if path and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long text)
-    }
-    if workdir is None:
-        identity = json.dumps([as_tree(config), inputs], sort_keys=True).encode()
-        workdir = Path("runs") / f"{job.command}-{hashlib.sha256(identity).hexdigest()[:10]}"
+    inputs = _digests(job, config)
+    workdir = Path(workdir) if workdir else _default_workdir(job, config, inputs)
     with _claimed(workdir):
-        if (workdir / "run.json").exists():
-            _check_same(job, config, inputs, workdir)
-        else:
+        _check_free_or_same(job, config, inputs, workdir)
+        if not (workdir / "config.toml").exists():
             _start(job, config, inputs, workdir)
         if not (workdir / "result.json").exists():
             try:
@@ -61,6 +54,15 @@ def execute(job: Job[C], config: C, workdir: Path | None = None) -> tuple[Path, 
                 raise
             write_json(workdir / "result.json", RESULT, result)
         return workdir, read_result(workdir)
+
+
+def check_usable(job: Job[C], config: C, workdir: str | Path | None) -> Path:
+    """The workdir that `execute` would use, or the refusal that it would give."""
+    inputs = _digests(job, config)
+    workdir = Path(workdir) if workdir else _default_workdir(job, config, inputs)
+    with _claimed(workdir):
+        _check_free_or_same(job, config, inputs, workdir)
+    return workdir
 
 
 def command_of(workdir: Path) -> str:
@@ -99,15 +101,24 @@ def _claimed(workdir: Path) -> Iterator[None]:
         lock.release()
 
 
+def _digests(job: Job[C], config: C) -> dict[str, str]:
+    return {
+        field: digest_path(Path(path))
+        for field, path in job.inputs(config).items()
+        if path and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long text)
+    }
+
+
+def _default_workdir(job: Job[C], config: C, inputs: dict[str, str]) -> Path:
+    identity = json.dumps([as_tree(config), inputs], sort_keys=True).encode()
+    return Path("runs") / f"{job.command}-{hashlib.sha256(identity).hexdigest()[:10]}"
+
+
 def _contents(workdir: Path) -> set[str]:
     return {path.name for path in workdir.iterdir() if not path.name.startswith(".")}
 
 
 def _start(job: Job[C], config: C, inputs: dict[str, str], workdir: Path) -> None:
-    if _contents(workdir):
-        raise PrescaError(
-            f"{workdir} holds files that are not from a presca run. Choose an empty --workdir."
-        )
     packages = ("presca_jax", "jax", "flax", "numpy")
     record = {
         "command": job.command,
@@ -118,14 +129,16 @@ def _start(job: Job[C], config: C, inputs: dict[str, str], workdir: Path) -> Non
         "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
     }
     write_json(workdir / "run.json", RUN, record)
-    _write_config(job, config, workdir)
-
-
-def _write_config(job: Job[Any], config: Config, workdir: Path) -> None:
     write_text(workdir / "config.toml", tomli_w.dumps({"command": job.command} | as_tree(config)))
 
 
-def _check_same(job: Job[C], config: C, inputs: dict[str, str], workdir: Path) -> None:
+def _check_free_or_same(job: Job[C], config: C, inputs: dict[str, str], workdir: Path) -> None:
+    if not (workdir / "run.json").exists():
+        if _contents(workdir):
+            raise PrescaError(
+                f"{workdir} holds files that are not from a presca run. Choose an empty --workdir."
+            )
+        return
     record = read_json(workdir / "run.json", RUN)
     if record["command"] != job.command:
         differences = [f"it was made by `presca {record['command']}`"]
@@ -145,8 +158,6 @@ def _check_same(job: Job[C], config: C, inputs: dict[str, str], workdir: Path) -
         raise PrescaError(
             f"{workdir} holds another run: {'; '.join(differences)}. Choose another --workdir."
         )
-    if not (workdir / "config.toml").exists():
-        _write_config(job, config, workdir)
 
 
 def _forget_if_empty(workdir: Path) -> None:

@@ -48,6 +48,10 @@ class Minecraft:
         return digest_array(self.sheet)
 
     @property
+    def legend(self) -> dict[str, UInt8[np.ndarray, "tile tile 3"]]:
+        return sprites.legend(np.asarray(self.sheet))
+
+    @property
     def _items(self) -> int:
         return self.backgrounds.shape[1] // 2
 

@@ -12,6 +12,10 @@ from presca_jax.errors import PrescaError
 BUILT_IN = ("plain", "textured")
 NUM_SPRITES, MAX_TILE_PX = 12, 64
 _FULL_DOCK, _AGENT = 7, 8
+_CAPTIONS = (
+    *("floor", "storage area", "wall", "plank", "broken ladder", "workbench", "dock"),
+    *("ladder at docker", "the robot", "has plank", "has broken ladder", "has ladder"),
+)
 
 Sheet = UInt8[np.ndarray, "12 tile tile 4"]
 
@@ -54,6 +58,10 @@ def backgrounds(
     scenes = np.concatenate([tiles, taken, np.where(taken == Tile.DOCK, _FULL_DOCK, taken)], 1)
     levels, count, rows, _ = scenes.shape
     return pictures[scenes].swapaxes(3, 4).reshape(levels, count, rows * sheet.shape[1], -1, 3)
+
+
+def legend(sheet: Sheet) -> dict[str, UInt8[np.ndarray, "tile tile 3"]]:
+    return dict(zip(_CAPTIONS, _over(sheet, _floors(sheet)[0]), strict=True))
 
 
 def _floors(sheet: Sheet) -> UInt8[np.ndarray, "2 tile tile 3"]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Bool
 
@@ -24,18 +25,28 @@ class Film(NamedTuple):
     believed: dict[str, Bool[np.ndarray, " frames"]]
 
 
+def film_episodes(world: World, groundings: Groundings, episodes: Episodes) -> list[Film]:
+    """As many of the first episodes as fit in 128 MiB."""
+    steps = np.where(episodes.achieved, episodes.length, episodes.length.clip(0, _FAILED_STEPS))
+    fitting = np.cumsum(steps + 1) * np.prod(world.frame_shape) <= _MAX_BYTES
+    counts = steps[: max(1, fitting.sum())] + 1
+    states = take(episodes.states, np.nonzero(np.arange(counts.max()) < counts[:, None]))
+    believed = {name: world.holds(name, each, states) for name, each in groundings.items()}
+    return _cut(Film(frames_of(world.env, states), believed), counts)
+
+
 def save_behaviour(
     workdir: Path, world: World, groundings: Groundings, agents: Mapping[str, Episodes]
 ) -> None:
     arrays = {}
     for label, episodes in agents.items():
-        steps = np.where(episodes.achieved, episodes.length, episodes.length.clip(0, _FAILED_STEPS))
-        fitting = np.cumsum(steps + 1) * np.prod(world.frame_shape) <= _MAX_BYTES
-        counts = steps[: max(1, fitting.sum())] + 1
-        states = take(episodes.states, np.nonzero(np.arange(counts.max()) < counts[:, None]))
-        arrays |= {f"{label}.counts": counts, f"{label}.frames": frames_of(world.env, states)}
-        for name, classifier in groundings.items():
-            arrays[f"{label}.believed.{name}"] = world.holds(name, classifier, states)
+        films = film_episodes(world, groundings, episodes)
+        frames, believed = jax.tree.map(lambda *parts: np.concatenate(parts), *films)
+        arrays |= {
+            f"{label}.counts": [len(film.frames) for film in films],
+            f"{label}.frames": frames,
+        }
+        arrays |= {f"{label}.believed.{name}": flags for name, flags in believed.items()}
     write_npz(workdir / "behaviour.npz", BEHAVIOUR, arrays)
 
 
@@ -44,9 +55,13 @@ def load_behaviour(workdir: Path) -> dict[str, list[Film]]:
     arrays = read_npz(workdir / "behaviour.npz", BEHAVIOUR)
 
     def films(label: str) -> list[Film]:
-        prefix, ends = f"{label}.believed.", np.cumsum(arrays[f"{label}.counts"])
+        prefix = f"{label}.believed."
         believed = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-        spans = map(slice, np.append(0, ends[:-1]), ends)
-        return [Film(*take((arrays[f"{label}.frames"], believed), span)) for span in spans]
+        return _cut(Film(arrays[f"{label}.frames"], believed), arrays[f"{label}.counts"])
 
     return {label: films(label) for label in ("before", "after") if f"{label}.counts" in arrays}
+
+
+def _cut(joined: Film, counts: np.ndarray) -> list[Film]:
+    ends = np.cumsum(counts)
+    return [take(joined, span) for span in map(slice, ends - counts, ends)]

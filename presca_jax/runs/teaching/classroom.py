@@ -4,6 +4,7 @@ import functools
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -18,13 +19,29 @@ from presca_jax.envs.registry import call_factory
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.planning import best_routes, cleanest_routes
+from presca_jax.runs.teaching.answers import ReplayTeacher
 from presca_jax.runs.teaching.scoring import shape_rewards
 from presca_jax.runs.teaching.world import Groundings, World
 
 
+class Person(Teacher, Protocol):
+    """A teacher at a page."""
+
+    def answered(self) -> None:
+        """Called once an answer is on disk."""
+
+    def review(self) -> None:
+        """Called after the last answer, and before anything is stored."""
+
+
 class Classroom:
     def __init__(
-        self, world: World, preference: Preference, workdir: Path, on_answer: Callable[[], None]
+        self,
+        world: World,
+        preference: Preference,
+        workdir: Path,
+        on_answer: Callable[[], None],
+        person: Person | None = None,
     ) -> None:
         config = world.config
         self.world, self.preference = world, preference
@@ -35,7 +52,8 @@ class Classroom:
             steps=config.exploration.steps,
             time_limit=config.exploration.time_limit,
         )
-        self.interview = Interview(self._teacher(), self.explorer, workdir, on_answer)
+        notify = person.answered if person else on_answer
+        self.interview = Interview(person or self._teacher(), self.explorer, workdir, notify)
 
     def check_met(self, chain: tuple[str, ...], groundings: Groundings) -> None:
         """Refuses a chain whose known end never turns true in random play."""
@@ -76,8 +94,13 @@ class Classroom:
         if config.teacher.lower() == "simulated":
             slips = (config.teacher_error, config.teacher_unsure, config.teacher_box_slop_px)
             return SimulatedTeacher(self.table, self.world.names, config.seed, *slips)
+        if config.teacher.lower() == "replay" and config.replay:
+            return ReplayTeacher(Path(config.replay))
+        if config.teacher.lower() == "web":
+            raise PrescaError("This needs a person at the page: run `presca teach --teacher=web`.")
         if ":" not in config.teacher:
-            raise unknown("teacher", config.teacher, ["simulated", "package.module:factory"])
+            options = ["simulated", "web", "replay", "package.module:factory"]
+            raise unknown("teacher", config.teacher, options)
         return call_factory("teacher", config.teacher, required=("label", "box"))
 
     def _grounding(self, name: str, groundings: Groundings) -> paper.Grounding:

@@ -43,6 +43,7 @@ def conclude(
         "classifier": dict.fromkeys(RATES),
         "concepts": {name: {"source": sources[name], **concepts[name].notes} for name in concepts},
         "warnings": [],
+        **({"participant": world.config.participant} if world.config.participant else {}),
     }
     doubts = []
     for concept, outcome in taught:

@@ -1,18 +1,19 @@
 """`presca correct`: "that was wrong" about one frame, which makes a new version of the concept."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 
 from presca_jax.concepts.concept import Examples
+from presca_jax.concepts.frugal.settings import FrugalSettings
 from presca_jax.concepts.names import canonical
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.runs.config import Config
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching.behaviour import load_behaviour
-from presca_jax.runs.teaching.classroom import Classroom
+from presca_jax.runs.teaching.classroom import Classroom, Person
 from presca_jax.runs.teaching.conclusion import conclude, groundings_of
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.taught import identity, open_taught
@@ -24,12 +25,13 @@ class CorrectConfig(Config, frozen=True, kw_only=True):
     checkpoint: str
     step: Annotated[int, msgspec.Meta(ge=0)]
     episode: Annotated[int, msgspec.Meta(ge=0)] = 0
+    agent: Literal["after", "before"] = "after"
     concept: str | None = None
     max_questions: Annotated[int, msgspec.Meta(ge=0, le=10_000)] | None = None
     """How many more the frugal learner may ask. Unset: as many as the teaching allowed."""
 
 
-def correct(config: CorrectConfig, workdir: Path) -> Result:
+def correct(config: CorrectConfig, workdir: Path, person: Person | None = None) -> Result:
     source = Path(config.checkpoint)
     taught, preference, concepts = open_taught(source)
     learned = [name for name in preference.concepts if name in concepts]
@@ -37,7 +39,7 @@ def correct(config: CorrectConfig, workdir: Path) -> Result:
         raise PrescaError(f"Say which concept was wrong, with --concept: {', '.join(learned)}.")
     if (name := canonical(config.concept or learned[0])) not in learned:
         raise unknown("learned concept", name, learned)
-    films = load_behaviour(source)["after"]
+    films = load_behaviour(source)[config.agent]
     if config.episode >= len(films):
         raise PrescaError(f"There is no episode {config.episode}. Choose 0 to {len(films) - 1}.")
     frames, believed = films[config.episode]
@@ -47,7 +49,10 @@ def correct(config: CorrectConfig, workdir: Path) -> Result:
 
     old = concepts.pop(name)
     changes = {"method": old.notes["method"]}
-    if config.max_questions is not None:
+    if person is None and taught.teacher.lower() in ("web", "replay"):  # nobody is there to ask
+        changes |= {"teacher": "simulated", "frugal": FrugalSettings(max_questions=0)}
+        changes["paper"] = msgspec.structs.replace(taught.paper, repair_rounds=0)
+    elif config.max_questions is not None:
         changes["frugal"] = msgspec.structs.replace(
             taught.frugal, max_questions=config.max_questions
         )
@@ -62,9 +67,11 @@ def correct(config: CorrectConfig, workdir: Path) -> Result:
         chain = (name,)
     groundings = groundings_of((*concepts, *set(preference.concepts) - {name}), concepts)
     with progress("Learning again") as advance:
-        classroom = Classroom(world, preference, workdir, lambda: advance(1))
+        classroom = Classroom(world, preference, workdir, lambda: advance(1), person)
         classroom.interview.volunteer(name, frame, label)
         relearned = classroom.learn(chain, groundings, earlier)
+    if person:
+        person.review()
     return conclude(classroom, concepts, [relearned], workdir)
 
 

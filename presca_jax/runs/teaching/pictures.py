@@ -64,6 +64,7 @@ def draw_questions(workdir: Path, answers: Sequence[Mapping[str, Any]]) -> Image
             answer, ("not sure", _GREY)
         )
         aside = f" ({entry['purpose']})" if entry["purpose"] in ("control", "correction") else ""
+        aside = " (undone)" if entry["undone"] else aside
         return Card(frame, caption, f"{number}. {word}{aside}", colour)
 
     cards = [card(number, entry) for number, entry in enumerate(answers[:_MAX_CARDS], start=1)]

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from presca_jax.concepts.interview import read_answers
 from presca_jax.runs.teaching import pictures
+from presca_jax.runs.teaching.answers import answers_csv
 from presca_jax.runs.teaching.behaviour import load_behaviour
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.workdir import read_result
-from presca_jax.storage.files import write_csv, write_text
+from presca_jax.storage.files import write_text
 
 _EPISODES = 20
-_COLUMNS = ("kind", "concept", "purpose", "answer", "learner_s", "response_s", "image")
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>presca: {title}</title>
@@ -29,7 +29,7 @@ def report(workdir: Path) -> list[Path]:
     files, images = [folder / "index.html"], []
     if answers:
         files.append(folder / "answers.csv")
-        write_csv(files[-1], answers, _COLUMNS)
+        write_text(files[-1], answers_csv(workdir))
         images.append(folder / "questions.png")
         pictures.save_picture(images[-1], pictures.draw_questions(workdir, answers))
     if "failure" not in result:

@@ -3,23 +3,28 @@
 from pathlib import Path
 
 from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.errors import PrescaError
 from presca_jax.runs.progress import progress
-from presca_jax.runs.teaching.classroom import Classroom
+from presca_jax.runs.teaching.classroom import Classroom, Person
 from presca_jax.runs.teaching.conclusion import FAILURES, conclude, groundings_of
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.curriculum import plan_curriculum
 from presca_jax.runs.teaching.summary import summarise
-from presca_jax.runs.teaching.world import World, input_files
+from presca_jax.runs.teaching.world import World, input_files, replaying
 from presca_jax.runs.workdir import Job, Result
 
 
-def teach(config: TeachConfig, workdir: Path) -> Result:
+def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> Result:
     """Resuming replays the logged answers through the same seeded computation."""
-    world = World(config)
+    if (config.teacher.lower() == "replay") != bool(config.replay):
+        raise PrescaError("--teacher=replay and --replay=WORKDIR go together.")
+    world = World(replaying(config, Path(config.replay)) if config.replay else config)
     # Once begun, a run keeps to the concepts that it borrowed then, whatever is stored later.
     has_begun = (workdir / "world" / "config.toml").exists()
     borrowed = Vocabulary(workdir / "world" / "borrowed")
     shared = Vocabulary(config.vocabulary) if config.vocabulary else None
+    if config.replay:
+        shared = Vocabulary(Path(config.replay) / "world" / "borrowed")
     preference, stored, chains = plan_curriculum(world, borrowed if has_begun else shared)
     targets = {chain[0] for chain in chains}
     at_hand = (*stored, *(name for name in preference.concepts if name not in targets))
@@ -27,7 +32,7 @@ def teach(config: TeachConfig, workdir: Path) -> Result:
 
     taught = []
     with progress("Asking and learning") as advance:
-        classroom = Classroom(world, preference, workdir, lambda: advance(1))
+        classroom = Classroom(world, preference, workdir, lambda: advance(1), person)
         _ = world.graph  # an environment that the agent cannot use is refused before any question
         for chain in chains:
             classroom.check_met(chain, groundings)
@@ -41,6 +46,8 @@ def teach(config: TeachConfig, workdir: Path) -> Result:
             if outcome.verdict in FAILURES:
                 break
             groundings[concept.name] = concept.classifier
+    if person:
+        person.review()
     return conclude(classroom, stored, taught, workdir)
 
 
@@ -49,5 +56,9 @@ JOB = Job(
     TeachConfig,
     teach,
     summarise,
-    inputs=lambda config: {**input_files(config), "causes": config.causes},
+    inputs=lambda config: {
+        **input_files(config),
+        "causes": config.causes,
+        "replay": config.replay and Path(config.replay) / "answers.jsonl",
+    },
 )

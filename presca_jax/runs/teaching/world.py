@@ -22,9 +22,9 @@ from presca_jax.envs import protocol
 from presca_jax.envs.minecraft.sprites import BUILT_IN
 from presca_jax.envs.state_graph import StateGraph, explore_states
 from presca_jax.errors import PrescaError
-from presca_jax.runs.config import as_tree
+from presca_jax.runs.config import as_tree, build, flatten
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.workdir import read_config
+from presca_jax.runs.workdir import command_of, read_config
 from presca_jax.storage.files import read_text, replacing, write_text
 
 Flags = Bool[np.ndarray, " states"]
@@ -118,3 +118,13 @@ def saved_config(workdir: Path) -> TeachConfig:
     config = read_config(folder, TeachConfig)
     copies = {field: str(folder / name) for field, name in input_files(config).items()}
     return msgspec.structs.replace(config, **copies)
+
+
+def replaying(config: TeachConfig, recorded: Path) -> TeachConfig:
+    """The recorded run's settings, under those of `config` that are not at their defaults."""
+    command_of(recorded)
+    old, given, defaults = (
+        flatten(as_tree(each)) for each in (saved_config(recorded), config, TeachConfig())
+    )
+    old.pop("vocabulary", None)
+    return build(TeachConfig, old | {k: v for k, v in given.items() if v != defaults.get(k)})

@@ -1,0 +1,34 @@
+"""Starts the commands that serve a page."""
+
+import importlib.util
+from typing import Any
+
+from presca_jax.cli.command import ADDRESS, Command, Flag
+from presca_jax.errors import PrescaError
+
+SERVE = Command(
+    "serve",
+    'watch the robot in a browser, ask it "why not?", and correct it',
+    (
+        Flag("checkpoint", "maze (default), building, or the workdir of train or intervene"),
+        Flag("map", "a map of your own, offered beside the generated mazes"),
+        Flag("resolution", "metres per cell, for a file that does not say"),
+        *ADDRESS,
+    ),
+)
+
+
+def open_page(command: str, settings: dict[str, Any], workdir: str | None) -> Any:
+    from presca_jax.runs.config import Address, build
+
+    if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
+        raise PrescaError('The pages need the web extra. In the repository: pip install ".[web]"')
+    given = {flag.name: settings.pop(flag.name) for flag in ADDRESS if flag.name in settings}
+    address = build(Address, given)
+    if command == "serve":
+        from presca_jax.web.why_not import serve
+
+        serve(settings, workdir, address)
+    from presca_jax.web.teaching import teach_in_browser
+
+    return teach_in_browser(settings, workdir, address)

@@ -1,0 +1,57 @@
+"""A run's recorded answers: as a table for analysis, and as a teacher to run again with."""
+
+from pathlib import Path
+from typing import Any
+
+from presca_jax.concepts.interview import Recording, read_answers
+from presca_jax.concepts.teachers import Box, Question
+from presca_jax.errors import PrescaError
+from presca_jax.runs.teaching.config import TeachConfig
+from presca_jax.runs.workdir import command_of, read_config
+from presca_jax.storage.files import csv_text
+
+_COLUMNS = (
+    *("participant", "round", "number", "kind", "concept", "purpose", "answer", "undone"),
+    *("response_s", "learner_s", "answered_at", "image"),
+)
+
+
+def answers_csv(workdir: Path) -> str:
+    """Round 0 is the teaching, and each later round a correction made on its page."""
+    has_world = (workdir / "world" / "config.toml").exists()
+    participant = read_config(workdir / "world", TeachConfig).participant if has_world else ""
+    corrections = sorted((workdir / "corrections").glob("[0-9]*"), key=lambda path: int(path.name))
+    rows = [
+        entry | {"participant": participant, "round": number, "answer": _worded(entry["answer"])}
+        for number, folder in enumerate((workdir, *corrections))
+        for entry in read_answers(folder)
+    ]
+    return csv_text(rows, _COLUMNS)
+
+
+def _worded(answer: Any) -> str:
+    if isinstance(answer, list):
+        return " ".join(map(str, answer))
+    return {True: "yes", False: "no", None: "not sure"}[answer]
+
+
+class ReplayTeacher:
+    """Gives the answers that stand in another run's log."""
+
+    def __init__(self, workdir: Path) -> None:
+        command_of(workdir)
+        self._workdir, self._recording = workdir, Recording(read_answers(workdir))
+
+    def label(self, question: Question) -> bool | None:
+        return self._recorded("label", question)
+
+    def box(self, question: Question) -> Box | None:
+        return self._recorded("box", question)
+
+    def _recorded(self, kind: str, question: Question) -> Any:
+        if answers := self._recording.answers_to(kind, question)[question.repeat :]:
+            return answers[0]
+        raise PrescaError(
+            f"Question {question.number + 1}, about {question.concept}, is not in the log of "
+            f"{self._workdir}. A replay needs the settings that decided the recorded questions."
+        )

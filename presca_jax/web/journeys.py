@@ -1,0 +1,155 @@
+"""The robot's trips for the "why not?" page. A trip is named by all that determines it."""
+
+import functools
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import msgspec
+import numpy as np
+
+from presca_jax import explanations
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.explanations.bystanders import Bystanders, gather_bystanders
+from presca_jax.explanations.intervention import ANCHOR_EPISODES
+from presca_jax.navigation import episode
+from presca_jax.navigation.checkpoint import Checkpoint
+from presca_jax.navigation.decision import forgotten
+from presca_jax.navigation.episode import State, Status
+from presca_jax.navigation.maps import GridMap
+from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.situation import Situation, inspect
+from presca_jax.navigation.world import World
+
+NEVER_SEEN = 0xFFFF
+Step = Annotated[int, msgspec.Meta(ge=0, le=episode.MAX_STEPS)]
+
+
+class Trip(msgspec.Struct, frozen=True):
+    """`start` and `goal` are in the simulator's cells. A correction is a step and a subgoal."""
+
+    map: str
+    start: tuple[int, int]
+    goal: tuple[int, int]
+    corrections: Annotated[tuple[tuple[Step, int], ...], msgspec.Meta(max_length=20)] = ()
+
+
+class Leg(NamedTuple):
+    """A trip from its last correction on."""
+
+    world: World
+    robot: Checkpoint
+    first: State
+
+
+class Record(NamedTuple):
+    moments: list[dict[str, Any]]
+    first_seen: np.ndarray
+    """For each cell, the step of the first decision at which the robot had seen it."""
+    end: State
+
+
+class Journeys:
+    """Remembers the latest few trips, and can work out any other again."""
+
+    def __init__(self, robot: Checkpoint, maps: dict[str, GridMap], max_steps: int) -> None:
+        self.robot, self.maps, self.max_steps = robot, maps, max_steps
+        self.leg = functools.lru_cache(24)(self._leg)
+        self.record = functools.lru_cache(24)(self._record)
+        self.situation = functools.lru_cache(8)(self._situation)
+        self.explanation = functools.lru_cache(32)(self._explanation)
+
+    def grid(self, name: str) -> GridMap:
+        if name not in self.maps:
+            raise unknown("map", name, self.maps)
+        return self.maps[name]
+
+    @functools.cached_property
+    def anchors(self) -> Bystanders:
+        mazes = [numbered_maze("anchors", index) for index in range(ANCHOR_EPISODES)]
+        return gather_bystanders(self.robot, mazes)
+
+    def _leg(self, trip: Trip) -> Leg:
+        if not trip.corrections:
+            grid = self.grid(trip.map)
+            start, goal = grid.to_file_cells(np.array([trip.start, trip.goal])).tolist()
+            world, side = grid.world(start, goal), episode.map_side_of(self.robot.estimator)
+            return Leg(
+                world, self.robot, episode.begin(world, robot=self.robot.robot, map_side=side)
+            )
+        earlier, (step, subgoal) = _before_correction(trip), trip.corrections[-1]
+        world, robot, _ = self.leg(earlier)
+        situation, explanation = (
+            self.situation(earlier, step),
+            self.explanation(earlier, step, subgoal),
+        )
+        corrected = explanations.intervene(situation, robot, explanation, anchors=self.anchors)
+        # The robot stands where it stood, judges the same views anew, and decides again.
+        state, yes = self._deciding(earlier, step), jnp.bool_(True)
+        beliefs = state.beliefs._replace(current=jnp.zeros_like(state.beliefs.current))
+        return Leg(
+            world, corrected, state._replace(beliefs=beliefs, must_decide=yes, map_changed=yes)
+        )
+
+    def _decisions(self, trip: Trip) -> Iterator[State]:
+        world, robot, first = self.leg(trip)
+        return decisions(world, robot, max_steps=self.max_steps, start=first)
+
+    def _record(self, trip: Trip) -> Record:
+        moments, first_seen = [], np.full(self.leg(trip).world.cells.shape, NEVER_SEEN, np.uint16)
+        if trip.corrections:
+            earlier, step = self.record(_before_correction(trip)), trip.corrections[-1][0]
+            moments = [moment for moment in earlier.moments if moment["step"] < step]
+            first_seen[earlier.first_seen < step] = earlier.first_seen[earlier.first_seen < step]
+        for state in self._decisions(trip):
+            now = inspect(state, self.leg(trip).world)
+            first_seen[now.revealed.seen & (first_seen == NEVER_SEEN)] = now.step
+            places = now.views.subgoal[: now.subgoal_count].tolist()
+            moments.append({"step": now.step, "chosen": now.chosen, "openings": places})
+        return Record(moments, first_seen, jax.device_get(state))
+
+    def _deciding(self, trip: Trip, step: int) -> State:
+        """The state at a decision, with the beliefs formed there."""
+        world, robot, first = self.leg(trip)
+        if step not in {moment["step"] for moment in self.record(trip).moments}:
+            raise PrescaError("The robot made no choice at that moment.")
+        state = episode.advance(
+            first, world, robot.estimator, step, planner="learned", robot=robot.robot
+        )
+        return next(decisions(world, robot, max_steps=self.max_steps, start=state))
+
+    def owner(self, trip: Trip, step: int) -> Trip:
+        """The trip, less the corrections that come after this step."""
+        kept = tuple(correction for correction in trip.corrections if correction[0] <= step)
+        return msgspec.structs.replace(trip, corrections=kept)
+
+    def _situation(self, trip: Trip, step: int) -> Situation:
+        return inspect(self._deciding(trip, step), self.leg(trip).world)
+
+    def _explanation(self, trip: Trip, step: int, subgoal: int) -> explanations.Explanation:
+        estimator = self.leg(trip).robot.estimator
+        return explanations.explain(self.situation(trip, step), estimator, subgoal, form="abridged")
+
+
+def _before_correction(trip: Trip) -> Trip:
+    steps = [step for step, _ in trip.corrections]
+    if steps != sorted(steps):
+        raise PrescaError("Corrections must come in the order of the trip.")
+    return msgspec.structs.replace(trip, corrections=trip.corrections[:-1])
+
+
+def has_arrived(record: Record) -> bool:
+    return int(record.end.status) == Status.REACHED
+
+
+def decisions(world: World, robot: Checkpoint, *, max_steps: int, start: State) -> Iterator[State]:
+    state, step = start, int(start.step)
+    while int(state.status) == Status.RUNNING and step < max_steps:
+        after = episode.advance(
+            state, world, robot.estimator, step + 1, planner="learned", robot=robot.robot
+        )
+        if int(after.decided_at) == step:
+            yield state._replace(beliefs=after.beliefs)
+        state, step = after, step + 1
+    yield state._replace(beliefs=forgotten(state.beliefs))

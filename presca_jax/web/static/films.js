@@ -1,0 +1,59 @@
+// Plays the robot's episodes, one film or two side by side.
+
+import { Transport, address, loadImage, make } from "./shared.js";
+
+export const spoken = (name) => `“${name.replaceAll("_", " ")}”`;
+const TITLES = { before: "Before your teaching", after: "After your teaching" };
+
+// `onWrong`, if given, is called with the moment that the person objects to.
+export function showFilms(container, films, correctable = [], onWrong = null) {
+  const agents = Object.keys(films);
+  const panels = agents.map((agent) => ({
+    agent,
+    canvas: make("canvas", { className: "film", role: "img", ariaLabel: TITLES[agent] }),
+    belief: make("p", { className: "belief soft" }),
+  }));
+  const picker = make("select", { ariaLabel: "Which example" },
+    ...films[agents.at(-1)].slice(0, films.before.length)
+      .map((_, episode) => make("option", { value: episode }, `Example ${episode + 1}`)));
+  const [play, slider] = [make("button"), make("input", { type: "range", ariaLabel: "Moment" })];
+  const filmOf = (panel) => films[panel.agent][picker.value];
+  const stepOf = (panel) => Math.min(transport.step, filmOf(panel).steps - 1);
+
+  function draw() {
+    for (const panel of panels.filter((each) => each.strip)) {
+      const { width, height, believed } = filmOf(panel);
+      Object.assign(panel.canvas, { width, height });
+      panel.canvas.getContext("2d").drawImage(panel.strip, 0, -stepOf(panel) * height);
+      const beliefs = Object.entries(believed).map(([name, flags]) => [name, flags[stepOf(panel)]]);
+      panel.canvas.classList.toggle("flagged", beliefs.some(([, holds]) => holds));
+      panel.belief.textContent = beliefs
+        .map(([name, holds]) => `It thinks ${spoken(name)} is ${holds ? "true" : "not true"} here.`).join(" ");
+    }
+  }
+  const transport = new Transport(play, slider, draw, 260);
+
+  picker.onchange = async () => {
+    const episode = Number(picker.value);
+    const strips = await Promise.all(agents.map((agent) => loadImage(address("/api/film", { agent, episode }))));
+    if (episode !== Number(picker.value)) return;
+    panels.forEach((panel, index) => { panel.strip = strips[index]; });
+    transport.load(Math.max(...panels.map((panel) => filmOf(panel).steps)) - 1);
+    transport.playUnlessUnwanted();
+  };
+
+  const objections = (panel) => correctable.map((concept) => {
+    const label = correctable.length > 1 ? `That was wrong: ${spoken(concept)}` : "That was wrong";
+    return make("button", {
+      ariaLabel: `${label} (${TITLES[panel.agent].toLowerCase()})`,
+      // The film stops as the person reaches for the button, so the frame they mean stays.
+      onpointerenter: () => transport.pause(),
+      onfocus: () => transport.pause(),
+      onclick: () => onWrong({ agent: panel.agent, episode: Number(picker.value), step: stepOf(panel), concept }),
+    }, label);
+  });
+  const views = agents.length === 1 ? panels[0].canvas : make("div", { className: "pair" },
+    ...panels.map((panel) => make("div", {}, make("h3", {}, TITLES[panel.agent]), panel.canvas, panel.belief, ...objections(panel))));
+  container.replaceChildren(views, make("div", { className: "row" }, picker, play, slider));
+  picker.onchange();
+}

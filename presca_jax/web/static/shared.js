@@ -1,0 +1,88 @@
+// What both pages use. Text always enters the page as text, never as markup.
+
+export const $ = (id) => document.getElementById(id);
+
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+export const notify = (text = "") => { $("notice").textContent = text; };
+
+export const address = (path, fields) => `${path}?q=${encodeURIComponent(JSON.stringify(fields))}`;
+
+export async function request(path, body) {
+  const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
+  const response = await fetch(path, options).catch(() => {
+    throw new Error("The connection is lost. Nothing that was accepted is gone. Please wait.");
+  });
+  if (response.ok) return response.json();
+  throw new Error(response.status === 400 ? (await response.json()).error : await response.text());
+}
+
+// Runs an action, and shows what goes wrong with it.
+export const attempt = (action) => async (...values) => {
+  try {
+    notify();
+    await action(...values);
+  } catch (error) {
+    notify(error.message);
+  }
+};
+
+export async function loadImage(source) {
+  const image = make("img", { src: source });
+  await image.decode();
+  return image;
+}
+
+// Where a pointer is, in the pixels of a picture that fills `element`, at any zoom.
+export function pixelAt(event, element, height, width) {
+  const area = element.getBoundingClientRect();
+  const within = (share, size) => Math.min(size - 1, Math.max(0, Math.floor(share * size)));
+  return [
+    within((event.clientY - area.top) / area.height, height),
+    within((event.clientX - area.left) / area.width, width),
+  ];
+}
+
+export const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+
+// A play button and a slider that together choose a moment.
+export class Transport {
+  constructor(button, slider, show, stepMs) {
+    Object.assign(this, { button, slider, show, stepMs });
+    button.onclick = () => (this.timer ? this.pause() : this.play());
+    slider.oninput = () => { this.pause(); show(this.step); };
+  }
+
+  get step() { return Number(this.slider.value); }
+
+  load(last, step = 0) {
+    this.pause();
+    this.slider.max = last;
+    this.slider.value = step;
+    this.show(step);
+  }
+
+  play() {
+    this.pause();
+    if (this.slider.value === this.slider.max) this.slider.value = 0;
+    this.button.textContent = "Pause";
+    this.timer = setInterval(() => {
+      this.slider.value = this.step + 1;
+      this.show(this.step);
+      if (this.slider.value === this.slider.max) this.pause();
+    }, this.stepMs);
+  }
+
+  playUnlessUnwanted() {
+    if (!matchMedia("(prefers-reduced-motion: reduce)").matches) this.play();
+  }
+
+  pause() {
+    this.timer = clearInterval(this.timer);
+    this.button.textContent = "Play";
+  }
+}

@@ -1,0 +1,162 @@
+// The teaching page. The server owns the state; this shows its current screen, and replies to it.
+
+import { $, address, attempt, make, notify, request } from "./shared.js";
+import { startBox, stopBox } from "./box.js";
+import { showFilms, spoken } from "./films.js";
+import { showWishForm } from "./wish.js";
+
+const DOING = { starting: "Getting ready…", thinking: "Thinking…", training: "It is practising with what you taught…" };
+const VERDICTS = {
+  undecided: "It is still unsure about %, and is going on its best guess.",
+  wrong_cause: "It learned % from your answers, but that does not seem to lead to what you said it makes possible.",
+  not_separable: "It could not find anything in the pictures that tells when % is true.",
+  unreliable_teacher: "The answers about % did not seem to match the pictures, so it kept nothing.",
+};
+// The second click of a double click must not answer the next question, however soon that comes.
+const SETTLING_MS = 250;
+let [screen, readyAt, drawnBox] = [{}, Infinity, null];
+
+const reply = attempt(async (path, fields = {}) => {
+  if (performance.now() < readyAt) return;
+  const [{ ticket }, wasReadyAt] = [screen, readyAt];
+  readyAt = Infinity;
+  await request(path, { ticket, ...fields }).catch((error) => { readyAt = wasReadyAt; throw error; });
+});
+const undo = attempt((number) => request("/api/undo", { number }));
+
+function enter(id) {
+  if (!$(id).hidden) return;
+  for (const section of document.querySelectorAll("section")) section.hidden = section.id !== id;
+  $(id).querySelector("h2").focus();
+}
+
+function showHistory() {
+  const said = (answer) => (Array.isArray(answer) ? "Box drawn" : { true: "Yes", false: "No", null: "Not sure" }[answer]);
+  const { answers, expected, stage } = screen;
+  const kept = new Map([...$("history").children].map((item) => [item.dataset.key, item]));
+  $("history").replaceChildren(...answers.toReversed().map(({ number, image, concept, answer, purpose }) => {
+    const key = `${number} ${image}`;
+    const item = kept.get(key) ?? make("li", {},
+      make("img", { src: address("/api/image", { image }), alt: "", loading: "lazy" }),
+      make("span", {}, `${spoken(concept)}: `, make("b", {}, said(answer))),
+      purpose === "correction" ? "" : make("button", { ariaLabel: `Undo answer ${number + 1}`, onclick: () => undo(number) }, "Undo"));
+    item.dataset.key = key;
+    return item;
+  }));
+  $("progress").value = stage === "review" ? 1 : answers.length / Math.max(expected, answers.length + 1);
+  $("count").textContent = `${answers.length} so far. It usually needs about ${expected}. The U key undoes the latest.`;
+}
+
+async function showQuestion() {
+  const { stage, concept, image } = screen;
+  if (image) {
+    $("picture").src = address("/api/image", { image });
+    await $("picture").decode();
+  }
+  stopBox();
+  for (const kind of ["label", "box", "review"]) $(`${kind}-buttons`).hidden = kind !== stage;
+  $("stage").hidden = stage === "review";
+  $("stage").classList.toggle("drawing", stage === "box");
+  $("stage").tabIndex = stage === "box" ? 0 : -1;
+  $("question").textContent = {
+    label: () => `Is ${spoken(concept)} true in this picture?`,
+    box: () => `Draw a small box around the part that shows ${spoken(concept)}.`,
+    review: () => "That was the last question.",
+  }[stage]();
+  showHistory();
+  enter("asking");
+  if (stage === "box") {
+    $("use-box").disabled = true;
+    drawnBox = startBox(screen, () => { $("use-box").disabled = false; });
+    $("stage").focus();
+  } else if (!document.activeElement.checkVisibility() || document.activeElement === document.body) {
+    $("question").focus();
+  }
+}
+
+function showResult() {
+  const { result, films } = screen;
+  const share = (value) => `${Math.round(100 * value)}%`;
+  const concepts = Object.entries(result.concepts);
+  const findings = concepts.filter(([, about]) => about.source === "taught" && about.verdict in VERDICTS)
+    .map(([name, about]) => VERDICTS[about.verdict].replace("%", () => spoken(name)));
+  if (!result.failure) {
+    findings.push(`It finishes its job in ${share(result.goal_achieved)} of the examples. ` + (result.preference_aligned === null
+      ? "Only you can say whether it follows your wish, so there is no score for that."
+      : `It follows your wish in ${share(result.preference_aligned)}, against ${share(result.baseline.preference_aligned)} before.`));
+    if (result.blocked_maps.length) {
+      findings.push(`It sees no way to follow your wish in example ${result.blocked_maps.map((episode) => episode + 1).join(", ")}.`);
+    }
+    const learned = Object.keys(films.after[0].believed).filter((name) => result.concepts[name].source !== "known");
+    showFilms($("comparison"), films, learned, (moment) => reply("/api/wrong", moment));
+  }
+  $("comparison").hidden = Boolean(result.failure);
+  $("headline").textContent = result.failure ? "It could not learn that" : `What it learned: ${spoken(result.preference)}`;
+  $("findings").replaceChildren(...findings.map((text) => make("p", {}, text)));
+  enter("showing");
+}
+
+async function show() {
+  const { stage, doing } = screen;
+  if (stage === "working") {
+    // Between two questions the picture stays, so that the page does not flash.
+    if (doing === "thinking" && !$("asking").hidden) {
+      $("progress").removeAttribute("value");
+      $("count").textContent = DOING.thinking;
+      return;
+    }
+    $("doing").textContent = DOING[doing];
+    enter("waiting");
+  } else if (stage === "choose") {
+    showFilms($("preview"), screen.films);
+    showWishForm(screen, attempt((choice) => request("/api/choose", choice)));
+    enter("choosing");
+  } else if (stage === "result") {
+    showResult();
+  } else if (stage === "finished" || stage === "error") {
+    $("farewell").textContent = screen.message ? `Something went wrong. ${screen.message}` : "Thank you. You can close this page.";
+    enter("closing");
+  } else {
+    await showQuestion();
+  }
+}
+
+async function follow() {
+  for (let isLost = false; !["finished", "error"].includes(screen.stage);) {
+    try {
+      const next = await request(address("/api/screen", { version: screen.version }));
+      if (isLost) notify();
+      isLost = false;
+      if (next.version === screen.version) continue;
+      [screen, readyAt] = [next, Infinity];
+      document.body.dataset.ticket = "";
+      await show();
+      readyAt = performance.now() + SETTLING_MS;
+      setTimeout(() => { if (screen === next) document.body.dataset.ticket = next.ticket ?? ""; }, SETTLING_MS + 1);
+    } catch (error) {
+      [isLost, screen] = [true, {}];
+      notify(error.message);
+      await new Promise((resume) => setTimeout(resume, 500));
+    }
+  }
+}
+
+
+$("yes").onclick = () => reply("/api/label", { answer: true });
+$("no").onclick = () => reply("/api/label", { answer: false });
+$("unsure").onclick = () => reply("/api/label", { answer: null });
+$("use-box").onclick = () => reply("/api/box", { box: drawnBox() });
+$("no-box").onclick = () => reply("/api/box", { box: null });
+$("train").onclick = () => reply("/api/train");
+$("finish").onclick = () => reply("/api/finish");
+document.onkeydown = (event) => {
+  if ($("asking").hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const key = event.key.toLowerCase();
+  if (key === "u") $("history").querySelector("button")?.click();
+  if (screen.stage === "label") $({ y: "yes", n: "no", s: "unsure" }[key])?.click();
+};
+follow();
+request("/api/legend").then((captions) => {
+  $("legend").hidden = !captions.length;
+  $("sprites").append(...captions.map((caption) => make("li", {}, make("img", { src: address("/api/sprite", { caption }), alt: "" }), caption)));
+});

@@ -1,0 +1,78 @@
+// The form in which a person states a preference, and says what each new concept makes possible.
+
+import { $, make } from "./shared.js";
+import { spoken } from "./films.js";
+
+const FORMS = {
+  "avoid": ["Never let this be true", null],
+  "visit": ["Make this true at some point", null],
+  "visit before": ["Make this true before something else", "before this is true:"],
+  "avoid until": ["Don’t let this be true until…", "until this is true:"],
+  "avoid while": ["Don’t let this be true while…", "while this is true:"],
+};
+const canonical = (text) => text.trim().toLowerCase().replace(/[\s_-]+/g, "_");
+
+export function showWishForm(screen, onSubmit) {
+  const [clauses, links] = [[], new Map()];
+  const named = () => screen.unlinked ?? clauses.flatMap((clause) => clause.names()).map(canonical);
+  const fresh = () => [...new Set(named())].filter((name) => name && !screen.stored.includes(name));
+
+  function nameField(properties) {
+    const field = make("input", { type: "text", maxLength: 60, autocomplete: "off", oninput: showLinks, ...properties });
+    field.setAttribute("list", "stored");
+    return field;
+  }
+
+  function addClause() {
+    const form = make("select", { ariaLabel: "Kind of wish" },
+      ...Object.entries(FORMS).map(([value, [words]]) => make("option", { value }, words)));
+    const first = nameField({ ariaLabel: "What, in a few words", placeholder: "e.g. on the green floor", required: !clauses.length });
+    const [second, joint] = [nameField({}), make("span")];
+    const rest = make("label", { className: "row", hidden: true }, joint, second);
+    form.onchange = () => {
+      joint.textContent = FORMS[form.value][1];
+      rest.hidden = !joint.textContent;
+      showLinks();
+    };
+    const names = () => (rest.hidden ? [first.value] : [first.value, second.value]);
+    const text = () => form.value.split(" ").map((word, index) => `${word} ${canonical(names()[index])}`).join(" ");
+    clauses.push({ names, text });
+    $("clauses").append(make("div", { className: "row" }, form, first), rest);
+    return first;
+  }
+
+  function linkFields(name) {
+    const effect = make("select", {}, make("option", { value: "" }, "I don’t know"),
+      ...screen.effects.filter((other) => other !== name).map((value) => make("option", { value }, value.replaceAll("_", " "))));
+    const only = make("input", { type: "checkbox" });
+    const element = make("fieldset", {}, make("legend", {}, `${spoken(name)} is new to the robot`),
+      make("label", { className: "row" }, "What does it make possible?", effect),
+      make("label", {}, only, " That can’t happen any other way"));
+    return { element, read: () => ({ cause: name, effect: effect.value, is_only_way: only.checked }) };
+  }
+
+  function showLinks() {
+    if (!screen.asks_links) return;
+    for (const name of fresh()) if (!links.has(name)) links.set(name, linkFields(name));
+    $("links").replaceChildren(...fresh().map((name) => links.get(name).element));
+  }
+
+  const words = screen.stored.map((name) => name.replaceAll("_", " "));
+  $("stored").replaceChildren(...words.map((value) => make("option", { value })));
+  $("stored-hint").textContent = screen.prefer ? "" : "Name something that you can see in a single picture. "
+    + (words.length ? `It already knows: ${words.join(", ")}.` : "");
+  $("given").hidden = !screen.prefer;
+  $("given").textContent = `The wish is: ${spoken(screen.prefer)}`;
+  $("add").hidden = Boolean(screen.prefer);
+  $("add").onclick = () => addClause().focus();
+  $("clauses").replaceChildren();
+  if (!screen.prefer) addClause();
+  showLinks();
+  $("wish").onsubmit = (event) => {
+    event.preventDefault();
+    onSubmit({
+      prefer: clauses.filter((clause) => clause.names()[0].trim()).map((clause) => clause.text()).join(" and "),
+      links: screen.asks_links ? fresh().map((name) => links.get(name).read()).filter((link) => link.effect) : [],
+    });
+  };
+}

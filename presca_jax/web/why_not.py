@@ -1,0 +1,193 @@
+"""`presca serve`: the routes of the "why not?" page."""
+
+import functools
+import itertools
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import jax
+import msgspec
+import numpy as np
+from starlette.routing import Route
+
+from presca_jax.errors import PrescaError
+from presca_jax.explanations.answer import _orders as best_plans
+from presca_jax.explanations.answer import inputs_of
+from presca_jax.explanations.attribution import attribute
+from presca_jax.explanations.figure import _heat as heat_map
+from presca_jax.explanations.question import PROPERTIES, replay
+from presca_jax.navigation import drawing
+from presca_jax.navigation.checkpoint import save_checkpoint
+from presca_jax.navigation.map_files import read_map
+from presca_jax.navigation.situation import known_route
+from presca_jax.navigation.world import CELL_M
+from presca_jax.runs.config import Address, build
+from presca_jax.runs.jobs import cache_compilations
+from presca_jax.runs.navigation import task
+from presca_jax.web.journeys import Journeys, Step, Trip, has_arrived
+from presca_jax.web.server import Nothing, route, start_server
+
+_MAZES = 6
+
+
+class ServeConfig(task.RobotRunConfig, frozen=True, kw_only=True):
+    map: str | None = None
+
+
+class _Map(msgspec.Struct):
+    map: str
+
+
+class _Asking(msgspec.Struct):
+    trip: Trip
+    step: Step
+    opening: Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Supposing(_Asking):
+    beliefs: list[tuple[float, float, float]]
+
+
+def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) -> NoReturn:
+    """Runs until it is interrupted."""
+    cache_compilations()
+    config, folder = build(ServeConfig, settings), Path(workdir or "runs/serve")
+    maps = {f"Maze {number + 1}": read_map(f"maze:{number}") for number in range(_MAZES)}
+    if config.map:
+        maps = {Path(config.map).name: read_map(config.map, config.resolution)} | maps
+    page = _Page(Journeys(task.load_robot(config), maps, config.max_steps), folder)
+    page.maps(Nothing())  # refuses a map that is too large, or has no room for the robot
+    start_server("why_not.html", page.routes(), address, folder)
+    page.warm_up()
+    print("Ready. Press Ctrl-C to stop.", flush=True)
+    while True:
+        threading.Event().wait()
+
+
+class _Page:
+    """The page says "opening" for a subgoal, and counts them from 1."""
+
+    def __init__(self, journeys: Journeys, folder: Path) -> None:
+        self.journeys, self.folder = journeys, folder
+
+    def routes(self) -> list[Route]:
+        get, post = functools.partial(route, "GET"), functools.partial(route, "POST")
+        return [
+            get("/api/maps", Nothing, self.maps),
+            get(
+                "/api/map",
+                _Map,
+                lambda r: drawing.colour_cells(self.journeys.grid(r.map).simulated),
+            ),
+            get("/api/seen", Trip, self.seen),
+            get("/api/view", _Asking, self.view),
+            post("/api/trip", Trip, self.trip),
+            post("/api/explain", _Asking, self.explain),
+            post("/api/suppose", _Supposing, self.suppose),
+            post("/api/save", Trip, self.save),
+        ]
+
+    def warm_up(self) -> None:
+        """Compiles what the first question needs, while the person looks at the map."""
+        first = self.maps(Nothing())[0]
+        trip = Trip(first["name"], tuple(first["start"]), tuple(first["goal"]))
+        moments = self.journeys.record(trip).moments
+        choices = sorted(
+            (m for m in moments if len(m["openings"]) > 1), key=lambda m: len(m["openings"])
+        )
+        for moment in choices[:1] + choices[-1:]:
+            asking = _Asking(trip, moment["step"], int(moment["chosen"] == 0))
+            self.explain(asking)
+            self.view(asking)
+
+    def maps(self, _: Nothing) -> list[dict[str, Any]]:
+        listed = []
+        for name, grid in self.journeys.maps.items():
+            world = grid.world(*(grid.task or grid.sample_task(np.random.default_rng(0))))
+            listed.append(
+                {"name": name, "start": world.start.tolist(), "goal": world.goal.tolist()}
+            )
+        return listed
+
+    def trip(self, trip: Trip) -> dict[str, Any]:
+        record = self.journeys.record(trip)
+        uncorrected = self.journeys.record(msgspec.structs.replace(trip, corrections=()))
+        return {
+            "path": record.end.path[: record.end.step + 1].round(2).tolist(),
+            "moments": record.moments,
+            "arrived": has_arrived(record),
+            "length_m": float(record.end.cost) * CELL_M,
+            "uncorrected_m": float(uncorrected.end.cost) * CELL_M,
+        }
+
+    def seen(self, trip: Trip) -> np.ndarray:
+        """When each cell was first seen, in the red and green of a picture."""
+        rows, columns = self.journeys.grid(trip.map).simulated.shape
+        step = self.journeys.record(trip).first_seen[:rows, :columns]
+        return np.stack([step >> 8, step & 255, 0 * step], axis=-1).astype(np.uint8)
+
+    def explain(self, asking: _Asking) -> dict[str, Any]:
+        answer = self._answer(asking)
+        question, count = answer.question, answer.question.subgoal_count
+        return {
+            "text": answer.text,
+            "chosen": question.chosen,
+            "can_correct": bool(answer.changes),
+            "beliefs": question.beliefs[:count].tolist(),
+            "after": answer.after[:count].tolist(),
+            "lower": question.lower[:count].tolist(),
+            "upper": question.upper[:count].tolist(),
+            "plans": [self._plan(asking, order) for order in answer.plans],
+            "expected_m": replay(question, question.beliefs).tolist(),
+        }
+
+    def suppose(self, supposing: _Supposing) -> dict[str, Any]:
+        question = self._answer(supposing).question
+        if len(supposing.beliefs) != question.subgoal_count:
+            raise PrescaError(f"Give {len(PROPERTIES)} numbers for each opening.")
+        beliefs = question.beliefs.copy()
+        beliefs[: question.subgoal_count] = supposing.beliefs
+        beliefs = beliefs.clip(question.lower, question.upper)
+        costs = replay(question, beliefs)
+        order = best_plans(question._replace(beliefs=beliefs))[costs.argmin(), : len(costs)]
+        return {"expected_m": costs.tolist(), "plan": self._plan(supposing, order)}
+
+    def view(self, asking: _Asking) -> np.ndarray:
+        """The panorama toward an opening, over its attribution."""
+        trip = self.journeys.owner(asking.trip, asking.step)
+        situation = self.journeys.situation(trip, asking.step)
+        if asking.opening >= situation.subgoal_count:
+            raise PrescaError("There is no such opening.")
+        estimator = self.journeys.leg(trip).robot.estimator
+        inputs = jax.device_get(inputs_of(estimator.config, situation.world, situation.views))
+        shown = jax.tree.map(lambda leaf: leaf[asking.opening], inputs)
+        pair = [shown.image, heat_map(shown.image, attribute(estimator, shown).pixels)]
+        return np.round(255 * drawing.as_seen(np.concatenate(pair)).clip(0, 1)).astype(np.uint8)
+
+    def save(self, trip: Trip) -> dict[str, str]:
+        robot = self.journeys.leg(trip).robot
+        for number in itertools.count(1):
+            try:
+                (folder := self.folder / f"corrected-{number}").mkdir()
+                break
+            except FileExistsError:
+                continue
+        save_checkpoint(folder, robot)
+        return {"folder": str(folder)}
+
+    def _answer(self, asking: _Asking) -> Any:
+        trip = self.journeys.owner(asking.trip, asking.step)
+        return self.journeys.explanation(trip, asking.step, asking.opening)
+
+    def _plan(self, asking: _Asking, order: np.ndarray) -> dict[str, Any]:
+        situation = self.journeys.situation(
+            self.journeys.owner(asking.trip, asking.step), asking.step
+        )
+        first, second = situation.gates[order[:2]]
+        return {
+            "order": order.tolist(),
+            "route": known_route(situation.revealed, situation.path[-1], first).tolist(),
+            "fallback": known_route(situation.revealed, first, second).tolist(),
+        }

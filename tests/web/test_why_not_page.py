@@ -1,0 +1,63 @@
+import re
+
+from playwright.sync_api import expect
+
+from presca_jax import navigation
+
+
+def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
+    page.goto(start("serve", f"--workdir={tmp_path}").link)
+    expect(page.locator("#maps option")).to_have_count(6)
+    page.locator("#maps").select_option("Maze 4")
+    expect(page.locator("#busy")).to_be_hidden()
+    audit("setup")
+
+    def click_cell(row, column):
+        area = page.locator("#canvas").bounding_box()
+        at = {"x": (column + 0.5) / 188 * area["width"], "y": (row + 0.5) / 144 * area["height"]}
+        page.locator("#canvas").click(position=at)
+
+    origin, goal = navigation.read_map("maze:3").task
+    click_cell(2, 2)
+    page.get_by_role("button", name="Send the robot").click()
+    expect(page.get_by_role("alert")).to_contain_text("is in a wall")
+    click_cell(*goal)
+    click_cell(*origin)
+    with page.expect_response("**/api/trip") as travelled:
+        page.get_by_role("button", name="Send the robot").press("Enter")
+    expect(page.locator("#length")).to_contain_text("reached the goal")
+    moment = [each for each in travelled.value.json()["moments"] if len(each["openings"]) > 1][3]
+    other = int(moment["chosen"] == 0)
+
+    page.get_by_label("Moment of the trip").fill(str(moment["step"]))
+    page.get_by_role("button", name=f"Why not opening {other + 1}?").press("Enter")
+    expect(page.locator("#sentence")).to_contain_text(f"I would have preferred opening {other + 1}")
+    expect(page.locator("#views img").last).to_have_js_property("naturalWidth", 128)
+    expect(page.locator("#views img").first).to_have_js_property("naturalWidth", 128)
+    audit("answer")
+    for button, taken in (
+        ("Try the answer’s numbers", other),
+        ("Back to its own", moment["chosen"]),
+    ):
+        page.get_by_role("button", name=button).click()
+        expect(page.locator("#verdict")).to_contain_text(f"opening {taken + 1}")
+    before = page.locator("#plan").inner_text()
+    page.get_by_label(f"Opening {moment['chosen'] + 1}: Chance").press("Home")
+    expect(page.locator("#plan")).not_to_have_text(before)
+
+    with page.expect_response("**/api/trip") as corrected:
+        page.get_by_role("button", name="Go that way instead").click()
+    now = next(each for each in corrected.value.json()["moments"] if each["step"] == moment["step"])
+    assert now == moment | {"chosen": other}
+    shared = slice(moment["step"] + 1)
+    assert corrected.value.json()["path"][shared] == travelled.value.json()["path"][shared]
+    expect(page.locator("#length")).to_contain_text(
+        re.compile("With your correction.*Left to itself")
+    )
+    page.get_by_role("button", name="Save the corrected robot").click()
+    expect(page.locator("#saved")).to_contain_text("corrected-1")
+    audit("corrected")
+    assert (
+        navigation.load_checkpoint(tmp_path / "corrected-1").robot
+        == navigation.load_checkpoint("maze").robot
+    )
