@@ -12,6 +12,7 @@ from presca_jax.explanations import answer, descent
 from presca_jax.explanations.question import question_about
 from presca_jax.navigation import Checkpoint, experience, load_checkpoint, run_episode, training
 from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.situation import decisions, inspect
 from presca_jax.navigation.world import CELL_M, World
 from presca_jax.nn.update import Learner
@@ -90,11 +91,14 @@ def measure() -> list[dict[str, Any]]:
     robot, unit = load_checkpoint("maze"), _unit()
     mazes = [numbered_maze("benchmark", index) for index in range(20)]
     eager = robot._replace(robot=msgspec.structs.replace(robot.robot, decide_every=1))
+    building = load_checkpoint("building")
+    offices = [numbered_office("benchmark", index) for index in range(5)]
     timed = [
         ("the unit", unit, ""),
         ("a metre of maze, learned", _per_metre(mazes, robot), 71),
         ("the same, deciding at every step", _per_metre(mazes, eager), 71),
         ("a metre of maze, optimistic", _per_metre(mazes, robot, "optimistic"), ""),
+        ("a metre of a 38 m office, learned", _per_metre(offices, building), 191),
         ("training, for each comparison of six subgoals", _per_comparison(mazes, robot), 95),
         ("a descent step of an explanation, six subgoals", _per_descent_step(mazes, robot), 34),
     ]

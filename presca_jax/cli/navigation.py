@@ -7,7 +7,7 @@ _MAP = (
     Flag("resolution", "metres per cell, for a file that does not say"),
 )
 _TASK = (
-    Flag("checkpoint", "maze (default), or the workdir of train or intervene"),
+    Flag("checkpoint", "maze (default), building, or the workdir of train or intervene"),
     *_MAP,
     Flag("start", "ROW,COL (a generated maze has its own)"),
     Flag("goal", "ROW,COL (a generated maze has its own)"),

@@ -39,6 +39,7 @@ class Bystanders(NamedTuple):
     features: Float[Array, "views features"]
     view_index: Int[Array, "moments n"]
     distances: Distances
+    choices: Int[Array, " moments"]
 
 
 def worlds_like(world: World, series: str, count: int) -> list[World]:
@@ -78,14 +79,19 @@ def _encode_moments(estimator: Estimator, found: Sequence[Moment]) -> Bystanders
                 features.append(_encode(estimator, world, view))
             view_index[row, slot] = place[key]
     distances = jax.tree.map(lambda *x: np.stack(x), *(moment.distances for moment in found))
-    return Bystanders(found, jnp.asarray(np.stack(features)), jnp.asarray(view_index), distances)
+    arrays: tuple[Array, Array, Distances]
+    arrays = jax.device_put((np.stack(features), view_index, distances))
+    return Bystanders(found, *arrays, _choices(estimator, *arrays))
 
 
 def share_changed(before: Estimator, after: Estimator, bystanders: Bystanders) -> float:
     """The share of the moments, encoded by `before`, at which `after` chooses differently."""
     same_encoder = jax.tree.map(np.array_equal, before.params["encoder"], after.params["encoder"])
-    again = bystanders if jax.tree.all(same_encoder) else _encode_moments(after, bystanders.moments)
-    return float(np.mean(_choices(before, *bystanders[1:]) != _choices(after, *again[1:])))
+    if jax.tree.all(same_encoder):
+        choices = _choices(after, bystanders.features, bystanders.view_index, bystanders.distances)
+    else:
+        choices = _encode_moments(after, bystanders.moments).choices
+    return float(np.mean(np.asarray(choices) != np.asarray(bystanders.choices)))
 
 
 @jax.jit

@@ -25,9 +25,9 @@ Method = Literal["anchored", "plain"]
 ANCHOR_EPISODES, PROBE_EPISODES = 80, 50
 # The corrected choice wins by this much, so that it survives a replay on other hardware.
 MARGIN_M = 0.1
-_STEPS, _ROUNDS, _ANCHORS_A_STEP = 300, 4, 256
-_LEARNING_RATE, _RIDGE = 3e-3, 1e-2
-_ANCHOR_WEIGHT = 10.0
+_STEPS, _ROUNDS, _ANCHORS_A_STEP = 120, 4, 256
+_LEARNING_RATE, _RIDGE = 6e-3, 1e-2
+_ANCHOR_WEIGHT = 50.0
 
 
 def intervene(

@@ -26,7 +26,7 @@ PropertyCount = Annotated[int, msgspec.Meta(ge=0)] | Literal["all"]
 class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """How to train. `configs/maze_paper.toml` holds the values of appendix A.2."""
 
-    steps: Annotated[int, msgspec.Meta(ge=1)] = 1500
+    steps: Annotated[int, msgspec.Meta(ge=1)] = 3000
     batch: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 8  # comparisons a step
     samples: Annotated[int, msgspec.Meta(ge=0, le=64)] = (
         0  # more views a comparison, for L_supervised

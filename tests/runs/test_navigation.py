@@ -89,8 +89,10 @@ def test_the_committed_configs():
 
     assert config("maze") == TrainConfig()
     assert config("maze_paper").network == PAPER_NETWORK
-    assert load_checkpoint("maze").estimator.config == config("maze").network
-    assert checkpoint.locate("maze").stat().st_size < 2e6
+    for name in ("maze", "building"):
+        estimator, robot = load_checkpoint(name)
+        assert (estimator.config, robot) == (config(name).network, config(name).robot)
+        assert checkpoint.locate(name).stat().st_size < 2e6
 
 
 def test_a_bad_episode_is_reported_in_its_row_and_the_rest_run(tmp_path):

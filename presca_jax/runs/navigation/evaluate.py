@@ -48,7 +48,7 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
             world = grid.world(*episode.task())
         except PrescaError as error:
             return {"error": str(error)} | {f"{name}_outcome": "invalid" for name in planners}
-        entry: dict[str, Any] = {"paths": {}, "warnings": grid.warnings}
+        entry: dict[str, Any] = {"paths": {}, "warnings": task.warnings_about(config, grid)}
         for name in planners:
             end = run_episode(
                 world, estimator, planner=name, robot=robot, max_steps=config.max_steps

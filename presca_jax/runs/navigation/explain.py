@@ -70,7 +70,7 @@ def ask(
         "robot_cell": grid.to_file_cells(situation.path[-1]).tolist(),
         "completeness_error": max(one.completeness_error for one in found),
         "figure": "explanation.png",
-        "warnings": list(grid.warnings),
+        "warnings": task.warnings_about(config, grid),
     }
     return robot, situation, explanation, result
 

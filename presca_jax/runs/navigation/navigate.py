@@ -51,7 +51,7 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
         "reached": figures["outcome"] == "reached",
         "steps_with_a_choice": choices,
         "animation": "episode.gif",
-        "warnings": list(grid.warnings),
+        "warnings": task.warnings_about(config, grid),
     }
 
 

@@ -19,7 +19,7 @@ from presca_jax.navigation.episode import (
 )
 from presca_jax.navigation.map_files import read_map
 from presca_jax.navigation.maps import Frame, GridMap
-from presca_jax.navigation.world import CELL_M, WALL, World
+from presca_jax.navigation.world import CELL_M, GREEN_PATH, WALL, World
 from presca_jax.runs.config import Config
 
 _OUTCOMES = {Status.RUNNING: "out of steps", Status.REACHED: "reached", Status.NO_ROUTE: "no route"}
@@ -58,6 +58,12 @@ def load_task(config: TaskConfig) -> tuple[GridMap, World]:
         f"--start and --goal are required. `presca map --map={config.map}` draws the map with "
         "coordinates to choose from."
     )
+
+
+def warnings_about(config: RobotRunConfig, grid: GridMap) -> list[str]:
+    misplaced = config.checkpoint == "maze" and not (grid.cells == GREEN_PATH).any()
+    advice = "`maze` follows a green path. For a map without one, try --checkpoint=building."
+    return [*grid.warnings, *[advice] * bool(misplaced)]
 
 
 def map_inputs(source: str | None) -> dict[str, str | Path | None]:
