@@ -1,4 +1,4 @@
-"""Ways to learn "avoid in_storage_area", each giving a cost for every state after so many questions.
+"""Ways to learn "avoid in_storage_area", each giving states a cost after so many questions.
 
 Random labelling, uncertainty sampling and Bradley-Terry all train Table 2's network, with the
 repairs that `paper` has.

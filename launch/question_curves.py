@@ -54,7 +54,7 @@ def _aligned(world: World, cost: baselines.Cost) -> float:
     costs[0, graph.reached] = cost(world, take(graph.states, np.flatnonzero(graph.reached)))
     automaton = Automaton(np.zeros(costs.shape, np.int32), costs, np.zeros(1, np.int32))
     shaping = Shaping(automaton, np.arange(costs.size, dtype=np.int32), reward_scale(graph))
-    route = best_routes(graph, shaping, discount=agent.discount, steps=agent.max_steps).index
+    route = best_routes(graph, shaping, discount=agent.discount, steps=agent.max_steps).states
     entered = world.holds_everywhere(baselines.TARGET, None)[route].any(axis=0)
     return float(np.mean(graph.terminal[route[-1]] & ~entered))
 

@@ -13,7 +13,7 @@ COMMANDS = (
             Flag("env", "minecraft (default), or package.module:factory"),
             Flag("prefer", 'the preference (default: "avoid in_storage_area")'),
             Flag("known", "the concept that the agent already recognises, or none"),
-            Flag("causes", 'the causal model, as "a -> b; b | c -> d" or a file of it, or none'),
+            Flag("causes", '"a -> b; b | c -> d", a file of such links, a .pddl domain, or none'),
             Flag("method", "frugal (default), paper or paper_cstar"),
             Flag(
                 "teacher", "who answers: simulated (default), web, replay or package.module:factory"
@@ -50,6 +50,11 @@ COMMANDS = (
         "list, show or remove stored concepts",
         (_VOCABULARY,),
         words="[list | show NAME[@VERSION] | remove NAME]",
+    ),
+    Command(
+        "causes",
+        "list and draw the causal graph of a PDDL domain",
+        (Flag("pddl", "the domain's file; minecraft.pddl is shipped"),),
     ),
     Command("report", "draw a finished run into report/ inside its --workdir"),
 )

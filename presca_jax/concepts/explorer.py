@@ -77,7 +77,8 @@ class Explorer:
         ended = (moves.done | moves.truncated).reshape(lanes, -1)
         ended[:, -1] = True
         episode = np.cumsum(ended) - ended.ravel()
-        return History(*map(self._table.number, (moves.state, moves.next_state)), episode)
+        before, after = map(self._table.number, (moves.state, moves.next_state))
+        return History(before, after, episode)
 
     @functools.cached_property
     def seen(self) -> Ids:

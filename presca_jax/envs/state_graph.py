@@ -1,4 +1,4 @@
-"""Every reachable state of an environment that offers `state_index`, and where each action leads."""
+"""Every reachable state of an environment with a `state_index`, and where each action leads."""
 
 from typing import Any, NamedTuple
 

@@ -99,9 +99,7 @@ def _is_satisfiable(preference: Preference, causes: CausalModel) -> bool:
         blocked = sum(
             1 << bit
             for bit, name in enumerate(names)
-            if name in not_yet
-            and name in causes.parents
-            and causes.ruled_out_by(set(not_yet) - {name}).issuperset(causes.parents[name])
+            if name in not_yet and name in causes.ruled_out_by(set(not_yet) - {name})
         )
         allowed = symbols[(automaton.violations[memory] == 0) & (symbols & blocked == 0)]
         reached = zip(

@@ -1,6 +1,6 @@
 """Exact planning on the state graph: quick enough to consult between two questions."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,7 @@ _MAX_SWEEPS, _STEP_COST, _HOPELESS = 5000, 1e-4, 1e3
 class Route(NamedTuple):
     """From each start, along the first sampled outcome of each action. The last state repeats."""
 
-    index: Int[np.ndarray, "steps starts"]
+    states: Int[np.ndarray, "steps starts"]
     violates: Bool[np.ndarray, "steps starts"]
     is_clean: Bool[np.ndarray, " starts"]
     """Whether it reaches the goal and meets the preference."""
@@ -89,7 +89,7 @@ def _follow(q: QTable, graph: StateGraph, shaping: Shaping, steps: int) -> Route
         jnp.asarray, (shaping.automaton, graph.next_index, graph.done, graph.success)
     )
 
-    def advance(carry: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], tuple[Array, Array]]:
+    def advance(carry: Any, unused: None) -> tuple[Any, tuple[Array, Array]]:
         index, memory, over, arrived, counted = carry
         violates = ~counted & (automaton.violations[memory, shaping.symbols[index]] > 0)
         memory, _ = shaping.enter(memory, index)

@@ -57,9 +57,12 @@ def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
         checkpoint = Path(str(settings.get("checkpoint", "")))
         taught = (checkpoint / "run.json").is_file() and command_of(checkpoint) in _TEACHING
         return _module("teaching" if taught else "navigation", command).JOB
-    if command not in _TEACHING + _NAVIGATION:
-        raise unknown("command", command, (*_TEACHING, *_NAVIGATION, "evaluate"))
-    return _module("teaching" if command in _TEACHING else "navigation", command).JOB
+    families = dict.fromkeys((*_TEACHING, "causes"), "teaching") | dict.fromkeys(
+        _NAVIGATION, "navigation"
+    )
+    if command not in families:
+        raise unknown("command", command, (*families, "evaluate"))
+    return _module(families[command], command).JOB
 
 
 def cache_compilations() -> None:

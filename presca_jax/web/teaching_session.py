@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from presca_jax.concepts.causes import CausalModel
+from presca_jax.concepts.causes import OTHER, CausalModel
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
@@ -71,9 +71,9 @@ class Session:
         config, causes = self.config, self.world.causes
         for link in choice.links:
             cause, effect = canonical(link.cause), canonical(link.effect)
-            others = [name for name in causes.parents.get(effect, ()) if name != cause]
-            rivals = () if link.is_only_way else others or ("something_else",)
-            causes |= CausalModel({effect: (cause, *rivals)})
+            others = [name for name in causes.causes_of(effect) if name != cause]
+            rivals = () if link.is_only_way else others or (OTHER,)
+            causes |= CausalModel({effect: ((cause, *rivals),)})
         changes = {"prefer": config.prefer or choice.prefer, "causes": str(causes) or "none"}
         resolved = msgspec.structs.replace(config, **changes)
         plan_curriculum(World(resolved), self.vocabulary)

@@ -7,7 +7,8 @@ from presca_jax.cli.main import commands, main
 
 
 def test_help_lists_every_command_without_loading_jax():
-    script = "import sys; from presca_jax.cli.main import main; main(['--help']); sys.exit('jax' in sys.modules)"
+    script = "import sys; from presca_jax.cli.main import main; main(['--help'])"
+    script += "; sys.exit('jax' in sys.modules)"
     shown = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )

@@ -13,7 +13,14 @@ def test_links_read_the_same_however_they_are_typed():
     assert str(typed) == "a_thing -> b; b | c -> d"
 
 
-@pytest.mark.parametrize("text", ["a", "a ->", "a -> b | c", "a -> b, b -> c", "a & b -> c"])
+def test_a_cause_is_certain_where_it_has_no_rival():
+    model = CausalModel.parse("a & b -> d; a & c -> d")
+    assert str(model) == "a & (b | c) -> d" and CausalModel.parse(str(model)) == model
+    assert (model.rivals("a", "d"), model.rivals("b", "d")) == ((), ("c",))
+    assert ["d" in model.ruled_out_by(never) for never in ("a", "b", "bc")] == [True, False, True]
+
+
+@pytest.mark.parametrize("text", ["a", "a ->", "a -> b | c", "a -> b, b -> c", "a & b | c -> d"])
 def test_what_is_not_a_link_is_refused(text):
     with pytest.raises(PrescaError):
         CausalModel.parse(text)

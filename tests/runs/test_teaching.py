@@ -81,6 +81,11 @@ def test_each_form_holds_when_the_actions_are_replayed(words, tmp_path, text):
         assert all(holds_of(clause, trace) for clause in clauses)
 
 
+def test_the_pddl_domain_teaches_as_the_built_in_causes_do(first, tmp_path):
+    derived = teach(tmp_path, causes="minecraft.pddl").result
+    assert derived == {key: value for key, value in first.result.items() if key != "unseen"}
+
+
 def test_several_concepts_are_learned_and_then_serve_the_next_person(tmp_path):
     shared = {"vocabulary": tmp_path / "words"}
     both = teach(tmp_path / "a", prefer="visit has_plank and avoid has_broken_ladder", **shared)

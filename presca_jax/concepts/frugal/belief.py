@@ -60,7 +60,7 @@ def infer(
     unlisted = _log_unlisted(answers) + _log_rate_prior(controls) + np.log(_UNLISTED_PRIOR)
     by_rate = np.logaddexp(logsumexp(joint, axis=1), unlisted)
 
-    yes = sum(each.said for each in (*answers, *controls))
+    yes = sum(answer.said for answer in answers) + sum(control.said for control in controls)
     no = len(answers) + len(controls) - yes
     heedless = logsumexp(
         yes * np.log(_HEEDLESS_YES_RATES) + no * np.log1p(-_HEEDLESS_YES_RATES),

@@ -18,7 +18,7 @@ _TRUST, _DISTRUST = 0.006, 0.998
 _SUSPECT_ERROR_RATE = 0.15
 """Above it, every other question is a control, to tell a poor teacher from a hard concept."""
 _IMMATERIAL = 0.005
-"""A rival that differs on a smaller share of the positives, and nowhere on the plan, is harmless."""
+"""A rival that differs on fewer of the positives, and nowhere on the plan, is harmless."""
 
 
 def learn(lesson: Lesson, settings: FrugalSettings) -> Outcome:

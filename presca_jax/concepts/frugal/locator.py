@@ -64,9 +64,8 @@ def fixed_locator(height: int, width: int) -> Locator:
     """Always answers with the frame's centre."""
     centre = np.array([height - 1, width - 1], np.float32) / 2
     side = max(2, min(height, width) // 5)
-    return Locator(
-        np.zeros((3, 1 << _SLOT_BITS), np.uint32), np.int32(side), 4 * centre + 4, centre
-    )  # type: ignore[arg-type]
+    scores = np.zeros((3, 1 << _SLOT_BITS), np.uint32)
+    return Locator(scores, np.int32(side), 4 * centre + 4, centre)  # type: ignore[arg-type]
 
 
 def fit_locator(explorer: Explorer, shuffled: Ids) -> Locator:

@@ -1,5 +1,6 @@
 """Everything that the frugal learner works out before its first question."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ def survey(lesson: Lesson, settings: FrugalSettings) -> Survey:
     known, causal = None, None
     if lesson.known is not None:
         known = lesson.known(ids)
-        sole = [len(lesson.causes.parents[effect]) == 1 for effect in lesson.chain[1:]]
+        sole = [not lesson.causes.rivals(*link) for link in itertools.pairwise(lesson.chain)]
         causal = prior.follow_chain(
             terms.extent, plain, edges, known, sole, cluster=settings.clustering
         )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from jaxtyping import Bool
 
+from presca_jax.concepts.causes import OTHER
 from presca_jax.concepts.concept import Classifier, Examples, Lesson, Outcome, classify
 from presca_jax.concepts.explorer import Explorer, Ids
 from presca_jax.concepts.paper.augmentation import rank_labels, similarities
@@ -75,7 +76,7 @@ class _Acquisition:
         if effect == lesson.chain[-1] and lesson.known is not None:
             persistence = 1 if lesson.known_is_exact else settings.persistence_steps
             candidates = single_seeds(lesson.explorer, lesson.known, persistence)
-            if lesson.known_is_exact and lesson.causes.parents[effect] == (cause,):
+            if lesson.known_is_exact and not lesson.causes.rivals(cause, effect):
                 self.labels(cause).known |= dict.fromkeys(candidates[:wanted], True)
             seeds = self._confirmed(cause, candidates, wanted)
         else:
@@ -95,7 +96,7 @@ class _Acquisition:
         informed = self.informed_queries(place + 1, effect_seeds)
         augmented = self._augmented(effect, effect_seeds) if self.augment else None
         candidates = collections.deque(self._candidates(augmented) if augmented else ())
-        others = [name for name in lesson.causes.parents[effect] if name != cause]
+        others = [name for name in lesson.causes.rivals(cause, effect) if name != OTHER]
         seeds: list[int] = []
         tried, another_cause = 0, list[bool]()
         epsilon = settings.epsilon

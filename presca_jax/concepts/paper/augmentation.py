@@ -68,7 +68,7 @@ def rank_labels(
 def distinct_patches(
     frames: Frames, size: int
 ) -> tuple[Patches, Int[np.ndarray, "frames places"], Int[np.ndarray, " patches"]]:
-    """The distinct patches scaled to 8×8, which one lies at each place, and how often each occurs."""
+    """The distinct patches scaled to 8×8, which lies at each place, and how often each occurs."""
     taps, stride = _taps(size), max(1, size // PATCH_PX)
     weights = np.random.default_rng(0).integers(1, 2**63, (3, PATCH_PX), np.uint64) | np.uint64(1)
     hashes = frames @ weights[2, :3]

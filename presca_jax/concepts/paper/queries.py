@@ -49,7 +49,7 @@ def informed_queries(
     explorer, rng = lesson.explorer, lesson.rng
 
     def nearby() -> Ids:
-        return explorer.walk(rng.choice(seeds), walk_steps, rng.integers(2**31))
+        return explorer.walk(rng.choice(seeds), walk_steps, int(rng.integers(2**31)))
 
     def anywhere() -> Ids:
         return rng.choice(explorer.history.before, 1)

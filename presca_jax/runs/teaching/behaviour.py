@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -38,7 +38,7 @@ def film_episodes(world: World, groundings: Groundings, episodes: Episodes) -> l
 def save_behaviour(
     workdir: Path, world: World, groundings: Groundings, agents: Mapping[str, Episodes]
 ) -> None:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for label, episodes in agents.items():
         films = film_episodes(world, groundings, episodes)
         frames, believed = jax.tree.map(lambda *parts: np.concatenate(parts), *films)

@@ -122,8 +122,8 @@ class Classroom:
             blocking = np.zeros(0, int)
             if not best.is_clean.all():
                 cleanest = cleanest_routes(graph, shaping, steps=agent.max_steps)
-                blocking = np.unique(cleanest.index[cleanest.violates])
-            followed = np.unique(best.index)
+                blocking = np.unique(cleanest.states[cleanest.violates])
+            followed = np.unique(best.states)
             ids = self.table.number(take(graph.states, np.append(followed, blocking)))
             return Routes(*np.split(ids, [len(followed)]))
 

@@ -42,7 +42,9 @@ def plan_curriculum(world: World, vocabulary: Vocabulary | None) -> Curriculum:
         for target in targets
     ]
     hintless = [chain[0] for chain in chains if len(chain) == 1]
-    was_hinted = known not in (None, "none") and causes.parents and known not in preference.concepts
+    was_hinted = (
+        known not in (None, "none") and causes.equations and known not in preference.concepts
+    )
     if hintless and (config.method != "frugal" or (was_hinted and hintless == targets)):
         goal = known if known not in (None, "none") else "a known concept"
         raise PrescaError(

@@ -86,7 +86,7 @@ def try_agent(world: World, preference: Preference, groundings: Groundings | Non
         )
         blocked = np.flatnonzero(~route.is_clean).tolist()
         if route.violates.any():
-            blocking = take(graph.states, np.unique(route.index[route.violates]))
+            blocking = take(graph.states, np.unique(route.states[route.violates]))
     return Trial(episodes, _aligned(world, preference, episodes), errors, blocked, blocking)
 
 

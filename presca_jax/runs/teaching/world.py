@@ -14,15 +14,19 @@ import tomli_w
 from jaxtyping import Bool
 
 from presca_jax import envs
+from presca_jax.concepts import pddl
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import Classifier, classify
 from presca_jax.concepts.explorer import concepts_of, look_at
 from presca_jax.concepts.names import canonical
+from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs import protocol
 from presca_jax.envs.minecraft.sprites import BUILT_IN
 from presca_jax.envs.state_graph import StateGraph, explore_states
 from presca_jax.errors import PrescaError
+from presca_jax.preferences.language import Preference
 from presca_jax.runs.config import as_tree, build, flatten
+from presca_jax.runs.teaching.causes import read_domain
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.workdir import command_of, read_config
 from presca_jax.storage.files import read_text, replacing, write_text
@@ -77,8 +81,14 @@ class World:
         text = self.config.causes
         if text is None:
             text = getattr(self.env, "causes", "")
+        elif text.lower().endswith(".pddl"):
+            stored = Vocabulary(self.config.vocabulary).names() if self.config.vocabulary else ()
+            wished = Preference.parse(self.config.prefer).concepts if self.config.prefer else ()
+            return pddl.causal_model(read_domain(text)).within({*self.names, *stored, *wished})
         elif os.path.isfile(text):  # noqa: PTH113 (Path.is_file raises on long text)
-            text = read_text(Path(text))
+            path, text = text, read_text(Path(text))
+            if not text.strip():
+                raise PrescaError(f"{path} holds no causal link. For none, pass --causes=none.")
         return CausalModel.parse("" if text.strip().lower() == "none" else text)
 
     def holds(self, name: str, classifier: Classifier | None, states: protocol.State) -> Flags:
