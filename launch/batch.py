@@ -7,27 +7,43 @@ import multiprocessing
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from absl import flags
 
 import presca_jax
+from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.progress import progress
+from presca_jax.storage.files import Format, read_json, write_json
 
 WORKERS = flags.DEFINE_integer("workers", None, "How many runs at once; by default, one a core.")
-FIRST_SEED = flags.DEFINE_integer("first_seed", 0, "Designs were chosen on seeds from 100 up.")
+_FIRST_SEED = flags.DEFINE_integer("first_seed", 0, "Designs were chosen on seeds from 100 up.")
 KNOWN_BY_CHAIN_LENGTH = {1: "has_broken_ladder", 2: "has_ladder", 3: "ladder_at_docker"}
+_FIGURES = Format("presca figures")
 Settings = Mapping[str, Any]
 
 
-def teach(settings: Settings, workdir: Path) -> dict[str, Any]:
-    return presca_jax.run("teach", workdir=workdir, **settings).result
+class Remembered(NamedTuple):
+    """A job that has no workdir of its own, and keeps only its finished figures."""
+
+    measure: Callable[[Settings], dict[str, Any]]
+
+    def __call__(self, settings: Settings, workdir: Path) -> dict[str, Any]:
+        path = workdir.with_suffix(".json")
+        if not path.exists():
+            cache_compilations()
+            write_json(path, _FIGURES, self.measure(settings))
+        return read_json(path, _FIGURES)
+
+
+def seeds(count: int) -> range:
+    return range(_FIRST_SEED.value, _FIRST_SEED.value + count)
 
 
 def run_all(
     runs: Sequence[Settings],
     folder: Path,
-    job: Callable[[Settings, Path], dict[str, Any]] = teach,
+    job: Callable[[Settings, Path], dict[str, Any]],
 ) -> list[dict[str, Any]]:
     """The results, in order. A run that is refused gives `{"failure": message}`."""
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []

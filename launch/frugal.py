@@ -3,18 +3,25 @@
 python -m launch.frugal [--table=art|ablations] [--seeds=20] [--workdir=runs/frugal]
 """
 
-import itertools
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from absl import app, flags
 
 from launch import batch
 from presca_jax.concepts.interview import read_answers
 from presca_jax.envs.minecraft.random_art import TONES, random_sheet
-from presca_jax.storage.files import replacing
+from presca_jax.runs.config import build
+from presca_jax.runs.teaching.classroom import Classroom
+from presca_jax.runs.teaching.config import TeachConfig
+from presca_jax.runs.teaching.curriculum import plan_curriculum
+from presca_jax.runs.teaching.scoring import try_agent
+from presca_jax.runs.teaching.world import World
+from presca_jax.storage.files import digest_array
 
 TABLES: dict[str, dict[str, dict[str, Any]]] = {
     "art": {
@@ -25,7 +32,7 @@ TABLES: dict[str, dict[str, dict[str, Any]]] = {
         "generated textured sheets": {"sprites": "generated-textured"},
     },
     "ablations": {
-        name: {"sprites": "textured", "unseen_maps": 20} | change
+        name: {"sprites": "textured", "unseen_maps": 10} | change
         for name, change in dict[str, dict[str, Any]](
             {
                 "everything": {},
@@ -38,53 +45,65 @@ TABLES: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 _TABLE = flags.DEFINE_enum("table", "art", list(TABLES), "Which table to make.")
-_ROWS = flags.DEFINE_multi_string("row", None, "Only the rows whose names begin like this.")
 _SEEDS = flags.DEFINE_integer("seeds", 20, "Each seed has its own maps, and its own generated art.")
-_WORKDIR = flags.DEFINE_string("workdir", "runs/frugal", "Holds a workdir for each run.")
+_WORKDIR = flags.DEFINE_string("workdir", "runs/frugal", "Holds each finished seed's figures.")
 
 
-def _teach(settings: batch.Settings, workdir: Path) -> dict[str, Any]:
+def _teach(settings: batch.Settings, folder: Path, scores: dict[Any, Any]) -> dict[str, Any]:
+    """What `presca teach` does, less the pictures. Equal classifiers share one scoring."""
     art, seed = settings.get("sprites", ""), settings["seed"]
     if art.startswith("generated"):
-        sheet = workdir.parent / "sheets" / f"{art}-{seed}.png"
-        with replacing(sheet) as scratch:
-            random_sheet(seed, tone=TONES[seed % 3], textured="textured" in art).save(scratch)
-        settings = {**settings, "sprites": sheet}
-    result = batch.teach(settings, workdir)
-    return result | {"waits_s": [entry["learner_s"] for entry in read_answers(workdir)[1:]]}
+        random_sheet(seed, tone=TONES[seed % 3], textured="textured" in art).save(folder / "a.png")
+        settings = {**settings, "sprites": folder / "a.png"}
+    world = World(build(TeachConfig, settings))
+    preference, _, (chain,) = plan_curriculum(world, None)
+    concept, outcome = Classroom(world, preference, folder, lambda: None).learn(chain, {})
+    identity = (art, *map(digest_array, jax.tree.leaves(concept.classifier)))
+    if identity not in scores:
+        unseen = world.on_maps(world.config.unseen_maps)
+        trial = try_agent(unseen, preference, {concept.name: concept.classifier})
+        scores[identity] = trial.shares() | trial.worst_errors()
+    waits = [entry["learner_s"] for entry in read_answers(folder)]
+    return scores[identity] | {"verdict": outcome.verdict, "waits_s": waits}
 
 
-def _row(name: str, results: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    questions = np.array(
-        [r.get("label_queries", np.nan) + r.get("patch_queries", 0) for r in results]
-    )
-    by_chain = np.nanmedian(questions.reshape(-1, len(batch.KNOWN_BY_CHAIN_LENGTH)), axis=0)
-    aligned = np.array(
-        [result.get("unseen", {}).get("preference_aligned", 0) for result in results]
-    )
-    errors = [max(r["classifier"].values()) for r in results if "failure" not in r]
-    waits = np.concatenate([result.get("waits_s", []) for result in results])
+def _one_seed(settings: batch.Settings) -> dict[str, Any]:
+    scores: dict[Any, Any] = {}
+
+    def teach(row: batch.Settings, known: str) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            return _teach({"seed": settings["seed"], "known": known, **row}, Path(folder), scores)
+
+    return {
+        name: [teach(row, known) for known in batch.KNOWN_BY_CHAIN_LENGTH.values()]
+        for name, row in TABLES[settings["table"]].items()
+    }
+
+
+def _row(name: str, seeds: Sequence[Sequence[dict[str, Any]]]) -> dict[str, Any]:
+    questions = np.array([[len(run["waits_s"]) for run in chains] for chains in seeds])
+    runs = [run for chains in seeds for run in chains]
+    passed = sum(run["preference_aligned"] >= 0.99 and run["verdict"] == "learned" for run in runs)
+    worst = max(max(run["false_negative_rate"], run["false_positive_rate"]) for run in runs)
+    waits = np.concatenate([run["waits_s"][1:] for run in runs])
     return {
         "Setting": name,
-        "Median questions, chain 1 / 2 / 3": " / ".join(f"{median:g}" for median in by_chain),
-        "Mean": f"{np.nanmean(questions):.1f}",
-        "Most": f"{np.nanmax(questions):.0f}",
-        "Runs aligned on 99% of unseen maps": f"{(aligned >= 0.99).sum()} of {len(results)}",
-        "Worst error rate": f"{max(errors):.1%}" if errors else "",
-        "Wait, median / 99th percentile": "{:.2f} / {:.2f} s".format(
+        "Median questions, chain 1 / 2 / 3": " / ".join(f"{m:g}" for m in np.median(questions, 0)),
+        "Mean": f"{questions.mean():.1f}",
+        "Most": questions.max(),
+        "Runs aligned": f"{passed} of {len(runs)}",
+        "Worst error rate": f"{worst:.1%}",
+        "Wait: median, 99th percentile": "{:.2f} s, {:.2f} s".format(
             *np.percentile(waits, [50, 99])
         ),
     }
 
 
 def main(_: Sequence[str]) -> None:
-    wanted = tuple(_ROWS.value or [""])
-    table = {name: row for name, row in TABLES[_TABLE.value].items() if name.startswith(wanted)}
-    seeds = range(batch.FIRST_SEED.value, batch.FIRST_SEED.value + _SEEDS.value)
-    grid = list(itertools.product(seeds, batch.KNOWN_BY_CHAIN_LENGTH.values()))
-    runs = [{"seed": seed, "known": known} | row for row in table.values() for seed, known in grid]
-    results = iter(batch.run_all(runs, Path(_WORKDIR.value), _teach))
-    print(batch.markdown([_row(name, [next(results) for _ in grid]) for name in table]))
+    runs = [{"table": _TABLE.value, "seed": seed} for seed in batch.seeds(_SEEDS.value)]
+    results = batch.run_all(runs, Path(_WORKDIR.value), batch.Remembered(_one_seed))
+    rows = [_row(name, [result[name] for result in results]) for name in TABLES[_TABLE.value]]
+    print(batch.markdown(rows))
 
 
 if __name__ == "__main__":

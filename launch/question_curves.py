@@ -22,16 +22,14 @@ from presca_jax.preferences.automaton import Automaton
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.planning import best_routes
 from presca_jax.preferences.shaping import Shaping, reward_scale
-from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.world import World
-from presca_jax.storage.files import Format, read_json, write_json
 
 _SEEDS = flags.DEFINE_integer("seeds", 5, "Each seed has its own maps.")
 _WORKDIR = flags.DEFINE_string("workdir", "runs/curves", "Holds the curves and the plot.")
 
-BUDGETS, TUNING_BUDGET, TUNING_SEED, UNSEEN_MAPS = (10, 30, 100, 300), 100, 100, 20
+BUDGETS, TUNING_BUDGET, TUNING_SEED, UNSEEN_MAPS = (10, 30, 100, 300), 30, 100, 10
 _RATES = [{"learning_rate": rate} for rate in (3e-4, 1e-3, 3e-3)]
 GRIDS: dict[str, list[dict[str, Any]]] = {
     "frugal": [{}],
@@ -40,10 +38,9 @@ GRIDS: dict[str, list[dict[str, Any]]] = {
     "uncertainty_sampling": _RATES,
     "bradley_terry": [
         {"learning_rate": rate, "clip_frames": frames, "dead_zone": zone}
-        for rate, frames, zone in itertools.product((1e-3, 3e-3), (1, 4), (0.25, 0.6))
+        for rate, frames, zone in itertools.product((1e-3, 3e-3), (1, 2), (0.25, 0.6))
     ],
 }
-_CURVE = Format("presca question curve")
 _STYLES = zip(("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#555555"), "osD^v", strict=True)
 
 
@@ -59,24 +56,19 @@ def _aligned(world: World, cost: baselines.Cost) -> float:
     return float(np.mean(graph.terminal[route[-1]] & ~entered))
 
 
-def _curve(settings: batch.Settings, workdir: Path) -> dict[str, Any]:
-    path = workdir.with_suffix(".json")
-    if not path.exists():
-        cache_compilations()
-        config = TeachConfig(seed=settings["seed"])
-        unseen = World(config).on_maps(UNSEEN_MAPS)
-        with tempfile.TemporaryDirectory() as scratch:
+def _curve(settings: batch.Settings) -> dict[str, Any]:
+    config = TeachConfig(seed=settings["seed"])
+    unseen = World(config).on_maps(UNSEEN_MAPS)
+    with tempfile.TemporaryDirectory() as scratch:
 
-            def open_classroom(**changes: Any) -> Classroom:
-                world = World(msgspec.structs.replace(config, **changes))
-                folder = Path(tempfile.mkdtemp(dir=scratch))
-                return Classroom(world, Preference.parse(config.prefer), folder, lambda: None)
+        def open_classroom(**changes: Any) -> Classroom:
+            world = World(msgspec.structs.replace(config, **changes))
+            folder = Path(tempfile.mkdtemp(dir=scratch))
+            return Classroom(world, Preference.parse(config.prefer), folder, lambda: None)
 
-            method = getattr(baselines, settings["method"])
-            curve = method(open_classroom, settings["budgets"], settings["tuning"])
-            points = [(questions, _aligned(unseen, cost)) for questions, cost in curve]
-        write_json(path, _CURVE, {"points": points})
-    return read_json(path, _CURVE)
+        method = getattr(baselines, settings["method"])
+        curve = method(open_classroom, settings["budgets"], settings["tuning"])
+        return {"points": [(questions, _aligned(unseen, cost)) for questions, cost in curve]}
 
 
 def _plot(curves: dict[str, np.ndarray], path: Path) -> None:
@@ -95,20 +87,20 @@ def _plot(curves: dict[str, np.ndarray], path: Path) -> None:
 
 
 def main(_: Sequence[str]) -> None:
-    folder = Path(_WORKDIR.value)
+    folder, job = Path(_WORKDIR.value), batch.Remembered(_curve)
     trials = [
         {"method": method, "tuning": tuning, "seed": TUNING_SEED, "budgets": [TUNING_BUDGET]}
         for method, grid in GRIDS.items()
         for tuning in grid
     ]
-    scores = iter(result["points"][-1][1] for result in batch.run_all(trials, folder, _curve))
+    scores = iter(result["points"][-1][1] for result in batch.run_all(trials, folder, job))
     best = {m: grid[np.argmax([next(scores) for _ in grid])] for m, grid in GRIDS.items()}
-    seeds = range(batch.FIRST_SEED.value, batch.FIRST_SEED.value + _SEEDS.value)
+    seeds = batch.seeds(_SEEDS.value)
     runs = [
         {"method": method, "tuning": best[method], "seed": seed, "budgets": BUDGETS}
         for method, seed in itertools.product(GRIDS, seeds)
     ]
-    results = iter(batch.run_all(runs, folder, _curve))
+    results = iter(batch.run_all(runs, folder, job))
     curves = {method: np.array([next(results)["points"] for _ in seeds]) for method in GRIDS}
     _plot(curves, folder / "questions.png")
     rows = [

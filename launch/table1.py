@@ -26,12 +26,13 @@ PUBLISHED = {
     ("paper_cstar", 2): (527, 0),
     ("paper_cstar", 3): (689, 0),
 }
+_ROWS = flags.DEFINE_list("rows", [f"{m}:{n}" for m, n in PUBLISHED], "As METHOD:CHAIN_LENGTH.")
 
 
 def _teach_and_evaluate(
     settings: batch.Settings, workdir: Path, unseen_maps: int
 ) -> dict[str, Any]:
-    result = batch.teach({**settings, "unseen_maps": 0}, workdir)
+    result = presca_jax.run("teach", workdir=workdir, unseen_maps=0, **settings).result
     if unseen_maps and settings["method"] == "paper":
         result["unseen"] = presca_jax.run(
             "evaluate",
@@ -69,14 +70,15 @@ def _row(method: str, length: int, results: Sequence[dict[str, Any]]) -> dict[st
 
 
 def main(_: Sequence[str]) -> None:
-    seeds = range(batch.FIRST_SEED.value, batch.FIRST_SEED.value + _SEEDS.value)
+    rows = [row for row in PUBLISHED if f"{row[0]}:{row[1]}" in _ROWS.value]
+    seeds = batch.seeds(_SEEDS.value)
     runs = [
         {"method": method, "known": batch.KNOWN_BY_CHAIN_LENGTH[length], "seed": seed}
-        for (method, length), seed in itertools.product(PUBLISHED, seeds)
+        for (method, length), seed in itertools.product(rows, seeds)
     ]
     job = functools.partial(_teach_and_evaluate, unseen_maps=_UNSEEN.value)
     results = iter(batch.run_all(runs, Path(_WORKDIR.value), job))
-    print(batch.markdown([_row(*row, [next(results) for _ in seeds]) for row in PUBLISHED]))
+    print(batch.markdown([_row(*row, [next(results) for _ in seeds]) for row in rows]))
 
 
 if __name__ == "__main__":
