@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from absl import flags
 
 from presca_jax import __version__
 from presca_jax.cli import navigation, pages, teaching
-from presca_jax.cli.command import Command, Flag
+from presca_jax.cli.command import ADDRESS, Command, Flag
 from presca_jax.errors import PrescaError, unknown
 
 _COMMON = (
@@ -91,7 +92,11 @@ def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]
 
 def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
     from presca_jax.runs import jobs
+    from presca_jax.runs.config import read_settings
 
+    config = settings.pop("config", None)
+    if command.name in ("vocabulary", "report"):  # they take one folder from any command's config
+        settings = (read_settings(Path(config)) if config else {}) | settings
     if command.name == "vocabulary":
         from presca_jax.runs.teaching.vocabulary import manage
 
@@ -100,10 +105,12 @@ def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
         if "workdir" not in settings:
             raise PrescaError("--workdir is required: the run to report on.")
         return "\n".join(map(str, jobs.report(settings["workdir"])))
-    workdir, config = settings.pop("workdir", None), settings.pop("config", None)
     settings = jobs.merge_settings(command.name, config, settings)
+    workdir = settings.pop("workdir", None)
     if command.name == "serve" or str(settings.get("teacher")).lower() == "web":
         run = pages.open_page(command.name, settings, workdir)
+    elif misplaced := [flag.name for flag in ADDRESS if flag.name in settings]:
+        raise PrescaError(f"--{misplaced[0]} is for the page. Add --teacher=web, or drop it.")
     else:
         run = jobs.run(command.name, workdir=workdir, **settings)
     text = f"{run.summary}\nWorkdir: {run.workdir}"

@@ -19,7 +19,7 @@ COMMANDS = (
                 "teacher", "who answers: simulated (default), web, replay or package.module:factory"
             ),
             Flag("participant", "a label for the person, kept with the answers"),
-            Flag("replay", "the workdir whose answers --teacher=replay gives"),
+            Flag("replay", "a workdir whose settings and answers to start from"),
             *ADDRESS,
             Flag("teacher_error", "the chance that the simulated teacher's answer is wrong"),
             Flag("max_questions", "the most questions that frugal asks", "frugal.max_questions"),
@@ -38,6 +38,8 @@ COMMANDS = (
             Flag("step", "the frame of that episode, counted from 0"),
             Flag("concept", "the concept that was misjudged, if several were taught"),
             Flag("max_questions", "the most further questions that frugal asks"),
+            Flag("agent", "whose frame it is: after (default) or before the teaching"),
+            Flag("vocabulary", "where the new version goes (default: the teaching's)"),
         ),
     ),
     Command(

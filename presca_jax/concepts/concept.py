@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, UInt8
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.explorer import Explorer, Frames, Ids
 from presca_jax.concepts.interview import Interview
+from presca_jax.envs.batches import map_in_batches
 
 
 class Classifier(Protocol):
@@ -35,6 +36,13 @@ class Examples(NamedTuple):
             return self
         return Examples(*map(np.concatenate, zip(self, other, strict=True)))
 
+    def corrected_by(self, other: "Examples") -> "Examples":
+        """Each correction in `other` replaces any answer here about the same frame."""
+        corrections = Examples(*(part[other.is_correction] for part in other))
+        replaced = {frame.tobytes() for frame in corrections.frames}
+        kept = np.array([frame.tobytes() not in replaced for frame in self.frames], bool)
+        return Examples(*(part[kept] for part in self)) | corrections
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Concept:
@@ -47,6 +55,12 @@ class Concept:
     causes: str
     notes: Mapping[str, Any]
     """How it was learned and how well: the method, the questions, the error rates."""
+
+    def overruled_corrections(self) -> Frames:
+        frames, labels, _ = (part[self.examples.is_correction] for part in self.examples)
+        if not len(labels):
+            return frames
+        return frames[map_in_batches(classify, self.classifier, frames, size=8) != labels]
 
 
 class Routes(NamedTuple):
@@ -80,7 +94,9 @@ class Lesson(NamedTuple):
         return answered | self.earlier
 
 
-Verdict = Literal["learned", "undecided", "wrong_cause", "not_separable", "unreliable_teacher"]
+Verdict = Literal[
+    "learned", "undecided", "wrong_cause", "not_separable", "unreliable_teacher", "unanswered"
+]
 
 
 class Outcome(NamedTuple):

@@ -12,6 +12,7 @@ from PIL import Image
 
 from presca_jax.concepts.explorer import Explorer
 from presca_jax.concepts.teachers import Box, Question, Teacher
+from presca_jax.errors import PrescaError
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, digest_array, replacing
 
@@ -77,14 +78,22 @@ class Interview:
     def label(self, concept: str, frame_id: int, purpose: str) -> bool | None:
         def ask(question: Question) -> bool | None:
             answer = self._teacher.label(question)
+            if answer is not None and (np.shape(answer) or np.asarray(answer).dtype != bool):
+                raise PrescaError(f"A teacher's label must be True, False or None, not {answer!r}.")
             return None if answer is None else bool(answer)
 
         return self._answer("label", self._question(concept, frame_id), purpose, ask)
 
     def box(self, concept: str, frame_id: int) -> Box | None:
         def ask(question: Question) -> list[int] | None:
-            answer = self._teacher.box(question)
-            return None if answer is None else [int(side) for side in answer]
+            if (answer := self._teacher.box(question)) is None:
+                return None
+            if np.shape(answer) != (4,) or not Box(*answer).fits(*question.image.shape[:2]):
+                raise PrescaError(
+                    "A teacher's box must be top, left, bottom and right, inside the image, "
+                    f"not {answer!r}."
+                )
+            return [int(side) for side in answer]
 
         sides = self._answer("box", self._question(concept, frame_id), "patch", ask)
         return None if sides is None else Box(*sides)

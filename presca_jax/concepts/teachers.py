@@ -31,6 +31,9 @@ class Box(NamedTuple):
     bottom: int
     right: int
 
+    def fits(self, height: int, width: int) -> bool:
+        return 0 <= self.top < self.bottom <= height and 0 <= self.left < self.right <= width
+
 
 class Teacher(Protocol):
     """Either method returns `None` for "not sure"."""
@@ -59,13 +62,13 @@ class SimulatedTeacher:
 
     def label(self, question: Question) -> bool | None:
         rng = self._rng(question)
-        if rng.random() < self.unsure:
+        if rng.random() < self.unsure or question.concept not in self.names:
             return None
         truth = self.table.holds(self.names[question.concept], np.array([question.frame_id]))[0]
         return bool(truth) != (rng.random() < self.error)
 
     def box(self, question: Question) -> Box | None:
-        if not hasattr(self.table.env, "concept_box"):
+        if not hasattr(self.table.env, "concept_box") or question.concept not in self.names:
             return None
         exact = self.table.env.concept_box(
             self.table[question.frame_id], self.names[question.concept]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from presca_jax.envs.compiling import jit_keeping
@@ -18,9 +19,11 @@ def map_in_batches(function: Callable[..., Any], shared: Any, items: Any, *, siz
     """
     items = jax.tree.map(_on_host, items)
     count = len(jax.tree.leaves(items)[0])
+    if count == 0:  # one blank item gives the results their shapes
+        items = jax.tree.map(lambda leaf: jnp.zeros((1, *leaf.shape[1:]), leaf.dtype), items)
     parts = []
-    for start in range(0, count, size):
-        index = np.minimum(np.arange(start, start + size), count - 1)
+    for start in range(0, max(count, 1), size):
+        index = np.minimum(np.arange(start, start + size), max(count - 1, 0))
         parts.append(_mapped(function, shared, take(items, index)))
     return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 

@@ -30,9 +30,10 @@ def run(
 ) -> Run:
     """Does what `presca COMMAND` does. A section of the config is given as a dict."""
     merged = merge_settings(command, config, settings)
+    in_file = merged.pop("workdir", None)
     cache_compilations()
     job = find_job(command, merged)
-    place, result = execute(job, build(job.config, merged), workdir)
+    place, result = execute(job, build(job.config, merged), workdir or in_file)
     return Run(place, result, job.summarise(result))
 
 
@@ -42,7 +43,10 @@ def merge_settings(
     merged = read_settings(Path(config)) if config else {}
     if (named := merged.pop("command", command)) != command:
         raise PrescaError(f"{config} is a config for `presca {named}`, not `presca {command}`.")
-    return merged | flatten(settings)
+    merged |= flatten(settings)
+    if command == "teach" and merged.get("replay"):
+        return _module("teaching", "world").recorded_settings(Path(merged["replay"])) | merged
+    return merged
 
 
 def report(workdir: str | Path) -> list[Path]:
@@ -56,6 +60,10 @@ def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
     if command == "evaluate":
         checkpoint = Path(str(settings.get("checkpoint", "")))
         taught = (checkpoint / "run.json").is_file() and command_of(checkpoint) in _TEACHING
+        if "maps" in settings and not taught:
+            raise PrescaError(
+                f"--maps needs --checkpoint=WORKDIR of a teach run, and {str(checkpoint)!r} is none."
+            )
         return _module("teaching" if taught else "navigation", command).JOB
     families = dict.fromkeys((*_TEACHING, "causes"), "teaching") | dict.fromkeys(
         _NAVIGATION, "navigation"

@@ -7,6 +7,7 @@ import importlib.metadata
 import json
 import os
 import platform
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Generic
@@ -40,10 +41,7 @@ class Job(Generic[C]):
 
 def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[Path, Result]:
     """Runs or resumes the job. A finished workdir gives its result back at once."""
-    inputs = _digests(job, config)
-    workdir = Path(workdir) if workdir else _default_workdir(job, config, inputs)
-    with _claimed(workdir):
-        _check_free_or_same(job, config, inputs, workdir)
+    with reserved(job, config, workdir) as (workdir, inputs):
         if not (workdir / "config.toml").exists():
             _start(job, config, inputs, workdir)
         if not (workdir / "result.json").exists():
@@ -56,13 +54,22 @@ def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[
         return workdir, read_result(workdir)
 
 
-def check_usable(job: Job[C], config: C, workdir: str | Path | None) -> Path:
-    """The workdir that `execute` would use, or the refusal that it would give."""
+@contextlib.contextmanager
+def reserved(
+    job: Job[C], config: C, workdir: str | Path | None
+) -> Iterator[tuple[Path, dict[str, str]]]:
+    """Holds the run's workdir, and yields it with the inputs' digests. It nests."""
     inputs = _digests(job, config)
     workdir = Path(workdir) if workdir else _default_workdir(job, config, inputs)
-    with _claimed(workdir):
-        _check_free_or_same(job, config, inputs, workdir)
-    return workdir
+    is_new = not workdir.exists()
+    try:
+        with _claimed(workdir):
+            _check_free_or_same(job, config, inputs, workdir)
+            yield workdir, inputs
+    except PrescaError:
+        if is_new and not _contents(workdir):
+            shutil.rmtree(workdir, ignore_errors=True)
+        raise
 
 
 def command_of(workdir: Path) -> str:
@@ -88,7 +95,7 @@ def read_result(workdir: Path) -> Result:
 def _claimed(workdir: Path) -> Iterator[None]:
     """The operating system frees the lock when its process dies."""
     workdir.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(workdir / ".lock")
+    lock = filelock.FileLock(workdir.resolve() / ".lock", is_singleton=True)
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:

@@ -10,12 +10,13 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from presca_jax.concepts.interview import image_path, read_answers
+from presca_jax.concepts.teachers import Box
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Address, build
 from presca_jax.runs.jobs import Run, cache_compilations
 from presca_jax.runs.teaching.answers import answers_csv
 from presca_jax.runs.teaching.teach import JOB
-from presca_jax.runs.workdir import check_usable
+from presca_jax.runs.workdir import reserved
 from presca_jax.web.server import Nothing, route, start_server
 from presca_jax.web.teaching_session import Choice, Session
 
@@ -62,15 +63,16 @@ class _Wrong(_Film):
 def teach_in_browser(settings: Mapping[str, Any], workdir: str | None, address: Address) -> Run:
     cache_compilations()
     config = build(JOB.config, {"prefer": ""} | dict(settings))
-    session = Session(config, check_usable(JOB, config, workdir))
-    stop = start_server("teach.html", _routes(session), address, session.workdir)
-    try:
-        folder, result = session.run()
-    except Exception as error:
-        session.desk.show("error", message=str(error))
-        raise
-    finally:
-        stop()
+    with reserved(JOB, config, workdir) as (root, _):
+        session = Session(config, root)
+        stop = start_server("teach.html", _routes(session), address, root)
+        try:
+            folder, result = session.run()
+        except Exception as error:
+            session.desk.show("error", message=str(error))
+            raise
+        finally:
+            stop()
     return Run(folder, result, JOB.summarise(result))
 
 
@@ -93,10 +95,13 @@ def _routes(session: Session) -> list[Route]:
 
     def box(request: _Box) -> bool:
         shown = desk.screen()
-        if request.box and shown.get("ticket") == request.ticket and shown["stage"] == "box":
-            top, left, bottom, right = request.box
-            if not (0 <= top < bottom <= shown["height"] and 0 <= left < right <= shown["width"]):
-                raise PrescaError("Please draw the box inside the picture.")
+        is_current = (shown.get("ticket"), shown["stage"]) == (request.ticket, "box")
+        if (
+            is_current
+            and request.box
+            and not Box(*request.box).fits(shown["height"], shown["width"])
+        ):
+            raise PrescaError("Please draw the box inside the picture.")
         return desk.reply(request.ticket, "box", request.box)
 
     def wrong(request: _Wrong) -> bool:
@@ -140,5 +145,6 @@ def _routes(session: Session) -> list[Route]:
         post("/api/undo", _Undo, lambda r: desk.undo(r.number)),
         post("/api/train", _Ticket, lambda r: desk.reply(r.ticket, "review", None)),
         post("/api/wrong", _Wrong, wrong),
+        post("/api/retract", _Ticket, lambda r: desk.reply(r.ticket, "result", {"undo": True})),
         post("/api/finish", _Ticket, lambda r: desk.reply(r.ticket, "result", None)),
     ]

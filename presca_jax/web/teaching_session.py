@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
 from presca_jax.runs.teaching import correct, teach
 from presca_jax.runs.teaching.behaviour import Film, film_episodes, load_behaviour
+from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.curriculum import plan_curriculum
 from presca_jax.runs.teaching.scoring import try_agent
@@ -43,28 +45,40 @@ class Session:
         self.world = World(config)
         self.vocabulary = Vocabulary(config.vocabulary) if config.vocabulary else None
         self.films: dict[str, list[Film]] = {}
-        self.folders = [workdir]
-        """The teaching's workdir, and then each correction's."""
 
     def run(self) -> tuple[Path, Result]:
-        """Returns when the person leaves, with the latest workdir and its result."""
+        """Returns when the person leaves, with the workdir that stands and its result."""
         job = dataclasses.replace(teach.JOB, run=self._teach)
-        folder, result = self._execute(job, self.config, self.workdir)
+        standing, notice = [self._execute(job, self.config, self.workdir)], ""
         log = self.workdir / "corrections.jsonl"
-        requests = journal.read(log, CORRECTIONS)
-        while True:
-            if len(requests) < len(self.folders):
-                self._show_films(folder, result)
-                ticket = f"result-{len(requests)}"
-                request = self.desk.await_reply("result", ticket, result=result, films=self._reel())
+        recorded = journal.read(log, CORRECTIONS)
+        for number in itertools.count(1):
+            folder, result = standing[-1]
+            is_live = number > len(recorded)
+            if is_live:
+                self.films = {} if "failure" in result else load_behaviour(folder)
+                shown = {"films": self._reel(), "notice": notice, "corrections": len(standing) - 1}
+                request = self.desk.await_reply(
+                    "result", f"result-{number}", result=result, **shown
+                )
                 if request is None:
-                    self.desk.show("finished")
-                    self.desk.answered()
-                    return folder, result
+                    break
                 journal.append(log, CORRECTIONS, request)
-                requests.append(request)
                 self.desk.answered()
-            folder, result = self._correct(folder, requests[len(self.folders) - 1])
+            else:
+                request = recorded[number - 1]
+            notice = ""
+            if "undo" in request:
+                standing = standing[:-1] or standing
+                if is_live:
+                    self._share_again(standing[-1][0], result)
+            elif corrected := self._correct(folder, number, request):
+                standing.append(corrected)
+            else:
+                notice = "It could not learn from that correction, so nothing has changed."
+        self.desk.show("finished")
+        self.desk.answered()
+        return folder, result
 
     def resolve(self, choice: Choice) -> TeachConfig:
         """The config that the person's choice leads to. A choice that cannot work is refused."""
@@ -76,7 +90,11 @@ class Session:
             causes |= CausalModel({effect: ((cause, *rivals),)})
         changes = {"prefer": config.prefer or choice.prefer, "causes": str(causes) or "none"}
         resolved = msgspec.structs.replace(config, **changes)
-        plan_curriculum(World(resolved), self.vocabulary)
+        world = World(resolved)
+        preference, stored, chains = plan_curriculum(world, self.vocabulary)
+        classroom = Classroom(world, preference, self.workdir, lambda: None, self.desk)
+        for chain in chains:
+            classroom.check_met(chain, {name: stored[name].classifier for name in stored})
         return resolved
 
     def _teach(self, config: TeachConfig, workdir: Path) -> Result:
@@ -109,12 +127,23 @@ class Session:
         unlinked = [n for n in concepts if n not in {*stored, *self.world.causes.concepts}]
         return form | {"unlinked": unlinked} if asks_links and unlinked else None
 
-    def _correct(self, source: Path, request: dict[str, Any]) -> tuple[Path, Result]:
-        self.folders.append(self.workdir / "corrections" / str(len(self.folders)))
-        self.desk.folder = self.folders[-1]
-        run = functools.partial(correct.correct, person=self.desk)
-        config = correct.CorrectConfig(checkpoint=str(source.resolve()), **request)
-        return self._execute(dataclasses.replace(correct.JOB, run=run), config, self.folders[-1])
+    def _correct(self, source: Path, number: int, request: Any) -> tuple[Path, Result] | None:
+        self.desk.folder = self.workdir / "corrections" / str(number)
+        run = functools.partial(correct.correct, person=self.desk, root=self.workdir)
+        job = dataclasses.replace(correct.JOB, run=run, inputs=lambda config: {})
+        config = correct.CorrectConfig(checkpoint=str(source.relative_to(self.workdir)), **request)
+        try:
+            folder, result = self._execute(job, config, self.desk.folder)
+        except PrescaError:
+            return None
+        verdict = result["concepts"][request["concept"]]["verdict"]
+        return None if "failure" in result or verdict == "overruled" else (folder, result)
+
+    def _share_again(self, folder: Path, retracted: Result) -> None:
+        """Makes the version from before a retracted correction the vocabulary's latest."""
+        if self.vocabulary and "correction" in retracted:
+            name = retracted["correction"]["concept"]
+            self.vocabulary.add(Vocabulary(folder / "concepts").load(name))
 
     def _execute(self, job: Job[Any], config: Any, folder: Path) -> tuple[Path, Result]:
         while True:
@@ -122,9 +151,6 @@ class Session:
                 return execute(job, config, folder)
             except Rewind:
                 continue
-
-    def _show_films(self, folder: Path, result: Result) -> None:
-        self.films = {} if "failure" in result else load_behaviour(folder)
 
     def _reel(self) -> dict[str, Any]:
         def about(film: Film) -> dict[str, Any]:

@@ -63,6 +63,11 @@ def test_a_wrong_cause_is_reported_and_the_concept_still_learned(open_classroom)
     assert len(outcome.doubts) and not room.table.holds("in_storage_area", outcome.doubts).any()
 
 
+def test_a_teacher_who_is_never_sure_is_let_go(open_classroom):
+    room = open_classroom(teacher_unsure=1.0)
+    assert room.learn(CHAIN[:2], {})[1].verdict == "unanswered" and len(room.interview) == 15
+
+
 def test_it_stops_at_the_limit_and_admits_it(open_classroom):
     room = open_classroom(frugal=FrugalSettings(max_questions=3))
     assert room.learn(CHAIN[:2], {})[1].verdict == "undecided" and len(room.interview) == 3

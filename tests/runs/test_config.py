@@ -1,3 +1,4 @@
+import fcntl
 import tomllib
 from pathlib import Path
 
@@ -74,9 +75,11 @@ class TestWorkdir:
             execute(job, Config(), tmp_path / "run")
 
     def test_a_workdir_in_use_or_full_of_other_files_is_refused(self, tmp_path):
-        nested = self.job(lambda config, workdir: execute(self.job(), config, workdir))
-        with pytest.raises(PrescaError, match="Another process"):
-            execute(nested, Config(), tmp_path / "run")
+        (tmp_path / "run").mkdir()
+        with (tmp_path / "run" / ".lock").open("w") as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            with pytest.raises(PrescaError, match="Another process"):
+                execute(self.job(), Config(), tmp_path / "run")
         with pytest.raises(PrescaError, match="not from a presca run"):
             execute(self.job(), Config(), tmp_path)
 

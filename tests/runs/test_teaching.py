@@ -171,6 +171,30 @@ def test_a_correction_mends_the_concept_and_keeps_the_old_version(words, tmp_pat
     assert (old.examples.is_correction.sum(), new.examples.is_correction.sum()) == (0, 1)
 
 
+def test_a_correction_with_no_further_question_is_shared_only_if_it_holds(first, words, tmp_path):
+    run = presca_jax.run(
+        "correct",
+        workdir=tmp_path / "run",
+        checkpoint=first.workdir,
+        step=0,
+        vocabulary=words,
+        max_questions=0,
+    )
+    concept = Vocabulary(run.workdir / "concepts").load("in_storage_area")
+    is_overruled = len(concept.overruled_corrections()) > 0
+    assert run.result["label_queries"] == 1 and "in_storage_area holds in that frame" in run.summary
+    assert ("was overruled" in run.summary) == is_overruled
+    assert Vocabulary(words).versions("in_storage_area") == ([1] if is_overruled else [1, 2])
+
+
+def test_a_run_goes_on_from_the_answers_of_another(first, tmp_path):
+    short = teach(tmp_path / "short", frugal={"max_questions": 3})
+    longer = {"replay": short.workdir, "frugal": {"max_questions": 80}}
+    with pytest.raises(PrescaError, match="Question 4, about"):
+        teach(tmp_path / "strict", teacher="replay", **longer)
+    assert teach(tmp_path / "longer", **longer).result["concepts"] == first.result["concepts"]
+
+
 def test_a_killed_run_resumes_to_the_same_result_and_asks_nothing_twice(tmp_path):
     settings = {"teacher": "tests.support.teachers:ReadsPixels"}
     command = [sys.executable, "-m", "presca_jax", "teach", f"--workdir={tmp_path}/killed"]

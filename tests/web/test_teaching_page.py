@@ -99,13 +99,23 @@ def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audi
     assert {row["participant"] for row in table} == {"'=<b>P1"}
     assert all(float(row["response_s"]) > 0 for row in table)
 
+    page.get_by_role("button", name="That was wrong (before").click()
+    audit("check")
+    page.get_by_role("dialog").get_by_role("button", name="Yes").click()
+    expect(page.get_by_role("alert")).to_contain_text("nothing to correct")
     page.get_by_role("button", name="That was wrong (after").click()
+    page.get_by_role("dialog").get_by_role("button", name="Yes").click()
     await_screen(page, result)
     correction, *_ = read_answers(workdir / "corrections" / "1")
     assert (correction["purpose"], correction["answer"]) == ("correction", True)
     review = answer_until(page, "review")
     page.get_by_role("button", name="See what it learned").click()
-    await_screen(page, review)
+    result = await_screen(page, review)
+    # The correction was false. Whether it was overruled or is now undone, the true concept stands.
+    if page.locator("#retract").is_visible():
+        page.locator("#retract").click()
+        await_screen(page, result)
+    assert not Vocabulary(tmp_path / "words").load("in_storage_area").examples.is_correction.any()
     page.get_by_role("button", name="Finish").click()
     expect(page.locator("#farewell")).to_contain_text("Thank you")
     assert server.process.wait(60) == 0

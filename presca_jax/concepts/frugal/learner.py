@@ -10,9 +10,8 @@ from presca_jax.concepts.frugal.belief import Answer, Belief, Control, infer
 from presca_jax.concepts.frugal.prior import coverage
 from presca_jax.concepts.frugal.settings import FrugalSettings
 from presca_jax.concepts.frugal.survey import survey
-from presca_jax.errors import PrescaError
 
-_CONTROLS, _RIVALS, _DOUBTS = 2, 400, 12
+_CONTROLS, _PATIENCE, _RIVALS, _DOUBTS = 2, 15, 400, 12
 _TRUST, _DISTRUST = 0.006, 0.998
 """On the chance of a heedless teacher or an unlisted concept: accept below, give up above."""
 _SUSPECT_ERROR_RATE = 0.15
@@ -47,6 +46,8 @@ class _Inquiry:
 
     def verdict(self) -> Verdict | None:
         belief = self.belief
+        if not self.answers and self.questions >= min(_PATIENCE, self.settings.max_questions):
+            return "unanswered"
         if belief.heedless > _DISTRUST:
             return "unreliable_teacher"
         if belief.unlisted > _DISTRUST:
@@ -71,8 +72,6 @@ class _Inquiry:
 
     def outcome(self, verdict: Verdict) -> Outcome:
         asked = [answer for answer in self.answers if answer.row < len(self.ids)]
-        if not self.answers:
-            raise PrescaError(f"No question about {self.lesson.chain[0]} got a yes or a no.")
         rows = np.array([answer.row for answer in asked], int)
         said = np.array([answer.said for answer in asked], bool)
         doubts = {
@@ -83,7 +82,7 @@ class _Inquiry:
         notes = {
             "teacher_reliability": round(1 - self.belief.error_rate, 3),
             "confidence": round(self._confidence(), 4),
-            "answers_overruled": int((said != self.best_extent[rows]).sum()),
+            "answers_overruled": int((~self._agreed()).sum()),
         }
         return Outcome(
             self.candidates.classifier(self.best, self.glimpse),
@@ -121,10 +120,13 @@ class _Inquiry:
             is_close &= ~self.differs[:, self.on_plan(self.best)].any(axis=1)
         return min(1.0, float(self.leaders_weight[is_close].sum()))
 
+    def _agreed(self) -> Bool[np.ndarray, " answers"]:
+        predicted = self.candidates.at([answer.row for answer in self.answers])[:, self.best]
+        return predicted == np.array([answer.said for answer in self.answers], bool)
+
     def _confirmed(self, label: bool) -> bool:
         """Whether the teacher, and not the causal model alone, vouches for this side."""
-        agreed = self.candidates.at([answer.row for answer in self.answers])[:, self.best] == label
-        return sum(a.said == label for a, ok in zip(self.answers, agreed, strict=True) if ok) >= 2
+        return sum(self._agreed() & np.array([a.said == label for a in self.answers], bool)) >= 2
 
     def _is_settled(self) -> bool:
         return (

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from presca_jax.concepts.interview import Recording, read_answers
-from presca_jax.concepts.teachers import Box, Question
+from presca_jax.concepts.teachers import Box, Question, Teacher
 from presca_jax.errors import PrescaError
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.workdir import command_of, read_config
+from presca_jax.runs.workdir import read_config
 from presca_jax.storage.files import csv_text
 
 _COLUMNS = (
@@ -36,10 +36,10 @@ def _worded(answer: Any) -> str:
 
 
 class ReplayTeacher:
-    """Gives the answers that stand in another run's log."""
+    """Gives the answers that stand in another run's log, and leaves the rest to `live`."""
 
-    def __init__(self, workdir: Path) -> None:
-        command_of(workdir)
+    def __init__(self, workdir: Path, live: Teacher | None) -> None:
+        self._live = live
         self._workdir, self._recording = workdir, Recording(read_answers(workdir))
 
     def label(self, question: Question) -> bool | None:
@@ -51,7 +51,9 @@ class ReplayTeacher:
     def _recorded(self, kind: str, question: Question) -> Any:
         if answers := self._recording.answers_to(kind, question)[question.repeat :]:
             return answers[0]
+        if self._live:
+            return getattr(self._live, kind)(question)
         raise PrescaError(
             f"Question {question.number + 1}, about {question.concept}, is not in the log of "
-            f"{self._workdir}. A replay needs the settings that decided the recorded questions."
+            f"{self._workdir}. Keep the recorded settings, or name a --teacher for new questions."
         )

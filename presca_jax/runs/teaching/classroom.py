@@ -4,7 +4,7 @@ import functools
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -53,7 +53,10 @@ class Classroom:
             time_limit=config.exploration.time_limit,
         )
         notify = person.answered if person else on_answer
-        self.interview = Interview(person or self._teacher(), self.explorer, workdir, notify)
+        teacher: Any = person or self._teacher()
+        if config.replay:
+            teacher = ReplayTeacher(Path(config.replay), teacher)
+        self.interview = Interview(teacher, self.explorer, workdir, notify)
 
     def check_met(self, chain: tuple[str, ...], groundings: Groundings) -> None:
         """Refuses a chain whose known end never turns true in random play."""
@@ -89,13 +92,13 @@ class Classroom:
         parts = (outcome.classifier, outcome.examples, world.appearance, str(lesson.causes))
         return Concept(name, *parts, notes | outcome.notes), outcome
 
-    def _teacher(self) -> Teacher:
+    def _teacher(self) -> Teacher | None:
         config = self.world.config
         if config.teacher.lower() == "simulated":
             slips = (config.teacher_error, config.teacher_unsure, config.teacher_box_slop_px)
             return SimulatedTeacher(self.table, self.world.names, config.seed, *slips)
-        if config.teacher.lower() == "replay" and config.replay:
-            return ReplayTeacher(Path(config.replay))
+        if config.teacher.lower() == "replay":
+            return None
         if config.teacher.lower() == "web":
             raise PrescaError("This needs a person at the page: run `presca teach --teacher=web`.")
         if ":" not in config.teacher:

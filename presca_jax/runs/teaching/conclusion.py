@@ -17,7 +17,7 @@ from presca_jax.runs.teaching.scoring import RATES, try_agent
 from presca_jax.runs.teaching.world import Groundings
 from presca_jax.runs.workdir import Result
 
-FAILURES = ("not_separable", "unreliable_teacher")
+FAILURES = ("not_separable", "unreliable_teacher", "unanswered")
 _DOUBTS = 12
 
 
@@ -47,12 +47,16 @@ def conclude(
     }
     doubts = []
     for concept, outcome in taught:
-        if outcome.verdict != "learned":
-            message = summary.verdict_message(concept.name, outcome.verdict, concept.causes)
-            if outcome.verdict in FAILURES:
-                result["failure"] = message
-            else:
-                result["warnings"].append(message)
+        verdict: str = outcome.verdict
+        if verdict not in FAILURES and len(refused := concept.overruled_corrections()):
+            verdict = result["concepts"][concept.name]["verdict"] = "overruled"
+            doubts += [pictures.Card(frame, f"{concept.name}?", verdict) for frame in refused]
+        if verdict in FAILURES:
+            result["failure"] = summary.verdict_message(concept.name, verdict, concept.causes)
+        elif verdict != "learned":
+            result["warnings"].append(
+                summary.verdict_message(concept.name, verdict, concept.causes)
+            )
         if len(outcome.doubts):
             frames = classroom.explorer.frames(outcome.doubts)
             why = outcome.verdict.replace("_", " ")
@@ -62,8 +66,8 @@ def conclude(
         groundings = groundings_of(preference.concepts, concepts)
         result["concepts"] |= {n: {"source": "known"} for n in groundings if n not in concepts}
         doubts += _try_agents(classroom, groundings, result, workdir)
-        for name, concept in concepts.items():
-            _store(concept, result["concepts"][name], world.config.vocabulary, workdir)
+    for concept in concepts.values():
+        _store(concept, result, world.config.vocabulary, workdir)
     if answers:
         pictures.save_picture(workdir / "questions.png", pictures.draw_questions(workdir, answers))
     if doubts:
@@ -107,10 +111,16 @@ def _try_agents(
     return [pictures.Card(frame, "blocks the goal") for frame in frames]
 
 
-def _store(concept: Concept, about: dict[str, Any], shared: str | None, workdir: Path) -> None:
-    is_new = about["source"] == "taught"
+def _store(concept: Concept, result: Result, shared: str | None, workdir: Path) -> None:
+    about = result["concepts"][concept.name]
+    is_new, verdict = about["source"] == "taught", about.get("verdict")
+    if verdict in FAILURES:
+        return
     if is_new:
         concept = dataclasses.replace(concept, notes={k: about[k] for k in about if k != "source"})
     Vocabulary(workdir / "concepts").add(concept)
-    if shared and is_new and about["verdict"] != "undecided":
+    is_guess = verdict == "undecided" and not concept.examples.is_correction.any()
+    if shared and is_new and (is_guess or verdict == "overruled"):
+        result["warnings"].append(f"{concept.name} was not added to the vocabulary.")
+    elif shared and is_new:
         Vocabulary(shared).add(concept)

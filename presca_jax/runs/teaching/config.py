@@ -35,7 +35,7 @@ class TeachConfig(Config, frozen=True, kw_only=True):
     teacher: str = "simulated"
     participant: Annotated[str, msgspec.Meta(max_length=200)] = ""
     replay: str | None = None
-    """The workdir whose answers `--teacher=replay` gives, and whose settings it starts from."""
+    """A workdir whose settings and answers to start from. The teacher answers the rest."""
     teacher_error: Share = 0.0
     teacher_unsure: Share = 0.0
     teacher_box_slop_px: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0

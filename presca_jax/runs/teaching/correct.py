@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from presca_jax.concepts.concept import Examples
-from presca_jax.concepts.frugal.settings import FrugalSettings
+from presca_jax.concepts.concept import Concept, Examples
 from presca_jax.concepts.names import canonical
+from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.runs.config import Config
 from presca_jax.runs.progress import progress
@@ -27,12 +28,16 @@ class CorrectConfig(Config, frozen=True, kw_only=True):
     episode: Annotated[int, msgspec.Meta(ge=0)] = 0
     agent: Literal["after", "before"] = "after"
     concept: str | None = None
+    vocabulary: str | None = None
+    """Where the new version goes. Unset: the teaching's own."""
     max_questions: Annotated[int, msgspec.Meta(ge=0, le=10_000)] | None = None
     """How many more the frugal learner may ask. Unset: as many as the teaching allowed."""
 
 
-def correct(config: CorrectConfig, workdir: Path, person: Person | None = None) -> Result:
-    source = Path(config.checkpoint)
+def correct(
+    config: CorrectConfig, workdir: Path, person: Person | None = None, root: Path = Path()
+) -> Result:
+    source = root / config.checkpoint
     taught, preference, concepts = open_taught(source)
     learned = [name for name in preference.concepts if name in concepts]
     if config.concept is None and len(learned) != 1:
@@ -48,20 +53,21 @@ def correct(config: CorrectConfig, workdir: Path, person: Person | None = None) 
     frame, label = frames[config.step], not believed[name][config.step]
 
     old = concepts.pop(name)
-    changes = {"method": old.notes["method"]}
-    if person is None and taught.teacher.lower() in ("web", "replay"):  # nobody is there to ask
-        changes |= {"teacher": "simulated", "frugal": FrugalSettings(max_questions=0)}
-        changes["paper"] = msgspec.structs.replace(taught.paper, repair_rounds=0)
-    elif config.max_questions is not None:
-        changes["frugal"] = msgspec.structs.replace(
-            taught.frugal, max_questions=config.max_questions
+    taught = replace(taught, replay=None, vocabulary=config.vocabulary or taught.vocabulary)
+    world = World(taught)
+    world.save(workdir)
+    teacher = taught.teacher.lower()
+    is_absent = teacher in ("web", "replay") or (teacher == "simulated" and name not in world.names)
+    settings = replace(taught, method=old.notes["method"])
+    budget = taught.frugal.max_questions if config.max_questions is None else config.max_questions
+    if is_absent and person is None:
+        settings = replace(
+            settings, teacher="simulated", paper=replace(taught.paper, repair_rounds=0)
         )
-    world = World(msgspec.structs.replace(taught, **changes))
-    World(taught).save(workdir)
-    # The new answer replaces any earlier one about the same frame.
-    others = np.any(old.examples.frames != frame, axis=(1, 2, 3))
-    earlier = Examples(*(part[others] for part in old.examples))
-    earlier |= Examples(frame[None], np.array([label]), np.array([True]))
+        budget = 0
+    world.config = replace(settings, frugal=replace(taught.frugal, max_questions=budget))
+    earlier = _with_others_corrections(old, taught.vocabulary, workdir)
+    earlier = earlier.corrected_by(Examples(frame[None], np.array([label]), np.array([True])))
     chain = tuple(old.notes["chain"])
     if world.causes.chain(name, chain[-1:]) != chain or chain[-1] not in {*concepts, *world.names}:
         chain = (name,)
@@ -72,7 +78,20 @@ def correct(config: CorrectConfig, workdir: Path, person: Person | None = None) 
         relearned = classroom.learn(chain, groundings, earlier)
     if person:
         person.review()
-    return conclude(classroom, concepts, [relearned], workdir)
+    said = {"correction": {"concept": name, "label": bool(label)}}
+    return conclude(classroom, concepts, [relearned], workdir) | said
+
+
+def _with_others_corrections(old: Concept, shared: str | None, workdir: Path) -> Examples:
+    """Adds the corrections that the vocabulary has gained, so the new version loses none."""
+    borrowed = Vocabulary(workdir / "world" / "borrowed")
+    if not borrowed.versions(old.name):
+        is_shared = shared and Vocabulary(shared).versions(old.name)
+        borrowed.add(Vocabulary(shared).load(old.name) if shared and is_shared else old)
+    latest = borrowed.load(old.name)
+    shapes = {concept.examples.frames.shape[1:] for concept in (old, latest)}
+    is_comparable = latest.appearance == old.appearance and len(shapes) == 1
+    return old.examples.corrected_by(latest.examples) if is_comparable else old.examples
 
 
 JOB = Job("correct", CorrectConfig, correct, summarise, inputs=lambda c: identity(c.checkpoint))

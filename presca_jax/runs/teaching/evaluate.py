@@ -40,12 +40,15 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
         trial = try_agent(world, preference, groundings)
     save_behaviour(workdir, world, groundings, {"after": trial.episodes})
     pictures.save_animation(workdir / "behaviour.gif", str(preference), load_behaviour(workdir))
+    warnings = [summary.blocked_message(trial.blocked)] if trial.blocked else []
+    if (later := Path(config.checkpoint) / "corrections").is_dir():
+        warnings.append(f"This is the agent before the corrections in {later}.")
     return {
         "preference": str(preference),
         **trial.shares(),
         "classifier": trial.worst_errors(),
         "blocked_maps": trial.blocked,
-        "warnings": [summary.blocked_message(trial.blocked)] if trial.blocked else [],
+        "warnings": warnings,
         "pictures": ["behaviour.gif"],
         "episodes": trial.describe_episodes(world.env.action_names),
     }

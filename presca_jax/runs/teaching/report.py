@@ -11,7 +11,6 @@ from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.workdir import read_result
 from presca_jax.storage.files import write_text
 
-_EPISODES = 20
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>presca: {title}</title>
@@ -36,7 +35,7 @@ def report(workdir: Path) -> list[Path]:
         films = load_behaviour(workdir)
         images.insert(0, folder / "behaviour.gif")
         pictures.save_animation(images[0], result["preference"], films)
-        for episode, film in enumerate(films["after"][:_EPISODES]):
+        for episode, film in enumerate(films["after"]):
             images.append(folder / f"episode-{episode}.png")
             pictures.save_picture(images[-1], pictures.draw_film(f"Episode {episode}", film))
     summary = summarise(result | {"pictures": []}) + "\n" + result.get("failure", "")

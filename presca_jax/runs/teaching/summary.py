@@ -5,8 +5,11 @@ from typing import Any
 from presca_jax.runs.workdir import Result
 
 _VERDICTS = {
-    "undecided": "The questions ran out before {name} was settled. The agent follows the best "
-    "guess, which was not added to the vocabulary. Raise --max_questions.",
+    "undecided": "The questions ran out before {name} was settled, so the agent follows the best "
+    "guess. To go on from these answers, teach with --replay=WORKDIR and a higher --max_questions.",
+    "overruled": "The correction of {name} was overruled: nothing simple in the frames fits it and "
+    "the other answers together. Check the frame in doubts.png.",
+    "unanswered": "No question about {name} got a yes or a no. No concept was stored.",
     "wrong_cause": "The stated cause looks wrong: {name}, as taught, is mostly absent just before "
     "its effect ({causes}). The concept rests on the answers alone.",
     "not_separable": "The answers about {name} are consistent, but nothing simple in the frames "
@@ -32,6 +35,9 @@ def blocked_message(episodes: list[int]) -> str:
 def summarise(result: Result) -> str:
     lines = [f"Preference: {result['preference']}"]
     lines += [_concept(name, about) for name, about in result.get("concepts", {}).items()]
+    if said := result.get("correction"):
+        truth = "holds" if said["label"] else "does not hold"
+        lines.append(f"Correction: {said['concept']} {truth} in that frame")
     if "label_queries" in result:
         lines.append(
             f"Questions: {result['label_queries']} labels, {result['patch_queries']} boxes"

@@ -10,15 +10,15 @@ from presca_jax.runs.teaching.conclusion import FAILURES, conclude, groundings_o
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.curriculum import plan_curriculum
 from presca_jax.runs.teaching.summary import summarise
-from presca_jax.runs.teaching.world import World, input_files, replaying
+from presca_jax.runs.teaching.world import World, input_files
 from presca_jax.runs.workdir import Job, Result
 
 
 def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> Result:
     """Resuming replays the logged answers through the same seeded computation."""
-    if (config.teacher.lower() == "replay") != bool(config.replay):
-        raise PrescaError("--teacher=replay and --replay=WORKDIR go together.")
-    world = World(replaying(config, Path(config.replay)) if config.replay else config)
+    if config.teacher.lower() == "replay" and not config.replay:
+        raise PrescaError("--teacher=replay needs --replay=WORKDIR: the run to repeat.")
+    world = World(config)
     # Once begun, a run keeps to the concepts that it borrowed then, whatever is stored later.
     has_begun = (workdir / "world" / "config.toml").exists()
     borrowed = Vocabulary(workdir / "world" / "borrowed")

@@ -25,7 +25,7 @@ from presca_jax.envs.minecraft.sprites import BUILT_IN
 from presca_jax.envs.state_graph import StateGraph, explore_states
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
-from presca_jax.runs.config import as_tree, build, flatten
+from presca_jax.runs.config import as_tree, flatten
 from presca_jax.runs.teaching.causes import read_domain
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.workdir import command_of, read_config
@@ -130,11 +130,8 @@ def saved_config(workdir: Path) -> TeachConfig:
     return msgspec.structs.replace(config, **copies)
 
 
-def replaying(config: TeachConfig, recorded: Path) -> TeachConfig:
-    """The recorded run's settings, under those of `config` that are not at their defaults."""
-    command_of(recorded)
-    old, given, defaults = (
-        flatten(as_tree(each)) for each in (saved_config(recorded), config, TeachConfig())
-    )
-    old.pop("vocabulary", None)
-    return build(TeachConfig, old | {k: v for k, v in given.items() if v != defaults.get(k)})
+def recorded_settings(workdir: Path) -> dict[str, Any]:
+    """What a replay starts from. It shares no concept unless it is told where."""
+    command_of(workdir)
+    settings = flatten(as_tree(saved_config(workdir)))
+    return {field: settings[field] for field in settings if field not in ("vocabulary", "replay")}

@@ -5,7 +5,7 @@ import { Transport, address, loadImage, make } from "./shared.js";
 export const spoken = (name) => `“${name.replaceAll("_", " ")}”`;
 const TITLES = { before: "Before your teaching", after: "After your teaching" };
 
-// `onWrong`, if given, is called with the moment that the person objects to.
+// `onWrong`, if given, is called with the moment that the person objects to, the belief there, and its picture.
 export function showFilms(container, films, correctable = [], onWrong = null) {
   const agents = Object.keys(films);
   const panels = agents.map((agent) => ({
@@ -49,7 +49,8 @@ export function showFilms(container, films, correctable = [], onWrong = null) {
       // The film stops as the person reaches for the button, so the frame they mean stays.
       onpointerenter: () => transport.pause(),
       onfocus: () => transport.pause(),
-      onclick: () => onWrong({ agent: panel.agent, episode: Number(picker.value), step: stepOf(panel), concept }),
+      onclick: () => onWrong({ agent: panel.agent, episode: Number(picker.value), step: stepOf(panel), concept },
+        filmOf(panel).believed[concept][stepOf(panel)], panel.canvas),
     }, label);
   });
   const views = agents.length === 1 ? panels[0].canvas : make("div", { className: "pair" },

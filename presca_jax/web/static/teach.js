@@ -10,6 +10,7 @@ const VERDICTS = {
   undecided: "It is still unsure about %, and is going on its best guess.",
   wrong_cause: "It learned % from your answers, but that does not seem to lead to what you said it makes possible.",
   not_separable: "It could not find anything in the pictures that tells when % is true.",
+  unanswered: "It needs at least some yes or no answers about %, so it kept nothing.",
   unreliable_teacher: "The answers about % did not seem to match the pictures, so it kept nothing.",
 };
 // The second click of a double click must not answer the next question, however soon that comes.
@@ -74,6 +75,19 @@ async function showQuestion() {
   }
 }
 
+// "That was wrong" may mean the behaviour or the belief, so the page asks what is true.
+function checkMoment(moment, believed, picture) {
+  $("check").textContent = `Is ${spoken(moment.concept)} true in this picture?`;
+  Object.assign($("checked"), { width: picture.width, height: picture.height }).getContext("2d").drawImage(picture, 0, 0);
+  $("checking").returnValue = "";
+  $("checking").onclose = () => {
+    const said = $("checking").returnValue;
+    if (said === String(!believed)) reply("/api/wrong", moment);
+    else if (said) notify("It thinks so too, so there is nothing to correct in this picture.");
+  };
+  $("checking").showModal();
+}
+
 function showResult() {
   const { result, films } = screen;
   const share = (value) => `${Math.round(100 * value)}%`;
@@ -88,8 +102,10 @@ function showResult() {
       findings.push(`It sees no way to follow your wish in example ${result.blocked_maps.map((episode) => episode + 1).join(", ")}.`);
     }
     const learned = Object.keys(films.after[0].believed).filter((name) => result.concepts[name].source !== "known");
-    showFilms($("comparison"), films, learned, (moment) => reply("/api/wrong", moment));
+    showFilms($("comparison"), films, learned, checkMoment);
   }
+  notify(screen.notice);
+  $("retract").hidden = !screen.corrections;
   $("comparison").hidden = Boolean(result.failure);
   $("headline").textContent = result.failure ? "It could not learn that" : `What it learned: ${spoken(result.preference)}`;
   $("findings").replaceChildren(...findings.map((text) => make("p", {}, text)));
@@ -148,6 +164,7 @@ $("unsure").onclick = () => reply("/api/label", { answer: null });
 $("use-box").onclick = () => reply("/api/box", { box: drawnBox() });
 $("no-box").onclick = () => reply("/api/box", { box: null });
 $("train").onclick = () => reply("/api/train");
+$("retract").onclick = () => reply("/api/retract");
 $("finish").onclick = () => reply("/api/finish");
 document.onkeydown = (event) => {
   if ($("asking").hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
