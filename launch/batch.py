@@ -1,13 +1,14 @@
 """Runs many jobs, one worker a core. Each has its own workdir, so a stopped batch resumes."""
 
 import concurrent.futures
+import dataclasses
 import hashlib
 import json
 import multiprocessing
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from absl import flags
 
@@ -23,7 +24,8 @@ _FIGURES = Format("presca figures")
 Settings = Mapping[str, Any]
 
 
-class Remembered(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Remembered:
     """A job that has no workdir of its own, and keeps only its finished figures."""
 
     measure: Callable[[Settings], dict[str, Any]]

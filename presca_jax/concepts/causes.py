@@ -24,7 +24,7 @@ class CausalModel:
 
     @classmethod
     def parse(cls, text: str) -> "CausalModel":
-        """Reads `a -> b; b | c -> d -> e; e & (a | c) -> f`. Links to one effect are alternatives."""
+        """Reads `a -> b; b | c -> d -> e; e & (a | c) -> f`. Any link to an effect will do."""
         if len(text) > MAX_CHARACTERS:
             raise PrescaError(f"The causal model is past the limit of {MAX_CHARACTERS:,} letters.")
         ways: dict[str, list[tuple[Disjunction, ...]]] = collections.defaultdict(list)

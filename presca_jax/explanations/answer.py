@@ -54,7 +54,7 @@ class Explanation:
     def plans(self) -> tuple[np.ndarray, np.ndarray]:
         """The best order that begins with the chosen subgoal, and with the queried one."""
         question = self.question
-        orders = _orders(question)[:, : question.subgoal_count]
+        orders = best_plans(question)[:, : question.subgoal_count]
         return orders[question.chosen], orders[question.queried]
 
     def as_dict(self) -> dict[str, Any]:
@@ -159,7 +159,7 @@ def _allowed(question: Question, properties: int | Literal["all"]) -> int:
     return question.beliefs.size if properties == "all" else properties
 
 
-def _orders(question: Question) -> np.ndarray:
+def best_plans(question: Question) -> np.ndarray:
     return np.asarray(_best_orders(question.beliefs, question.distances)[1])
 
 
@@ -184,7 +184,7 @@ def _word(question: Question, found: Counterfactual, allowed: int, form: Form) -
         sentences.append(grammar.more_than_asked(allowed, len(changes)))
     if form == "relational":
         costs = replay(question, question.beliefs)
-        sentences.insert(0, grammar.plan_sentences(question, costs, _orders(question)))
+        sentences.insert(0, grammar.plan_sentences(question, costs, best_plans(question)))
     return Explanation(
         " ".join(sentences), tuple(changes), question, after, allowed, found.found_by, found.steps
     )

@@ -87,7 +87,9 @@ def draw_explanation(
         view.set_title(
             label, loc="left", size=10.5, pad=4, weight="bold", color=colours.get(subgoal, INK)
         )
-        place(left + 3.06, top, 3.0, 0.75).imshow(drawing.as_seen(_heat(image, attribution.pixels)))
+        place(left + 3.06, top, 3.0, 0.75).imshow(
+            drawing.as_seen(heat_map(image, attribution.pixels))
+        )
     return figure
 
 
@@ -160,7 +162,7 @@ def _draw_table(axes: Axes, explanation: Explanation, colours: dict[int, str]) -
     axes.set(xlim=(0, 1), ylim=(0, 1))
 
 
-def _heat(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+def heat_map(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """The attribution over a pale copy of the image, smoothed. Each view has its own scale."""
     pixels = ndimage.gaussian_filter(pixels, len(pixels) / 20, mode=("nearest", "wrap"))
     strength = np.clip(np.abs(pixels) / max(np.quantile(np.abs(pixels), 0.995), 1e-12), 0, 1)

@@ -44,10 +44,12 @@ def decisions(
     checkpoint: Checkpoint,
     planner: PlannerName = "learned",
     max_steps: int = MAX_STEPS,
+    start: State | None = None,
 ) -> Iterator[State]:
     """The state at each decision of an episode, with the beliefs formed there; then its end."""
     estimator, robot = checkpoint.estimator if planner == "learned" else None, checkpoint.robot
-    state, step = episode.begin(world, robot=robot, map_side=episode.map_side_of(estimator)), 0
+    state = start or episode.begin(world, robot=robot, map_side=episode.map_side_of(estimator))
+    step = int(state.step)
     while int(state.status) == Status.RUNNING and step < max_steps:
         after = episode.advance(state, world, estimator, step + 1, planner=planner, robot=robot)
         if int(after.decided_at) == step:

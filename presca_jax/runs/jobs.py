@@ -62,7 +62,7 @@ def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
         taught = (checkpoint / "run.json").is_file() and command_of(checkpoint) in _TEACHING
         if "maps" in settings and not taught:
             raise PrescaError(
-                f"--maps needs --checkpoint=WORKDIR of a teach run, and {str(checkpoint)!r} is none."
+                f"--maps needs the workdir of a teach run, and --checkpoint={checkpoint} is none."
             )
         return _module("teaching" if taught else "navigation", command).JOB
     families = dict.fromkeys((*_TEACHING, "causes"), "teaching") | dict.fromkeys(

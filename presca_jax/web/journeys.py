@@ -15,11 +15,10 @@ from presca_jax.explanations.bystanders import Bystanders, gather_bystanders
 from presca_jax.explanations.intervention import ANCHOR_EPISODES
 from presca_jax.navigation import episode
 from presca_jax.navigation.checkpoint import Checkpoint
-from presca_jax.navigation.decision import forgotten
 from presca_jax.navigation.episode import State, Status
 from presca_jax.navigation.maps import GridMap
 from presca_jax.navigation.maze import numbered_maze
-from presca_jax.navigation.situation import Situation, inspect
+from presca_jax.navigation.situation import Situation, decisions, inspect
 from presca_jax.navigation.world import World
 
 NEVER_SEEN = 0xFFFF
@@ -141,15 +140,3 @@ def _before_correction(trip: Trip) -> Trip:
 
 def has_arrived(record: Record) -> bool:
     return int(record.end.status) == Status.REACHED
-
-
-def decisions(world: World, robot: Checkpoint, *, max_steps: int, start: State) -> Iterator[State]:
-    state, step = start, int(start.step)
-    while int(state.status) == Status.RUNNING and step < max_steps:
-        after = episode.advance(
-            state, world, robot.estimator, step + 1, planner="learned", robot=robot.robot
-        )
-        if int(after.decided_at) == step:
-            yield state._replace(beliefs=after.beliefs)
-        state, step = after, step + 1
-    yield state._replace(beliefs=forgotten(state.beliefs))

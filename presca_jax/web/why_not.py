@@ -13,10 +13,9 @@ import numpy as np
 from starlette.routing import Route
 
 from presca_jax.errors import PrescaError
-from presca_jax.explanations.answer import _orders as best_plans
-from presca_jax.explanations.answer import inputs_of
+from presca_jax.explanations.answer import best_plans, inputs_of
 from presca_jax.explanations.attribution import attribute
-from presca_jax.explanations.figure import _heat as heat_map
+from presca_jax.explanations.figure import heat_map
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation import drawing
 from presca_jax.navigation.checkpoint import save_checkpoint
