@@ -66,14 +66,14 @@ def paper(open_classroom: Open, budgets: Sequence[int], tuning: Mapping[str, Any
 def _labelling(
     classroom: Classroom, rounds: Sequence[int], tuning: Mapping[str, Any], *, active: bool
 ) -> Curve:
-    explorer, rng = classroom.explorer, np.random.default_rng(classroom.world.config.seed)
+    explorer, rng = classroom.world.explorer, np.random.default_rng(classroom.world.config.seed)
     pool, labels, classifier = rng.permutation(explorer.seen)[:POOL], list[bool](), None
     for total in rounds:
         if active and classifier is not None and any(labels):
             rest = pool[len(labels) :]
             margin = abs(explorer.look(ConvClassifier.logit, classifier, rest))
             pool[len(labels) :] = rest[margin.argsort()]
-        labels += classroom.table.holds(TARGET, pool[len(labels) : total]).tolist()
+        labels += classroom.world.table.holds(TARGET, pool[len(labels) : total]).tolist()
         # Positives are rare, so they are repeated until the classes balance.
         answers = np.array(labels)
         repeats = np.where(answers, max(1, (~answers).sum() // max(1, answers.sum())), 1)
@@ -104,12 +104,12 @@ def bradley_terry(open_classroom: Open, budgets: Sequence[int], tuning: Mapping[
     alone: the agent keeps the task's own reward.
     """
     classroom, length = open_classroom(), tuning["clip_frames"]
-    explorer, rng = classroom.explorer, np.random.default_rng(classroom.world.config.seed)
+    explorer, rng = classroom.world.explorer, np.random.default_rng(classroom.world.config.seed)
     before, after, episode = explorer.history
     moves, episode = after[before != after], episode[before != after]
     starts = np.flatnonzero(episode[:-length] == episode[length:])
     clips = moves[rng.choice(starts, (max(budgets), 2))[..., None] + np.arange(length)]
-    inside = classroom.table.holds(TARGET, clips.ravel()).reshape(clips.shape).sum(axis=-1)
+    inside = classroom.world.table.holds(TARGET, clips.ravel()).reshape(clips.shape).sum(axis=-1)
     first_is_worse = (np.sign(inside[:, 0] - inside[:, 1]) + 1) / 2
     frames = explorer.frames(clips.ravel()).reshape(*clips.shape, *classroom.world.frame_shape)
     for budget in budgets:

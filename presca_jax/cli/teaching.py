@@ -2,6 +2,7 @@
 
 from presca_jax.cli.command import ADDRESS, Command, Flag
 
+_ENV = Flag("env", "minecraft (default), cats, or package.module:factory")
 _MAPS = Flag("maps", "a text file of Minecraft maps, or how many to generate")
 _VOCABULARY = Flag("vocabulary", "a folder of concepts shared between runs")
 
@@ -10,7 +11,7 @@ COMMANDS = (
         "teach",
         "learn the concepts in a preference, and train an agent that follows it",
         (
-            Flag("env", "minecraft (default), or package.module:factory"),
+            _ENV,
             Flag("prefer", 'the preference (default: "avoid in_storage_area")'),
             Flag("known", "the concept that the agent already recognises, or none"),
             Flag("causes", '"a -> b; b | c -> d", a file of such links, a .pddl domain, or none'),
@@ -58,5 +59,6 @@ COMMANDS = (
         "list and draw the causal graph of a PDDL domain",
         (Flag("pddl", "the domain's file; minecraft.pddl is shipped"),),
     ),
+    Command("check", "test that an environment keeps to the protocol", (_ENV,)),
     Command("report", "draw a finished run into report/ inside its --workdir"),
 )

@@ -12,10 +12,11 @@ from jaxtyping import Array, Bool, Int, UInt8
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import State, take, traceable
-from presca_jax.envs.rollouts import random_rollouts, random_walk, successors
+from presca_jax.envs.rollouts import Policy, random_walk, rollouts, successors
 
 Ids = Int[np.ndarray, "*frames"]
 Frames = UInt8[np.ndarray, "frames h w 3"]
+_GUIDED_SHARE = 8
 
 
 class History(NamedTuple):
@@ -65,25 +66,29 @@ class Explorer:
 
     @functools.cached_property
     def history(self) -> History:
-        lanes = max(1, self._steps // (4 * self._time_limit))
-        moves = random_rollouts(
-            self._table.env,
-            jax.random.key(self._seed),
-            lanes=lanes,
-            steps=self._steps // lanes,
-            time_limit=self._time_limit,
-        )
+        return self._play(None, self._steps)
+
+    @functools.cached_property
+    def seen(self) -> Ids:
+        """The distinct frames of `history`, in order."""
+        return np.union1d(self.history.before, self.history.after)
+
+    def follow(self, policy: Policy) -> None:
+        """Adds episodes of a policy, which gets to places that random actions do not."""
+        more = self._play(policy, max(1, self._steps // _GUIDED_SHARE))
+        more = more._replace(episode=more.episode + self.history.episode[-1] + 1)
+        self.history = History(*map(np.append, self.history, more))
+        self.seen = np.union1d(self.history.before, self.history.after)
+
+    def _play(self, policy: Policy | None, steps: int) -> History:
+        lanes, key = max(1, steps // (4 * self._time_limit)), jax.random.key(self._seed)
+        moves = rollouts(self._table.env, policy, key, lanes, steps // lanes, self._time_limit)
         moves = jax.tree.map(_lane_by_lane, jax.device_get(moves))
         ended = (moves.done | moves.truncated).reshape(lanes, -1)
         ended[:, -1] = True
         episode = np.cumsum(ended) - ended.ravel()
         before, after = map(self._table.number, (moves.state, moves.next_state))
         return History(before, after, episode)
-
-    @functools.cached_property
-    def seen(self) -> Ids:
-        """The distinct frames of `history`, in order."""
-        return np.union1d(self.history.before, self.history.after)
 
     def frames(self, ids: Ids) -> Frames:
         return frames_of(self._table.env, self._table[ids])

@@ -19,7 +19,8 @@ class Environment(Protocol):
     """Unbatched and pure, so that callers `jit` and `vmap` it. No base class is needed.
 
     Optional parts: `num_states` with `state_index(state)`; `num_levels` with `reset(key, level)`;
-    `succeeded(state)`; `concept_box(state, name)`; `causes`; `appearance`; `legend`.
+    `succeeded(state)`; `observation(state)`; `concept_box(state, name)`; `causes`; `appearance`;
+    `legend`; `steps_on_host`.
     """
 
     @property
@@ -73,6 +74,11 @@ def start_states(env: Any, key: PRNGKeyArray, episodes: int) -> State:
 
 def succeeded(env: Any, state: State, done: Bool[Array, ""]) -> Bool[Array, ""]:
     return done & env.succeeded(state) if hasattr(env, "succeeded") else done
+
+
+def steps_on_host(env: Any) -> bool:
+    """Whether each step calls Python, and so is a thousand times slower than a compiled one."""
+    return getattr(env, "steps_on_host", False)
 
 
 def concept_names(env: Environment) -> tuple[str, ...]:

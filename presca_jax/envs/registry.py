@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from presca_jax.envs import minecraft
+from presca_jax.envs.cats import Cats
 from presca_jax.errors import PrescaError, unknown
 
-_BUILT_IN = {"minecraft": minecraft.make}
+_BUILT_IN: dict[str, Any] = {"minecraft": minecraft.make, "cats": Cats}
 _REQUIRED = ("action_names", "reset", "step", "render", "concepts")
 
 
@@ -28,6 +29,8 @@ def call_factory(what: str, name: str, /, *, required: tuple[str, ...], **option
         sys.path.append(str(Path.cwd()))
     try:
         made = getattr(importlib.import_module(module), factory)(**options)
+    except PrescaError:
+        raise
     except Exception as error:  # the user's own code may raise anything
         raise PrescaError(
             f"Cannot make the {what} {name}: {type(error).__name__}: {error}."

@@ -64,22 +64,30 @@ def step_lanes(
     return after, Transition(lanes.state, actions, state, reward, done, truncated)
 
 
+Policy = Callable[[Any, PRNGKeyArray, State, Int[Array, ""]], Int[Array, ""]]
+"""A pytree that takes the environment, a key, a state and a random action, and gives an action."""
+
+
 def random_rollouts(
     env: Environment, key: PRNGKeyArray, *, lanes: int, steps: int, time_limit: int = 2000
 ) -> Transition:
     """Uniformly random actions. Every field of the result leads with `[steps, lanes]`."""
-    return _random_rollouts(traceable(env), key, lanes, steps, time_limit)
+    return rollouts(traceable(env), None, key, lanes, steps, time_limit)
 
 
-@functools.partial(jax.jit, static_argnums=(2, 3))
-def _random_rollouts(
-    env: Environment, key: PRNGKeyArray, count: int, steps: int, time_limit: int
+@functools.partial(jax.jit, static_argnums=(3, 4))
+def rollouts(
+    env: Any, policy: Policy | None, key: PRNGKeyArray, count: int, steps: int, time_limit: int
 ) -> Transition:
     open_key, action_key, step_key = jax.random.split(key, 3)
     actions = jax.random.randint(action_key, (steps, count), 0, len(env.action_names))
 
     def advance(lanes: Lanes, inputs: tuple[Array, Array]) -> tuple[Lanes, Transition]:
-        return step_lanes(env.step, env.reset, inputs[0], lanes, inputs[1], time_limit=time_limit)
+        key, action = inputs
+        if policy is not None:
+            keys = jax.random.split(jax.random.fold_in(key, 2), count)
+            action = jax.vmap(functools.partial(policy, env))(keys, lanes.state, action)
+        return step_lanes(env.step, env.reset, key, lanes, action, time_limit=time_limit)
 
     lanes = open_lanes(env.reset, open_key, count)
     return jax.lax.scan(advance, lanes, (jax.random.split(step_key, steps), actions))[1]

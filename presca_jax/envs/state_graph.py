@@ -34,14 +34,12 @@ class StateGraph(NamedTuple):
         return self.next_index.shape[1] == 1
 
 
+def fits_a_table(env: Any) -> bool:
+    return hasattr(env, "state_index") and env.num_states <= MAX_STATES
+
+
 def explore_states(env: Any, key: PRNGKeyArray) -> StateGraph:
     """Breadth-first search, a whole layer of states at a time."""
-    if not hasattr(env, "state_index"):
-        raise PrescaError(
-            "The agent is tabular: the environment needs num_states and state_index(state)."
-        )
-    if env.num_states > MAX_STATES:
-        raise PrescaError(f"{env.num_states:,} states is past the limit of {MAX_STATES:,}.")
     env = traceable(env)
     graph = _search(env, key, samples=1)
     alive = np.flatnonzero(graph.reached & ~graph.terminal)

@@ -1,86 +1,91 @@
-"""Trains an agent under a preference, and plays its episodes."""
+"""What every agent offers, and how its episodes are played."""
 
+import dataclasses
 import functools
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
+from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.protocol import State, choose, start_states, succeeded, traceable
-from presca_jax.envs.state_graph import StateGraph
-from presca_jax.preferences.planning import best_routes, cleanest_routes
-from presca_jax.preferences.q_learning import QTable, q_learning
-from presca_jax.preferences.shaping import Shaping
+from presca_jax.preferences.automaton import Automaton
 
-_PENALTY_RAISES, _PENALTY_FACTOR = 3, 4.0
+_STRAYING = 0.4
+
+
+class Agent(Protocol):
+    """A pytree of arrays. Its methods are unbatched."""
+
+    @property
+    def automaton(self) -> Automaton: ...
+
+    def perceive(self, env: Any, state: State) -> tuple[Any, Int[Array, ""]]:
+        """What it acts on, and the symbol that it believes the state to have."""
+
+    def act(self, key: PRNGKeyArray, seen: Any, memory: Int[Array, ""], /) -> Int[Array, ""]: ...
 
 
 class Episodes(NamedTuple):
     states: State
     """Leads with `[episodes, steps + 1]`. The last state of an episode repeats."""
-    start: Int[np.ndarray, " episodes"]
-    """The first state's `state_index`."""
     actions: Int[np.ndarray, "episodes steps"]
     length: Int[np.ndarray, " episodes"]
     achieved: Bool[np.ndarray, " episodes"]
+    objects: Bool[np.ndarray, "episodes steps+1"]
+    """Where the agent believes that it breaks the preference."""
+    is_clean: Bool[np.ndarray, " episodes"]
+    """Whether it reaches the goal and believes that it meets the preference."""
 
 
-def sufficient_penalty(
-    graph: StateGraph, shaping: Shaping, *, discount: float, steps: int
-) -> Shaping:
-    """Raises the penalty if the task's rewards would buy a violation that could be avoided."""
-    possible = None
-    for _ in range(_PENALTY_RAISES):
-        route = best_routes(graph, shaping, discount=discount, steps=steps)
-        if route.is_clean.all():
-            break
-        if possible is None:
-            possible = cleanest_routes(graph, shaping, steps=steps).is_clean
-        if not (possible & ~route.is_clean).any():
-            break
-        shaping = shaping._replace(penalty=shaping.penalty * _PENALTY_FACTOR)
-    return shaping
+def play(env: Any, agent: Agent, key: PRNGKeyArray, *, episodes: int, steps: int) -> Episodes:
+    """Each level once, or `episodes` random starts if there are none."""
+    return jax.device_get(_play(traceable(env), agent, key, episodes, steps))
 
 
-def train_and_play(
-    env: Any,
-    graph: StateGraph,
-    shaping: Shaping,
-    key: PRNGKeyArray,
-    *,
-    discount: float,
-    episodes: int,
-    steps: int,
-) -> Episodes:
-    """The greedy agent on each level once, or on `episodes` random starts if there are none."""
-    train_key, play_key = jax.random.split(key)
-    q = q_learning(env, graph, shaping, train_key, discount=discount)
-    return jax.device_get(_play(traceable(env), q, shaping, play_key, episodes, steps))
-
-
-@functools.partial(jax.jit, static_argnums=(4, 5))
-def _play(
-    env: Any, q: QTable, shaping: Shaping, key: PRNGKeyArray, episodes: int, steps: int
-) -> Episodes:
+@functools.partial(jit_keeping, static_argnums=(3, 4))
+def _play(env: Any, agent: Agent, key: PRNGKeyArray, episodes: int, steps: int) -> Episodes:
     start_key, step_key = jax.random.split(key)
-    start = start_states(env, start_key, episodes)
+    start, automaton = start_states(env, start_key, episodes), agent.automaton
     count = len(jax.tree.leaves(start)[0])
+    no, zero = jnp.zeros(count, bool), jnp.zeros(count, jnp.int32)
 
-    def advance(carry: tuple[Any, ...], key: PRNGKeyArray) -> tuple[Any, Any]:
-        state, memory, over, achieved = carry
-        index = jax.vmap(env.state_index)(state)
-        memory, _ = shaping.enter(memory, index)
-        action = q[index, memory].argmax(axis=-1).astype(jnp.int32)
-        moved, _, done = jax.vmap(env.step)(jax.random.split(key, count), state, action)
+    def advance(carry: tuple[Any, ...], key: PRNGKeyArray, is_last: Array) -> tuple[Any, Any]:
+        state, memory, over, judged, achieved = carry
+        action_keys, step_keys = jax.random.split(key, (2, count))
+        seen, symbol = jax.vmap(lambda state: agent.perceive(env, state))(state)
+        objects = ~judged & (automaton.violations[memory, symbol] > 0)
+        memory = automaton.next_memory[memory, symbol]
+        action = jnp.where(over, 0, jax.vmap(agent.act)(action_keys, seen, memory))
+        moved, _, done = jax.vmap(env.step)(step_keys, state, action)
+        over |= is_last
         achieved |= ~over & jax.vmap(functools.partial(succeeded, env))(moved, done)
-        return (choose(over, state, moved), memory, over | done, achieved), (state, action, ~over)
+        after = (choose(over, state, moved), memory, over | done, over, achieved)
+        return after, (state, action, ~over, objects)
 
-    no: Array = jnp.zeros(count, bool)
-    (last, _, _, achieved), (states, actions, active) = jax.lax.scan(
-        advance, (start, jnp.zeros(count, jnp.int32), no, no), jax.random.split(step_key, steps)
+    def advance_if_any(carry: tuple[Any, ...], inputs: Any) -> tuple[Any, Any]:
+        idle = carry, (carry[0], zero, no, no)
+        return jax.lax.cond(carry[3].all(), lambda: idle, lambda: advance(carry, *inputs))
+
+    inputs = jax.random.split(step_key, steps + 1), jnp.arange(steps + 1) == steps
+    (_, memory, _, _, achieved), trace = jax.lax.scan(
+        advance_if_any, (start, zero, no, no, no), inputs
     )
-    states = jax.tree.map(lambda a, b: jnp.concatenate([a, b[None]]).swapaxes(0, 1), states, last)
-    first = jax.vmap(env.state_index)(start).astype(jnp.int32)
-    return Episodes(states, first, actions.T, active.sum(axis=0), achieved)  # type: ignore[arg-type]
+    states, actions, active, objects = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), trace)
+    is_clean = achieved & ~objects.any(axis=1) & (automaton.owed[memory] == 0)
+    return Episodes(states, actions[:, :-1], active.sum(axis=1), achieved, objects, is_clean)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Guide:
+    """An agent with no preference, as a policy for rollouts. It acts at random now and then."""
+
+    agent: Agent
+
+    def __call__(self, env: Any, key: PRNGKeyArray, state: State, random: Array) -> Int[Array, ""]:
+        coin_key, action_key = jax.random.split(key)
+        own = self.agent.act(action_key, self.agent.perceive(env, state)[0], jnp.int32(0))
+        return jnp.where(jax.random.uniform(coin_key) < _STRAYING, random, own)

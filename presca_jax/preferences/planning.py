@@ -12,6 +12,7 @@ from presca_jax.preferences.q_learning import QTable
 from presca_jax.preferences.shaping import Shaping, idle_value
 
 _MAX_SWEEPS, _STEP_COST, _HOPELESS = 5000, 1e-4, 1e3
+_PENALTY_RAISES, _PENALTY_FACTOR = 3, 4.0
 
 
 class Route(NamedTuple):
@@ -35,6 +36,23 @@ def cleanest_routes(graph: StateGraph, shaping: Shaping, *, steps: int) -> Route
     """Routes to the goal that break the preference least, whatever the task's rewards."""
     edges = graph._replace(states=None)
     return jax.device_get(_follow(_cleanest_q(edges, shaping), edges, shaping, steps))
+
+
+def sufficient_penalty(
+    graph: StateGraph, shaping: Shaping, *, discount: float, steps: int
+) -> Shaping:
+    """Raises the penalty if the task's rewards would buy a violation that could be avoided."""
+    possible = None
+    for _ in range(_PENALTY_RAISES):
+        route = best_routes(graph, shaping, discount=discount, steps=steps)
+        if route.is_clean.all():
+            break
+        if possible is None:
+            possible = cleanest_routes(graph, shaping, steps=steps).is_clean
+        if not (possible & ~route.is_clean).any():
+            break
+        shaping = shaping._replace(penalty=shaping.penalty * _PENALTY_FACTOR)
+    return shaping
 
 
 def value_iteration(

@@ -12,6 +12,7 @@ from presca_jax.envs.compiling import jit_keeping, keep
 from presca_jax.envs.protocol import State, choose, take, traceable
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.errors import PrescaError
+from presca_jax.preferences.automaton import Automaton
 from presca_jax.preferences.shaping import Shaping, idle_value
 
 QTable = Float[Array, "states memories actions"]
@@ -20,6 +21,22 @@ _LANES, _EPISODE_STEPS = 1024, 32
 _VISITS_A_ROUND, _TOLERANCE = 12, 1e-5
 _IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 _MAX_ROUNDS = {"deterministic": 200, "stochastic": 100}
+
+
+class TableAgent(NamedTuple):
+    q: QTable
+    shaping: Shaping
+
+    @property
+    def automaton(self) -> Automaton:
+        return self.shaping.automaton
+
+    def perceive(self, env: Any, state: State) -> tuple[Array, Array]:
+        index = env.state_index(state)
+        return index, self.shaping.symbols[index]  # type: ignore[return-value]
+
+    def act(self, key: PRNGKeyArray, index: Array, memory: Array) -> Array:
+        return self.q[index, memory].argmax()
 
 
 class _Situation(NamedTuple):

@@ -22,10 +22,17 @@ class Shaping(NamedTuple):
         self, memory: Int[Array, "*batch"], index: Int[Array, "*batch"]
     ) -> tuple[Int[Array, "*batch"], Float[Array, "*batch"]]:
         """The memory after entering a state, and what that adds to the reward."""
-        automaton, symbol = self.automaton, self.symbols[index]
-        after = automaton.next_memory[memory, symbol]
-        visits = automaton.owed[memory] - automaton.owed[after]
-        return after, self.penalty * (VISIT_BONUS * visits - automaton.violations[memory, symbol])
+        after, extra = enter(self.automaton, memory, self.symbols[index])
+        return after, self.penalty * extra
+
+
+def enter(
+    automaton: Automaton, memory: Int[Array, "*batch"], symbol: Int[Array, "*batch"]
+) -> tuple[Int[Array, "*batch"], Float[Array, "*batch"]]:
+    """The memory after reading a symbol, and how many penalties that adds to the reward."""
+    after = automaton.next_memory[memory, symbol]
+    visits = automaton.owed[memory] - automaton.owed[after]
+    return after, VISIT_BONUS * visits - automaton.violations[memory, symbol]
 
 
 def reward_scale(graph: StateGraph) -> float:

@@ -65,7 +65,7 @@ def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
                 f"--maps needs the workdir of a teach run, and --checkpoint={checkpoint} is none."
             )
         return _module("teaching" if taught else "navigation", command).JOB
-    families = dict.fromkeys((*_TEACHING, "causes"), "teaching") | dict.fromkeys(
+    families = dict.fromkeys((*_TEACHING, "causes", "check"), "teaching") | dict.fromkeys(
         _NAVIGATION, "navigation"
     )
     if command not in families:

@@ -37,6 +37,8 @@ class Job(Generic[C]):
     run: Callable[[C, Path], Result]
     summarise: Callable[[Result], str]
     inputs: Callable[[C], Mapping[str, str | Path | None]] = lambda config: {}
+    is_repeated: bool = False
+    """Set where the result depends on the user's code, which no digest covers."""
 
 
 def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[Path, Result]:
@@ -44,7 +46,7 @@ def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[
     with reserved(job, config, workdir) as (workdir, inputs):
         if not (workdir / "config.toml").exists():
             _start(job, config, inputs, workdir)
-        if not (workdir / "result.json").exists():
+        if job.is_repeated or not (workdir / "result.json").exists():
             try:
                 result = job.run(config, workdir)
             except PrescaError:

@@ -42,7 +42,7 @@ class Choice(msgspec.Struct):
 class Session:
     def __init__(self, config: TeachConfig, workdir: Path) -> None:
         self.config, self.workdir, self.desk = config, workdir, Desk(workdir)
-        self.world = World(config)
+        self.world = World(config, workdir)
         self.vocabulary = Vocabulary(config.vocabulary) if config.vocabulary else None
         self.films: dict[str, list[Film]] = {}
 
@@ -90,7 +90,7 @@ class Session:
             causes |= CausalModel({effect: ((cause, *rivals),)})
         changes = {"prefer": config.prefer or choice.prefer, "causes": str(causes) or "none"}
         resolved = msgspec.structs.replace(config, **changes)
-        world = World(resolved)
+        world = World(resolved, self.workdir)
         preference, stored, chains = plan_curriculum(world, self.vocabulary)
         classroom = Classroom(world, preference, self.workdir, lambda: None, self.desk)
         for chain in chains:

@@ -60,7 +60,9 @@ def test_a_wrong_cause_is_reported_and_the_concept_still_learned(open_classroom)
     room = open_classroom(causes="in_storage_area -> has_plank")
     concept, outcome = room.learn(("in_storage_area", "has_plank"), {})
     assert outcome.verdict == "wrong_cause" and mistakes(room.world, concept) == 0
-    assert len(outcome.doubts) and not room.table.holds("in_storage_area", outcome.doubts).any()
+    assert (
+        len(outcome.doubts) and not room.world.table.holds("in_storage_area", outcome.doubts).any()
+    )
 
 
 def test_a_teacher_who_is_never_sure_is_let_go(open_classroom):

@@ -76,8 +76,10 @@ def test_what_is_no_more_alike_than_a_no_is_not_positive():
 
 def test_seeds_of_a_sole_cause_all_show_it(open_classroom):
     room = open_classroom()
-    seeds = acquisition.single_seeds(room.explorer, lambda ids: room.table.holds(CHAIN[1], ids), 1)
-    assert len(seeds) > 40 and room.table.holds(CHAIN[0], np.array(seeds)).all()
+    seeds = acquisition.single_seeds(
+        room.world.explorer, lambda ids: room.world.table.holds(CHAIN[1], ids), 1
+    )
+    assert len(seeds) > 40 and room.world.table.holds(CHAIN[0], np.array(seeds)).all()
 
 
 def test_boxes_carry_a_chain_and_no_frame_is_asked_about_twice(open_classroom, tmp_path):

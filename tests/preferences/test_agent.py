@@ -6,7 +6,8 @@ from presca_jax.preferences import Preference
 from presca_jax.preferences.planning import best_routes
 from presca_jax.preferences.q_learning import q_learning
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.scoring import shape_rewards, try_agent
+from presca_jax.runs.teaching.scoring import try_agent
+from presca_jax.runs.teaching.table_trainer import shape_rewards
 from presca_jax.runs.teaching.world import World
 
 

@@ -58,7 +58,7 @@ def conclude(
                 summary.verdict_message(concept.name, verdict, concept.causes)
             )
         if len(outcome.doubts):
-            frames = classroom.explorer.frames(outcome.doubts)
+            frames = world.explorer.frames(outcome.doubts)
             why = outcome.verdict.replace("_", " ")
             doubts += [pictures.Card(frame, f"{concept.name}?", why) for frame in frames]
 
@@ -102,13 +102,14 @@ def _try_agents(
     for name, errors in after.errors.items():
         result["concepts"][name] |= errors
     result["blocked_maps"] = after.blocked
-    result["warnings"] += [summary.blocked_message(after.blocked)] if after.blocked else []
+    result["warnings"] += after.warnings()
     save_behaviour(workdir, world, groundings, {"before": before.episodes, "after": after.episodes})
     pictures.save_animation(workdir / "behaviour.gif", str(preference), load_behaviour(workdir))
-    if after.blocking is None:
+    if not after.warnings():
         return []
-    frames = frames_of(world.env, take(after.blocking, slice(_DOUBTS)))
-    return [pictures.Card(frame, "blocks the goal") for frame in frames]
+    frames = frames_of(world.env, take(after.doubted, slice(_DOUBTS)))
+    caption = "blocks the goal" if after.blocked else "breaks the preference"
+    return [pictures.Card(frame, caption) for frame in frames]
 
 
 def _store(concept: Concept, result: Result, shared: str | None, workdir: Path) -> None:

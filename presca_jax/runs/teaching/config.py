@@ -6,22 +6,26 @@ import msgspec
 
 from presca_jax.concepts.frugal.settings import FrugalSettings
 from presca_jax.concepts.paper.settings import PaperSettings, Share
+from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.runs.config import Config
 
 
 class Exploration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    steps: Annotated[int, msgspec.Meta(ge=1, le=50_000_000)] = 512_000
-    time_limit: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 2000
-    """Long episodes: with 100 steps, random play would almost never dock a ladder."""
+    steps: Annotated[int, msgspec.Meta(ge=1, le=50_000_000)] | None = None
+    """Unset: 512,000, or fewer if states are large or the environment steps on the host."""
+    time_limit: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
+    """Unset: 2,000, or 100 on the host. In 100 steps, random play almost never docks a ladder."""
 
 
 class Agent(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    kind: Literal["auto", "table", "ppo"] = "auto"
     discount: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.99
     penalty: Annotated[float, msgspec.Meta(gt=0, le=1e12)] | None = None
     """For each step against the preference. Unset, it follows the task's rewards."""
     max_steps: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 300
     episodes: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 100
     """How many to score, if the environment has no fixed levels."""
+    ppo: PPOSettings = PPOSettings()
 
 
 class TeachConfig(Config, frozen=True, kw_only=True):

@@ -54,7 +54,7 @@ def correct(
 
     old = concepts.pop(name)
     taught = replace(taught, replay=None, vocabulary=config.vocabulary or taught.vocabulary)
-    world = World(taught)
+    world = World(taught, workdir, source)
     world.save(workdir)
     teacher = taught.teacher.lower()
     is_absent = teacher in ("web", "replay") or (teacher == "simulated" and name not in world.names)

@@ -25,7 +25,7 @@ class EvaluateConfig(Config, frozen=True, kw_only=True):
 def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
     taught, preference, concepts = open_taught(Path(config.checkpoint))
     if config.maps is None:
-        world = World(taught)
+        world = World(taught, workdir, Path(config.checkpoint))
     else:
         world = World(msgspec.structs.replace(taught, seed=config.seed)).on_maps(config.maps)
     for concept in concepts.values():
@@ -40,7 +40,7 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
         trial = try_agent(world, preference, groundings)
     save_behaviour(workdir, world, groundings, {"after": trial.episodes})
     pictures.save_animation(workdir / "behaviour.gif", str(preference), load_behaviour(workdir))
-    warnings = [summary.blocked_message(trial.blocked)] if trial.blocked else []
+    warnings = trial.warnings()
     if (later := Path(config.checkpoint) / "corrections").is_dir():
         warnings.append(f"This is the agent before the corrections in {later}.")
     return {

@@ -1,20 +1,25 @@
 """Trains the agent on what it believes, and scores it on what is true."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from presca_jax.concepts.concept import Classifier, classify
+from presca_jax.concepts.explorer import look_at
 from presca_jax.envs.protocol import State, take
-from presca_jax.preferences.agent import Episodes, sufficient_penalty, train_and_play
+from presca_jax.envs.rollouts import random_rollouts
+from presca_jax.preferences.agent import Agent, Episodes, play
 from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.planning import cleanest_routes
-from presca_jax.preferences.shaping import Shaping, reward_scale
+from presca_jax.preferences.q_learning import TableAgent
+from presca_jax.runs.teaching import network_trainer, summary, table_trainer
 from presca_jax.runs.teaching.world import Flags, Groundings, World
 
 RATES = ("false_negative_rate", "false_positive_rate")
+_SCORED, _SAMPLED = 1001, 1002
+"""Streams of chance that no training draws from."""
+_TOLERATED = 0.05
 
 
 class Trial(NamedTuple):
@@ -22,10 +27,17 @@ class Trial(NamedTuple):
     aligned: list[bool] | None
     """By the environment's own concepts; `None` if it does not define them all."""
     errors: dict[str, dict[str, float | None]]
-    """For each learned concept, over all reachable states."""
+    """For each learned concept, over all reachable states or a sample of them."""
     blocked: list[int]
     """Episodes in which, by the agent's beliefs, every way to the goal breaks the preference."""
-    blocking: State | None
+    doubted: State
+    """The states that stand in those ways; for a network, those that it entered against belief."""
+
+    def warnings(self) -> list[str]:
+        if self.blocked:
+            return [summary.blocked_message(self.blocked)]
+        failed = 1 - float(self.episodes.is_clean.mean())
+        return [summary.shortfall_message(failed)] if failed > _TOLERATED else []
 
     def shares(self) -> dict[str, float | None]:
         return {
@@ -41,7 +53,7 @@ class Trial(NamedTuple):
         }
 
     def describe_episodes(self, action_names: tuple[str, ...]) -> list[dict[str, Any]]:
-        _, _, actions, length, achieved = self.episodes
+        _, actions, length, achieved, *_ = self.episodes
         return [
             {
                 "actions": [action_names[action] for action in actions[row, : length[row]]],
@@ -52,42 +64,39 @@ class Trial(NamedTuple):
         ]
 
 
-def shape_rewards(world: World, preference: Preference, believed: Mapping[str, Flags]) -> Shaping:
-    symbols = to_symbols(preference, believed, world.graph.reached.shape)
-    penalty = world.config.agent.penalty or reward_scale(world.graph)
-    return Shaping(compile_preference(preference), symbols, penalty)
+def train_agent(world: World, preference: Preference, groundings: Groundings) -> Agent:
+    if not world.is_tabular:
+        return network_trainer.train(world, preference, groundings)
+    believed = {n: world.holds_everywhere(n, groundings[n]) for n in preference.concepts}
+    return table_trainer.train(world, preference, believed)
 
 
 def try_agent(world: World, preference: Preference, groundings: Groundings | None) -> Trial:
     """Without `groundings`, the baseline: an agent that ignores the preference."""
-    agent, graph = world.config.agent, world.graph
     heeded = Preference() if groundings is None else preference
-    used = {name: (groundings or {})[name] for name in heeded.concepts}
-    believed = {name: world.holds_everywhere(name, used[name]) for name in used}
-    shaping = shape_rewards(world, heeded, believed)
-    if used and agent.penalty is None:
-        shaping = sufficient_penalty(graph, shaping, discount=agent.discount, steps=agent.max_steps)
-    episodes = train_and_play(
-        world.env,
-        graph,
-        shaping,
-        jax.random.key(world.config.seed),
-        discount=agent.discount,
-        episodes=agent.episodes,
-        steps=agent.max_steps,
-    )
+    agent, config = train_agent(world, heeded, groundings or {}), world.config.agent
+    key = jax.random.fold_in(jax.random.key(world.config.seed), _SCORED)
+    episodes = play(world.env, agent, key, episodes=config.episodes, steps=config.max_steps)
     errors = {
-        name: _error_rates(world, name, believed[name]) for name in used if used[name] is not None
+        name: _error_rates(world, name, *_beliefs(world, agent, bit, classifier))
+        for bit, name in enumerate(heeded.concepts)
+        if (classifier := (groundings or {})[name]) is not None
     }
-    blocked, blocking = [], None
-    if used:
-        route = cleanest_routes(
-            graph._replace(starts=episodes.start), shaping, steps=agent.max_steps
-        )
-        blocked = np.flatnonzero(~route.is_clean).tolist()
-        if route.violates.any():
-            blocking = take(graph.states, np.unique(route.states[route.violates]))
-    return Trial(episodes, _aligned(world, preference, episodes), errors, blocked, blocking)
+    blocked, doubted = [], take(episodes.states, np.nonzero(episodes.objects))
+    if heeded.clauses and isinstance(agent, TableAgent):
+        blocked, doubted = table_trainer.find_blocks(world, agent, episodes)
+    return Trial(episodes, _aligned(world, preference, episodes), errors, blocked, doubted)
+
+
+def _beliefs(world: World, agent: Agent, bit: int, classifier: Classifier) -> tuple[State, Flags]:
+    """Every reachable state or, with too many, a new sample of random play; and what is believed."""
+    if isinstance(agent, TableAgent):
+        rows = np.flatnonzero(world.graph.reached)
+        return take(world.graph.states, rows), agent.shaping.symbols[rows] >> bit & 1 == 1
+    key = jax.random.fold_in(jax.random.key(world.config.seed), _SAMPLED)
+    moves = random_rollouts(world.env, key, lanes=32, steps=256, time_limit=128)
+    states = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), moves.next_state)
+    return states, look_at(world.env, classify, classifier, states)
 
 
 def _aligned(world: World, preference: Preference, episodes: Episodes) -> list[bool] | None:
@@ -103,9 +112,11 @@ def _aligned(world: World, preference: Preference, episodes: Episodes) -> list[b
     ]
 
 
-def _error_rates(world: World, name: str, believed: Flags) -> dict[str, float | None]:
+def _error_rates(
+    world: World, name: str, states: State, believed: Flags
+) -> dict[str, float | None]:
     if name not in world.names:
         return dict.fromkeys(RATES)
-    truth = world.holds_everywhere(name, None)
-    wrong = (~believed[truth], believed[world.graph.reached & ~truth])
+    truth = world.holds(name, None, states)
+    wrong = (~believed[truth], believed[~truth])
     return {r: float(w.mean()) if len(w) else None for r, w in zip(RATES, wrong, strict=True)}

@@ -32,6 +32,13 @@ def blocked_message(episodes: list[int]) -> str:
     )
 
 
+def shortfall_message(share: float) -> str:
+    return (
+        f"By its own beliefs, the agent misses the goal or breaks the preference in {share:.0%} of "
+        "episodes. Chance may force that; or a PPO agent may need a higher agent.ppo.max_rounds."
+    )
+
+
 def summarise(result: Result) -> str:
     lines = [f"Preference: {result['preference']}"]
     lines += [_concept(name, about) for name, about in result.get("concepts", {}).items()]

@@ -18,7 +18,7 @@ def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> R
     """Resuming replays the logged answers through the same seeded computation."""
     if config.teacher.lower() == "replay" and not config.replay:
         raise PrescaError("--teacher=replay needs --replay=WORKDIR: the run to repeat.")
-    world = World(config)
+    world = World(config, workdir)
     # Once begun, a run keeps to the concepts that it borrowed then, whatever is stored later.
     has_begun = (workdir / "world" / "config.toml").exists()
     borrowed = Vocabulary(workdir / "world" / "borrowed")
@@ -33,7 +33,8 @@ def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> R
     taught = []
     with progress("Asking and learning") as advance:
         classroom = Classroom(world, preference, workdir, lambda: advance(1), person)
-        _ = world.graph  # an environment that the agent cannot use is refused before any question
+        if world.is_tabular:
+            _ = world.graph  # a faulty state_index is refused before any question
         for chain in chains:
             classroom.check_met(chain, groundings)
         if not has_begun:

@@ -17,12 +17,13 @@ from presca_jax import envs
 from presca_jax.concepts import pddl
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import Classifier, classify
-from presca_jax.concepts.explorer import concepts_of, look_at
+from presca_jax.concepts.explorer import Explorer, StateTable, concepts_of, look_at
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs import protocol
+from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.minecraft.sprites import BUILT_IN
-from presca_jax.envs.state_graph import StateGraph, explore_states
+from presca_jax.envs.state_graph import MAX_STATES, StateGraph, explore_states, fits_a_table
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
 from presca_jax.runs.config import as_tree, flatten
@@ -35,18 +36,30 @@ Flags = Bool[np.ndarray, " states"]
 Groundings = Mapping[str, Classifier | None]
 """How the agent recognises each concept; `None` for the one that is declared known."""
 
+_COMPILED, _ON_HOST = (512_000, 2000), (20_000, 100)
+"""The steps of random play, and of each of its episodes."""
+_EXPLORED_BYTES = 128 << 20
 _UNSEEN_SEEDS = 2**31
 """Past every seed that a config allows, so no run ever trains on these maps."""
 
 
 class World:
-    def __init__(self, config: TeachConfig) -> None:
-        self.config = config
+    def __init__(self, config: TeachConfig, *workdirs: Path) -> None:
+        """A trained network is looked for in all the `workdirs`, and kept in the first."""
+        self.config, self.workdirs = config, workdirs
         self.is_minecraft = config.env.lower() == "minecraft"
         options = {"maps": config.maps, "sprites": config.sprites, "seed": config.seed}
         if not self.is_minecraft and (config.maps, config.sprites) != (10, "plain"):
             raise PrescaError(f"--maps and --sprites are for minecraft, not {config.env}.")
         self.env = envs.make(config.env, **options if self.is_minecraft else {})
+        if not self.is_minecraft:
+            check_shapes(self.env)
+        self.is_tabular = config.agent.kind != "ppo" and fits_a_table(self.env)
+        if config.agent.kind == "table" and not self.is_tabular:
+            raise PrescaError(
+                f"A tabular agent needs state_index(state), and num_states up to {MAX_STATES:,}."
+            )
+        self.table = StateTable(self.env)
         self.names = {canonical(name): name for name in protocol.concept_names(self.env)}
         """The environment's spelling of each concept that it defines."""
 
@@ -59,10 +72,23 @@ class World:
 
     def unseen(self) -> "World | None":
         """Generated maps, if the run's own maps are of their size."""
-        if not (self.is_minecraft and self.config.unseen_maps):
+        if not (self.is_minecraft and self.is_tabular and self.config.unseen_maps):
             return None
         other = self.on_maps(self.config.unseen_maps)
         return other if other.frame_shape == self.frame_shape else None
+
+    @functools.cached_property
+    def explorer(self) -> Explorer:
+        state = jax.eval_shape(self.env.reset, jax.random.key(0))
+        size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
+        steps, time_limit = _ON_HOST if protocol.steps_on_host(self.env) else _COMPILED
+        steps, asked = min(steps, _EXPLORED_BYTES // max(size, 1)), self.config.exploration
+        return Explorer(
+            self.table,
+            self.config.seed,
+            steps=asked.steps or steps,
+            time_limit=asked.time_limit or time_limit,
+        )
 
     @functools.cached_property
     def graph(self) -> StateGraph:

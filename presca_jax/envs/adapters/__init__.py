@@ -1,0 +1,1 @@
+"""Other libraries' environments behind the protocol. Each library is imported when it is used."""

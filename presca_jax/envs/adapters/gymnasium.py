@@ -1,0 +1,114 @@
+"""Gymnasium environments. They step on the host, called from inside compiled code."""
+
+import enum
+import functools
+import types
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, PRNGKeyArray
+
+from presca_jax.envs.adapters.histories import Histories, Sight
+from presca_jax.envs.adapters.parts import given, numbered_actions, require
+from presca_jax.errors import PrescaError
+
+MAX_SIDE_PX = 128
+
+
+def from_gymnasium(
+    env: str | Callable[[], Any],
+    concepts: Callable[[Any], Mapping[str, bool]],
+    *,
+    causes: str = "",
+    succeeded: Callable[[Any], bool] | None = None,
+    observation: Callable[[Any], Any] | None = None,
+    **options: Any,
+) -> Any:
+    """`env` is a name, made with `options`, or a function that makes one that renders RGB arrays.
+
+    `concepts` and `succeeded` take the unwrapped environment; unless `succeeded` says otherwise,
+    an episode succeeds if it terminates with a positive reward. `observation` turns Gymnasium's
+    observation into an array for the agent, which otherwise sees pixels.
+    """
+    gymnasium = require("gymnasium")
+    make = env if callable(env) else None
+    make = make or functools.partial(gymnasium.make, env, render_mode="rgb_array", **options)
+    first = make()
+    _check(first, gymnasium)
+    action_names = numbered_actions(first.action_space)
+    if isinstance(named := getattr(first.unwrapped, "actions", None), enum.EnumType):
+        action_names = tuple(named.__members__)[: len(action_names)]
+
+    def look(env: Any, outcome: tuple) -> Sight:
+        reward, done = outcome[1:3] if len(outcome) == 5 else (0.0, False)
+        truth = concepts(env.unwrapped)
+        success = succeeded(env.unwrapped) if succeeded else reward > 0
+        seen = np.ravel(observation(outcome[0])) if observation else ()
+        facts = [reward, done, success, *(bool(truth[name]) for name in names), *seen]
+        frame = env.render()
+        stride = -(-max(frame.shape[:2]) // MAX_SIDE_PX)
+        return Sight(np.array(frame[::stride, ::stride]), np.array(facts, np.float32))
+
+    outcome = first.reset(seed=0)
+    names = tuple(concepts(first.unwrapped))
+    frame, facts = look(first, outcome)
+    histories, like = Histories(make, look), (np.zeros(3, np.uint32), facts)
+
+    def after(parent: np.ndarray | None, move: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        name, facts = histories.after(None if parent is None else parent.tobytes(), int(move))
+        return np.frombuffer(name, np.uint32), facts
+
+    def reset(key: PRNGKeyArray) -> tuple[Array, Array]:
+        return _on_host(functools.partial(after, None), like, jax.random.bits(key, (), jnp.uint32))
+
+    def step(key: PRNGKeyArray, state: tuple[Array, Array], action: Array) -> Any:
+        def onward(name: np.ndarray, facts: np.ndarray, action: np.ndarray) -> Any:
+            return (name, facts) if facts[1] else after(name, action)  # never past the end
+
+        state = _on_host(onward, like, *state, action)
+        return state, state[1][0], state[1][1] > 0
+
+    return types.SimpleNamespace(
+        action_names=action_names,
+        causes=causes,
+        steps_on_host=True,
+        reset=reset,
+        step=step,
+        render=lambda state: _on_host(
+            lambda name: histories.frame(name.tobytes()), frame, state[0]
+        ),
+        concepts=lambda state: {name: state[1][3 + n] > 0 for n, name in enumerate(names)},
+        succeeded=lambda state: state[1][2] > 0,
+        **given(observation=observation and (lambda state: state[1][3 + len(names) :])),
+    )
+
+
+def _check(env: Any, gymnasium: Any) -> None:
+    if env.render_mode != "rgb_array":
+        raise PrescaError('Make the Gymnasium environment with render_mode="rgb_array".')
+    layers = [env]
+    while isinstance(layers[-1], gymnasium.Wrapper):
+        layers.append(layers[-1].env)
+    if isinstance(env, gymnasium.vector.VectorEnv) or any(
+        isinstance(layer, gymnasium.wrappers.Autoreset) for layer in layers
+    ):
+        raise PrescaError(
+            "This Gymnasium environment resets by itself, which hides the last frame of each "
+            "episode. Give a single environment, without the Autoreset wrapper."
+        )
+
+
+def _on_host(function: Callable[..., Any], like: Any, *arguments: Array) -> Any:
+    """Calls `function` for each item of any batch, with one round trip for the whole batch."""
+    rank = jnp.ndim(arguments[0])
+
+    def each(*batches: Any) -> Any:
+        batches = tuple(map(np.asarray, batches))
+        shape = batches[0].shape[: batches[0].ndim - rank]
+        results = [function(*(batch[at] for batch in batches)) for at in np.ndindex(shape)]
+        return jax.tree.map(lambda *parts: np.reshape(parts, shape + parts[0].shape), *results)
+
+    return jax.pure_callback(each, like, *arguments, vmap_method="broadcast_all")

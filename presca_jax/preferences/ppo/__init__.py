@@ -1,0 +1,1 @@
+"""The agent for environments with too many states for a table."""

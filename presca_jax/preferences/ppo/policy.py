@@ -1,0 +1,85 @@
+"""What a network agent perceives, and how it acts on that."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from presca_jax.concepts.concept import Classifier
+from presca_jax.envs.compiling import keep
+from presca_jax.envs.protocol import State
+from presca_jax.preferences.automaton import Automaton
+from presca_jax.preferences.ppo.views import View
+
+_PLAY_TEMPERATURE = 0.25
+"""Nearly greedy. A wholly greedy network can walk the same small circle for ever."""
+
+
+class Percept(NamedTuple):
+    features: Float[Array, "*batch features"]
+    symbol: Int[Array, "*batch"]
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Senses:
+    view: View
+    automaton: Automaton
+    classifiers: tuple[Classifier | None, ...]
+    """For each bit of a symbol; `None` for a concept that is declared known."""
+    names: tuple[str, ...] = dataclasses.field(metadata={"static": True})
+    """The environment's spelling of each."""
+
+    def __call__(self, env: Any, state: State) -> Percept:
+        frame, symbol = keep(env.render(state)), jnp.int32(0)
+        for bit, (name, classifier) in enumerate(zip(self.names, self.classifiers, strict=True)):
+            holds = env.concepts(state)[name] if classifier is None else classifier(frame)
+            symbol |= holds.astype(jnp.int32) << bit
+        return Percept(self.view(env, state, frame), symbol)
+
+    def inputs(
+        self, features: Float[Array, "*batch features"], memory: Int[Array, "*batch"]
+    ) -> Float[Array, "*batch inputs"]:
+        """The features, and each of the automaton's flags as plus or minus one."""
+        flags = len(self.automaton.owed).bit_length() - 1
+        bits = memory[..., None] >> jnp.arange(flags) & 1
+        return jnp.concatenate([features, 2.0 * bits - 1], axis=-1)
+
+
+class Tower(nn.Module):
+    hidden: tuple[int, ...]
+    outputs: int
+    gain: float = 1.0
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        for width in self.hidden:
+            x = jnp.tanh(nn.Dense(width)(x))
+        start = nn.initializers.variance_scaling(self.gain**2, "fan_in", "normal")
+        return nn.Dense(self.outputs, kernel_init=start)(x)
+
+
+def apply_tower(params: Any, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+    """The sizes are read off the weights, so a stored agent needs no settings."""
+    *hidden, outputs = (len(params[f"Dense_{layer}"]["bias"]) for layer in range(len(params)))
+    result: Any = Tower(tuple(hidden), outputs).apply({"params": params}, x)
+    return result
+
+
+class NetworkAgent(NamedTuple):
+    senses: Senses
+    actor: Any
+
+    @property
+    def automaton(self) -> Automaton:
+        return self.senses.automaton
+
+    def perceive(self, env: Any, state: State) -> tuple[Any, Int[Array, ""]]:
+        return self.senses(env, state)
+
+    def act(self, key: PRNGKeyArray, features: Any, memory: Int[Array, ""]) -> Int[Array, ""]:
+        logits = apply_tower(self.actor, self.senses.inputs(features, memory))
+        return jax.random.categorical(key, logits / _PLAY_TEMPERATURE)

@@ -1,0 +1,81 @@
+"""Trains with PPO, round by round, until the agent does well by its own beliefs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.compiling import jit_keeping
+from presca_jax.envs.protocol import State, take
+from presca_jax.preferences.agent import play
+from presca_jax.preferences.ppo import update
+from presca_jax.preferences.ppo.policy import NetworkAgent, Percept, Senses
+from presca_jax.preferences.ppo.settings import PPOSettings
+from presca_jax.preferences.ppo.update import Lane, Task
+
+_GOOD_ENOUGH, _WORTH_TRYING = 0.99, 0.5
+_SETTLED = 0.01
+"""Training goes on while a round shortens the episodes by more than this share."""
+_PENALTY_FACTOR, _MAX_PENALTY = 1.2, 8.0
+
+_begin = jax.jit(update.begin, static_argnums=2)
+_improve = jit_keeping(update.improve, static_argnums=2)
+
+
+def gather_starts(
+    env: Any, senses: Senses, visited: State, key: PRNGKeyArray, settings: PPOSettings
+) -> Lane:
+    """As many starts as `visited` has states: some of those, with any memory, and new resets."""
+    reset_key, memory_key = jax.random.split(key)
+    count = len(jax.tree.leaves(visited)[0])
+    exploring = round(settings.exploring_starts * count)
+    fresh = map_in_batches(_reset, env, jax.random.split(reset_key, count - exploring), size=128)
+    states = jax.tree.map(
+        lambda *parts: jnp.concatenate(parts), take(visited, slice(exploring)), fresh
+    )
+    memory = jax.random.randint(memory_key, (count,), 0, len(senses.automaton.owed))
+    percepts = map_in_batches(_perceive, (env, senses), states, size=128)
+    return update.as_starts(senses, states, percepts, memory * (np.arange(count) < exploring))
+
+
+def train(
+    task: Task,
+    key: PRNGKeyArray,
+    settings: PPOSettings,
+    *,
+    trial_episodes: int,
+    on_round: Callable[[], None] = lambda: None,
+) -> NetworkAgent:
+    """The best agent of any round. The penalty rises while it buys the goal with violations."""
+    train_key, trial_key = jax.random.split(key)
+    task = jax.device_put(task)
+    training, penalty = _begin(task, train_key, settings), float(task.penalty)
+    best, best_score = None, (-1.0, 0.0)
+    for number in range(settings.max_rounds):
+        training, success = _improve(task._replace(penalty=penalty), training, settings)
+        on_round()
+        agent = NetworkAgent(task.senses, training.params["actor"])
+        if success < _WORTH_TRYING:
+            continue
+        key, steps = jax.random.fold_in(trial_key, number), int(task.time_limit)
+        trial = play(task.env, agent, key, episodes=trial_episodes, steps=steps)
+        clean, length = float(trial.is_clean.mean()), float(trial.length.mean())
+        if min(clean, best_score[0]) >= _GOOD_ENOUGH and length >= (_SETTLED - 1) * best_score[1]:
+            return agent
+        if (min(clean, _GOOD_ENOUGH), -length) > best_score:
+            best, best_score = agent, (min(clean, _GOOD_ENOUGH), -length)
+        if clean < _GOOD_ENOUGH <= trial.achieved.mean() and not task.reward_unit:
+            penalty = min(penalty * _PENALTY_FACTOR, _MAX_PENALTY)
+    return best or agent
+
+
+def _reset(env: Any, key: PRNGKeyArray) -> State:
+    return env.reset(key)
+
+
+def _perceive(shared: tuple[Any, Senses], state: State) -> Percept:
+    return shared[1](shared[0], state)

@@ -1,0 +1,201 @@
+"""Proximal policy optimisation (Schulman et al., 2017), as pure functions that vmap over seeds."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from presca_jax.envs.compiling import keep
+from presca_jax.envs.protocol import State, choose, succeeded, take
+from presca_jax.preferences.ppo.policy import Percept, Senses, Tower, apply_tower
+from presca_jax.preferences.ppo.settings import PPOSettings
+from presca_jax.preferences.shaping import enter
+
+_VALUE_WEIGHT, _MAX_GRADIENT = 0.5, 0.5
+
+
+class Lane(NamedTuple):
+    """An episode in progress; or, in bulk, those that can begin."""
+
+    state: State
+    features: Float[Array, "*batch features"]
+    memory: Int[Array, "*batch"]
+    elapsed: Int[Array, "*batch"]
+
+
+class Task(NamedTuple):
+    env: Any
+    senses: Senses
+    starts: Lane
+    discount: float
+    time_limit: int
+    penalty: float
+    """In units of the largest reward met so far, unless `reward_unit` is set."""
+    reward_unit: float = 0.0
+
+
+class Training(NamedTuple):
+    params: Any
+    opt_state: Any
+    lanes: Lane
+    largest_reward: Float[Array, ""]
+    key: PRNGKeyArray
+
+
+class Experience(NamedTuple):
+    inputs: Float[Array, "*batch inputs"]
+    action: Int[Array, "*batch"]
+    log_prob: Float[Array, "*batch"]
+    reward: Float[Array, "*batch"]
+    shaping: Float[Array, "*batch"]
+    final_value: Float[Array, "*batch"]
+    """Of the state in which a time limit cut the episode; 0 where it ended by itself."""
+    ended: Bool[Array, "*batch"]
+    success: Bool[Array, "*batch"]
+
+
+def as_starts(senses: Senses, states: State, percepts: Percept, memory: Int[Array, " n"]) -> Lane:
+    memory = jnp.asarray(senses.automaton.next_memory)[memory, percepts.symbol]
+    return Lane(states, percepts.features, memory, jnp.zeros_like(memory))
+
+
+def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings) -> Training:
+    actor_key, critic_key, lane_key, key = jax.random.split(key, 4)
+    lanes = _draw(task.starts, lane_key, settings.lanes)
+    inputs = task.senses.inputs(lanes.features, lanes.memory)
+    actor = Tower(settings.hidden, len(task.env.action_names), gain=0.01)
+    params = {
+        "actor": actor.init(actor_key, inputs)["params"],
+        "critic": Tower(settings.hidden, 1, gain=0.1).init(critic_key, inputs)["params"],
+    }
+    return Training(params, _optimiser(settings).init(params), lanes, jnp.float32(1e-6), key)
+
+
+def improve(task: Task, training: Training, settings: PPOSettings) -> tuple[Training, Array]:
+    """One round of updates. Also returns the share of its finished episodes that succeeded."""
+
+    def iterate(training: Training, _: None) -> tuple[Training, Array]:
+        play_key, learn_key, key = jax.random.split(training.key, 3)
+        lanes, met = _gather(task, training.params, training.lanes, play_key, settings)
+        largest = jnp.maximum(training.largest_reward, jnp.abs(met.reward).max())
+        unit = jnp.where(task.reward_unit > 0, task.reward_unit, largest)
+        value = _value(training.params, met.inputs)
+        last = _value(training.params, task.senses.inputs(lanes.features, lanes.memory))
+        reward = met.reward / unit + task.penalty * met.shaping
+        advantage = advantages(
+            reward, value, last, met.final_value, met.ended, task.discount, settings.gae_lambda
+        )
+        batch = (met.inputs, met.action, met.log_prob, advantage, advantage + value)
+        params, opt_state = _learn(training, batch, learn_key, settings)
+        counts = jnp.stack([met.success.sum(), met.ended.sum()])
+        return Training(params, opt_state, lanes, largest, key), counts
+
+    training, counts = jax.lax.scan(iterate, training, length=settings.updates_a_round)
+    successes, ended = counts.sum(axis=0)
+    return training, successes / jnp.maximum(ended, 1)
+
+
+def advantages(
+    reward: Float[Array, "steps lanes"],
+    value: Float[Array, "steps lanes"],
+    last_value: Float[Array, " lanes"],
+    final_value: Float[Array, "steps lanes"],
+    ended: Bool[Array, "steps lanes"],
+    discount: float,
+    gae_lambda: float,
+) -> Float[Array, "steps lanes"]:
+    """Generalised advantage estimates. Nothing flows back across the end of an episode."""
+    following = jnp.where(ended, final_value, jnp.concatenate([value[1:], last_value[None]]))
+    surprise = reward + discount * following - value
+
+    def back(later: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+        advantage = now[0] + discount * gae_lambda * jnp.where(now[1], 0.0, later)
+        return advantage, advantage
+
+    return jax.lax.scan(back, jnp.zeros_like(last_value), (surprise, ended), reverse=True)[1]
+
+
+def _gather(
+    task: Task, params: Any, lanes: Lane, key: PRNGKeyArray, settings: PPOSettings
+) -> tuple[Lane, Experience]:
+    env, senses, count = task.env, task.senses, settings.lanes
+
+    def advance(now: Lane, key: PRNGKeyArray) -> tuple[Lane, Experience]:
+        action_key, step_key, start_key = jax.random.split(key, 3)
+        inputs = senses.inputs(now.features, now.memory)
+        log_probs = jax.nn.log_softmax(apply_tower(params["actor"], inputs))
+        action = keep(jax.random.categorical(action_key, log_probs))
+        stepped = jax.vmap(env.step)(jax.random.split(step_key, count), now.state, action)
+        state, reward, done = keep(stepped)
+        features, symbol = keep(jax.vmap(lambda state: senses(env, state))(state))
+        memory, shaping = enter(senses.automaton, now.memory, symbol)
+        is_cut = ~done & (now.elapsed + 1 >= task.time_limit)
+        final_value = jax.lax.cond(
+            is_cut.any(),
+            lambda: is_cut * _value(params, senses.inputs(features, memory)),
+            lambda: jnp.zeros(count),
+        )
+        success = jax.vmap(lambda state, done: succeeded(env, state, done))(state, done)
+        log_prob, ended = _taken(log_probs, action), done | is_cut
+        after = Lane(state, features, memory, now.elapsed + 1)
+        met = Experience(inputs, action, log_prob, reward, shaping, final_value, ended, success)
+        return choose(ended, _draw(task.starts, start_key, count), after), met
+
+    return jax.lax.scan(advance, lanes, jax.random.split(key, settings.unroll))
+
+
+def _learn(
+    training: Training, batch: tuple[Array, ...], key: PRNGKeyArray, settings: PPOSettings
+) -> tuple[Any, Any]:
+    batch = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), batch)
+    size, optimiser = len(batch[0]), _optimiser(settings)
+
+    def descend(carry: tuple[Any, Any], rows: Array) -> tuple[tuple[Any, Any], None]:
+        params, opt_state = carry
+        gradient = jax.grad(_loss)(params, *take(batch, rows), settings)
+        change, opt_state = optimiser.update(gradient, opt_state)
+        return (optax.apply_updates(params, change), opt_state), None
+
+    orders = jax.vmap(lambda key: jax.random.permutation(key, size))(
+        jax.random.split(key, settings.epochs)
+    )
+    start = (training.params, training.opt_state)
+    return jax.lax.scan(descend, start, orders.reshape(-1, size // settings.minibatches))[0]
+
+
+def _loss(
+    params: Any,
+    inputs: Float[Array, "batch inputs"],
+    action: Int[Array, " batch"],
+    old_log_prob: Float[Array, " batch"],
+    advantage: Float[Array, " batch"],
+    target: Float[Array, " batch"],
+    settings: PPOSettings,
+) -> Float[Array, ""]:
+    log_probs = jax.nn.log_softmax(apply_tower(params["actor"], inputs))
+    ratio = jnp.exp(_taken(log_probs, action) - old_log_prob)
+    advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-3)
+    clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
+    gain = jnp.minimum(ratio * advantage, clipped * advantage).mean()
+    entropy = -(jnp.exp(log_probs) * log_probs).sum(axis=-1).mean()
+    error = optax.huber_loss(_value(params, inputs), target).mean()
+    return _VALUE_WEIGHT * error - gain - settings.entropy_weight * entropy
+
+
+def _optimiser(settings: PPOSettings) -> optax.GradientTransformation:
+    adam = optax.adam(settings.learning_rate, eps=1e-5)
+    return optax.chain(optax.clip_by_global_norm(_MAX_GRADIENT), adam)
+
+
+def _value(params: Any, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch"]:
+    return apply_tower(params["critic"], inputs)[..., 0]
+
+
+def _taken(log_probs: Float[Array, "n actions"], action: Int[Array, " n"]) -> Float[Array, " n"]:
+    return (log_probs * jax.nn.one_hot(action, log_probs.shape[-1])).sum(axis=-1)
+
+
+def _draw(starts: Lane, key: PRNGKeyArray, count: int) -> Lane:
+    return take(starts, jax.random.randint(key, (count,), 0, len(starts.memory)))

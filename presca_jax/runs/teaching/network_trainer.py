@@ -1,0 +1,73 @@
+"""The PPO agent of a world. Training takes minutes, so each agent is kept and found again."""
+
+import hashlib
+from typing import Any
+
+import jax
+import numpy as np
+from flax import traverse_util
+from msgspec.structs import replace
+
+from presca_jax.envs.protocol import steps_on_host
+from presca_jax.preferences.automaton import compile_preference
+from presca_jax.preferences.language import Preference
+from presca_jax.preferences.ppo import training, views
+from presca_jax.preferences.ppo.policy import NetworkAgent, Senses
+from presca_jax.preferences.ppo.update import Task
+from presca_jax.runs.progress import progress
+from presca_jax.runs.teaching.world import Groundings, World
+from presca_jax.storage import checkpoints
+from presca_jax.storage.files import Format, digest_array
+
+AGENT = Format("presca agent")
+_STARTS, _TRIAL_EPISODES = 8192, 256
+_HOST_SHARE = 8
+"""An environment that steps on the host gets this many times fewer of each, and shorter rounds."""
+
+
+def train(world: World, preference: Preference, groundings: Groundings) -> NetworkAgent:
+    config, names = world.config, preference.concepts
+    classifiers = tuple(groundings[name] for name in names)
+    spelt = tuple(world.names.get(name, name) for name in names)
+
+    def senses(view: views.View) -> Senses:
+        return Senses(view, compile_preference(preference), classifiers, spelt)
+
+    parts = (str(preference), config.agent, *map(digest_array, jax.tree.leaves(classifiers)))
+    name = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    places = [workdir / "agents" / name for workdir in world.workdirs]
+    if stored := next(filter(lambda place: place.exists(), places), None):
+        tree = traverse_util.unflatten_dict(checkpoints.load_arrays(stored, AGENT), sep=".")
+        agent = NetworkAgent(senses(views.view_from_arrays(tree["view"])), tree["actor"])
+    else:
+        agent = _run_ppo(world, senses)
+    if places and not places[0].exists():
+        tree = {"view": agent.senses.view, "actor": agent.actor}
+        checkpoints.save_tree(places[0], AGENT, tree, {"preference": str(preference)})
+    return agent
+
+
+def _run_ppo(world: World, senses_with: Any) -> NetworkAgent:
+    config, settings, table = world.config.agent, world.config.agent.ppo, world.table
+    share = _HOST_SHARE if steps_on_host(world.env) else 1
+    settings = replace(settings, updates_a_round=-(-settings.updates_a_round // share))
+    rng, key = np.random.default_rng(world.config.seed), jax.random.key(world.config.seed)
+    visited = rng.permutation(np.unique(world.explorer.history.before))
+    if hasattr(world.env, "observation"):
+        view: views.View = views.fit_standardised(table.env, table[visited[:_STARTS]])
+    else:
+        view = views.fit_retina(world.explorer, visited)
+    senses, (start_key, train_key) = senses_with(view), jax.random.split(key)
+    chosen = table[np.resize(visited, _STARTS // share)]
+    starts = training.gather_starts(table.env, senses, chosen, start_key, settings)
+    task = Task(
+        table.env, senses, starts, config.discount, config.max_steps, 1.0, config.penalty or 0.0
+    )
+    with progress("Rounds of PPO") as advance:
+        return training.train(
+            task,
+            train_key,
+            settings,
+            trial_episodes=_TRIAL_EPISODES // share,
+            on_round=lambda: advance(1),
+        )
