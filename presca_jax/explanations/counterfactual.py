@@ -88,7 +88,7 @@ def descents_in_earnest(
 ) -> Iterator[Estimator]:
     """Networks ever nearer to preferring the queried subgoal, with every belief free to move."""
     at, importance = _begin(estimator, inputs, question)
-    for allowed in (count, count, *[question.beliefs.size] * 3):
+    for allowed in (count, count, *[question.beliefs.size] * 10):
         mask = _most_important(question, importance, allowed)
         at, _ = descent.descend(
             estimator, inputs, question, at, mask, _all(question), margin_m, _PATIENT

@@ -128,9 +128,15 @@ def _draw_plans(
 def _draw_table(axes: Axes, explanation: Explanation, colours: dict[int, str]) -> None:
     question = explanation.question
     trips = replay(question, np.stack([question.beliefs, explanation.after]))
+    is_flipped = bool(explanation.changes)  # the tick marks the least, where rounding hides it
     names, centres = (*PROPERTIES, "trip_m"), (0.055, 0.22, 0.44, 0.665, 0.89)
     axes.text(
-        0, 0.99, "What the robot believes → what it would have to", size=13, weight="bold", va="top"
+        0,
+        0.99,
+        "What it believes → what it would have to believe",
+        size=13,
+        weight="bold",
+        va="top",
     )
     for heading, x in zip(_HEADINGS, centres, strict=True):
         axes.text(x, 0.865, heading, ha="center", va="center", size=10, color=MUTED)
@@ -155,6 +161,7 @@ def _draw_table(axes: Axes, explanation: Explanation, colours: dict[int, str]) -
             text, moved = show(name, old), show(name, old) != show(name, new)
             if moved:
                 text = f"{text.removesuffix(' m')} → {show(name, new)}"
+            text += " ✓" * (name == "trip_m" and subgoal == question.queried and is_flipped)
             stated = moved and name in PROPERTIES
             mark = {"boxstyle": "round,pad=0.3", "fc": _CHANGED if stated else "none", "ec": "none"}
             weight = "bold" if stated else "normal"

@@ -87,7 +87,7 @@ def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audi
     page.get_by_role("button", name="See what it learned").press("Enter")
     result = await_screen(page, review)
     expect(page.locator("#findings")).to_contain_text("follows your wish in 100%, against 0%")
-    page.get_by_label("Moment").fill("6")
+    page.get_by_role("slider", name="Moment").fill("6")
     audit("result")
     kept = Vocabulary(tmp_path / "words").load("in_storage_area").examples
     assert all(

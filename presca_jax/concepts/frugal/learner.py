@@ -63,7 +63,8 @@ class _Inquiry:
     def ask(self) -> None:
         # Controls come second and fourth: with no known concept, they repeat an earlier question.
         is_due = self.checks < _CONTROLS and self.questions >= 2 * self.checks + 1
-        if is_due or (self.belief.error_rate > _SUSPECT_ERROR_RATE and self.questions % 2):
+        is_suspect = self.belief.error_rate > _SUSPECT_ERROR_RATE or self.belief.unlisted > 0.5
+        if is_due or (is_suspect and self.questions % 2):
             self._ask_control()
         else:
             self._ask_target(self._most_telling_row(), "tells candidates apart")

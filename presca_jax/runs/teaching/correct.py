@@ -1,5 +1,6 @@
 """`presca correct`: "that was wrong" about one frame, which makes a new version of the concept."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -75,11 +76,14 @@ def correct(
     with progress("Learning again") as advance:
         classroom = Classroom(world, preference, workdir, lambda: advance(1), person)
         classroom.interview.volunteer(name, frame, label)
-        relearned = classroom.learn(chain, groundings, earlier)
+        concept, outcome = classroom.learn(chain, groundings, earlier)
+    if outcome.verdict == "not_separable":  # the old classifier stays, and overrules the correction
+        concept = dataclasses.replace(concept, classifier=old.classifier)
+        outcome = outcome._replace(verdict="undecided")
     if person:
         person.review()
     said = {"correction": {"concept": name, "label": bool(label)}}
-    return conclude(classroom, concepts, [relearned], workdir) | said
+    return conclude(classroom, concepts, [(concept, outcome)], workdir) | said
 
 
 def _with_others_corrections(old: Concept, shared: str | None, workdir: Path) -> Examples:

@@ -89,7 +89,7 @@ def try_agent(world: World, preference: Preference, groundings: Groundings | Non
 
 
 def _beliefs(world: World, agent: Agent, bit: int, classifier: Classifier) -> tuple[State, Flags]:
-    """Every reachable state or, with too many, a new sample of random play; and what is believed."""
+    """Every reachable state, or else a new sample of random play; and what is believed."""
     if isinstance(agent, TableAgent):
         rows = np.flatnonzero(world.graph.reached)
         return take(world.graph.states, rows), agent.shaping.symbols[rows] >> bit & 1 == 1
