@@ -73,7 +73,8 @@ def _encode_moments(estimator: Estimator, found: Sequence[Moment]) -> Bystanders
     for row, (world, views, distances) in enumerate(found):
         for slot in np.flatnonzero(distances.valid):
             view = View(*(part[slot] for part in views))
-            key = id(world), view.position.tobytes(), view.subgoal.tobytes()
+            context = view.context.tobytes() if estimator.config.context else b""
+            key = id(world), view.position.tobytes(), view.subgoal.tobytes() + context
             if key not in place:
                 place[key] = len(features)
                 features.append(_encode(estimator, world, view))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax.numpy as jnp
 import msgspec
@@ -10,6 +10,7 @@ import numpy as np
 from flax import traverse_util
 
 from presca_jax.errors import PrescaError
+from presca_jax.navigation.aversion import Aversion
 from presca_jax.navigation.episode import RobotConfig
 from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import NetworkConfig
@@ -23,10 +24,11 @@ _SHIPPED = Path(__file__).with_name("shipped")
 
 
 class Checkpoint(NamedTuple):
-    """An estimator, and the robot that it was trained for."""
+    """An estimator, the robot that it was trained for, and any floors that it is to keep off."""
 
     estimator: Estimator
     robot: RobotConfig
+    avoid: Aversion | None = None  # not saved with the weights: concepts live in a vocabulary
 
 
 def describe(network: NetworkConfig, robot: RobotConfig) -> dict[str, Any]:
@@ -47,6 +49,22 @@ def training_states(workdir: Path) -> list[Path]:
     return sorted((workdir / "checkpoints").glob("step-*"))
 
 
+def at_step(workdir: Path, step: int | Literal["best"]) -> Path:
+    """The state of a training run at a step, or the one with the least validation loss."""
+    if not (states := {int(path.name[5:]): path for path in training_states(workdir)}):
+        raise PrescaError(f"--step needs the workdir of `presca train`, and {workdir} is none.")
+    if step == "best":
+        curve = checkpoints.read_description(states[max(states)], TRAINING)["curve"]
+        losses = {p["step"]: p["validation_loss"] for p in curve if "validation_loss" in p}
+        if not losses:
+            raise PrescaError(f"{workdir} has no validation loss yet, so no step is the best.")
+        step = min(losses, key=losses.__getitem__)
+    if step not in states:
+        listed = ", ".join(map(str, states))
+        raise PrescaError(f"{workdir} has no checkpoint at step {step}. It has: {listed}.")
+    return states[int(step)]
+
+
 def locate(name: str | Path) -> Path:
     """The file or folder that holds the weights of the checkpoint `name`."""
     shipped = sorted(folder.name for folder in _SHIPPED.glob("*"))
@@ -55,8 +73,10 @@ def locate(name: str | Path) -> Path:
         return path / WEIGHTS_FILE
     if path.is_file() and path.suffix.lower() == ".npz":
         return path
+    if path.name.startswith("step-") and path.is_dir():
+        return path
     if states := training_states(path):
-        return states[-1]
+        return next((s for s in reversed(states) if checkpoints.is_whole(s, TRAINING)), states[-1])
     cause = "is not a navigation checkpoint" if path.exists() else "does not exist"
     raise PrescaError(
         f"The checkpoint {name} {cause}. Give the workdir of `presca train` or `presca intervene`, "

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 from presca_jax.navigation import fields, network
 from presca_jax.navigation.estimator import Estimator, View, map_around
 from presca_jax.navigation.laser import RevealedMap
-from presca_jax.navigation.network import Inputs
+from presca_jax.navigation.network import CONTEXT_SIZE, Inputs, NetworkConfig
 from presca_jax.navigation.ordering import (
     MAX_SUBGOALS,
     P_SUCCESS,
@@ -22,6 +22,7 @@ from presca_jax.navigation.ordering import (
 from presca_jax.navigation.subgoals import (
     Subgoals,
     Survey,
+    context_of,
     distances_among,
     least_by_slot,
     no_subgoals,
@@ -37,25 +38,29 @@ class Beliefs(NamedTuple):
 
     subgoals: Subgoals
     views: View
+    codes: Float[Array, "slots code"]  # each view's features, for a network that hears context
     properties: Float[Array, "slots 3"]
     current: Bool[Array, " slots"]  # whether the properties were estimated from that view
     chosen: Int[Array, ""]
 
 
-def no_beliefs(slots: int, map_side: int) -> Beliefs:
-    subgoals = no_subgoals(slots)
-    views = View(
-        jnp.zeros((slots, 2)), subgoals.centre, jnp.zeros((slots, map_side, map_side), jnp.uint8)
-    )
-    return Beliefs(subgoals, views, jnp.zeros((slots, 3)), subgoals.valid, jnp.int32(NO_CHOICE))
+def no_beliefs(slots: int, config: NetworkConfig) -> Beliefs:
+    subgoals, around = no_subgoals(slots), jnp.zeros((slots, *[config.map_side] * 2), jnp.uint8)
+    views = View(jnp.zeros((slots, 2)), subgoals.centre, around, jnp.zeros((slots, CONTEXT_SIZE)))
+    codes, properties = jnp.zeros((slots, config.code_size * config.context)), jnp.zeros((slots, 3))
+    return Beliefs(subgoals, views, codes, properties, subgoals.valid, jnp.int32(NO_CHOICE))
 
 
 def forgotten(beliefs: Beliefs) -> Beliefs:
-    return no_beliefs(*beliefs.views.surroundings.shape[:2])
+    return jax.tree.map(jnp.zeros_like, beliefs)._replace(chosen=jnp.int32(NO_CHOICE))
 
 
 def carry_over(
-    before: Beliefs, subgoals: Subgoals, position: Float[Array, "2"], revealed: RevealedMap
+    before: Beliefs,
+    subgoals: Subgoals,
+    position: Float[Array, "2"],
+    revealed: RevealedMap,
+    goal: Int[Array, "2"],
 ) -> Beliefs:
     """Keeps what is believed of unchanged frontiers, and views the others from `position`."""
     same = subgoals.fingerprint[:, None] == before.subgoals.fingerprint[None]
@@ -71,7 +76,8 @@ def carry_over(
     was_chosen = kept & (source == before.chosen)
     return Beliefs(
         subgoals=subgoals,
-        views=View(seen_from, subgoals.centre, surroundings),
+        views=View(seen_from, subgoals.centre, surroundings, context_of(subgoals, goal)),
+        codes=before.codes[source],
         properties=before.properties[source],
         current=kept & before.current[source],
         chosen=jnp.where(was_chosen.any(), jnp.argmax(was_chosen), NO_CHOICE),
@@ -79,7 +85,10 @@ def carry_over(
 
 
 def estimate(estimator: Estimator, look: Callable[[View], Inputs], beliefs: Beliefs) -> Beliefs:
-    """Runs the network on the frontiers that changed. `look` is the camera."""
+    """Runs the network on the frontiers that changed. `look` is the camera.
+
+    Context changes with every decision, so a head that hears it runs again on all of them.
+    """
 
     def stale(beliefs: Beliefs) -> Bool[Array, " slots"]:
         return beliefs.subgoals.valid & ~beliefs.current
@@ -87,13 +96,18 @@ def estimate(estimator: Estimator, look: Callable[[View], Inputs], beliefs: Beli
     def update_one(beliefs: Beliefs) -> Beliefs:
         slot = jnp.argmax(stale(beliefs))
         view = jax.tree.map(lambda x: x[slot], beliefs.views)
-        outputs = estimator.one(look(view))
-        return beliefs._replace(
-            properties=beliefs.properties.at[slot].set(network.properties(outputs)),
-            current=beliefs.current.at[slot].set(True),
-        )
+        beliefs = beliefs._replace(current=beliefs.current.at[slot].set(True))
+        if estimator.config.context:
+            features = estimator.encode(jax.tree.map(lambda x: x[None], look(view)))[0]
+            return beliefs._replace(codes=beliefs.codes.at[slot].set(features[:-CONTEXT_SIZE]))
+        found = network.properties(estimator.one(look(view)))
+        return beliefs._replace(properties=beliefs.properties.at[slot].set(found))
 
-    return lax.while_loop(lambda beliefs: stale(beliefs).any(), update_one, beliefs)
+    beliefs = lax.while_loop(lambda beliefs: stale(beliefs).any(), update_one, beliefs)
+    if not estimator.config.context:
+        return beliefs
+    outputs = estimator.decode(network.with_context(beliefs.codes, beliefs.views.context))
+    return beliefs._replace(properties=network.properties(outputs))
 
 
 def planned_slots(beliefs: Beliefs) -> Int[Array, " n"]:

@@ -11,10 +11,12 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.navigation import decision, fields, motion
+from presca_jax.navigation.aversion import Aversion, mark, no_marks
 from presca_jax.navigation.decision import NO_CHOICE, Beliefs, PlannerName
 from presca_jax.navigation.estimator import Estimator, observe
 from presca_jax.navigation.laser import MAX_RANGE_CELLS, RevealedMap, blank_map, reveal
-from presca_jax.navigation.subgoals import capacities, robot_field, survey
+from presca_jax.navigation.network import NetworkConfig
+from presca_jax.navigation.subgoals import capacities, outlook
 from presca_jax.navigation.world import ARRIVAL_CELLS, CELL_M, World, nearest_cell
 
 MAX_STEPS = 16_384
@@ -56,19 +58,22 @@ class State(NamedTuple):
     overflowed: Bool[Array, ""]  # some decision had more frontiers than there was room for
 
 
-def map_side_of(estimator: Estimator | None) -> int:
-    return estimator.config.map_side if estimator else 0
-
-
 def has_arrived(position: Float[Array, "2"], goal: Int[Array, "2"]) -> Bool[Array, ""]:
     return jnp.all(jnp.abs(position - goal) < ARRIVAL_CELLS - 1e-3)
 
 
-@functools.partial(jax.jit, static_argnames=("robot", "map_side"))
-def begin(world: World, *, robot: RobotConfig, map_side: int = 0) -> State:
-    """The robot at the start, after its first scan. `map_side` is that of its network."""
+@functools.partial(jax.jit, static_argnames=("robot", "network"))
+def begin(
+    world: World,
+    avoid: Aversion | None = None,
+    *,
+    robot: RobotConfig,
+    network: NetworkConfig | None = None,
+) -> State:
+    """The robot at the start, after its first scan, with room for what `network` must remember."""
     position = world.start.astype(jnp.float32)
-    revealed, _ = reveal(blank_map(world), world.cells, world.start, robot.range_cells)
+    blank = blank_map(world)._replace(marks=avoid and no_marks(world.cells.shape))
+    revealed, _ = reveal(blank, world.cells, world.start, robot.range_cells)
     zero, no, yes = jnp.int32(0), jnp.bool_(False), jnp.bool_(True)
     return State(
         step=zero,
@@ -77,7 +82,7 @@ def begin(world: World, *, robot: RobotConfig, map_side: int = 0) -> State:
         path=jnp.zeros((MAX_STEPS + 1, 2)).at[0].set(position),
         status=_status(position, world),
         revealed=revealed,
-        beliefs=decision.no_beliefs(capacities(world.cells.shape)[0], map_side),
+        beliefs=decision.no_beliefs(capacities(world.cells.shape)[0], network or NetworkConfig()),
         route=motion.Route(jnp.zeros((motion.ROUTE_CELLS, 2), jnp.int32), zero, zero),
         decided_at=zero,
         must_decide=yes,
@@ -92,6 +97,7 @@ def advance(
     world: World,
     estimator: Estimator | None,
     until: Int[Array, ""] | int = MAX_STEPS,
+    avoid: Aversion | None = None,
     *,
     planner: PlannerName,
     robot: RobotConfig,
@@ -106,7 +112,7 @@ def advance(
     def leg(state: State) -> State:
         state = lax.cond(
             state.must_decide,
-            lambda: decide(state, world, estimator, known_map, planner),
+            lambda: decide(state, world, estimator, avoid, known_map, planner),
             lambda: state,
         )
         return follow(state, world, until, robot)
@@ -121,26 +127,31 @@ def run_episode(
     planner: PlannerName = "learned",
     robot: RobotConfig = RobotConfig(),  # noqa: B008
     max_steps: int = MAX_STEPS,
+    avoid: Aversion | None = None,
 ) -> State:
     """A whole episode. It is pure, so it can be jitted, and vmapped over worlds of one size."""
     used = estimator if planner == "learned" else None
-    state = begin(world, robot=robot, map_side=map_side_of(used))
-    return advance(state, world, used, max_steps, planner=planner, robot=robot)
+    state = begin(world, avoid, robot=robot, network=used and used.config)
+    return advance(state, world, used, max_steps, avoid, planner=planner, robot=robot)
 
 
 def decide(
     state: State,
     world: World,
     estimator: Estimator | None,
+    avoid: Aversion | None,
     known_map: Int[Array, "rows cols"] | None,
     planner: PlannerName,
 ) -> State:
     """Picks a subgoal, or the goal once a known route reaches it, and lays a route there."""
-    from_robot = robot_field(state.revealed, nearest_cell(state.position))
+    revealed = mark(state.revealed, world.cells, avoid) if avoid else state.revealed
+    from_robot, surveyed = outlook(revealed, nearest_cell(state.position), world.goal)
 
     def explore() -> tuple[Beliefs, Array]:
-        found = survey(state.revealed, from_robot, world.goal)
-        beliefs = decision.carry_over(state.beliefs, found.subgoals, state.position, state.revealed)
+        found = surveyed()
+        beliefs = decision.carry_over(
+            state.beliefs, found.subgoals, state.position, revealed, world.goal
+        )
         if planner == "learned":
             assert estimator is not None, "the learned planner needs an estimator"
             camera = functools.partial(observe, estimator.config, world.cells, world.goal)
@@ -164,6 +175,7 @@ def decide(
     end = jnp.where(in_reach, world.goal, beliefs.subgoals.gate[beliefs.chosen])
     return state._replace(
         status=jnp.where(in_reach | beliefs.subgoals.valid[0], state.status, Status.NO_ROUTE),
+        revealed=revealed,
         beliefs=beliefs,
         route=motion.route_to(from_robot, end),
         decided_at=state.step,

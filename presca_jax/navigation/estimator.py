@@ -10,7 +10,13 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 
 from presca_jax.navigation.laser import RevealedMap
-from presca_jax.navigation.network import MAP_PIXEL_CELLS, Inputs, NetworkConfig, SubgoalNetwork
+from presca_jax.navigation.network import (
+    CONTEXT_SIZE,
+    MAP_PIXEL_CELLS,
+    Inputs,
+    NetworkConfig,
+    SubgoalNetwork,
+)
 from presca_jax.navigation.panorama import render_panorama
 from presca_jax.navigation.world import nearest_cell
 
@@ -50,7 +56,8 @@ class Estimator:
 def new_estimator(config: NetworkConfig, key: PRNGKeyArray) -> Estimator:
     offset = jnp.zeros((1, 2))
     surroundings = jnp.zeros((1, config.map_side, config.map_side), jnp.uint8)
-    blank = Inputs(jnp.zeros((1, config.height, config.width, 3)), offset, offset, surroundings)
+    image, context = jnp.zeros((1, config.height, config.width, 3)), jnp.zeros((1, CONTEXT_SIZE))
+    blank = Inputs(image, offset, offset, surroundings, context)
     variables = SubgoalNetwork(config).init(key, blank)
     return Estimator(config, variables["params"], variables["batch_stats"])
 
@@ -61,6 +68,7 @@ class View(NamedTuple):
     position: Float[Array, "*batch 2"]
     subgoal: Int[Array, "*batch 2"]
     surroundings: UInt8[Array, "*batch side side"]  # of side 0 for a network that reads no map
+    context: Float[Array, "*batch context"]  # as of the latest decision
 
 
 def map_around(
@@ -103,24 +111,21 @@ def observe(
     image = render_panorama(
         cells, view.position, heading, width=config.width, height=config.height, painted=painted
     )
-    return centred_inputs(
-        image, goal - view.position, view.subgoal - view.position, view.surroundings
-    )
+    return centred_inputs(image, goal, view)
 
 
 def centred_inputs(
-    image: Float[Array, "height width 3"],
-    goal: Float[Array, "2"],
-    subgoal: Float[Array, "2"],
-    surroundings: UInt8[Array, "side side"],
+    image: Float[Array, "height width 3"], goal: Int[Array, "2"], view: View
 ) -> Inputs:
-    """Inputs from a panorama centred on the subgoal, and offsets in rows and columns."""
-    turn = _frame(subgoal)
-    return Inputs(image, turn @ goal, turn @ subgoal, surroundings)
+    """Inputs from a panorama that is centred on the subgoal."""
+    to_goal, to_subgoal = goal - view.position, view.subgoal - view.position
+    turn = _frame(to_subgoal)
+    return Inputs(image, turn @ to_goal, turn @ to_subgoal, view.surroundings, view.context)
 
 
 def mirrored(inputs: Inputs) -> Inputs:
     """The same view in a mirror image of the world."""
     flip = jnp.array([1.0, -1.0])
     image = jnp.roll(inputs.image[:, ::-1], 1, axis=1)
-    return Inputs(image, inputs.goal * flip, inputs.subgoal * flip, inputs.surroundings[:, ::-1])
+    around = inputs.surroundings[:, ::-1]
+    return Inputs(image, inputs.goal * flip, inputs.subgoal * flip, around, inputs.context)

@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float, Int
 from presca_jax.navigation import decision, episode, fields
 from presca_jax.navigation.episode import RobotConfig, State, Status
 from presca_jax.navigation.estimator import Estimator, View
+from presca_jax.navigation.network import NetworkConfig
 from presca_jax.navigation.ordering import Distances
 from presca_jax.navigation.subgoals import distances_among, least_by_slot, robot_field, survey
 from presca_jax.navigation.world import World, nearest_cell, roomy
@@ -29,6 +30,7 @@ class Comparison(NamedTuple):
     target: Int[Array, "*batch"]
     leads_to_goal: Bool[Array, "*batch subgoals"]
     true_cost: Float[Array, "*batch subgoals"]  # R_S where it leads to the goal, and R_E elsewhere
+    is_fair: Bool[Array, "*batch subgoals"]  # picked with no regard to its label
     q_lower: Float[Array, "*batch"]  # the known map's cost from here
     q_upper: Float[Array, "*batch"]  # what the run went on to spend; huge if it was cut short
 
@@ -43,7 +45,8 @@ def moments(
 ) -> Iterator[State]:
     """A run's state every few steps, and at its end. Without an estimator it is optimistic."""
     planner = "optimistic" if estimator is None else "learned"
-    state = episode.begin(world, robot=robot, map_side=map_side or episode.map_side_of(estimator))
+    network = estimator.config if estimator else NetworkConfig(map_side=map_side)
+    state = episode.begin(world, robot=robot, network=network)
     for until in itertools.count(1, every):
         state = episode.advance(state, world, estimator, until, planner=planner, robot=robot)
         yield state
@@ -59,13 +62,17 @@ def collect(
     every: int,
     max_steps: int = episode.MAX_STEPS,
     map_side: int = 0,
+    drawn: int = 0,
 ) -> list[Comparison]:
-    """The moments of one run at which there was a choice to make."""
+    """The moments of one run at which there was a choice to make.
+
+    The last `drawn` subgoals of each are drawn at random from those beyond the nearest.
+    """
     known_map = _known_map_field(world)
     found = []
     for state in moments(world, estimator, robot, every, max_steps, map_side):
         if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
-            comparison = jax.device_get(_record(state, world, known_map))
+            comparison = jax.device_get(_record(state, world, known_map, drawn))
             if comparison.distances.valid.sum() > 1 and np.isfinite(comparison.q_lower):
                 found.append((comparison, np.asarray(state.cost)))
     total = np.asarray(state.cost) if int(state.status) == Status.REACHED else np.float32(1e6)
@@ -84,13 +91,22 @@ _known_map_field = jax.jit(decision.known_map_field)
 
 
 @jax.jit
-def _record(state: State, world: World, known_map: Int[Array, "rows cols"]) -> Comparison:
+def _record(
+    state: State, world: World, known_map: Int[Array, "rows cols"], drawn: int
+) -> Comparison:
     here = nearest_cell(state.position)
     from_robot = robot_field(state.revealed, here)
     found = survey(state.revealed, from_robot, world.goal)
-    beliefs = decision.carry_over(state.beliefs, found.subgoals, state.position, state.revealed)
+    beliefs = decision.carry_over(
+        state.beliefs, found.subgoals, state.position, state.revealed, world.goal
+    )
     target = decision.oracle_choice(found, known_map)
-    which = jnp.arange(COMPARED).at[-1].max(target)
+    slots = jnp.arange(len(beliefs.current))
+    key = jax.random.fold_in(jax.random.key(state.step), found.subgoals.fingerprint[0])
+    is_drawn = (drawn > 0) & (slots >= COMPARED - drawn) & found.subgoals.valid
+    place = COMPARED - drawn - jax.random.uniform(key, slots.shape, minval=0.01, maxval=0.99)
+    which = jnp.argsort(jnp.where(is_drawn, place, slots))[:COMPARED]
+    which = which.at[-1].set(jnp.where((which == target).any(), which[-1], target))
 
     unexplored = roomy(world.cells) & (from_robot >= fields.far())
     onward = fields.read(fields.distance_field(unexplored, world.goal), found.frontiers.cells)
@@ -104,9 +120,11 @@ def _record(state: State, world: World, known_map: Int[Array, "rows cols"]) -> C
         world=jnp.int32(0),
         views=jax.tree.map(lambda x: x[which], beliefs.views),
         distances=distances._replace(valid=distances.valid & ~goal_in_reach),
-        target=jnp.minimum(target, COMPARED - 1),
+        target=jnp.argmax(which == target),
         leads_to_goal=leads_to_goal,
         true_cost=jnp.where(leads_to_goal, beyond_optimistic, exploration).clip(0, _COST_LIMIT),
+        # A far subgoal that appears only where it is the target would teach that far ones are good.
+        is_fair=(jnp.arange(COMPARED) < COMPARED - 1) | (drawn == 0),
         q_lower=fields.in_cells(fields.read(known_map, here)),
         q_upper=jnp.float32(jnp.inf),
     )

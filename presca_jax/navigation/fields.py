@@ -1,5 +1,6 @@
 """Shortest distances on an 8-connected grid, and the routes that they imply."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -8,6 +9,9 @@ from jaxtyping import Array, Bool, Float, Int, Integer
 
 # 17/12 is within 0.2% of the square root of two, and whole numbers make ties exact.
 STRAIGHT, DIAGONAL = 12, 17
+# Entering a costly cell counts as 2 km. A field then orders routes by how many such cells they
+# cross, and by length among equals.
+TOLL = 1 << 18
 
 NEIGHBOURS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)])
 _NEIGHBOUR_COSTS = np.array([STRAIGHT] * 4 + [DIAGONAL] * 4, np.int32)
@@ -23,16 +27,26 @@ def in_cells(field: Integer[Array, "*shape"]) -> Float[Array, "*shape"]:
     return jnp.where(field >= far(field.dtype), jnp.inf, field.astype(jnp.float32) / STRAIGHT)
 
 
+def crossings(field: Int[Array, "*shape"]) -> Int[Array, "*shape"]:
+    """How many costly cells each route enters."""
+    return field // TOLL
+
+
+def without_tolls(field: Int[Array, "*shape"]) -> Int[Array, "*shape"]:
+    return jnp.where(field >= far(), field, field % TOLL)
+
+
 def distance_fields(
     passable: Bool[Array, "rows cols"],
     sources: Int[Array, "lanes 2"],
     dtype: DTypeLike = jnp.int32,
+    costly: Bool[Array, "rows cols"] | None = None,
 ) -> Integer[Array, "rows cols lanes"]:
     """The distance from each source to every cell, in twelfths of a cell.
 
     Sweeps down, up, right and left until nothing changes, so the work grows with the number of
     turns in a route and not with its length. A source counts as passable. Distances too long for
-    `dtype` read as `far`.
+    `dtype` read as `far`. Each `costly` cell adds a toll, which needs int32.
     """
     lanes, unreached = len(sources), jnp.asarray(far(dtype), dtype)
     # A closed border lets a row read its neighbours with plain slices.
@@ -40,13 +54,14 @@ def distance_fields(
     floor = jnp.where(passable, jnp.zeros_like(unreached), unreached)
     field = jnp.full((*passable.shape, lanes), unreached)
     field = field.at[sources[:, 0] + 1, sources[:, 1] + 1, jnp.arange(lanes)].set(0)
-    floor_across = floor.T
+    toll = None if costly is None else jnp.pad(costly * jnp.int32(TOLL), 1)
+    floor_across, toll_across = jax.tree.map(jnp.transpose, (floor, toll))
     rows, cols = _span(passable.any(axis=1)), _span(passable.any(axis=0))
 
     def relax(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         before, _ = carry
-        across = _sweep(before, floor, *rows).swapaxes(0, 1)
-        after = _sweep(across, floor_across, *cols).swapaxes(0, 1)
+        across = _sweep(before, floor, toll, *rows).swapaxes(0, 1)
+        after = _sweep(across, floor_across, toll_across, *cols).swapaxes(0, 1)
         return after, jnp.any(after != before)
 
     field, _ = lax.while_loop(lambda carry: carry[1], relax, (field, jnp.bool_(True)))
@@ -54,10 +69,12 @@ def distance_fields(
 
 
 def distance_field(
-    passable: Bool[Array, "rows cols"], source: Int[Array, "2"]
+    passable: Bool[Array, "rows cols"],
+    source: Int[Array, "2"],
+    costly: Bool[Array, "rows cols"] | None = None,
 ) -> Int[Array, "rows cols"]:
     """The distance from one source to every cell, in twelfths of a cell."""
-    return distance_fields(passable, source[None])[..., 0]
+    return distance_fields(passable, source[None], costly=costly)[..., 0]
 
 
 def _span(used: Bool[Array, " n"]) -> tuple[Int[Array, ""], Int[Array, ""]]:
@@ -67,6 +84,7 @@ def _span(used: Bool[Array, " n"]) -> tuple[Int[Array, ""], Int[Array, ""]]:
 def _sweep(
     field: Integer[Array, "rows cols lanes"],
     floor: Integer[Array, "rows cols"],
+    toll: Int[Array, "rows cols"] | None,
     first: Int[Array, ""],
     last: Int[Array, ""],
 ) -> Integer[Array, "rows cols lanes"]:
@@ -81,6 +99,9 @@ def _sweep(
         previous = row(field, index + jnp.where(turn <= length, -1, 1))
         corner = jnp.minimum(previous[:-2], previous[2:])
         offer = jnp.minimum(previous[1:-1] + STRAIGHT, corner + DIAGONAL)
+        if toll is not None:
+            due = row(toll, index)[1:-1, None]
+            offer = jnp.minimum(offer, far() - due) + due
         best = jnp.minimum(row(field, index)[1:-1], offer)
         best = jnp.maximum(best, row(floor, index)[1:-1, None])
         return lax.dynamic_update_slice(

@@ -22,11 +22,21 @@ RAYS = 1024
 MAX_RANGE_CELLS = 160
 
 
+class Marks(NamedTuple):
+    """What a robot with a preference makes of the floor that it has seen."""
+
+    judged: Bool[Array, "rows/2 cols/2"]
+    concepts: UInt8[Array, "rows/2 cols/2"]  # a bit for each concept to avoid
+    costly: Bool[Array, "rows cols"]  # marked, or next to a mark
+    clean: Bool[Array, "rows cols"]  # judged, and not costly
+
+
 class RevealedMap(NamedTuple):
     """All that the robot knows of the map."""
 
     seen: Bool[Array, "rows cols"]
     blocked: Bool[Array, "rows cols"]  # too near a wall that it has seen, or off the map
+    marks: Marks | None = None
 
 
 def blank_map(world: World) -> RevealedMap:
@@ -44,7 +54,7 @@ def reveal(
     seen, saw_more = stamp(revealed.seen, free | walls, at)
     inflated = dilate(jnp.pad(walls, INFLATION_CELLS), CLEARANCE_CELLS)
     blocked, blocked_more = stamp(revealed.blocked, inflated, at)
-    return RevealedMap(seen, blocked), saw_more | blocked_more
+    return revealed._replace(seen=seen, blocked=blocked), saw_more | blocked_more
 
 
 def scan(

@@ -14,7 +14,8 @@ from presca_jax.nn.layers import max_pool
 
 _Size = Annotated[int, msgspec.Meta(ge=1, le=512)]
 _OFFSET_SCALE = 100.0
-MAP_PIXEL_CELLS = 4
+MAP_PIXEL_CELLS, CONTEXT_SIZE = 4, 8
+_CONTEXT_GAIN = 4.0  # a few numbers must be heard among hundreds of features
 MapSide = Annotated[int, msgspec.Meta(ge=0, le=128, multiple_of=8)]
 
 
@@ -28,13 +29,23 @@ class NetworkConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     joint_blocks: tuple[_Size, ...] = (16, 32)
     bottleneck: _Size = 16
     map_side: MapSide = 0  # pixels of the revealed map around the subgoal; the paper has none
+    context: bool = False  # whether the head also hears how the subgoal stands among the others
     dense: tuple[_Size, ...] = (64, 32)
     cost_scale: Annotated[float, msgspec.Meta(gt=0, le=1e4)] = 10.0  # cells per unit of output
 
     def __post_init__(self) -> None:
-        shrink = self.patch * 2 ** (len(self.image_blocks) + len(self.joint_blocks))
-        if self.width % shrink or self.height % shrink:
-            raise ValueError(f"width and height must be multiples of {shrink} for these blocks")
+        if self.width % self.shrink or self.height % self.shrink:
+            raise ValueError(f"width and height must be multiples of {self.shrink} here")
+
+    @property
+    def shrink(self) -> int:
+        return self.patch * 2 ** (len(self.image_blocks) + len(self.joint_blocks))
+
+    @property
+    def code_size(self) -> int:
+        """How many features the encoder draws from a view."""
+        places = self.width * self.height // self.shrink**2 + (self.map_side // 8) ** 2
+        return self.bottleneck * places
 
 
 PAPER_NETWORK = NetworkConfig(
@@ -57,6 +68,7 @@ class Inputs(NamedTuple):
     goal: Float[Array, "*batch 2"]
     subgoal: Float[Array, "*batch 2"]
     surroundings: UInt8[Array, "*batch side side"]
+    context: Float[Array, "*batch context"] | None = None
 
 
 def position_images(offset: Float[Array, "batch 2"], width: int) -> Float[Array, "batch width 2"]:
@@ -166,13 +178,18 @@ class SubgoalNetwork(nn.Module):
         self.encoder, self.head = _Encoder(self.config), _Head(self.config)
 
     def __call__(self, inputs: Inputs, train: bool = False) -> Float[Array, "batch 3"]:
-        return self.head(self.encoder(inputs, train), train)
+        return self.head(self.encode(inputs, train), train)
 
-    def encode(self, inputs: Inputs) -> Float[Array, "batch features"]:
-        return self.encoder(inputs, False)
+    def encode(self, inputs: Inputs, train: bool = False) -> Float[Array, "batch features"]:
+        code = self.encoder(inputs, train)
+        return with_context(code, inputs.context) if self.config.context else code
 
     def decode(self, features: Float[Array, "batch features"]) -> Float[Array, "batch 3"]:
         return self.head(features, False)
+
+
+def with_context(code: Float[Array, "batch code"], context: Any) -> Float[Array, "batch features"]:
+    return jnp.concatenate([code, _CONTEXT_GAIN * context], axis=1)
 
 
 def raw_properties(outputs: Float[Array, "*batch 3"]) -> Float[Array, "*batch 3"]:

@@ -17,7 +17,7 @@ _AISLE = 8
 def numbered_office(series: str, index: int, seed: int = 0) -> World:
     """A task in one office of an endless series. Series of different names are independent."""
     random = np.random.default_rng([seed, zlib.crc32(series.encode()), index])
-    return cut_world([generate_office(random)], random)
+    return cut_world([generate_office(random)], random, (384, 384))
 
 
 def generate_office(random: np.random.Generator) -> np.ndarray:

@@ -132,12 +132,12 @@ def _decide(
     def look(view: View) -> Inputs:
         columns = jnp.round((heading - heading_of(view)) / (2 * np.pi) * image.shape[1])
         centred = jnp.roll(image, columns.astype(jnp.int32), axis=1)
-        return centred_inputs(centred, goal - position, view.subgoal - position, view.surroundings)
+        return centred_inputs(centred, goal, view)
 
-    blank = decision.no_beliefs(capacities(cells.shape)[0], estimator.config.map_side)
+    blank = decision.no_beliefs(capacities(cells.shape)[0], estimator.config)
     subgoals = survey(revealed, from_robot, goal).subgoals
     beliefs = decision.estimate(
-        estimator, look, decision.carry_over(blank, subgoals, position, revealed)
+        estimator, look, decision.carry_over(blank, subgoals, position, revealed, goal)
     )
     chosen = decision.least_expected_cost(beliefs, from_robot)
     return beliefs._replace(chosen=chosen), fields.read(from_robot, goal) < fields.far()

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt8
 
-from presca_jax.navigation.world import CLUTTER, FLOOR, GREEN_PATH, WALL, nearest_cell
+from presca_jax.navigation.world import COLOURS, FLOOR, GREEN_PATH, WALL, nearest_cell
 
 SIGHT_CELLS = 96
 _EYE_HEIGHT, _WALL_HEIGHT = 7.0, 16.0
@@ -14,11 +14,6 @@ _PANEL_CELLS = 4.0
 
 _CEILING = np.array([0.27, 0.24, 0.22], np.float32)
 _HAZE = np.array([0.12, 0.12, 0.14], np.float32)
-_COLOURS = np.zeros((256, 3), np.float32)
-_COLOURS[FLOOR] = 0.58, 0.56, 0.59
-_COLOURS[GREEN_PATH] = 0.40, 0.82, 0.36
-_COLOURS[WALL:] = 0.50, 0.51, 0.53
-_COLOURS[CLUTTER] = 0.62, 0.44, 0.28
 
 
 class _Hits(NamedTuple):
@@ -51,7 +46,7 @@ def render_panorama(
     panel = jnp.floor(hits.along_wall / _PANEL_CELLS) % 2
     shade = jnp.where(row_first, 1.0, 0.8) * (1.0 - 0.1 * panel)
     haze = (hits.distance / SIGHT_CELLS)[:, None]
-    wall = jnp.asarray(_COLOURS)[hits.material] * shade[:, None] * (1 - haze) + _HAZE[None] * haze
+    wall = jnp.asarray(COLOURS)[hits.material] * shade[:, None] * (1 - haze) + _HAZE[None] * haze
 
     # The share of each pixel that the floor and the ceiling cover: edges are anti-aliased, so a
     # small image still tells distances apart.
@@ -62,7 +57,7 @@ def render_panorama(
     on_floor = jnp.clip((foot - elevation) / pitch + 0.5, 0, 1)[..., None]
     on_ceiling = jnp.clip((elevation - top) / pitch + 0.5, 0, 1)[..., None]
     ground = _floor_materials(cells, position, direction, hits, height)
-    floor = jnp.asarray(_COLOURS)[jnp.where(painted | (ground != GREEN_PATH), ground, FLOOR)]
+    floor = jnp.asarray(COLOURS)[jnp.where(painted | (ground != GREEN_PATH), ground, FLOOR)]
     return (
         on_floor * floor
         + on_ceiling * _CEILING[None, None]

@@ -14,7 +14,7 @@ from presca_jax.navigation.episode import MAX_STEPS, State, Status
 from presca_jax.navigation.estimator import View
 from presca_jax.navigation.laser import RevealedMap
 from presca_jax.navigation.ordering import P_SUCCESS, Distances
-from presca_jax.navigation.subgoals import distances_among, robot_field, survey
+from presca_jax.navigation.subgoals import distances_among, outlook, robot_field
 from presca_jax.navigation.world import World, nearest_cell
 
 
@@ -47,13 +47,15 @@ def decisions(
     start: State | None = None,
 ) -> Iterator[State]:
     """The state at each decision of an episode, with the beliefs formed there; then its end."""
-    estimator, robot = checkpoint.estimator if planner == "learned" else None, checkpoint.robot
-    state = start or episode.begin(world, robot=robot, map_side=episode.map_side_of(estimator))
+    estimator, robot, avoid = checkpoint
+    used = estimator if planner == "learned" else None
+    state = start or episode.begin(world, avoid, robot=robot, network=used and used.config)
     step = int(state.step)
     while int(state.status) == Status.RUNNING and step < max_steps:
-        after = episode.advance(state, world, estimator, step + 1, planner=planner, robot=robot)
+        after = episode.advance(state, world, used, step + 1, avoid, planner=planner, robot=robot)
         if int(after.decided_at) == step:
-            yield state._replace(beliefs=after.beliefs)
+            revealed = state.revealed._replace(marks=after.revealed.marks)
+            yield state._replace(beliefs=after.beliefs, revealed=revealed)
         state, step = after, step + 1
     yield state._replace(beliefs=decision.forgotten(state.beliefs))
 
@@ -86,9 +88,8 @@ def inspect(state: State, world: World) -> Situation:
 
 @jax.jit
 def _measure(state: State, world: World) -> tuple[Array, Distances, Array, Array]:
-    from_robot = robot_field(state.revealed, nearest_cell(state.position))
-    found = survey(state.revealed, from_robot, world.goal)
-    which = decision.planned_slots(state.beliefs)
+    from_robot, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
+    found, which = surveyed(), decision.planned_slots(state.beliefs)
     distances = distances_among(state.beliefs.subgoals, which, from_robot)
     return which, distances, found.frontiers.cells, found.slot
 

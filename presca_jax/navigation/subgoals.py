@@ -1,7 +1,9 @@
 """From a revealed map to the subgoals on offer, and the distances that the planner weighs."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax, vmap
@@ -11,6 +13,9 @@ from presca_jax.navigation import fields
 from presca_jax.navigation.frontiers import FrontierCells, find_frontiers
 from presca_jax.navigation.laser import RevealedMap
 from presca_jax.navigation.ordering import Distances
+from presca_jax.navigation.world import CELL_M
+
+_FIRST_CROSSING, _ANY_CROSSING = 6, fields.far() // fields.TOLL - 1
 
 
 class Subgoals(NamedTuple):
@@ -21,6 +26,7 @@ class Subgoals(NamedTuple):
     gate: Int[Array, "slots 2"]  # the known cell from which the optimistic route leaves
     robot_distance: Float[Array, " slots"]
     goal_distance: Float[Array, " slots"]
+    size: Int[Array, " slots"]  # in cells
     fingerprint: UInt32[Array, " slots"]  # changes when the frontier's cells do
 
 
@@ -41,31 +47,70 @@ def capacities(shape: tuple[int, ...]) -> tuple[int, int]:
 
 def no_subgoals(slots: int) -> Subgoals:
     cells, lengths = jnp.zeros((slots, 2), jnp.int32), jnp.zeros(slots, jnp.float32)
-    return Subgoals(
-        jnp.zeros(slots, bool), cells, cells, lengths, lengths, jnp.zeros(slots, jnp.uint32)
-    )
+    size, fingerprint = jnp.zeros(slots, jnp.int32), jnp.zeros(slots, jnp.uint32)
+    return Subgoals(jnp.zeros(slots, bool), cells, cells, lengths, lengths, size, fingerprint)
 
 
 def robot_field(revealed: RevealedMap, at: Int[Array, "2"]) -> Int[Array, "rows cols"]:
     """Distances from the robot through the free space that it knows, at full resolution."""
-    return fields.distance_field(revealed.seen & ~revealed.blocked, at)
+    costly = revealed.marks.costly if revealed.marks else None
+    return fields.distance_field(revealed.seen & ~revealed.blocked, at, costly)
+
+
+def outlook(
+    revealed: RevealedMap, at: Int[Array, "2"], goal: Int[Array, "2"]
+) -> tuple[Int[Array, "rows cols"], Callable[[], Survey]]:
+    """Distances to where the robot is willing to go, and a way to get the subgoals there.
+
+    With a preference, it allows itself no costly cell at first. While that leaves no way that
+    could lead to the goal, it doubles the allowance.
+    """
+    everywhere = robot_field(revealed, at)
+    if revealed.marks is None:
+        return everywhere, lambda: survey(revealed, everywhere, goal)
+
+    def within(allowance: Array) -> tuple[Array, Array, Survey]:
+        field = jnp.where(fields.crossings(everywhere) <= allowance, everywhere, fields.far())
+        more = jnp.clip(2 * allowance, _FIRST_CROSSING, _ANY_CROSSING)
+        more = jnp.where(allowance < _ANY_CROSSING, more, -1)
+        return more, field, survey(revealed, field, goal, allowance)
+
+    def is_stuck(tried: tuple[Array, Array, Survey]) -> Array:
+        more, field, found = tried
+        return (more >= 0) & ~found.subgoals.valid[0] & (fields.read(field, goal) >= fields.far())
+
+    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(within, jnp.int32(0)))
+    untried = (blank[0], jnp.full_like(everywhere, fields.far()), blank[2])
+    _, field, found = lax.while_loop(is_stuck, lambda tried: within(tried[0]), untried)
+    return field, lambda: found
 
 
 def survey(
-    revealed: RevealedMap, from_robot: Int[Array, "rows cols"], goal: Int[Array, "2"]
+    revealed: RevealedMap,
+    from_robot: Int[Array, "rows cols"],
+    goal: Int[Array, "2"],
+    allowance: Int[Array, ""] | int = _ANY_CROSSING,
 ) -> Survey:
-    """Finds the subgoals. A frontier that the known walls cut off from the goal is not one."""
+    """Finds the subgoals. A frontier that the known walls cut off from the goal is not one.
+
+    Nor is one whose optimistic route crosses more costly cells than another's, or than `allowance`.
+    """
     slots, capacity = capacities(from_robot.shape)
     reachable = from_robot < fields.far()
     beyond = ~reachable & ~revealed.blocked
-    frontiers = find_frontiers(reachable, beyond, capacity)
+    frontiers = find_frontiers(reachable, beyond & ~revealed.seen, capacity)
     cells, index = frontiers.cells, jnp.arange(capacity)
 
-    from_goal = fields.distance_field(fields.halve(beyond), goal // 2)
-    to_goal = 2 * fields.in_cells(fields.read(from_goal, cells // 2))
-    gates, to_cell = vmap(fields.step_towards_source, (None, 0))(from_robot, cells)
-    to_cell = fields.in_cells(to_cell)
-    through = jnp.where(frontiers.valid, to_cell + to_goal, jnp.inf)
+    costly = ~fields.halve(~revealed.marks.costly) if revealed.marks else None
+    from_goal = fields.distance_field(fields.halve(beyond), goal // 2, costly)
+    onward, is_open = fields.read(from_goal, cells // 2), frontiers.valid
+    gates, there = vmap(fields.step_towards_source, (None, 0))(from_robot, cells)
+    if revealed.marks:
+        crossed = fields.crossings(there) + 2 * fields.crossings(onward)
+        is_open &= crossed <= jnp.min(crossed, initial=allowance, where=is_open)
+        there, onward = fields.without_tolls(there), fields.without_tolls(onward)
+    to_cell, to_goal = fields.in_cells(there), 2 * fields.in_cells(onward)
+    through = jnp.where(is_open, to_cell + to_goal, jnp.inf)
 
     by_label = jnp.full(capacity, jnp.inf).at[frontiers.label].min(through)
     negated, labels = lax.top_k(-by_label, slots)
@@ -81,7 +126,8 @@ def survey(
         first = jnp.full(slots, capacity - 1)
         return first.at[jnp.where(is_least, slot, slots)].min(index, mode="drop")
 
-    middle = total(cells) / jnp.maximum(total(jnp.ones_like(cells)), 1)
+    size = total(jnp.ones_like(slot))
+    middle = total(cells) / jnp.maximum(size, 1)[:, None]
     centre = cell_with_least(jnp.square(cells - middle[slot]).sum(axis=1))
     exit_ = cell_with_least(through)
     subgoals = Subgoals(
@@ -90,10 +136,23 @@ def survey(
         gate=gates[exit_],
         robot_distance=jnp.where(valid, to_cell[exit_], 0.0),
         goal_distance=jnp.where(valid, to_goal[exit_], 0.0),
+        size=size,
         fingerprint=total(_scramble(cells)),
     )
     overflow = frontiers.overflow | (jnp.isfinite(by_label).sum() > slots)
     return Survey(subgoals, frontiers, slot, to_cell, overflow)
+
+
+def context_of(subgoals: Subgoals, goal: Int[Array, "2"]) -> Float[Array, "slots context"]:
+    """What the whole revealed map says of each subgoal, beside the others. Lengths are in logs."""
+    valid, onward = subgoals.valid, subgoals.goal_distance * CELL_M
+    straight = jnp.linalg.norm((subgoals.centre - goal[None]) * CELL_M, axis=1)
+    least = jnp.min(onward, initial=1e4, where=valid)
+    nearer = jnp.sum(valid[None] & (onward[None] < onward[:, None]), axis=1)
+    detour = jnp.maximum(onward - straight, 0)
+    raw = (onward, straight, detour, onward - least, least, nearer, valid.sum(), subgoals.size)
+    logs = jnp.log1p(jnp.stack(jnp.broadcast_arrays(*raw), axis=1))
+    return jnp.where(valid[:, None], logs - 2.0, 0.0)
 
 
 def least_by_slot(

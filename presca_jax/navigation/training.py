@@ -48,6 +48,23 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     upper_bound_weight: _Weight = 1 / 500
 
 
+_NUMBERS = tuple(n for n in Recipe.__struct_fields__ if n.endswith(("_weight", "_rate")))
+
+
+def _split(recipe: Recipe) -> tuple[list[Any], Recipe]:
+    blank = dict.fromkeys((*_NUMBERS, "unpainted"), 0.0) | {"mirror": False}
+    return [getattr(recipe, name) for name in _NUMBERS], msgspec.structs.replace(recipe, **blank)
+
+
+def _join(shape: Recipe, numbers: Any) -> Recipe:
+    return msgspec.structs.replace(shape, **dict(zip(_NUMBERS, numbers, strict=True)))
+
+
+# Runs that differ only in these numbers share a compiled step, and can be vmapped together. What
+# only `draw_batch` reads does not survive the trip.
+jax.tree_util.register_pytree_node(Recipe, _split, _join)
+
+
 class Batch(NamedTuple):
     """Comparisons, and each one's views: its own subgoals, then samples from anywhere."""
 
@@ -56,16 +73,20 @@ class Batch(NamedTuple):
     views: View
     leads_to_goal: Bool[Array, "batch views"]
     true_cost: Float[Array, "batch views"]
+    is_fair: Bool[Array, "batch views"]
     flipped: Bool[Array, "batch views"]
     unpainted: Bool[Array, "batch views"]
 
 
 def make_optimiser(recipe: Recipe) -> optax.GradientTransformation:
-    rate, steps = recipe.learning_rate, recipe.steps
     if recipe.schedule == "halving":
-        schedule = optax.exponential_decay(rate, max(steps // 8, 1), 0.5, staircase=True)
+        decay = optax.exponential_decay(1.0, max(recipe.steps // 8, 1), 0.5, staircase=True)
     else:
-        schedule = optax.warmup_cosine_decay_schedule(rate / 10, rate, steps // 30, steps)
+        decay = optax.warmup_cosine_decay_schedule(0.1, 1.0, recipe.steps // 30, recipe.steps)
+
+    def schedule(step: Any) -> Any:
+        return recipe.learning_rate * decay(step)
+
     if recipe.optimiser == "sgd":
         return optax.sgd(schedule)
     return optax.chain(optax.clip_by_global_norm(5.0), optax.adam(schedule))
@@ -95,10 +116,9 @@ def draw_batch(data: Comparison, recipe: Recipe, seed: int, step: int) -> Batch:
         views=jax.tree.map(lambda x: x[row, slot], data.views),
         leads_to_goal=data.leads_to_goal[row, slot],
         true_cost=data.true_cost[row, slot],
-        flipped=jnp.asarray((random.random(own.shape) < 0.5) & recipe.mirror),
-        unpainted=jnp.asarray(
-            random.random(len(rows))[:, None] < np.full(own.shape, recipe.unpainted)
-        ),
+        is_fair=data.is_fair[row, slot],
+        flipped=(random.random(own.shape) < 0.5) & recipe.mirror,  # type: ignore[arg-type]
+        unpainted=random.random((len(rows), 1)) < np.full(own.shape, recipe.unpainted),  # type: ignore[arg-type]
     )
 
 
@@ -140,7 +160,8 @@ def importance_masks(
         return compare.importance_ranks(impact, datum.distances.valid) < count
 
     # On a CPU, one comparison at a time stays in the cache.
-    at_once = None if jax.default_backend() == "cpu" else len(comparisons.target)
+    is_one_cpu = jax.default_backend() == "cpu" and jax.device_count() == 1
+    at_once = None if is_one_cpu else len(comparisons.target)
     return lax.map(mask, (inputs, comparisons), batch_size=at_once)
 
 
@@ -167,39 +188,62 @@ def losses(
     cost = jnp.where(batch.leads_to_goal, outputs[..., 1], outputs[..., 2])
     cost_error = optax.huber_loss((cost - batch.true_cost) / _COST_ERROR_CELLS, delta=2.0)
     by_view = recipe.supervised_weight * entropy + recipe.cost_weight * cost_error
-    by_view = by_view[:, 0 if recipe.supervise_compared else COMPARED :]
+    by_view = (by_view * batch.is_fair)[:, 0 if recipe.supervise_compared else COMPARED :]
     return {"supervised": by_view.sum() / max(by_view.size, 1)} | jax.tree.map(jnp.mean, each)
 
 
-@functools.partial(jax.jit, static_argnames=("config", "recipe", "properties"))
+class Maps(NamedTuple):
+    """The worlds that a batch's views are rendered in."""
+
+    cells: UInt8[Array, "worlds rows cols"]
+    goals: Int[Array, "worlds 2"]
+
+
+def _render(batch: Batch, maps: Maps, config: NetworkConfig) -> Inputs:
+    def see(world: Array, view: View, flipped: Array, unpainted: Array) -> Inputs:
+        inputs = observe(config, maps.cells[world], maps.goals[world], view, painted=~unpainted)
+        return jax.tree.map(functools.partial(jnp.where, flipped), mirrored(inputs), inputs)
+
+    return vmap(vmap(see))(batch.world, batch.views, batch.flipped, batch.unpainted)
+
+
+def _flat(inputs: Inputs) -> Inputs:
+    return jax.tree.map(lambda x: lax.collapse(x, 0, 2), inputs)
+
+
+def _total(parts: dict[str, Array]) -> Array:
+    return parts["comparison"] + parts["supervised"] + parts["bounds"]
+
+
+@functools.partial(jax.jit, static_argnums=(4, 5))
 def train_step(
     learner: Learner,
     batch: Batch,
-    cells: UInt8[Array, "worlds rows cols"],
-    goals: Int[Array, "worlds 2"],
-    *,
-    config: NetworkConfig,
+    maps: Maps,
     recipe: Recipe,
+    config: NetworkConfig,
     properties: PropertyCount,
 ) -> tuple[Learner, dict[str, Float[Array, ""]]]:
     """Renders the batch's views and descends L_comp + L_supervised + L_bounds once."""
-
-    def see(world: Array, view: View, flipped: Array, unpainted: Array) -> Inputs:
-        inputs = observe(config, cells[world], goals[world], view, painted=~unpainted)
-        return jax.tree.map(functools.partial(jnp.where, flipped), mirrored(inputs), inputs)
-
-    inputs = vmap(vmap(see))(batch.world, batch.views, batch.flipped, batch.unpainted)
+    inputs = _render(batch, maps, config)
     estimator = Estimator(config, learner.params, learner.batch_stats)
     masks = importance_masks(estimator, inputs, batch.comparisons, properties)
 
     def loss(variables: dict[str, Any]) -> tuple[Array, tuple[Any, Any]]:
-        flat = jax.tree.map(lambda x: lax.collapse(x, 0, 2), inputs)
         outputs, changed = SubgoalNetwork(config).apply(
-            variables, flat, train=True, mutable="batch_stats"
+            variables, _flat(inputs), train=True, mutable="batch_stats"
         )
         parts = losses(outputs.reshape(*batch.world.shape, 3), batch, masks, recipe)
-        total = parts["comparison"] + parts["supervised"] + parts["bounds"]
-        return total, (changed["batch_stats"], parts)
+        return _total(parts), (changed["batch_stats"], parts)
 
     learner, total, parts = update(learner, make_optimiser(recipe), loss)
     return learner, {"loss": total, **parts}
+
+
+@jax.jit
+def validate(estimator: Estimator, batch: Batch, maps: Maps, recipe: Recipe) -> dict[str, Array]:
+    """The loss and the agreement of a network in evaluation mode."""
+    outputs = estimator(_flat(_render(batch, maps, estimator.config)))
+    masks = jnp.ones((len(batch.world), COMPARED, 3), bool)
+    parts = losses(outputs.reshape(*batch.world.shape, 3), batch, masks, recipe)
+    return {"validation_loss": _total(parts), "validation_agreement": parts["agreement"]}

@@ -13,7 +13,27 @@ STEP_CELLS = 1.8
 ARRIVAL_CELLS = 5.4
 
 # What a cell is made of. Everything from WALL upward stops the robot, its laser and its sight.
-FLOOR, GREEN_PATH, WALL, CLUTTER, UNMAPPED = 0, 1, 128, 129, 130
+FLOOR, GREEN_PATH, WALL, CLUTTER, UNMAPPED, CHARGER, UNSEEN = 0, 1, 128, 129, 130, 131, 255
+# The shades of each floor of an office, from dark to light.
+CARPET, WET_FLOOR, BARE_FLOOR = range(2, 62), range(62, 102), range(102, 128)
+
+
+def _colours() -> np.ndarray:
+    colours = np.zeros((256, 3), np.float32)
+    colours[FLOOR], colours[GREEN_PATH] = (0.58, 0.56, 0.59), (0.40, 0.82, 0.36)
+    colours[WALL:UNSEEN] = 0.50, 0.51, 0.53
+    colours[CLUTTER], colours[CHARGER] = (0.62, 0.44, 0.28), (0.98, 0.85, 0.10)
+    for shades, dark, light in (
+        (CARPET, (0.48, 0.10, 0.16), (0.68, 0.24, 0.28)),
+        (WET_FLOOR, (0.20, 0.42, 0.68), (0.36, 0.60, 0.86)),
+        (BARE_FLOOR, (0.62, 0.60, 0.54), (0.80, 0.78, 0.74)),
+    ):
+        tint = np.sin(np.arange(len(shades))[:, None] * [1.0, 1.7, 2.9])
+        colours[shades] = np.linspace(dark, light, len(shades)) + 0.04 * tint
+    return colours
+
+
+COLOURS = _colours()
 
 # Maps are padded to one of these sides, so that most new sizes reuse a compiled program.
 SIDES = (144, 192, 256, 384, 512, 768, 960, 1216, 2048, 4096)

@@ -47,7 +47,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in tree.items():
-        nested = isinstance(value, Mapping)
+        nested = isinstance(value, dict)
         flat |= flatten(value, f"{prefix}{name}.") if nested else {prefix + name: value}
     return flat
 
@@ -55,7 +55,7 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def build(kind: type[C], settings: Mapping[str, Any]) -> C:
     """The config of class `kind` with `settings`, keyed by dotted path, over its defaults."""
     fields = _fields(kind)
-    tree = _section_defaults(kind)
+    tree = msgspec.json.decode(_defaults(kind))  # a section's defaults may be the config's own
     for path, value in settings.items():
         if path not in fields:
             sections = {name.split(".")[0] for name in fields}
@@ -83,16 +83,28 @@ def as_tree(config: Config) -> dict[str, Any]:
     return present(msgspec.json.decode(msgspec.json.encode(config)))
 
 
-def _section_defaults(kind: type) -> dict[str, Any]:
-    """Setting one field of a section must keep the defaults that the config gave the others."""
+def changes(config: Config) -> dict[str, Any]:
+    """The fields that differ from their defaults. A release that adds a field leaves these alone."""
+    usual = _flat_defaults(type(config))
+    fields = flatten(msgspec.json.decode(msgspec.json.encode(config)))
+    return {path: value for path, value in fields.items() if usual.get(path, ...) != value}
+
+
+@functools.cache
+def _defaults(kind: type) -> bytes:
     defaults = {
         field.name: field.default
         if field.default_factory is msgspec.NODEFAULT
         else field.default_factory()
         for field in msgspec.structs.fields(kind)
+        if not field.required
     }
-    sections = {k: v for k, v in defaults.items() if isinstance(v, msgspec.Struct)}
-    return msgspec.to_builtins(sections)
+    return msgspec.json.encode(defaults)
+
+
+@functools.cache
+def _flat_defaults(kind: type) -> dict[str, Any]:
+    return flatten(msgspec.json.decode(_defaults(kind)))
 
 
 @functools.cache

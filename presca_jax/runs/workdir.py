@@ -3,12 +3,10 @@
 import contextlib
 import dataclasses
 import hashlib
-import importlib.metadata
 import json
 import os
-import platform
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic
 
@@ -16,12 +14,22 @@ import filelock
 import tomli_w
 
 from presca_jax.errors import PrescaError
-from presca_jax.runs.config import C, as_tree, build, flatten, read_settings
+from presca_jax.runs.config import C, as_tree, build, changes, flatten, read_settings
+from presca_jax.runs.provenance import provenance
 from presca_jax.storage.files import Format, digest_path, read_json, write_json, write_text
 
 RUN = Format("presca run")
 RESULT = Format("presca result")
 Result = dict[str, Any]
+_PATIENCE_S = 1.0  # `presca status` holds a lock for an instant, and so does a dying process
+
+
+@dataclasses.dataclass(frozen=True)
+class Batching(Generic[C]):
+    """Runs whose configs have the same `shape` can go through `run` together."""
+
+    shape: Callable[[C], Hashable]
+    run: Callable[[Sequence[C], Sequence[Path]], list[Result | PrescaError]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,21 +47,45 @@ class Job(Generic[C]):
     inputs: Callable[[C], Mapping[str, str | Path | None]] = lambda config: {}
     is_repeated: bool = False
     """Set where the result depends on the user's code, which no digest covers."""
+    batching: Batching[C] | None = None
 
 
 def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[Path, Result]:
     """Runs or resumes the job. A finished workdir gives its result back at once."""
+    with _started(job, config, workdir) as workdir:
+        if job.is_repeated or not (workdir / "result.json").exists():
+            write_json(workdir / "result.json", RESULT, job.run(config, workdir))
+        return workdir, read_result(workdir)
+
+
+def execute_together(
+    job: Job[C], configs: Sequence[C], workdirs: Sequence[Path]
+) -> list[Result | PrescaError]:
+    """Unfinished runs of one shape, as one computation."""
+    assert job.batching is not None
+    with contextlib.ExitStack() as held:
+        for config, workdir in zip(configs, workdirs, strict=True):
+            held.enter_context(_started(job, config, workdir))
+        outcomes = job.batching.run(configs, workdirs)
+        for outcome, workdir in zip(outcomes, workdirs, strict=True):
+            if isinstance(outcome, dict):
+                write_json(workdir / "result.json", RESULT, outcome)
+    return outcomes
+
+
+@contextlib.contextmanager
+def _started(job: Job[C], config: C, workdir: str | Path | None) -> Iterator[Path]:
     with reserved(job, config, workdir) as (workdir, inputs):
         if not (workdir / "config.toml").exists():
-            _start(job, config, inputs, workdir)
-        if job.is_repeated or not (workdir / "result.json").exists():
-            try:
-                result = job.run(config, workdir)
-            except PrescaError:
-                _forget_if_empty(workdir)
-                raise
-            write_json(workdir / "result.json", RESULT, result)
-        return workdir, read_result(workdir)
+            record = {"command": job.command, "config": as_tree(config), "inputs": inputs}
+            write_json(workdir / "run.json", RUN, record | provenance())
+            settings = {"command": job.command} | as_tree(config)
+            write_text(workdir / "config.toml", tomli_w.dumps(settings))
+        try:
+            yield workdir
+        except PrescaError:
+            _forget_if_empty(workdir)
+            raise
 
 
 @contextlib.contextmanager
@@ -61,11 +93,11 @@ def reserved(
     job: Job[C], config: C, workdir: str | Path | None
 ) -> Iterator[tuple[Path, dict[str, str]]]:
     """Holds the run's workdir, and yields it with the inputs' digests. It nests."""
-    inputs = _digests(job, config)
-    workdir = Path(workdir) if workdir else _default_workdir(job, config, inputs)
+    inputs = digests(job, config)
+    workdir = Path(workdir) if workdir else default_workdir(job, config)
     is_new = not workdir.exists()
     try:
-        with _claimed(workdir):
+        with claimed(workdir):
             _check_free_or_same(job, config, inputs, workdir)
             yield workdir, inputs
     except PrescaError:
@@ -94,12 +126,12 @@ def read_result(workdir: Path) -> Result:
 
 
 @contextlib.contextmanager
-def _claimed(workdir: Path) -> Iterator[None]:
+def claimed(workdir: Path) -> Iterator[None]:
     """The operating system frees the lock when its process dies."""
     workdir.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(workdir.resolve() / ".lock", is_singleton=True)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=_PATIENCE_S)
     except filelock.Timeout:
         raise PrescaError(
             f"Another process is using {workdir}. Wait for it, or choose another --workdir."
@@ -110,59 +142,70 @@ def _claimed(workdir: Path) -> Iterator[None]:
         lock.release()
 
 
-def _digests(job: Job[C], config: C) -> dict[str, str]:
+def is_in_use(workdir: Path) -> bool:
+    if not (workdir / ".lock").exists():
+        return False
+    try:
+        with filelock.FileLock(workdir / ".lock", blocking=False):
+            return False
+    except filelock.Timeout:
+        return True
+
+
+def digests(job: Job[C], config: C, digest: Callable[[Path], str] = digest_path) -> dict[str, str]:
     return {
-        field: digest_path(Path(path))
+        field: digest(Path(path))
         for field, path in job.inputs(config).items()
         if path and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long text)
     }
 
 
-def _default_workdir(job: Job[C], config: C, inputs: dict[str, str]) -> Path:
-    identity = json.dumps([as_tree(config), inputs], sort_keys=True).encode()
-    return Path("runs") / f"{job.command}-{hashlib.sha256(identity).hexdigest()[:10]}"
+def default_workdir(job: Job[C], config: C) -> Path:
+    return Path("runs") / name_for(job.command, [changes(config), digests(job, config)])
+
+
+def name_for(command: str, identity: Any) -> str:
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode()).hexdigest()
+    return f"{command.rpartition(':')[2]}-{digest[:12]}"
 
 
 def _contents(workdir: Path) -> set[str]:
     return {path.name for path in workdir.iterdir() if not path.name.startswith(".")}
 
 
-def _start(job: Job[C], config: C, inputs: dict[str, str], workdir: Path) -> None:
-    packages = ("presca_jax", "jax", "flax", "numpy")
-    record = {
-        "command": job.command,
-        "config": as_tree(config),
-        "inputs": inputs,
-        "versions": {name: importlib.metadata.version(name) for name in packages},
-        "python": platform.python_version(),
-        "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
-    }
-    write_json(workdir / "run.json", RUN, record)
-    write_text(workdir / "config.toml", tomli_w.dumps({"command": job.command} | as_tree(config)))
-
-
 def _check_free_or_same(job: Job[C], config: C, inputs: dict[str, str], workdir: Path) -> None:
     if not (workdir / "run.json").exists():
-        if _contents(workdir):
-            raise PrescaError(
-                f"{workdir} holds files that are not from a presca run. Choose an empty --workdir."
-            )
-        return
+        return check_empty(workdir)
     record = read_json(workdir / "run.json", RUN)
     if record["command"] != job.command:
         differences = [f"it was made by `presca {record['command']}`"]
     else:
         old = flatten(as_tree(build(job.config, flatten(record["config"]))))
         new = flatten(as_tree(config))
-        differences = [
-            f"{field} is {old.get(field)!r} there and {new.get(field)!r} here"
-            for field in sorted(old | new)
-            if old.get(field) != new.get(field)
-        ] or [
+        differences = differences_between(old, new) or [
             f"the content of {field} has changed"
             for field in inputs
             if record["inputs"].get(field) != inputs[field]
         ]
+    refuse(workdir, differences)
+
+
+def check_empty(workdir: Path) -> None:
+    if _contents(workdir):
+        raise PrescaError(
+            f"{workdir} holds files that are not from a presca run. Choose an empty --workdir."
+        )
+
+
+def differences_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{field} is {old.get(field)!r} there and {new.get(field)!r} here"
+        for field in sorted({*old, *new})
+        if old.get(field) != new.get(field)
+    ]
+
+
+def refuse(workdir: Path, differences: Sequence[str]) -> None:
     if differences:
         raise PrescaError(
             f"{workdir} holds another run: {'; '.join(differences)}. Choose another --workdir."

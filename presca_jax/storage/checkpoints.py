@@ -12,7 +12,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.storage.files import Format, damaged, read_json, scratch_beside, write_json
+from presca_jax.storage.files import (
+    DamagedError,
+    Format,
+    damaged,
+    read_json,
+    scratch_beside,
+    write_json,
+)
 
 Tree = TypeVar("Tree")
 _DESCRIPTION = "checkpoint.json"
@@ -26,7 +33,13 @@ def save_tree(path: Path, form: Format, tree: Any, description: Mapping[str, Any
     try:
         write_json(scratch / _DESCRIPTION, form, description)
         # Host arrays carry no device layout, so any number of devices can open them.
-        orbax.save(scratch / "arrays", _named(jax.tree.map(np.asarray, tree)))
+        arrays = _named(jax.tree.map(np.asarray, tree))
+        try:
+            with _on_its_own():
+                orbax.save(scratch / "arrays", arrays)
+        except Exception as error:  # tensorstore reports a full disk as a ValueError
+            cause = str(error).partition(" [")[0].splitlines()[0]
+            raise PrescaError(f"Cannot write {path} ({cause}). Is the disk full?") from error
         scratch.rename(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -42,11 +55,20 @@ def load_arrays(path: Path, form: Format) -> dict[str, np.ndarray]:
 
     read_description(path, form)
     try:
-        with _silenced():
+        with _on_its_own():
             stored: Any = orbax.load(path.absolute() / "arrays")
     except Exception as error:  # orbax and tensorstore share no narrower base class
         raise damaged(path, "its arrays cannot be read") from error
     return {name: np.asarray(leaf) for name, leaf in stored.items()}
+
+
+def is_whole(path: Path, form: Format) -> bool:
+    """False for a checkpoint that was cut short. One from a newer release is refused."""
+    try:
+        load_arrays(path, form)
+    except DamagedError:
+        return False
+    return True
 
 
 def load_tree(path: Path, form: Format, like: Tree) -> Tree:
@@ -66,11 +88,18 @@ def _named(tree: Any) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _silenced() -> Iterator[None]:
-    """Orbax logs a traceback for each array that it fails to read; one message is enough."""
-    before = logging.root.manager.disable
+def _on_its_own() -> Iterator[None]:
+    """Keeps orbax from waiting for other processes, and from logging a traceback an array."""
+    from orbax.checkpoint import v1 as orbax
+
+    context, before = orbax.Context(), logging.root.manager.disable
+    if jax.distributed.is_initialized():
+        context.multiprocessing.primary_host = jax.process_index()
+        context.multiprocessing.active_processes = {jax.process_index()}
+        context.multiprocessing.barrier_sync_key_prefix = f"process{jax.process_index()}"
     logging.disable(logging.ERROR)
     try:
-        yield
+        with context:
+            yield
     finally:
         logging.disable(before)

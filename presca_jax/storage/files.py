@@ -41,8 +41,12 @@ class Format(NamedTuple):
         return {key: value for key, value in stored.items() if key not in self.stamp()}
 
 
-def damaged(path: Path, cause: object) -> PrescaError:
-    return PrescaError(
+class DamagedError(PrescaError):
+    """A stored file cannot be read, though it is of no other kind and of no newer version."""
+
+
+def damaged(path: Path, cause: object) -> DamagedError:
+    return DamagedError(
         f"{path} is missing or damaged ({cause}). Restore it from a copy, or run the command "
         "that made it again with a new --workdir."
     )

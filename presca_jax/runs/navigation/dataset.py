@@ -3,74 +3,112 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import jax
 import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import checkpoint, experience
+from presca_jax.navigation import checkpoint, experience, floors
 from presca_jax.navigation.episode import MAX_STEPS, RobotConfig
 from presca_jax.navigation.estimator import View
-from presca_jax.navigation.experience import Comparison
+from presca_jax.navigation.experience import COMPARED, Comparison
+from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.ordering import Distances
 from presca_jax.navigation.parallel import on_all_cores
-from presca_jax.navigation.world import World
+from presca_jax.navigation.training import Maps
+from presca_jax.navigation.world import WALL, World
+from presca_jax.runs import team
 from presca_jax.runs.progress import progress
 from presca_jax.storage import files
 
-_SHARD = files.Format("navigation experience")
+GENERATED = {"maze": numbered_maze, "office": numbered_office}
+SHARD = files.Format("navigation experience")
 _EPISODES_PER_SHARD = 50
+_Episodes = Annotated[int, msgspec.Meta(ge=0, le=100_000)]
 
 
 class DataConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     episodes: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 1000
+    offices: _Episodes = 0  # more episodes, in generated offices
+    validation_episodes: _Episodes | None = None  # by default, one for every twenty
     every: Annotated[int, msgspec.Meta(ge=1)] = 6  # steps between recorded moments
     max_steps: Annotated[int, msgspec.Meta(ge=1, le=MAX_STEPS)] = MAX_STEPS  # of one run
+    drawn: Annotated[int, msgspec.Meta(ge=0, le=COMPARED)] = 0  # subgoals picked at random
     exclude: tuple[str, ...] = ()  # patterns for the maps of a folder that are kept for validation
     driver: str | None = None  # a checkpoint whose runs replace the optimistic planner's
     folder: str | None = None  # where runs share their data; by default, inside the workdir
 
 
+class Dataset(NamedTuple):
+    comparisons: Comparison
+    maps: Maps
+
+
+def draw_worlds(
+    source: str, resolution: float | None, config: DataConfig, seed: int
+) -> tuple[list[World], list[World]]:
+    """For training and for validation. A folder with nothing excluded serves both."""
+    spare = config.validation_episodes
+    spare = -(-config.episodes // 20) if spare is None else spare
+    offices = [numbered_office("extra", index, seed) for index in range(config.offices)]
+    if generate := GENERATED.get(source):
+        worlds = [generate("training", index, seed) for index in range(config.episodes)]
+        return worlds + offices, [generate("validation", index, seed) for index in range(spare)]
+
+    def cut(paths: Sequence[Path], indices: range) -> list[World]:
+        plans = floors.read_floors(paths, resolution)
+        return [floors.cut_world(plans, np.random.default_rng([seed, index])) for index in indices]
+
+    kept = floors.list_floors(Path(source), config.exclude)
+    aside = sorted(set(floors.list_floors(Path(source))) - set(kept)) or kept
+    return cut(kept, range(config.episodes)) + offices, cut(aside, range(10**6, 10**6 + spare))
+
+
 def gather(
     worlds: Sequence[World], config: DataConfig, robot: RobotConfig, map_side: int, workdir: Path
-) -> Comparison:
+) -> Dataset | None:
     """The comparisons of one run in each world, read from disk where they are there already."""
     folder = Path(config.folder) if config.folder else workdir / "experience"
     driver = checkpoint.load_checkpoint(config.driver).estimator if config.driver else None
     driver_digest = config.driver and files.digest_path(checkpoint.locate(config.driver))
-
     if driver and driver.config.map_side != map_side:
         raise PrescaError(
             f"data.driver reads a map of side {driver.config.map_side}: network.map_side must too."
         )
+    options = (robot, config.every, config.max_steps, map_side, config.drawn)
 
     def run(index: int) -> list[Comparison]:
-        return experience.collect(
-            worlds[index], index, driver, robot, config.every, config.max_steps, map_side
-        )
+        return experience.collect(worlds[index], index, driver, *options)
 
-    shards = []
+    def shard(first: int) -> tuple[Path, range]:
+        indices = range(first, min(first + _EPISODES_PER_SHARD, len(worlds)))
+        contents = [files.digest_array(part) for index in indices for part in worlds[index]]
+        identity = repr((first, *options, driver_digest, contents)).encode()
+        return folder / f"{hashlib.sha256(identity).hexdigest()[:16]}.npz", indices
+
+    shards = [shard(first) for first in range(0, len(worlds), _EPISODES_PER_SHARD)]
     with progress("Collecting", len(worlds)) as advance:
-        for first in range(0, len(worlds), _EPISODES_PER_SHARD):
-            indices = range(first, min(first + _EPISODES_PER_SHARD, len(worlds)))
-            contents = [files.digest_array(part) for index in indices for part in worlds[index]]
-            identity = repr(
-                (first, robot, config.every, config.max_steps, map_side, driver_digest, contents)
-            ).encode()
-            path = folder / f"{hashlib.sha256(identity).hexdigest()[:16]}.npz"
+        for path, indices in team.my_share(shards):
             if not path.exists():
                 found = [one for episode in on_all_cores(run, indices) for one in episode]
-                files.write_npz(path, _SHARD, _to_arrays(experience.stack(found)) if found else {})
-            if arrays := files.read_npz(path, _SHARD):
-                shards.append(_from_arrays(arrays))
+                files.write_npz(path, SHARD, _to_arrays(experience.stack(found)) if found else {})
             advance(len(indices))
-    if not shards:
-        raise PrescaError(
-            "The robot never had a choice to make in these runs. Raise data.episodes."
-        )
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *shards)
+    team.wait_for_all()
+    stored = (files.read_npz(path, SHARD) for path, _ in shards)
+    if not (parts := [_from_arrays(arrays) for arrays in stored if arrays]):
+        return None
+    return Dataset(jax.tree.map(lambda *x: np.concatenate(x), *parts), _stacked(worlds))
+
+
+def _stacked(worlds: Sequence[World]) -> Maps:
+    size = np.max([world.cells.shape for world in worlds], axis=0)
+    cells = np.full((len(worlds), *size), WALL, np.uint8)
+    for padded, world in zip(cells, worlds, strict=True):
+        padded[: world.cells.shape[0], : world.cells.shape[1]] = world.cells
+    return Maps(cells, np.stack([world.goal for world in worlds]))  # type: ignore[arg-type]
 
 
 def _to_arrays(data: Comparison) -> dict[str, np.ndarray]:

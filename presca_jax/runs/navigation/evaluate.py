@@ -38,7 +38,7 @@ class EvaluateConfig(task.RobotRunConfig, frozen=True, kw_only=True):
 
 
 def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
-    estimator, robot = task.load_robot(config)
+    estimator, robot, _ = task.load_robot(config)
     episodes, planners = _list_episodes(config), list(dict.fromkeys(config.planners))
     open_map = functools.lru_cache(maxsize=8)(read_map)
 

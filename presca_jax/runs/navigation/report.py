@@ -68,7 +68,11 @@ def _costs(workdir: Path, result: Result) -> Figure:
 
 
 def _curves(result: Result) -> Figure:
-    curve = {name: [point[name] for point in result["curve"]] for name in result["final"]}
+    curve = {
+        name: [point[name] for point in result["curve"]]
+        for name in result["curve"][0]
+        if not name.startswith("validation")
+    }
     figure = Figure(figsize=(10, 4), layout="constrained")
     losses, agreement = figure.subplots(1, 2)
     styles = zip(_LOSSES.items(), (BLUE, ORANGE, MUTED), ("-", "--", ":"), strict=True)

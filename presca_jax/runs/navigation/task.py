@@ -42,7 +42,7 @@ class TaskConfig(RobotRunConfig, frozen=True, kw_only=True):
 
 
 def load_robot(config: RobotRunConfig) -> Checkpoint:
-    estimator, robot = checkpoint.load_checkpoint(config.checkpoint)
+    estimator, robot, _ = checkpoint.load_checkpoint(config.checkpoint)
     asked = {name: getattr(config, name) for name in ("laser_range_m", "decide_every")}
     changes = {name: value for name, value in asked.items() if value is not None}
     return Checkpoint(estimator, msgspec.structs.replace(robot, **changes))

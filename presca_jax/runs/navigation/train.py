@@ -1,159 +1,98 @@
 """`presca train`: collect data, then train the subgoal network by explaining."""
 
-import contextlib
-import shutil
-import time
+import functools
+from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import jax
-import jax.numpy as jnp
-import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import checkpoint, floors, training
-from presca_jax.navigation.episode import RobotConfig
-from presca_jax.navigation.estimator import Estimator, new_estimator
-from presca_jax.navigation.maze import numbered_maze
-from presca_jax.navigation.network import NetworkConfig
-from presca_jax.navigation.office import numbered_office
-from presca_jax.navigation.world import World
-from presca_jax.nn.update import Learner
-from presca_jax.runs.config import Config
-from presca_jax.runs.navigation.dataset import DataConfig, gather
+from presca_jax.navigation import checkpoint, training
+from presca_jax.nn.devices import Devices
+from presca_jax.runs.navigation.dataset import GENERATED
+from presca_jax.runs.navigation.trainee import TrainConfig, Trainee
 from presca_jax.runs.progress import progress
-from presca_jax.runs.workdir import Job, Result
-from presca_jax.storage import checkpoints
-
-_POINTS_ON_CURVE = 100
-_GENERATED = {"maze": numbered_maze, "office": numbered_office}
-
-
-class TrainConfig(Config, frozen=True, kw_only=True):
-    world: str = "maze"  # or office, or a folder of maps
-    resolution: Annotated[float, msgspec.Meta(gt=0)] | None = None
-    properties: training.PropertyCount = 4
-    checkpoint_every: Annotated[int, msgspec.Meta(ge=1)] = 250
-    robot: RobotConfig = RobotConfig()
-    data: DataConfig = DataConfig()
-    network: NetworkConfig = NetworkConfig()
-    recipe: training.Recipe = training.Recipe()
+from presca_jax.runs.workdir import Batching, Job, Result
 
 
 def train(config: TrainConfig, workdir: Path) -> Result:
-    from tensorboardX import SummaryWriter
-
-    began, recipe = time.perf_counter(), config.recipe
-    if recipe.supervised_weight and not (recipe.samples or recipe.supervise_compared):
-        raise PrescaError(
-            "L_supervised would see no views: set recipe.samples or recipe.supervise_compared."
-        )
-    worlds = _worlds(config)
-    data = gather(worlds, config.data, config.robot, config.network.map_side, workdir)
-    cells = jnp.asarray(np.stack([world.cells for world in worlds]))
-    goals = jnp.asarray(np.stack([world.goal for world in worlds]))
-
-    learner, done, curve = _restore(config, workdir)
-    window = max(recipe.steps // _POINTS_ON_CURVE, 1)
-    board = SummaryWriter(str(workdir / "tensorboard"), purge_step=done + 1 if done else None)
-    with contextlib.closing(board), progress("Training", recipe.steps) as advance:
-        advance(done)
-        pending = []
-        for step in range(done + 1, recipe.steps + 1):
-            learner, metrics = training.train_step(
-                learner,
-                training.draw_batch(data, recipe, config.seed, step - 1),
-                cells,
-                goals,
-                config=config.network,
-                recipe=recipe,
-                properties=config.properties,
-            )
-            pending.append(metrics)
-            saving = step % config.checkpoint_every == 0 or step == recipe.steps
-            if saving or step % window == 0:
-                means = jax.tree.map(lambda *values: float(np.mean(values)), *pending)
-                _check_finite((means, learner), step, workdir)
-                for name, value in means.items():
-                    board.add_scalar(f"train/{name}", value, step)
-                curve.append({"step": step, **means})
-                advance(len(pending))
-                pending = []
-            if saving:
-                _save(config, workdir, learner, step, curve)
-
-    estimator = Estimator(config.network, learner.params, learner.batch_stats)
-    checkpoint.save_checkpoint(workdir, checkpoint.Checkpoint(estimator, config.robot))
-    return {
-        "properties": config.properties,
-        "episodes": len(worlds),
-        "comparisons": len(data.target),
-        "steps": recipe.steps,
-        "parameters": sum(leaf.size for leaf in jax.tree.leaves(learner.params)),
-        "seconds_since_resumed" if done else "seconds": time.perf_counter() - began,
-        "final": curve[-1],
-        "curve": curve,
-    }
+    """Each device takes a share of every batch."""
+    devices, run = Devices(config.recipe.batch, "recipe.batch"), Trainee(config, workdir)
+    learner, maps, recipe = devices.copy((run.learner, run.data.maps, config.recipe))
+    step = _alone(devices.whole)
+    with progress("Training", config.recipe.steps) as advance:
+        advance(run.step)
+        while not run.is_done:
+            batch = devices.split(run.next_batch())
+            learner, metrics = step(learner, batch, maps, recipe, config.network, config.properties)
+            run.record(functools.partial(_row, metrics, ()), functools.partial(_row, learner, ()))
+            advance(1)
+    return run.finish()
 
 
-def _worlds(config: TrainConfig) -> list[World]:
-    episodes = range(config.data.episodes)
-    if generate := _GENERATED.get(config.world):
-        return [generate("training", index, config.seed) for index in episodes]
-    randoms = (np.random.default_rng([config.seed, index]) for index in episodes)
-    paths = floors.list_floors(Path(config.world), config.data.exclude)
-    plans = floors.read_floors(paths, config.resolution)
-    return [floors.cut_world(plans, random) for random in randoms]
+def train_together(
+    configs: Sequence[TrainConfig], workdirs: Sequence[Path]
+) -> list[Result | PrescaError]:
+    """Runs of one shape, vmapped. Each device takes a share of the runs."""
+    runs = list(map(Trainee, configs, workdirs))
+    devices, first = Devices(len(runs), "The number of runs"), configs[0]
+
+    def stacked(trees: Sequence[Any]) -> Any:
+        return devices.split(jax.tree.map(lambda *leaves: np.stack(leaves), *trees))
+
+    learner, maps, recipe = stacked([(r.learner, r.data.maps, r.config.recipe) for r in runs])
+    stopped: dict[int, PrescaError] = {}
+    while going := [n for n, run in enumerate(runs) if not run.is_done and n not in stopped]:
+        batch = stacked([run.next_batch() for run in runs])
+        learner, metrics = _together(learner, batch, maps, recipe, first.network, first.properties)
+        for n in going:
+            try:
+                runs[n].record(*(functools.partial(_row, tree, n) for tree in (metrics, learner)))
+            except PrescaError as error:
+                stopped[n] = error
+    return [stopped.get(n) or run.finish() for n, run in enumerate(runs)]
 
 
-def _restore(config: TrainConfig, workdir: Path) -> tuple[Learner, int, list[dict[str, float]]]:
-    """The latest saved state, with the steps done, which fix the place in the data."""
-    fresh = new_estimator(config.network, jax.random.key(config.seed))
-    optimiser = training.make_optimiser(config.recipe)
-    learner = Learner(fresh.params, fresh.batch_stats, jax.jit(optimiser.init)(fresh.params))
-    if not (states := checkpoint.training_states(workdir)):
-        _save(config, workdir, learner, 0, [])
-        return learner, 0, []
-    saved = checkpoints.read_description(states[-1], checkpoint.TRAINING)
-    learner = checkpoints.load_tree(states[-1], checkpoint.TRAINING, learner)
-    return learner, saved["step"], saved["curve"]
+@functools.cache
+def _alone(sharding: Any) -> Any:
+    return jax.jit(training.train_step, static_argnums=(4, 5), out_shardings=sharding)
 
 
-def _save(
-    config: TrainConfig, workdir: Path, learner: Learner, step: int, curve: list[dict[str, float]]
-) -> None:
-    description = checkpoint.describe(config.network, config.robot) | {"step": step, "curve": curve}
-    path = workdir / "checkpoints" / f"step-{step:09d}"
-    checkpoints.save_tree(path, checkpoint.TRAINING, learner, description)
-    for old in checkpoint.training_states(workdir)[:-2]:
-        shutil.rmtree(old)
+@functools.partial(jax.jit, static_argnums=(4, 5))
+def _together(learner: Any, batch: Any, maps: Any, recipe: Any, *shape: Any) -> Any:
+    return jax.vmap(lambda *run: training.train_step(*run, *shape))(learner, batch, maps, recipe)
 
 
-def _check_finite(tree: object, step: int, workdir: Path) -> None:
-    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)):
-        raise PrescaError(
-            f"The loss turned NaN or infinite by step {step}, so training stopped. The last good "
-            f"checkpoint, {checkpoint.training_states(workdir)[-1]}, is kept. Lower "
-            "recipe.learning_rate and train in a new --workdir."
-        )
+def _row(tree: Any, row: Any) -> Any:
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[row], tree)
+
+
+def _shape(config: TrainConfig) -> Hashable:
+    sizes = (config.world, config.data.episodes, config.data.offices)
+    return *sizes, config.network, config.properties, jax.tree.structure(config.recipe)
 
 
 def summarise(result: Result) -> str:
     final = result["final"]
+    held_out = final.get("validation_agreement")
     return (
         f"Trained for {result['steps']:,} steps on {result['comparisons']:,} comparisons from "
         f"{result['episodes']:,} episodes, through {result['properties']} properties.\n"
         f"At the end: loss {final['loss']:.3f}; the oracle's choice is preferred in "
-        f"{final['agreement']:.1%} of comparisons."
+        f"{final['agreement']:.1%} of comparisons"
+        + ("." if held_out is None else f", and in {held_out:.1%} of held-out ones.")
     )
 
 
 def _inputs(config: TrainConfig) -> dict[str, str | Path | None]:
     return {
-        "world": None if config.world in _GENERATED else config.world,
+        "world": None if config.world in GENERATED else config.world,
         "data.driver": checkpoint.locate(config.data.driver) if config.data.driver else None,
     }
 
 
-JOB = Job("train", TrainConfig, train, summarise, _inputs)
+JOB = Job(
+    "train", TrainConfig, train, summarise, _inputs, batching=Batching(_shape, train_together)
+)

@@ -1,0 +1,81 @@
+"""Concepts become costs: classifiers mark the floor that the robot has seen."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Int, UInt8
+
+from presca_jax.concepts.concept import Classifier
+from presca_jax.navigation.floor_view import (
+    BLOCK_CELLS,
+    floor_view,
+    in_cells,
+    seen_blocks,
+    with_border,
+)
+from presca_jax.navigation.laser import Marks, RevealedMap
+from presca_jax.navigation.world import CELL_M, WALL, dilate
+
+_AT_ONCE = 64
+# A straight line between two clean cells can cut the corner of a third.
+_MARGIN_CELLS = 1.5
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Aversion:
+    """The floors to keep off. Each classifier takes a `floor_view`."""
+
+    classifiers: tuple[Classifier, ...]
+    names: tuple[str, ...] = dataclasses.field(metadata={"static": True})
+
+    def __call__(self, view: UInt8[Array, "side side 3"]) -> UInt8[Array, ""]:
+        """Bit i says whether concept i holds."""
+        bits = (each(view).astype(jnp.uint8) << i for i, each in enumerate(self.classifiers))
+        return sum(bits, jnp.uint8(0))
+
+
+def no_marks(shape: tuple[int, ...]) -> Marks:
+    blocks = tuple(side // BLOCK_CELLS for side in shape)
+    nowhere = jnp.zeros(shape, bool)
+    return Marks(jnp.zeros(blocks, bool), jnp.zeros(blocks, jnp.uint8), nowhere, nowhere)
+
+
+def mark(revealed: RevealedMap, cells: UInt8[Array, "rows cols"], avoid: Aversion) -> RevealedMap:
+    """Judges each square of floor that has come into sight since the last call."""
+    assert revealed.marks is not None, "the episode must begin with its aversion"
+    blocks = seen_blocks(cells, revealed.seen)
+    is_floor, bordered = blocks < WALL, with_border(blocks)
+    fresh = is_floor & ~revealed.marks.judged
+    up_to_row = jnp.cumsum(fresh.sum(axis=1))
+
+    def nth_fresh(n: Int[Array, ""]) -> Int[Array, "2"]:
+        row = jnp.sum(up_to_row <= n)
+        later = jnp.cumsum(fresh[row, ::-1])[::-1]
+        return jnp.stack([row, jnp.sum(later >= up_to_row[row] - n) - 1])
+
+    def judge(turn: Array, concepts: Array) -> Array:
+        places = jax.vmap(nth_fresh)(
+            jnp.minimum(turn * _AT_ONCE + jnp.arange(_AT_ONCE), up_to_row[-1] - 1)
+        )
+        found = jax.vmap(lambda place: avoid(floor_view(bordered, place)))(places)
+        return concepts.at[places[:, 0], places[:, 1]].set(found)
+
+    concepts = lax.fori_loop(0, -(-up_to_row[-1] // _AT_ONCE), judge, revealed.marks.concepts)
+    costly: Bool[Array, "rows cols"] = dilate(in_cells(concepts > 0), _MARGIN_CELLS)
+    return revealed._replace(marks=Marks(is_floor, concepts, costly, in_cells(is_floor) & ~costly))
+
+
+def metres_on(floor: np.ndarray, path: np.ndarray) -> float:
+    """How much of a path lies on the cells of a mask, sampled eight times a step."""
+    steps = np.diff(path, axis=0)
+    points = path[:-1, None] + steps[:, None] * ((np.arange(8) + 0.5) / 8)[:, None]
+    on_it = floor[*np.round(points).astype(int).T].mean(axis=0)
+    return float(on_it @ np.linalg.norm(steps, axis=1)) * CELL_M
+
+
+def marked_cells(marks: Marks, bit: int) -> np.ndarray:
+    return np.asarray(in_cells(np.asarray(marks.concepts) >> bit & 1 == 1))  # type: ignore[arg-type]

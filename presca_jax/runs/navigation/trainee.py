@@ -1,0 +1,150 @@
+"""One training run on the host: its data, its place in them, its curve and its checkpoints."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import jax
+import msgspec
+import numpy as np
+
+from presca_jax.errors import PrescaError
+from presca_jax.navigation import checkpoint, training
+from presca_jax.navigation.episode import RobotConfig
+from presca_jax.navigation.estimator import Estimator, new_estimator
+from presca_jax.navigation.network import NetworkConfig
+from presca_jax.nn.update import Learner
+from presca_jax.runs import team
+from presca_jax.runs.config import Config
+from presca_jax.runs.navigation.dataset import DataConfig, draw_worlds, gather
+from presca_jax.runs.workdir import Result
+from presca_jax.storage import checkpoints
+
+_POINTS_ON_CURVE, _VALIDATED = 100, 256
+
+
+class TrainConfig(Config, frozen=True, kw_only=True):
+    world: str = "maze"  # or office, or a folder of maps
+    resolution: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    properties: training.PropertyCount = 4
+    checkpoint_every: Annotated[int, msgspec.Meta(ge=1)] = 250
+    robot: RobotConfig = RobotConfig()
+    data: DataConfig = DataConfig()
+    network: NetworkConfig = NetworkConfig()
+    recipe: training.Recipe = training.Recipe()
+
+
+class Trainee:
+    def __init__(self, config: TrainConfig, workdir: Path) -> None:
+        self.config, self.workdir, recipe = config, workdir, config.recipe
+        if recipe.supervised_weight and not (recipe.samples or recipe.supervise_compared):
+            raise PrescaError(
+                "L_supervised would see no views: set recipe.samples or recipe.supervise_compared."
+            )
+        data, validation = (
+            gather(worlds, config.data, config.robot, config.network.map_side, workdir)
+            for worlds in draw_worlds(config.world, config.resolution, config.data, config.seed)
+        )
+        if data is None:
+            raise PrescaError(
+                "The robot never had a choice to make in these runs. Raise data.episodes."
+            )
+        self.data, self._validation = data, validation
+        self.learner, self.step, self._curve = self._restore()
+        self._pending: list[Any] = []
+        self._plotted = len(self._curve)
+
+    @property
+    def is_done(self) -> bool:
+        return self.step >= self.config.recipe.steps
+
+    def next_batch(self) -> training.Batch:
+        config = self.config
+        return training.draw_batch(self.data.comparisons, config.recipe, config.seed, self.step)
+
+    def record(self, metrics: Callable[[], Any], learner: Callable[[], Learner]) -> None:
+        """Counts a step. Its outcome stays on the devices until a point of the curve is due."""
+        self.step += 1
+        self._pending.append(metrics)
+        is_saved = self.step % self.config.checkpoint_every == 0 or self.is_done
+        if not is_saved and self.step % max(self.config.recipe.steps // _POINTS_ON_CURVE, 1):
+            return
+        point, self._pending = _means([each() for each in self._pending]), []
+        self.learner = jax.device_get(learner())
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((point, self.learner))):
+            raise PrescaError(
+                f"The loss turned NaN or infinite by step {self.step}, so training stopped. The "
+                f"last good checkpoint, {checkpoint.training_states(self.workdir)[-1]}, is kept. "
+                "Lower recipe.learning_rate and train in a new --workdir."
+            )
+        self._curve.append({"step": self.step, **point, **(self._validate() if is_saved else {})})
+        if is_saved and team.is_leader():
+            self._plot()
+            self._save(self.learner, self.step, self._curve)
+
+    def finish(self) -> Result:
+        if team.is_leader():
+            robot = checkpoint.Checkpoint(self._estimator(), self.config.robot)
+            checkpoint.save_checkpoint(self.workdir, robot)
+        return {
+            "properties": self.config.properties,
+            "episodes": len(self.data.maps.goals),
+            "comparisons": len(self.data.comparisons.target),
+            "steps": self.step,
+            "parameters": sum(leaf.size for leaf in jax.tree.leaves(self.learner.params)),
+            "final": self._curve[-1],
+            "curve": self._curve,
+        }
+
+    def _estimator(self) -> Estimator:
+        return Estimator(self.config.network, self.learner.params, self.learner.batch_stats)
+
+    def _validate(self) -> dict[str, float]:
+        if self._validation is None:
+            return {}
+        (data, maps), estimator = self._validation, self._estimator()
+        recipe = msgspec.structs.replace(self.config.recipe, mirror=False, unpainted=0.0)
+        steps = range(-(-min(len(data.target), _VALIDATED) // recipe.batch))
+        batches, maps = (
+            (training.draw_batch(data, recipe, 0, n) for n in steps),
+            jax.device_put(maps),
+        )
+        return _means([training.validate(estimator, batch, maps, recipe) for batch in batches])
+
+    def _plot(self) -> None:
+        from tensorboardX import SummaryWriter
+
+        points, self._plotted = self._curve[self._plotted :], len(self._curve)
+        folder, first = str(self.workdir / "tensorboard"), points[0]["step"]
+        with SummaryWriter(folder, purge_step=first, filename_suffix=f".{first:09d}") as board:
+            for point in points:
+                for name in point.keys() - {"step"}:
+                    board.add_scalar(f"train/{name}", point[name], point["step"])
+
+    def _restore(self) -> tuple[Learner, int, list[dict[str, Any]]]:
+        """The latest state that is whole. The steps done fix the place in the data."""
+        fresh = new_estimator(self.config.network, jax.random.key(self.config.seed))
+        optimiser = training.make_optimiser(self.config.recipe)
+        learner = Learner(fresh.params, fresh.batch_stats, jax.jit(optimiser.init)(fresh.params))
+        if team.is_leader():
+            states = checkpoint.training_states(self.workdir)
+            while states and not checkpoints.is_whole(states[-1], checkpoint.TRAINING):
+                shutil.rmtree(states.pop())
+            if not states:
+                self._save(learner, 0, [])
+        team.wait_for_all()
+        latest = checkpoint.training_states(self.workdir)[-1]
+        saved = checkpoints.read_description(latest, checkpoint.TRAINING)
+        learner = checkpoints.load_tree(latest, checkpoint.TRAINING, learner)
+        return learner, saved["step"], saved["curve"]
+
+    def _save(self, learner: Learner, step: int, curve: list[dict[str, Any]]) -> None:
+        about = checkpoint.describe(self.config.network, self.config.robot)
+        path = self.workdir / "checkpoints" / f"step-{step:09d}"
+        description = about | {"step": step, "curve": curve}
+        checkpoints.save_tree(path, checkpoint.TRAINING, learner, description)
+
+
+def _means(metrics: list[Any]) -> dict[str, float]:
+    return jax.tree.map(lambda *values: float(np.mean(values)), *jax.device_get(metrics))
