@@ -57,11 +57,10 @@ def _per_comparison(worlds: list[World], robot: Checkpoint) -> float:
         lambda: training.train_step(
             learner,
             training.draw_batch(data, recipe, 0, 0),
-            stacked.cells,
-            stacked.goal,
-            config=estimator.config,
-            recipe=recipe,
-            properties=4,
+            training.Maps(stacked.cells, stacked.goal),
+            recipe,
+            estimator.config,
+            4,
         ),
         repeats=20,
     )

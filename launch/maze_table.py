@@ -15,7 +15,6 @@ from launch.batch import markdown
 from presca_jax.navigation.episode_files import read_episodes
 from presca_jax.runs.navigation import evaluate
 from presca_jax.runs.navigation.scores import saving, saving_interval
-from presca_jax.storage import journal
 
 _CONFIG = flags.DEFINE_string("config", "configs/maze.toml", "The recipe to train with.")
 _EPISODES = flags.DEFINE_string("episodes", None, "A list of episodes; else 500 generated mazes.")
@@ -33,7 +32,7 @@ def _costs(name: str, planner: str, checkpoint: Path) -> tuple[np.ndarray, dict[
     )
     if run.result["invalid"]:
         raise presca_jax.PrescaError(run.result["first_error"])
-    rows = journal.read(run.workdir / evaluate.JOURNAL, evaluate.EPISODES)
+    rows = evaluate.read_outcomes(run.workdir)
     return np.array([row[f"{planner}_cost_m"] for row in rows]), run.result["planners"][planner]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from presca_jax.errors import PrescaError
 
 if TYPE_CHECKING:
-    from presca_jax.runs.jobs import report, run
+    from presca_jax.runs.api import report, run
 
 __version__ = "0.1.0"
 __all__ = ["PrescaError", "report", "run"]
@@ -19,5 +19,5 @@ def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return importlib.import_module(f"presca_jax.{name}")
     if name in __all__:
-        return getattr(importlib.import_module("presca_jax.runs.jobs"), name)
+        return getattr(importlib.import_module("presca_jax.runs.api"), name)
     raise AttributeError(f"module 'presca_jax' has no attribute {name!r}")

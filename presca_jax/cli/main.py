@@ -8,7 +8,7 @@ from typing import Any
 from absl import flags
 
 from presca_jax import __version__
-from presca_jax.cli import navigation, pages, teaching
+from presca_jax.cli import navigation, pages, sweeps, teaching
 from presca_jax.cli.command import ADDRESS, Command, Flag
 from presca_jax.errors import PrescaError, unknown
 
@@ -23,7 +23,7 @@ _COMMON = (
 def commands() -> dict[str, Command]:
     """A command that both families offer takes the flags of both."""
     table: dict[str, Command] = {}
-    for command in (*teaching.COMMANDS, *navigation.COMMANDS, pages.SERVE):
+    for command in (*teaching.COMMANDS, *navigation.COMMANDS, pages.SERVE, *sweeps.COMMANDS):
         first = table.setdefault(command.name, command)
         merged = {flag.name: flag for flag in (*first.flags, *command.flags)}
         table[command.name] = first._replace(flags=tuple(merged.values()))
@@ -91,28 +91,32 @@ def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]
 
 
 def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
-    from presca_jax.runs import jobs
+    from presca_jax.runs import api
     from presca_jax.runs.config import read_settings
+    from presca_jax.runs.sweeps.sweep import status
 
     config = settings.pop("config", None)
-    if command.name in ("vocabulary", "report"):  # they take one folder from any command's config
+    if command.name in ("vocabulary", "report", "status"):  # they take one folder from any config
         settings = (read_settings(Path(config)) if config else {}) | settings
     if command.name == "vocabulary":
         from presca_jax.runs.teaching.vocabulary import manage
 
         return manage(settings.get("vocabulary"), words)
-    if command.name == "report":
+    if command.name in ("report", "status"):
         if "workdir" not in settings:
-            raise PrescaError("--workdir is required: the run to report on.")
-        return "\n".join(map(str, jobs.report(settings["workdir"])))
-    settings = jobs.merge_settings(command.name, config, settings)
+            raise PrescaError("--workdir is required: the run or the sweep to look at.")
+        if command.name == "status":
+            return status(Path(settings["workdir"]))
+        return "\n".join(map(str, api.report(settings["workdir"])))
+    settings = api.merge_settings(command.name, config, settings)
     workdir = settings.pop("workdir", None)
-    if command.name == "serve" or str(settings.get("teacher")).lower() == "web":
+    is_taught_by_a_person = str(settings.get("teacher")).lower() == "web"
+    if command.name == "serve" or (command.name == "teach" and is_taught_by_a_person):
         run = pages.open_page(command.name, settings, workdir)
     elif misplaced := [flag.name for flag in ADDRESS if flag.name in settings]:
         raise PrescaError(f"--{misplaced[0]} is for the page. Add --teacher=web, or drop it.")
     else:
-        run = jobs.run(command.name, workdir=workdir, **settings)
+        run = api.run(command.name, workdir=workdir, **settings)
     text = f"{run.summary}\nWorkdir: {run.workdir}"
     if "failure" in run.result:
         print(text)

@@ -13,6 +13,11 @@ _TASK = (
     Flag("goal", "ROW,COL (a generated maze has its own)"),
     Flag("frame", "cells (default), or world: X,Y in metres in the map's frame"),
 )
+_TEAM = (
+    Flag("coordinator", "to share one run among processes: the HOST:PORT of process 0"),
+    Flag("processes", "how many processes share the run"),
+    Flag("process", "which of them this is, counted from 0"),
+)
 _QUESTION = (
     *_TASK,
     Flag("step", "the moment to ask about: the steps taken so far (default: 0)"),
@@ -31,6 +36,7 @@ COMMANDS = (
             Flag("world", "where to train: maze (default), office, or a folder of maps"),
             _MAP[1],
             Flag("properties", "how many properties a comparison trains: 4 (default), 0 or all"),
+            *_TEAM,
         ),
     ),
     Command(
@@ -40,7 +46,9 @@ COMMANDS = (
             Flag("episodes", "navigation: a CSV of maps, starts and goals"),
             Flag("count", "navigation: without a CSV, how many episodes to draw (default: 100)"),
             Flag("planners", "navigation: any of learned,optimistic,oracle (default: all)"),
+            Flag("step", "navigation: a training run's step number, best, or all"),
             *_MAP,
+            *_TEAM,
         ),
     ),
     Command(

@@ -60,5 +60,5 @@ COMMANDS = (
         (Flag("pddl", "the domain's file; minecraft.pddl is shipped"),),
     ),
     Command("check", "test that an environment keeps to the protocol", (_ENV,)),
-    Command("report", "draw a finished run into report/ inside its --workdir"),
+    Command("report", "draw a finished run, or a sweep, into report/ inside its --workdir"),
 )

@@ -49,10 +49,15 @@ def training_states(workdir: Path) -> list[Path]:
     return sorted((workdir / "checkpoints").glob("step-*"))
 
 
-def at_step(workdir: Path, step: int | Literal["best"]) -> Path:
-    """The state of a training run at a step, or the one with the least validation loss."""
+def saved_steps(workdir: Path) -> dict[int, Path]:
     if not (states := {int(path.name[5:]): path for path in training_states(workdir)}):
         raise PrescaError(f"--step needs the workdir of `presca train`, and {workdir} is none.")
+    return states
+
+
+def at_step(workdir: Path, step: int | Literal["best"]) -> Path:
+    """The state of a training run at a step, or the one with the least validation loss."""
+    states = saved_steps(workdir)
     if step == "best":
         curve = checkpoints.read_description(states[max(states)], TRAINING)["curve"]
         losses = {p["step"]: p["validation_loss"] for p in curve if "validation_loss" in p}

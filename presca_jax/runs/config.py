@@ -84,7 +84,7 @@ def as_tree(config: Config) -> dict[str, Any]:
 
 
 def changes(config: Config) -> dict[str, Any]:
-    """The fields that differ from their defaults. A release that adds a field leaves these alone."""
+    """The fields that differ from their defaults, which a release that adds a field keeps."""
     usual = _flat_defaults(type(config))
     fields = flatten(msgspec.json.decode(msgspec.json.encode(config)))
     return {path: value for path, value in fields.items() if usual.get(path, ...) != value}

@@ -1,76 +1,41 @@
 """Finds the job for a command. Jobs are imported on demand, since they load JAX."""
 
+import functools
 import importlib
+import inspect
 import os
+import sys
+import typing
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.runs.config import build, flatten, read_settings
-from presca_jax.runs.workdir import Job, Result, command_of, execute
+from presca_jax.runs.config import Config
+from presca_jax.runs.workdir import Job, Result, command_of
 
-_TEACHING = ("teach", "correct")
-_NAVIGATION = ("train", "navigate", "explain", "intervene", "map")
-
-
-class Run(NamedTuple):
-    workdir: Path
-    result: Result
-    summary: str
-
-
-def run(
-    command: str,
-    /,
-    *,
-    workdir: str | Path | None = None,
-    config: str | Path | None = None,
-    **settings: Any,
-) -> Run:
-    """Does what `presca COMMAND` does. A section of the config is given as a dict."""
-    merged = merge_settings(command, config, settings)
-    in_file = merged.pop("workdir", None)
-    cache_compilations()
-    job = find_job(command, merged)
-    place, result = execute(job, build(job.config, merged), workdir or in_file)
-    return Run(place, result, job.summarise(result))
-
-
-def merge_settings(
-    command: str, config: str | Path | None, settings: Mapping[str, Any]
-) -> dict[str, Any]:
-    merged = read_settings(Path(config)) if config else {}
-    if (named := merged.pop("command", command)) != command:
-        raise PrescaError(f"{config} is a config for `presca {named}`, not `presca {command}`.")
-    merged |= flatten(settings)
-    if command == "teach" and merged.get("replay"):
-        return _module("teaching", "world").recorded_settings(Path(merged["replay"])) | merged
-    return merged
-
-
-def report(workdir: str | Path) -> list[Path]:
-    """Draws a finished run into `report/` inside its workdir, and returns the files."""
-    path = Path(workdir)
-    is_teaching = command_of(path) in _TEACHING or (path / "behaviour.npz").exists()
-    return _module("teaching" if is_teaching else "navigation", "report").report(path)
+TEACHING = ("teach", "correct")
+_FAMILIES = dict.fromkeys((*TEACHING, "causes", "check"), "teaching") | dict.fromkeys(
+    ("train", "navigate", "explain", "intervene", "map"), "navigation"
+)
 
 
 def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
+    if ":" in command:
+        return _job_of_function(command)
     if command == "evaluate":
         checkpoint = Path(str(settings.get("checkpoint", "")))
-        taught = (checkpoint / "run.json").is_file() and command_of(checkpoint) in _TEACHING
+        taught = (checkpoint / "run.json").is_file() and command_of(checkpoint) in TEACHING
         if "maps" in settings and not taught:
             raise PrescaError(
                 f"--maps needs the workdir of a teach run, and --checkpoint={checkpoint} is none."
             )
-        return _module("teaching" if taught else "navigation", command).JOB
-    families = dict.fromkeys((*_TEACHING, "causes", "check"), "teaching") | dict.fromkeys(
-        _NAVIGATION, "navigation"
-    )
-    if command not in families:
-        raise unknown("command", command, (*families, "evaluate"))
-    return _module(families[command], command).JOB
+        return module("teaching" if taught else "navigation", command).JOB
+    if command not in _FAMILIES:
+        raise unknown("command", command, (*_FAMILIES, "evaluate"))
+    return module(_FAMILIES[command], command).JOB
 
 
 def cache_compilations() -> None:
@@ -83,5 +48,34 @@ def cache_compilations() -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
-def _module(family: str, name: str) -> Any:
+def module(family: str, name: str) -> Any:
     return importlib.import_module(f"presca_jax.runs.{family}.{name}")
+
+
+@functools.cache
+def _job_of_function(name: str) -> Job[Any]:
+    """A user's `package.module:function`. Its parameters are the config, and it returns a dict."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    place, _, attribute = name.partition(":")
+    try:
+        function = getattr(importlib.import_module(place), attribute)
+        parameters = inspect.signature(function).parameters
+        types = typing.get_type_hints(function, include_extras=True)
+    except Exception as error:  # the user's own code may raise anything
+        raise PrescaError(f"Cannot load {name}: {type(error).__name__}: {error}.") from error
+    fields: list[Any] = [
+        (key, types.get(key, Any), msgspec.NODEFAULT if one.default is one.empty else one.default)
+        for key, one in parameters.items()
+        if key not in ("seed", "workdir")
+    ]
+    kind: Any = msgspec.defstruct(attribute, fields, bases=(Config,), frozen=True, kw_only=True)
+
+    def run(config: Config, workdir: Path) -> Result:
+        offered = msgspec.structs.asdict(config) | {"workdir": workdir}
+        result = function(**{key: offered[key] for key in parameters})
+        if not isinstance(result, dict):
+            raise PrescaError(f"{name} must return a dict, not a {type(result).__name__}.")
+        return msgspec.json.decode(msgspec.json.encode(result, enc_hook=lambda x: x.tolist()))
+
+    return Job(name, kind, run, str)

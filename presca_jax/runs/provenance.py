@@ -15,16 +15,21 @@ _PACKAGES = ("presca_jax", "jax", "jaxlib", "flax", "optax", "numpy")
 _CHECKOUT = Path(__file__).parents[2]
 
 
+def software() -> dict[str, Any]:
+    return {
+        "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
+        "python": platform.python_version(),
+        "commit": _commit(),
+    }
+
+
 @functools.cache
 def provenance() -> dict[str, Any]:
     import jax
 
     cpu = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
-    return {
-        "versions": {name: importlib.metadata.version(name) for name in _PACKAGES},
-        "python": platform.python_version(),
-        "commit": _commit(),
+    return software() | {
         "hardware": {
             "system": f"{platform.system()} {platform.machine()}",
             "cpu": model[1] if model else platform.processor(),

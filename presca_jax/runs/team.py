@@ -31,7 +31,9 @@ class _Word(enum.IntEnum):
     RUN, DONE, REFUSED = range(3)
 
 
-def join(team: Team) -> None:
+def join(job: Job[C], team: Team) -> None:
+    if not job.is_joint:
+        raise PrescaError("Only navigation's train and evaluate run on several processes.")
     if team.process >= team.processes:
         raise PrescaError(f"--process counts from 0, so it must be below {team.processes}.")
     jax.distributed.initialize(

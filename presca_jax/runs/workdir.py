@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 import filelock
 import tomli_w
@@ -22,6 +22,12 @@ RUN = Format("presca run")
 RESULT = Format("presca result")
 Result = dict[str, Any]
 _PATIENCE_S = 1.0  # `presca status` holds a lock for an instant, and so does a dying process
+
+
+class Run(NamedTuple):
+    workdir: Path
+    result: Result
+    summary: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +54,8 @@ class Job(Generic[C]):
     is_repeated: bool = False
     """Set where the result depends on the user's code, which no digest covers."""
     batching: Batching[C] | None = None
+    is_joint: bool = False
+    """Set where several processes can share one run."""
 
 
 def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[Path, Result]:
@@ -175,7 +183,8 @@ def _contents(workdir: Path) -> set[str]:
 
 def _check_free_or_same(job: Job[C], config: C, inputs: dict[str, str], workdir: Path) -> None:
     if not (workdir / "run.json").exists():
-        return check_empty(workdir)
+        check_empty(workdir)
+        return
     record = read_json(workdir / "run.json", RUN)
     if record["command"] != job.command:
         differences = [f"it was made by `presca {record['command']}`"]

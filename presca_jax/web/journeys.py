@@ -73,10 +73,9 @@ class Journeys:
         if not trip.corrections:
             grid = self.grid(trip.map)
             start, goal = grid.to_file_cells(np.array([trip.start, trip.goal])).tolist()
-            world, side = grid.world(start, goal), episode.map_side_of(self.robot.estimator)
-            return Leg(
-                world, self.robot, episode.begin(world, robot=self.robot.robot, map_side=side)
-            )
+            world, (estimator, robot, avoid) = grid.world(start, goal), self.robot
+            first = episode.begin(world, avoid, robot=robot, network=estimator.config)
+            return Leg(world, self.robot, first)
         earlier, (step, subgoal) = _before_correction(trip), trip.corrections[-1]
         world, robot, _ = self.leg(earlier)
         situation, explanation = (
@@ -114,7 +113,7 @@ class Journeys:
         if step not in {moment["step"] for moment in self.record(trip).moments}:
             raise PrescaError("The robot made no choice at that moment.")
         state = episode.advance(
-            first, world, robot.estimator, step, planner="learned", robot=robot.robot
+            first, world, robot.estimator, step, robot.avoid, planner="learned", robot=robot.robot
         )
         return next(decisions(world, robot, max_steps=self.max_steps, start=state))
 

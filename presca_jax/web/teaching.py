@@ -13,10 +13,10 @@ from presca_jax.concepts.interview import image_path, read_answers
 from presca_jax.concepts.teachers import Box
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Address, build
-from presca_jax.runs.jobs import Run, cache_compilations
+from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.teaching.answers import answers_csv
 from presca_jax.runs.teaching.teach import JOB
-from presca_jax.runs.workdir import reserved
+from presca_jax.runs.workdir import Run, reserved
 from presca_jax.web.server import Nothing, route, start_server
 from presca_jax.web.teaching_session import Choice, Session
 

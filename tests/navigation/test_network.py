@@ -19,9 +19,10 @@ def golden(shared_data):
 
 @pytest.fixture(scope="module")
 def inputs(golden):
-    images, no_map = golden["images"] / np.float32(255), np.zeros((6, 0, 0), np.uint8)
+    no_map, no_context = np.zeros((6, 0, 0), np.uint8), np.zeros((6, network.CONTEXT_SIZE))
+    views = View(np.zeros((6, 2)), golden["subgoal_offset"], no_map, no_context)
     build = jax.jit(jax.vmap(centred_inputs))
-    return build(images, golden["goal_offset"], golden["subgoal_offset"], no_map)
+    return build(golden["images"] / np.float32(255), golden["goal_offset"], views)
 
 
 def test_position_images(golden, inputs):
@@ -112,7 +113,12 @@ def test_a_mirrored_view_is_the_view_in_the_transposed_world():
     @jax.jit
     def look(cells, goal, position, subgoal):
         around = map_around(RevealedMap(cells == 1, cells > 1), position, subgoal, 8)
-        return observe(network.NetworkConfig(), cells, goal, View(position, subgoal, around))
+        return observe(
+            network.NetworkConfig(),
+            cells,
+            goal,
+            View(position, subgoal, around, np.zeros(network.CONTEXT_SIZE)),
+        )
 
     plain = look(cells, maze.goal, position, subgoal)
     found, wanted = mirrored(plain), look(cells.T, maze.goal[::-1], position[::-1], subgoal[::-1])

@@ -85,8 +85,8 @@ def test_the_robot_can_reach_all_of_an_office(seed):
 
 def test_pieces_of_any_floor_share_one_shape():
     random = np.random.default_rng(0)
-    for shape, sides in (((50, 900), [50, 384]), ((30, 40), [30, 40])):
+    for shape, sides in (((50, 900), [50, 768]), ((30, 40), [30, 40])):
         world = floors.cut_world([np.zeros(shape, np.uint8)], random)
-        assert world.cells.shape == (384, 384)
+        assert world.cells.shape == (384, 768)
         assert sorted(world.extent.tolist()) == sides
         assert world.cells[*world.start] == world.cells[*world.goal] == 0

@@ -90,7 +90,7 @@ def test_the_committed_configs():
     assert config("maze") == TrainConfig()
     assert config("maze_paper").network == PAPER_NETWORK
     for name in ("maze", "building"):
-        estimator, robot = load_checkpoint(name)
+        estimator, robot, _ = load_checkpoint(name)
         assert (estimator.config, robot) == (config(name).network, config(name).robot)
         assert checkpoint.locate(name).stat().st_size < 2e6
 

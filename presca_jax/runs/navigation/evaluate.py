@@ -1,18 +1,21 @@
 """`presca evaluate` for the robot: every planner on every episode of a list."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
+import jax
 import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
+from presca_jax.navigation import checkpoint, fleet
 from presca_jax.navigation.decision import PlannerName
-from presca_jax.navigation.episode import run_episode
 from presca_jax.navigation.episode_files import MAX_EPISODES, REQUIRED, EpisodeRow, read_episodes
 from presca_jax.navigation.map_files import read_map
 from presca_jax.navigation.parallel import on_all_cores
+from presca_jax.runs import team
 from presca_jax.runs.navigation import task
 from presca_jax.runs.navigation.scores import BASELINE, score
 from presca_jax.runs.progress import progress
@@ -21,7 +24,7 @@ from presca_jax.storage import files, journal
 
 PATHS = files.Format("navigation paths")
 EPISODES = files.Format("navigation episodes")
-JOURNAL = "episodes.jsonl"
+_JOURNALS = "episodes-*.jsonl"
 _FIGURES = ("cost_m", "outcome", "steps", "clearance_m", "overflowed")
 
 
@@ -35,44 +38,80 @@ class EvaluateConfig(task.RobotRunConfig, frozen=True, kw_only=True):
     # Without a list, `count` episodes are drawn on `map`, or in as many generated mazes.
     map: str | None = None
     count: Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)] = 100
+    step: Annotated[int, msgspec.Meta(ge=0)] | Literal["best"] | None = None
+    lanes: Annotated[int, msgspec.Meta(ge=1, le=4096)] | None = None  # episodes vmapped on a device
 
 
 def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
-    estimator, robot, _ = task.load_robot(config)
+    """Each process takes a share of the episodes, and each of its devices a share of those."""
+    robot = task.load_robot(_at_its_step(config))
     episodes, planners = _list_episodes(config), list(dict.fromkeys(config.planners))
     open_map = functools.lru_cache(maxsize=8)(read_map)
+    lanes, devices = config.lanes or fleet.default_lanes(), jax.local_devices()
 
-    def run(episode: EpisodeRow) -> dict[str, Any]:
-        try:
-            grid = open_map(episode.map_source(), config.resolution)
-            world = grid.world(*episode.task())
-        except PrescaError as error:
-            return {"error": str(error)} | {f"{name}_outcome": "invalid" for name in planners}
-        entry: dict[str, Any] = {"paths": {}, "warnings": task.warnings_about(config, grid)}
+    def run(rows: Sequence[int]) -> list[dict[str, Any]]:
+        entries: dict[int, dict[str, Any]] = {row: {"row": row} for row in rows}
+        tasks = {}
+        for row in rows:
+            try:
+                grid = open_map(episodes[row].map_source(), config.resolution)
+                tasks[row] = grid, grid.world(*episodes[row].task())
+                entries[row] |= {"paths": {}, "warnings": task.warnings_about(config, grid)}
+            except PrescaError as error:
+                entries[row] |= {"error": str(error)} | {
+                    f"{p}_outcome": "invalid" for p in planners
+                }
+        worlds = [world for _, world in tasks.values()]
         for name in planners:
-            end = run_episode(
-                world, estimator, planner=name, robot=robot, max_steps=config.max_steps
-            )
-            figures, path = task.outcome_of(end, world)
-            entry |= {f"{name}_{key}": value for key, value in figures.items()}
-            entry["paths"][name] = grid.to_file_cells(path).round(4).tolist()
-        return entry
+            ends = fleet.run_episodes(worlds, robot, name, config.max_steps, lanes)
+            for (row, (grid, world)), end in zip(tasks.items(), ends, strict=True):
+                figures, path = task.outcome_of(end, world)
+                entries[row] |= {f"{name}_{key}": value for key, value in figures.items()}
+                entries[row]["paths"][name] = grid.to_file_cells(path).round(4).tolist()
+        return list(entries.values())
 
-    done = journal.read(workdir / JOURNAL, EPISODES)
-    with progress("Evaluating", len(episodes)) as advance:
-        advance(len(done))
-        for entry in on_all_cores(run, episodes[len(done) :]):
-            journal.append(workdir / JOURNAL, EPISODES, entry)
-            done.append(entry)
-            advance(1)
+    def run_on_a_device(first: int) -> list[dict[str, Any]]:
+        with jax.default_device(devices[first // size % len(devices)]):
+            return run(left[first : first + size])
 
+    finished = {entry["row"] for entry in read_outcomes(workdir)}
+    left = [row for row in team.my_share(range(len(episodes))) if row not in finished]
+    size = 1 if lanes == 1 else max(1, min(4 * lanes, -(-len(left) // len(devices))))
+    with progress("Evaluating", len(left)) as advance:
+        for entries in on_all_cores(run_on_a_device, range(0, len(left), size)):
+            for entry in entries:
+                journal.append(workdir / f"episodes-{jax.process_index()}.jsonl", EPISODES, entry)
+            advance(len(entries))
+    team.wait_for_all()
+    return _conclude(config, workdir, episodes, planners) if team.is_leader() else {}
+
+
+def read_outcomes(workdir: Path) -> list[dict[str, Any]]:
+    """The episodes that any process has finished, in the order of their list."""
+    entries = (e for path in workdir.glob(_JOURNALS) for e in journal.read(path, EPISODES))
+    return sorted(entries, key=lambda entry: entry["row"])
+
+
+def _at_its_step(config: EvaluateConfig) -> EvaluateConfig:
+    if config.step is None:
+        return config
+    state = checkpoint.at_step(Path(config.checkpoint), config.step)
+    return msgspec.structs.replace(config, checkpoint=str(state))
+
+
+def _conclude(
+    config: EvaluateConfig, workdir: Path, episodes: list[EpisodeRow], planners: list[Any]
+) -> Result:
+    done = read_outcomes(workdir)
     errors = [f"Row {index}: {row['error']}" for index, row in enumerate(done) if "error" in row]
     if len(errors) == len(done):
-        (workdir / JOURNAL).unlink()
+        for path in workdir.glob(_JOURNALS):
+            path.unlink()
         raise PrescaError(f"None of the {len(done)} episodes could run. {errors[0]}")
     _write_tables(workdir, episodes, done, planners)
     return {
         "episodes": len(done),
+        **({} if config.step is None else {"step": int(_at_its_step(config).checkpoint[-9:])}),
         "invalid": len(errors),
         "first_error": errors[0] if errors else None,
         "planners": score(done, planners, config.seed),
@@ -136,7 +175,7 @@ def summarise(result: Result) -> str:
 
 
 def _inputs(config: EvaluateConfig) -> dict[str, str | Path | None]:
-    return task.robot_inputs(config) | {"episodes": config.episodes}
+    return task.robot_inputs(_at_its_step(config)) | {"episodes": config.episodes}
 
 
-JOB = Job("evaluate", EvaluateConfig, evaluate, summarise, _inputs)
+JOB = Job("evaluate", EvaluateConfig, evaluate, summarise, _inputs, is_joint=True)

@@ -10,7 +10,7 @@ from presca_jax.navigation.drawing import BLUE, MUTED, ORANGE
 from presca_jax.runs.navigation import evaluate, train
 from presca_jax.runs.navigation.scores import BASELINE
 from presca_jax.runs.workdir import Result, command_of, read_result
-from presca_jax.storage import files, journal
+from presca_jax.storage import files
 
 _LOSSES = {"comparison": "L_comp", "supervised": "L_supervised", "bounds": "L_bounds"}
 
@@ -35,8 +35,7 @@ def report(workdir: Path) -> list[Path]:
 
 def _costs(workdir: Path, result: Result) -> Figure:
     """Each planner against the optimistic one, a point per episode."""
-    rows = journal.read(workdir / evaluate.JOURNAL, evaluate.EPISODES)
-    rows = [row for row in rows if "error" not in row]
+    rows = [row for row in evaluate.read_outcomes(workdir) if "error" not in row]
     planners = result["planners"]
     others = [name for name in planners if name != BASELINE]
     if BASELINE not in planners or not others:

@@ -93,6 +93,5 @@ def _inputs(config: TrainConfig) -> dict[str, str | Path | None]:
     }
 
 
-JOB = Job(
-    "train", TrainConfig, train, summarise, _inputs, batching=Batching(_shape, train_together)
-)
+_BATCHING = Batching(_shape, train_together)
+JOB = Job("train", TrainConfig, train, summarise, _inputs, batching=_BATCHING, is_joint=True)

@@ -1,0 +1,70 @@
+"""What the command line and `presca_jax.run` share: from a command and its settings to a `Run`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from presca_jax.errors import PrescaError
+from presca_jax.runs.config import build, flatten, read_settings
+from presca_jax.runs.jobs import TEACHING, cache_compilations, find_job, module
+from presca_jax.runs.sweeps import checkpoints
+from presca_jax.runs.sweeps.plan import is_sweep
+from presca_jax.runs.sweeps.spec import read_spec
+from presca_jax.runs.sweeps.sweep import sweep
+from presca_jax.runs.workdir import Run, command_of, execute
+
+_TEAM = ("coordinator", "processes", "process")
+
+
+def run(
+    command: str,
+    /,
+    *,
+    workdir: str | Path | None = None,
+    config: str | Path | None = None,
+    **settings: Any,
+) -> Run:
+    """Does what `presca COMMAND` does. A section of the config is given as a dict."""
+    merged = merge_settings(command, config, settings)
+    in_file = merged.pop("workdir", None)
+    workdir = workdir or in_file
+    if command == "sweep":
+        return sweep(read_spec(merged), workdir)
+    if command == "evaluate" and checkpoints.names_many(merged):
+        return sweep(checkpoints.evaluations(merged), workdir)
+    cache_compilations()
+    joining = {field: merged.pop(field) for field in _TEAM if field in merged}
+    job = find_job(command, merged)
+    built = build(job.config, merged)
+    if joining:
+        from presca_jax.runs import team
+
+        team.join(job, build(team.Team, joining))
+        place, result = team.execute_jointly(job, built, workdir)
+    else:
+        place, result = execute(job, built, workdir)
+    return Run(place, result, job.summarise(result))
+
+
+def merge_settings(
+    command: str, config: str | Path | None, settings: Mapping[str, Any]
+) -> dict[str, Any]:
+    merged = read_settings(Path(config)) if config else {}
+    if command != "sweep":
+        if any(field.split(".")[0] in ("grid", "cases", "seeds") for field in merged):
+            raise PrescaError(f"{config} holds a sweep. Run it with `presca sweep`.")
+        if (named := merged.pop("command", command)) != command:
+            raise PrescaError(f"{config} is a config for `presca {named}`, not `presca {command}`.")
+    merged |= flatten(settings)
+    if command == "teach" and merged.get("replay"):
+        return module("teaching", "world").recorded_settings(Path(merged["replay"])) | merged
+    return merged
+
+
+def report(workdir: str | Path) -> list[Path]:
+    """Draws a finished run, or a sweep, into `report/` inside its workdir. Returns the files."""
+    path = Path(workdir)
+    if is_sweep(path):
+        return module("sweeps", "report").report(path)
+    is_teaching = command_of(path) in TEACHING or (path / "behaviour.npz").exists()
+    return module("teaching" if is_teaching else "navigation", "report").report(path)

@@ -1,0 +1,124 @@
+"""Runs a sweep on this machine, with a worker for each core or each GPU."""
+
+import collections
+import contextlib
+import json
+import os
+import queue
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from presca_jax.runs.sweeps import worker
+from presca_jax.runs.sweeps.plan import Planned
+from presca_jax.runs.sweeps.table import is_finished, record_failure
+
+Batch = list[Planned]
+
+
+def visible_gpus() -> list[str]:
+    """Found without JAX, which would claim memory on each of them."""
+    if os.environ.get("JAX_PLATFORMS") == "cpu" or not shutil.which("nvidia-smi"):
+        return []
+    if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [name for name in named.split(",") if name not in ("", "-1")]
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    answer = subprocess.run(query, capture_output=True, text=True, check=False)
+    return answer.stdout.split() if answer.returncode == 0 else []
+
+
+def run_batches(
+    sweep: Path, command: str, batches: Sequence[Batch], workers: int | None, log: str = "worker"
+) -> Iterator[int]:
+    """Yields the size of each batch as it ends. Vmapped batches get the whole machine."""
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    gpus, is_vmapped = visible_gpus(), any(len(batch) > 1 for batch in batches)
+    usual = 1 if is_vmapped else len(gpus) or len(cores) or os.cpu_count() or 1
+    count = min(workers or usual, len(batches))
+    waiting = collections.deque(batches)
+    ended: queue.SimpleQueue[int | Exception] = queue.SimpleQueue()
+
+    def serve(one: _Worker) -> None:
+        try:
+            with contextlib.suppress(IndexError):
+                while batch := waiting.popleft():
+                    one.do(batch)
+                    ended.put(len(batch))
+        except Exception as error:  # such as a full disk: raised in the caller's thread
+            ended.put(error)
+
+    team = [
+        _Worker(sweep, command, f"{log}-{n}", _share(cores, n, count), _share(gpus, n, count))
+        for n in range(count)
+    ]
+    try:
+        for one in team:
+            threading.Thread(target=serve, args=(one,), daemon=True).start()
+        for _ in batches:
+            if isinstance(size := ended.get(), Exception):
+                raise size
+            yield size
+    finally:
+        waiting.clear()
+        for one in team:
+            one.dismiss()
+
+
+def _share(items: list[Any], index: int, count: int) -> list[Any]:
+    return items[index % len(items) :: count] if items else []
+
+
+class _Worker:
+    """A worker process, started anew after it dies or retires."""
+
+    def __init__(
+        self, sweep: Path, command: str, name: str, cores: list[int], gpus: list[str]
+    ) -> None:
+        self._sweep, self._log = sweep, sweep / "logs" / f"{name}.log"
+        self._call = [sys.executable, "-m", worker.__name__, str(sweep), command, *map(str, cores)]
+        self._environment = {
+            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+            "OPENBLAS_NUM_THREADS": str(len(cores) or 1),
+            **os.environ,
+            **({"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}),
+        }
+        self._process: Any = None
+        self._is_dismissed = False
+
+    def do(self, batch: Batch) -> None:
+        process = self._process = self._process or self._start()
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.write(json.dumps(batch).encode() + b"\n")
+            process.stdin.flush()
+        if (reply := process.stdout.readline().decode()) == worker.READY:
+            return
+        self._process = None
+        process.communicate()
+        if reply == worker.RETIRING or self._is_dismissed:
+            return
+        code = process.returncode
+        how = f"by {signal.Signals(-code).name}" if code < 0 else f"with status {code}"
+        hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
+        for run in batch:
+            if not is_finished(self._sweep, run.name):
+                message = f"Its worker was ended {how}{hint}. See the sweep's logs/ folder."
+                record_failure(self._sweep, run.name, message)
+
+    def dismiss(self) -> None:
+        self._is_dismissed = True
+        if process := self._process:
+            process.kill()
+            process.wait()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._log.parent.mkdir(exist_ok=True)
+        with self._log.open("ab") as log:
+            pipe = subprocess.PIPE
+            return subprocess.Popen(
+                self._call, stdin=pipe, stdout=pipe, stderr=log, env=self._environment
+            )

@@ -1,0 +1,88 @@
+"""Checks every run of a sweep and names its workdir, before any of them starts."""
+
+import contextlib
+import functools
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from presca_jax.errors import PrescaError
+from presca_jax.runs.config import Typed, build, changes
+from presca_jax.runs.jobs import find_job
+from presca_jax.runs.sweeps.spec import Settings, Spec
+from presca_jax.runs.workdir import Job, digests, name_for
+from presca_jax.storage.files import Format, digest_path, read_json, write_json
+
+SWEEP = Format("presca sweep")
+PLAN_FILE = "sweep.json"
+
+
+class Planned(NamedTuple):
+    name: str
+    labels: Settings
+    settings: Settings
+    """The fields that differ from their defaults."""
+    problem: str | None = None
+
+
+class Plan(NamedTuple):
+    command: str
+    fixed: Settings
+    columns: list[str]
+    runs: list[Planned]
+
+
+def make_plan(spec: Spec) -> Plan:
+    """Points with the same config share a name, and so a workdir."""
+    command, digest = spec.options.command, functools.cache(digest_path)
+
+    @functools.cache
+    def job_for(checkpoint: str) -> Job[Any]:
+        return find_job(command, spec.fixed | {"checkpoint": checkpoint})
+
+    runs: dict[str, Planned] = {}
+    fixed: Settings = {}
+    for point in spec.points:
+        if point.problem:
+            name = name_for(command, point.settings)
+            runs[name] = Planned(name, point.labels, {}, point.problem)
+            continue
+        settings = spec.fixed | point.settings
+        job = job_for(str(settings.get("checkpoint", "")))
+        config = build(job.config, settings)
+        if str(settings.get("teacher")).lower() == "web":
+            raise PrescaError("A sweep runs unattended, so its teacher cannot be web.")
+        inputs: dict[str, str] = {}
+        with contextlib.suppress(PrescaError, OSError):  # the run will fail, and its row say why
+            inputs = digests(job, config, digest)
+        changed = changes(config)
+        labels = {
+            k: _read(config, k) if isinstance(v, Typed) else v for k, v in point.labels.items()
+        }
+        name = name_for(command, [changed, inputs])
+        runs.setdefault(json.dumps([name, labels], default=str), Planned(name, labels, changed))
+        fixed = fixed or {field: _read(config, field) for field in spec.fixed}
+    plain = json.loads(json.dumps([fixed, list(runs.values())], default=str))
+    return Plan(command, plain[0], list(spec.options.columns), list(map(Planned._make, plain[1])))
+
+
+def _read(config: Any, field: str) -> Any:
+    return functools.reduce(getattr, field.split("."), config)
+
+
+def is_sweep(workdir: Path) -> bool:
+    return (workdir / PLAN_FILE).is_file()
+
+
+def write_plan(workdir: Path, plan: Plan) -> None:
+    runs = [run._asdict() for run in plan.runs]
+    write_json(workdir / PLAN_FILE, SWEEP, plan._asdict() | {"runs": runs})
+
+
+def read_plan(workdir: Path) -> Plan:
+    stored = read_json(workdir / PLAN_FILE, SWEEP)
+    return Plan(**stored | {"runs": [Planned(**run) for run in stored["runs"]]})
+
+
+def workdir_of(sweep: Path, name: str) -> Path:
+    return sweep / "runs" / name

@@ -1,0 +1,27 @@
+"""Quick commands for sweeps."""
+
+import os
+import signal
+import time
+
+import numpy as np
+
+
+def square(workdir, x: float = 0.0, seed: int = 0, note: str = "", pause_s: float = 0.0):
+    """Logs each start outside the workdir, so that a test can count them."""
+    with (workdir.parent.parent / ".starts").open("a") as log:
+        log.write(f"{workdir.name}\n")
+    time.sleep(pause_s)
+    if x == -1:
+        raise ValueError("negative")
+    if x == -2:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return {"y": np.float32(x * x + seed), "x": x, "about": {"note": note, "pair": [1, 2]}}
+
+
+def stuck_once(workdir):
+    """Never ends unless it is stopped and started again."""
+    if not (workdir / "begun").exists():
+        (workdir / "begun").write_text(os.environ["SLURM_JOB_ID"])
+        time.sleep(600)
+    return {"restarts": int(os.environ["SLURM_RESTART_COUNT"])}
