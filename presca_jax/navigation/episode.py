@@ -135,6 +135,12 @@ def run_episode(
     return advance(state, world, used, max_steps, avoid, planner=planner, robot=robot)
 
 
+def reconsider(state: State) -> State:
+    """The robot stands where it stood, judges the same views anew, and decides again."""
+    beliefs = state.beliefs._replace(current=jnp.zeros_like(state.beliefs.current))
+    return state._replace(beliefs=beliefs, must_decide=jnp.bool_(True), map_changed=jnp.bool_(True))
+
+
 def decide(
     state: State,
     world: World,

@@ -50,6 +50,8 @@ def merge_settings(
     command: str, config: str | Path | None, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
     merged = read_settings(Path(config)) if config else {}
+    if config and "extends" in merged:
+        merged = read_settings(Path(config).parent / str(merged.pop("extends"))) | merged
     if command != "sweep":
         if any(field.split(".")[0] in ("grid", "cases", "seeds") for field in merged):
             raise PrescaError(f"{config} holds a sweep. Run it with `presca sweep`.")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import msgspec
 import numpy as np
 
@@ -83,12 +82,7 @@ class Journeys:
             self.explanation(earlier, step, subgoal),
         )
         corrected = explanations.intervene(situation, robot, explanation, anchors=self.anchors)
-        # The robot stands where it stood, judges the same views anew, and decides again.
-        state, yes = self._deciding(earlier, step), jnp.bool_(True)
-        beliefs = state.beliefs._replace(current=jnp.zeros_like(state.beliefs.current))
-        return Leg(
-            world, corrected, state._replace(beliefs=beliefs, must_decide=yes, map_changed=yes)
-        )
+        return Leg(world, corrected, episode.reconsider(self._deciding(earlier, step)))
 
     def _decisions(self, trip: Trip) -> Iterator[State]:
         world, robot, first = self.leg(trip)

@@ -15,6 +15,7 @@ from presca_jax.navigation.episode import MAX_STEPS, RobotConfig
 from presca_jax.navigation.estimator import View
 from presca_jax.navigation.experience import COMPARED, Comparison
 from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.network import MapSide
 from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.ordering import Distances
 from presca_jax.navigation.parallel import on_all_cores
@@ -39,6 +40,7 @@ class DataConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     drawn: Annotated[int, msgspec.Meta(ge=0, le=COMPARED)] = 0  # subgoals picked at random
     exclude: tuple[str, ...] = ()  # patterns for the maps of a folder that are kept for validation
     driver: str | None = None  # a checkpoint whose runs replace the optimistic planner's
+    map_side: MapSide = 0  # records a map that the network does not read, to share data with one
     folder: str | None = None  # where runs share their data; by default, inside the workdir
 
 
@@ -71,6 +73,7 @@ def gather(
     worlds: Sequence[World], config: DataConfig, robot: RobotConfig, map_side: int, workdir: Path
 ) -> Dataset | None:
     """The comparisons of one run in each world, read from disk where they are there already."""
+    map_side = map_side or config.map_side
     folder = Path(config.folder) if config.folder else workdir / "experience"
     driver = checkpoint.load_checkpoint(config.driver).estimator if config.driver else None
     driver_digest = config.driver and files.digest_path(checkpoint.locate(config.driver))
