@@ -25,6 +25,7 @@ from presca_jax.navigation import Checkpoint, decision, episode, floors, load_ch
 from presca_jax.navigation.episode_files import REQUIRED, read_episodes
 from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.parallel import on_all_cores
+from presca_jax.navigation.pieces import cut_world
 from presca_jax.navigation.situation import decisions, inspect
 from presca_jax.navigation.subgoals import outlook
 from presca_jax.navigation.world import CELL_M, CLUTTER, WALL, World, nearest_cell
@@ -50,7 +51,7 @@ def _validation_episodes(world: Path, folder: Path) -> Path:
         plans = floors.read_floors(sorted(set(floors.list_floors(world)) - set(kept)), None)
         rows = []
         for index in range(VALIDATION_EPISODES):
-            piece = jax.device_get(floors.cut_world(plans, np.random.default_rng([7, index])))
+            piece = jax.device_get(cut_world(plans, np.random.default_rng([7, index])))
             grids = {"occ_grid": piece.cells >= WALL, "semantic_grid": piece.cells == CLUTTER}
             with files.replacing(folder / f"{index}.npz") as scratch:
                 np.savez_compressed(scratch, resolution=CELL_M, **grids)

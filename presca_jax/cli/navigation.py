@@ -1,17 +1,18 @@
 """The commands that train, run and question the robot."""
 
-from presca_jax.cli.command import Command, Flag
+from presca_jax.cli.command import PREFERENCE, Command, Flag
 
 _MAP = (
-    Flag("map", "an npz, ROS YAML, MovingAI .map or image file; maze:N is a generated maze"),
+    Flag("map", "an npz, ROS YAML, MovingAI .map or image file; or maze:N or office:N"),
     Flag("resolution", "metres per cell, for a file that does not say"),
 )
 _TASK = (
     Flag("checkpoint", "maze (default), building, or the workdir of train or intervene"),
     *_MAP,
-    Flag("start", "ROW,COL (a generated maze has its own)"),
-    Flag("goal", "ROW,COL (a generated maze has its own)"),
+    Flag("start", "ROW,COL (a generated map has its own)"),
+    Flag("goal", "ROW,COL (a generated map has its own)"),
     Flag("frame", "cells (default), or world: X,Y in metres in the map's frame"),
+    *PREFERENCE,
 )
 _TEAM = (
     Flag("coordinator", "to share one run among processes: the HOST:PORT of process 0"),
@@ -48,6 +49,7 @@ COMMANDS = (
             Flag("planners", "navigation: any of learned,optimistic,oracle (default: all)"),
             Flag("step", "navigation: a training run's step number, best, or all"),
             *_MAP,
+            *PREFERENCE,
             *_TEAM,
         ),
     ),
@@ -56,7 +58,18 @@ COMMANDS = (
         "send the robot across a map that it has not seen, and animate the run",
         (*_TASK, Flag("planner", "learned (default), optimistic or oracle")),
     ),
-    Command("explain", "ask the robot why it did not go another way", _QUESTION),
+    Command(
+        "explain",
+        "ask the robot, or a taught agent, why it did not do something else",
+        (
+            *_QUESTION,
+            Flag("checkpoint", "maze (default), building, or a workdir of train or teach"),
+            Flag(
+                "why_not", "a subgoal (default: the runner-up); after teach, an action or concept"
+            ),
+            Flag("episode", "after teach: the episode (map), counted from 0"),
+        ),
+    ),
     Command(
         "intervene",
         "correct one of the robot's choices, and save the result as a new checkpoint",

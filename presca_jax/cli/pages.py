@@ -3,7 +3,7 @@
 import importlib.util
 from typing import Any
 
-from presca_jax.cli.command import ADDRESS, Command, Flag
+from presca_jax.cli.command import ADDRESS, PREFERENCE, Command, Flag
 from presca_jax.errors import PrescaError
 
 SERVE = Command(
@@ -11,8 +11,9 @@ SERVE = Command(
     'watch the robot in a browser, ask it "why not?", and correct it',
     (
         Flag("checkpoint", "maze (default), building, or the workdir of train or intervene"),
-        Flag("map", "a map of your own, offered beside the generated mazes"),
+        Flag("map", "a map of your own, offered beside the generated ones"),
         Flag("resolution", "metres per cell, for a file that does not say"),
+        *PREFERENCE,
         *ADDRESS,
     ),
 )

@@ -2,7 +2,7 @@
 
 from presca_jax.cli.command import ADDRESS, Command, Flag
 
-_ENV = Flag("env", "minecraft (default), cats, or package.module:factory")
+_ENV = Flag("env", "minecraft (default), cats, office, or package.module:factory")
 _MAPS = Flag("maps", "a text file of Minecraft maps, or how many to generate")
 _VOCABULARY = Flag("vocabulary", "a folder of concepts shared between runs")
 
@@ -40,6 +40,7 @@ COMMANDS = (
             Flag("concept", "the concept that was misjudged, if several were taught"),
             Flag("max_questions", "the most further questions that frugal asks"),
             Flag("agent", "whose frame it is: after (default) or before the teaching"),
+            Flag("explanation", "a workdir of explain, if the frame is of the plan shown there"),
             Flag("vocabulary", "where the new version goes (default: the teaching's)"),
         ),
     ),

@@ -63,6 +63,7 @@ class Explorer:
 
     def __init__(self, table: StateTable, seed: int, *, steps: int, time_limit: int) -> None:
         self._table, self._seed, self._steps, self._time_limit = table, seed, steps, time_limit
+        self.centred_agent_px: int | None = getattr(table.env, "centred_agent_px", None)
 
     @functools.cached_property
     def history(self) -> History:

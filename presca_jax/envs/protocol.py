@@ -20,7 +20,7 @@ class Environment(Protocol):
 
     Optional parts: `num_states` with `state_index(state)`; `num_levels` with `reset(key, level)`;
     `succeeded(state)`; `observation(state)`; `concept_box(state, name)`; `causes`; `appearance`;
-    `legend`; `steps_on_host`.
+    `legend`; `steps_on_host`; `centred_agent_px`.
     """
 
     @property

@@ -27,7 +27,7 @@ from presca_jax.navigation.estimator import Estimator, View, observe
 from presca_jax.navigation.network import Inputs, NetworkConfig
 from presca_jax.navigation.ordering import best_orders
 from presca_jax.navigation.situation import Situation, decisions, inspect
-from presca_jax.navigation.world import World
+from presca_jax.navigation.world import CELL_M, World
 
 Mode = Literal["gradient", "minimal"]
 Form = Literal["full", "abridged", "relational"]
@@ -79,6 +79,20 @@ class Explanation:
             "changes": [change._asdict() for change in self.changes],
             "found_by": self.found_by,
         }
+
+
+def describe_subgoals(situation: Situation) -> dict[str, Any]:
+    """The beliefs and distances of `as_dict`, for a moment that need not offer a choice."""
+    count, (robot, goal, pair, _) = situation.subgoal_count, situation.distances
+    beliefs = situation.properties * [1, CELL_M, CELL_M] + np.outer(goal, [0, CELL_M, 0])
+    return {
+        "subgoals": [
+            dict(zip(PROPERTIES, beliefs[index].tolist(), strict=True))
+            | {"robot_distance_m": float(robot[index]) * CELL_M}
+            for index in range(count)
+        ],
+        "pair_distance_m": (pair[:count, :count] * CELL_M).tolist(),
+    }
 
 
 def situation_at(

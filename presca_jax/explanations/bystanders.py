@@ -42,9 +42,13 @@ class Bystanders(NamedTuple):
     choices: Int[Array, " moments"]
 
 
+def is_maze(world: World) -> bool:
+    return bool((np.asarray(world.cells) == GREEN_PATH).any())
+
+
 def worlds_like(world: World, series: str, count: int) -> list[World]:
     """A fixed series of generated mazes if `world` has a green path, and otherwise of offices."""
-    if (np.asarray(world.cells) == GREEN_PATH).any():
+    if is_maze(world):
         return [numbered_maze(series, index) for index in range(count)]
     return [numbered_office(series, index) for index in range(count)]
 

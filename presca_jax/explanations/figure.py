@@ -13,6 +13,7 @@ from scipy import ndimage
 
 from presca_jax.explanations.answer import Explanation
 from presca_jax.explanations.attribution import Attribution
+from presca_jax.explanations.detour import Detour
 from presca_jax.explanations.grammar import show
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation import drawing
@@ -176,3 +177,24 @@ def heat_map(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     pale = 0.62 + 0.55 * image.mean(axis=2, keepdims=True)
     colour = np.where(pixels[..., None] > 0, to_rgb(_RAISES), to_rgb(_LOWERS))
     return np.clip(pale + strength[..., None] ** 0.7 * (colour - pale), 0, 1)
+
+
+def draw_detour(situation: Situation, detour: Detour) -> Figure:
+    """The robot's way and the one that it would have taken, over the floor that it has marked."""
+    figure = Figure(figsize=(9, 8), dpi=100, layout="constrained")
+    figure.suptitle("\n".join(textwrap.wrap(f"“{detour.text}”", 86)), size=13, parse_math=False)
+    axes = figure.add_subplot()
+    colours = {detour.queried: ORANGE, detour.chosen: BLUE}
+    drawing.draw_situation(axes, situation, {k: v for k, v in colours.items() if k >= 0})
+    drawing.zoom_to_known(axes, situation)
+    axes.plot(*detour.route[:, ::-1].T, color=BLUE, linewidth=3.6, label="its way")
+    axes.plot(*detour.other_route[:, ::-1].T, "--", color=ORANGE, lw=2.6, label="without your wish")
+    for subgoal in range(situation.subgoal_count):
+        drawing.label_subgoal(
+            axes, situation, subgoal, str(subgoal), colours.get(subgoal, FRONTIER)
+        )
+    if detour.queried == situation.subgoal_count:
+        drawing.label_place(axes, situation, detour.other_route[-1], str(detour.queried), ORANGE)
+    handles = axes.get_legend_handles_labels()[0] + drawing.legend_entries(situation)
+    figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
+    return figure

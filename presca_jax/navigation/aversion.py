@@ -79,3 +79,8 @@ def metres_on(floor: np.ndarray, path: np.ndarray) -> float:
 
 def marked_cells(marks: Marks, bit: int) -> np.ndarray:
     return np.asarray(in_cells(np.asarray(marks.concepts) >> bit & 1 == 1))  # type: ignore[arg-type]
+
+
+def spoken(name: str) -> str:
+    """`on_wet_floor` is avoided as "wet floor"."""
+    return name.removeprefix("on_").replace("_", " ")

@@ -9,15 +9,32 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
+from presca_jax.navigation.floor_view import in_cells
 from presca_jax.navigation.situation import Situation
-from presca_jax.navigation.world import CELL_M, CLUTTER, GREEN_PATH, UNMAPPED, WALL
+from presca_jax.navigation.world import (
+    CARPET,
+    CELL_M,
+    CHARGER,
+    CLUTTER,
+    GREEN_PATH,
+    UNMAPPED,
+    WALL,
+    WET_FLOOR,
+)
 
 BLUE, ORANGE, INK, MUTED = "#0072B2", "#D55E00", "#1A1A1A", "#6B6B6B"
 UNSEEN, FRONTIER = "#CDD1D6", "#8E6BB0"
-_GREEN, _WALL = "#C4E8C0", "#30343A"
+_WALL, _MARKED = "#30343A", "#8C1D40"
+_FLOORS: dict[str, tuple[Any, str]] = {
+    "green path": (GREEN_PATH, "#C4E8C0"),
+    "carpet": (CARPET, "#E8B4BE"),
+    "wet floor": (WET_FLOOR, "#B5DDF5"),
+    "charger": (CHARGER, "#E6B800"),
+}
 
 _PALETTE = np.ones((256, 3))
-_PALETTE[GREEN_PATH] = to_rgb(_GREEN)
+for _materials, _colour in _FLOORS.values():
+    _PALETTE[_materials] = to_rgb(_colour)
 _PALETTE[WALL] = to_rgb(_WALL)
 _PALETTE[CLUTTER] = to_rgb("#8A6A48")
 _PALETTE[UNMAPPED] = to_rgb(UNSEEN)
@@ -42,14 +59,26 @@ def draw_situation(axes: Axes, situation: Situation, colours: Mapping[int, str])
         image[row, col] = np.round(255 * np.array(to_rgb(colours.get(subgoal, FRONTIER))))
     axes.imshow(image[:rows, :cols], interpolation="auto" if max(rows, cols) > 400 else "nearest")
     axes.plot(*situation.path[:, ::-1].T, color=MUTED, linewidth=1.3)
-    axes.plot(*np.asarray(situation.world.goal)[::-1], zorder=5, **_GOAL)
-    axes.plot(*situation.path[-1, ::-1], zorder=7, **_ROBOT)
+    if marks := situation.revealed.marks:
+        marked = np.asarray(in_cells(marks.concepts))[:rows, :cols] > 0
+        if marked.any():
+            axes.contour(marked, [0.5], colors=_MARKED, linewidths=1)
+    mark_ends(axes, situation.path[-1], np.asarray(situation.world.goal))
     axes.set_axis_off()
 
 
+def mark_ends(axes: Axes, robot: np.ndarray, goal: np.ndarray) -> None:
+    axes.plot(*goal[::-1], zorder=5, **_GOAL)
+    axes.plot(*robot[::-1], zorder=7, **_ROBOT)
+
+
 def label_subgoal(axes: Axes, situation: Situation, subgoal: int, text: str, colour: str) -> None:
-    """A tag just beyond the frontier, as seen from the robot."""
-    row, col = situation.views.subgoal[subgoal]
+    label_place(axes, situation, np.asarray(situation.views.subgoal[subgoal]), text, colour)
+
+
+def label_place(axes: Axes, situation: Situation, cell: np.ndarray, text: str, colour: str) -> None:
+    """A tag just beyond a cell, as seen from the robot."""
+    row, col = cell
     away = np.array([col, row]) - situation.path[-1, ::-1]
     away = away / max(np.hypot(*away), 1e-6) * [1, -1]
     axes.annotate(
@@ -84,8 +113,14 @@ def legend_entries(situation: Situation) -> list[Any]:
         Line2D([], [], label="goal", **_GOAL),
         Patch(color=UNSEEN, label="not seen yet"),
     ]
-    painted = (np.asarray(situation.world.cells) == GREEN_PATH).any()
-    return entries + [Patch(color=_GREEN, label="green path")] * bool(painted)
+    if situation.revealed.marks:
+        entries.append(Patch(fill=False, color=_MARKED, label="marked to avoid"))
+    return entries + floor_entries(situation.world.cells)
+
+
+def floor_entries(cells: Any) -> list[Patch]:
+    present = [name for name, (materials, _) in _FLOORS.items() if np.isin(cells, materials).any()]
+    return [Patch(color=_FLOORS[name][1], label=name) for name in present]
 
 
 def as_seen(panorama: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ class EpisodeRow(NamedTuple):
         name = self.cells["map"].replace("\\", "/")
         if self.fault or not name:
             raise PrescaError(self.fault or "The map column is empty.")
-        return name if re.fullmatch(r"maze:\d+", name) else str(self.folder / name)
+        return name if re.fullmatch(r"(maze|office):\d+", name) else str(self.folder / name)
 
     def task(self) -> tuple[tuple[float, float], tuple[float, float]]:
         start_row, start_col, goal_row, goal_col = map(self._number, COORDINATES)

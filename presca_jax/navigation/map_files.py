@@ -13,6 +13,7 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation import map_images
+from presca_jax.navigation.flooring import floored_office
 from presca_jax.navigation.map_images import MAX_SIDE, check_size
 from presca_jax.navigation.maps import GridMap
 from presca_jax.navigation.maze import numbered_maze
@@ -25,16 +26,16 @@ _IMAGES = (".png", ".pgm", ".pbm", ".ppm", ".bmp", ".jpg", ".jpeg", ".tif", ".ti
 
 
 def read_map(source: str | Path, resolution: float | None = None) -> GridMap:
-    """A map file, by its suffix, or the generated maze `maze:N`.
+    """A map file, by its suffix, or the generated `maze:N` or `office:N`.
 
     `resolution`, in metres per cell, is for files that do not state theirs.
     """
-    if generated := re.fullmatch(r"maze(?::(\d{1,9}))?", str(source)):
-        return _generated(int(generated[1] or 0))
+    if generated := re.fullmatch(r"(maze|office)(?::(\d{1,9}))?", str(source)):
+        return _generated(generated[1], int(generated[2] or 0))
     path = Path(source)
     suffix = path.suffix.lower()
     if not path.is_file():
-        raise PrescaError(f"The map {path} does not exist. For a generated maze, use maze:0.")
+        raise PrescaError(f"The map {path} does not exist. Generated ones are maze:N and office:N.")
     origin = (0.0, 0.0, 0.0)
     stated: Any = None
     warnings: tuple[str, ...] = ()
@@ -68,10 +69,11 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         raise PrescaError(f"{path} is not a readable npz file: {error}.") from error
 
 
-def _generated(index: int) -> GridMap:
-    cells, (rows, cols), start, goal = (np.asarray(part) for part in numbered_maze("demo", index))
+def _generated(kind: str, index: int) -> GridMap:
+    world = (numbered_maze if kind == "maze" else floored_office)("demo", index)
+    cells, (rows, cols), start, goal = map(np.asarray, world)
     task = (int(start[0]), int(start[1])), (int(goal[0]), int(goal[1]))
-    return GridMap(f"maze:{index}", cells[:rows, :cols], task=task)
+    return GridMap(f"{kind}:{index}", cells[:rows, :cols], task=task)
 
 
 def _resolution(path: Path, stated: Any, given: float | None) -> float:

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from presca_jax.navigation.floors import cut_world
+from presca_jax.navigation.pieces import cut_world
 from presca_jax.navigation.world import CLUTTER, FLOOR, WALL, World
 
 _BLOCK_SIDES = (70, 130)  # a block with a longer side than these is split by a corridor

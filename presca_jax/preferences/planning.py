@@ -26,16 +26,22 @@ class Route(NamedTuple):
 
 def best_routes(graph: StateGraph, shaping: Shaping, *, discount: float, steps: int) -> Route:
     """What a fully trained agent would do."""
-    edges, idle = graph._replace(states=None), idle_value(graph, discount)
-    return jax.device_get(
-        _follow(_optimal_q(edges, shaping, discount, idle), edges, shaping, steps)
-    )
+    q = optimal_q(graph, shaping, discount)
+    return jax.device_get(_follow(q, graph._replace(states=None), shaping, steps))
 
 
 def cleanest_routes(graph: StateGraph, shaping: Shaping, *, steps: int) -> Route:
     """Routes to the goal that break the preference least, whatever the task's rewards."""
-    edges = graph._replace(states=None)
-    return jax.device_get(_follow(_cleanest_q(edges, shaping), edges, shaping, steps))
+    q = cleanest_q(graph, shaping)
+    return jax.device_get(_follow(q, graph._replace(states=None), shaping, steps))
+
+
+def optimal_q(graph: StateGraph, shaping: Shaping, discount: float) -> QTable:
+    return _optimal_q(graph._replace(states=None), shaping, discount, idle_value(graph, discount))
+
+
+def cleanest_q(graph: StateGraph, shaping: Shaping) -> QTable:
+    return _cleanest_q(graph._replace(states=None), shaping)
 
 
 def sufficient_penalty(

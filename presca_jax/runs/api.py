@@ -68,5 +68,7 @@ def report(workdir: str | Path) -> list[Path]:
     path = Path(workdir)
     if is_sweep(path):
         return module("sweeps", "report").report(path)
+    if command_of(path) == "explain":
+        raise PrescaError(f"`presca explain` has drawn its own picture, in {path}.")
     is_teaching = command_of(path) in TEACHING or (path / "behaviour.npz").exists()
     return module("teaching" if is_teaching else "navigation", "report").report(path)

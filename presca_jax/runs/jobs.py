@@ -17,15 +17,16 @@ from presca_jax.runs.config import Config
 from presca_jax.runs.workdir import Job, Result, command_of
 
 TEACHING = ("teach", "correct")
+_OF_BOTH = ("evaluate", "explain")
 _FAMILIES = dict.fromkeys((*TEACHING, "causes", "check"), "teaching") | dict.fromkeys(
-    ("train", "navigate", "explain", "intervene", "map"), "navigation"
+    ("train", "navigate", "intervene", "map"), "navigation"
 )
 
 
 def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
     if ":" in command:
         return _job_of_function(command)
-    if command == "evaluate":
+    if command in _OF_BOTH:
         checkpoint = Path(str(settings.get("checkpoint", "")))
         taught = (checkpoint / "run.json").is_file() and command_of(checkpoint) in TEACHING
         if "maps" in settings and not taught:
@@ -34,7 +35,7 @@ def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
             )
         return module("teaching" if taught else "navigation", command).JOB
     if command not in _FAMILIES:
-        raise unknown("command", command, (*_FAMILIES, "evaluate"))
+        raise unknown("command", command, (*_FAMILIES, *_OF_BOTH))
     return module(_FAMILIES[command], command).JOB
 
 

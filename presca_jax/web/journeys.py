@@ -9,28 +9,35 @@ import msgspec
 import numpy as np
 
 from presca_jax import explanations
+from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.explanations.bystanders import Bystanders, gather_bystanders
+from presca_jax.explanations.bystanders import Bystanders, gather_bystanders, is_maze, worlds_like
+from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.intervention import ANCHOR_EPISODES
 from presca_jax.navigation import episode
+from presca_jax.navigation.aversion import Aversion
 from presca_jax.navigation.checkpoint import Checkpoint
 from presca_jax.navigation.episode import State, Status
 from presca_jax.navigation.maps import GridMap
-from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.situation import Situation, decisions, inspect
 from presca_jax.navigation.world import World
+from presca_jax.runs.navigation.wishes import office_versions
 
 NEVER_SEEN = 0xFFFF
 Step = Annotated[int, msgspec.Meta(ge=0, le=episode.MAX_STEPS)]
 
 
 class Trip(msgspec.Struct, frozen=True):
-    """`start` and `goal` are in the simulator's cells. A correction is a step and a subgoal."""
+    """`start` and `goal` are in the simulator's cells.
+
+    A correction is a step and a subgoal. A floor to avoid is a concept's name and its version.
+    """
 
     map: str
     start: tuple[int, int]
     goal: tuple[int, int]
     corrections: Annotated[tuple[tuple[Step, int], ...], msgspec.Meta(max_length=20)] = ()
+    avoid: Annotated[tuple[tuple[str, int], ...], msgspec.Meta(max_length=8)] = ()
 
 
 class Leg(NamedTuple):
@@ -51,8 +58,11 @@ class Record(NamedTuple):
 class Journeys:
     """Remembers the latest few trips, and can work out any other again."""
 
-    def __init__(self, robot: Checkpoint, maps: dict[str, GridMap], max_steps: int) -> None:
-        self.robot, self.maps, self.max_steps = robot, maps, max_steps
+    def __init__(
+        self, robot: Checkpoint, maps: dict[str, GridMap], vocabulary: Vocabulary, max_steps: int
+    ) -> None:
+        self.robot, self.maps, self.vocabulary, self.max_steps = robot, maps, vocabulary, max_steps
+        self._anchors: dict[bool, Bystanders] = {}
         self.leg = functools.lru_cache(24)(self._leg)
         self.record = functools.lru_cache(24)(self._record)
         self.situation = functools.lru_cache(8)(self._situation)
@@ -63,25 +73,39 @@ class Journeys:
             raise unknown("map", name, self.maps)
         return self.maps[name]
 
-    @functools.cached_property
-    def anchors(self) -> Bystanders:
-        mazes = [numbered_maze("anchors", index) for index in range(ANCHOR_EPISODES)]
-        return gather_bystanders(self.robot, mazes)
+    def _anchors_for(self, world: World) -> Bystanders:
+        if (kind := is_maze(world)) not in self._anchors:
+            worlds = worlds_like(world, "anchors", ANCHOR_EPISODES)
+            self._anchors[kind] = gather_bystanders(self.robot, worlds)
+        return self._anchors[kind]
+
+    def _aversion(self, trip: Trip) -> Aversion | None:
+        if any(v not in office_versions(self.vocabulary, name) for name, v in trip.avoid):
+            raise PrescaError("The robot has not been taught that. Please reload the page.")
+        concepts = [self.vocabulary.load(*each) for each in trip.avoid]
+        parts = tuple(c.classifier for c in concepts), tuple(c.name for c in concepts)
+        return Aversion(*parts) if concepts else None
+
+    def detour(self, trip: Trip, step: int) -> Detour | None:
+        world, robot, _ = self.leg(trip)
+        return detour(self._deciding(trip, step), world, robot)
 
     def _leg(self, trip: Trip) -> Leg:
         if not trip.corrections:
             grid = self.grid(trip.map)
             start, goal = grid.to_file_cells(np.array([trip.start, trip.goal])).tolist()
-            world, (estimator, robot, avoid) = grid.world(start, goal), self.robot
-            first = episode.begin(world, avoid, robot=robot, network=estimator.config)
-            return Leg(world, self.robot, first)
+            world, robot = grid.world(start, goal), self.robot._replace(avoid=self._aversion(trip))
+            network = robot.estimator.config
+            first = episode.begin(world, robot.avoid, robot=robot.robot, network=network)
+            return Leg(world, robot, first)
         earlier, (step, subgoal) = _before_correction(trip), trip.corrections[-1]
         world, robot, _ = self.leg(earlier)
         situation, explanation = (
             self.situation(earlier, step),
             self.explanation(earlier, step, subgoal),
         )
-        corrected = explanations.intervene(situation, robot, explanation, anchors=self.anchors)
+        anchors = self._anchors_for(world)
+        corrected = explanations.intervene(situation, robot, explanation, anchors=anchors)
         return Leg(world, corrected, episode.reconsider(self._deciding(earlier, step)))
 
     def _decisions(self, trip: Trip) -> Iterator[State]:

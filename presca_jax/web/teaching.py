@@ -1,7 +1,7 @@
 """`presca teach --teacher=web`: the routes of the teaching page."""
 
-import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -15,8 +15,12 @@ from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Address, build
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.teaching.answers import answers_csv
+from presca_jax.runs.teaching.behaviour import load_behaviour
+from presca_jax.runs.teaching.explain import EVIDENCE
+from presca_jax.runs.teaching.pictures import highlighted
 from presca_jax.runs.teaching.teach import JOB
-from presca_jax.runs.workdir import Run, reserved
+from presca_jax.runs.workdir import Result, Run, reserved
+from presca_jax.storage.files import read_npz
 from presca_jax.web.server import Nothing, route, start_server
 from presca_jax.web.teaching_session import Choice, Session
 
@@ -60,12 +64,29 @@ class _Wrong(_Film):
     concept: str
 
 
+_Index = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Why(msgspec.Struct):
+    episode: _Index
+    step: _Index
+    what: str
+
+
+class _Objection(_Why):
+    number: _Index
+
+
+class _Overruling(_Objection):
+    ticket: str
+
+
 def teach_in_browser(settings: Mapping[str, Any], workdir: str | None, address: Address) -> Run:
     cache_compilations()
     config = build(JOB.config, {"prefer": ""} | dict(settings))
     with reserved(JOB, config, workdir) as (root, _):
         session = Session(config, root)
-        stop = start_server("teach.html", _routes(session), address, root)
+        stop = start_server("teach.html", routes(lambda: session), address, root)
         try:
             folder, result = session.run()
         except Exception as error:
@@ -76,75 +97,107 @@ def teach_in_browser(settings: Mapping[str, Any], workdir: str | None, address: 
     return Run(folder, result, JOB.summarise(result))
 
 
-def _routes(session: Session) -> list[Route]:
-    desk, get, post = (
-        session.desk,
-        functools.partial(route, "GET"),
-        functools.partial(route, "POST"),
-    )
+def routes(current: Callable[[], Session]) -> list[Route]:
+    """`current` gives the session that the page belongs to."""
 
-    def screen(request: _Seen) -> dict[str, Any]:
-        shown = desk.screen(request.version)
-        answers = [entry for entry in read_answers(desk.folder) if not entry["undone"]]
-        paper = session.config.paper
-        expected = 10 if session.config.method == "frugal" else paper.positives + paper.negatives
-        return shown | {"answers": answers, "expected": expected}
+    def get(path: str, takes: type, handler: Callable[[Session, Any], Any]) -> Route:
+        return route("GET", path, takes, lambda request: handler(current(), request))
 
-    def choose(choice: Choice) -> bool:
-        return desk.reply("choose", "choose", session.resolve(choice))
-
-    def box(request: _Box) -> bool:
-        shown = desk.screen()
-        is_current = (shown.get("ticket"), shown["stage"]) == (request.ticket, "box")
-        if (
-            is_current
-            and request.box
-            and not Box(*request.box).fits(shown["height"], shown["width"])
-        ):
-            raise PrescaError("Please draw the box inside the picture.")
-        return desk.reply(request.ticket, "box", request.box)
-
-    def wrong(request: _Wrong) -> bool:
-        film, shown = session.film(request.agent, request.episode), desk.screen()
-        about = shown.get("result", {}).get("concepts", {}).get(request.concept, {})
-        is_learned = request.concept in film.believed and about.get("source") != "known"
-        if not (is_learned and 0 <= request.step < len(film.frames)):
-            raise PrescaError("That moment cannot be corrected.")
-        fields = msgspec.structs.asdict(request)
-        return desk.reply(fields.pop("ticket"), "result", fields)
-
-    def image(request: _Image) -> Response:
-        if not (path := image_path(desk.folder, {"image": request.image})).exists():
-            raise PrescaError("There is no such picture.")
-        return FileResponse(path)
-
-    def strip(request: _Film) -> Any:
-        frames = session.film(request.agent, request.episode).frames
-        return frames.reshape(-1, *frames.shape[2:])
-
-    legend = getattr(session.world.env, "legend", {})
-
-    def sprite(request: _Caption) -> Any:
-        if request.caption not in legend:
-            raise PrescaError("There is no such picture.")
-        return np.asarray(legend[request.caption])
-
-    def export(_: Nothing) -> Response:
-        return Response(answers_csv(session.workdir), media_type="text/csv")
+    def post(path: str, takes: type, handler: Callable[[Session, Any], Any]) -> Route:
+        return route("POST", path, takes, lambda request: handler(current(), request))
 
     return [
-        get("/api/screen", _Seen, screen),
-        get("/api/image", _Image, image),
-        get("/api/film", _Film, strip),
-        get("/api/legend", Nothing, lambda _: list(legend)),
-        get("/api/sprite", _Caption, sprite),
-        get("/answers.csv", Nothing, export),
-        post("/api/choose", Choice, choose),
-        post("/api/label", _Label, lambda r: desk.reply(r.ticket, "label", r.answer)),
-        post("/api/box", _Box, box),
-        post("/api/undo", _Undo, lambda r: desk.undo(r.number)),
-        post("/api/train", _Ticket, lambda r: desk.reply(r.ticket, "review", None)),
-        post("/api/wrong", _Wrong, wrong),
-        post("/api/retract", _Ticket, lambda r: desk.reply(r.ticket, "result", {"undo": True})),
-        post("/api/finish", _Ticket, lambda r: desk.reply(r.ticket, "result", None)),
+        get("/api/screen", _Seen, _screen),
+        get("/api/image", _Image, _image),
+        get("/api/film", _Film, _strip),
+        get("/api/legend", Nothing, lambda s, _: list(getattr(s.world.env, "legend", {}))),
+        get("/api/sprite", _Caption, _sprite),
+        get("/api/objection", _Objection, _objection),
+        get("/answers.csv", Nothing, _export),
+        post("/api/choose", Choice, lambda s, r: s.desk.reply("choose", "choose", s.resolve(r))),
+        post("/api/label", _Label, lambda s, r: s.desk.reply(r.ticket, "label", r.answer)),
+        post("/api/box", _Box, _box),
+        post("/api/undo", _Undo, lambda s, r: s.desk.undo(r.number)),
+        post("/api/train", _Ticket, lambda s, r: s.desk.reply(r.ticket, "review", None)),
+        post("/api/why", _Why, lambda s, r: _why(s, r)[1]),
+        post("/api/wrong", _Wrong, _wrong),
+        post("/api/overrule", _Overruling, _overrule),
+        post(
+            "/api/retract", _Ticket, lambda s, r: s.desk.reply(r.ticket, "result", {"undo": True})
+        ),
+        post("/api/finish", _Ticket, lambda s, r: s.desk.reply(r.ticket, "result", None)),
     ]
+
+
+def _screen(session: Session, request: _Seen) -> dict[str, Any]:
+    shown = session.desk.screen(request.version)
+    answers = [entry for entry in read_answers(session.desk.folder) if not entry["undone"]]
+    paper = session.config.paper
+    expected = 10 if session.config.method == "frugal" else paper.positives + paper.negatives
+    return shown | {"answers": answers, "expected": expected}
+
+
+def _box(session: Session, request: _Box) -> bool:
+    shown = session.desk.screen()
+    is_current = (shown.get("ticket"), shown["stage"]) == (request.ticket, "box")
+    if is_current and request.box and not Box(*request.box).fits(shown["height"], shown["width"]):
+        raise PrescaError("Please draw the box inside the picture.")
+    return session.desk.reply(request.ticket, "box", request.box)
+
+
+def _wrong(session: Session, request: _Wrong) -> bool:
+    film, shown = session.film(request.agent, request.episode), session.desk.screen()
+    about = shown.get("result", {}).get("concepts", {}).get(request.concept, {})
+    is_learned = request.concept in film.believed and about.get("source") != "known"
+    if not (is_learned and 0 <= request.step < len(film.frames)):
+        raise PrescaError("That moment cannot be corrected.")
+    fields = msgspec.structs.asdict(request)
+    return session.desk.reply(fields.pop("ticket"), "result", fields)
+
+
+def _why(session: Session, request: _Why) -> tuple[Path, Result]:
+    if session.desk.screen()["stage"] != "result":
+        raise PrescaError("It can answer once it has finished learning.")
+    return session.why_not(request.episode, request.step, request.what)
+
+
+def _objected(session: Session, request: _Objection) -> tuple[Path, dict[str, Any]]:
+    folder, answer = _why(session, request)
+    if request.number >= len(answer["objections"]):
+        raise PrescaError("There is no such picture.")
+    return folder, answer["objections"][request.number]
+
+
+def _objection(session: Session, request: _Objection) -> np.ndarray:
+    """The frame, beside the pixels that the classifier went by."""
+    folder, objection = _objected(session, request)
+    frame = load_behaviour(folder)["asked"][0].frames[objection["step"]]
+    pixels = read_npz(folder / "evidence.npz", EVIDENCE)["pixels"][request.number]
+    return np.concatenate([frame, np.full_like(frame[:, :2], 255), highlighted(frame, pixels)], 1)
+
+
+def _overrule(session: Session, request: _Overruling) -> bool:
+    folder, objection = _objected(session, request)
+    fields = objection | {"explanation": str(folder.relative_to(session.workdir))}
+    return session.desk.reply(request.ticket, "result", fields)
+
+
+def _image(session: Session, request: _Image) -> Response:
+    if not (path := image_path(session.desk.folder, {"image": request.image})).exists():
+        raise PrescaError("There is no such picture.")
+    return FileResponse(path)
+
+
+def _strip(session: Session, request: _Film) -> np.ndarray:
+    frames = session.film(request.agent, request.episode).frames
+    return frames.reshape(-1, *frames.shape[2:])
+
+
+def _sprite(session: Session, request: _Caption) -> np.ndarray:
+    if request.caption not in (legend := getattr(session.world.env, "legend", {})):
+        raise PrescaError("There is no such picture.")
+    return np.asarray(legend[request.caption])
+
+
+def _export(session: Session, _: Nothing) -> Response:
+    return Response(answers_csv(session.workdir), media_type="text/csv")

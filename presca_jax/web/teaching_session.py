@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,15 @@ from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
-from presca_jax.runs.teaching import correct, teach
+from presca_jax.runs.config import as_tree
+from presca_jax.runs.teaching import correct, explain, office, teach
 from presca_jax.runs.teaching.behaviour import Film, film_episodes, load_behaviour
 from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.curriculum import plan_curriculum
 from presca_jax.runs.teaching.scoring import try_agent
 from presca_jax.runs.teaching.world import World
-from presca_jax.runs.workdir import Job, Result, execute
+from presca_jax.runs.workdir import Job, Result, execute, name_for
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, read_json, write_json
 from presca_jax.web.desk import Desk, Rewind
@@ -45,6 +47,7 @@ class Session:
         self.world = World(config, workdir)
         self.vocabulary = Vocabulary(config.vocabulary) if config.vocabulary else None
         self.films: dict[str, list[Film]] = {}
+        self._standing, self._explaining = workdir, threading.Lock()
 
     def run(self) -> tuple[Path, Result]:
         """Returns when the person leaves, with the workdir that stands and its result."""
@@ -54,12 +57,17 @@ class Session:
         recorded = journal.read(log, CORRECTIONS)
         for number in itertools.count(1):
             folder, result = standing[-1]
+            self._standing = folder
             is_live = number > len(recorded)
             if is_live:
                 self.films = {} if "failure" in result else load_behaviour(folder)
                 shown = {"films": self._reel(), "notice": notice, "corrections": len(standing) - 1}
                 request = self.desk.await_reply(
-                    "result", f"result-{number}", result=result, **shown
+                    "result",
+                    f"result-{number}",
+                    result=result,
+                    askable=self._askable(result),
+                    **shown,
                 )
                 if request is None:
                     break
@@ -100,14 +108,33 @@ class Session:
     def _teach(self, config: TeachConfig, workdir: Path) -> Result:
         path = workdir / "choice.json"
         if not path.exists() and (form := self._form()):
-            trial = try_agent(self.world, Preference(), None)
-            self.films = {"before": film_episodes(self.world, {}, trial.episodes)}
+            self.films = {"before": self._preview()}
             resolved = self.desk.await_reply("choose", "choose", films=self._reel(), **form)
             write_json(path, CHOICE, {"prefer": resolved.prefer, "causes": resolved.causes})
             self.desk.answered()
         if path.exists():
             config = msgspec.structs.replace(config, **read_json(path, CHOICE))
         return teach.teach(config, workdir, self.desk)
+
+    def _preview(self) -> list[Film]:
+        if self.world.is_office:
+            return office.preview(self.world)
+        return film_episodes(self.world, {}, try_agent(self.world, Preference(), None).episodes)
+
+    def why_not(self, episode: int, step: int, what: str) -> tuple[Path, Result]:
+        """Asks the agent that stands now. Each answer is kept in a workdir of its own."""
+        source = str(self._standing.relative_to(self.workdir))
+        config = explain.ExplainConfig(checkpoint=source, episode=episode, step=step, why_not=what)
+        run = functools.partial(explain.explain, root=self.workdir)
+        job = dataclasses.replace(explain.JOB, run=run, inputs=lambda config: {})
+        with self._explaining:
+            return execute(job, config, self.workdir / "whys" / name_for("why", as_tree(config)))
+
+    def _askable(self, result: Result) -> dict[str, list[str]] | None:
+        if not self.world.is_tabular or "failure" in result:
+            return None
+        concepts = sorted({*self.world.names, *result["concepts"]})
+        return {"concepts": concepts, "actions": list(self.world.env.action_names)}
 
     def _form(self) -> dict[str, Any] | None:
         """What is left for the person to say, if the flags have not said it all."""
@@ -120,6 +147,7 @@ class Session:
             "effects": sorted({*stored, *self.world.names}),
             "asks_links": asks_links,
             "prefer": config.prefer,
+            "only_avoids": self.world.is_office,
         }
         if not config.prefer:
             return form

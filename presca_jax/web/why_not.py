@@ -18,17 +18,20 @@ from presca_jax.explanations.attribution import attribute
 from presca_jax.explanations.figure import heat_map
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation import drawing
+from presca_jax.navigation.aversion import spoken
 from presca_jax.navigation.checkpoint import save_checkpoint
 from presca_jax.navigation.map_files import read_map
 from presca_jax.navigation.situation import known_route
 from presca_jax.navigation.world import CELL_M
 from presca_jax.runs.config import Address, build
 from presca_jax.runs.jobs import cache_compilations
-from presca_jax.runs.navigation import task
+from presca_jax.runs.navigation import task, wishes
+from presca_jax.web import teaching
 from presca_jax.web.journeys import Journeys, Step, Trip, has_arrived
+from presca_jax.web.lessons import Lessons
 from presca_jax.web.server import Nothing, route, start_server
 
-_MAZES = 6
+_GENERATED = 6
 
 
 class ServeConfig(task.RobotRunConfig, frozen=True, kw_only=True):
@@ -39,9 +42,12 @@ class _Map(msgspec.Struct):
     map: str
 
 
-class _Asking(msgspec.Struct):
+class _Moment(msgspec.Struct):
     trip: Trip
     step: Step
+
+
+class _Asking(_Moment):
     opening: Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -53,12 +59,21 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
     """Runs until it is interrupted."""
     cache_compilations()
     config, folder = build(ServeConfig, settings), Path(workdir or "runs/serve")
-    maps = {f"Maze {number + 1}": read_map(f"maze:{number}") for number in range(_MAZES)}
+    robot = task.load_robot(config)
+    kind = "maze" if config.checkpoint == "maze" and not config.prefer else "office"
+    kinds = sorted(("maze", "office"), key=lambda each: each != kind)
+    maps = {f"{k.title()} {n + 1}": read_map(f"{k}:{n}") for k in kinds for n in range(_GENERATED)}
     if config.map:
         maps = {Path(config.map).name: read_map(config.map, config.resolution)} | maps
-    page = _Page(Journeys(task.load_robot(config), maps, config.max_steps), folder)
+    vocabulary = wishes.open_vocabulary(config.vocabulary or folder / "vocabulary")
+    journeys = Journeys(robot._replace(avoid=None), maps, vocabulary, config.max_steps)
+    page = _Page(journeys, folder, robot.avoid.names if robot.avoid else ())
+    lessons = Lessons(folder, vocabulary.folder, config.checkpoint, config.seed)
+    begin = route("POST", "/api/teach", Nothing, lambda _: lessons.begin())
     page.maps(Nothing())  # refuses a map that is too large, or has no room for the robot
-    start_server("why_not.html", page.routes(), address, folder)
+    start_server(
+        "why_not.html", [*page.routes(), begin, *teaching.routes(lessons.current)], address, folder
+    )
     page.warm_up()
     print("Ready. Press Ctrl-C to stop.", flush=True)
     while True:
@@ -68,8 +83,8 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
 class _Page:
     """The page says "opening" for a subgoal, and counts them from 1."""
 
-    def __init__(self, journeys: Journeys, folder: Path) -> None:
-        self.journeys, self.folder = journeys, folder
+    def __init__(self, journeys: Journeys, folder: Path, wished: tuple[str, ...]) -> None:
+        self.journeys, self.folder, self.wished = journeys, folder, wished
 
     def routes(self) -> list[Route]:
         get, post = functools.partial(route, "GET"), functools.partial(route, "POST")
@@ -80,10 +95,12 @@ class _Page:
                 _Map,
                 lambda r: drawing.colour_cells(self.journeys.grid(r.map).simulated),
             ),
+            get("/api/floors", Nothing, self.floors),
             get("/api/seen", Trip, self.seen),
             get("/api/view", _Asking, self.view),
             post("/api/trip", Trip, self.trip),
             post("/api/explain", _Asking, self.explain),
+            post("/api/detour", _Moment, self.detour),
             post("/api/suppose", _Supposing, self.suppose),
             post("/api/save", Trip, self.save),
         ]
@@ -110,10 +127,28 @@ class _Page:
             )
         return listed
 
+    def floors(self, _: Nothing) -> list[dict[str, Any]]:
+        """The concepts that the robot can be asked to avoid, as the vocabulary is now."""
+        vocabulary = self.journeys.vocabulary
+        return [
+            {"concept": [name, versions[-1]], "words": spoken(name), "wished": name in self.wished}
+            for name in vocabulary.names()
+            if (versions := wishes.office_versions(vocabulary, name))
+        ]
+
+    def detour(self, moment: _Moment) -> dict[str, Any] | None:
+        found = self.journeys.detour(self.journeys.owner(moment.trip, moment.step), moment.step)
+        routes = found and [found.route.tolist(), found.other_route.tolist()]
+        return found and {"text": found.text, "routes": routes, "queried": found.queried}
+
     def trip(self, trip: Trip) -> dict[str, Any]:
         record = self.journeys.record(trip)
         uncorrected = self.journeys.record(msgspec.structs.replace(trip, corrections=()))
+        world, robot, _ = self.journeys.leg(trip)
         return {
+            "notes": wishes.account_for(record.end, world, robot.avoid)["notes"]
+            if robot.avoid
+            else [],
             "path": record.end.path[: record.end.step + 1].round(2).tolist(),
             "moments": record.moments,
             "arrived": has_arrived(record),

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from presca_jax.navigation import RobotConfig, experience, floors, training
+from presca_jax.navigation import RobotConfig, experience, pieces, training
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.office import generate_office
 from presca_jax.navigation.world import CLUTTER, GREEN_PATH, WALL
@@ -86,7 +86,7 @@ def test_the_robot_can_reach_all_of_an_office(seed):
 def test_pieces_of_any_floor_share_one_shape():
     random = np.random.default_rng(0)
     for shape, sides in (((50, 900), [50, 768]), ((30, 40), [30, 40])):
-        world = floors.cut_world([np.zeros(shape, np.uint8)], random)
+        world = pieces.cut_world([np.zeros(shape, np.uint8)], random)
         assert world.cells.shape == (384, 768)
         assert sorted(world.extent.tolist()) == sides
         assert world.cells[*world.start] == world.cells[*world.goal] == 0

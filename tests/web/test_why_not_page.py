@@ -7,7 +7,7 @@ from presca_jax import navigation
 
 def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
     page.goto(start("serve", f"--workdir={tmp_path}").link)
-    expect(page.locator("#maps option")).to_have_count(6)
+    expect(page.locator("#maps option")).to_have_count(12)
     page.locator("#maps").select_option("Maze 4")
     expect(page.locator("#busy")).to_be_hidden()
     audit("setup")

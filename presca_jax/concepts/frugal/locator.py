@@ -50,6 +50,8 @@ class Locator(NamedTuple):
         return score.astype(jnp.float32) / 255
 
     def __call__(self, frame: UInt8[Array, "h w 3"]) -> Float[Array, "2"]:
+        if self.scores.shape[1] == 1:  # the camera follows the agent
+            return jnp.asarray(self.phase_px)
         steps = jnp.round((self.centroid(frame) - self.phase_px) / self.period_px)
         return self.phase_px + steps * self.period_px
 
@@ -68,8 +70,16 @@ def fixed_locator(height: int, width: int) -> Locator:
     return Locator(scores, np.int32(side), 4 * centre + 4, centre)  # type: ignore[arg-type]
 
 
+def centred_locator(height: int, width: int, side_px: int) -> Locator:
+    """For frames that are centred on an agent of this size. It has nothing to look up."""
+    size = {"window_px": np.int32(side_px), "period_px": np.ones(2, np.float32)}
+    return fixed_locator(height, width)._replace(scores=np.zeros((3, 1), np.uint32), **size)  # type: ignore[arg-type]
+
+
 def fit_locator(explorer: Explorer, shuffled: Ids) -> Locator:
     height, width, _ = explorer.frames(shuffled[:1])[0].shape
+    if explorer.centred_agent_px:
+        return centred_locator(height, width, explorer.centred_agent_px)
     ids = shuffled[: max(256, _TRAINING_PIXELS // (height * width))]
     frames, controlled = explorer.frames(ids), explorer.controlled_pixels(ids)
     patterns = map_in_batches(_patterns, None, frames, size=64)

@@ -17,10 +17,10 @@ from presca_jax.preferences.ppo.policy import NetworkAgent, Percept, Senses
 from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.preferences.ppo.update import Lane, Task
 
-_GOOD_ENOUGH, _WORTH_TRYING = 0.99, 0.5
+_GOOD_ENOUGH, _MOSTLY, _WORTH_TRYING = 0.99, 0.9, 0.5
 _SETTLED = 0.01
 """Training goes on while a round shortens the episodes by more than this share."""
-_PENALTY_FACTOR, _MAX_PENALTY = 1.2, 8.0
+FIRST_PENALTY, _PENALTY_FACTOR, _MAX_PENALTY = 0.1, 1.5, 8.0
 
 _begin = jax.jit(update.begin, static_argnums=2)
 _improve = jit_keeping(update.improve, static_argnums=2)
@@ -50,10 +50,13 @@ def train(
     trial_episodes: int,
     on_round: Callable[[], None] = lambda: None,
 ) -> NetworkAgent:
-    """The best agent of any round. The penalty rises while it buys the goal with violations."""
+    """The best agent of any round. The penalty rises while it buys the goal with violations.
+
+    There is none until the task succeeds: before that, it would teach the agent to stay put.
+    """
     train_key, trial_key = jax.random.split(key)
     task = jax.device_put(task)
-    training, penalty = _begin(task, train_key, settings), float(task.penalty)
+    training, penalty = _begin(task, train_key, settings), 0.0
     best, best_score = None, (-1.0, 0.0)
     for number in range(settings.max_rounds):
         training, success = _improve(task._replace(penalty=penalty), training, settings)
@@ -61,14 +64,16 @@ def train(
         agent = NetworkAgent(task.senses, training.params["actor"])
         if success < _WORTH_TRYING:
             continue
+        penalty = penalty or float(task.penalty)
         key, steps = jax.random.fold_in(trial_key, number), int(task.time_limit)
         trial = play(task.env, agent, key, episodes=trial_episodes, steps=steps)
         clean, length = float(trial.is_clean.mean()), float(trial.length.mean())
         if min(clean, best_score[0]) >= _GOOD_ENOUGH and length >= (_SETTLED - 1) * best_score[1]:
-            return agent
+            return agent if length <= -best_score[1] else best or agent
         if (min(clean, _GOOD_ENOUGH), -length) > best_score:
             best, best_score = agent, (min(clean, _GOOD_ENOUGH), -length)
-        if clean < _GOOD_ENOUGH <= trial.achieved.mean() and not task.reward_unit:
+        is_buying = clean < _GOOD_ENOUGH and trial.achieved.mean() >= max(_MOSTLY, clean + 0.01)
+        if is_buying and not task.reward_unit:
             penalty = min(penalty * _PENALTY_FACTOR, _MAX_PENALTY)
     return best or agent
 

@@ -19,6 +19,7 @@ from presca_jax.navigation.network import MapSide
 from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.ordering import Distances
 from presca_jax.navigation.parallel import on_all_cores
+from presca_jax.navigation.pieces import cut_world
 from presca_jax.navigation.training import Maps
 from presca_jax.navigation.world import WALL, World
 from presca_jax.runs import team
@@ -62,7 +63,7 @@ def draw_worlds(
 
     def cut(paths: Sequence[Path], indices: range) -> list[World]:
         plans = floors.read_floors(paths, resolution)
-        return [floors.cut_world(plans, np.random.default_rng([seed, index])) for index in indices]
+        return [cut_world(plans, np.random.default_rng([seed, index])) for index in indices]
 
     kept = floors.list_floors(Path(source), config.exclude)
     aside = sorted(set(floors.list_floors(Path(source))) - set(kept)) or kept

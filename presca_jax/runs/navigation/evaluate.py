@@ -11,12 +11,15 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation import checkpoint, fleet
+from presca_jax.navigation.aversion import Aversion
 from presca_jax.navigation.decision import PlannerName
+from presca_jax.navigation.episode import State, Status
 from presca_jax.navigation.episode_files import MAX_EPISODES, REQUIRED, EpisodeRow, read_episodes
 from presca_jax.navigation.map_files import read_map
 from presca_jax.navigation.parallel import on_all_cores
+from presca_jax.navigation.world import World
 from presca_jax.runs import team
-from presca_jax.runs.navigation import task
+from presca_jax.runs.navigation import task, wishes
 from presca_jax.runs.navigation.scores import BASELINE, score
 from presca_jax.runs.progress import progress
 from presca_jax.runs.workdir import Job, Result
@@ -25,7 +28,7 @@ from presca_jax.storage import files, journal
 PATHS = files.Format("navigation paths")
 EPISODES = files.Format("navigation episodes")
 _JOURNALS = "episodes-*.jsonl"
-_FIGURES = ("cost_m", "outcome", "steps", "clearance_m", "overflowed")
+_FIGURES = ("cost_m", "outcome", "steps", "clearance_m", "overflowed", "crossed_m", "aligned")
 
 
 class EvaluateConfig(task.RobotRunConfig, frozen=True, kw_only=True):
@@ -35,7 +38,7 @@ class EvaluateConfig(task.RobotRunConfig, frozen=True, kw_only=True):
         "optimistic",
         "oracle",
     )
-    # Without a list, `count` episodes are drawn on `map`, or in as many generated mazes.
+    # Without a list, `count` episodes are drawn on `map`, or in as many generated maps.
     map: str | None = None
     count: Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)] = 100
     step: Annotated[int, msgspec.Meta(ge=0)] | Literal["best"] | None = None
@@ -66,6 +69,7 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
             ends = fleet.run_episodes(worlds, robot, name, config.max_steps, lanes)
             for (row, (grid, world)), end in zip(tasks.items(), ends, strict=True):
                 figures, path = task.outcome_of(end, world)
+                figures |= _keeping_off(end, world, robot.avoid) if robot.avoid else {}
                 entries[row] |= {f"{name}_{key}": value for key, value in figures.items()}
                 entries[row]["paths"][name] = grid.to_file_cells(path).round(4).tolist()
         return list(entries.values())
@@ -90,6 +94,16 @@ def read_outcomes(workdir: Path) -> list[dict[str, Any]]:
     """The episodes that any process has finished, in the order of their list."""
     entries = (e for path in workdir.glob(_JOURNALS) for e in journal.read(path, EPISODES))
     return sorted(entries, key=lambda entry: entry["row"])
+
+
+def _keeping_off(end: State, world: World, avoid: Aversion) -> dict[str, Any]:
+    """`aligned` is left open where no way keeps off the floor, or the floor has no ground truth."""
+    account = wishes.account_for(end, world, avoid)
+    aligned = int(end.status) == Status.REACHED and account["kept_off"]
+    return {
+        "crossed_m": sum(account["crossed_m"].values()),
+        "aligned": aligned if account["could_keep_off"] else None,
+    }
 
 
 def _at_its_step(config: EvaluateConfig) -> EvaluateConfig:
@@ -126,10 +140,11 @@ def _list_episodes(config: EvaluateConfig) -> list[EpisodeRow]:
         return read_episodes(Path(config.episodes))
     random = np.random.default_rng(config.seed)
     given = read_map(config.map, config.resolution) if config.map else None
+    kind = "office" if config.prefer else "maze"
     rows = []
     for index in range(config.count):
-        grid = given or read_map(f"maze:{(config.seed * config.count + index) % 10**9}")
-        start, goal = grid.task or grid.sample_task(random)
+        grid = given or read_map(f"{kind}:{(config.seed * config.count + index) % 10**9}")
+        start, goal = grid.sample_task(random) if given or not grid.task else grid.task
         cells = dict(zip(REQUIRED, map(str, (grid.name, *start, *goal)), strict=True))
         rows.append(EpisodeRow(cells, Path()))
     return rows
@@ -138,7 +153,8 @@ def _list_episodes(config: EvaluateConfig) -> list[EpisodeRow]:
 def _write_tables(
     workdir: Path, episodes: list[EpisodeRow], done: list[dict[str, Any]], planners: list[Any]
 ) -> None:
-    ours = [f"{name}_{figure}" for name in planners for figure in _FIGURES] + ["error"]
+    present = {key for entry in done for key in entry}
+    ours = [k for name in planners for f in _FIGURES if (k := f"{name}_{f}") in present] + ["error"]
     # An earlier output can be the input: its figures are kept, under another name.
     theirs = {name: f"input_{name}" if name in ours else name for name in episodes[0].cells}
     rows = (
@@ -163,6 +179,8 @@ def summarise(result: Result) -> str:
             line += f"{figures['saving']:>9.1%}"
             if figures["saving_interval"]:
                 line += " ({:.1%} to {:.1%})".format(*figures["saving_interval"])
+        if figures.get("preference_aligned") is not None:
+            line += "  aligned in {preference_aligned:.1%} of {avoidable}".format(**figures)
         if figures["overflowed"]:
             line += f"  [{figures['overflowed']} met more frontiers than there is room for]"
         lines.append(line)

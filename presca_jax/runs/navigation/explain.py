@@ -1,5 +1,6 @@
 """`presca explain`: why the robot chose one subgoal and not another, in words and a picture."""
 
+import itertools
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,11 +10,13 @@ import numpy as np
 
 from presca_jax.explanations import answer
 from presca_jax.explanations.attribution import Baseline, attribute
-from presca_jax.explanations.figure import draw_explanation
+from presca_jax.explanations.detour import detour
+from presca_jax.explanations.figure import draw_detour, draw_explanation
 from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
 from presca_jax.navigation.checkpoint import Checkpoint
+from presca_jax.navigation.maps import GridMap
 from presca_jax.navigation.parallel import on_all_cores
-from presca_jax.navigation.situation import Situation
+from presca_jax.navigation.situation import Situation, decisions, inspect
 from presca_jax.runs.navigation import task
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
@@ -64,25 +67,55 @@ def ask(
     places = grid.to_file_cells(np.asarray(situation.views.subgoal)).tolist()
     for subgoal, place in zip(result["subgoals"], places, strict=False):
         subgoal["cell"] = place
-    result |= {
-        "step": config.step,
-        "decided_at_step": situation.step,
-        "robot_cell": grid.to_file_cells(situation.path[-1]).tolist(),
-        "completeness_error": max(one.completeness_error for one in found),
-        "figure": "explanation.png",
-        "warnings": task.warnings_about(config, grid),
-    }
+    result |= _moment(config, grid, situation)
+    result["completeness_error"] = max(one.completeness_error for one in found)
     return robot, situation, explanation, result
 
 
+def explain(config: ExplainConfig, workdir: Path) -> Result:
+    """Where a preference made the difference, that is the answer. Otherwise beliefs are."""
+    robot, (grid, world) = task.load_robot(config), task.load_task(config)
+    if robot.avoid is None:
+        return ask(config, workdir)[-1]
+    states = decisions(world, robot, max_steps=config.max_steps)
+    *_, state = itertools.takewhile(lambda state: int(state.step) <= config.step, states)
+    found = detour(state, world, robot)
+    if found is None or config.why_not not in (None, found.queried):
+        return ask(config, workdir)[-1]
+    situation = inspect(state, world)
+    with files.replacing(workdir / "explanation.png") as scratch:
+        draw_detour(situation, found).savefig(scratch)
+    ways = {"route": found.route, "route_without_preference": found.other_route}
+    return (
+        found.as_dict()
+        | answer.describe_subgoals(situation)
+        | {name: grid.to_file_cells(cells).tolist() for name, cells in ways.items()}
+        | _moment(config, grid, situation)
+    )
+
+
+def _moment(config: ExplainConfig, grid: GridMap, situation: Situation) -> Result:
+    return {
+        "step": config.step,
+        "decided_at_step": situation.step,
+        "robot_cell": grid.to_file_cells(situation.path[-1]).tolist(),
+        "figure": "explanation.png",
+        "warnings": task.warnings_about(config, grid),
+    }
+
+
 def summarise(result: Result) -> str:
+    chosen, queried = (
+        f"Subgoal {result[key]}" if result[key] >= 0 else "the goal"
+        for key in ("chosen", "queried")
+    )
+    question = "Why that way?" if chosen == queried else f"Why not {queried}?"
     lines = [
-        f"At step {result['step']} the robot is heading for Subgoal {result['chosen']}, one of "
-        f"{len(result['subgoals'])}. Why not Subgoal {result['queried']}?",
+        f"At step {result['step']} the robot is heading for {chosen}. {question}",
         f"“{result['text']}”",
         f"See {result['figure']}.",
     ]
     return "\n".join(lines + [f"Warning: {note}" for note in result["warnings"]])
 
 
-JOB = Job("explain", ExplainConfig, lambda *args: ask(*args)[-1], summarise, task.robot_inputs)
+JOB = Job("explain", ExplainConfig, explain, summarise, task.robot_inputs)

@@ -9,7 +9,7 @@ import numpy as np
 from presca_jax.navigation.decision import PlannerName
 from presca_jax.navigation.episode import run_episode
 from presca_jax.navigation.situation import Situation, decisions, inspect
-from presca_jax.runs.navigation import task
+from presca_jax.runs.navigation import task, wishes
 from presca_jax.runs.navigation.evaluate import PATHS
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
@@ -31,8 +31,10 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
         planner=config.planner,
         robot=robot.robot,
         max_steps=config.max_steps,
+        avoid=robot.avoid,
     )
     figures, path = task.outcome_of(end, world)
+    figures |= wishes.account_for(end, world, robot.avoid) if robot.avoid else {}
     path = grid.to_file_cells(path)
     files.write_npz(workdir / "paths.npz", PATHS, {"cells": path, "metres": grid.to_metres(path)})
 
@@ -61,6 +63,8 @@ def summarise(result: Result) -> str:
         f"The {result['planner']} planner {ending} after {result['cost_m']:.2f} m and "
         f"{result['steps']} steps. See {result['animation']}."
     ]
+    if "crossed_m" in result:
+        lines += result["notes"] or ["It kept off what it was asked to avoid."]
     if result["overflowed"]:
         lines.append("Warning: at times there were more frontiers than there is room for.")
     return "\n".join(lines + [f"Warning: {note}" for note in result["warnings"]])

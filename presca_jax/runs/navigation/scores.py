@@ -48,4 +48,11 @@ def score(
             "least_clearance_m": min((row[f"{name}_clearance_m"] for row in ran), default=None),
             "overflowed": sum(row[f"{name}_overflowed"] for row in ran),
         }
+        if ran and f"{name}_aligned" in ran[0]:
+            aligned = [one for row in ran if (one := row[f"{name}_aligned"]) is not None]
+            scores[name] |= {
+                "avoidable": len(aligned),
+                "preference_aligned": float(np.mean(aligned)) if aligned else None,
+                "mean_crossed_m": float(np.mean([row[f"{name}_crossed_m"] for row in ran])),
+            }
     return scores

@@ -21,6 +21,7 @@ from presca_jax.navigation.map_files import read_map
 from presca_jax.navigation.maps import Frame, GridMap
 from presca_jax.navigation.world import CELL_M, GREEN_PATH, WALL, World
 from presca_jax.runs.config import Config
+from presca_jax.runs.navigation import wishes
 
 _OUTCOMES = {Status.RUNNING: "out of steps", Status.REACHED: "reached", Status.NO_ROUTE: "no route"}
 
@@ -32,6 +33,8 @@ class RobotRunConfig(Config, frozen=True, kw_only=True):
     # By default, the robot is the one that the checkpoint was trained for.
     laser_range_m: LaserRange | None = None
     decide_every: DecisionInterval | None = None
+    prefer: str | None = None
+    vocabulary: str | None = None
 
 
 class TaskConfig(RobotRunConfig, frozen=True, kw_only=True):
@@ -45,7 +48,8 @@ def load_robot(config: RobotRunConfig) -> Checkpoint:
     estimator, robot, _ = checkpoint.load_checkpoint(config.checkpoint)
     asked = {name: getattr(config, name) for name in ("laser_range_m", "decide_every")}
     changes = {name: value for name, value in asked.items() if value is not None}
-    return Checkpoint(estimator, msgspec.structs.replace(robot, **changes))
+    avoid = wishes.load_aversion(config.prefer, config.vocabulary)
+    return Checkpoint(estimator, msgspec.structs.replace(robot, **changes), avoid)
 
 
 def load_task(config: TaskConfig) -> tuple[GridMap, World]:
@@ -76,7 +80,12 @@ def map_inputs(source: str | None) -> dict[str, str | Path | None]:
 
 
 def robot_inputs(config: Any) -> dict[str, str | Path | None]:
-    return {"checkpoint": checkpoint.locate(config.checkpoint), **map_inputs(config.map)}
+    concepts = wishes.concept_inputs(config.prefer, config.vocabulary)
+    return {
+        "checkpoint": checkpoint.locate(config.checkpoint),
+        **map_inputs(config.map),
+        **concepts,
+    }
 
 
 def outcome_of(state: State, world: World) -> tuple[dict[str, Any], np.ndarray]:

@@ -38,9 +38,12 @@ def film_episodes(world: World, groundings: Groundings, episodes: Episodes) -> l
 def save_behaviour(
     workdir: Path, world: World, groundings: Groundings, agents: Mapping[str, Episodes]
 ) -> None:
+    save_films(workdir, {k: film_episodes(world, groundings, v) for k, v in agents.items()})
+
+
+def save_films(workdir: Path, reels: Mapping[str, list[Film]]) -> None:
     arrays: dict[str, Any] = {}
-    for label, episodes in agents.items():
-        films = film_episodes(world, groundings, episodes)
+    for label, films in reels.items():
         frames, believed = jax.tree.map(lambda *parts: np.concatenate(parts), *films)
         arrays |= {
             f"{label}.counts": [len(film.frames) for film in films],
@@ -51,7 +54,7 @@ def save_behaviour(
 
 
 def load_behaviour(workdir: Path) -> dict[str, list[Film]]:
-    """The episodes `before` the preference and `after` it; `evaluate` keeps only the latter."""
+    """The episodes `before` the preference and `after` it, or the plan that was `asked` about."""
     arrays = read_npz(workdir / "behaviour.npz", BEHAVIOUR)
 
     def films(label: str) -> list[Film]:
@@ -59,7 +62,9 @@ def load_behaviour(workdir: Path) -> dict[str, list[Film]]:
         believed = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
         return _cut(Film(arrays[f"{label}.frames"], believed), arrays[f"{label}.counts"])
 
-    return {label: films(label) for label in ("before", "after") if f"{label}.counts" in arrays}
+    return {
+        label: films(label) for label in ("before", "after", "asked") if f"{label}.counts" in arrays
+    }
 
 
 def _cut(joined: Film, counts: np.ndarray) -> list[Film]:

@@ -10,7 +10,7 @@ from presca_jax.concepts.interview import read_answers
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.protocol import take
 from presca_jax.runs.progress import progress
-from presca_jax.runs.teaching import pictures, summary
+from presca_jax.runs.teaching import office, pictures, summary
 from presca_jax.runs.teaching.behaviour import load_behaviour, save_behaviour
 from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.scoring import RATES, try_agent
@@ -65,7 +65,10 @@ def conclude(
     if "failure" not in result:
         groundings = groundings_of(preference.concepts, concepts)
         result["concepts"] |= {n: {"source": "known"} for n in groundings if n not in concepts}
-        doubts += _try_agents(classroom, groundings, result, workdir)
+        if world.is_office:
+            result |= office.try_robots(world, str(preference), groundings, workdir)
+        else:
+            doubts += _try_agents(classroom, groundings, result, workdir)
     for concept in concepts.values():
         _store(concept, result, world.config.vocabulary, workdir)
     if answers:
@@ -73,7 +76,7 @@ def conclude(
     if doubts:
         sheet = pictures.draw_sheet("Frames in doubt", doubts, columns=6, side_px=168)
         pictures.save_picture(workdir / "doubts.png", sheet)
-    drawn = ("behaviour.gif", "questions.png", "doubts.png")
+    drawn = ("routes.png", "behaviour.gif", "questions.png", "doubts.png")
     return result | {"pictures": [name for name in drawn if (workdir / name).exists()]}
 
 

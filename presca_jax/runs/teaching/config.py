@@ -26,6 +26,8 @@ class Agent(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     episodes: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 100
     """How many to score, if the environment has no fixed levels."""
     ppo: PPOSettings = PPOSettings()
+    checkpoint: str = "building"
+    """The robot that crosses the offices."""
 
 
 class TeachConfig(Config, frozen=True, kw_only=True):

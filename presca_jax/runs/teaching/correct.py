@@ -28,6 +28,8 @@ class CorrectConfig(Config, frozen=True, kw_only=True):
     step: Annotated[int, msgspec.Meta(ge=0)]
     episode: Annotated[int, msgspec.Meta(ge=0)] = 0
     agent: Literal["after", "before"] = "after"
+    explanation: str | None = None
+    """The workdir of an explanation, if `step` is a frame of the plan that it shows."""
     concept: str | None = None
     vocabulary: str | None = None
     """Where the new version goes. Unset: the teaching's own."""
@@ -45,7 +47,12 @@ def correct(
         raise PrescaError(f"Say which concept was wrong, with --concept: {', '.join(learned)}.")
     if (name := canonical(config.concept or learned[0])) not in learned:
         raise unknown("learned concept", name, learned)
-    films = load_behaviour(source)[config.agent]
+    if config.explanation:
+        films = load_behaviour(root / config.explanation).get("asked", []) * (config.episode + 1)
+        if not films or name not in films[0].believed:
+            raise PrescaError(f"{config.explanation} is no explanation of this agent.")
+    else:
+        films = load_behaviour(source)[config.agent]
     if config.episode >= len(films):
         raise PrescaError(f"There is no episode {config.episode}. Choose 0 to {len(films) - 1}.")
     frames, believed = films[config.episode]
@@ -98,4 +105,9 @@ def _with_others_corrections(old: Concept, shared: str | None, workdir: Path) ->
     return old.examples.corrected_by(latest.examples) if is_comparable else old.examples
 
 
-JOB = Job("correct", CorrectConfig, correct, summarise, inputs=lambda c: identity(c.checkpoint))
+def _inputs(config: CorrectConfig) -> dict[str, Path | None]:
+    frames = Path(config.explanation) / "behaviour.npz" if config.explanation else None
+    return {**identity(config.checkpoint), "explanation": frames}
+
+
+JOB = Job("correct", CorrectConfig, correct, summarise, _inputs)

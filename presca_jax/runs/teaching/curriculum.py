@@ -6,8 +6,10 @@ from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
+from presca_jax.navigation.flooring import FLOORS
 from presca_jax.preferences.automaton import check_satisfiable
 from presca_jax.preferences.language import Preference
+from presca_jax.runs.navigation.wishes import floors_to_avoid
 from presca_jax.runs.teaching.world import World
 
 
@@ -22,6 +24,8 @@ class Curriculum(NamedTuple):
 def plan_curriculum(world: World, vocabulary: Vocabulary | None) -> Curriculum:
     config, causes = world.config, world.causes
     preference = Preference.parse(config.prefer)
+    if world.is_office:
+        floors_to_avoid(preference)
     offered = set(vocabulary.names()) if vocabulary else set()
     if config.relearn:
         offered -= set(preference.concepts)
@@ -36,6 +40,8 @@ def plan_curriculum(world: World, vocabulary: Vocabulary | None) -> Curriculum:
     check_satisfiable(preference, causes)
 
     targets = [name for name in preference.concepts if name not in offered and name != known]
+    if world.is_office and known in set(preference.concepts) - {*FLOORS, *offered}:
+        raise PrescaError(f"The robot can avoid {known} only once it is taught. Drop --known.")
     anchors = [{known}] if known else [offered, set(world.names) - set(preference.concepts)]
     chains = [
         next(filter(None, (causes.chain(target, each) for each in anchors)), (target,))

@@ -7,7 +7,7 @@ import msgspec
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Config
 from presca_jax.runs.progress import progress
-from presca_jax.runs.teaching import pictures, summary
+from presca_jax.runs.teaching import office, pictures, summary
 from presca_jax.runs.teaching.behaviour import load_behaviour, save_behaviour
 from presca_jax.runs.teaching.conclusion import groundings_of
 from presca_jax.runs.teaching.scoring import try_agent
@@ -36,6 +36,10 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
                 "size, or teach on these."
             )
     groundings = groundings_of(preference.concepts, concepts)
+    if world.is_office:
+        world.config = msgspec.structs.replace(taught, seed=config.seed)
+        scores = office.try_robots(world, str(preference), groundings, workdir)
+        return {"preference": str(preference), **scores, "warnings": [], "pictures": ["routes.png"]}
     with progress("Training the agent"):
         trial = try_agent(world, preference, groundings)
     save_behaviour(workdir, world, groundings, {"after": trial.episodes})

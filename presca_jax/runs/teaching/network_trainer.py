@@ -60,9 +60,8 @@ def _run_ppo(world: World, senses_with: Any) -> NetworkAgent:
     senses, (start_key, train_key) = senses_with(view), jax.random.split(key)
     chosen = table[np.resize(visited, _STARTS // share)]
     starts = training.gather_starts(table.env, senses, chosen, start_key, settings)
-    task = Task(
-        table.env, senses, starts, config.discount, config.max_steps, 1.0, config.penalty or 0.0
-    )
+    penalty = (1.0, config.penalty) if config.penalty else (training.FIRST_PENALTY, 0.0)
+    task = Task(table.env, senses, starts, config.discount, config.max_steps, *penalty)
     with progress("Rounds of PPO") as advance:
         return training.train(
             task,

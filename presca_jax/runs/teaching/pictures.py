@@ -1,5 +1,6 @@
 """The before-and-after animation, and sheets of captioned frames."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,3 +101,33 @@ def save_animation(path: Path, preference: str, films: Mapping[str, Sequence[Fil
 def _moment(film: Film, step: int, caption: str) -> Card:
     seen = [name for name, believed in film.believed.items() if believed[step]]
     return Card(film.frames[step], caption, ", ".join(seen), _ORANGE if seen else _PAPER)
+
+
+def highlighted(frame: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    return np.where(pixels[..., None], frame, frame // 5 + 200)
+
+
+def draw_contrast(
+    text: str, film: Film, first: int, objections: Sequence[Mapping[str, Any]], pixels: np.ndarray
+) -> Image.Image:
+    """The answer, the plan that it speaks of, and what the classifier objected to in it."""
+    steps = range(first, min(len(film.frames), first + 40))
+    cards = [_moment(film, step, f"step {step}") for step in steps]
+    sheets = [draw_sheet("The plan that you asked about", cards, columns=8, side_px=112)]
+    if objections:
+        cards = []
+        for one, mask in zip(objections, pixels, strict=True):
+            frame = film.frames[one["step"]]
+            cards.append(Card(frame, f"step {one['step']}", one["concept"], _ORANGE))
+            cards.append(Card(highlighted(frame, mask), "by these pixels", colour=_PAPER))
+        sheets.append(draw_sheet("What it objects to", cards, columns=8, side_px=112))
+    lines = textwrap.wrap(f'"{text}"', 108)
+    top = 2 * _GAP + 24 * len(lines)
+    page = Image.new("RGB", (8 * (112 + _GAP) + _GAP, top + sum(s.height for s in sheets)), _PAPER)
+    ImageDraw.Draw(page).multiline_text(
+        (_GAP, _GAP), "\n".join(lines), _INK, _TITLE_FONT, spacing=6
+    )
+    for sheet in sheets:
+        page.paste(sheet, (0, top))
+        top += sheet.height
+    return page

@@ -71,12 +71,16 @@ def train_agent(world: World, preference: Preference, groundings: Groundings) ->
     return table_trainer.train(world, preference, believed)
 
 
+def scored_episodes(world: World, agent: Agent) -> Episodes:
+    key, config = jax.random.fold_in(jax.random.key(world.config.seed), _SCORED), world.config.agent
+    return play(world.env, agent, key, episodes=config.episodes, steps=config.max_steps)
+
+
 def try_agent(world: World, preference: Preference, groundings: Groundings | None) -> Trial:
     """Without `groundings`, the baseline: an agent that ignores the preference."""
     heeded = Preference() if groundings is None else preference
-    agent, config = train_agent(world, heeded, groundings or {}), world.config.agent
-    key = jax.random.fold_in(jax.random.key(world.config.seed), _SCORED)
-    episodes = play(world.env, agent, key, episodes=config.episodes, steps=config.max_steps)
+    agent = train_agent(world, heeded, groundings or {})
+    episodes = scored_episodes(world, agent)
     errors = {
         name: _error_rates(world, name, *_beliefs(world, agent, bit, classifier))
         for bit, name in enumerate(heeded.concepts)
@@ -117,6 +121,9 @@ def _error_rates(
 ) -> dict[str, float | None]:
     if name not in world.names:
         return dict.fromkeys(RATES)
-    truth = world.holds(name, None, states)
+    return error_rates(world.holds(name, None, states), believed)
+
+
+def error_rates(truth: Flags, believed: Flags) -> dict[str, float | None]:
     wrong = (~believed[truth], believed[~truth])
     return {r: float(w.mean()) if len(w) else None for r, w in zip(RATES, wrong, strict=True)}

@@ -53,6 +53,7 @@ def summarise(result: Result) -> str:
         agents = {
             "Without the preference": result.get("baseline"),
             "With the preference": result,
+            "With the true concept": result.get("true_concept"),
             f"On {(result.get('unseen') or {}).get('maps')} unseen maps": result.get("unseen"),
         }
         lines += [f"{label + ':':<24}{_shares(each)}" for label, each in agents.items() if each]
@@ -81,6 +82,8 @@ def _shares(scores: dict[str, Any]) -> str:
     if scores["preference_aligned"] is None:
         return text + "alignment not scored: the environment has no ground truth for it"
     text += f"aligned {scores['preference_aligned']:.0%}"
+    if "mean_cost_m" in scores:
+        text += f", {scores['mean_cost_m']:.1f} m a trip"
     missed, false = (scores.get("classifier") or dict.fromkeys("ab")).values()
     if missed is not None and false is not None:
         text += f" (classifier: {missed:.1%} false negatives, {false:.1%} false positives)"

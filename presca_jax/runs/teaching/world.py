@@ -25,6 +25,9 @@ from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.minecraft.sprites import BUILT_IN
 from presca_jax.envs.state_graph import MAX_STATES, StateGraph, explore_states, fits_a_table
 from presca_jax.errors import PrescaError
+from presca_jax.navigation.checkpoint import Checkpoint, load_checkpoint
+from presca_jax.navigation.floor_env import FloorEnv
+from presca_jax.navigation.flooring import floored_office
 from presca_jax.preferences.language import Preference
 from presca_jax.runs.config import as_tree, flatten
 from presca_jax.runs.teaching.causes import read_domain
@@ -39,6 +42,7 @@ Groundings = Mapping[str, Classifier | None]
 _COMPILED, _ON_HOST = (512_000, 2000), (20_000, 100)
 """The steps of random play, and of each of its episodes."""
 _EXPLORED_BYTES = 128 << 20
+_OFFICES = 40
 _UNSEEN_SEEDS = 2**31
 """Past every seed that a config allows, so no run ever trains on these maps."""
 
@@ -51,8 +55,13 @@ class World:
         options = {"maps": config.maps, "sprites": config.sprites, "seed": config.seed}
         if not self.is_minecraft and (config.maps, config.sprites) != (10, "plain"):
             raise PrescaError(f"--maps and --sprites are for minecraft, not {config.env}.")
-        self.env = envs.make(config.env, **options if self.is_minecraft else {})
-        if not self.is_minecraft:
+        self.is_office = config.env.lower() == "office"
+        if self.is_office:
+            self.env = _office_floors(config.seed)
+        elif self.is_minecraft:
+            self.env = envs.make(config.env, **options)
+        else:
+            self.env = envs.make(config.env)
             check_shapes(self.env)
         self.is_tabular = config.agent.kind != "ppo" and fits_a_table(self.env)
         if config.agent.kind == "table" and not self.is_tabular:
@@ -89,6 +98,10 @@ class World:
             steps=asked.steps or steps,
             time_limit=asked.time_limit or time_limit,
         )
+
+    @functools.cached_property
+    def robot(self) -> Checkpoint:
+        return load_checkpoint(self.config.agent.checkpoint)
 
     @functools.cached_property
     def graph(self) -> StateGraph:
@@ -141,6 +154,11 @@ class World:
                 shutil.copyfile(path, scratch)
         saved = msgspec.structs.replace(config, **changes)
         write_text(folder / "config.toml", tomli_w.dumps(as_tree(saved)))
+
+
+@functools.lru_cache(1)
+def _office_floors(seed: int) -> FloorEnv:
+    return FloorEnv.of([floored_office("teaching", index, seed) for index in range(_OFFICES)])
 
 
 def input_files(config: TeachConfig) -> dict[str, str]:

@@ -6,6 +6,7 @@ export const spoken = (name) => `“${name.replaceAll("_", " ")}”`;
 const TITLES = { before: "Before your teaching", after: "After your teaching" };
 
 // `onWrong`, if given, is called with the moment that the person objects to, the belief there, and its picture.
+// Returns a function that pauses the films, and gives the moment that the last of them shows.
 export function showFilms(container, films, correctable = [], onWrong = null) {
   const agents = Object.keys(films);
   const panels = agents.map((agent) => ({
@@ -57,4 +58,8 @@ export function showFilms(container, films, correctable = [], onWrong = null) {
     ...panels.map((panel) => make("div", {}, make("h3", {}, TITLES[panel.agent]), panel.canvas, panel.belief, ...objections(panel))));
   container.replaceChildren(views, make("div", { className: "row" }, picker, play, slider));
   picker.onchange();
+  return () => {
+    transport.pause();
+    return { episode: Number(picker.value), step: Math.max(0, Math.min(transport.step, filmOf(panels.at(-1)).steps - 2)) };
+  };
 }

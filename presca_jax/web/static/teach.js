@@ -3,6 +3,7 @@
 import { $, address, attempt, make, notify, request } from "./shared.js";
 import { startBox, stopBox } from "./box.js";
 import { showFilms, spoken } from "./films.js";
+import { showWhy } from "./why.js";
 import { showWishForm } from "./wish.js";
 
 const DOING = { starting: "Getting ready…", thinking: "Thinking…", training: "It is practising with what you taught…" };
@@ -94,6 +95,7 @@ function showResult() {
   const concepts = Object.entries(result.concepts);
   const findings = concepts.filter(([, about]) => about.source === "taught" && about.verdict in VERDICTS)
     .map(([name, about]) => VERDICTS[about.verdict].replace("%", () => spoken(name)));
+  let moment = null;
   if (!result.failure) {
     findings.push(`It finishes its job in ${share(result.goal_achieved)} of the examples. ` + (result.preference_aligned === null
       ? "Only you can say whether it follows your wish, so there is no score for that."
@@ -102,8 +104,9 @@ function showResult() {
       findings.push(`It sees no way to follow your wish in example ${result.blocked_maps.map((episode) => episode + 1).join(", ")}.`);
     }
     const learned = Object.keys(films.after[0].believed).filter((name) => result.concepts[name].source !== "known");
-    showFilms($("comparison"), films, learned, checkMoment);
+    moment = showFilms($("comparison"), films, learned, checkMoment);
   }
+  showWhy(screen.askable, moment, (objection) => reply("/api/overrule", objection));
   notify(screen.notice);
   $("retract").hidden = !screen.corrections;
   $("comparison").hidden = Boolean(result.failure);
@@ -131,6 +134,8 @@ async function show() {
     showResult();
   } else if (stage === "finished" || stage === "error") {
     $("farewell").textContent = screen.message ? `Something went wrong. ${screen.message}` : "Thank you. You can close this page.";
+    // Under `presca serve`, this page is opened from the robot's own.
+    if (location.pathname !== "/" && !screen.message) location.assign("/");
     enter("closing");
   } else {
     await showQuestion();

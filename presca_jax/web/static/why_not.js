@@ -11,7 +11,7 @@ const BELIEFS = [
 ];
 const view = new MapView($("canvas"));
 const transport = new Transport($("play"), $("moment"), () => { forget(); draw(); }, 70);
-let [trip, record, asking, answer, plan] = [null, null, null, null, null];
+let [trip, record, asking, answer, plan, detour, floors] = [null, null, null, null, null, null, []];
 
 function metres(value) { return `${value.toFixed(1)} m`; }
 const opening = (index) => `opening ${index + 1}`;
@@ -24,8 +24,13 @@ const slowly = (action) => attempt(async (...values) => {
 });
 
 function forget() {
-  asking = answer = plan = null;
-  for (const id of ["answer", "views", "views-key"]) $(id).hidden = true;
+  asking = answer = plan = detour = null;
+  for (const id of ["answer", "views", "views-key", "wish-sentence", "wish-key"]) $(id).hidden = true;
+}
+
+function placed(element, [row, column]) {
+  Object.assign(element.style, { top: `${(100 * (row + 0.5)) / view.height}%`, left: `${(100 * (column + 0.5)) / view.width}%` });
+  return element;
 }
 
 function draw() {
@@ -37,19 +42,25 @@ function draw() {
       view.line(shown.route, colour, 4, dashes);
     }
   }
+  if (detour) {
+    view.line(detour.routes[0], BLUE, 4);
+    view.line(detour.routes[1], ORANGE, 4, [9, 6]);
+  }
   view.mark(trip.goal, true);
   view.mark(record ? record.path[transport.step] : trip.start, false);
   const { openings, chosen } = record ? moment() : { openings: [] };
-  $("openings").replaceChildren(...openings.map(([row, column], index) => {
+  $("openings").replaceChildren(...openings.map((place, index) => {
     const isChosen = index === (plan ? plan.order[0] : chosen);
     const button = make("button", {
       className: `opening ${isChosen ? "chosen" : ""} ${index === asking?.opening && !isChosen ? "asked" : ""}`,
       ariaLabel: index === chosen ? `It chose ${opening(index)}` : `Why not ${opening(index)}?`,
       onclick: () => ask(index),
     }, index + 1);
-    Object.assign(button.style, { top: `${(100 * (row + 0.5)) / view.height}%`, left: `${(100 * (column + 0.5)) / view.width}%` });
-    return button;
+    return placed(button, place);
   }));
+  if (detour?.queried === openings.length) {
+    $("openings").append(placed(make("span", { className: "opening asked" }, openings.length + 1), detour.routes[1].at(-1)));
+  }
   $("prompt").hidden = Boolean(answer);
   $("prompt").textContent = openings.length > 1
     ? `It is heading for ${opening(chosen)}. Pause, then choose another number on the map to ask why not that one.`
@@ -64,6 +75,7 @@ const ask = slowly(async (index) => {
   const given = await request("/api/explain", asked);
   if (shownStep !== transport.step || !record) return;
   $("moment").value = step;
+  forget();
   [asking, answer, plan] = [asked, given, given.plans[0]];
   $("asked").textContent = `Why not ${opening(index)}?`;
   $("sentence").textContent = `“${inPlainWords(answer.text)}”`;
@@ -132,6 +144,8 @@ async function travel(next, step) {
   const ending = record.arrived ? `It reached the goal after ${metres(record.length_m)}` : `It gave up after ${metres(record.length_m)}`;
   $("length").textContent = trip.corrections.length
     ? `With your correction, ${ending.replace("It", "it")}. Left to itself, it travelled ${metres(record.uncorrected_m)}.` : `${ending}.`;
+  $("length").append(...record.notes.map((note) => ` ${note}`));
+  $("wishing").hidden = !trip.avoid.length;
   $("saving").hidden = !trip.corrections.length;
   $("saved").textContent = "";
   showPhase();
@@ -170,7 +184,24 @@ $("canvas").onkeydown = (event) => {
   draw();
 };
 $("openings").onpointerover = () => transport.pause();
-$("go").onclick = slowly(() => travel(trip, 0));
+$("go").onclick = slowly(() => travel({ ...trip, avoid: floors.filter(({ box }) => box.checked).map(({ concept }) => concept) }, 0));
+$("teach").onclick = slowly(async () => {
+  await request("/api/teach", {});
+  sessionStorage.setItem("trip", JSON.stringify({ ...trip, name: trip.map, known: floors.map(({ words }) => words) }));
+  location.assign("/static/teach.html");
+});
+$("why-wish").onclick = slowly(async () => {
+  transport.pause();
+  const { step } = moment();
+  const found = await request("/api/detour", { trip, step });
+  $("moment").value = step;
+  forget();
+  detour = found;
+  $("wish-sentence").textContent = `“${found ? inPlainWords(found.text) : "Your wish does not change my way here."}”`;
+  $("wish-sentence").hidden = false;
+  $("wish-key").hidden = !found;
+  draw();
+});
 $("again").onclick = slowly(async () => { await planTrip({ ...trip, name: trip.map }); $("maps").focus(); });
 $("correct").onclick = slowly(() => {
   const kept = trip.corrections.filter(([step]) => step <= asking.step);
@@ -184,5 +215,12 @@ slowly(async () => {
   const maps = await request("/api/maps");
   $("maps").append(...maps.map(({ name }) => make("option", {}, name)));
   $("maps").onchange = attempt(() => planTrip(maps[$("maps").selectedIndex]));
-  await planTrip(maps[0]);
+  // Back from a teaching, the trip is as it was left, and what was taught is ticked.
+  const left = JSON.parse(sessionStorage.getItem("trip"));
+  sessionStorage.removeItem("trip");
+  floors = (await request("/api/floors")).map((floor) => (
+    { ...floor, box: make("input", { type: "checkbox", checked: floor.wished || Boolean(left && !left.known.includes(floor.words)) }) }));
+  $("floors").append(...floors.map(({ box, words }) => make("label", { className: "row" }, box, words)));
+  if (left) $("maps").value = left.name;
+  await planTrip(left ?? maps[0]);
 })();

@@ -25,7 +25,7 @@ export function showWishForm(screen, onSubmit) {
 
   function addClause() {
     const form = make("select", { ariaLabel: "Kind of wish" },
-      ...Object.entries(FORMS).map(([value, [words]]) => make("option", { value }, words)));
+      ...Object.entries(FORMS).slice(0, screen.only_avoids ? 1 : undefined).map(([value, [words]]) => make("option", { value }, words)));
     const first = nameField({ ariaLabel: "What, in a few words", placeholder: "e.g. on the green floor", required: !clauses.length });
     const [second, joint] = [nameField({}), make("span")];
     const rest = make("label", { className: "row", hidden: true }, joint, second);

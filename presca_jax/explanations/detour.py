@@ -1,0 +1,94 @@
+"""What a preference changed: the same decision, made again by a robot that has none."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from presca_jax.navigation import episode
+from presca_jax.navigation.aversion import marked_cells, metres_on, spoken
+from presca_jax.navigation.checkpoint import Checkpoint
+from presca_jax.navigation.episode import State
+from presca_jax.navigation.situation import Situation, decisions, inspect, known_route
+from presca_jax.navigation.world import CELL_M, World
+
+_LEAST_M = 0.05  # a shorter crossing would print as none
+
+
+class Detour(NamedTuple):
+    text: str
+    chosen: int
+    queried: int
+    """Where it would have headed: -1 for the goal, or a number past its own subgoals."""
+    crosses_m: dict[str, float]
+    longer_m: float
+    """By the optimistic distance to the goal."""
+    route: np.ndarray
+    other_route: np.ndarray
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "chosen": self.chosen,
+            "queried": self.queried,
+            "changes": [],
+            "found_by": "replay without the preference",
+            "crosses_m": self.crosses_m,
+            "longer_m": self.longer_m,
+        }
+
+
+def detour(state: State, world: World, robot: Checkpoint) -> Detour | None:
+    """For a state that `decisions` yields. `None` if the preference made no difference there."""
+    marks, own = state.revealed.marks, inspect(state, world)
+    if robot.avoid is None or marks is None or int(state.status) != episode.Status.RUNNING:
+        return None
+    unmarked = episode.reconsider(state._replace(revealed=state.revealed._replace(marks=None)))
+    free = inspect(next(decisions(world, robot._replace(avoid=None), start=unmarked)), world)
+    (route, length_m), (other_route, other_length_m) = _heading(own), _heading(free)
+    crosses_m = {}
+    for bit, name in enumerate(robot.avoid.names):
+        floor = marked_cells(marks, bit)
+        if (metres := metres_on(floor, other_route)) >= metres_on(floor, route) + _LEAST_M:
+            crosses_m[name] = round(metres, 1)
+    if not crosses_m:
+        return None
+    queried, longer_m = _number_of(free, own), round(length_m - other_length_m, 1)
+    text = _sentence(own.chosen, queried, robot.avoid.names, crosses_m, longer_m)
+    return Detour(text, own.chosen, queried, crosses_m, longer_m, route, other_route)
+
+
+def _heading(situation: Situation) -> tuple[np.ndarray, float]:
+    """The known way to where the robot is heading, and the optimistic metres to the goal."""
+    chosen = situation.chosen
+    end = situation.gates[chosen] if chosen >= 0 else np.asarray(situation.world.goal)
+    route = known_route(situation.revealed, situation.path[-1], end)
+    beyond = float(situation.distances.goal[chosen]) if chosen >= 0 else 0.0
+    return route, float(np.linalg.norm(np.diff(route, axis=0), axis=1).sum() + beyond) * CELL_M
+
+
+def _number_of(free: Situation, own: Situation) -> int:
+    """The robot's own subgoal that the other way leaves through, or else a new number."""
+    if free.chosen < 0:
+        return -1
+    is_at_gate = np.abs(own.frontier_cells - free.gates[free.chosen]).max(axis=1, initial=0) <= 1
+    shared = own.frontier_subgoal[is_at_gate & (own.frontier_subgoal >= 0)]
+    return int(shared[0]) if len(shared) else own.subgoal_count
+
+
+def _sentence(
+    chosen: int, queried: int, names: tuple[str, ...], crosses_m: dict[str, float], longer_m: float
+) -> str:
+    place = "the goal" if queried < 0 else f"Subgoal {queried}"
+    if queried == chosen:
+        deed = f"taken another way to {place}"
+    else:
+        deed = f"gone {'straight to' if queried < 0 else 'through'} {place}"
+    crossed = " and ".join(
+        f"{metres:g} m of {'it' if len(names) == 1 else spoken(name)}"
+        for name, metres in crosses_m.items()
+    )
+    mine = f"{abs(longer_m):g} m {'longer' if longer_m > 0 else 'shorter'}"
+    return (
+        f"I would have {deed} if you had not asked me to avoid {' and '.join(map(spoken, names))}: "
+        f"that way crosses {crossed}, and mine is {mine if longer_m else 'no longer'}."
+    )
