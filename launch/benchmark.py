@@ -1,6 +1,8 @@
 """Times presca_jax beside its peers, in one run. Needs the `bench` extra, and an idle machine.
 
-python -m launch.benchmark [--parts=gridworld,navigation] [--output=runs/benchmark.json]
+python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--output=runs/benchmark.json]
+
+The parts `commands` and `sweeps` time whole processes, and take a few minutes each.
 """
 
 import importlib
@@ -13,16 +15,18 @@ from pathlib import Path
 import jax
 from absl import app, flags
 
-from launch.batch import markdown
+from launch.tables import markdown
+from presca_jax.runs.jobs import cache_compilations
 from presca_jax.storage.files import Format, write_json
 
-_PARTS = flags.DEFINE_list("parts", "gridworld,navigation", "Which benchmarks to run.")
+_PARTS = flags.DEFINE_list("parts", "gridworld,navigation,ppo", "Which benchmarks to run.")
 _OUTPUT = flags.DEFINE_string("output", "runs/benchmark.json", "Where to write the figures.")
 
 
 def main(_: Sequence[str]) -> None:
     machine = f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, {platform.machine()}"
     print(f"{machine}; jax {jax.__version__}")
+    cache_compilations()
     figures = {}
     for part in _PARTS.value:
         try:

@@ -1,5 +1,6 @@
 """The robot's CPU time, in units of one scikit-image distance field timed in the same run."""
 
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,14 +9,18 @@ import jax
 import msgspec
 import numpy as np
 
+import presca_jax
 from presca_jax.explanations import answer, descent
 from presca_jax.explanations.question import question_about
 from presca_jax.navigation import Checkpoint, experience, load_checkpoint, run_episode, training
+from presca_jax.navigation.aversion import Aversion
+from presca_jax.navigation.flooring import floored_office
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.situation import decisions, inspect
 from presca_jax.navigation.world import CELL_M, World
 from presca_jax.nn.update import Learner
+from presca_jax.runs.navigation.wishes import load_aversion
 
 
 def _cpu_seconds(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
@@ -39,7 +44,9 @@ def _unit() -> float:
 def _per_metre(worlds: list[World], robot: Checkpoint, planner: Any = "learned") -> float:
     seconds, costs = _cpu_seconds(
         lambda: [
-            run_episode(world, robot.estimator, planner=planner, robot=robot.robot).cost
+            run_episode(
+                world, robot.estimator, planner=planner, robot=robot.robot, avoid=robot.avoid
+            ).cost
             for world in worlds
         ]
     )
@@ -86,18 +93,29 @@ def _per_descent_step(worlds: list[World], robot: Checkpoint) -> float:
     return seconds / int(steps)
 
 
+def _taught_carpet() -> Aversion | None:
+    with tempfile.TemporaryDirectory() as folder:
+        settings: Any = {"env": "office", "prefer": "avoid on_carpet", "agent": {"episodes": 1}}
+        presca_jax.run("teach", workdir=folder, **settings)
+        return load_aversion(settings["prefer"], folder)
+
+
 def measure() -> list[dict[str, Any]]:
     robot, unit = load_checkpoint("maze"), _unit()
     mazes = [numbered_maze("benchmark", index) for index in range(20)]
     eager = robot._replace(robot=msgspec.structs.replace(robot.robot, decide_every=1))
     building = load_checkpoint("building")
     offices = [numbered_office("benchmark", index) for index in range(5)]
+    floored = [floored_office("benchmark", index) for index in range(5)]
+    taught = _taught_carpet()
     timed = [
         ("the unit", unit, ""),
         ("a metre of maze, learned", _per_metre(mazes, robot), 71),
         ("the same, deciding at every step", _per_metre(mazes, eager), 71),
         ("a metre of maze, optimistic", _per_metre(mazes, robot, "optimistic"), ""),
         ("a metre of a 38 m office, learned", _per_metre(offices, building), 191),
+        ("the same, with floors laid", _per_metre(floored, building), ""),
+        ("the same, avoiding carpet", _per_metre(floored, building._replace(avoid=taught)), ""),
         ("training, for each comparison of six subgoals", _per_comparison(mazes, robot), 95),
         ("a descent step of an explanation, six subgoals", _per_descent_step(mazes, robot), 34),
     ]

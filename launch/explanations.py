@@ -1,20 +1,22 @@
 """Measures explanations, attribution and interventions on generated mazes.
 
-python -m launch.explanations [--parts=answers,attribution,interventions] [--questions=1000]
+python -m launch.explanations
+
+The answers are timed, so the machine should be idle.
 """
 
 import collections
 import itertools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
-from absl import app, flags
+from absl import app
 
-from launch.batch import markdown
+from launch import tables
 from presca_jax import PrescaError
 from presca_jax.explanations import answer, attribution, bystanders, intervention
 from presca_jax.explanations.counterfactual import unchecked_flip
@@ -23,16 +25,6 @@ from presca_jax.navigation import Checkpoint, experience, load_checkpoint
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.parallel import on_all_cores
 from presca_jax.navigation.situation import Situation, decisions, inspect
-from presca_jax.runs.jobs import cache_compilations
-from presca_jax.storage.files import Format, write_json
-
-_CHECKPOINT = flags.DEFINE_string("checkpoint", "maze", "The robot to question.")
-_PARTS = flags.DEFINE_list("parts", "answers,attribution,interventions", "What to measure.")
-_QUESTIONS = flags.DEFINE_integer("questions", 1000, "Half are about the runner-up, half random.")
-_VIEWS = flags.DEFINE_integer("views", 1000, "How many views of the green path to attribute.")
-_CORRECTIONS = flags.DEFINE_integer("corrections", 1000, "How many questions to intervene on.")
-_PLAIN = flags.DEFINE_integer("plain_corrections", 50, "The same, in the paper's slower form.")
-_OUTPUT = flags.DEFINE_string("output", "runs/explanations", "A folder for the figures.")
 
 _MOMENTS_A_MAZE = 4
 Figures = dict[str, str]
@@ -58,8 +50,8 @@ def _share(hits: np.ndarray) -> str:
     return f"{np.mean(hits):.1%} of {len(hits):,}"
 
 
-def measure_answers(robot: Checkpoint) -> Figures:
-    asked, estimator = questions(robot, _QUESTIONS.value), robot.estimator
+def measure_answers(robot: Checkpoint, count: int) -> Figures:
+    asked, estimator = questions(robot, count), robot.estimator
 
     def ask(situation: Situation, why_not: int | None) -> dict[str, Any]:
         began = time.perf_counter()
@@ -112,7 +104,7 @@ def measure_answers(robot: Checkpoint) -> Figures:
     return figures
 
 
-def measure_attribution(robot: Checkpoint) -> Figures:
+def measure_attribution(robot: Checkpoint, count: int) -> Figures:
     estimator = robot.estimator
 
     def views() -> Iterator[tuple[Any, np.ndarray, bool]]:
@@ -127,7 +119,7 @@ def measure_attribution(robot: Checkpoint) -> Figures:
                     if (green := view.image[..., 1] - view.image[..., 0] > 0.1).any():
                         yield view, green, bool(moment.leads_to_goal[slot])
 
-    seen = list(itertools.islice(views(), _VIEWS.value))
+    seen = list(itertools.islice(views(), count))
     found = list(on_all_cores(lambda one: attribution.attribute(estimator, one[0]), seen))
     on_path = np.array(
         [a.pixels[green].sum() for a, (_, green, _) in zip(found, seen, strict=True)]
@@ -147,7 +139,7 @@ def measure_attribution(robot: Checkpoint) -> Figures:
     return figures
 
 
-def measure_interventions(robot: Checkpoint) -> Figures:
+def measure_interventions(robot: Checkpoint, count: int, method: Any) -> Figures:
     anchors, probes = (
         bystanders.gather_bystanders(robot, [numbered_maze(series, i) for i in range(episodes)])
         for series, episodes in (
@@ -156,8 +148,8 @@ def measure_interventions(robot: Checkpoint) -> Figures:
         )
     )
 
-    def correct(job: tuple[Situation, int | None, intervention.Method]) -> float:
-        situation, why_not, method = job
+    def correct(job: tuple[Situation, int | None]) -> float:
+        situation, why_not = job
         said = answer.explain(situation, robot.estimator, why_not)
         try:
             new = intervention.intervene(situation, robot, said, method=method, anchors=anchors)
@@ -170,39 +162,29 @@ def measure_interventions(robot: Checkpoint) -> Figures:
             bystanders.share_changed(robot.estimator, new.estimator, probes) if flipped else np.nan
         )
 
-    figures: Figures = {}
-    asked = questions(robot, max(_CORRECTIONS.value, _PLAIN.value))
-    for method, count in (("anchored", _CORRECTIONS.value), ("plain", _PLAIN.value)):
-        jobs: list[Any] = [(*one, method) for one in asked[:count]]
-        changed = np.array(list(on_all_cores(correct, jobs)))
-        flipped, changed = np.isfinite(changed), changed[np.isfinite(changed)]
-        figures |= {
-            f"{method}: flips its own decision": _share(flipped),
-            f"{method}: of {len(probes.moments)} other choices, changes: mean; worst": (
-                f"{changed.mean():.2%}; {changed.max():.2%}"
-            ),
-            f"{method}: changes under 2%": _share(changed < 0.02),
-        }
-    return figures
+    changed = np.array(list(on_all_cores(correct, questions(robot, count))))
+    flipped, changed = np.isfinite(changed), changed[np.isfinite(changed)]
+    return {
+        f"{method}: flips its own decision": _share(flipped),
+        f"{method}: of {len(probes.moments)} other choices, changes: mean; worst": (
+            f"{changed.mean():.2%}; {changed.max():.2%}"
+        ),
+        f"{method}: changes under 2%": _share(changed < 0.02),
+    }
 
 
-_MEASURES: dict[str, Callable[[Checkpoint], Figures]] = {
-    "answers": measure_answers,
-    "attribution": measure_attribution,
-    "interventions": measure_interventions,
-}
+def measure(part: str, count: int, checkpoint: str = "maze") -> Figures:
+    robot = load_checkpoint(checkpoint)
+    if part in ("anchored", "plain"):
+        return measure_interventions(robot, count, part)
+    return {"answers": measure_answers, "attribution": measure_attribution}[part](robot, count)
 
 
-def main(_: Sequence[str]) -> None:
-    cache_compilations()
-    robot = load_checkpoint(_CHECKPOINT.value)
-    for part in _PARTS.value:
-        figures = _MEASURES[part](robot)
-        write_json(Path(_OUTPUT.value) / f"{part}.json", Format("presca benchmark"), figures)
-        print(
-            markdown([{"Measure": k, "Figure": v} for k, v in figures.items()]) + "\n", flush=True
-        )
+def table(**settings: Any) -> str:
+    rows = tables.run_sweep("explanations", Path(tables.WORKDIR.value), **settings)
+    figures = (figure for row in rows for figure in row.result.items())
+    return tables.markdown([{"Measure": key, "Figure": value} for key, value in figures])
 
 
 if __name__ == "__main__":
-    app.run(main)
+    app.run(lambda _: print(table()))

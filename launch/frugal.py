@@ -1,6 +1,6 @@
 """How many questions the frugal learner needs, by art and teacher, and what each idea is worth.
 
-python -m launch.frugal [--table=art|ablations] [--seeds=20] [--workdir=runs/frugal]
+python -m launch.frugal [--tables=art,ablations] [--seeds=N]
 """
 
 import tempfile
@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from absl import app, flags
 
-from launch import batch
+from launch import tables
 from presca_jax.concepts.interview import read_answers
 from presca_jax.envs.minecraft.random_art import TONES, random_sheet
 from presca_jax.runs.config import build
@@ -23,6 +23,7 @@ from presca_jax.runs.teaching.scoring import try_agent
 from presca_jax.runs.teaching.world import World
 from presca_jax.storage.files import digest_array
 
+Settings = dict[str, Any]
 TABLES: dict[str, dict[str, dict[str, Any]]] = {
     "art": {
         "plain.png": {},
@@ -44,12 +45,9 @@ TABLES: dict[str, dict[str, dict[str, Any]]] = {
         ).items()
     },
 }
-_TABLE = flags.DEFINE_enum("table", "art", list(TABLES), "Which table to make.")
-_SEEDS = flags.DEFINE_integer("seeds", 20, "Each seed has its own maps, and its own generated art.")
-_WORKDIR = flags.DEFINE_string("workdir", "runs/frugal", "Holds each finished seed's figures.")
 
 
-def _teach(settings: batch.Settings, folder: Path, scores: dict[Any, Any]) -> dict[str, Any]:
+def _teach(settings: Settings, folder: Path, scores: dict[Any, Any]) -> dict[str, Any]:
     """What `presca teach` does, less the pictures. Equal classifiers share one scoring."""
     art, seed = settings.get("sprites", ""), settings["seed"]
     if art.startswith("generated"):
@@ -67,17 +65,15 @@ def _teach(settings: batch.Settings, folder: Path, scores: dict[Any, Any]) -> di
     return scores[identity] | {"verdict": outcome.verdict, "waits_s": waits}
 
 
-def _one_seed(settings: batch.Settings) -> dict[str, Any]:
+def one_seed(table: str, seed: int) -> dict[str, Any]:
     scores: dict[Any, Any] = {}
 
-    def teach(row: batch.Settings, known: str) -> dict[str, Any]:
+    def teach(row: Settings, known: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
-            return _teach({"seed": settings["seed"], "known": known, **row}, Path(folder), scores)
+            return _teach({"seed": seed, "known": known, **row}, Path(folder), scores)
 
-    return {
-        name: [teach(row, known) for known in batch.KNOWN_BY_CHAIN_LENGTH.values()]
-        for name, row in TABLES[settings["table"]].items()
-    }
+    chains = tables.KNOWN_BY_CHAIN_LENGTH.values()
+    return {"rows": [[teach(row, known) for known in chains] for row in TABLES[table].values()]}
 
 
 def _row(name: str, seeds: Sequence[Sequence[dict[str, Any]]]) -> dict[str, Any]:
@@ -99,12 +95,17 @@ def _row(name: str, seeds: Sequence[Sequence[dict[str, Any]]]) -> dict[str, Any]
     }
 
 
+def table(name: str) -> str:
+    seeds = [row.result for row in tables.over_seeds(f"frugal_{name}") if row.status == "done"]
+    by_row = zip(TABLES[name], zip(*(seed["rows"] for seed in seeds), strict=True), strict=True)
+    return tables.markdown([_row(*row) for row in by_row])
+
+
 def main(_: Sequence[str]) -> None:
-    runs = [{"table": _TABLE.value, "seed": seed} for seed in batch.seeds(_SEEDS.value)]
-    results = batch.run_all(runs, Path(_WORKDIR.value), batch.Remembered(_one_seed))
-    rows = [_row(name, [result[name] for result in results]) for name in TABLES[_TABLE.value]]
-    print(batch.markdown(rows))
+    for name in flags.FLAGS.tables:
+        print(table(name) + "\n", flush=True)
 
 
 if __name__ == "__main__":
+    flags.DEFINE_list("tables", "art,ablations", "Which tables to make.")
     app.run(main)

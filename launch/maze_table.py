@@ -10,17 +10,13 @@ from absl import app, flags
 
 from launch import planners, tables
 
-
-def maze_table(folder: Path, episodes: Path | None, **settings: object) -> str:
-    checkpoints = {"maze": "maze", **planners.train_all("maze_table", folder, **settings)}
-    return tables.markdown(planners.cost_table(checkpoints, "maze", episodes, folder / "mazes"))
+_EPISODES = flags.DEFINE_string("episodes", None, "A list of episodes; else 500 generated mazes.")
 
 
 def main(_: Sequence[str]) -> None:
-    episodes = flags.FLAGS.episodes
-    print(maze_table(Path(tables.WORKDIR.value), episodes and Path(episodes)))
+    episodes = Path(_EPISODES.value) if _EPISODES.value else 500
+    print(planners.maze_table(Path(tables.WORKDIR.value), episodes))
 
 
 if __name__ == "__main__":
-    flags.DEFINE_string("episodes", None, "A list of episodes; else 500 generated mazes.")
     app.run(main)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import presca_jax
-from launch.tables import run_sweep
+from launch.tables import markdown, run_sweep
 from presca_jax.navigation.episode_files import read_episodes
 from presca_jax.runs.navigation.evaluate import read_outcomes
 from presca_jax.runs.navigation.scores import saving, saving_interval
@@ -28,16 +28,16 @@ def train_all(name: str, folder: Path, **settings: Any) -> dict[str, Path]:
 
 
 def evaluate(
-    name: str, checkpoint: str | Path, episodes: Path | None, folder: Path
+    name: str, checkpoint: str | Path, episodes: Path | int, folder: Path
 ) -> tuple[np.ndarray, dict[str, Any]]:
-    """Each episode's cost, and the figures over all. Without a list, in 500 generated mazes."""
+    """Each episode's cost, and the figures over all. `episodes` is a list, or a number of mazes."""
     planner = name if name in _PLAIN else "learned"
     run = presca_jax.run(
         "evaluate",
         workdir=folder / (name if name in _PLAIN else Path(checkpoint).name),
         checkpoint=checkpoint,
         planners=[planner],
-        **({"episodes": episodes} if episodes else {"count": 500}),
+        **{"count" if isinstance(episodes, int) else "episodes": episodes},  # type: ignore[arg-type]
     )
     if run.result["invalid"]:
         raise presca_jax.PrescaError(run.result["first_error"])
@@ -46,13 +46,13 @@ def evaluate(
 
 
 def cost_table(
-    checkpoints: Mapping[str, str | Path], shipped: str, episodes: Path | None, folder: Path
+    checkpoints: Mapping[str, str | Path], shipped: str, episodes: Path | int, folder: Path
 ) -> list[dict[str, Any]]:
     """The plain planners drive the robot of the `shipped` checkpoint."""
     named = {**checkpoints, **dict.fromkeys(_PLAIN, shipped)}
     found = {name: evaluate(name, path, episodes, folder) for name, path in named.items()}
-    baseline, listed = found["optimistic"][0], read_episodes(episodes) if episodes else []
-    rows = []
+    listed = [] if isinstance(episodes, int) else read_episodes(episodes)
+    baseline, rows = found["optimistic"][0], []
     for name, (cost, figures) in found.items():
         low, high = saving_interval(cost, baseline, seed=0) or (np.nan, np.nan)
         published = [float(r.cells[c]) for r in listed if (c := f"published_{name}_m") in r.cells]
@@ -67,3 +67,8 @@ def cost_table(
             }
         )
     return rows
+
+
+def maze_table(folder: Path, episodes: Path | int, **settings: Any) -> str:
+    checkpoints = {"maze": "maze", **train_all("maze_table", folder, **settings)}
+    return markdown(cost_table(checkpoints, "maze", episodes, folder / "mazes"))

@@ -1,22 +1,20 @@
 """Alignment on unseen maps against questions asked, for frugal and four other methods.
 
-python -m launch.question_curves [--seeds=5] [--workdir=runs/curves]
+python -m launch.question_curves [--seeds=N]
 
 Each method first tries its grid of settings on a tuning seed, and keeps the best.
 """
 
-import itertools
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
-from absl import app, flags
+from absl import app
 from matplotlib.figure import Figure
 
-from launch import baselines, batch
+from launch import baselines, tables
 from presca_jax.envs.protocol import take
 from presca_jax.preferences.automaton import Automaton
 from presca_jax.preferences.language import Preference
@@ -26,22 +24,8 @@ from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.world import World
 
-_SEEDS = flags.DEFINE_integer("seeds", 5, "Each seed has its own maps.")
-_WORKDIR = flags.DEFINE_string("workdir", "runs/curves", "Holds the curves and the plot.")
-
-BUDGETS, TUNING_BUDGET, TUNING_SEED, UNSEEN_MAPS = (10, 30, 100, 300), 30, 100, 10
-_RATES = [{"learning_rate": rate} for rate in (3e-4, 1e-3, 3e-3)]
-GRIDS: dict[str, list[dict[str, Any]]] = {
-    "frugal": [{}],
-    "paper": _RATES,
-    "random_labelling": _RATES,
-    "uncertainty_sampling": _RATES,
-    "bradley_terry": [
-        {"learning_rate": rate, "clip_frames": frames, "dead_zone": zone}
-        for rate, frames, zone in itertools.product((1e-3, 3e-3), (1, 2), (0.25, 0.6))
-    ],
-}
-_STYLES = zip(("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#555555"), "osD^v", strict=True)
+BUDGETS, UNSEEN_MAPS = (10, 30, 100, 300), 10
+_COLOURS, _MARKERS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#555555"), "osD^v"
 
 
 def _aligned(world: World, cost: baselines.Cost) -> float:
@@ -56,8 +40,16 @@ def _aligned(world: World, cost: baselines.Cost) -> float:
     return float(np.mean(graph.terminal[route[-1]] & ~entered))
 
 
-def _curve(settings: batch.Settings) -> dict[str, Any]:
-    config = TeachConfig(seed=settings["seed"])
+def curve(
+    method: str,
+    seed: int,
+    budgets: tuple[int, ...] = BUDGETS,
+    learning_rate: float = 1e-3,
+    clip_frames: int = 1,
+    dead_zone: float = 0.25,
+) -> dict[str, Any]:
+    tuning = {"learning_rate": learning_rate, "clip_frames": clip_frames, "dead_zone": dead_zone}
+    config = TeachConfig(seed=seed)
     unseen = World(config).on_maps(UNSEEN_MAPS)
     with tempfile.TemporaryDirectory() as scratch:
 
@@ -66,15 +58,14 @@ def _curve(settings: batch.Settings) -> dict[str, Any]:
             folder = Path(tempfile.mkdtemp(dir=scratch))
             return Classroom(world, Preference.parse(config.prefer), folder, lambda: None)
 
-        method = getattr(baselines, settings["method"])
-        curve = method(open_classroom, settings["budgets"], settings["tuning"])
-        return {"points": [(questions, _aligned(unseen, cost)) for questions, cost in curve]}
+        points = getattr(baselines, method)(open_classroom, budgets, tuning)
+        return {"points": [(questions, _aligned(unseen, cost)) for questions, cost in points]}
 
 
 def _plot(curves: dict[str, np.ndarray], path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.add_subplot(xscale="log", ylim=(-0.03, 1.03))
-    for (method, points), (colour, marker) in zip(curves.items(), _STYLES, strict=True):
+    for (method, points), colour, marker in zip(curves.items(), _COLOURS, _MARKERS, strict=True):
         questions, aligned = points[..., 0].mean(axis=0), points[..., 1]
         label = method.replace("_", " ").replace("bradley terry", "Bradley-Terry")
         axes.plot(questions, aligned.mean(axis=0), color=colour, marker=marker, label=label)
@@ -86,33 +77,31 @@ def _plot(curves: dict[str, np.ndarray], path: Path) -> None:
     figure.savefig(path, dpi=120)
 
 
-def main(_: Sequence[str]) -> None:
-    folder, job = Path(_WORKDIR.value), batch.Remembered(_curve)
-    trials = [
-        {"method": method, "tuning": tuning, "seed": TUNING_SEED, "budgets": [TUNING_BUDGET]}
-        for method, grid in GRIDS.items()
-        for tuning in grid
-    ]
-    scores = iter(result["points"][-1][1] for result in batch.run_all(trials, folder, job))
-    best = {m: grid[np.argmax([next(scores) for _ in grid])] for m, grid in GRIDS.items()}
-    seeds = batch.seeds(_SEEDS.value)
-    runs = [
-        {"method": method, "tuning": best[method], "seed": seed, "budgets": BUDGETS}
-        for method, seed in itertools.product(GRIDS, seeds)
-    ]
-    results = iter(batch.run_all(runs, folder, job))
-    curves = {method: np.array([next(results)["points"] for _ in seeds]) for method in GRIDS}
+def table() -> str:
+    folder, best = Path(tables.WORKDIR.value), {}
+    tried = tables.run_sweep("question_curves_tuning", folder)
+    for row in sorted(tried, key=lambda row: -row.result["points"][-1][1]):
+        best.setdefault(row.run.labels["method"], row.run.labels)
+    cases = [best[method] for method in dict.fromkeys(row.run.labels["method"] for row in tried)]
+    rows = tables.over_seeds("question_curves", cases=cases)
+    curves = {
+        case["method"]: np.array(
+            [row.result["points"] for row in rows if row.run.labels["method"] == case["method"]]
+        )
+        for case in cases
+    }
     _plot(curves, folder / "questions.png")
-    rows = [
-        {
-            "Method": method,
-            "Tuned": ", ".join(f"{key} {value}" for key, value in best[method].items()),
-            "Questions: aligned": ", ".join(f"{q:.0f}: {a:.2f}" for q, a in points.mean(axis=0)),
-        }
-        for method, points in curves.items()
-    ]
-    print(batch.markdown(rows), f"\nPlot: {folder / 'questions.png'}")
+    return tables.markdown(
+        [
+            {
+                "Method": method,
+                "Tuned": ", ".join(f"{k} {v}" for k, v in best[method].items() if k != "method"),
+                "Questions: aligned": ", ".join(f"{q:.0f}: {a:.2f}" for q, a in points.mean(0)),
+            }
+            for method, points in curves.items()
+        ]
+    )
 
 
 if __name__ == "__main__":
-    app.run(main)
+    app.run(lambda _: print(table()))

@@ -1,7 +1,11 @@
 """The stopwatch that every benchmark shares."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -22,3 +26,22 @@ def race(runners: Mapping[str, Callable[[], Any]], rounds: int = 5) -> dict[str,
             jax.block_until_ready(runner())
             times[name].append(time.perf_counter() - start)
     return {name: Timing(first, min(rest)) for name, (first, *rest) in times.items()}
+
+
+def start_command(cache: Path, *words: object) -> subprocess.Popen[bytes]:
+    """`presca` in a process group of its own, with this compilation cache."""
+    return subprocess.Popen(
+        [sys.executable, "-m", "presca_jax", *map(str, words)],
+        env=os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache)},
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def time_command(cache: Path, *words: object) -> tuple[float, float]:
+    """Its seconds, and the peak memory of its largest process in GB."""
+    began, process = time.perf_counter(), start_command(cache, *words)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"presca {' '.join(map(str, words))} failed.")
+    return round(time.perf_counter() - began, 1), round(usage.ru_maxrss / 2**20, 2)

@@ -88,7 +88,10 @@ class FloorEnv:
         plain = view.floor_view(
             jnp.zeros((2 * REACH_BLOCKS + 1,) * 2, jnp.uint8), jnp.zeros(2, int)
         )
-        return {"the robot, on the spot in the middle": np.asarray(plain)[15:-15, 15:-15], **tiles}
+        return {
+            "the robot; its middle shows the floor beneath it": np.asarray(plain)[15:-15, 15:-15],
+            **tiles,
+        }
 
     def _holds(self, place: Place, bit: int) -> Bool[Array, ""]:
         return self.truth[place.office, place.block[0], place.block[1]] >> bit & 1 == 1

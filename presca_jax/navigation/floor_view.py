@@ -17,8 +17,8 @@ REACH_BLOCKS = 10
 SIDE_PX = BLOCK_CELLS * (2 * REACH_BLOCKS + 1)
 
 _PALETTE = np.round(255 * COLOURS).astype(np.uint8)
-_FROM_CENTRE = np.hypot(*(np.indices((SIDE_PX, SIDE_PX)) - (SIDE_PX - 1) / 2))
-_RING = (_FROM_CENTRE > 3.6) & (_FROM_CENTRE < 4.8)
+# The robot's body hides the next squares, so a question is never about a hair's breadth.
+_BODY = np.abs(np.indices((SIDE_PX, SIDE_PX)) // BLOCK_CELLS - REACH_BLOCKS).max(axis=0) == 1
 
 
 def seen_blocks(
@@ -37,10 +37,10 @@ def with_border(blocks: UInt8[Array, "rows cols"]) -> UInt8[Array, "more_rows mo
 def floor_view(
     bordered: UInt8[Array, "rows cols"], block: Int[Array, "2"]
 ) -> UInt8[Array, "side side 3"]:
-    """The 4.2 m around a square, with a white ring where the robot would stand."""
+    """The 4.2 m around a square, which shows through the middle of the robot's white body."""
     around = lax.dynamic_slice(bordered, block, (2 * REACH_BLOCKS + 1,) * 2)
     picture = in_cells(jnp.asarray(_PALETTE)[around])
-    return jnp.where(_RING[..., None], jnp.uint8(255), picture)
+    return jnp.where(_BODY[..., None], jnp.uint8(255), picture)
 
 
 def in_cells(blocks: Array) -> Array:

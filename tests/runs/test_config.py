@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import presca_jax
 from presca_jax import PrescaError
 from presca_jax.runs import config, jobs
 from presca_jax.runs.config import Config, Typed
@@ -45,6 +46,11 @@ def test_every_shipped_config_is_valid(path):
     settings = config.read_settings(path)
     job = jobs.find_job(settings.pop("command"), settings)
     assert isinstance(config.build(job.config, settings), job.config)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/sweeps/*")), ids=lambda p: p.name)
+def test_every_shipped_sweep_can_be_planned(path, tmp_path):
+    assert presca_jax.run("sweep", config=path, workdir=tmp_path, dry_run=True).result["runs"] > 1
 
 
 def test_requirements_agree_with_pyproject():

@@ -1,21 +1,16 @@
 """Trains with PPO, round by round, until the agent does well by its own beliefs."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.compiling import jit_keeping
-from presca_jax.envs.protocol import State, take
 from presca_jax.preferences.agent import play
 from presca_jax.preferences.ppo import update
-from presca_jax.preferences.ppo.policy import NetworkAgent, Percept, Senses
+from presca_jax.preferences.ppo.policy import NetworkAgent
 from presca_jax.preferences.ppo.settings import PPOSettings
-from presca_jax.preferences.ppo.update import Lane, Task
+from presca_jax.preferences.ppo.update import Task
 
 _GOOD_ENOUGH, _MOSTLY, _WORTH_TRYING = 0.99, 0.9, 0.5
 _SETTLED = 0.01
@@ -24,22 +19,6 @@ FIRST_PENALTY, _PENALTY_FACTOR, _MAX_PENALTY = 0.1, 1.5, 8.0
 
 _begin = jax.jit(update.begin, static_argnums=2)
 _improve = jit_keeping(update.improve, static_argnums=2)
-
-
-def gather_starts(
-    env: Any, senses: Senses, visited: State, key: PRNGKeyArray, settings: PPOSettings
-) -> Lane:
-    """As many starts as `visited` has states: some of those, with any memory, and new resets."""
-    reset_key, memory_key = jax.random.split(key)
-    count = len(jax.tree.leaves(visited)[0])
-    exploring = round(settings.exploring_starts * count)
-    fresh = map_in_batches(_reset, env, jax.random.split(reset_key, count - exploring), size=128)
-    states = jax.tree.map(
-        lambda *parts: jnp.concatenate(parts), take(visited, slice(exploring)), fresh
-    )
-    memory = jax.random.randint(memory_key, (count,), 0, len(senses.automaton.owed))
-    percepts = map_in_batches(_perceive, (env, senses), states, size=128)
-    return update.as_starts(senses, states, percepts, memory * (np.arange(count) < exploring))
 
 
 def train(
@@ -76,11 +55,3 @@ def train(
         if is_buying and not task.reward_unit:
             penalty = min(penalty * _PENALTY_FACTOR, _MAX_PENALTY)
     return best or agent
-
-
-def _reset(env: Any, key: PRNGKeyArray) -> State:
-    return env.reset(key)
-
-
-def _perceive(shared: tuple[Any, Senses], state: State) -> Percept:
-    return shared[1](shared[0], state)

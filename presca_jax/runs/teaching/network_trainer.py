@@ -13,6 +13,7 @@ from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.ppo import training, views
 from presca_jax.preferences.ppo.policy import NetworkAgent, Senses
+from presca_jax.preferences.ppo.task import STARTS, fit_view, gather_starts, shuffled_states
 from presca_jax.preferences.ppo.update import Task
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching.world import Groundings, World
@@ -20,7 +21,7 @@ from presca_jax.storage import checkpoints
 from presca_jax.storage.files import Format, digest_array
 
 AGENT = Format("presca agent")
-_STARTS, _TRIAL_EPISODES = 8192, 256
+_TRIAL_EPISODES = 256
 _HOST_SHARE = 8
 """An environment that steps on the host gets this many times fewer of each, and shorter rounds."""
 
@@ -51,15 +52,11 @@ def _run_ppo(world: World, senses_with: Any) -> NetworkAgent:
     config, settings, table = world.config.agent, world.config.agent.ppo, world.table
     share = _HOST_SHARE if steps_on_host(world.env) else 1
     settings = replace(settings, updates_a_round=-(-settings.updates_a_round // share))
-    rng, key = np.random.default_rng(world.config.seed), jax.random.key(world.config.seed)
-    visited = rng.permutation(np.unique(world.explorer.history.before))
-    if hasattr(world.env, "observation"):
-        view: views.View = views.fit_standardised(table.env, table[visited[:_STARTS]])
-    else:
-        view = views.fit_retina(world.explorer, visited)
-    senses, (start_key, train_key) = senses_with(view), jax.random.split(key)
-    chosen = table[np.resize(visited, _STARTS // share)]
-    starts = training.gather_starts(table.env, senses, chosen, start_key, settings)
+    visited = shuffled_states(world.explorer, world.config.seed)
+    senses = senses_with(fit_view(table, world.explorer, visited))
+    start_key, train_key = jax.random.split(jax.random.key(world.config.seed))
+    chosen = table[np.resize(visited, STARTS // share)]
+    starts = gather_starts(table.env, senses, chosen, start_key, settings)
     penalty = (1.0, config.penalty) if config.penalty else (training.FIRST_PENALTY, 0.0)
     task = Task(table.env, senses, starts, config.discount, config.max_steps, *penalty)
     with progress("Rounds of PPO") as advance:

@@ -26,7 +26,7 @@ from presca_jax.runs.teaching.world import Groundings, World
 from presca_jax.runs.workdir import Result
 from presca_jax.storage import files
 
-_FILMED, _DRAWN, _FRAMES_A_FILM = 6, 3, 80
+_FILMED, _DRAWN, _CANDIDATES, _FRAMES_A_FILM = 6, 3, 12, 80
 
 
 class Trip(NamedTuple):
@@ -69,7 +69,9 @@ def try_robots(world: World, preference: str, groundings: Groundings, workdir: P
     save_films(workdir, films)
     pictures.save_animation(workdir / "behaviour.gif", preference, films)
     with files.replacing(workdir / "routes.png") as scratch:
-        _draw_routes(preference, offices[:_DRAWN], before, after).savefig(scratch)
+        first = zip(offices[:_CANDIDATES], before, after, strict=False)
+        longest = sorted(first, key=lambda shown: -shown[1].cost_m)[:_DRAWN]
+        _draw_routes(preference, longest).savefig(scratch)
     errors = _errors(offices, groundings)
     return _figures(after, before) | {
         "offices": count,
@@ -142,10 +144,10 @@ def _films(offices: list[Office], trips: Any, groundings: Groundings) -> list[Fi
     return films
 
 
-def _draw_routes(preference: str, offices: list[Office], before: Any, after: Any) -> Figure:
-    figure = Figure(figsize=(4 * len(offices), 4.7), dpi=110, layout="constrained")
-    panels = figure.subplots(1, len(offices), squeeze=False)[0]
-    for axes, office, *trips in zip(panels, offices, before, after, strict=False):
+def _draw_routes(preference: str, shown: list[tuple[Office, Trip, Trip]]) -> Figure:
+    figure = Figure(figsize=(4 * len(shown), 4.7), dpi=110, layout="constrained")
+    panels = figure.subplots(1, len(shown), squeeze=False)[0]
+    for axes, (office, *trips) in zip(panels, shown, strict=True):
         rows, cols = np.asarray(office.extent)
         axes.imshow(drawing.colour_cells(np.asarray(office.cells)[:rows, :cols]))
         styles = ((drawing.ORANGE, "--", "before teaching"), (drawing.BLUE, "-", "after"))
@@ -154,7 +156,7 @@ def _draw_routes(preference: str, offices: list[Office], before: Any, after: Any
         drawing.mark_ends(axes, np.asarray(office.start), np.asarray(office.goal))
         axes.set_title("{:.1f} m, then {:.1f} m".format(*(trip.cost_m for trip in trips)))
         axes.set_axis_off()
-    handles = [*panels[0].get_legend_handles_labels()[0], *drawing.floor_entries(offices[0].cells)]
+    handles = [*panels[0].get_legend_handles_labels()[0], *drawing.floor_entries(office.cells)]
     figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
     figure.suptitle(f'"{preference}"', parse_math=False)
     return figure

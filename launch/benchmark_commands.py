@@ -1,0 +1,28 @@
+"""Whole commands from the shell: with an empty compilation cache, and then with a full one."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from launch.timing import time_command
+
+COMMANDS = (
+    "--help",
+    "teach",
+    "teach --method=paper",
+    "teach --method=paper --known=ladder_at_docker",
+    "explain --map=maze:3 --step=20",
+)
+
+
+def measure() -> list[dict[str, Any]]:
+    rows = []
+    for command in COMMANDS:
+        with tempfile.TemporaryDirectory() as folder:
+            (first_s, peak_gb), (again_s, _) = (
+                time_command(Path(folder, "cache"), *command.split(), f"--workdir={folder}/{turn}")
+                for turn in range(2)
+            )
+        figures = {"first_s": first_s, "cached_s": again_s, "peak_gb": peak_gb}
+        rows.append({"command": f"presca {command}", **figures})
+    return rows

@@ -1,0 +1,102 @@
+"""Prepares an environment for PPO: what the network sees, and where its episodes begin."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from presca_jax.concepts.concept import Classifier
+from presca_jax.concepts.explorer import Explorer, Ids, StateTable
+from presca_jax.concepts.names import canonical
+from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.protocol import State, concept_names, take
+from presca_jax.errors import unknown
+from presca_jax.preferences.automaton import compile_preference
+from presca_jax.preferences.language import Preference
+from presca_jax.preferences.ppo import update, views
+from presca_jax.preferences.ppo.policy import NetworkAgent, Percept, Senses
+from presca_jax.preferences.ppo.settings import PPOSettings
+from presca_jax.preferences.ppo.update import Lane, Task
+
+STARTS = 8192
+_EXPLORED_STEPS = 32_000
+
+
+def make_ppo(
+    env: Any,
+    prefer: str = "",
+    classifiers: Mapping[str, Classifier] | None = None,
+    *,
+    rounds: int,
+    penalty: float = 0.3,
+    discount: float = 0.99,
+    time_limit: int = 300,
+    **settings: Any,
+) -> Callable[[PRNGKeyArray], tuple[NetworkAgent, Float[Array, " rounds"]]]:
+    """A whole training as one pure function of a key, to `jit` and to `vmap` over seeds.
+
+    It returns the agent, and the share of episodes that succeeded in each round. A concept with no
+    classifier is read from the environment. `penalty` is a share of the largest reward.
+    """
+    chosen, table, known = PPOSettings(**settings), StateTable(env), classifiers or {}
+    preference = Preference.parse(prefer) if prefer else Preference()
+    spelling = {canonical(name): name for name in concept_names(env)}
+    if missing := set(preference.concepts) - {*spelling, *known}:
+        raise unknown("concept", min(missing), {*spelling, *known})
+    explorer = Explorer(table, 0, steps=_EXPLORED_STEPS, time_limit=time_limit)
+    visited = shuffled_states(explorer, 0)
+    senses = Senses(
+        fit_view(table, explorer, visited),
+        compile_preference(preference),
+        tuple(known.get(name) for name in preference.concepts),
+        tuple(spelling.get(name, name) for name in preference.concepts),
+    )
+    states = table[np.resize(visited, STARTS)]
+    starts = gather_starts(table.env, senses, states, jax.random.key(0), chosen)
+    task = jax.device_put(Task(table.env, senses, starts, discount, time_limit, penalty))
+
+    def train(key: PRNGKeyArray) -> tuple[NetworkAgent, Float[Array, " rounds"]]:
+        begun = update.begin(task, key, chosen)
+        end, success = jax.lax.scan(
+            lambda t, _: update.improve(task, t, chosen), begun, length=rounds
+        )
+        return NetworkAgent(task.senses, end.params["actor"]), success
+
+    return train
+
+
+def shuffled_states(explorer: Explorer, seed: int) -> Ids:
+    return np.random.default_rng(seed).permutation(np.unique(explorer.history.before))
+
+
+def fit_view(table: StateTable, explorer: Explorer, visited: Ids) -> views.View:
+    if hasattr(table.env, "observation"):
+        return views.fit_standardised(table.env, table[visited[:STARTS]])
+    return views.fit_retina(explorer, visited)
+
+
+def gather_starts(
+    env: Any, senses: Senses, visited: State, key: PRNGKeyArray, settings: PPOSettings
+) -> Lane:
+    """As many starts as `visited` has states: some of those, with any memory, and new resets."""
+    reset_key, memory_key = jax.random.split(key)
+    count = len(jax.tree.leaves(visited)[0])
+    exploring = round(settings.exploring_starts * count)
+    fresh = map_in_batches(_reset, env, jax.random.split(reset_key, count - exploring), size=128)
+    states = jax.tree.map(
+        lambda *parts: jnp.concatenate(parts), take(visited, slice(exploring)), fresh
+    )
+    memory = jax.random.randint(memory_key, (count,), 0, len(senses.automaton.owed))
+    percepts = map_in_batches(_perceive, (env, senses), states, size=128)
+    return update.as_starts(senses, states, percepts, memory * (np.arange(count) < exploring))
+
+
+def _reset(env: Any, key: PRNGKeyArray) -> State:
+    return env.reset(key)
+
+
+def _perceive(shared: tuple[Any, Senses], state: State) -> Percept:
+    return shared[1](shared[0], state)
