@@ -18,6 +18,8 @@ _SUSPECT_ERROR_RATE = 0.15
 """Above it, every other question is a control, to tell a poor teacher from a hard concept."""
 _IMMATERIAL = 0.005
 """A rival that differs on fewer of the positives, and nowhere on the plan, is harmless."""
+_DECISIVE = 0.5
+"""A rival that differs on this share of the positives is sure to change the behaviour."""
 
 
 def learn(lesson: Lesson, settings: FrugalSettings) -> Outcome:
@@ -116,10 +118,14 @@ class _Inquiry:
 
     def _confidence(self) -> float:
         """The chance that the right concept would lead to the same behaviour as the best one."""
-        is_close = self.differs.sum(axis=1) <= _IMMATERIAL * self.best_extent.sum()
-        if self.leaders_weight[is_close].sum() > 0.9:  # planning waits until there is a favourite
-            is_close &= ~self.differs[:, self.on_plan(self.best)].any(axis=1)
-        return min(1.0, float(self.leaders_weight[is_close].sum()))
+        differing, positives = self.differs.sum(axis=1), self.best_extent.sum()
+        alike = (differing <= _IMMATERIAL * positives).astype(np.float32)
+        if self.leaders_weight @ alike > 0.9:  # planning waits until there is a favourite
+            if (plan := self.on_plan(self.best)).any():
+                alike *= ~self.differs[:, plan].any(axis=1)
+            else:  # with no plan to consult, a rival counts by how much it differs
+                alike = np.maximum(alike, 1 - differing / max(_DECISIVE * positives, 1))
+        return min(1.0, float(self.leaders_weight @ alike))
 
     def _agreed(self) -> Bool[np.ndarray, " answers"]:
         predicted = self.candidates.at([answer.row for answer in self.answers])[:, self.best]

@@ -27,14 +27,14 @@ _HOST_SHARE = 8
 
 
 def train(world: World, preference: Preference, groundings: Groundings) -> NetworkAgent:
-    config, names = world.config, preference.concepts
+    names = preference.concepts
     classifiers = tuple(groundings[name] for name in names)
     spelt = tuple(world.names.get(name, name) for name in names)
 
     def senses(view: views.View) -> Senses:
         return Senses(view, compile_preference(preference), classifiers, spelt)
 
-    parts = (str(preference), config.agent, *map(digest_array, jax.tree.leaves(classifiers)))
+    parts = (str(preference), *map(digest_array, jax.tree.leaves(classifiers)))
     name = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
     places = [workdir / "agents" / name for workdir in world.workdirs]
     if stored := next(filter(lambda place: place.exists(), places), None):

@@ -1,0 +1,39 @@
+import types
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from presca_jax.preferences import make_ppo
+from presca_jax.preferences.agent import play
+from presca_jax.preferences.ppo.update import advantages
+
+
+def two_doors():
+    """Either action ends the episode. The muddy door pays a little more."""
+    return types.SimpleNamespace(
+        action_names=("clean", "muddy"),
+        reset=lambda key: jnp.int32(0),
+        step=lambda key, state, action: (1 + action, 0.9 + 0.1 * action, jnp.bool_(True)),
+        render=lambda state: jnp.full((2, 2, 3), state, jnp.uint8),
+        concepts=lambda state: {"muddy": state == 2},
+        observation=lambda state: state,
+    )
+
+
+def test_a_time_limit_bootstraps_and_a_goal_does_not():
+    ones, ended = np.ones((2, 2), np.float32), np.array([[True, True], [False, False]])
+    final_value = np.array([[0.0, 10.0], [0.0, 0.0]], np.float32)
+    found = advantages(ones, 2 * ones, np.full(2, 6.0, np.float32), final_value, ended, 0.5, 1.0)
+    np.testing.assert_allclose(found, [[1 - 2, 1 + 5 - 2], [1 + 3 - 2] * 2])
+
+
+def test_seeds_are_vmapped_and_the_penalty_decides():
+    env, keys = two_doors(), jax.random.split(jax.random.key(0), 2)
+    small = {"rounds": 2, "updates_a_round": 8, "unroll": 4, "hidden": (8,), "learning_rate": 0.01}
+    for penalty, action in ((0.3, 0), (0.03, 1)):
+        train = make_ppo(env, "avoid muddy", penalty=penalty, **small)
+        agents, _ = jax.jit(jax.vmap(train))(keys)
+        first, second = (jax.tree.map(lambda leaf, n=n: leaf[n], agents) for n in range(2))
+        assert not np.allclose(*(agent.actor["Dense_0"]["kernel"] for agent in (first, second)))
+        assert (play(env, second, keys[0], episodes=20, steps=1).actions == action).all()

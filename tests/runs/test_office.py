@@ -1,0 +1,116 @@
+"""The robot takes a preference, and explains by it."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import presca_jax
+from presca_jax import PrescaError, navigation
+from presca_jax.concepts import Vocabulary
+from presca_jax.explanations.detour import detour
+from presca_jax.navigation import episode, flooring
+from presca_jax.navigation.aversion import metres_on
+from presca_jax.navigation.situation import decisions
+from presca_jax.navigation.world import BARE_FLOOR, CARPET, WALL, make_world
+from presca_jax.runs.navigation import wishes
+
+PREFER = "avoid on_carpet"
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    workdir = tmp_path_factory.mktemp("office")
+    return presca_jax.run(
+        "teach", workdir=workdir, env="office", prefer=PREFER, agent={"episodes": 4}
+    )
+
+
+@pytest.fixture(scope="module")
+def robot(taught):
+    avoid = wishes.load_aversion(PREFER, taught.workdir)
+    return navigation.load_checkpoint("building")._replace(avoid=avoid)
+
+
+def hall(*carpets, start=(20, 10)):
+    """4 m by 10 m, inside a map of an office's size."""
+    cells = np.full((384, 384), WALL, np.uint8)
+    cells[2:40, 2:100] = BARE_FLOOR[3]
+    for rows, columns in carpets:
+        cells[rows, columns] = CARPET[17]
+    return make_world(cells, start, (20, 90))
+
+
+def test_a_few_questions_keep_the_robot_off_carpet(taught):
+    result = taught.result
+    assert result["label_queries"] <= 20
+    assert result["preference_aligned"] == 1 > result["baseline"]["preference_aligned"]
+    assert max(result["classifier"].values()) < 0.01
+    assert Image.open(taught.workdir / "routes.png").width > 1000
+
+
+def test_it_crosses_as_little_as_it_can_and_says_so(robot):
+    world = hall(
+        (slice(2, 30), slice(40, 70)), (slice(30, 40), slice(50, 56)), (slice(16, 24), slice(6, 14))
+    )
+    end = navigation.run_episode(world, robot.estimator, robot=robot.robot, avoid=robot.avoid)
+    account = wishes.account_for(end, world, robot.avoid)
+    assert int(end.status) == episode.Status.REACHED and not account["could_keep_off"]
+    assert 0.9 <= account["crossed_m"]["on_carpet"] <= 1.3
+    assert account["notes"][0] == "The start lies on carpet."
+    assert "no way around carpet" in account["notes"][1]
+
+
+def test_it_knows_only_the_carpet_that_it_has_seen(robot):
+    world = hall((slice(10, 30), slice(60, 80)))
+    world = world._replace(cells=world.cells.at[2:34, 30].set(WALL))
+    marks = next(decisions(world, robot)).revealed.marks
+    assert marks.judged.any() and not marks.concepts.any()
+
+
+def test_each_cited_preference_is_true_when_replayed_without_it(robot):
+    cited = 0
+    for index in range(2):
+        world = flooring.floored_office("test", index)
+        carpet = flooring.true_floor(world, ["on_carpet"])
+        for state in list(decisions(world, robot))[::3]:
+            if found := detour(state, world, robot):
+                bare = episode.reconsider(
+                    state._replace(revealed=state.revealed._replace(marks=None))
+                )
+                options = {"planner": "learned", "robot": robot.robot}
+                route = episode.advance(
+                    bare, world, robot.estimator, state.step + 1, **options
+                ).route
+                crossed_m = metres_on(carpet, np.asarray(route.cells[: route.length]))
+                assert f"crosses {round(crossed_m, 1):g} m of it" in found.text
+                cited += 1
+    assert cited >= 3
+
+
+def test_the_commands_take_the_preference(taught, tmp_path):
+    wish = {"checkpoint": "building", "prefer": PREFER, "vocabulary": taught.workdir}
+    scored = presca_jax.run(
+        "evaluate", workdir=tmp_path / "e", count=2, planners=["learned"], **wish
+    )
+    assert scored.result["planners"]["learned"]["reached"] == 1
+    assert "learned_crossed_m" in (scored.workdir / "episodes.csv").read_text()
+    asked = presca_jax.run("explain", workdir=tmp_path / "x", map="office:1", **wish)
+    assert "if you had not asked me to avoid carpet" in asked.result["text"]
+
+
+def test_what_the_robot_cannot_take_is_refused_by_name(taught, tmp_path):
+    words = Vocabulary(shutil.copytree(taught.workdir / "concepts", tmp_path / "words"))
+    concept = words.load("on_carpet")
+    words.add(type(concept)(**vars(concept) | {"name": "in_mud", "appearance": "a garden"}))
+    for prefer, message in (
+        ("visit on_carpet", "does not support `visit X`"),
+        ("avoid on_carpet until in_mud", "does not support `avoid X until Y`"),
+        ("avoid in_mud", "in_mud was learned in another world"),
+        ("avoid on_carpt", "Did you mean 'on_carpet'"),
+    ):
+        with pytest.raises(PrescaError, match=message):
+            wishes.load_aversion(prefer, words.folder)
+    with pytest.raises(PrescaError, match="does not support `visit X`"):
+        presca_jax.run("teach", workdir=tmp_path / "t", env="office", prefer="visit on_carpet")
