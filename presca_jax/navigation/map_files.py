@@ -73,7 +73,7 @@ def _generated(kind: str, index: int) -> GridMap:
     world = (numbered_maze if kind == "maze" else floored_office)("demo", index)
     cells, (rows, cols), start, goal = map(np.asarray, world)
     task = (int(start[0]), int(start[1])), (int(goal[0]), int(goal[1]))
-    return GridMap(f"{kind}:{index}", cells[:rows, :cols], task=task)
+    return GridMap(f"{kind}:{index}", cells[:rows, :cols], task=task, least_side=min(cells.shape))
 
 
 def _resolution(path: Path, stated: Any, given: float | None) -> float:

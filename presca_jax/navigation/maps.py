@@ -25,7 +25,8 @@ class GridMap:
     resolution: float = CELL_M
     origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
     warnings: tuple[str, ...] = ()
-    task: tuple[Cell, Cell] | None = None  # a generated maze comes with its start and goal
+    task: tuple[Cell, Cell] | None = None  # a generated map comes with its start and goal
+    least_side: int = 0  # padding to this, so that all generated offices share a compiled program
 
     def counts(self) -> dict[str, int]:
         free, unknown = (
@@ -48,7 +49,7 @@ class GridMap:
                 f"is {joined.sum() * CELL_M**2:,.1f} m², and its nearest cell to the goal is "
                 f"{self._nearest(joined, self.file_cell(goal, frame), frame)}."
             )
-        return make_world(self.simulated, first, last)
+        return make_world(self.simulated, first, last, self.least_side)
 
     def sample_task(self, random: np.random.Generator) -> tuple[Cell, Cell]:
         """A start and a goal, drawn evenly from the largest region in which the robot fits."""

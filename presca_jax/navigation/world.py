@@ -50,9 +50,13 @@ class World(NamedTuple):
     goal: Int[Array, "2"]
 
 
-def make_world(cells: np.ndarray, start: tuple[int, int], goal: tuple[int, int]) -> World:
+def make_world(
+    cells: np.ndarray, start: tuple[int, int], goal: tuple[int, int], least_side: int = 0
+) -> World:
     """Pads a grid of materials to the next standard size."""
-    padding = [(0, next(s for s in SIDES if s >= side) - side) for side in cells.shape]
+    padding = [
+        (0, next(s for s in SIDES if s >= max(side, least_side)) - side) for side in cells.shape
+    ]
     return World(
         cells=jnp.asarray(np.pad(cells, padding, constant_values=WALL), jnp.uint8),
         extent=jnp.asarray(cells.shape, jnp.int32),

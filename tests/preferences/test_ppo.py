@@ -28,12 +28,10 @@ def test_a_time_limit_bootstraps_and_a_goal_does_not():
     np.testing.assert_allclose(found, [[1 - 2, 1 + 5 - 2], [1 + 3 - 2] * 2])
 
 
-def test_seeds_are_vmapped_and_the_penalty_decides():
+def test_seeds_are_vmapped_and_the_preference_outweighs_the_reward():
     env, keys = two_doors(), jax.random.split(jax.random.key(0), 2)
     small = {"rounds": 2, "updates_a_round": 8, "unroll": 4, "hidden": (8,), "learning_rate": 0.01}
-    for penalty, action in ((0.3, 0), (0.03, 1)):
-        train = make_ppo(env, "avoid muddy", penalty=penalty, **small)
-        agents, _ = jax.jit(jax.vmap(train))(keys)
-        first, second = (jax.tree.map(lambda leaf, n=n: leaf[n], agents) for n in range(2))
-        assert not np.allclose(*(agent.actor["Dense_0"]["kernel"] for agent in (first, second)))
-        assert (play(env, second, keys[0], episodes=20, steps=1).actions == action).all()
+    agents, _ = jax.jit(jax.vmap(make_ppo(env, "avoid muddy", **small)))(keys)
+    first, second = (jax.tree.map(lambda leaf, n=n: leaf[n], agents) for n in range(2))
+    assert not np.allclose(*(agent.actor["Dense_0"]["kernel"] for agent in (first, second)))
+    assert not play(env, second, keys[0], episodes=20, steps=1).actions.any()

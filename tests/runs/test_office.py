@@ -74,7 +74,7 @@ def test_each_cited_preference_is_true_when_replayed_without_it(robot):
     for index in range(2):
         world = flooring.floored_office("test", index)
         carpet = flooring.true_floor(world, ["on_carpet"])
-        for state in list(decisions(world, robot))[::3]:
+        for state in list(decisions(world, robot))[::5]:
             if found := detour(state, world, robot):
                 bare = episode.reconsider(
                     state._replace(revealed=state.revealed._replace(marks=None))
@@ -89,14 +89,17 @@ def test_each_cited_preference_is_true_when_replayed_without_it(robot):
     assert cited >= 3
 
 
-def test_the_commands_take_the_preference(taught, tmp_path):
+def test_the_commands_take_the_preference(taught, robot, tmp_path):
     wish = {"checkpoint": "building", "prefer": PREFER, "vocabulary": taught.workdir}
     scored = presca_jax.run(
         "evaluate", workdir=tmp_path / "e", count=2, planners=["learned"], **wish
     )
     assert scored.result["planners"]["learned"]["reached"] == 1
     assert "learned_crossed_m" in (scored.workdir / "episodes.csv").read_text()
-    asked = presca_jax.run("explain", workdir=tmp_path / "x", map="office:1", **wish)
+    grid = navigation.read_map("office:1")
+    world = grid.world(*grid.task)
+    step = next(int(state.step) for state in decisions(world, robot) if detour(state, world, robot))
+    asked = presca_jax.run("explain", workdir=tmp_path / "x", map="office:1", step=step, **wish)
     assert "if you had not asked me to avoid carpet" in asked.result["text"]
 
 

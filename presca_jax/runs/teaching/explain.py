@@ -68,7 +68,7 @@ def explain(config: ExplainConfig, workdir: Path, root: Path = Path()) -> Result
         discount=taught.agent.discount,
         steps=taught.agent.max_steps - config.step,
     )
-    deed = f"make {name} true" if name in believed else f"choose {name}"
+    deed = f"go for {name}" if name in believed else f"choose {name}"
     text = contrast.sentence(found, deed, preference, believed)
 
     shown = found.asked if found.is_possible and not found.is_own else found.own
