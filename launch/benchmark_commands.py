@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from launch.timing import time_command
+from presca_jax.concepts.interview import read_answers
 
 COMMANDS = (
     "--help",
@@ -23,6 +24,8 @@ def measure() -> list[dict[str, Any]]:
                 time_command(Path(folder, "cache"), *command.split(), f"--workdir={folder}/{turn}")
                 for turn in range(2)
             )
+            waits = [entry["learner_s"] for entry in read_answers(Path(folder, "0"))[1:]]
         figures = {"first_s": first_s, "cached_s": again_s, "peak_gb": peak_gb}
+        figures["longest_wait_between_questions_s"] = max(waits, default=0)
         rows.append({"command": f"presca {command}", **figures})
     return rows

@@ -63,7 +63,8 @@ def _validation_episodes(world: Path, folder: Path) -> Path:
 
 
 def shipped(data: Path, folder: Path, **others: Path) -> Table:
-    episodes, checkpoints = data / "buildings" / "episodes.csv", {"building": "building", **others}
+    episodes = data / "buildings" / "episodes.csv"
+    checkpoints: dict[str, Any] = {"building": "building", **others}
     return planners.cost_table(checkpoints, "building", episodes, folder / "buildings")
 
 

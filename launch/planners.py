@@ -70,5 +70,5 @@ def cost_table(
 
 
 def maze_table(folder: Path, episodes: Path | int, **settings: Any) -> str:
-    checkpoints = {"maze": "maze", **train_all("maze_table", folder, **settings)}
+    checkpoints: dict[str, Any] = {"maze": "maze", **train_all("maze_table", folder, **settings)}
     return markdown(cost_table(checkpoints, "maze", episodes, folder / "mazes"))

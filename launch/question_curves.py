@@ -78,7 +78,8 @@ def _plot(curves: dict[str, np.ndarray], path: Path) -> None:
 
 
 def table() -> str:
-    folder, best = Path(tables.WORKDIR.value), {}
+    folder = Path(tables.WORKDIR.value)
+    best: dict[str, dict[str, Any]] = {}
     tried = tables.run_sweep("question_curves_tuning", folder)
     for row in sorted(tried, key=lambda row: -row.result["points"][-1][1]):
         best.setdefault(row.run.labels["method"], row.run.labels)

@@ -165,7 +165,8 @@ def _check_array(what: str, value: Any, shape: tuple[int, ...], kind: Any) -> No
 
 
 def _check_alike(part: str, state: Any, start: Any) -> None:
-    if jax.tree.structure(state) != jax.tree.structure(start):
+    fields: Any = jax.tree.structure(state)
+    if fields != jax.tree.structure(start):
         raise PrescaError(f"{part} must return a state with the same fields as reset(key) does.")
     for (at, new), old in zip(
         jax.tree.leaves_with_path(state), jax.tree.leaves(start), strict=True

@@ -98,7 +98,8 @@ def _follow(
     steps: int,
 ) -> Plan:
     automaton, symbols = jax.device_get((shaping.automaton, shaping.symbols))
-    states, actions, objects, reward, is_over, success = [state], [], [], 0.0, False, False
+    actions: list[int] = []
+    states, objects, reward, is_over, success = [state], [], 0.0, False, False
     while True:
         objects.append(automaton.violations[memory, symbols[state]] > 0)
         memory = automaton.next_memory[memory, symbols[state]]

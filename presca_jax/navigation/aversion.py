@@ -78,7 +78,7 @@ def metres_on(floor: np.ndarray, path: np.ndarray) -> float:
 
 
 def marked_cells(marks: Marks, bit: int) -> np.ndarray:
-    return np.asarray(in_cells(np.asarray(marks.concepts) >> bit & 1 == 1))  # type: ignore[arg-type]
+    return np.asarray(in_cells(np.asarray(marks.concepts) >> bit & 1 == 1))
 
 
 def spoken(name: str) -> str:

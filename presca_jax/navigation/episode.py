@@ -72,7 +72,7 @@ def begin(
 ) -> State:
     """The robot at the start, after its first scan, with room for what `network` must remember."""
     position = world.start.astype(jnp.float32)
-    blank = blank_map(world)._replace(marks=avoid and no_marks(world.cells.shape))
+    blank = blank_map(world)._replace(marks=no_marks(world.cells.shape) if avoid else None)
     revealed, _ = reveal(blank, world.cells, world.start, robot.range_cells)
     zero, no, yes = jnp.int32(0), jnp.bool_(False), jnp.bool_(True)
     return State(

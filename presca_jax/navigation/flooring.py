@@ -60,7 +60,7 @@ def floored_office(series: str, index: int, seed: int = 0) -> World:
             lay(corner, size.tolist(), material)
     laid = in_cells(
         np.where((blocks == FLOOR) | np.isin(blocks, cells[cells >= WALL]), bare, blocks)
-    )  # type: ignore[arg-type]
+    )
     return world._replace(cells=jnp.asarray(np.where(cells == FLOOR, laid, cells), jnp.uint8))
 
 

@@ -75,7 +75,8 @@ def _play(env: Any, agent: Agent, key: PRNGKeyArray, episodes: int, steps: int) 
     )
     states, actions, active, objects = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), trace)
     is_clean = achieved & ~objects.any(axis=1) & (automaton.owed[memory] == 0)
-    return Episodes(states, actions[:, :-1], active.sum(axis=1), achieved, objects, is_clean)
+    parts: Any = (actions[:, :-1], active.sum(axis=1), achieved, objects, is_clean)
+    return Episodes(states, *parts)
 
 
 @jax.tree_util.register_dataclass

@@ -33,7 +33,7 @@ class TableAgent(NamedTuple):
 
     def perceive(self, env: Any, state: State) -> tuple[Array, Array]:
         index = env.state_index(state)
-        return index, self.shaping.symbols[index]  # type: ignore[return-value]
+        return index, self.shaping.symbols[index]
 
     def act(self, key: PRNGKeyArray, index: Array, memory: Array) -> Array:
         return self.q[index, memory].argmax()

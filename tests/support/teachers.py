@@ -26,3 +26,10 @@ class ReadsPixels(AlwaysYes):
         if question.concept == "has_broken_ladder":
             return bool(np.any(agent.max(axis=1) < 50))
         return bool(agent[0, 1] > agent[0, 0] + 50)
+
+
+class SlipsOnce(ReadsPixels):
+    """Its answer to one question is wrong."""
+
+    def label(self, question):
+        return super().label(question) != (question.number == int(os.environ["SLIP_AT_QUESTION"]))

@@ -89,6 +89,13 @@ def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audi
     expect(page.locator("#findings")).to_contain_text("follows your wish in 100%, against 0%")
     page.get_by_role("slider", name="Moment").fill("6")
     audit("result")
+    page.get_by_label("At this moment, why not").select_option("has_broken_ladder")
+    page.get_by_role("button", name="Ask", exact=True).press("Enter")
+    expect(page.locator("#why-answer")).to_contain_text(
+        "if you had not asked me to avoid in storage"
+    )
+    expect(page.locator(".objection img").first).to_have_js_property("naturalWidth", 114)
+    audit("why")
     kept = Vocabulary(tmp_path / "words").load("in_storage_area").examples
     assert all(
         ReadsPixels().label(Question("", f, 0, 0)) == y for f, y in zip(*kept[:2], strict=True)
@@ -103,11 +110,10 @@ def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audi
     audit("check")
     page.get_by_role("dialog").get_by_role("button", name="Yes").click()
     expect(page.get_by_role("alert")).to_contain_text("nothing to correct")
-    page.get_by_role("button", name="That was wrong (after").click()
-    page.get_by_role("dialog").get_by_role("button", name="Yes").click()
+    page.get_by_role("button", name="It is not true here").first.click()
     await_screen(page, result)
     correction, *_ = read_answers(workdir / "corrections" / "1")
-    assert (correction["purpose"], correction["answer"]) == ("correction", True)
+    assert (correction["purpose"], correction["answer"]) == ("correction", False)
     review = answer_until(page, "review")
     page.get_by_role("button", name="See what it learned").click()
     result = await_screen(page, review)

@@ -1,8 +1,12 @@
+import io
 import re
 
+import numpy as np
+from PIL import Image
 from playwright.sync_api import expect
 
 from presca_jax import navigation
+from tests.web.test_teaching_page import await_screen
 
 
 def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
@@ -61,3 +65,47 @@ def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
         navigation.load_checkpoint(tmp_path / "corrected-1").robot
         == navigation.load_checkpoint("maze").robot
     )
+
+
+def seen_in_office(page):
+    """Carpet is reddish, and a charger counts within three squares of the middle one."""
+    shot = Image.open(io.BytesIO(page.locator("#picture").screenshot())).convert("RGB")
+    squares = np.asarray(shot.resize((21, 21), Image.Resampling.NEAREST)).astype(int)
+    if "charger" in page.locator("#question").inner_text():
+        return ((squares[7:14, 7:14, 1] > 200) & (squares[7:14, 7:14, 2] < 60)).any()
+    return squares[10, 10, 0] > 100 > squares[10, 10, 1]
+
+
+def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, audit, tmp_path):
+    page.goto(start("serve", "--checkpoint=building", f"--workdir={tmp_path}").link)
+    page.locator("#maps").select_option("Office 2")
+    expect(page.locator("#busy")).to_be_hidden()
+    page.get_by_role("button", name="Teach it something new").click()
+    await_screen(page)
+    page.get_by_label("What, in a few words").fill("on carpet")
+    page.get_by_label("What does it make possible?").select_option("at_charger")
+    page.get_by_label("That can’t happen any other way").check()
+    page.get_by_role("button", name="Start teaching").click()
+    ticket = await_screen(page, "choose")
+    audit("floor")
+    while ticket.startswith("label"):
+        page.keyboard.press("y" if seen_in_office(page) else "n")
+        ticket = await_screen(page, ticket)
+    page.get_by_role("button", name="See what it learned").click()
+    await_screen(page, ticket)
+    expect(page.locator("#findings")).to_contain_text("follows your wish in 100%")
+    page.get_by_role("button", name="Finish").click()
+
+    expect(page.get_by_label("carpet")).to_be_checked()
+    expect(page.locator("#busy")).to_be_hidden()
+    with page.expect_response("**/api/trip") as travelled:
+        page.get_by_role("button", name="Send the robot").click()
+    expect(page.locator("#length")).to_contain_text("reached the goal")
+    for moment in travelled.value.json()["moments"]:
+        page.get_by_label("Moment of the trip").fill(str(moment["step"]))
+        page.get_by_role("button", name="What did my wish change here?").click()
+        expect(page.locator("#wish-sentence")).to_be_visible()
+        if page.locator("#wish-key").is_visible():
+            break
+    expect(page.locator("#wish-sentence")).to_contain_text("had not asked me to avoid carpet")
+    audit("wish")

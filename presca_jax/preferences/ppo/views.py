@@ -88,7 +88,7 @@ def fit_retina(explorer: Explorer, shuffled: Ids) -> Retina:
     variance, axes = variance[::-1][:_COMPONENTS], axes[:, ::-1][:, :_COMPONENTS]
     basis = axes / np.sqrt(variance + 1e-3 * variance[0] + 1e-6)
     typical = np.sqrt(np.square(looks @ basis).sum() / max(len(looks) - 1, 1)) + 1e-6
-    return Retina(locator, shift, background.reshape(cell, cell, 3), 1.5 * basis / typical)  # type: ignore[arg-type]
+    return Retina(locator, shift, background.reshape(cell, cell, 3), 1.5 * basis / typical)
 
 
 def _patches(frame: UInt8[Array, "h w 3"], shift: Any, cell: int) -> UInt8[Array, "rows columns _"]:
@@ -104,5 +104,5 @@ View = Standardised | Retina
 
 def view_from_arrays(arrays: dict[str, Any]) -> View:
     if "locator" in arrays:
-        return Retina(**arrays | {"locator": Locator(**arrays["locator"])})
+        return Retina(**arrays)._replace(locator=Locator(**arrays["locator"]))
     return Standardised(**arrays)

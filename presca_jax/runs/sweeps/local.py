@@ -115,7 +115,7 @@ class _Worker:
             process.kill()
             process.wait()
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _start(self) -> Any:
         self._log.parent.mkdir(exist_ok=True)
         with self._log.open("ab") as log:
             pipe = subprocess.PIPE

@@ -81,7 +81,7 @@ def write_plan(workdir: Path, plan: Plan) -> None:
 
 def read_plan(workdir: Path) -> Plan:
     stored = read_json(workdir / PLAN_FILE, SWEEP)
-    return Plan(**stored | {"runs": [Planned(**run) for run in stored["runs"]]})
+    return Plan(**stored)._replace(runs=[Planned(**run) for run in stored["runs"]])
 
 
 def workdir_of(sweep: Path, name: str) -> Path:

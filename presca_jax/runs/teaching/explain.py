@@ -77,7 +77,7 @@ def explain(config: ExplainConfig, workdir: Path, root: Path = Path()) -> Result
     film = Film(frames, {n: believed[n][visited] for n in preference.concepts})
     save_films(workdir, {"asked": [film]})
     first_times = np.unique(np.where(shown.objects, shown.states, -1), return_index=True)[1]
-    objections = [
+    objections: list[Result] = [
         {"step": int(step), "concept": n}
         for step in config.step + np.sort(first_times[shown.objects[first_times]])
         for n in preference.concepts
@@ -85,7 +85,7 @@ def explain(config: ExplainConfig, workdir: Path, root: Path = Path()) -> Result
     ][:_OBJECTIONS_SHOWN]
     pixels = np.zeros((len(objections), *frames.shape[1:3]), bool)
     for mask, one in zip(pixels, objections, strict=True):
-        mask[:] = contrast.evidence(concepts[str(one["concept"])].classifier, frames[one["step"]])
+        mask[:] = contrast.evidence(concepts[one["concept"]].classifier, frames[one["step"]])
     files.write_npz(workdir / "evidence.npz", EVIDENCE, {"pixels": pixels})
     picture = pictures.draw_contrast(text, film, config.step, objections, pixels)
     pictures.save_picture(workdir / "explanation.png", picture)

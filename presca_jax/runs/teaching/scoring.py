@@ -86,7 +86,8 @@ def try_agent(world: World, preference: Preference, groundings: Groundings | Non
         for bit, name in enumerate(heeded.concepts)
         if (classifier := (groundings or {})[name]) is not None
     }
-    blocked, doubted = [], take(episodes.states, np.nonzero(episodes.objects))
+    blocked: list[int] = []
+    doubted = take(episodes.states, np.nonzero(episodes.objects))
     if heeded.clauses and isinstance(agent, TableAgent):
         blocked, doubted = table_trainer.find_blocks(world, agent, episodes)
     return Trial(episodes, _aligned(world, preference, episodes), errors, blocked, doubted)

@@ -57,7 +57,7 @@ class World:
             raise PrescaError(f"--maps and --sprites are for minecraft, not {config.env}.")
         self.is_office = config.env.lower() == "office"
         if self.is_office:
-            self.env = _office_floors(config.seed)
+            self.env: Any = _office_floors(config.seed)
         elif self.is_minecraft:
             self.env = envs.make(config.env, **options)
         else:
