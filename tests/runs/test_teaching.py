@@ -14,10 +14,11 @@ import pytest
 import presca_jax
 from presca_jax import PrescaError, envs
 from presca_jax.cli.main import main
-from presca_jax.concepts import Vocabulary
+from presca_jax.concepts import Question, Vocabulary
 from presca_jax.concepts.interview import read_answers
 from presca_jax.runs.teaching.behaviour import load_behaviour
 from tests.preferences.test_language import holds_of
+from tests.support.teachers import ReadsPixels
 
 ROOT = Path(__file__).parents[2]
 WALLED_IN = ">s.P...\n#s.....\nsB..C..\n.......\n.....D.\n.......\n.......\n"
@@ -143,32 +144,53 @@ def test_a_name_without_ground_truth_gets_no_score(tmp_path):
     assert "not scored" in run.summary
 
 
-def test_a_correction_mends_the_concept_and_keeps_the_old_version(words, tmp_path):
-    hasty = teach(
-        tmp_path / "hasty",
-        known="none",
-        frugal={"max_questions": 1},
-        vocabulary=words,
-        relearn=True,
-    )
+def test_one_why_not_and_one_correction_mend_a_wrong_answer(words, tmp_path, monkeypatch):
+    monkeypatch.setenv("SLIP_AT_QUESTION", "0")
+    settings = {"teacher": "tests.support.teachers:SlipsOnce", "frugal": {"max_questions": 1}}
+    hasty = teach(tmp_path / "hasty", vocabulary=words, relearn=True, **settings)
     assert "ran out" in hasty.summary and Vocabulary(words).versions("in_storage_area") == [1]
-    good = Vocabulary(words).load("in_storage_area").classifier
-    episode, step = next(
-        (episode, step)
-        for episode, film in enumerate(load_behaviour(hasty.workdir)["after"])
-        for step in np.flatnonzero(jax.vmap(good)(film.frames) != film.believed["in_storage_area"])
+    asked = presca_jax.run(
+        "explain", workdir=tmp_path / "asked", checkpoint=hasty.workdir, why_not="has_broken_ladder"
+    )
+    frames = load_behaviour(asked.workdir)["asked"][0].frames
+    step = next(
+        one["step"]
+        for one in asked.result["objections"]
+        if not ReadsPixels().label(Question(one["concept"], frames[one["step"]], 0, 1))
     )
     fixed = presca_jax.run(
         "correct",
         workdir=tmp_path / "fixed",
         checkpoint=hasty.workdir,
-        episode=episode,
-        step=int(step),
+        explanation=asked.workdir,
+        step=step,
         max_questions=40,
     )
     assert fixed.result["preference_aligned"] == 1 > hasty.result["preference_aligned"]
     old, new = (Vocabulary(words).load("in_storage_area", version) for version in (1, 2))
     assert (old.examples.is_correction.sum(), new.examples.is_correction.sum()) == (0, 1)
+
+
+def test_a_cited_preference_is_true_when_replayed_without_it(first, tmp_path):
+    def ask(why_not, **settings):
+        workdir = tmp_path / why_not
+        return presca_jax.run(
+            "explain", workdir=workdir, checkpoint=first.workdir, why_not=why_not, **settings
+        )
+
+    asked = ask("has_broken_ladder")
+    assert "if you had not asked me to avoid in_storage_area" in asked.result["text"]
+    untaught = load_behaviour(first.workdir)["before"][0].frames
+    assert any(ReadsPixels().label(Question("has_broken_ladder", f, 0, 1)) for f in untaught)
+    frame = load_behaviour(asked.workdir)["asked"][0].frames[asked.result["objections"][0]["step"]]
+    pixels = np.load(asked.workdir / "evidence.npz")["pixels"][0]
+    classifier = Vocabulary(first.workdir / "concepts").load("in_storage_area").classifier
+    assert (
+        classifier(np.where(pixels[..., None], frame, np.uint8(128))) and 0 < pixels.mean() < 0.05
+    )
+    assert ask("noop").result["text"].startswith("I could choose noop")
+    with pytest.raises(PrescaError, match="acts at steps 0 to"):
+        ask("left", step=999)
 
 
 def test_a_correction_with_no_further_question_is_shared_only_if_it_holds(first, words, tmp_path):

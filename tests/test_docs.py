@@ -1,0 +1,61 @@
+"""The docs' links lead somewhere, their commands parse, and the tutorials run as written."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from presca_jax.cli import main as cli
+from presca_jax.runs.workdir import read_result
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "WORKSPACE.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def commands(page):
+    lines = re.findall(r"^ *presca (.*)", (ROOT / page).read_text(), re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines if not line.startswith("--")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_flags_exist(page):
+    for target, _, anchor in (
+        t.partition("#") for t in re.findall(r"\]\((.+?)\)", page.read_text())
+    ):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+    for words in commands(page):
+        cli._parse(cli.commands()[words[0]], words)
+
+
+def test_the_environment_tutorial(tmp_path, monkeypatch):
+    """PPO gets one round here. configs/sweeps/environments.toml runs it in full."""
+    code = blocks("docs/environments.md", "python")[0]
+    assert code == (ROOT / "presca_jax/envs/cats.py").read_text() and code.count("\n") < 60
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("yard.py").write_text(code)
+    check, teach = commands("docs/environments.md")
+    cli.main(check)
+    short = ("agent.ppo.max_rounds=1", "agent.ppo.updates_a_round=1", "agent.max_steps=30")
+    cli.main([*teach, "--workdir=taught", *(f"--set={setting}" for setting in short)])
+    result = read_result(Path("taught"))
+    assert result["label_queries"] <= 30 and max(result["classifier"].values()) < 0.02
+    cli.main(["evaluate", "--checkpoint=taught", "--workdir=again"])
+    assert read_result(Path("again"))["goal_achieved"] == result["goal_achieved"]
+
+
+def test_the_sweep_tutorial(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("grid.toml").write_text("\n".join(blocks("docs/sweeps.md", "toml")))
+    cli.main(commands("docs/sweeps.md")[0])
+    assert "4 runs: 4 waiting" in capsys.readouterr().out

@@ -1,0 +1,83 @@
+"""What users stored must keep opening. The files in stored/ are never made again: add to them."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import presca_jax
+from presca_jax import PrescaError, navigation
+from presca_jax.concepts import Vocabulary
+from presca_jax.concepts.interview import read_answers
+from presca_jax.preferences.ppo.views import view_from_arrays
+from presca_jax.runs.navigation import dataset, evaluate
+from presca_jax.runs.sweeps.sweep import status
+from presca_jax.runs.teaching.behaviour import load_behaviour
+from presca_jax.runs.teaching.network_trainer import AGENT
+from presca_jax.storage import checkpoints, files, journal
+
+ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests" / "stored"
+SOURCE = "".join(path.read_text() for path in (ROOT / "presca_jax").rglob("*.py"))
+FORMATS = sorted(set(re.findall(r'Format\("([\w ]+)"', SOURCE)))
+READERS = {".json": files.read_json, ".jsonl": journal.read, ".npz": files.read_npz}
+
+
+def format_of(path):
+    if path.suffix == ".npz":
+        return np.load(path)["format"].item()
+    text = path.read_text()
+    return json.loads(text if path.suffix == ".json" else text.splitlines()[0]).get("format")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_each_format_is_documented_and_has_an_example(name):
+    assert f"| {name} |" in (ROOT / "docs" / "formats.md").read_text()
+    path = next(p for p in STORED.rglob("*") if p.suffix in READERS and format_of(p) == name)
+    assert READERS[path.suffix](path, files.Format(name))
+    with pytest.raises(PrescaError, match="Upgrade presca_jax"):
+        READERS[path.suffix](path, files.Format(name, version=0))  # as an older release would
+
+
+def test_a_teaching(tmp_path):
+    taught = shutil.copytree(STORED / "teach", tmp_path / "teach")
+    concept = Vocabulary(taught / "concepts").load("in_storage_area")
+    film = load_behaviour(taught)["before"][0]
+    believed = [bool(concept.classifier(frame)) for frame in film.frames[[0, 6]]]
+    assert believed == film.believed["in_storage_area"][[0, 6]].tolist() == [False, True]
+    assert len(read_answers(taught)) == len(concept.examples.labels) + 2
+    assert (
+        "aligned 100%"
+        in presca_jax.run("teach", workdir=taught, config=taught / "config.toml").summary
+    )
+
+
+def test_a_ppo_agent():
+    arrays = checkpoints.load_arrays(STORED / "agent", AGENT)
+    view = view_from_arrays({key[5:]: arrays[key] for key in arrays if key.startswith("view.")})
+    assert len(view.mean) == len(arrays["actor.Dense_0.kernel"])
+
+
+def test_a_training_run_and_its_scores():
+    latest, saved = (
+        navigation.load_checkpoint(STORED / "train" / at)
+        for at in ("", "checkpoints/step-000000004")
+    )
+    np.testing.assert_array_equal(
+        *(c.estimator.params["head"]["Dense_0"]["kernel"] for c in (latest, saved))
+    )
+    shard = files.read_npz(min((STORED / "train" / "experience").iterdir()), dataset.SHARD)
+    assert dataset._from_arrays(shard).distances.valid.any()
+    assert [row["optimistic_outcome"] for row in evaluate.read_outcomes(STORED / "evaluate")] == [
+        "reached"
+    ]
+
+
+def test_a_sweep(tmp_path):
+    sweep = shutil.copytree(STORED / "sweep", tmp_path / "sweep")
+    assert status(sweep).startswith("2 runs: 1 done, 1 failed")
+    again = presca_jax.run("sweep", workdir=sweep, config=sweep / "config.toml", dry_run=True)
+    assert again.result["done"] == 1
