@@ -1,0 +1,62 @@
+"""What is offered must keep working. Add to these lists; never take from them."""
+
+import importlib
+
+import pytest
+
+from presca_jax.cli.main import commands
+
+NAMES = {
+    "presca_jax": "PrescaError report run",
+    "presca_jax.concepts": "Box Concept Question Teacher Vocabulary",
+    "presca_jax.envs": "Environment from_gymnasium from_gymnax from_navix make random_rollouts",
+    "presca_jax.explanations": (
+        "Change Explanation explain explain_minimally intervene pose_question situation_at "
+    ),
+    "presca_jax.navigation": (
+        "Checkpoint Distances RobotConfig choose_subgoal expected_costs generate_maze "
+        "load_checkpoint read_map render_panorama run_episode save_checkpoint "
+    ),
+    "presca_jax.preferences": "Preference make_ppo",
+}
+FLAGS = {
+    "teach": (
+        "env prefer known causes method teacher participant replay port host browser "
+        "teacher_error max_questions vocabulary relearn maps sprites "
+    ),
+    "correct": "checkpoint episode step concept max_questions agent explanation vocabulary",
+    "evaluate": (
+        "checkpoint maps episodes count planners step map resolution prefer vocabulary "
+        "coordinator processes process executor workers "
+    ),
+    "vocabulary": "vocabulary",
+    "causes": "pddl",
+    "check": "env",
+    "report": "",
+    "train": "world resolution properties coordinator processes process",
+    "navigate": "checkpoint map resolution start goal frame prefer vocabulary planner",
+    "explain": (
+        "checkpoint map resolution start goal frame prefer vocabulary step why_not properties "
+        "mode form baseline episode "
+    ),
+    "intervene": (
+        "checkpoint map resolution start goal frame prefer vocabulary step why_not properties "
+        "mode form baseline method "
+    ),
+    "map": "map resolution",
+    "serve": "checkpoint map resolution prefer vocabulary port host browser",
+    "sweep": "seeds executor workers dry_run",
+    "status": "",
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_public_names(name):
+    module = importlib.import_module(name)
+    assert sorted(module.__all__) == sorted(NAMES[name].split())
+    assert all(hasattr(module, each) for each in module.__all__)
+
+
+def test_the_commands_and_their_flags():
+    offered = {name: {flag.name for flag in command.flags} for name, command in commands().items()}
+    assert offered == {name: set(flags.split()) for name, flags in FLAGS.items()}
