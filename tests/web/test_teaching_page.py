@@ -92,7 +92,7 @@ def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audi
     page.get_by_label("At this moment, why not").select_option("has_broken_ladder")
     page.get_by_role("button", name="Ask", exact=True).press("Enter")
     expect(page.locator("#why-answer")).to_contain_text(
-        "if you had not asked me to avoid in storage"
+        "if you had not asked me to avoid ‘in storage"
     )
     expect(page.locator(".objection img").first).to_have_js_property("naturalWidth", 114)
     audit("why")

@@ -222,5 +222,5 @@ slowly(async () => {
     { ...floor, box: make("input", { type: "checkbox", checked: floor.wished || Boolean(left && !left.known.includes(floor.words)) }) }));
   $("floors").append(...floors.map(({ box, words }) => make("label", { className: "row" }, box, words)));
   if (left) $("maps").value = left.name;
-  await planTrip(left ?? maps[0]);
+  await planTrip(left ?? maps[$("maps").selectedIndex]);
 })();
