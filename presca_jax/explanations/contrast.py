@@ -41,6 +41,7 @@ class Contrast(NamedTuple):
     is_possible: bool
     is_due_to_preference: bool
     """Whether it would do as asked without the preference, as a replay shows."""
+    holds_now: bool
 
 
 def contrast(
@@ -72,7 +73,8 @@ def contrast(
     free = Shaping(compile_preference(Preference()), np.zeros_like(shaping.symbols), 1.0)
     freed = follow(optimal_q(graph, free, discount), free, 0, None)
     is_possible = other.reaches_goal and does_it(other)
-    return Contrast(own, other, bool(does_it(own)), bool(is_possible), bool(does_it(freed)))
+    holds_now = not isinstance(asked, int) and asked[past[-1]]
+    return Contrast(own, other, *map(bool, (does_it(own), is_possible, does_it(freed), holds_now)))
 
 
 def _insisting(shaping: Shaping, wanted: Flags) -> Shaping:
@@ -137,6 +139,8 @@ def sentence(
         return f"takes {_steps(len(plan.actions))}{way} and earns {plan.reward:.2f}"
 
     own, asked = found.own, found.asked
+    if found.holds_now:
+        return f"I need not {deed}: it holds already. My plan {about(own)}."
     if found.is_own:
         return f"I do {deed}: my plan {about(own)}."
     if not found.is_possible:
@@ -147,7 +151,7 @@ def sentence(
     if asked.is_owing and not own.is_owing:
         faults.append("leaves a visit unmade")
     plans = f"That plan {about(asked)}; mine {about(own)}."
-    fault = f"the best plan that does {' and '.join(faults)}, as I see it"
+    fault = f"the best such plan {' and '.join(faults)}, as I see it"
     if faults and found.is_due_to_preference:
         return f"I would {deed} if you had not asked me to {preference}: {fault}. {plans}"
     if faults:

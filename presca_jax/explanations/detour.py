@@ -50,9 +50,10 @@ def detour(state: State, world: World, robot: Checkpoint) -> Detour | None:
         floor = marked_cells(marks, bit)
         if (metres := metres_on(floor, other_route)) >= metres_on(floor, route) + _LEAST_M:
             crosses_m[name] = round(metres, 1)
-    if not crosses_m:
-        return None
     queried, longer_m = _number_of(free, own), round(length_m - other_length_m, 1)
+    # Without news the robot keeps its choice, so a fresh decision may differ for that reason alone.
+    if not crosses_m and (queried == own.chosen or not state.map_changed):
+        return None
     text = _sentence(own.chosen, queried, robot.avoid.names, crosses_m, longer_m)
     return Detour(text, own.chosen, queried, crosses_m, longer_m, route, other_route)
 
@@ -87,8 +88,9 @@ def _sentence(
         f"{metres:g} m of {'it' if len(names) == 1 else spoken(name)}"
         for name, metres in crosses_m.items()
     )
+    cause = f"that way crosses {crossed}" if crossed else "keeping off it changes the ways onward"
     mine = f"{abs(longer_m):g} m {'longer' if longer_m > 0 else 'shorter'}"
     return (
         f"I would have {deed} if you had not asked me to avoid {' and '.join(map(spoken, names))}: "
-        f"that way crosses {crossed}, and mine is {mine if longer_m else 'no longer'}."
+        f"{cause}, and mine is {mine if longer_m else 'just as short'}."
     )

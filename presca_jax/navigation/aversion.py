@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Int, UInt8
+from jaxtyping import Array, Int, UInt8
 
 from presca_jax.concepts.concept import Classifier
+from presca_jax.navigation.fields import STRAIGHT, TOLL
 from presca_jax.navigation.floor_view import (
     BLOCK_CELLS,
     floor_view,
@@ -20,8 +21,9 @@ from presca_jax.navigation.laser import Marks, RevealedMap
 from presca_jax.navigation.world import CELL_M, WALL, dilate
 
 _AT_ONCE = 64
-# A straight line between two clean cells can cut the corner of a third.
-_MARGIN_CELLS = 1.5
+# A straight line between two clean cells can cut the corner of a third, so the robot crosses the
+# margin of a mark cell by cell. A slight toll keeps it out of there, unless that is the only way.
+_MARGIN_CELLS, _MARGIN_TOLL = 1.5, 2 * STRAIGHT
 
 
 @jax.tree_util.register_dataclass
@@ -40,8 +42,8 @@ class Aversion:
 
 def no_marks(shape: tuple[int, ...]) -> Marks:
     blocks = tuple(side // BLOCK_CELLS for side in shape)
-    nowhere = jnp.zeros(shape, bool)
-    return Marks(jnp.zeros(blocks, bool), jnp.zeros(blocks, jnp.uint8), nowhere, nowhere)
+    tolls, clean = jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool)
+    return Marks(jnp.zeros(blocks, bool), jnp.zeros(blocks, jnp.uint8), tolls, clean)
 
 
 def mark(revealed: RevealedMap, cells: UInt8[Array, "rows cols"], avoid: Aversion) -> RevealedMap:
@@ -65,8 +67,10 @@ def mark(revealed: RevealedMap, cells: UInt8[Array, "rows cols"], avoid: Aversio
         return concepts.at[places[:, 0], places[:, 1]].set(found)
 
     concepts = lax.fori_loop(0, -(-up_to_row[-1] // _AT_ONCE), judge, revealed.marks.concepts)
-    costly: Bool[Array, "rows cols"] = dilate(in_cells(concepts > 0), _MARGIN_CELLS)
-    return revealed._replace(marks=Marks(is_floor, concepts, costly, in_cells(is_floor) & ~costly))
+    marked = in_cells(concepts > 0)
+    near = dilate(marked, _MARGIN_CELLS)
+    tolls = jnp.where(marked, TOLL, near * jnp.int32(_MARGIN_TOLL))
+    return revealed._replace(marks=Marks(is_floor, concepts, tolls, in_cells(is_floor) & ~near))
 
 
 def metres_on(floor: np.ndarray, path: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int, Integer
 
 # 17/12 is within 0.2% of the square root of two, and whole numbers make ties exact.
 STRAIGHT, DIAGONAL = 12, 17
-# Entering a costly cell counts as 2 km. A field then orders routes by how many such cells they
+# The toll of a costly cell counts as 2 km. A field then orders routes by how many such cells they
 # cross, and by length among equals.
 TOLL = 1 << 18
 
@@ -40,13 +40,13 @@ def distance_fields(
     passable: Bool[Array, "rows cols"],
     sources: Int[Array, "lanes 2"],
     dtype: DTypeLike = jnp.int32,
-    costly: Bool[Array, "rows cols"] | None = None,
+    tolls: Int[Array, "rows cols"] | None = None,
 ) -> Integer[Array, "rows cols lanes"]:
     """The distance from each source to every cell, in twelfths of a cell.
 
     Sweeps down, up, right and left until nothing changes, so the work grows with the number of
     turns in a route and not with its length. A source counts as passable. Distances too long for
-    `dtype` read as `far`. Each `costly` cell adds a toll, which needs int32.
+    `dtype` read as `far`. Entering a cell adds its toll, which needs int32.
     """
     lanes, unreached = len(sources), jnp.asarray(far(dtype), dtype)
     # A closed border lets a row read its neighbours with plain slices.
@@ -54,7 +54,7 @@ def distance_fields(
     floor = jnp.where(passable, jnp.zeros_like(unreached), unreached)
     field = jnp.full((*passable.shape, lanes), unreached)
     field = field.at[sources[:, 0] + 1, sources[:, 1] + 1, jnp.arange(lanes)].set(0)
-    toll = None if costly is None else jnp.pad(costly * jnp.int32(TOLL), 1)
+    toll = None if tolls is None else jnp.pad(tolls, 1)
     floor_across, toll_across = jax.tree.map(jnp.transpose, (floor, toll))
     rows, cols = _span(passable.any(axis=1)), _span(passable.any(axis=0))
 
@@ -71,10 +71,10 @@ def distance_fields(
 def distance_field(
     passable: Bool[Array, "rows cols"],
     source: Int[Array, "2"],
-    costly: Bool[Array, "rows cols"] | None = None,
+    tolls: Int[Array, "rows cols"] | None = None,
 ) -> Int[Array, "rows cols"]:
     """The distance from one source to every cell, in twelfths of a cell."""
-    return distance_fields(passable, source[None], costly=costly)[..., 0]
+    return distance_fields(passable, source[None], tolls=tolls)[..., 0]
 
 
 def _span(used: Bool[Array, " n"]) -> tuple[Int[Array, ""], Int[Array, ""]]:

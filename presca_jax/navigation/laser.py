@@ -27,8 +27,8 @@ class Marks(NamedTuple):
 
     judged: Bool[Array, "rows/2 cols/2"]
     concepts: UInt8[Array, "rows/2 cols/2"]  # a bit for each concept to avoid
-    costly: Bool[Array, "rows cols"]  # marked, or next to a mark
-    clean: Bool[Array, "rows cols"]  # judged, and not costly
+    tolls: Int[Array, "rows cols"]  # high on a mark, and slight next to one
+    clean: Bool[Array, "rows cols"]  # judged, and free of tolls
 
 
 class RevealedMap(NamedTuple):

@@ -53,8 +53,8 @@ def no_subgoals(slots: int) -> Subgoals:
 
 def robot_field(revealed: RevealedMap, at: Int[Array, "2"]) -> Int[Array, "rows cols"]:
     """Distances from the robot through the free space that it knows, at full resolution."""
-    costly = revealed.marks.costly if revealed.marks else None
-    return fields.distance_field(revealed.seen & ~revealed.blocked, at, costly)
+    tolls = revealed.marks.tolls if revealed.marks else None
+    return fields.distance_field(revealed.seen & ~revealed.blocked, at, tolls)
 
 
 def outlook(
@@ -101,8 +101,8 @@ def survey(
     frontiers = find_frontiers(reachable, beyond & ~revealed.seen, capacity)
     cells, index = frontiers.cells, jnp.arange(capacity)
 
-    costly = ~fields.halve(~revealed.marks.costly) if revealed.marks else None
-    from_goal = fields.distance_field(fields.halve(beyond), goal // 2, costly)
+    tolls = fields.TOLL * jnp.int32(revealed.marks.concepts > 0) if revealed.marks else None
+    from_goal = fields.distance_field(fields.halve(beyond), goal // 2, tolls)
     onward, is_open = fields.read(from_goal, cells // 2), frontiers.valid
     gates, there = vmap(fields.step_towards_source, (None, 0))(from_robot, cells)
     if revealed.marks:

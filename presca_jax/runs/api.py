@@ -14,6 +14,7 @@ from presca_jax.runs.sweeps.sweep import sweep
 from presca_jax.runs.workdir import Run, command_of, execute
 
 _TEAM = ("coordinator", "processes", "process")
+_MAX_EXTENDS = 16
 
 
 def run(
@@ -49,9 +50,7 @@ def run(
 def merge_settings(
     command: str, config: str | Path | None, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
-    merged = read_settings(Path(config)) if config else {}
-    if config and "extends" in merged:
-        merged = read_settings(Path(config).parent / str(merged.pop("extends"))) | merged
+    merged = _read_extended(Path(config), _MAX_EXTENDS) if config else {}
     if command != "sweep":
         if any(field.split(".")[0] in ("grid", "cases", "seeds") for field in merged):
             raise PrescaError(f"{config} holds a sweep. Run it with `presca sweep`.")
@@ -61,6 +60,15 @@ def merge_settings(
     if command == "teach" and merged.get("replay"):
         return module("teaching", "world").recorded_settings(Path(merged["replay"])) | merged
     return merged
+
+
+def _read_extended(path: Path, depth: int) -> dict[str, Any]:
+    settings = read_settings(path)
+    if "extends" not in settings:
+        return settings
+    if not depth:
+        raise PrescaError(f"{path}: `extends` loops, or goes more than {_MAX_EXTENDS} files deep.")
+    return _read_extended(path.parent / str(settings.pop("extends")), depth - 1) | settings
 
 
 def report(workdir: str | Path) -> list[Path]:

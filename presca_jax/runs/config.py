@@ -1,6 +1,7 @@
 """From TOML files and `path.to.field=value` settings to frozen, validated configs."""
 
 import functools
+import math
 import re
 import tomllib
 from collections.abc import Mapping
@@ -66,6 +67,8 @@ def build(kind: type[C], settings: Mapping[str, Any]) -> C:
         section = functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)
         if isinstance(value, Typed):
             value = _parse(str(value), fields[path])
+        if isinstance(value, float) and not math.isfinite(value):
+            raise PrescaError(f"{path} cannot be {value}: give a finite number.")
         section[name] = str(value) if isinstance(value, Path) else value
     try:
         return msgspec.convert(tree, kind)

@@ -54,11 +54,6 @@ def my_share(items: Sequence[T]) -> Sequence[T]:
     return items[jax.process_index() :: jax.process_count()]
 
 
-def wait_for_all() -> None:
-    if jax.process_count() > 1:
-        multihost_utils.sync_global_devices("presca")
-
-
 def execute_jointly(job: Job[C], config: C, workdir: str | Path | None) -> tuple[Path, Result]:
     """`execute` on the leader. The others run the job when it does."""
     place = Path(workdir) if workdir else default_workdir(job, config)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.experimental import multihost_utils
 
 from presca_jax.errors import PrescaError
 from presca_jax.storage.files import (
@@ -26,23 +27,39 @@ _DESCRIPTION = "checkpoint.json"
 
 
 def save_tree(path: Path, form: Format, tree: Any, description: Mapping[str, Any]) -> None:
-    """Creates the folder `path` in one rename. A checkpoint is never overwritten."""
+    """Creates the folder `path` in one rename. A checkpoint is never overwritten.
+
+    Under `jax.distributed`, orbax needs every process to save, and to load, together.
+    """
     from orbax.checkpoint import v1 as orbax
 
-    scratch = scratch_beside(path.absolute())
+    scratch, is_writer = scratch_beside(path.absolute()), jax.process_index() == 0
+    if jax.process_count() > 1:
+        name = multihost_utils.broadcast_one_to_all(np.frombuffer(scratch.name.encode(), np.uint8))
+        scratch = scratch.with_name(bytes(name.tolist()).decode())
     try:
-        write_json(scratch / _DESCRIPTION, form, description)
+        if is_writer:
+            write_json(scratch / _DESCRIPTION, form, description)
         # Host arrays carry no device layout, so any number of devices can open them.
         arrays = _named(jax.tree.map(np.asarray, tree))
         try:
-            with _on_its_own():
+            with _quietly():
                 orbax.save(scratch / "arrays", arrays)
         except Exception as error:  # tensorstore reports a full disk as a ValueError
             cause = str(error).partition(" [")[0].splitlines()[0]
             raise PrescaError(f"Cannot write {path} ({cause}). Is the disk full?") from error
-        scratch.rename(path)
+        wait_for_all()
+        if is_writer:
+            scratch.rename(path)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        if is_writer:
+            shutil.rmtree(scratch, ignore_errors=True)
+    wait_for_all()
+
+
+def wait_for_all() -> None:
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices("presca")
 
 
 def read_description(path: Path, form: Format) -> dict[str, Any]:
@@ -55,7 +72,7 @@ def load_arrays(path: Path, form: Format) -> dict[str, np.ndarray]:
 
     read_description(path, form)
     try:
-        with _on_its_own():
+        with _quietly():
             stored: Any = orbax.load(path.absolute() / "arrays")
     except Exception as error:  # orbax and tensorstore share no narrower base class
         raise damaged(path, "its arrays cannot be read") from error
@@ -88,18 +105,11 @@ def _named(tree: Any) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _on_its_own() -> Iterator[None]:
-    """Keeps orbax from waiting for other processes, and from logging a traceback an array."""
-    from orbax.checkpoint import v1 as orbax
-
-    context, before = orbax.Context(), logging.root.manager.disable
-    if jax.distributed.is_initialized():
-        context.multiprocessing.primary_host = jax.process_index()
-        context.multiprocessing.active_processes = {jax.process_index()}
-        context.multiprocessing.barrier_sync_key_prefix = f"process{jax.process_index()}"
+def _quietly() -> Iterator[None]:
+    """Keeps orbax from logging a traceback for each array."""
+    before = logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:
-        with context:
-            yield
+        yield
     finally:
         logging.disable(before)

@@ -13,7 +13,9 @@ _TRIAL_OFFICES = 6  # the person is waiting
 
 class Lessons:
     def __init__(self, folder: Path, vocabulary: Path, checkpoint: str, seed: int) -> None:
-        self._folder, self._starting = folder, threading.Lock()
+        # Each is tried once, so a teaching that cannot resume does not bar the next.
+        self._workdirs = (folder / f"teaching-{number}" for number in itertools.count(1))
+        self._starting = threading.Lock()
         agent = Agent(episodes=_TRIAL_OFFICES, checkpoint=checkpoint)
         self._config = TeachConfig(
             env="office",
@@ -31,8 +33,7 @@ class Lessons:
         with self._starting:
             if self._thread.is_alive():
                 return
-            workdirs = (self._folder / f"teaching-{number}" for number in itertools.count(1))
-            workdir = next(each for each in workdirs if not (each / "result.json").exists())
+            workdir = next(each for each in self._workdirs if not (each / "result.json").exists())
             self._session = Session(self._config, workdir)
             self._thread = threading.Thread(target=_run, args=(self._session,), daemon=True)
             self._thread.start()

@@ -21,6 +21,7 @@ from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.curriculum import plan_curriculum
 from presca_jax.runs.teaching.scoring import try_agent
+from presca_jax.runs.teaching.taught import identity
 from presca_jax.runs.teaching.world import World
 from presca_jax.runs.workdir import Job, Result, execute, name_for
 from presca_jax.storage import journal
@@ -126,7 +127,8 @@ class Session:
         source = str(self._standing.relative_to(self.workdir))
         config = explain.ExplainConfig(checkpoint=source, episode=episode, step=step, why_not=what)
         run = functools.partial(explain.explain, root=self.workdir)
-        job = dataclasses.replace(explain.JOB, run=run, inputs=lambda config: {})
+        inputs = identity(str(self.workdir / source))
+        job = dataclasses.replace(explain.JOB, run=run, inputs=lambda config: inputs)
         with self._explaining:
             return execute(job, config, self.workdir / "whys" / name_for("why", as_tree(config)))
 

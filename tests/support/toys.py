@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +18,15 @@ def square(workdir, x: float = 0.0, seed: int = 0, note: str = "", pause_s: floa
     if x == -2:
         os.kill(os.getpid(), signal.SIGKILL)
     return {"y": np.float32(x * x + seed), "x": x, "about": {"note": note, "pair": [1, 2]}}
+
+
+def reader(data: Path, seed, nan_at: int = -1, dies: bool = False):
+    """When it dies, it leaves a child behind."""
+    if dies:
+        if os.fork() == 0:
+            time.sleep(600)
+        os.kill(os.getpid(), signal.SIGKILL)
+    return {"y": np.nan if seed == nan_at else float(data.read_text()), "source": data}
 
 
 def stuck_once(workdir):

@@ -25,6 +25,7 @@ from presca_jax.navigation.world import WALL, World
 from presca_jax.runs import team
 from presca_jax.runs.progress import progress
 from presca_jax.storage import files
+from presca_jax.storage.checkpoints import wait_for_all
 
 GENERATED = {"maze": numbered_maze, "office": numbered_office}
 SHARD = files.Format("navigation experience")
@@ -100,7 +101,7 @@ def gather(
                 found = [one for episode in on_all_cores(run, indices) for one in episode]
                 files.write_npz(path, SHARD, _to_arrays(experience.stack(found)) if found else {})
             advance(len(indices))
-    team.wait_for_all()
+    wait_for_all()
     stored = (files.read_npz(path, SHARD) for path, _ in shards)
     if not (parts := [_from_arrays(arrays) for arrays in stored if arrays]):
         return None

@@ -24,6 +24,7 @@ from presca_jax.runs.navigation.scores import BASELINE, score
 from presca_jax.runs.progress import progress
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files, journal
+from presca_jax.storage.checkpoints import wait_for_all
 
 PATHS = files.Format("navigation paths")
 EPISODES = files.Format("navigation episodes")
@@ -86,7 +87,7 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
             for entry in entries:
                 journal.append(workdir / f"episodes-{jax.process_index()}.jsonl", EPISODES, entry)
             advance(len(entries))
-    team.wait_for_all()
+    wait_for_all()
     return _conclude(config, workdir, episodes, planners) if team.is_leader() else {}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from presca_jax.explanations import answer
 from presca_jax.explanations.attribution import Baseline, attribute
-from presca_jax.explanations.detour import detour
+from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.figure import draw_detour, draw_explanation
 from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
 from presca_jax.navigation.checkpoint import Checkpoint
@@ -72,17 +72,24 @@ def ask(
     return robot, situation, explanation, result
 
 
+def by_preference(config: ExplainConfig) -> tuple[GridMap, Situation, Detour] | None:
+    """The answer, where a preference is what rules out the way that was asked about."""
+    if not config.prefer:
+        return None
+    robot, (grid, world) = task.load_robot(config), task.load_task(config)
+    legs = itertools.pairwise(decisions(world, robot, max_steps=config.max_steps))
+    state = next((state for state, after in legs if int(after.step) > config.step), None)
+    found = state and detour(state, world, robot)
+    if not (state and found and config.why_not in (None, found.queried)):
+        return None
+    return grid, inspect(state, world), found
+
+
 def explain(config: ExplainConfig, workdir: Path) -> Result:
     """Where a preference made the difference, that is the answer. Otherwise beliefs are."""
-    robot, (grid, world) = task.load_robot(config), task.load_task(config)
-    if robot.avoid is None:
+    if not (cited := by_preference(config)):
         return ask(config, workdir)[-1]
-    states = decisions(world, robot, max_steps=config.max_steps)
-    *_, state = itertools.takewhile(lambda state: int(state.step) <= config.step, states)
-    found = detour(state, world, robot)
-    if found is None or config.why_not not in (None, found.queried):
-        return ask(config, workdir)[-1]
-    situation = inspect(state, world)
+    grid, situation, found = cited
     with files.replacing(workdir / "explanation.png") as scratch:
         draw_detour(situation, found).savefig(scratch)
     ways = {"route": found.route, "route_without_preference": found.other_route}

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from presca_jax.errors import PrescaError
 from presca_jax.explanations import intervention
 from presca_jax.explanations.answer import inputs_of
 from presca_jax.explanations.bystanders import (
@@ -29,6 +30,13 @@ class InterveneConfig(explain.ExplainConfig, frozen=True, kw_only=True):
 
 
 def intervene(config: InterveneConfig, workdir: Path) -> Result:
+    if cited := explain.by_preference(config):
+        _, moment, found = cited
+        if config.why_not is not None and not 0 <= found.queried < moment.subgoal_count:
+            raise PrescaError(
+                f"Your preference rules that way out, so no belief can change it: “{found.text}” "
+                "Drop --prefer, or correct the concept."
+            )
     robot, situation, explanation, result = explain.ask(config, workdir)
 
     def others(series: str, episodes: int) -> Bystanders:

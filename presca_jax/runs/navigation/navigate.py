@@ -64,7 +64,7 @@ def summarise(result: Result) -> str:
         f"{result['steps']} steps. See {result['animation']}."
     ]
     if "crossed_m" in result:
-        lines += result["notes"] or ["It kept off what it was asked to avoid."]
+        lines += result["notes"] or ["By its own judgement, it kept off what it was asked to."]
     if result["overflowed"]:
         lines.append("Warning: at times there were more frontiers than there is room for.")
     return "\n".join(lines + [f"Warning: {note}" for note in result["warnings"]])

@@ -79,8 +79,9 @@ class Trainee:
                 "Lower recipe.learning_rate and train in a new --workdir."
             )
         self._curve.append({"step": self.step, **point, **(self._validate() if is_saved else {})})
-        if is_saved and team.is_leader():
-            self._plot()
+        if is_saved:
+            if team.is_leader():
+                self._plot()
             self._save(self.learner, self.step, self._curve)
 
     def finish(self) -> Result:
@@ -127,13 +128,15 @@ class Trainee:
         fresh = new_estimator(self.config.network, jax.random.key(self.config.seed))
         optimiser = training.make_optimiser(self.config.recipe)
         learner = Learner(fresh.params, fresh.batch_stats, jax.jit(optimiser.init)(fresh.params))
-        if team.is_leader():
-            states = checkpoint.training_states(self.workdir)
-            while states and not checkpoints.is_whole(states[-1], checkpoint.TRAINING):
-                shutil.rmtree(states.pop())
-            if not states:
-                self._save(learner, 0, [])
-        team.wait_for_all()
+        states, cut_short = checkpoint.training_states(self.workdir), []
+        while states and not checkpoints.is_whole(states[-1], checkpoint.TRAINING):
+            cut_short.append(states.pop())
+        checkpoints.wait_for_all()
+        for state in cut_short if team.is_leader() else ():
+            shutil.rmtree(state)
+        checkpoints.wait_for_all()
+        if not states:
+            self._save(learner, 0, [])
         latest = checkpoint.training_states(self.workdir)[-1]
         saved = checkpoints.read_description(latest, checkpoint.TRAINING)
         learner = checkpoints.load_tree(latest, checkpoint.TRAINING, learner)

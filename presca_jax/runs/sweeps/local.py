@@ -99,6 +99,8 @@ class _Worker:
             return
         self._process = None
         process.communicate()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         if reply == worker.RETIRING or self._is_dismissed:
             return
         code = process.returncode
@@ -112,7 +114,8 @@ class _Worker:
     def dismiss(self) -> None:
         self._is_dismissed = True
         if process := self._process:
-            process.kill()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
     def _start(self) -> Any:
@@ -120,5 +123,10 @@ class _Worker:
         with self._log.open("ab") as log:
             pipe = subprocess.PIPE
             return subprocess.Popen(
-                self._call, stdin=pipe, stdout=pipe, stderr=log, env=self._environment
+                self._call,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=log,
+                env=self._environment,
+                process_group=0,
             )

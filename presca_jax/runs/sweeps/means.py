@@ -31,6 +31,7 @@ class Estimate(NamedTuple):
     mean: float
     low: float = math.nan  # a single run has no interval
     high: float = math.nan
+    runs: int = 1
 
 
 class Group(NamedTuple):
@@ -93,7 +94,7 @@ def _choose(offered: list[str], patterns: Sequence[str]) -> list[str]:
 
 def _bootstrap(samples: list[list[float]]) -> list[Estimate]:
     """Samples of one size are resampled in one call, so the time is linear in the runs."""
-    estimates = [Estimate(math.fsum(sample) / len(sample)) for sample in samples]
+    estimates = [Estimate(math.fsum(sample) / len(sample), runs=len(sample)) for sample in samples]
     by_size = collections.defaultdict(list)
     for index, sample in enumerate(samples):
         if len(sample) > 1:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from presca_jax.errors import PrescaError
-from presca_jax.runs.config import Typed, build, changes
+from presca_jax.runs.config import Typed, as_tree, build, changes
 from presca_jax.runs.jobs import find_job
-from presca_jax.runs.sweeps.spec import Settings, Spec
+from presca_jax.runs.sweeps.spec import Options, Settings, Spec
 from presca_jax.runs.workdir import Job, digests, name_for
 from presca_jax.storage.files import Format, digest_path, read_json, write_json
 
@@ -38,7 +38,10 @@ def make_plan(spec: Spec) -> Plan:
 
     @functools.cache
     def job_for(checkpoint: str) -> Job[Any]:
-        return find_job(command, spec.fixed | {"checkpoint": checkpoint})
+        job = find_job(command, spec.fixed | {"checkpoint": checkpoint})
+        if taken := set(job.config.__struct_fields__) & set(Options.__struct_fields__) - {"seed"}:
+            raise PrescaError(f"{min(taken)} is a sweep's own option. Rename it in {command}.")
+        return job
 
     runs: dict[str, Planned] = {}
     fixed: Settings = {}
@@ -59,9 +62,11 @@ def make_plan(spec: Spec) -> Plan:
         labels = {
             k: _read(config, k) if isinstance(v, Typed) else v for k, v in point.labels.items()
         }
-        name = name_for(command, [changed, inputs])
+        # A user's function may change its defaults, so they are part of its runs' names.
+        name = name_for(command, [as_tree(config) if ":" in command else changed, inputs])
         runs.setdefault(json.dumps([name, labels], default=str), Planned(name, labels, changed))
-        fixed = fixed or {field: _read(config, field) for field in spec.fixed}
+        unread = (field for field in spec.fixed if field not in fixed)
+        fixed |= {field: _read(config, field) for field in unread if field not in point.settings}
     plain = json.loads(json.dumps([fixed, list(runs.values())], default=str))
     return Plan(command, plain[0], list(spec.options.columns), list(map(Planned._make, plain[1])))
 

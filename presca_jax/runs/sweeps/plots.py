@@ -69,7 +69,7 @@ def _draw(
     axes: Axes, x: np.ndarray, groups: list[Group], column: str, style: int, name: str, joined: bool
 ) -> None:
     order = np.argsort(x, kind="stable")
-    mean, low, high = np.array([group.estimates[column] for group in groups])[order].T
+    mean, low, high = np.array([group.estimates[column][:3] for group in groups])[order].T
     colour, line = _COLOURS[style], "-" if joined else ""
     axes.plot(x[order], mean, _MARKERS[style] + line, color=colour, markersize=5, label=name)
     # One line broken by NaN draws thousands of intervals at once.

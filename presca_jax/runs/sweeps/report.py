@@ -84,7 +84,7 @@ def as_cells(means: Means) -> Cells:
                 *map(_text, group.labels),
                 f"{group.done:,} of {group.runs:,}",
                 f"{group.failed:,}",
-                *(_interval(group.estimates.get(column)) for column in means.columns),
+                *(_interval(group.estimates.get(column), group.done) for column in means.columns),
             ]
             for group in means.groups
         ),
@@ -101,11 +101,12 @@ def _text(value: Any) -> str:
     return ", ".join(" ".join(str(part).split()) for part in parts)
 
 
-def _interval(estimate: Estimate | None) -> str:
+def _interval(estimate: Estimate | None, done: int) -> str:
     if estimate is None:
         return ""
-    mean, low, high = (f"{x:.0f}" if abs(x) >= 1e4 else f"{x:.4g}" for x in estimate)
-    return mean if math.isnan(estimate.low) else f"{mean} ({low} to {high})"
+    mean, low, high = (f"{x:.0f}" if abs(x) >= 1e4 else f"{x:.4g}" for x in estimate[:3])
+    text = mean if math.isnan(estimate.low) else f"{mean} ({low} to {high})"
+    return text if estimate.runs == done else f"{text}, from {estimate.runs} of {done} runs"
 
 
 def _csv(means: Means) -> str:

@@ -1,9 +1,10 @@
 """What a sweep's file says: how to run, the fixed settings, and the points that vary."""
 
+import collections
 import itertools
 import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -57,6 +58,9 @@ class Spec(NamedTuple):
     points: list[Point]
     identity: str = ""
     """What else names the default workdir, beside the command and the fixed settings."""
+    cases: Sequence[Settings] = ()
+    grid: Sequence[str] = ()
+    """With `cases`, what the points were made from."""
 
 
 def split_options(settings: Mapping[str, Any]) -> tuple[Options, Settings]:
@@ -75,7 +79,7 @@ def read_spec(settings: Mapping[str, Any]) -> Spec:
         if "seed" in grid:
             raise PrescaError("Give seeds = N or a list of seeds in [grid], not both.")
         grid["seed"] = list(range(options.seed, options.seed + options.seeds))
-    cases = _cases(fixed.pop("cases", [{}]))
+    cases = _cases(listed := fixed.pop("cases", [{}]))
     for field in grid:
         if isinstance(fixed.pop(field, None), Typed) and field != "seed":
             raise PrescaError(f"{field} is in [grid]. Change it with --set=grid.{field}=A,B.")
@@ -85,7 +89,7 @@ def read_spec(settings: Mapping[str, Any]) -> Spec:
         raise PrescaError(f"This grid has {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
     cells = [dict(zip(grid, row, strict=True)) for row in itertools.product(*grid.values())]
     points = [Point(c.labels | cell, c.settings | cell) for c in cases for cell in cells]
-    return Spec(options, fixed, points)
+    return Spec(options, fixed, points, cases=list(map(flatten, listed)), grid=list(grid))
 
 
 def _values(field: str, values: Any) -> list[Any]:
@@ -108,4 +112,7 @@ def _cases(cases: Any) -> list[Point]:
     for settings in map(flatten, cases):
         name = settings.pop("case", None)
         points.append(Point(settings if name is None else {"case": name}, settings))
+    names = collections.Counter(str(p.labels["case"]) for p in points if "case" in p.labels)
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise PrescaError(f"Two cases are named {repeated[0]!r}. Give each its own name.")
     return points

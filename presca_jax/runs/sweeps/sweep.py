@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import json
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from presca_jax.runs.progress import progress
 from presca_jax.runs.provenance import software
 from presca_jax.runs.sweeps import local, slurm, table
 from presca_jax.runs.sweeps.plan import Plan, Planned, is_sweep, make_plan, read_plan, write_plan
-from presca_jax.runs.sweeps.spec import Options, Spec
+from presca_jax.runs.sweeps.spec import Options, Settings, Spec
 from presca_jax.runs.workdir import RESULT, RUN, Result, Run
 from presca_jax.storage import files
 
@@ -32,13 +33,14 @@ def sweep(spec: Spec, workdir: str | Path | None) -> Run:
     if options.executor == "slurm":
         slurm.check_available()
     with workdirs.claimed(place):
-        _begin(place, plan, options)
+        _begin(place, plan, spec)
         if (place / "slurm").exists() and options.executor == "slurm":
             with progress("Waiting for the jobs submitted before"):
                 list(slurm.wait_for_jobs(place))
-        _run_the_rest(place, plan, options)
-        rows = table.read_rows(place, plan)
-        table.write_results(place, rows)
+        try:
+            _run_the_rest(place, plan, options)
+        finally:
+            table.write_results(place, rows := table.read_rows(place, plan))
         counts = table.count(rows)
         result: Result = {"runs": len(rows), "done": counts["done"], "failed": counts["failed"]}
         if missing := len(rows) - counts["done"]:
@@ -73,8 +75,10 @@ def _check_same(place: Path, plan: Plan) -> None:
     if is_sweep(place):
         old = read_plan(place)
         varied = {label for each in (old, plan) for run in each.runs for label in run.labels}
+        stated = {field for each in (old, plan) for run in each.runs for field in run.settings}
         before, now = (
-            {"command": each.command} | {k: v for k, v in each.fixed.items() if k not in varied}
+            {"command": each.command}
+            | {k: each.fixed[k] for k in each.fixed.keys() & stated - varied}
             for each in (old, plan)
         )
         workdirs.refuse(place, workdirs.differences_between(before, now))
@@ -84,15 +88,27 @@ def _check_same(place: Path, plan: Plan) -> None:
         workdirs.check_empty(place)
 
 
-def _begin(place: Path, plan: Plan, options: Options) -> None:
+def _begin(place: Path, plan: Plan, spec: Spec) -> None:
     _check_same(place, plan)
     write_plan(place, plan)
     (place / "result.json").unlink(missing_ok=True)
     files.write_json(place / "run.json", RUN, {"command": "sweep", **software()})
-    own = {k: v for k, v in as_tree(options).items() if k not in ("seed", "seeds", "dry_run")}
-    fixed = {field: value for field, value in plan.fixed.items() if value is not None}
-    cases = [{k: v for k, v in run.settings.items() if k not in fixed} for run in plan.runs]
-    files.write_text(place / "config.toml", tomli_w.dumps(own | fixed | {"cases": cases}))
+    files.write_text(place / "config.toml", tomli_w.dumps(_as_config(plan, spec)))
+
+
+def _as_config(plan: Plan, spec: Spec) -> Settings:
+    """A file from which the same sweep resumes."""
+
+    def present(settings: Settings) -> Settings:
+        return {field: value for field, value in settings.items() if value is not None}
+
+    own = {k: v for k, v in as_tree(spec.options).items() if k not in ("seed", "seeds", "dry_run")}
+    cases = json.loads(json.dumps(spec.cases, default=str)) or [r.settings for r in plan.runs]
+    grid = {
+        field: list(present({repr(r.labels[field]): r.labels[field] for r in plan.runs}).values())
+        for field in spec.grid
+    }
+    return own | present(plan.fixed) | {"cases": list(map(present, cases)), "grid": grid}
 
 
 def _run_the_rest(place: Path, plan: Plan, options: Options) -> None:

@@ -34,7 +34,7 @@ def do_runs(sweep: Path, command: str, runs: Sequence[Planned]) -> None:
         for run, outcome in zip(runs, execute_together(job, configs, workdirs), strict=True):
             if isinstance(outcome, PrescaError):
                 record_failure(sweep, run.name, str(outcome))
-    except Exception as error:  # one run must not stop the rest, whatever it raises
+    except (Exception, SystemExit) as error:  # one run must not stop the rest, whatever it raises
         traceback.print_exc()
         if len(runs) == 1:
             kind = "" if isinstance(error, PrescaError) else f"{type(error).__name__}: "
@@ -54,12 +54,14 @@ def main(sweep: str, command: str, *cores: str) -> None:
     orders, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    # A child that a run forks must not keep the pipe open, or this process's death goes unseen.
+    os.register_at_fork(after_in_child=lambda: os.dup2(2, replies.fileno()))
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def listen() -> None:
         for line in orders:
             lines.put(line)
-        os._exit(0)
+        os.killpg(os.getpid(), signal.SIGKILL)  # with whatever its runs have started
 
     threading.Thread(target=listen, daemon=True).start()
     cache_compilations()

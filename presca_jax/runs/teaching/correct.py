@@ -20,7 +20,8 @@ from presca_jax.runs.teaching.conclusion import conclude, groundings_of
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.taught import identity, open_taught
 from presca_jax.runs.teaching.world import World
-from presca_jax.runs.workdir import Job, Result
+from presca_jax.runs.workdir import RUN, Job, Result, command_of
+from presca_jax.storage.files import digest_path, read_json
 
 
 class CorrectConfig(Config, frozen=True, kw_only=True):
@@ -48,9 +49,8 @@ def correct(
     if (name := canonical(config.concept or learned[0])) not in learned:
         raise unknown("learned concept", name, learned)
     if config.explanation:
-        films = load_behaviour(root / config.explanation).get("asked", []) * (config.episode + 1)
-        if not films or name not in films[0].believed:
-            raise PrescaError(f"{config.explanation} is no explanation of this agent.")
+        _check_explains(root / config.explanation, source)
+        films = load_behaviour(root / config.explanation)["asked"] * (config.episode + 1)
     else:
         films = load_behaviour(source)[config.agent]
     if config.episode >= len(films):
@@ -84,13 +84,25 @@ def correct(
         classroom = Classroom(world, preference, workdir, lambda: advance(1), person)
         classroom.interview.volunteer(name, frame, label)
         concept, outcome = classroom.learn(chain, groundings, earlier)
-    if outcome.verdict == "not_separable":  # the old classifier stays, and overrules the correction
+    is_outvoted = outcome.verdict == "unreliable_teacher" and not budget
+    if outcome.verdict == "not_separable" or is_outvoted:  # the old classifier overrules it
         concept = dataclasses.replace(concept, classifier=old.classifier)
         outcome = outcome._replace(verdict="undecided")
     if person:
         person.review()
     said = {"correction": {"concept": name, "label": bool(label)}}
     return conclude(classroom, concepts, [(concept, outcome)], workdir) | said
+
+
+def _check_explains(explanation: Path, taught: Path) -> None:
+    is_explanation = command_of(explanation) == "explain"
+    inputs = read_json(explanation / "run.json", RUN).get("inputs", {})
+    ours = {field: path for field, path in identity(str(taught)).items() if path.exists()}
+    if not is_explanation or inputs != {field: digest_path(path) for field, path in ours.items()}:
+        raise PrescaError(
+            f"{explanation} is no explanation of this agent. Give the workdir of "
+            f"`presca explain --checkpoint={taught}`."
+        )
 
 
 def _with_others_corrections(old: Concept, shared: str | None, workdir: Path) -> Examples:

@@ -87,7 +87,8 @@ def explain(config: ExplainConfig, workdir: Path, root: Path = Path()) -> Result
     for mask, one in zip(pixels, objections, strict=True):
         mask[:] = contrast.evidence(concepts[one["concept"]].classifier, frames[one["step"]])
     files.write_npz(workdir / "evidence.npz", EVIDENCE, {"pixels": pixels})
-    picture = pictures.draw_contrast(text, film, config.step, objections, pixels)
+    title = "Its own plan" if shown is found.own else "The plan that you asked about"
+    picture = pictures.draw_contrast(text, title, film, config.step, objections, pixels)
     pictures.save_picture(workdir / "explanation.png", picture)
 
     def describe(plan: contrast.Plan) -> Result:

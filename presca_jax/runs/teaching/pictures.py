@@ -108,12 +108,17 @@ def highlighted(frame: np.ndarray, pixels: np.ndarray) -> np.ndarray:
 
 
 def draw_contrast(
-    text: str, film: Film, first: int, objections: Sequence[Mapping[str, Any]], pixels: np.ndarray
+    text: str,
+    title: str,
+    film: Film,
+    first: int,
+    objections: Sequence[Mapping[str, Any]],
+    pixels: np.ndarray,
 ) -> Image.Image:
     """The answer, the plan that it speaks of, and what the classifier objected to in it."""
     steps = range(first, min(len(film.frames), first + 40))
     cards = [_moment(film, step, f"step {step}") for step in steps]
-    sheets = [draw_sheet("The plan that you asked about", cards, columns=8, side_px=112)]
+    sheets = [draw_sheet(title, cards, columns=8, side_px=112)]
     if objections:
         cards = []
         for one, mask in zip(objections, pixels, strict=True):

@@ -89,6 +89,20 @@ def test_a_killed_sweep_resumes_to_the_same_table(tmp_path):
     assert len({(tmp_path / f"{w}/results.csv").read_bytes() for w in ("killed", "whole")}) == 1
 
 
+def test_a_function_s_files_forks_and_missing_figures(tmp_path):
+    (tmp_path / "data").write_text("5")
+    cases = [{"case": "some", "nan_at": 1}, {"case": "dies", "dies": True}]
+    job = {"command": "tests.support.toys:reader", "data": tmp_path / "data", "dies": False}
+    first = sweep(tmp_path / "w", cases=cases, seeds=2, workers=1, **job)
+    table = (first.workdir / "results.csv").read_text()
+    assert (first.result["done"], table.count("SIGKILL")) == (2, 2)
+    assert "5, from 1 of 2 runs" in presca_jax.report(first.workdir)[2].read_text()
+    again = {"workdir": first.workdir, "config": first.workdir / "config.toml", "dry_run": True}
+    assert "done    case=some seed=1" in presca_jax.run("sweep", **again).summary
+    (tmp_path / "data").write_text("6")
+    assert presca_jax.run("sweep", **again).result["done"] == 0
+
+
 def test_a_dry_run_lists_the_runs_and_writes_nothing(tmp_path, capsys):
     (tmp_path / "s.toml").write_text('command = "teach"\n[grid]\nfrugal.active = [true, false]\n')
     flags = [f"--config={tmp_path}/s.toml", f"--workdir={tmp_path}/w", "--set=grid.seed=4,5"]
@@ -106,6 +120,8 @@ def test_a_dry_run_lists_the_runs_and_writes_nothing(tmp_path, capsys):
         ({"grid": {"x": []}}, "one or more"),
         ({"grid": {"x": range(1000)}, "seeds": 1000}, "1,000,000 runs, and the limit is 200,000"),
         ({"grid": {"x": [1]}, "cases": [{"x": 2}]}, r"both in \[\[cases"),
+        ({"grid": {"x": [float("inf")]}}, "finite number"),
+        ({"cases": [{"case": "a"}, {"case": "a", "x": 1}]}, "Two cases are named 'a'"),
         ({"slurm": {"gpu": 1}}, "Did you mean 'slurm.gpus'"),
         ({"command": "tech"}, "Did you mean 'teach'"),
         ({"command": "teach", "teacher": "web"}, "unattended"),
