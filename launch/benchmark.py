@@ -2,7 +2,8 @@
 
 python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--output=runs/benchmark.json]
 
-The parts `commands` and `sweeps` time whole processes, and take a few minutes each.
+The parts `commands` and `sweeps` time whole processes, and take a few minutes each. `networks`
+needs PyTorch. On a GPU, use --parts=gridworld,accelerator.
 """
 
 import importlib
@@ -32,7 +33,7 @@ def main(_: Sequence[str]) -> None:
         try:
             figures[part] = importlib.import_module(f"launch.benchmark_{part}").measure()
         except ModuleNotFoundError as error:
-            raise SystemExit(f'{error}. The peers come with: pip install ".[bench]"') from error
+            raise SystemExit(f'{error}. For the peers: pip install ".[bench]" torch') from error
         for _columns, rows in itertools.groupby(figures[part], key=list):
             print("\n" + markdown(list(rows)))
     write_json(Path(_OUTPUT.value), Format("presca benchmark"), {"machine": machine, **figures})

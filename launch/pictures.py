@@ -46,7 +46,7 @@ def _story(scenes: Sequence[tuple[str, Path]]) -> None:
             fitted = ImageOps.pad(picture.convert("RGB"), _SIZE, color="white")
             frame.paste(fitted, (0, _CAPTION_PX))
             ImageDraw.Draw(frame).text((12, 8), caption, "#0072b2", ImageFont.load_default(21))
-            frames.append(frame.quantize(64, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
+            frames.append(frame.quantize(160, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE))
             durations.append(260)
         durations[-1] = 1500 if path.suffix == ".gif" else 5000
     frames[0].save(

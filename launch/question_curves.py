@@ -71,7 +71,7 @@ def _plot(curves: dict[str, np.ndarray], path: Path) -> None:
         axes.plot(questions, aligned.mean(axis=0), color=colour, marker=marker, label=label)
         axes.fill_between(questions, aligned.min(0), aligned.max(0), color=colour, alpha=0.1, lw=0)
     axes.set_xticks([1, 3, *BUDGETS], labels=map(str, [1, 3, *BUDGETS]))
-    axes.set(xlabel="Questions asked", ylabel="Unseen maps aligned (mean and range over seeds)")
+    axes.set(xlabel="Questions asked", ylabel="Unseen maps aligned (mean and range)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=5, frameon=False, fontsize=9, columnspacing=1)
     figure.savefig(path, dpi=120)

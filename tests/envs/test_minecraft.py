@@ -89,15 +89,6 @@ def test_state_index_tells_all_reachable_states_apart():
     chex.assert_trees_all_equal(take(graph.states, index), played)
 
 
-def test_new_maps_and_art_reuse_the_compiled_rollout(monkeypatch):
-    options = {"lanes": 4, "steps": 3}
-    first, second = envs.make("minecraft"), envs.make("minecraft", seed=1, sprites="textured")
-    envs.random_rollouts(first, KEY, **options)
-    monkeypatch.setattr(type(first), "step", lambda *_: pytest.fail("traced again"))
-    with jax.transfer_guard_device_to_host("disallow"):
-        assert envs.random_rollouts(second, KEY, **options).reward.shape == (3, 4)
-
-
 def test_resets_are_independent_draws():
     env = envs.make("minecraft")
     levels = np.asarray(

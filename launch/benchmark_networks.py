@@ -1,0 +1,106 @@
+"""A training step of each paper's network, at its size, beside the same layers in PyTorch."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from launch.timing import race
+from presca_jax.concepts.paper.networks import ConceptNetwork
+from presca_jax.navigation.network import PAPER_NETWORK, Inputs, SubgoalNetwork
+from presca_jax.nn.update import Learner, update
+
+FRAMES, VIEWS, RATE = 16, 10, 1e-3  # ten views: a comparison's six, and A.2's four samples
+Step = Callable[[], Any]
+
+
+def _ours(network: Any, inputs: Any) -> tuple[Step, int]:
+    optimiser = optax.sgd(RATE)
+    start = jax.jit(lambda: Learner.create(network.init(key, inputs, train=False), optimiser))
+    key = jax.random.key(0)
+    learner, inputs = start(), jax.device_put(inputs)
+
+    @jax.jit
+    def step(learner: Learner, inputs: Any) -> Learner:
+        def loss(variables: Any) -> Any:
+            outputs, new = network.apply(variables, inputs, train=True, mutable="batch_stats")
+            return (outputs**2).mean(), (new["batch_stats"], None)
+
+        return update(learner, optimiser, loss)[0]
+
+    return lambda: step(learner, inputs), sum(x.size for x in jax.tree.leaves(learner.params))
+
+
+def _theirs(layers: Any, forward: Step) -> tuple[Step, int]:
+    import torch
+
+    optimiser = torch.optim.SGD(layers.parameters(), RATE)
+
+    def step() -> None:
+        optimiser.zero_grad()
+        forward().square().mean().backward()
+        optimiser.step()
+
+    return step, sum(x.numel() for x in layers.parameters())
+
+
+def _torch_classifier(frames: np.ndarray) -> tuple[Step, int]:
+    import torch
+    from torch import nn
+
+    blocks = [
+        (nn.Conv2d(a, b, 3, padding=1, bias=False), nn.BatchNorm2d(b), nn.MaxPool2d(2), nn.ReLU())
+        for a, b in itertools.pairwise((3, 16, 32, 64))
+    ]
+    head = (nn.Flatten(), nn.Linear(64 * 7 * 7, 256), nn.ReLU(), nn.Linear(256, 1))
+    layers = nn.Sequential(*itertools.chain(*blocks), *head)
+    images = torch.from_numpy(frames).permute(0, 3, 1, 2)  # channels last, its faster layout
+    return _theirs(layers, lambda: layers(images))
+
+
+def _torch_subgoals(panoramas: np.ndarray) -> tuple[Step, int]:
+    import torch
+    from torch import nn
+
+    def convolve(a: int, b: int, side: int = 3) -> tuple[Any, ...]:
+        return nn.Conv2d(a, b, side, padding="same", bias=False), nn.BatchNorm2d(b), leak
+
+    def blocks(*widths: int) -> Any:
+        pairs = itertools.pairwise(widths)
+        parts = ((*convolve(a, b), *convolve(b, b), nn.MaxPool2d(2)) for a, b in pairs)
+        return nn.Sequential(*itertools.chain(*parts))
+
+    def dense(a: int, b: int) -> tuple[Any, ...]:
+        return nn.Linear(a, b, bias=False), nn.BatchNorm1d(b), leak
+
+    leak = nn.LeakyReLU(0.1)
+    head = (*convolve(32, 4, 1), nn.Flatten(), *dense(64, 32), *dense(32, 16), nn.Linear(16, 3))
+    early, late = blocks(3, 16, 16), nn.Sequential(blocks(20, 32, 32, 32, 32), *head)
+    images = torch.from_numpy(panoramas).permute(0, 3, 1, 2)
+    positions = torch.ones(len(images), 32, 128, 4).permute(0, 3, 1, 2)
+    layers = nn.ModuleList([early, late])
+    return _theirs(layers, lambda: late(torch.cat([early(images), positions], dim=1)))
+
+
+def measure() -> list[dict[str, Any]]:
+    random = np.random.default_rng(0)
+    frames = random.random((FRAMES, 56, 56, 3), np.float32)
+    panoramas = random.random((VIEWS, PAPER_NETWORK.height, PAPER_NETWORK.width, 3), np.float32)
+    offsets: Any = random.random((2, VIEWS, 2), np.float32)
+    views = Inputs(panoramas, *offsets, surroundings=np.zeros((VIEWS, 0, 0), np.uint8))  # type: ignore[misc,arg-type]
+    pairs = {
+        "Table 2's classifier": (_ours(ConceptNetwork(False), frames), _torch_classifier(frames)),
+        "A.1's network": (_ours(SubgoalNetwork(PAPER_NETWORK), views), _torch_subgoals(panoramas)),
+    }
+    rows = []
+    for name, ((ours, size), (theirs, their_size)) in pairs.items():
+        assert size == their_size, "the two must have the same layers"
+        timings = race({"presca_jax": ours, "PyTorch": theirs}, rounds=10)
+        rows.append(
+            {"training step": name, "parameters": size}
+            | {f"{runner}, ms": round(1e3 * one.best_s, 1) for runner, one in timings.items()}
+        )
+    return rows

@@ -1,0 +1,113 @@
+"""Time and memory at the usual size of five kinds of work, and at three and ten times that.
+
+python -m launch.scaling
+
+Each point has a process of its own. It is timed on its second call, so compilation is left out.
+"""
+
+import dataclasses
+import multiprocessing
+import resource
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from absl import app
+from matplotlib.figure import Figure
+
+import presca_jax
+from launch import tables
+from launch.timing import race
+from presca_jax import envs, navigation
+from presca_jax.concepts import Vocabulary
+from presca_jax.navigation.office import numbered_office
+from presca_jax.navigation.world import make_world
+from presca_jax.runs.jobs import cache_compilations
+
+FACTORS = (1, 3, 10)
+Work = Callable[[], Any]
+
+
+def _command(folder: Path, command: str, **settings: Any) -> Work:
+    return lambda: presca_jax.run(command, workdir=tempfile.mkdtemp(dir=folder), **settings).result
+
+
+def maps(folder: Path, factor: int) -> Work:
+    return _command(folder, "teach", maps=10 * factor, unseen_maps=0)
+
+
+def rollouts(folder: Path, factor: int) -> Work:
+    env, key = envs.make("minecraft"), jax.random.key(0)
+    return lambda: envs.random_rollouts(env, key, lanes=4096 * factor, steps=200)
+
+
+def episodes(folder: Path, factor: int) -> Work:
+    return _command(folder, "evaluate", count=20 * factor, planners=["learned"])
+
+
+def map_area(folder: Path, factor: int) -> Work:
+    """The same trip, in a map that has more offices beside its own."""
+    office, robot = numbered_office("benchmark", 0), navigation.load_checkpoint("building")
+    cells = np.tile(office.cells, {1: (1, 1), 3: (1, 3), 10: (3, 4)}[factor])
+    cells = cells[: round(factor * office.cells.size / cells.shape[1])]
+    start, goal = (tuple(end.tolist()) for end in (office.start, office.goal))
+    world = make_world(cells, start, goal)
+    return lambda: navigation.run_episode(world, robot.estimator, robot=robot.robot).cost
+
+
+def vocabulary(folder: Path, factor: int) -> Work:
+    teach = _command(folder, "teach", vocabulary=folder / "words", unseen_maps=0)
+    teach()
+    words = Vocabulary(folder / "words")
+    concept = words.load("in_storage_area")
+    for number in range(1, 10 * factor):
+        words.add(dataclasses.replace(concept, name=f"concept_{number}"))
+    return teach
+
+
+KINDS = (maps, rollouts, episodes, map_area, vocabulary)
+
+
+def _point(kind: Callable[[Path, int], Work], factor: int) -> tuple[float, float]:
+    cache_compilations()
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = race({"work": kind(Path(folder), factor)}, rounds=1)["work"].best_s
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def _plot(points: np.ndarray, path: Path) -> None:
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    for column, (axes, what) in enumerate(
+        zip(figure.subplots(1, 2), ("Time", "Memory"), strict=True)
+    ):
+        axes.loglog(FACTORS, FACTORS, ":", color="grey", label="in proportion")
+        for kind, row, marker in zip(KINDS, points[..., column], "osD^v", strict=True):
+            axes.loglog(FACTORS, row / row[0], marker=marker, label=kind.__name__.replace("_", " "))
+        axes.set(xlabel="Work, over the usual", ylabel=f"{what}, over the usual")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_ticks(FACTORS, list(map(str, FACTORS)))
+        axes.minorticks_off()
+        axes.spines[["top", "right"]].set_visible(False)
+    legend = axes.get_legend_handles_labels()
+    figure.legend(*legend, loc="outside upper center", ncols=6, frameon=False, fontsize=8)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=120)
+
+
+def main(_: Sequence[str]) -> None:
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        points = np.array([[pool.apply(_point, (k, f)) for f in FACTORS] for k in KINDS])
+    _plot(points, Path(tables.WORKDIR.value) / "scaling.png")
+    rows = [
+        {"Work": kind.__name__}
+        | {f"×{f}": f"{s:.2f} s, {gb:.1f} GB" for f, (s, gb) in zip(FACTORS, row, strict=True)}
+        for kind, row in zip(KINDS, points, strict=True)
+    ]
+    print(tables.markdown(rows))
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,59 @@
+"""Each hot loop is one program, which new values reuse and which never calls back to the host.
+
+`jax.transfer_guard` cannot show this: on a CPU it allows every read.
+"""
+
+import jax
+import numpy as np
+import pytest
+
+from presca_jax import envs
+from presca_jax.concepts.paper import classifier
+from presca_jax.concepts.paper.settings import Training
+from presca_jax.envs.rollouts import rollouts
+from presca_jax.navigation import episode, experience, load_checkpoint, training
+from presca_jax.navigation.maze import numbered_maze
+from presca_jax.nn.update import Learner
+
+
+def gridworld(seed):
+    env = envs.make("minecraft", seed=seed, sprites=("plain", "textured")[seed])
+    return rollouts.trace(env, None, jax.random.key(seed), 4, 3, 100 + seed)
+
+
+def classifier_step(seed):
+    frames, settings = np.full((2, 56, 56, 3), seed, np.uint8), Training()
+    learner = classifier._initial.eval_shape(jax.random.key(seed), frames, settings)
+    return classifier.train_step.trace(learner, frames, np.array([seed, 0], bool), settings)
+
+
+def navigation(seed):
+    world, (estimator, robot, _) = numbered_maze("test", seed), load_checkpoint("maze")
+    state = episode.begin.eval_shape(world, robot=robot, network=estimator.config)
+    return episode.advance.trace(state, world, estimator, seed, planner="learned", robot=robot)
+
+
+def navigation_step(seed):
+    world, (estimator, robot, _) = numbered_maze("test", seed), load_checkpoint("maze")
+    recipe = training.Recipe(batch=2, learning_rate=0.1 + seed)
+    data = experience.stack(experience.collect(world, 0, None, robot, 6))
+    moments = jax.eval_shape(training.make_optimiser(recipe).init, estimator.params)
+    learner = Learner(estimator.params, estimator.batch_stats, moments)
+    batch = training.draw_batch(data, recipe, seed, seed)
+    maps = training.Maps(world.cells[None], world.goal[None])
+    return training.train_step.trace(learner, batch, maps, recipe, estimator.config, "all")
+
+
+def calls_the_host(traced):
+    return "callback" in str(traced.jaxpr)
+
+
+@pytest.mark.parametrize("trace", [gridworld, classifier_step, navigation, navigation_step])
+def test_it_is_traced_once_and_stays_on_the_device(trace):
+    first, second = trace(0), trace(1)
+    assert first.jaxpr.jaxpr is second.jaxpr.jaxpr
+    assert not calls_the_host(first)
+
+
+def test_a_call_to_the_host_would_be_seen():
+    assert calls_the_host(jax.jit(lambda x: jax.pure_callback(np.sin, x, x)).trace(np.ones(1)))
