@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import shutil
+import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +25,7 @@ from presca_jax.storage.files import (
 
 Tree = TypeVar("Tree")
 _DESCRIPTION = "checkpoint.json"
+_ORBAX = threading.Lock()
 
 
 def save_tree(path: Path, form: Format, tree: Any, description: Mapping[str, Any]) -> None:
@@ -43,7 +45,7 @@ def save_tree(path: Path, form: Format, tree: Any, description: Mapping[str, Any
         # Host arrays carry no device layout, so any number of devices can open them.
         arrays = _named(jax.tree.map(np.asarray, tree))
         try:
-            with _quietly():
+            with _orbax_turn():
                 orbax.save(scratch / "arrays", arrays)
         except Exception as error:  # tensorstore reports a full disk as a ValueError
             cause = str(error).partition(" [")[0].splitlines()[0]
@@ -72,7 +74,7 @@ def load_arrays(path: Path, form: Format) -> dict[str, np.ndarray]:
 
     read_description(path, form)
     try:
-        with _quietly():
+        with _orbax_turn():
             stored: Any = orbax.load(path.absolute() / "arrays")
     except Exception as error:  # orbax and tensorstore share no narrower base class
         raise damaged(path, "its arrays cannot be read") from error
@@ -105,11 +107,12 @@ def _named(tree: Any) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """Keeps orbax from logging a traceback for each array."""
-    before = logging.root.manager.disable
-    logging.disable(logging.ERROR)
-    try:
-        yield
-    finally:
-        logging.disable(before)
+def _orbax_turn() -> Iterator[None]:
+    """Orbax fails when threads save at once, and logs a traceback for each damaged array."""
+    with _ORBAX:
+        before = logging.root.manager.disable
+        logging.disable(logging.ERROR)
+        try:
+            yield
+        finally:
+            logging.disable(before)
