@@ -5,11 +5,13 @@ import re
 import shutil
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
+from flax import traverse_util
 
 import presca_jax
-from presca_jax import PrescaError, navigation
+from presca_jax import PrescaError, envs, navigation
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.interview import read_answers
 from presca_jax.preferences.ppo.views import view_from_arrays
@@ -56,9 +58,11 @@ def test_a_teaching(tmp_path):
 
 
 def test_a_ppo_agent():
-    arrays = checkpoints.load_arrays(STORED / "agent", AGENT)
-    view = view_from_arrays({key[5:]: arrays[key] for key in arrays if key.startswith("view.")})
-    assert len(view.mean) == len(arrays["actor.Dense_0.kernel"])
+    tree = traverse_util.unflatten_dict(checkpoints.load_arrays(STORED / "agent", AGENT), sep=".")
+    env = envs.make("cats")
+    frame = env.render(env.reset(jax.random.key(0)))
+    features = view_from_arrays(tree["view"])(env, None, frame)
+    assert len(features) == len(tree["actor"]["Dense_0"]["kernel"])
 
 
 def test_a_training_run_and_its_scores():
