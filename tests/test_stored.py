@@ -61,7 +61,7 @@ def test_a_ppo_agent():
     tree = traverse_util.unflatten_dict(checkpoints.load_arrays(STORED / "agent", AGENT), sep=".")
     env = envs.make("cats")
     frame = env.render(env.reset(jax.random.key(0)))
-    features = view_from_arrays(tree["view"])(env, None, frame)
+    features = jax.device_put(view_from_arrays(tree["view"]))(env, None, frame)
     assert len(features) == len(tree["actor"]["Dense_0"]["kernel"])
 
 

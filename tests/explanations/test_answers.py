@@ -52,7 +52,7 @@ def test_every_explanation_flips_the_choice_when_replayed(robot, situations):
 
 def test_the_abridged_form_keeps_only_what_the_flip_needs(robot, situations):
     dropped = 0
-    for situation in situations[:10]:
+    for situation in situations:
         full, short = (explain(situation, robot.estimator, form=f) for f in ("full", "abridged"))
         assert set(short.changes) <= set(full.changes)
         assert twins.replayed_choice(short.as_dict()) == short.question.queried
@@ -106,10 +106,16 @@ def test_a_likely_subgoal_rests_on_the_green_path(robot, view):
     assert pixels[green].sum() > 0.8 * pixels.sum() > 0
 
 
-def test_the_plain_intervention_flips_its_decision(robot, situations):
-    for situation in situations[:4]:
+def test_the_plain_intervention_flips_its_decision_or_says_that_it_stalled(robot, situations):
+    """Unanchored descent can drive every belief to zero, where no gradient is left."""
+    stalls = []
+    for situation in situations[:6]:
         explanation = explain(situation, robot.estimator)
-        corrected = intervene(situation, robot, explanation, method="plain").estimator
+        try:
+            corrected = intervene(situation, robot, explanation, method="plain").estimator
+        except PrescaError as error:
+            stalls.append(str(error))
+            continue
         inputs = inputs_of(corrected.config, situation.world, situation.views)
         question = explanation.question
         for estimator, choice in (
@@ -118,3 +124,4 @@ def test_the_plain_intervention_flips_its_decision(robot, situations):
         ):
             beliefs = intervention.believed(estimator, inputs, question)
             assert replay(question, beliefs).argmin() == choice
+    assert len(stalls) <= 2 and all("--method=anchored" in message for message in stalls)
