@@ -18,9 +18,8 @@ Step = Callable[[], Any]
 
 
 def _ours(network: Any, inputs: Any) -> tuple[Step, int]:
-    optimiser = optax.sgd(RATE)
+    optimiser, key = optax.sgd(RATE), jax.random.key(0)
     start = jax.jit(lambda: Learner.create(network.init(key, inputs, train=False), optimiser))
-    key = jax.random.key(0)
     learner, inputs = start(), jax.device_put(inputs)
 
     @jax.jit
