@@ -2,12 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-all lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/presca teach --prefer="avoid in_storage_area"
 
 test: lint
+	$(BIN)/pytest -n 2 --dist=loadfile -m "not slow"
+
+test-all: lint
 	$(BIN)/pytest -n 2 --dist=loadfile
 
 lint: $(VENV)/.installed-dev

@@ -2,6 +2,7 @@ import io
 import re
 
 import numpy as np
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -76,6 +77,7 @@ def seen_in_office(page):
     return squares[10, 10, 0] > 100 > squares[10, 10, 1]
 
 
+@pytest.mark.slow
 def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, audit, tmp_path):
     page.goto(start("serve", "--checkpoint=building", f"--workdir={tmp_path}").link)
     page.locator("#maps").select_option("Office 2")
