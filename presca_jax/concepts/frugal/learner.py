@@ -45,6 +45,7 @@ class _Inquiry:
             self.checks = _CONTROLS
         self.belief = self._infer()
         self._update()
+        self.on_plan(self.best)  # compiles the planner now, and not while a person waits
 
     def verdict(self) -> Verdict | None:
         belief = self.belief
