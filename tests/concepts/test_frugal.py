@@ -80,9 +80,10 @@ def test_it_stops_at_the_limit_and_admits_it(open_classroom):
     [
         (GARDEN, ("in_mud", "wet")),
         (GARDEN, ("next_to_cat",)),
-        pytest.param("tests.support.garden:noisy", ("in_mud", "wet"), marks=pytest.mark.slow),
+        ("tests.support.garden:noisy", ("in_mud", "wet")),
     ],
 )
+@pytest.mark.slow
 def test_another_world_with_another_mover(open_classroom, env, chain):
     room = open_classroom(env=env, prefer=f"avoid {chain[0]}")
     concept, _ = room.learn(chain, {})

@@ -92,6 +92,7 @@ def test_boxes_carry_a_chain_and_no_frame_is_asked_about_twice(open_classroom, t
     assert believed[truth].mean() > 0.5 > believed[room.world.graph.reached & ~truth].mean()
 
 
+@pytest.mark.slow
 def test_a_useless_augmented_classifier_falls_back_on_informed_queries(open_classroom, monkeypatch):
     def at_random(boxed, pool, steps, rng):
         return rng.random((len(boxed), len(pool)))

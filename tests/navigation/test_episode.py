@@ -128,6 +128,7 @@ def test_new_sizes_and_weights_reuse_the_compiled_loop(robot):
     assert episode.advance._cache_size() == compiled
 
 
+@pytest.mark.slow
 def test_a_batch_of_episodes_equals_each_alone():
     worlds = [numbered_maze("test", index) for index in range(2)]
     batch = jax.tree.map(lambda *parts: np.stack(parts), *worlds)

@@ -69,6 +69,7 @@ def test_it_knows_only_the_carpet_that_it_has_seen(robot):
     assert marks.judged.any() and not marks.concepts.any()
 
 
+@pytest.mark.slow
 def test_each_cited_preference_is_true_when_replayed_without_it(robot):
     cited = 0
     for index in range(2):

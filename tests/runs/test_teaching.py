@@ -87,6 +87,7 @@ def test_the_pddl_domain_teaches_as_the_built_in_causes_do(first, tmp_path):
     assert derived == {key: value for key, value in first.result.items() if key != "unseen"}
 
 
+@pytest.mark.slow
 def test_several_concepts_are_learned_and_then_serve_the_next_person(tmp_path):
     shared = {"vocabulary": tmp_path / "words"}
     both = teach(tmp_path / "a", prefer="visit has_plank and avoid has_broken_ladder", **shared)
@@ -209,6 +210,7 @@ def test_a_correction_with_no_further_question_is_shared_only_if_it_holds(first,
     assert Vocabulary(words).versions("in_storage_area") == ([1] if is_overruled else [1, 2])
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_from_the_answers_of_another(first, tmp_path):
     short = teach(tmp_path / "short", frugal={"max_questions": 3})
     longer = {"replay": short.workdir, "frugal": {"max_questions": 80}}
@@ -233,6 +235,7 @@ def test_a_killed_run_resumes_to_the_same_result_and_asks_nothing_twice(tmp_path
     assert len(before) == 5 and read_answers(resumed.workdir)[:5] == before
 
 
+@pytest.mark.slow
 def test_a_run_killed_after_storing_its_concept_resumes_to_the_same_result(tmp_path):
     whole = teach(tmp_path / "run", vocabulary=tmp_path / "words")
     (whole.workdir / "result.json").unlink()

@@ -23,6 +23,7 @@ TINY = {
     "checkpoint_every": 2,
 }
 SCORING = {"count": 5, "planners": ["optimistic"]}
+pytestmark = pytest.mark.slow
 
 
 def start(command, workdir, settings, *flags, devices=1):
@@ -66,7 +67,6 @@ def test_a_run_moves_between_one_device_and_two_processes_of_two(alone, tmp_path
     assert presca_jax.run("train", workdir=shared, **TINY).result["steps"] == 4
 
 
-@pytest.mark.slow
 def test_evaluation_is_the_same_however_it_is_shared(tmp_path):
     presca_jax.run("evaluate", workdir=tmp_path / "alone", **SCORING)
     presca_jax.run("evaluate", workdir=tmp_path / "lanes", lanes=2, **SCORING)
@@ -75,7 +75,6 @@ def test_evaluation_is_the_same_however_it_is_shared(tmp_path):
     assert len({path.read_text() for path in tmp_path.glob("*/episodes.csv")}) == 1
 
 
-@pytest.mark.slow
 def test_a_run_does_not_depend_on_its_batch_and_a_sweep_is_scored_whole(alone, tmp_path):
     grid = {"recipe.learning_rate": [4e-3, 1e30]}
     run = presca_jax.run(
