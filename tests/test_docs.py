@@ -37,6 +37,7 @@ def test_links_and_flags_exist(page):
         cli._parse(cli.commands()[words[0]], words)
 
 
+@pytest.mark.slow
 def test_the_environment_tutorial(tmp_path, monkeypatch):
     """PPO gets one round here. configs/sweeps/environments.toml runs it in full."""
     code = blocks("docs/environments.md", "python")[0]

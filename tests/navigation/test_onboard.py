@@ -12,6 +12,7 @@ from presca_jax.navigation.world import WALL
 SIDE = 120  # of the part of a maze that is handed over
 
 
+@pytest.mark.slow
 def test_it_decides_as_the_simulator_does():
     robot, compared = load_checkpoint("maze"), 0
     for world in (numbered_maze("test", index) for index in range(60)):
