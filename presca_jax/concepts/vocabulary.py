@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from flax import traverse_util
+
 from presca_jax.concepts.concept import Concept, Examples
 from presca_jax.concepts.frugal.rules import RuleClassifier
 from presca_jax.concepts.names import canonical
@@ -39,13 +41,7 @@ class Vocabulary:
     def load(self, name: str, version: int | None = None) -> Concept:
         path = self._path(name, version)
         about = checkpoints.read_description(path, CONCEPT)
-        tree: dict[str, Any] = {}
-        for dotted, array in checkpoints.load_arrays(path, CONCEPT).items():
-            *parents, leaf = dotted.split(".")
-            node = tree
-            for parent in parents:
-                node = node.setdefault(parent, {})
-            node[leaf] = array
+        tree = traverse_util.unflatten_dict(checkpoints.load_arrays(path, CONCEPT), sep=".")
         try:
             classifier = _CLASSIFIERS[about["classifier"]].from_arrays(tree["classifier"])
             details = (about[key] for key in ("appearance", "causes", "notes"))

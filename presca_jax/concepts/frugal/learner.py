@@ -43,7 +43,6 @@ class _Inquiry:
             rows = len(self.ids) + np.arange(len(labels))
             self.answers += map(Answer, rows.tolist(), labels.tolist(), is_correction.tolist())
             self.checks = _CONTROLS
-        self.belief = self._infer()
         self._update()
         self.on_plan(self.best)  # compiles the planner now, and not while a person waits
 

@@ -30,9 +30,9 @@ class InterveneConfig(explain.ExplainConfig, frozen=True, kw_only=True):
 
 
 def intervene(config: InterveneConfig, workdir: Path) -> Result:
-    if cited := explain.by_preference(config):
+    if config.why_not is not None and (cited := explain.by_preference(config)):
         _, moment, found = cited
-        if config.why_not is not None and not 0 <= found.queried < moment.subgoal_count:
+        if not 0 <= found.queried < moment.subgoal_count:
             raise PrescaError(
                 f"Your preference rules that way out, so no belief can change it: “{found.text}” "
                 "Drop --prefer, or correct the concept."
