@@ -24,15 +24,15 @@ from presca_jax.explanations.intervention import ANCHOR_EPISODES
 from presca_jax.navigation import Checkpoint, decision, episode, floors, load_checkpoint, read_map
 from presca_jax.navigation.episode_files import REQUIRED, read_episodes
 from presca_jax.navigation.office import numbered_office
-from presca_jax.navigation.parallel import on_all_cores
 from presca_jax.navigation.pieces import cut_world
 from presca_jax.navigation.situation import decisions, inspect
 from presca_jax.navigation.subgoals import outlook
 from presca_jax.navigation.world import CELL_M, CLUTTER, WALL, World, nearest_cell
+from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.storage import files
 
-VALIDATION_EPISODES, ROS_EPISODES, WORST_SHARE = 140, 5, 0.05
+VALIDATION_EPISODES, ROS_EPISODES, WORST_SHARE = 140, 10, 0.05
 Table = list[dict[str, Any]]
 
 

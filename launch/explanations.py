@@ -23,8 +23,8 @@ from presca_jax.explanations.counterfactual import unchecked_flip
 from presca_jax.explanations.question import PROPERTIES, flips, replay, size_of
 from presca_jax.navigation import Checkpoint, experience, load_checkpoint
 from presca_jax.navigation.maze import numbered_maze
-from presca_jax.navigation.parallel import on_all_cores
 from presca_jax.navigation.situation import Situation, decisions, inspect
+from presca_jax.nn.cores import on_all_cores
 
 _MOMENTS_A_MAZE = 4
 Figures = dict[str, str]

@@ -29,8 +29,9 @@ def classifier_step(seed):
 
 def navigation(seed):
     world, (estimator, robot, _) = numbered_maze("test", seed), load_checkpoint("maze")
-    state = episode.begin.eval_shape(world, robot=robot, network=estimator.config)
-    return episode.advance.trace(state, world, estimator, seed, planner="learned", robot=robot)
+    state = episode.begin.__wrapped__.eval_shape(world, robot=robot, network=estimator.config)
+    advance = episode.advance.__wrapped__
+    return advance.trace(state, world, estimator, seed, planner="learned", robot=robot)
 
 
 def navigation_step(seed):

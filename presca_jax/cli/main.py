@@ -1,5 +1,7 @@
 """Parses the command line, runs one command, and prints its summary or one error."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,6 +33,9 @@ def commands() -> dict[str, Command]:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    # Importing and tracing make many objects and little garbage: searching it cost 3 s a command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         print(_respond(list(sys.argv[1:] if argv is None else argv)))
     except PrescaError as error:

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Int, UInt8
 
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.compiling import keep
-from presca_jax.envs.protocol import State, take, traceable
+from presca_jax.envs.protocol import State, steps_on_host, take, traceable
 from presca_jax.envs.rollouts import Policy, random_walk, rollouts, successors
 
 Ids = Int[np.ndarray, "*frames"]
@@ -116,7 +116,8 @@ def concepts_of(env: Any, states: State) -> dict[str, Bool[np.ndarray, " states"
 
 
 def look_at(env: Any, view: Callable[[Any, Array], Any], model: Any, states: State) -> Any:
-    return map_in_batches(_through(view), (traceable(env), model), states, size=128)
+    shared, is_pure = (traceable(env), model), not steps_on_host(env)
+    return map_in_batches(_through(view), shared, states, size=128, by_core=is_pure)
 
 
 @functools.cache

@@ -10,21 +10,33 @@ import numpy as np
 
 from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.protocol import take
+from presca_jax.nn.cores import on_all_cores
+
+_IN_CACHE = 16
+"""Frames whose intermediate pictures fit a core's cache together."""
 
 
-def map_in_batches(function: Callable[..., Any], shared: Any, items: Any, *, size: int) -> Any:
+def map_in_batches(
+    function: Callable[..., Any], shared: Any, items: Any, *, size: int, by_core: bool = False
+) -> Any:
     """`function(shared, item)` for each item along the leading axis, gathered on the host.
 
-    `function` must be the same object from call to call, or it is compiled again.
+    `function` must be the same object from call to call, or it is compiled again. `by_core` is for
+    long, pure work on frames: each core of a CPU takes its own batches, a few frames at a time.
     """
     items = jax.tree.map(_on_host, items)
     count = len(jax.tree.leaves(items)[0])
     if count == 0:  # one blank item gives the results their shapes
         items = jax.tree.map(lambda leaf: jnp.zeros((1, *leaf.shape[1:]), leaf.dtype), items)
-    parts = []
-    for start in range(0, max(count, 1), size):
+    shared, by_core = jax.device_put(shared), by_core and jax.default_backend() == "cpu"
+
+    def batch(start: int) -> Any:
         index = np.minimum(np.arange(start, start + size), max(count - 1, 0))
-        parts.append(_mapped(function, shared, take(items, index)))
+        part = _mapped(function, by_core, shared, take(items, index))
+        return jax.device_get(part) if by_core else part
+
+    first, *rest = range(0, max(count, 1), size)
+    parts = [batch(first), *(on_all_cores if by_core else map)(batch, rest)]
     return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 
 
@@ -32,6 +44,7 @@ def _on_host(leaf: Any) -> Any:
     return leaf if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key) else np.asarray(leaf)
 
 
-@functools.partial(jit_keeping, static_argnums=0)
-def _mapped(function: Callable[..., Any], shared: Any, items: Any) -> Any:
-    return jax.vmap(function, in_axes=(None, 0))(shared, items)
+@functools.partial(jit_keeping, has_small_steps=True, static_argnums=(0, 1))
+def _mapped(function: Callable[..., Any], by_core: bool, shared: Any, items: Any) -> Any:
+    one = functools.partial(function, shared)
+    return jax.lax.map(one, items, batch_size=_IN_CACHE) if by_core else jax.vmap(one)(items)

@@ -10,13 +10,19 @@ keep = jax.lax.optimization_barrier
 """Marks a value to be computed once. XLA otherwise fuses it into each reader, over and over."""
 
 
-def jit_keeping(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    """Honours `keep` on a CPU too, where XLA drops barriers before it fuses. Top level only."""
+def jit_keeping(
+    function: Callable[..., Any], *, has_small_steps: bool = False, **options: Any
+) -> Callable[..., Any]:
+    """Honours `keep` on a CPU too, where XLA drops barriers before it fuses. Top level only.
+
+    Small steps are not split over cores: handing them out costs more than doing them.
+    """
+    passes = "cse_barrier_expander" + ",cpu-parallel-task-assigner" * has_small_steps
 
     @functools.cache
     def jitted() -> Callable[..., Any]:
         is_cpu = jax.default_backend() == "cpu"
-        passes = {"xla_disable_hlo_passes": "cse_barrier_expander"} if is_cpu else None
-        return jax.jit(function, compiler_options=passes, **options)
+        skipped = {"xla_disable_hlo_passes": passes} if is_cpu else None
+        return jax.jit(function, compiler_options=skipped, **options)
 
     return functools.wraps(function)(lambda *arguments: jitted()(*arguments))

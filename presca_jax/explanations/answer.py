@@ -28,11 +28,12 @@ from presca_jax.navigation.network import Inputs, NetworkConfig
 from presca_jax.navigation.ordering import best_orders
 from presca_jax.navigation.situation import Situation, decisions, inspect
 from presca_jax.navigation.world import CELL_M, World
+from presca_jax.nn.programs import stored_jit
 
 Mode = Literal["gradient", "minimal"]
 Form = Literal["full", "abridged", "relational"]
 
-_best_orders = jax.jit(best_orders)
+_best_orders = stored_jit(best_orders)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -128,9 +129,13 @@ def _what_to_ask(decided: list[tuple[int, bool]]) -> str:
     return f"Ask about one of these steps: {listed}{', and later ones' * (len(spans) > 10)}."
 
 
-@functools.partial(jax.jit, static_argnums=0)
 def inputs_of(config: NetworkConfig, world: World, views: View) -> Inputs:
     """What the network was shown of each subgoal."""
+    return _observe_each(world, views, config=config)
+
+
+@functools.partial(stored_jit, static=("config",))
+def _observe_each(world: World, views: View, *, config: NetworkConfig) -> Inputs:
     return jax.vmap(functools.partial(observe, config, world.cells, world.goal))(views)
 
 

@@ -1,5 +1,6 @@
 """Integrated gradients (appendix A.4): which pixels a subgoal's estimated properties rest on."""
 
+import functools
 from typing import Literal, NamedTuple
 
 import jax
@@ -13,6 +14,7 @@ from presca_jax.explanations.question import PROPERTIES
 from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import Inputs, raw_properties
 from presca_jax.navigation.world import CELL_M
+from presca_jax.nn.programs import stored_jit
 
 Baseline = Literal["grey", "black", "blurred"]
 _AT_ONCE = 8
@@ -44,32 +46,36 @@ def attribute(
     *,
     tolerance: float = 0.005,
     min_steps: int = 64,
-    max_steps: int = 32_768,
+    max_steps: int = 46_656,
 ) -> Attribution:
-    """Attributes one property of one view, doubling the steps until the error is in tolerance."""
+    """Attributes one property of one view, tripling the steps until the error is in tolerance."""
     if name not in PROPERTIES:
         raise unknown("property", name, PROPERTIES)
     reference = baseline_image(np.asarray(inputs.image), baseline)
     weights = np.diag([1, CELL_M, CELL_M])[PROPERTIES.index(name)]
     batches = -(-min_steps // _AT_ONCE)
+    along = functools.partial(integrate, estimator, inputs, reference, weights)
+    pixels, change = jax.device_get(along(batches, 1 / 2))
     while True:
-        pixels, change = jax.device_get(integrate(estimator, inputs, reference, weights, batches))
         missing = abs(float(pixels.sum(dtype=float)) - float(change))
         error = missing / max(abs(float(change)), 1e-12)
         if error <= tolerance or batches * _AT_ONCE >= max_steps:
             return Attribution(pixels, float(change), error, batches * _AT_ONCE)
-        batches *= 2
+        # The midpoints so far are a third of those of three times the steps.
+        earlier, later = (np.asarray(along(batches, shift)[0]) for shift in (1 / 6, 5 / 6))
+        pixels, batches = (earlier + pixels + later) / 3, 3 * batches
 
 
-@jax.jit
+@stored_jit
 def integrate(
     estimator: Estimator,
     inputs: Inputs,
     reference: Float[Array, "height width 3"],
     weights: Float[Array, "3"],
     batches: int,
+    shift: float,
 ) -> tuple[Float[Array, "height width"], Float[Array, ""]]:
-    """The midpoint rule, a few images at a time: memory does not grow with the steps."""
+    """Samples each step at `shift` of its length, a few images at a time, in constant memory."""
     difference = inputs.image - reference
 
     def values(images: Float[Array, "n height width 3"]) -> Float[Array, " n"]:
@@ -77,7 +83,7 @@ def integrate(
         return raw_properties(estimator(copies._replace(image=images))) @ weights
 
     def add(batch: Array, total: Array) -> Array:
-        along = (batch * _AT_ONCE + jnp.arange(_AT_ONCE) + 0.5) / (batches * _AT_ONCE)
+        along = (batch * _AT_ONCE + jnp.arange(_AT_ONCE) + shift) / (batches * _AT_ONCE)
         images = reference[None] + along[:, None, None, None] * difference[None]
         return total + jax.grad(lambda x: values(x).sum())(images).mean(axis=0)
 

@@ -17,9 +17,9 @@ from presca_jax.navigation.experience import moments
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.ordering import Distances, expected_costs, in_fewest_slots
-from presca_jax.navigation.parallel import on_all_cores
 from presca_jax.navigation.situation import inspect
 from presca_jax.navigation.world import GREEN_PATH, World
+from presca_jax.nn.cores import on_all_cores
 
 _EVERY_STEPS, _MAX_STEPS = 6, 250
 

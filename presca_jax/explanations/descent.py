@@ -14,6 +14,7 @@ from presca_jax.navigation.comparison import cost_gap, rival_plans
 from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import Inputs, raw_properties
 from presca_jax.navigation.world import CELL_M
+from presca_jax.nn.programs import stored_jit
 
 _LEAST_RADIUS, _FIRST_RADIUS, _LARGEST_RADIUS = 0.005, 0.05, 1.0
 # A descent has stalled when a tenth of its steps pass without closing this share of the gap.
@@ -62,7 +63,7 @@ def _outputs_of(estimator: Estimator, inputs: Inputs, subgoal: Array, params: An
     return estimator.with_params(params).one(jax.tree.map(lambda x: x[subgoal], inputs))
 
 
-@jax.jit
+@stored_jit
 def weigh(
     estimator: Estimator,
     inputs: Inputs,
@@ -96,7 +97,7 @@ def _weight_gradient(estimator: Estimator, inputs: Inputs, params: Any, slope: A
     return _each((slope != 0).any(axis=1), add, optax.tree.zeros_like(params))
 
 
-@jax.jit
+@stored_jit
 def importance(
     estimator: Estimator, inputs: Inputs, question: Question, at: Descent
 ) -> Float[Array, "n 3"]:
@@ -114,7 +115,7 @@ def importance(
     return jnp.abs(slope * _each(valid, push, jnp.zeros_like(slope)))
 
 
-@jax.jit
+@stored_jit
 def descend(
     estimator: Estimator,
     inputs: Inputs,

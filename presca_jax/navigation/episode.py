@@ -4,7 +4,6 @@ import enum
 import functools
 from typing import Annotated, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import msgspec
 from jax import lax
@@ -18,6 +17,7 @@ from presca_jax.navigation.laser import MAX_RANGE_CELLS, RevealedMap, blank_map,
 from presca_jax.navigation.network import NetworkConfig
 from presca_jax.navigation.subgoals import capacities, outlook
 from presca_jax.navigation.world import ARRIVAL_CELLS, CELL_M, World, nearest_cell
+from presca_jax.nn.programs import stored_jit
 
 MAX_STEPS = 16_384
 
@@ -62,7 +62,7 @@ def has_arrived(position: Float[Array, "2"], goal: Int[Array, "2"]) -> Bool[Arra
     return jnp.all(jnp.abs(position - goal) < ARRIVAL_CELLS - 1e-3)
 
 
-@functools.partial(jax.jit, static_argnames=("robot", "network"))
+@functools.partial(stored_jit, static=("robot", "network"))
 def begin(
     world: World,
     avoid: Aversion | None = None,
@@ -91,7 +91,7 @@ def begin(
     )
 
 
-@functools.partial(jax.jit, static_argnames=("planner", "robot"))
+@functools.partial(stored_jit, static=("planner", "robot"))
 def advance(
     state: State,
     world: World,

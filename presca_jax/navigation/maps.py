@@ -58,6 +58,10 @@ class GridMap:
         start, goal = random.choice(self._largest_region, 2, replace=False).tolist()
         return divmod(start, self.cells.shape[1]), divmod(goal, self.cells.shape[1])
 
+    def sample_crossing(self, random: np.random.Generator) -> tuple[Cell, Cell]:
+        """The longest of four sampled tasks, as the crow flies: near goals leave no choices."""
+        return max((self.sample_task(random) for _ in range(4)), key=lambda ends: math.dist(*ends))
+
     def to_file_cells(self, positions: np.ndarray) -> np.ndarray:
         """From the simulator's rows and columns to this map's."""
         return positions if self._scale == 1 else (positions + 0.5) * self._scale - 0.5

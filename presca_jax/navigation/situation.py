@@ -16,6 +16,7 @@ from presca_jax.navigation.laser import RevealedMap
 from presca_jax.navigation.ordering import P_SUCCESS, Distances
 from presca_jax.navigation.subgoals import distances_among, outlook, robot_field
 from presca_jax.navigation.world import World, nearest_cell
+from presca_jax.nn.programs import stored_jit
 
 
 class Situation(NamedTuple):
@@ -86,7 +87,7 @@ def inspect(state: State, world: World) -> Situation:
     )
 
 
-@jax.jit
+@stored_jit
 def _measure(state: State, world: World) -> tuple[Array, Distances, Array, Array]:
     from_robot, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
     found, which = surveyed(), decision.planned_slots(state.beliefs)
@@ -105,7 +106,7 @@ def known_route(revealed: RevealedMap, start: np.ndarray, end: np.ndarray) -> np
         here = cells[-1]
 
 
-@jax.jit
+@stored_jit
 def _route(
     revealed: RevealedMap, start: Int[Array, "2"], end: Int[Array, "2"]
 ) -> tuple[Array, Array]:

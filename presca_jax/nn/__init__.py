@@ -1,3 +1,3 @@
-"""Layers and the optax update shared by all networks. Internal."""
+"""What compiled code shares: layers, the optax update, devices and stored programs. Internal."""
 
 __all__: list[str] = []

@@ -70,7 +70,7 @@ def q_learning(
     return q
 
 
-@functools.partial(jit_keeping, donate_argnums=0)
+@functools.partial(jit_keeping, has_small_steps=True, donate_argnums=0)
 def _round(
     q: QTable,
     env: Any,

@@ -121,7 +121,7 @@ class _Page:
     def maps(self, _: Nothing) -> list[dict[str, Any]]:
         listed = []
         for name, grid in self.journeys.maps.items():
-            world = grid.world(*(grid.task or grid.sample_task(np.random.default_rng(0))))
+            world = grid.world(*(grid.task or grid.sample_crossing(np.random.default_rng(0))))
             listed.append(
                 {"name": name, "start": world.start.tolist(), "goal": world.goal.tolist()}
             )

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, spatial
 
-from presca_jax.navigation import RobotConfig, episode, load_checkpoint, run_episode
+from presca_jax.navigation import RobotConfig, load_checkpoint, run_episode
 from presca_jax.navigation.episode import Status
 from presca_jax.navigation.maps import GridMap
 from presca_jax.navigation.maze import numbered_maze
@@ -123,9 +123,9 @@ def test_a_replay_follows_the_same_path_and_the_stated_rule(robot):
 
 def test_new_sizes_and_weights_reuse_the_compiled_loop(robot):
     run_episode(numbered_maze("test", 0), robot.estimator)
-    compiled = episode.advance._cache_size()
-    run_episode(cluttered(0), load_checkpoint("maze").estimator, robot=RobotConfig())
-    assert episode.advance._cache_size() == compiled
+    world, estimator = cluttered(0), load_checkpoint("maze").estimator
+    with jax.no_tracing():
+        run_episode(world, estimator, robot=RobotConfig())
 
 
 @pytest.mark.slow

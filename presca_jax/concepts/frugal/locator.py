@@ -35,7 +35,9 @@ class Locator(NamedTuple):
         def band(axis: Array) -> Array:
             return (jnp.abs(axis[:, None] - axis) <= self.window_px / 2).astype(jnp.float32)
 
-        row, column = jnp.divmod(jnp.argmax(band(rows) @ weight @ band(columns)), len(columns))
+        gathered = keep(band(rows) @ weight @ band(columns))
+        row = jnp.argmax(gathered.max(axis=1))  # a plain maximum is vectorised, and argmax is not
+        column = jnp.argmax(gathered[row])
         reach = 0.75 * self.window_px
         down, across = jnp.abs(rows - row) <= reach, jnp.abs(columns - column) <= reach
         moments = jnp.stack([down, down * rows]) @ weight @ jnp.stack([across, across * columns], 1)

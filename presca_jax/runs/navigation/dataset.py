@@ -18,10 +18,10 @@ from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.network import MapSide
 from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.ordering import Distances
-from presca_jax.navigation.parallel import on_all_cores
 from presca_jax.navigation.pieces import cut_world
 from presca_jax.navigation.training import Maps
 from presca_jax.navigation.world import WALL, World
+from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs import team
 from presca_jax.runs.progress import progress
 from presca_jax.storage import files

@@ -16,8 +16,8 @@ from presca_jax.navigation.decision import PlannerName
 from presca_jax.navigation.episode import State, Status
 from presca_jax.navigation.episode_files import MAX_EPISODES, REQUIRED, EpisodeRow, read_episodes
 from presca_jax.navigation.map_files import read_map
-from presca_jax.navigation.parallel import on_all_cores
 from presca_jax.navigation.world import World
+from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs import team
 from presca_jax.runs.navigation import task, wishes
 from presca_jax.runs.navigation.scores import BASELINE, score
@@ -145,7 +145,7 @@ def _list_episodes(config: EvaluateConfig) -> list[EpisodeRow]:
     rows = []
     for index in range(config.count):
         grid = given or read_map(f"{kind}:{(config.seed * config.count + index) % 10**9}")
-        start, goal = grid.sample_task(random) if given or not grid.task else grid.task
+        start, goal = grid.sample_crossing(random) if given or not grid.task else grid.task
         cells = dict(zip(REQUIRED, map(str, (grid.name, *start, *goal)), strict=True))
         rows.append(EpisodeRow(cells, Path()))
     return rows

@@ -1,6 +1,7 @@
 """`presca explain`: why the robot chose one subgoal and not another, in words and a picture."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,10 +13,9 @@ from presca_jax.explanations import answer
 from presca_jax.explanations.attribution import Baseline, attribute
 from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.figure import draw_detour, draw_explanation
-from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
+from presca_jax.explanations.question import MAX_COST_M, PROPERTIES, question_about
 from presca_jax.navigation.checkpoint import Checkpoint
 from presca_jax.navigation.maps import GridMap
-from presca_jax.navigation.parallel import on_all_cores
 from presca_jax.navigation.situation import Situation, decisions, inspect
 from presca_jax.runs.navigation import task
 from presca_jax.runs.workdir import Job, Result
@@ -41,27 +41,32 @@ def ask(
     robot = task.load_robot(config)
     grid, world = task.load_task(config)
     situation = answer.situation_at(world, robot, config.step, config.max_steps)
-    explanation = answer.explain(
-        situation,
-        robot.estimator,
-        config.why_not,
-        properties=config.properties,
-        mode=config.mode,
-        form=config.form,
-        max_cost_m=config.max_cost_m,
-    )
+    question_about(situation, config.why_not)  # a bad question is refused before the work begins
     inputs = jax.device_get(answer.inputs_of(robot.estimator.config, world, situation.views))
     count, images = situation.subgoal_count, inputs.image[: situation.subgoal_count]
     views = [jax.tree.map(lambda x, i=index: x[i], inputs) for index in range(count)]
-    wanted = [(view, name) for name in PROPERTIES for view in views]
-    found = list(
-        on_all_cores(lambda w: attribute(robot.estimator, w[0], w[1], config.baseline), wanted)
-    )
+    with ThreadPoolExecutor(1) as pool:  # attribution goes on while we answer and draw
+        pending = [
+            pool.submit(attribute, robot.estimator, view, name, config.baseline)
+            for name in PROPERTIES
+            for view in views
+        ]
+        explanation = answer.explain(
+            situation,
+            robot.estimator,
+            config.why_not,
+            properties=config.properties,
+            mode=config.mode,
+            form=config.form,
+            max_cost_m=config.max_cost_m,
+        )
+        drawn = [each.result() for each in pending[:count]]
+        with files.replacing(workdir / "explanation.png") as scratch:
+            draw_explanation(situation, explanation, images, drawn).savefig(scratch)
+    found = [each.result() for each in pending]
     pixels = np.stack([one.pixels for one in found]).reshape(3, count, *images.shape[1:3])
     arrays = {"images": images, **dict(zip(PROPERTIES, pixels, strict=True))}
     files.write_npz(workdir / "attributions.npz", ATTRIBUTIONS, arrays)
-    with files.replacing(workdir / "explanation.png") as scratch:
-        draw_explanation(situation, explanation, images, found[:count]).savefig(scratch)
 
     result = explanation.as_dict()
     places = grid.to_file_cells(np.asarray(situation.views.subgoal)).tolist()

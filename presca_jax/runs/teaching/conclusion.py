@@ -1,6 +1,7 @@
 """What ends a teaching or a correction: store the concepts, try the agent, draw the pictures."""
 
 import dataclasses
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from presca_jax.concepts.interview import read_answers
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.protocol import take
 from presca_jax.runs.progress import progress
-from presca_jax.runs.teaching import office, pictures, summary
+from presca_jax.runs.teaching import pictures, summary
 from presca_jax.runs.teaching.behaviour import load_behaviour, save_behaviour
 from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.scoring import RATES, try_agent
@@ -66,6 +67,8 @@ def conclude(
         groundings = groundings_of(preference.concepts, concepts)
         result["concepts"] |= {n: {"source": "known"} for n in groundings if n not in concepts}
         if world.is_office:
+            from presca_jax.runs.teaching import office  # matplotlib is slow to load
+
             result |= office.try_robots(world, str(preference), groundings, workdir)
         else:
             doubts += _try_agents(classroom, groundings, result, workdir)
@@ -89,14 +92,19 @@ def _try_agents(
 ) -> list[pictures.Card]:
     """Adds the scores to `result`, and returns the frames that block the way to a goal."""
     world, preference = classroom.world, classroom.preference
-    with progress("Training the agent", total=3) as advance:
+    unseen = world.unseen()
+    with progress("Training the agent", total=3) as advance, ThreadPoolExecutor(1) as pool:
+        elsewhere = unseen and pool.submit(try_agent, unseen, preference, groundings)
         before = try_agent(world, preference, None)
         advance(1)
         after = try_agent(world, preference, groundings)
         advance(1)
         result |= after.shares() | {"baseline": before.shares(), "classifier": after.worst_errors()}
-        if unseen := world.unseen():
-            trial = try_agent(unseen, preference, groundings)
+        played = {"before": before.episodes, "after": after.episodes}
+        save_behaviour(workdir, world, groundings, played)
+        pictures.save_animation(workdir / "behaviour.gif", str(preference), load_behaviour(workdir))
+        if unseen and elsewhere:
+            trial = elsewhere.result()
             scores: dict[str, Any] = {
                 "maps": unseen.config.maps,
                 "classifier": trial.worst_errors(),
@@ -106,8 +114,6 @@ def _try_agents(
         result["concepts"][name] |= errors
     result["blocked_maps"] = after.blocked
     result["warnings"] += after.warnings()
-    save_behaviour(workdir, world, groundings, {"before": before.episodes, "after": after.episodes})
-    pictures.save_animation(workdir / "behaviour.gif", str(preference), load_behaviour(workdir))
     if not after.warnings():
         return []
     frames = frames_of(world.env, take(after.doubted, slice(_DOUBTS)))

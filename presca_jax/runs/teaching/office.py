@@ -15,9 +15,9 @@ from presca_jax.navigation.aversion import Aversion, marked_cells, metres_on
 from presca_jax.navigation.episode import Status
 from presca_jax.navigation.floor_env import FloorEnv, KnownFloor, Place
 from presca_jax.navigation.floor_view import BLOCK_CELLS, in_cells
-from presca_jax.navigation.parallel import on_all_cores
 from presca_jax.navigation.world import CELL_M
 from presca_jax.navigation.world import World as Office
+from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching import pictures
 from presca_jax.runs.teaching.behaviour import Film, save_films

@@ -1,4 +1,4 @@
-"""One episode a core: compiled programs release the interpreter's lock."""
+"""One piece of work a core: compiled programs release the interpreter's lock."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
