@@ -8,6 +8,8 @@ import jax
 
 keep = jax.lax.optimization_barrier
 """Marks a value to be computed once. XLA otherwise fuses it into each reader, over and over."""
+IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+"""Spares an indexed read or write its checks."""
 
 
 def jit_keeping(

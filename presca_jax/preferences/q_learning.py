@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from presca_jax.envs.compiling import jit_keeping, keep
+from presca_jax.envs.compiling import IN_BOUNDS, jit_keeping, keep
 from presca_jax.envs.protocol import State, choose, take, traceable
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.errors import PrescaError
@@ -19,7 +19,6 @@ QTable = Float[Array, "states memories actions"]
 MAX_ENTRIES = 500_000_000
 _LANES, _EPISODE_STEPS = 1024, 32
 _VISITS_A_ROUND, _TOLERANCE = 12, 1e-5
-_IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 _MAX_ROUNDS = {"deterministic": 200, "stochastic": 100}
 
 
@@ -99,11 +98,11 @@ def _round(
         index = keep(jax.vmap(env.state_index)(state))
         memory, extra = shaping.enter(now.memory, index)
         after = keep(_Situation(state, memory, index * memories + memory))
-        future = jnp.where(done, 0.0, keep(table.at[after.row].get(**_IN_BOUNDS)).max(axis=-1))
-        old = table.at[now.row, action].get(**_IN_BOUNDS)
+        future = jnp.where(done, 0.0, keep(table.at[after.row].get(**IN_BOUNDS)).max(axis=-1))
+        old = table.at[now.row, action].get(**IN_BOUNDS)
         new = keep((1 - rate) * old + rate * (reward + extra + discount * future))
         # A finished episode steps back and tries another action.
-        return (table.at[now.row, action].set(new, **_IN_BOUNDS), choose(done, now, after)), None
+        return (table.at[now.row, action].set(new, **IN_BOUNDS), choose(done, now, after)), None
 
     def rollouts(batch: Array, table: Array) -> Array:
         start_key, action_key, step_key = jax.random.split(jax.random.fold_in(key, batch), 3)

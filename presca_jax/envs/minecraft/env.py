@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 
+from presca_jax.envs.compiling import IN_BOUNDS
 from presca_jax.envs.minecraft import rules, sprites
 from presca_jax.envs.minecraft.generator import generate_maps
 from presca_jax.envs.minecraft.maps import MAX_MAPS, Map, parse_maps
@@ -28,8 +29,8 @@ class Minecraft:
     boards: rules.Boards
     starts: State
     sheet: UInt8[Array, "12 tile tile 4"]
-    backgrounds: UInt8[Array, "levels scenes h w 3"]
-    agent_tiles: UInt8[Array, "2 4 4 tile tile 3"]
+    backgrounds: UInt8[Array, "levels scenes rows bytes"]
+    agent_strips: UInt8[Array, "strips bytes"]
 
     action_names: ClassVar[tuple[str, ...]] = rules.ACTION_NAMES
     causes: ClassVar[str] = rules.CAUSES
@@ -77,12 +78,17 @@ class Minecraft:
         return (cell * 4 + state.facing) * (1 + 3 * self._items) + phase
 
     def render(self, state: State) -> UInt8[Array, "h w 3"]:
+        """Each byte is written once: pasting the agent in afterwards takes a third longer."""
         is_docked = state.holding == rules.DOCKED
-        frame = self.backgrounds[state.level, state.taken + jnp.where(is_docked, self._items, 0)]
+        scene = state.taken + jnp.where(is_docked, self._items, 0)
         floor = rules.in_storage(self.boards, state).astype(jnp.int32)
-        agent = self.agent_tiles[floor, jnp.where(is_docked, 0, state.holding), state.facing]
-        top, left, _, _ = self.concept_box(state, "")
-        return jax.lax.dynamic_update_slice(frame, agent, (top, left, 0))
+        pose = (floor * 4 + jnp.where(is_docked, 0, state.holding)) * 4 + state.facing
+        row, column = rules.position(self.boards, state)
+        rows, columns = (side - 2 for side in self.boards.shape[1:])
+        strip = jnp.where(jnp.arange(rows) == row, 1 + pose * columns + column, 0)
+        strips = self.backgrounds.at[state.level, scene].get(**IN_BOUNDS)
+        strips ^= self.agent_strips.at[strip].get(**IN_BOUNDS)
+        return strips.reshape(rows * self.sheet.shape[1], -1, 3)
 
     def concept_box(self, state: State, name: str) -> Int[Array, "4"]:
         """Top, left, bottom and right of the agent's tile; the last two are exclusive."""
@@ -119,6 +125,6 @@ def from_maps(maps: Sequence[Map], sheet_name: str | Path = "plain") -> Minecraf
         starts,
         sheet,
         sprites.backgrounds(sheet, codes, items),
-        sprites.agent_tiles(sheet),
+        sprites.agent_strips(sheet, tiles.shape[2]),
     )
     return Minecraft(*jax.device_put(parts))

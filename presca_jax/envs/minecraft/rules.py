@@ -6,6 +6,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from presca_jax.envs.compiling import IN_BOUNDS
+
 
 class Tile(enum.IntEnum):
     """In the order of the sprite sheet."""
@@ -101,4 +103,4 @@ def position(boards: Boards, state: State) -> tuple[Int[Array, ""], Int[Array, "
 
 
 def _code(boards: Boards, cell: Int[Array, ""]) -> Int[Array, ""]:
-    return boards.ravel().at[cell].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return boards.ravel().at[cell].get(**IN_BOUNDS)

@@ -40,14 +40,21 @@ def read_sheet(name: str | Path) -> Sheet:
     return np.stack(np.split(pixels, NUM_SPRITES, axis=1))
 
 
-def agent_tiles(sheet: Sheet) -> UInt8[np.ndarray, "floor=2 holding=4 facing=4 tile tile 3"]:
+def agent_strips(sheet: Sheet, columns: int) -> UInt8[np.ndarray, "strips bytes"]:
+    """What the agent changes in a row of tiles, to be applied by exclusive or.
+
+    First comes a row without it; then one for each floor, holding, facing and column.
+    """
     turned = np.stack([np.rot90(sheet[_AGENT:], -turns, axes=(1, 2)) for turns in range(4)], 1)
-    return _over(turned[None], _floors(sheet)[:, None, None])
+    floors = _floors(sheet)[:, None, None]
+    changes = _over(turned[None], floors) ^ floors
+    placed = np.einsum("fhdyxk,cp->fhdcypxk", changes, np.eye(columns, dtype=np.uint8))
+    return np.pad(placed.reshape(32 * columns, -1), ((1, 0), (0, 0)))
 
 
 def backgrounds(
     sheet: Sheet, codes: Int[np.ndarray, "levels rows columns"], items: int
-) -> UInt8[np.ndarray, "levels scenes h w 3"]:
+) -> UInt8[np.ndarray, "levels scenes rows bytes"]:
     """Each map without the agent: untouched, then less each item, then also with a full dock."""
     floors = _floors(sheet)
     under = floors[[int(tile in (Tile.STORAGE, Tile.BROKEN_LADDER)) for tile in range(_AGENT)]]
@@ -56,8 +63,7 @@ def backgrounds(
     bare = np.where(tiles == Tile.BROKEN_LADDER, Tile.STORAGE, Tile.FLOOR)
     taken = np.where(item == np.arange(1, items + 1)[:, None, None], bare, tiles)
     scenes = np.concatenate([tiles, taken, np.where(taken == Tile.DOCK, _FULL_DOCK, taken)], 1)
-    levels, count, rows, _ = scenes.shape
-    return pictures[scenes].swapaxes(3, 4).reshape(levels, count, rows * sheet.shape[1], -1, 3)
+    return pictures[scenes].swapaxes(3, 4).reshape(*scenes.shape[:3], -1)
 
 
 def legend(sheet: Sheet) -> dict[str, UInt8[np.ndarray, "tile tile 3"]]:
