@@ -1,10 +1,12 @@
 """Collects training data into shards on disk, so that an interrupted run loses little."""
 
+import collections
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
+import filelock
 import jax
 import msgspec
 import numpy as np
@@ -96,7 +98,7 @@ def gather(
 
     shards = [shard(first) for first in range(0, len(worlds), _EPISODES_PER_SHARD)]
     with progress("Collecting", len(worlds)) as advance:
-        for path, indices in team.my_share(shards):
+        for path, indices in _each_alone(team.my_share(shards)):
             if not path.exists():
                 found = [one for episode in on_all_cores(run, indices) for one in episode]
                 files.write_npz(path, SHARD, _to_arrays(experience.stack(found)) if found else {})
@@ -106,6 +108,21 @@ def gather(
     if not (parts := [_from_arrays(arrays) for arrays in stored if arrays]):
         return None
     return Dataset(jax.tree.map(lambda *x: np.concatenate(x), *parts), _stacked(worlds))
+
+
+def _each_alone(shards: Iterable[tuple[Path, range]]) -> Iterator[tuple[Path, range]]:
+    """Locks each missing shard in turn, leaving until last those that another run is collecting."""
+    left = collections.deque((shard, False) for shard in shards)
+    while left:
+        (path, indices), must_wait = left.popleft()
+        if path.exists():
+            yield path, indices
+            continue
+        try:
+            with filelock.FileLock(path.with_name(f".{path.stem}.lock"), blocking=must_wait):
+                yield path, indices
+        except filelock.Timeout:
+            left.append(((path, indices), True))
 
 
 def _stacked(worlds: Sequence[World]) -> Maps:
