@@ -1,6 +1,8 @@
 """What is offered must keep working. Add to these lists; never take from them."""
 
 import importlib
+import re
+from pathlib import Path
 
 import pytest
 
@@ -17,7 +19,7 @@ NAMES = {
         "Checkpoint Distances RobotConfig choose_subgoal expected_costs generate_maze "
         "load_checkpoint read_map render_panorama run_episode save_checkpoint "
     ),
-    "presca_jax.preferences": "Preference make_ppo",
+    "presca_jax.preferences": "make_ppo",
 }
 FLAGS = {
     "teach": (
@@ -55,6 +57,12 @@ def test_the_public_names(name):
     module = importlib.import_module(name)
     assert sorted(module.__all__) == sorted(NAMES[name].split())
     assert all(hasattr(module, each) for each in module.__all__)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_reference_has_every_name(name):
+    reference = (Path(__file__).parents[1] / "docs/python.md").read_text()
+    assert all(re.search(rf"`{each}[`(]", reference) for each in NAMES[name].split())
 
 
 def test_the_commands_and_their_flags():

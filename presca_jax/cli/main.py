@@ -16,7 +16,7 @@ from presca_jax.errors import PrescaError, unknown
 
 _COMMON = (
     Flag("workdir", "the folder for results; the same command resumes there"),
-    Flag("seed", "the random seed (default: 0)"),
+    Flag("seed", "the random seed, for a command that draws anything by chance (default: 0)"),
     Flag("config", "a TOML file of settings, which flags override"),
     Flag("set", "path.to.field=value, for any field of the config; repeatable"),
 )
@@ -97,12 +97,11 @@ def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]
 
 def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
     from presca_jax.runs import api
-    from presca_jax.runs.config import read_settings
     from presca_jax.runs.sweeps.sweep import status
 
     config = settings.pop("config", None)
     if command.name in ("vocabulary", "report", "status"):  # they take one folder from any config
-        settings = (read_settings(Path(config)) if config else {}) | settings
+        settings = (api.read_extended(Path(config)) if config else {}) | settings
     if command.name == "vocabulary":
         from presca_jax.runs.teaching.vocabulary import manage
 

@@ -63,7 +63,10 @@ COMMANDS = (
         "ask the robot, or a taught agent, why it did not do something else",
         (
             *_QUESTION,
-            Flag("checkpoint", "maze (default), building, or a workdir of train or teach"),
+            Flag(
+                "checkpoint",
+                "maze (default), building, or the workdir of any robot or teaching",
+            ),
             Flag(
                 "why_not", "a subgoal (default: the runner-up); after teach, an action or concept"
             ),

@@ -22,11 +22,11 @@ from presca_jax.explanations.question import (
     replay,
 )
 from presca_jax.navigation.checkpoint import Checkpoint
-from presca_jax.navigation.episode import MAX_STEPS
+from presca_jax.navigation.episode import MAX_STEPS, State
 from presca_jax.navigation.estimator import Estimator, View, observe
 from presca_jax.navigation.network import Inputs, NetworkConfig
 from presca_jax.navigation.ordering import best_orders
-from presca_jax.navigation.situation import Situation, decisions, inspect
+from presca_jax.navigation.situation import Situation, decision_in_force, decisions, inspect
 from presca_jax.navigation.world import CELL_M, World
 from presca_jax.nn.programs import stored_jit
 
@@ -49,7 +49,6 @@ class Explanation:
     after: np.ndarray
     allowed: int  # how many changes were asked for, at most
     found_by: str
-    descent_steps: int
 
     @functools.cached_property
     def plans(self) -> tuple[np.ndarray, np.ndarray]:
@@ -100,16 +99,25 @@ def situation_at(
     world: World, checkpoint: Checkpoint, step: int, max_steps: int = MAX_STEPS
 ) -> Situation:
     """The decision in force after `step` steps. It is refused if there was no choice to make."""
-    in_force, choices = None, []
-    for state in decisions(world, checkpoint, max_steps=max_steps):
-        now, offered = int(state.step), int(np.count_nonzero(state.beliefs.subgoals.valid))
-        if now > step and in_force and in_force[1] > 1:
-            return inspect(in_force[0], world)
-        in_force = (state, offered) if now <= step else in_force
-        choices.append((now, offered > 1))
-    if step >= now:
-        problem = f"The episode ends at step {now}, so step {step} has no decision."
-    elif in_force and in_force[1] == 1:
+    state = decision_in_force(world, checkpoint, step, max_steps)
+    return with_a_choice(state, world, checkpoint, step, max_steps)
+
+
+def with_a_choice(
+    state: State | None, world: World, checkpoint: Checkpoint, step: int, max_steps: int
+) -> Situation:
+    """Lays out the decision in force, or refuses it and lists the steps that can be asked about."""
+
+    def offered(state: State) -> int:
+        return int(np.count_nonzero(state.beliefs.subgoals.valid))
+
+    if state and offered(state) > 1:
+        return inspect(state, world)
+    course = decisions(world, checkpoint, max_steps=max_steps)
+    choices = [(int(each.step), offered(each) > 1) for each in course]
+    if not state:
+        problem = f"The episode ends at step {choices[-1][0]}, so step {step} has no decision."
+    elif offered(state) == 1:
         problem = f"At step {step} there is only one subgoal, so there is nothing else to choose."
     else:
         problem = f"At step {step} the goal is in sight, and the robot goes straight to it."
@@ -168,7 +176,7 @@ def explain_minimally(
     if values is not None:
         undone = search.without_each(question, values)
         importance[values != question.beliefs] = deficits(question, undone).max(axis=1)
-    found = Counterfactual(values, importance, "search", 0)
+    found = Counterfactual(values, importance, "search")
     return _word(question, found, _allowed(question, properties), form)
 
 
@@ -187,7 +195,7 @@ def _word(question: Question, found: Counterfactual, allowed: int, form: Form) -
         text = grammar.no_flip_sentence(
             question, replay(question, search.most_favourable(question))
         )
-        return Explanation(text, (), question, question.beliefs, allowed, "nothing", found.steps)
+        return Explanation(text, (), question, question.beliefs, allowed, "nothing")
     values = found.values if form == "full" else search.abridge(question, found.values)
     changes = grammar.list_changes(question, values, found.importance)
 
@@ -205,5 +213,5 @@ def _word(question: Question, found: Counterfactual, allowed: int, form: Form) -
         costs = replay(question, question.beliefs)
         sentences.insert(0, grammar.plan_sentences(question, costs, best_plans(question)))
     return Explanation(
-        " ".join(sentences), tuple(changes), question, after, allowed, found.found_by, found.steps
+        " ".join(sentences), tuple(changes), question, after, allowed, found.found_by
     )

@@ -27,7 +27,6 @@ class Counterfactual(NamedTuple):
     values: np.ndarray | None
     importance: np.ndarray
     found_by: str
-    steps: int
 
 
 def gradient_flip(
@@ -39,14 +38,9 @@ def gradient_flip(
     search needs, which may be more than `count`.
     """
     start, importance = _begin(estimator, inputs, question)
-    steps = 0
 
     def attempt(mask: np.ndarray) -> tuple[Descent, np.ndarray | None]:
-        nonlocal steps
-        end, taken = descent.descend(
-            estimator, inputs, question, start, mask, mask, _MARGIN_M, _QUICK
-        )
-        steps += int(taken)
+        end, _ = descent.descend(estimator, inputs, question, start, mask, mask, _MARGIN_M, _QUICK)
         stated = as_stated(question, np.where(mask, end.beliefs, question.beliefs))
         stated = search.drop_unhelpful(question, stated)
         return end, search.scale_back(question, stated) if flips(question, stated) else None
@@ -54,18 +48,18 @@ def gradient_flip(
     first = _most_important(question, importance, count)
     stall, values = attempt(first)
     if values is not None:
-        return Counterfactual(values, importance, "descent", steps)
+        return Counterfactual(values, importance, "descent")
 
     outputs = jnp.where(first, stall.outputs, start.outputs)
     later = descent.importance(estimator, inputs, question, stall._replace(outputs=outputs))
     second = _most_important(question, _shares(importance) + _shares(np.asarray(later)), count)
     if (second != first).any() and (values := attempt(second)[1]) is not None:
-        return Counterfactual(values, importance, "descent, chosen again", steps)
+        return Counterfactual(values, importance, "descent, chosen again")
 
     searched = search.minimal_flip(question)
     if searched is not None and (values := attempt(searched != question.beliefs)[1]) is not None:
-        return Counterfactual(values, importance, "descent, chosen by search", steps)
-    return Counterfactual(searched, importance, "search", steps)
+        return Counterfactual(values, importance, "descent, chosen by search")
+    return Counterfactual(searched, importance, "search")
 
 
 def unchecked_flip(

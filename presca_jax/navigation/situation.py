@@ -1,5 +1,6 @@
 """The robot's decisions, replayed and laid out on the host for drawing and questioning."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -59,6 +60,14 @@ def decisions(
             yield state._replace(beliefs=after.beliefs, revealed=revealed)
         state, step = after, step + 1
     yield state._replace(beliefs=decision.forgotten(state.beliefs))
+
+
+def decision_in_force(
+    world: World, checkpoint: Checkpoint, step: int, max_steps: int = MAX_STEPS
+) -> State | None:
+    """The last of `decisions` at or before `step`; `None` if the episode is over by then."""
+    legs = itertools.pairwise(decisions(world, checkpoint, max_steps=max_steps))
+    return next((state for state, after in legs if int(after.step) > step), None)
 
 
 def inspect(state: State, world: World) -> Situation:

@@ -1,13 +1,15 @@
 """Keeps traced programs beside JAX's compilation cache.
 
 That cache is keyed by the lowered program, so every process still traces and lowers it. For the
-robot's programs this takes longer than all the rest of a command.
+robot's programs this takes longer than all the rest of a command. A stored program is tied to one
+platform, so only those for a CPU are kept.
 """
 
 import contextlib
 import functools
 import hashlib
 import pickle
+import re
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -17,9 +19,11 @@ import jax
 from jax import export
 from jax.tree_util import PyTreeDef
 
+from presca_jax.nn import IMPORTED_AT
 from presca_jax.storage.files import replacing
 
 _PACKAGE = Path(__file__).parents[1]
+_IRRELEVANT = re.compile("cache|default_device|_log")
 
 
 def stored_jit(function: Callable[..., Any], static: Sequence[str] = ()) -> Callable[..., Any]:
@@ -33,20 +37,23 @@ def stored_jit(function: Callable[..., Any], static: Sequence[str] = ()) -> Call
     @functools.wraps(function)
     def stored(*arguments: Any, **options: Any) -> Any:
         leaves, tree = jax.tree.flatten(arguments)
-        folder = jax.config.jax_compilation_cache_dir  # type: ignore[attr-defined]
-        if not folder or not _is_ours(tree):
+        if not (_is_ours(tree) and (folder := _folder())):
             return function(*arguments, **options)
         types = [jax.typeof(leaf) for leaf in leaves]
+        settings = {k: v for k, v in jax.config.values.items() if not _IRRELEVANT.search(k)}
         about = (function.__module__, function.__qualname__, tree, types, sorted(options.items()))
-        key = repr((_code(), jax.default_backend(), jax.config.values, about))
-        path = Path(folder, "traced", hashlib.sha256(key.encode()).hexdigest())
+        path = folder / hashlib.sha256(repr((settings, about)).encode()).hexdigest()
         try:
-            program, results = pickle.loads(path.read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            program, results = _trace(functools.partial(function, **options), tree, types)
-            with contextlib.suppress(OSError), replacing(path) as scratch:  # it is only a cache
-                scratch.write_bytes(pickle.dumps((program, results)))
-        return jax.tree.unflatten(results, export.deserialize(program).call(*leaves))
+            stored_bytes, results = pickle.loads(path.read_bytes())
+            program = export.deserialize(stored_bytes)
+        except Exception:  # missing or damaged in any way: it is only a cache
+            try:
+                program, results = _trace(functools.partial(function, **options), tree, types)
+            except NotImplementedError:  # it calls the host, as jax.debug.print does
+                return function(*arguments, **options)
+            with contextlib.suppress(OSError), replacing(path) as scratch:
+                scratch.write_bytes(pickle.dumps((program.serialize(), results)))
+        return jax.tree.unflatten(results, program.call(*leaves))
 
     @functools.wraps(plain)
     def call(*arguments: Any, **options: Any) -> Any:
@@ -59,7 +66,7 @@ def stored_jit(function: Callable[..., Any], static: Sequence[str] = ()) -> Call
 
 def _trace(
     function: Callable[..., Any], tree: PyTreeDef, types: list[Any]
-) -> tuple[bytearray, PyTreeDef]:
+) -> tuple[export.Exported, PyTreeDef]:
     """The program from leaves to leaves, and how its results nest."""
     nestings = []
 
@@ -69,17 +76,30 @@ def _trace(
         return results
 
     shapes = [jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in types]
-    return export.export(jax.jit(flat))(*shapes).serialize(), nestings[0]
+    return export.export(jax.jit(flat))(*shapes), nestings[0]
 
 
 def _is_ours(tree: PyTreeDef) -> bool:
-    """A user's own pytree brings code that `_code` does not cover."""
+    """A user's own pytree brings code that `_folder` does not cover."""
     kind, _ = tree.node_data() or (tuple, None)
     is_known = kind.__module__.partition(".")[0] in ("builtins", _PACKAGE.name)
     return is_known and all(map(_is_ours, tree.children()))
 
 
+def _folder() -> Path | None:
+    """Named after the code that is running. `None` if that is unknown, or nothing is to be kept."""
+    config = jax.config.values
+    cache = config["jax_compilation_cache_dir"]
+    is_off = config["jax_disable_jit"] or not config["jax_enable_compilation_cache"]
+    if is_off or not cache or "://" in cache or jax.default_backend() != "cpu":
+        return None
+    sources = sorted(_PACKAGE.rglob("*.py"))
+    if max(path.stat().st_ctime for path in sources) > IMPORTED_AT:
+        return None
+    code = b"".join(path.read_bytes() for path in sources) + _versions().encode()
+    return Path(cache, "traced", hashlib.sha256(code).hexdigest()[:16])
+
+
 @functools.cache
-def _code() -> tuple[str, ...]:
-    source = b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
-    return hashlib.sha256(source).hexdigest(), *map(version, ("jax", "jaxlib", "flax", "optax"))
+def _versions() -> str:
+    return " ".join(map(version, ("jax", "jaxlib", "flax", "optax", "numpy")))

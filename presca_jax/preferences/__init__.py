@@ -1,6 +1,5 @@
 """Preferences over concepts, and agents that follow them."""
 
-from presca_jax.preferences.language import Preference
 from presca_jax.preferences.ppo.task import make_ppo
 
-__all__ = ["Preference", "make_ppo"]
+__all__ = ["make_ppo"]

@@ -50,7 +50,7 @@ def run(
 def merge_settings(
     command: str, config: str | Path | None, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
-    merged = _read_extended(Path(config), _MAX_EXTENDS) if config else {}
+    merged = read_extended(Path(config)) if config else {}
     if command != "sweep":
         if any(field.split(".")[0] in ("grid", "cases", "seeds") for field in merged):
             raise PrescaError(f"{config} holds a sweep. Run it with `presca sweep`.")
@@ -62,13 +62,13 @@ def merge_settings(
     return merged
 
 
-def _read_extended(path: Path, depth: int) -> dict[str, Any]:
+def read_extended(path: Path, depth: int = _MAX_EXTENDS) -> dict[str, Any]:
     settings = read_settings(path)
     if "extends" not in settings:
         return settings
     if not depth:
         raise PrescaError(f"{path}: `extends` loops, or goes more than {_MAX_EXTENDS} files deep.")
-    return _read_extended(path.parent / str(settings.pop("extends")), depth - 1) | settings
+    return read_extended(path.parent / str(settings.pop("extends")), depth - 1) | settings
 
 
 def report(workdir: str | Path) -> list[Path]:

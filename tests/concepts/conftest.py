@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from presca_jax.preferences import Preference
+from presca_jax.preferences.language import Preference
 from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.world import World

@@ -15,8 +15,9 @@ def traces():
 
 
 @pytest.fixture
-def restart(tmp_path, traces):
+def restart(tmp_path, traces, monkeypatch):
     """Gives the function as a new process would find it: with nothing in memory."""
+    monkeypatch.setattr(programs, "IMPORTED_AT", float("inf"))
     before = jax.config.jax_compilation_cache_dir
     jax.jit(jnp.sin)(1.0)  # JAX's own cache keeps to the folder that it first used
     jax.config.update("jax_compilation_cache_dir", str(tmp_path))
@@ -47,14 +48,14 @@ def test_other_options_shapes_or_code_are_traced_anew(restart, traces, monkeypat
     restart()(ROUTE, factor=3)
     assert restart()(ROUTE, factor=4)["route"][2] == 8
     restart()(Route(np.ones((5, 2), np.int32), 1, 2), factor=3)
-    monkeypatch.setattr(programs, "_code", lambda: ("edited",))
+    monkeypatch.setattr(programs, "_versions", lambda: "newer")
     restart()(ROUTE, factor=3)
     assert traces == [3, 4, 3, 3]
 
 
 def test_a_file_cut_short_is_replaced(restart, traces, tmp_path):
     restart()(ROUTE, factor=3)
-    (path,) = (tmp_path / "traced").iterdir()
+    (path,) = tmp_path.glob("traced/*/*")
     path.write_bytes(path.read_bytes()[:100])
     assert [restart()(ROUTE, factor=3)["route"][2] for _ in range(2)] == [6, 6]
     assert traces == [3, 3]
@@ -68,3 +69,15 @@ def test_users_pytrees_and_transformed_calls_are_never_stored(restart, tmp_path)
     slopes = jax.vmap(jax.grad(lambda x: restart()(x, factor=3)["route"]))(jnp.ones(2))
     assert slopes.tolist() == [3, 3]
     assert not (tmp_path / "traced").exists()
+
+
+def test_code_that_was_edited_after_its_import_is_never_stored(restart, tmp_path, monkeypatch):
+    monkeypatch.setattr(programs, "IMPORTED_AT", 0)
+    assert restart()(ROUTE, factor=3)["route"][2] == 6
+    assert not (tmp_path / "traced").exists()
+
+
+def test_a_debugging_print_still_works(restart, capsys):
+    programs.stored_jit(lambda x: jax.debug.print("x is {}", x))(3)
+    jax.effects_barrier()
+    assert capsys.readouterr().out == "x is 3\n"

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from presca_jax.preferences import Preference
+from presca_jax.preferences.language import Preference
 from presca_jax.preferences.planning import best_routes
 from presca_jax.preferences.q_learning import q_learning
 from presca_jax.runs.teaching.config import TeachConfig

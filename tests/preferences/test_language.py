@@ -5,8 +5,8 @@ import pytest
 
 from presca_jax import PrescaError
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.preferences import Preference
 from presca_jax.preferences.automaton import check_satisfiable, compile_preference, to_symbols
+from presca_jax.preferences.language import Preference
 
 FORMS = ["avoid {}", "visit {}", "visit {} before {}", "avoid {} until {}", "avoid {} while {}"]
 NAMES = st.sampled_from("abc")

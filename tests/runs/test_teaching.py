@@ -16,6 +16,7 @@ from presca_jax import PrescaError, envs
 from presca_jax.cli.main import main
 from presca_jax.concepts import Question, Vocabulary
 from presca_jax.concepts.interview import read_answers
+from presca_jax.preferences.language import Preference
 from presca_jax.runs.teaching.behaviour import load_behaviour
 from tests.preferences.test_language import holds_of
 from tests.support.teachers import ReadsPixels
@@ -76,7 +77,7 @@ def test_the_main_job(first):
 def test_each_form_holds_when_the_actions_are_replayed(words, tmp_path, text):
     run = teach(tmp_path / "run", prefer=text, vocabulary=words)
     assert run.result["preference_aligned"] == 1 > run.result["baseline"]["preference_aligned"]
-    clauses = presca_jax.preferences.Preference.parse(text).clauses
+    clauses = Preference.parse(text).clauses
     for trace in replay(run, tmp_path):
         assert "ladder_at_docker" in trace[-1]
         assert all(holds_of(clause, trace) for clause in clauses)

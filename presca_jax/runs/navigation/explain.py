@@ -1,9 +1,7 @@
 """`presca explain`: why the robot chose one subgoal and not another, in words and a picture."""
 
-import itertools
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import jax
 import msgspec
@@ -13,10 +11,11 @@ from presca_jax.explanations import answer
 from presca_jax.explanations.attribution import Baseline, attribute
 from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.figure import draw_detour, draw_explanation
-from presca_jax.explanations.question import MAX_COST_M, PROPERTIES, question_about
+from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
 from presca_jax.navigation.checkpoint import Checkpoint
 from presca_jax.navigation.maps import GridMap
-from presca_jax.navigation.situation import Situation, decisions, inspect
+from presca_jax.navigation.situation import Situation, decision_in_force, inspect
+from presca_jax.nn.cores import other_cores
 from presca_jax.runs.navigation import task
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
@@ -34,20 +33,36 @@ class ExplainConfig(task.TaskConfig, frozen=True, kw_only=True):
     max_cost_m: Annotated[float, msgspec.Meta(ge=0, le=1000)] = MAX_COST_M
 
 
-def ask(
-    config: ExplainConfig, workdir: Path
-) -> tuple[Checkpoint, Situation, answer.Explanation, Result]:
-    """Answers the question, and draws the answer into the workdir."""
-    robot = task.load_robot(config)
-    grid, world = task.load_task(config)
-    situation = answer.situation_at(world, robot, config.step, config.max_steps)
-    question_about(situation, config.why_not)  # a bad question is refused before the work begins
-    inputs = jax.device_get(answer.inputs_of(robot.estimator.config, world, situation.views))
+class Moment(NamedTuple):
+    """The decision that is asked about."""
+
+    robot: Checkpoint
+    grid: GridMap
+    situation: Situation
+    detour: Detour | None
+    """The answer, where a preference is what rules out the way that was asked about."""
+
+
+def replay_to_the_question(config: ExplainConfig, *, may_cite: bool = True) -> Moment:
+    robot, (grid, world) = task.load_robot(config), task.load_task(config)
+    state = decision_in_force(world, robot, config.step, config.max_steps)
+    cited = detour(state, world, robot) if state and may_cite and config.prefer else None
+    if state and cited and config.why_not in (None, cited.queried):
+        return Moment(robot, grid, inspect(state, world), cited)
+    situation = answer.with_a_choice(state, world, robot, config.step, config.max_steps)
+    return Moment(robot, grid, situation, None)
+
+
+def ask(config: ExplainConfig, moment: Moment, workdir: Path) -> tuple[answer.Explanation, Result]:
+    """Answers in terms of beliefs, and draws the answer into the workdir."""
+    robot, grid, situation, _ = moment
+    inputs = answer.inputs_of(robot.estimator.config, situation.world, situation.views)
+    inputs = jax.device_get(inputs)
     count, images = situation.subgoal_count, inputs.image[: situation.subgoal_count]
     views = [jax.tree.map(lambda x, i=index: x[i], inputs) for index in range(count)]
-    with ThreadPoolExecutor(1) as pool:  # attribution goes on while we answer and draw
+    with other_cores() as submit:  # attribution goes on while we answer and draw
         pending = [
-            pool.submit(attribute, robot.estimator, view, name, config.baseline)
+            submit(attribute, robot.estimator, view, name, config.baseline)
             for name in PROPERTIES
             for view in views
         ]
@@ -63,7 +78,7 @@ def ask(
         drawn = [each.result() for each in pending[:count]]
         with files.replacing(workdir / "explanation.png") as scratch:
             draw_explanation(situation, explanation, images, drawn).savefig(scratch)
-    found = [each.result() for each in pending]
+        found = [each.result() for each in pending]
     pixels = np.stack([one.pixels for one in found]).reshape(3, count, *images.shape[1:3])
     arrays = {"images": images, **dict(zip(PROPERTIES, pixels, strict=True))}
     files.write_npz(workdir / "attributions.npz", ATTRIBUTIONS, arrays)
@@ -72,29 +87,16 @@ def ask(
     places = grid.to_file_cells(np.asarray(situation.views.subgoal)).tolist()
     for subgoal, place in zip(result["subgoals"], places, strict=False):
         subgoal["cell"] = place
-    result |= _moment(config, grid, situation)
+    result |= _when_and_where(config, grid, situation)
     result["completeness_error"] = max(one.completeness_error for one in found)
-    return robot, situation, explanation, result
-
-
-def by_preference(config: ExplainConfig) -> tuple[GridMap, Situation, Detour] | None:
-    """The answer, where a preference is what rules out the way that was asked about."""
-    if not config.prefer:
-        return None
-    robot, (grid, world) = task.load_robot(config), task.load_task(config)
-    legs = itertools.pairwise(decisions(world, robot, max_steps=config.max_steps))
-    state = next((state for state, after in legs if int(after.step) > config.step), None)
-    found = state and detour(state, world, robot)
-    if not (state and found and config.why_not in (None, found.queried)):
-        return None
-    return grid, inspect(state, world), found
+    return explanation, result
 
 
 def explain(config: ExplainConfig, workdir: Path) -> Result:
     """Where a preference made the difference, that is the answer. Otherwise beliefs are."""
-    if not (cited := by_preference(config)):
-        return ask(config, workdir)[-1]
-    grid, situation, found = cited
+    _, grid, situation, found = moment = replay_to_the_question(config)
+    if not found:
+        return ask(config, moment, workdir)[-1]
     with files.replacing(workdir / "explanation.png") as scratch:
         draw_detour(situation, found).savefig(scratch)
     ways = {"route": found.route, "route_without_preference": found.other_route}
@@ -102,11 +104,11 @@ def explain(config: ExplainConfig, workdir: Path) -> Result:
         found.as_dict()
         | answer.describe_subgoals(situation)
         | {name: grid.to_file_cells(cells).tolist() for name, cells in ways.items()}
-        | _moment(config, grid, situation)
+        | _when_and_where(config, grid, situation)
     )
 
 
-def _moment(config: ExplainConfig, grid: GridMap, situation: Situation) -> Result:
+def _when_and_where(config: ExplainConfig, grid: GridMap, situation: Situation) -> Result:
     return {
         "step": config.step,
         "decided_at_step": situation.step,

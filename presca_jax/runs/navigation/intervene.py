@@ -30,14 +30,14 @@ class InterveneConfig(explain.ExplainConfig, frozen=True, kw_only=True):
 
 
 def intervene(config: InterveneConfig, workdir: Path) -> Result:
-    if config.why_not is not None and (cited := explain.by_preference(config)):
-        _, moment, found = cited
-        if not 0 <= found.queried < moment.subgoal_count:
-            raise PrescaError(
-                f"Your preference rules that way out, so no belief can change it: “{found.text}” "
-                "Drop --prefer, or correct the concept."
-            )
-    robot, situation, explanation, result = explain.ask(config, workdir)
+    moment = explain.replay_to_the_question(config, may_cite=config.why_not is not None)
+    robot, _, situation, cited = moment
+    if cited and not 0 <= cited.queried < situation.subgoal_count:
+        raise PrescaError(
+            f"Your preference rules that way out, so no belief can change it: “{cited.text}” "
+            "Drop --prefer, or correct the concept."
+        )
+    explanation, result = explain.ask(config, moment, workdir)
 
     def others(series: str, episodes: int) -> Bystanders:
         return gather_bystanders(robot, worlds_like(situation.world, series, episodes))

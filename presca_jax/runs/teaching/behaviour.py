@@ -37,8 +37,10 @@ def film_episodes(world: World, groundings: Groundings, episodes: Episodes) -> l
 
 def save_behaviour(
     workdir: Path, world: World, groundings: Groundings, agents: Mapping[str, Episodes]
-) -> None:
-    save_films(workdir, {k: film_episodes(world, groundings, v) for k, v in agents.items()})
+) -> dict[str, list[Film]]:
+    reels = {label: film_episodes(world, groundings, each) for label, each in agents.items()}
+    save_films(workdir, reels)
+    return reels
 
 
 def save_films(workdir: Path, reels: Mapping[str, list[Film]]) -> None:

@@ -1,7 +1,7 @@
 """What ends a teaching or a correction: store the concepts, try the agent, draw the pictures."""
 
 import dataclasses
-from concurrent.futures import ThreadPoolExecutor
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +10,17 @@ from presca_jax.concepts.explorer import frames_of
 from presca_jax.concepts.interview import read_answers
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.protocol import take
+from presca_jax.nn.cores import other_cores
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching import pictures, summary
-from presca_jax.runs.teaching.behaviour import load_behaviour, save_behaviour
+from presca_jax.runs.teaching.behaviour import save_behaviour
 from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.scoring import RATES, try_agent
-from presca_jax.runs.teaching.world import Groundings
+from presca_jax.runs.teaching.world import Groundings, groundings_of
 from presca_jax.runs.workdir import Result
 
 FAILURES = ("not_separable", "unreliable_teacher", "unanswered")
-_DOUBTS = 12
+_DOUBTS, _FEW_MAPS = 12, 100
 
 
 def conclude(
@@ -83,28 +84,27 @@ def conclude(
     return result | {"pictures": [name for name in drawn if (workdir / name).exists()]}
 
 
-def groundings_of(names: tuple[str, ...], concepts: dict[str, Concept]) -> Groundings:
-    return {name: concepts[name].classifier if name in concepts else None for name in names}
-
-
 def _try_agents(
     classroom: Classroom, groundings: Groundings, result: Result, workdir: Path
 ) -> list[pictures.Card]:
     """Adds the scores to `result`, and returns the frames that block the way to a goal."""
     world, preference = classroom.world, classroom.preference
     unseen = world.unseen()
-    with progress("Training the agent", total=3) as advance, ThreadPoolExecutor(1) as pool:
-        elsewhere = unseen and pool.submit(try_agent, unseen, preference, groundings)
+    try_unseen = functools.partial(try_agent, unseen, preference, groundings, finds_blocks=False)  # type: ignore[arg-type]
+    with progress("Training the agent", total=3) as advance, other_cores() as submit:
+        # Ctrl-C must wait for what another thread has begun, so only short work goes there.
+        is_short = unseen and world.config.unseen_maps <= _FEW_MAPS
+        elsewhere = submit(try_unseen).result if is_short else try_unseen
         before = try_agent(world, preference, None)
         advance(1)
         after = try_agent(world, preference, groundings)
         advance(1)
         result |= after.shares() | {"baseline": before.shares(), "classifier": after.worst_errors()}
         played = {"before": before.episodes, "after": after.episodes}
-        save_behaviour(workdir, world, groundings, played)
-        pictures.save_animation(workdir / "behaviour.gif", str(preference), load_behaviour(workdir))
-        if unseen and elsewhere:
-            trial = elsewhere.result()
+        films = save_behaviour(workdir, world, groundings, played)
+        pictures.save_animation(workdir / "behaviour.gif", str(preference), films)
+        if unseen:
+            trial = elsewhere()
             scores: dict[str, Any] = {
                 "maps": unseen.config.maps,
                 "classifier": trial.worst_errors(),

@@ -16,10 +16,10 @@ from presca_jax.runs.config import Config
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching.behaviour import load_behaviour
 from presca_jax.runs.teaching.classroom import Classroom, Person
-from presca_jax.runs.teaching.conclusion import conclude, groundings_of
+from presca_jax.runs.teaching.conclusion import conclude
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.taught import identity, open_taught
-from presca_jax.runs.teaching.world import World
+from presca_jax.runs.teaching.world import World, groundings_of
 from presca_jax.runs.workdir import RUN, Job, Result, command_of
 from presca_jax.storage.files import digest_path, read_json
 

@@ -7,12 +7,11 @@ import msgspec
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Config
 from presca_jax.runs.progress import progress
-from presca_jax.runs.teaching import office, pictures, summary
-from presca_jax.runs.teaching.behaviour import load_behaviour, save_behaviour
-from presca_jax.runs.teaching.conclusion import groundings_of
+from presca_jax.runs.teaching import pictures, summary
+from presca_jax.runs.teaching.behaviour import save_behaviour
 from presca_jax.runs.teaching.scoring import try_agent
 from presca_jax.runs.teaching.taught import identity, open_taught
-from presca_jax.runs.teaching.world import World
+from presca_jax.runs.teaching.world import World, groundings_of
 from presca_jax.runs.workdir import Job, Result
 
 
@@ -37,13 +36,15 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
             )
     groundings = groundings_of(preference.concepts, concepts)
     if world.is_office:
+        from presca_jax.runs.teaching import office  # matplotlib is slow to load
+
         world.config = msgspec.structs.replace(taught, seed=config.seed)
         scores = office.try_robots(world, str(preference), groundings, workdir)
         return {"preference": str(preference), **scores, "warnings": [], "pictures": ["routes.png"]}
     with progress("Training the agent"):
         trial = try_agent(world, preference, groundings)
-    save_behaviour(workdir, world, groundings, {"after": trial.episodes})
-    pictures.save_animation(workdir / "behaviour.gif", str(preference), load_behaviour(workdir))
+    films = save_behaviour(workdir, world, groundings, {"after": trial.episodes})
+    pictures.save_animation(workdir / "behaviour.gif", str(preference), films)
     warnings = trial.warnings()
     if (later := Path(config.checkpoint) / "corrections").is_dir():
         warnings.append(f"This is the agent before the corrections in {later}.")

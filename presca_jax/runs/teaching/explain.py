@@ -15,10 +15,9 @@ from presca_jax.explanations import contrast
 from presca_jax.runs.config import Config
 from presca_jax.runs.teaching import pictures, table_trainer
 from presca_jax.runs.teaching.behaviour import Film, save_films
-from presca_jax.runs.teaching.conclusion import groundings_of
 from presca_jax.runs.teaching.scoring import scored_episodes
 from presca_jax.runs.teaching.taught import identity, open_taught
-from presca_jax.runs.teaching.world import World
+from presca_jax.runs.teaching.world import World, groundings_of
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
 

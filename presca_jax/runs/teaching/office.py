@@ -21,7 +21,7 @@ from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching import pictures
 from presca_jax.runs.teaching.behaviour import Film, save_films
-from presca_jax.runs.teaching.scoring import RATES, error_rates
+from presca_jax.runs.teaching.scoring import error_rates, worst_errors
 from presca_jax.runs.teaching.world import Groundings, World
 from presca_jax.runs.workdir import Result
 from presca_jax.storage import files
@@ -72,15 +72,11 @@ def try_robots(world: World, preference: str, groundings: Groundings, workdir: P
         first = zip(offices[:_CANDIDATES], before, after, strict=False)
         longest = sorted(first, key=lambda shown: -shown[1].cost_m)[:_DRAWN]
         _draw_routes(preference, longest).savefig(scratch)
-    errors = _errors(offices, groundings)
     return _figures(after, before) | {
         "offices": count,
         "baseline": _figures(before, before),
         "true_concept": _figures(ideal, before) if has_truth else None,
-        "classifier": {
-            rate: max((e[rate] for e in errors if e[rate] is not None), default=None)  # type: ignore[type-var]
-            for rate in RATES
-        },
+        "classifier": worst_errors(_errors(offices, groundings)),
         "blocked_maps": [],
     }
 

@@ -1,5 +1,6 @@
 """Trains the agent on what it believes, and scores it on what is true."""
 
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -46,11 +47,7 @@ class Trial(NamedTuple):
         }
 
     def worst_errors(self) -> dict[str, float | None]:
-        measured = {rate: [each[rate] for each in self.errors.values()] for rate in RATES}
-        return {
-            rate: max((value for value in values if value is not None), default=None)
-            for rate, values in measured.items()
-        }
+        return worst_errors(self.errors.values())
 
     def describe_episodes(self, action_names: tuple[str, ...]) -> list[dict[str, Any]]:
         _, actions, length, achieved, *_ = self.episodes
@@ -76,7 +73,13 @@ def scored_episodes(world: World, agent: Agent) -> Episodes:
     return play(world.env, agent, key, episodes=config.episodes, steps=config.max_steps)
 
 
-def try_agent(world: World, preference: Preference, groundings: Groundings | None) -> Trial:
+def try_agent(
+    world: World,
+    preference: Preference,
+    groundings: Groundings | None,
+    *,
+    finds_blocks: bool = True,
+) -> Trial:
     """Without `groundings`, the baseline: an agent that ignores the preference."""
     heeded = Preference() if groundings is None else preference
     agent = train_agent(world, heeded, groundings or {})
@@ -88,7 +91,7 @@ def try_agent(world: World, preference: Preference, groundings: Groundings | Non
     }
     blocked: list[int] = []
     doubted = take(episodes.states, np.nonzero(episodes.objects))
-    if heeded.clauses and isinstance(agent, TableAgent):
+    if finds_blocks and heeded.clauses and isinstance(agent, TableAgent):
         blocked, doubted = table_trainer.find_blocks(world, agent, episodes)
     return Trial(episodes, _aligned(world, preference, episodes), errors, blocked, doubted)
 
@@ -123,6 +126,14 @@ def _error_rates(
     if name not in world.names:
         return dict.fromkeys(RATES)
     return error_rates(world.holds(name, None, states), believed)
+
+
+def worst_errors(errors: Collection[Mapping[str, float | None]]) -> dict[str, float | None]:
+    measured = {rate: [each[rate] for each in errors] for rate in RATES}
+    return {
+        rate: max((value for value in values if value is not None), default=None)
+        for rate, values in measured.items()
+    }
 
 
 def error_rates(truth: Flags, believed: Flags) -> dict[str, float | None]:

@@ -7,6 +7,7 @@ from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
+from presca_jax.runs.jobs import TEACHING
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.world import saved_config
 from presca_jax.runs.workdir import command_of, read_result
@@ -19,7 +20,7 @@ class Taught(NamedTuple):
 
 
 def open_taught(workdir: Path) -> Taught:
-    if (command := command_of(workdir)) not in ("teach", "correct"):
+    if (command := command_of(workdir)) not in TEACHING:
         raise PrescaError(f"{workdir} was made by `presca {command}`. Give a workdir of teach.")
     result = read_result(workdir)
     if "failure" in result:

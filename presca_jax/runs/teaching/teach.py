@@ -6,11 +6,11 @@ from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching.classroom import Classroom, Person
-from presca_jax.runs.teaching.conclusion import FAILURES, conclude, groundings_of
+from presca_jax.runs.teaching.conclusion import FAILURES, conclude
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.curriculum import plan_curriculum
 from presca_jax.runs.teaching.summary import summarise
-from presca_jax.runs.teaching.world import World, input_files
+from presca_jax.runs.teaching.world import World, groundings_of, input_files
 from presca_jax.runs.workdir import Job, Result
 
 

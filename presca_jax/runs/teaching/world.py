@@ -16,7 +16,7 @@ from jaxtyping import Bool
 from presca_jax import envs
 from presca_jax.concepts import pddl
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import Classifier, classify
+from presca_jax.concepts.concept import Classifier, Concept, classify
 from presca_jax.concepts.explorer import Explorer, StateTable, concepts_of, look_at
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
@@ -154,6 +154,10 @@ class World:
                 shutil.copyfile(path, scratch)
         saved = msgspec.structs.replace(config, **changes)
         write_text(folder / "config.toml", tomli_w.dumps(as_tree(saved)))
+
+
+def groundings_of(names: tuple[str, ...], concepts: Mapping[str, Concept]) -> Groundings:
+    return {name: concepts[name].classifier if name in concepts else None for name in names}
 
 
 @functools.lru_cache(1)
