@@ -1,6 +1,6 @@
 """Times presca_jax beside its peers, in one run. Needs the `bench` extra, and an idle machine.
 
-python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--output=runs/benchmark.json]
+python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--data=DATA] [--output=runs/benchmark.json]
 
 The parts `commands` and `sweeps` time whole processes, and take a few minutes each. `networks`
 needs PyTorch. On a GPU, use --parts=gridworld,accelerator.
@@ -21,6 +21,7 @@ from presca_jax.runs.jobs import cache_compilations
 from presca_jax.storage.files import Format, write_json
 
 _PARTS = flags.DEFINE_list("parts", "gridworld,navigation,ppo", "Which benchmarks to run.")
+flags.DEFINE_string("data", None, "The folder of the paper's buildings/, to time the robot there.")
 _OUTPUT = flags.DEFINE_string("output", "runs/benchmark.json", "Where to write the figures.")
 
 

@@ -1,19 +1,30 @@
 """The robot's CPU time, in units of one scikit-image distance field timed in the same run."""
 
+import resource
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
 import msgspec
 import numpy as np
+from absl import flags
 
 import presca_jax
 from presca_jax.explanations import answer, descent
 from presca_jax.explanations.question import question_about
-from presca_jax.navigation import Checkpoint, experience, load_checkpoint, run_episode, training
+from presca_jax.navigation import (
+    Checkpoint,
+    experience,
+    load_checkpoint,
+    read_map,
+    run_episode,
+    training,
+)
 from presca_jax.navigation.aversion import Aversion
+from presca_jax.navigation.episode_files import read_episodes
 from presca_jax.navigation.flooring import floored_office
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.office import numbered_office
@@ -100,6 +111,17 @@ def _taught_carpet() -> Aversion | None:
         return load_aversion(settings["prefer"], folder)
 
 
+def _real_floors(robot: Checkpoint) -> list[tuple[str, float, int]]:
+    """Every twentieth of the paper's episodes, if `--data` has them."""
+    if not (data := flags.FLAGS.data):
+        return []
+    rows = read_episodes(Path(data, "buildings", "episodes.csv"))[::20]
+    worlds = [read_map(row.map_source()).world(*row.task()) for row in rows]
+    seconds = _per_metre(worlds, robot)
+    peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return [(f"a metre of the paper's buildings, in {peak_gb:.1f} GB", seconds, 191)]
+
+
 def measure() -> list[dict[str, Any]]:
     robot, unit = load_checkpoint("maze"), _unit()
     mazes = [numbered_maze("benchmark", index) for index in range(20)]
@@ -113,7 +135,8 @@ def measure() -> list[dict[str, Any]]:
         ("a metre of maze, learned", _per_metre(mazes, robot), 71),
         ("the same, deciding at every step", _per_metre(mazes, eager), 71),
         ("a metre of maze, optimistic", _per_metre(mazes, robot, "optimistic"), ""),
-        ("a metre of a 38 m office, learned", _per_metre(offices, building), 191),
+        *_real_floors(building),
+        ("a metre of a 38 m office, learned", _per_metre(offices, building), ""),
         ("the same, with floors laid", _per_metre(floored, building), ""),
         ("the same, avoiding carpet", _per_metre(floored, building._replace(avoid=taught)), ""),
         ("training, for each comparison of six subgoals", _per_comparison(mazes, robot), 95),
