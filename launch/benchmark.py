@@ -1,6 +1,6 @@
 """Times presca_jax beside its peers, in one run. Needs the `bench` extra, and an idle machine.
 
-python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--data=DATA] [--output=runs/benchmark.json]
+python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--data=DATA] [--output=FILE]
 
 The parts `commands` and `sweeps` time whole processes, and take a few minutes each. `networks`
 needs PyTorch. On a GPU, use --parts=gridworld,accelerator.
