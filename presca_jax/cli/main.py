@@ -101,6 +101,8 @@ def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
 
     config = settings.pop("config", None)
     if command.name in ("vocabulary", "report", "status"):  # they take one folder from any config
+        if extra := set(settings) - {"workdir", "vocabulary", "seed"}:
+            raise PrescaError(f"`presca {command.name}` has no setting {min(extra)!r}.")
         settings = (api.read_extended(Path(config)) if config else {}) | settings
     if command.name == "vocabulary":
         from presca_jax.runs.teaching.vocabulary import manage
