@@ -4,7 +4,7 @@ import functools
 import math
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -53,13 +53,16 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def build(kind: type[C], settings: Mapping[str, Any]) -> C:
-    """The config of class `kind` with `settings`, keyed by dotted path, over its defaults."""
+def build(kind: type[C], settings: Mapping[str, Any], also_known: Iterable[str] = ()) -> C:
+    """The config of class `kind` with `settings`, keyed by dotted path, over its defaults.
+
+    `also_known` names what else the same file may hold, for the hint about a misspelt field.
+    """
     fields = _fields(kind)
     tree = msgspec.json.decode(_defaults(kind))  # a section's defaults may be the config's own
     for path, value in settings.items():
         if path not in fields:
-            sections = {name.split(".")[0] for name in fields}
+            sections = {name.split(".")[0] for name in (*fields, *also_known)}
             inside = [name for name in fields if name.split(".")[0] == path.split(".")[0]]
             leaf = [name for name in fields if name.endswith("." + path)]
             raise unknown("config field", path, inside or leaf or sections)

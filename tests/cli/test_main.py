@@ -18,6 +18,7 @@ def test_help_lists_every_command_without_loading_jax():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["status", "--workdir=x", "--set=maps=3"], "has no setting 'maps'"),
         (["taech"], "Did you mean 'teach'"),
         (["teach", "--metod=paper"], "Did you mean '--method'"),
         (["teach", "--prefer=avoid", "in_storage_area"], "put quotes"),

@@ -15,6 +15,7 @@ from presca_jax.storage.files import Format, digest_path, read_json, write_json
 
 SWEEP = Format("presca sweep")
 PLAN_FILE = "sweep.json"
+_OWN_FIELDS = (*Options.__struct_fields__, "grid", "cases")
 
 
 class Planned(NamedTuple):
@@ -52,7 +53,7 @@ def make_plan(spec: Spec) -> Plan:
             continue
         settings = spec.fixed | point.settings
         job = job_for(str(settings.get("checkpoint", "")))
-        config = build(job.config, settings)
+        config = build(job.config, settings, _OWN_FIELDS)
         if str(settings.get("teacher")).lower() == "web":
             raise PrescaError("A sweep runs unattended, so its teacher cannot be web.")
         inputs: dict[str, str] = {}

@@ -122,6 +122,7 @@ def test_a_dry_run_lists_the_runs_and_writes_nothing(tmp_path, capsys):
         ({"grid": {"x": [1]}, "cases": [{"x": 2}]}, r"both in \[\[cases"),
         ({"grid": {"x": [float("inf")]}}, "finite number"),
         ({"cases": [{"case": "a"}, {"case": "a", "x": 1}]}, "Two cases are named 'a'"),
+        ({"worker": 1}, "Did you mean 'workers'"),
         ({"slurm": {"gpu": 1}}, "Did you mean 'slurm.gpus'"),
         ({"command": "tech"}, "Did you mean 'teach'"),
         ({"command": "teach", "teacher": "web"}, "unattended"),
