@@ -30,7 +30,8 @@ def main(_: Sequence[str]) -> None:
     print(f"{machine}; jax {jax.__version__}")
     cache_compilations()
     figures = {}
-    for part in _PARTS.value:
+    # A child inherits its parent's peak memory, so commands are timed while that is small.
+    for part in sorted(_PARTS.value, key=lambda part: part != "commands"):
         try:
             figures[part] = importlib.import_module(f"launch.benchmark_{part}").measure()
         except ModuleNotFoundError as error:
