@@ -33,4 +33,11 @@ def in_minigrid() -> Any:
         return {"next_to_lava": any(lava), "in_lava": lava[0]}
 
     name = "minigrid:MiniGrid-DistShift1-v0"
-    return envs.from_gymnasium(name, concepts, causes=CAUSES, tile_size=8, highlight=False)
+    return envs.from_gymnasium(
+        name,
+        concepts,
+        causes=CAUSES,
+        scene=lambda env: (*env.agent_pos, env.agent_dir),  # nothing else moves in this task
+        tile_size=8,
+        highlight=False,
+    )

@@ -1,15 +1,24 @@
-"""`jax.jit`, with the one choice that depends on the backend."""
+"""`jax.jit`, with the choices that depend on the backend."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import jax
+from jax.experimental.xla_metadata import set_xla_metadata
 
 keep = jax.lax.optimization_barrier
 """Marks a value to be computed once. XLA otherwise fuses it into each reader, over and over."""
 IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 """Spares an indexed read or write its checks."""
+
+
+def call_apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Keeps a call from fusing with what follows it on a CPU, under any `jax.jit`."""
+    if jax.default_backend() != "cpu":
+        return function(*arguments)
+    with set_xla_metadata(inlineable="false"):
+        return jax.jit(function)(*arguments)
 
 
 def jit_keeping(

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from minigrid.minigrid_env import MiniGridEnv
 
 from examples import lava
 from presca_jax import PrescaError, envs
@@ -69,6 +70,19 @@ def test_a_host_environment_can_return_to_an_earlier_state():
     start = env.reset(KEY)
     left, right, again = (env.render(env.step(KEY, start, action)[0]) for action in (0, 1, 0))
     assert np.array_equal(left, again) and not np.array_equal(left, right)
+
+
+def test_a_scene_is_drawn_once_and_looks_the_same(monkeypatch):
+    def frames(**options):
+        drawn.clear()
+        env = envs.from_gymnasium("minigrid:MiniGrid-Empty-5x5-v0", lambda env: {}, **options)
+        moves = envs.random_rollouts(env, KEY, lanes=2, steps=60)
+        return np.asarray(jax.vmap(jax.vmap(env.render))(moves.next_state)), len(drawn)
+
+    drawn, render = [], MiniGridEnv.render
+    monkeypatch.setattr(MiniGridEnv, "render", lambda env: drawn.append(1) or render(env))
+    (each, many), (once, few) = frames(), frames(scene=lambda env: env.hash())
+    assert np.array_equal(each, once) and few <= 3 * 3 * 4 < many
 
 
 def test_gymnax_does_not_reset_at_the_goal():

@@ -3,7 +3,7 @@
 import enum
 import functools
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import jax
@@ -16,6 +16,7 @@ from presca_jax.envs.adapters.parts import given, numbered_actions, require
 from presca_jax.errors import PrescaError
 
 MAX_SIDE_PX = 128
+_KEPT_SCENES = 4096
 
 
 def from_gymnasium(
@@ -25,13 +26,15 @@ def from_gymnasium(
     causes: str = "",
     succeeded: Callable[[Any], bool] | None = None,
     observation: Callable[[Any], Any] | None = None,
+    scene: Callable[[Any], Hashable] | None = None,
     **options: Any,
 ) -> Any:
     """`env` is a name, made with `options`, or a function that makes one that renders RGB arrays.
 
-    `concepts` and `succeeded` take the unwrapped environment; unless `succeeded` says otherwise,
-    an episode succeeds if it terminates with a positive reward. `observation` turns Gymnasium's
-    observation into an array for the agent, which otherwise sees pixels.
+    `concepts`, `succeeded` and `scene` take the unwrapped environment. Unless `succeeded` says
+    otherwise, an episode succeeds if it terminates with a positive reward. `scene` returns all that
+    decides the frame, which is then drawn once. `observation` turns Gymnasium's observation into
+    an array for the agent, which otherwise sees pixels.
     """
     gymnasium = require("gymnasium")
     make = env if callable(env) else None
@@ -42,15 +45,24 @@ def from_gymnasium(
     if isinstance(named := getattr(first.unwrapped, "actions", None), enum.EnumType):
         action_names = tuple(named.__members__)[: len(action_names)]
 
+    drawn: dict[Hashable, np.ndarray] = {}
+
+    def draw(env: Any) -> np.ndarray:
+        if scene is None:
+            return _thinned(env.render())
+        if (key := scene(env.unwrapped)) not in drawn:
+            if len(drawn) >= _KEPT_SCENES:
+                drawn.clear()
+            drawn[key] = _thinned(env.render())
+        return drawn[key]
+
     def look(env: Any, outcome: tuple) -> Sight:
         reward, done = outcome[1:3] if len(outcome) == 5 else (0.0, False)
         truth = concepts(env.unwrapped)
         success = succeeded(env.unwrapped) if succeeded else reward > 0
         seen = np.ravel(observation(outcome[0])) if observation else ()
         facts = [reward, done, success, *(bool(truth[name]) for name in names), *seen]
-        frame = env.render()
-        stride = -(-max(frame.shape[:2]) // MAX_SIDE_PX)
-        return Sight(np.array(frame[::stride, ::stride]), np.array(facts, np.float32))
+        return Sight(draw(env), np.array(facts, np.float32))
 
     outcome = first.reset(seed=0)
     names = tuple(concepts(first.unwrapped))
@@ -84,6 +96,11 @@ def from_gymnasium(
         succeeded=lambda state: state[1][2] > 0,
         **given(observation=observation and (lambda state: state[1][3 + len(names) :])),
     )
+
+
+def _thinned(frame: np.ndarray) -> np.ndarray:
+    stride = -(-max(frame.shape[:2]) // MAX_SIDE_PX)
+    return np.array(frame[::stride, ::stride])
 
 
 def _check(env: Any, gymnasium: Any) -> None:

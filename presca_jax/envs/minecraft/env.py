@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 
-from presca_jax.envs.compiling import IN_BOUNDS
+from presca_jax.envs.compiling import IN_BOUNDS, call_apart
 from presca_jax.envs.minecraft import rules, sprites
 from presca_jax.envs.minecraft.generator import generate_maps
 from presca_jax.envs.minecraft.maps import MAX_MAPS, Map, parse_maps
@@ -78,6 +78,11 @@ class Minecraft:
         return (cell * 4 + state.facing) * (1 + 3 * self._items) + phase
 
     def render(self, state: State) -> UInt8[Array, "h w 3"]:
+        """Fused with the reshape, the copy would go three bytes at a time, and take half again."""
+        strips = call_apart(Minecraft._strips, self, state)
+        return strips.reshape(len(strips) * self.sheet.shape[1], -1, 3)
+
+    def _strips(self, state: State) -> UInt8[Array, "rows bytes"]:
         """Each byte is written once: pasting the agent in afterwards takes a third longer."""
         is_docked = state.holding == rules.DOCKED
         scene = state.taken + jnp.where(is_docked, self._items, 0)
@@ -87,8 +92,7 @@ class Minecraft:
         rows, columns = (side - 2 for side in self.boards.shape[1:])
         strip = jnp.where(jnp.arange(rows) == row, 1 + pose * columns + column, 0)
         strips = self.backgrounds.at[state.level, scene].get(**IN_BOUNDS)
-        strips ^= self.agent_strips.at[strip].get(**IN_BOUNDS)
-        return strips.reshape(rows * self.sheet.shape[1], -1, 3)
+        return strips ^ self.agent_strips.at[strip].get(**IN_BOUNDS)
 
     def concept_box(self, state: State, name: str) -> Int[Array, "4"]:
         """Top, left, bottom and right of the agent's tile; the last two are exclusive."""
