@@ -10,7 +10,7 @@ from presca_jax import PrescaError, envs
 from presca_jax.envs.minecraft import sprites
 from presca_jax.envs.minecraft.env import from_maps
 from presca_jax.envs.minecraft.generator import generate_maps
-from presca_jax.envs.minecraft.maps import format_maps, parse_maps
+from presca_jax.envs.minecraft.maps import parse_maps
 from presca_jax.envs.minecraft.random_art import random_sheet
 from presca_jax.envs.protocol import take
 from presca_jax.envs.state_graph import explore_states
@@ -18,6 +18,15 @@ from presca_jax.envs.state_graph import explore_states
 KEY = jax.random.key(0)
 MAP = "P>sB\n.Cs#\nD...\n"
 ARROWS = {"^": (-1, 0), ">": (0, 1), "v": (1, 0), "<": (0, -1)}
+
+
+def format_maps(maps):
+    def lines(level):
+        letters = np.array(list(".s#PBCD"))[level.tiles]
+        letters[level.start] = list(ARROWS)[level.facing]
+        return "".join("".join(row) + "\n" for row in letters)
+
+    return "\n".join(map(lines, maps))
 
 
 class PlainMinecraft:

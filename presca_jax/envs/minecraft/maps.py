@@ -1,7 +1,7 @@
 """Maps: the text format, and which plans a map allows."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,15 +23,6 @@ class Map(NamedTuple):
     tiles: Int[np.ndarray, "rows columns"]
     start: tuple[int, int]
     facing: int
-
-
-def format_maps(maps: Iterable[Map]) -> str:
-    def lines(level: Map) -> str:
-        letters = np.array(list(_TILES))[level.tiles]
-        letters[level.start] = _ARROWS[level.facing]
-        return "".join("".join(row) + "\n" for row in letters)
-
-    return "\n".join(map(lines, maps))
 
 
 def parse_maps(text: str, source: str = "the maps") -> list[Map]:
