@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from presca_jax.envs.compiling import jit_keeping
@@ -26,16 +25,17 @@ def map_in_batches(
     """
     items = jax.tree.map(_on_host, items)
     count = len(jax.tree.leaves(items)[0])
-    if count == 0:  # one blank item gives the results their shapes
-        items = jax.tree.map(lambda leaf: jnp.zeros((1, *leaf.shape[1:]), leaf.dtype), items)
+    if count == 0:
+        shapes = jax.eval_shape(jax.vmap(function, (None, 0)), shared, items)
+        return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
     shared, by_core = jax.device_put(shared), by_core and jax.default_backend() == "cpu"
 
     def batch(start: int) -> Any:
-        index = np.minimum(np.arange(start, start + size), max(count - 1, 0))
+        index = np.minimum(np.arange(start, start + size), count - 1)
         part = _mapped(function, by_core, shared, take(items, index))
         return jax.device_get(part) if by_core else part
 
-    first, *rest = range(0, max(count, 1), size)
+    first, *rest = range(0, count, size)
     parts = [batch(first), *(on_all_cores if by_core else map)(batch, rest)]
     return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 

@@ -12,6 +12,7 @@ from minigrid.minigrid_env import MiniGridEnv
 
 from examples import lava
 from presca_jax import PrescaError, envs
+from presca_jax.concepts.explorer import frames_of
 from presca_jax.envs import conformance
 from tests.support.garden import Garden
 
@@ -70,6 +71,12 @@ def test_a_host_environment_can_return_to_an_earlier_state():
     start = env.reset(KEY)
     left, right, again = (env.render(env.step(KEY, start, action)[0]) for action in (0, 1, 0))
     assert np.array_equal(left, again) and not np.array_equal(left, right)
+
+
+def test_a_host_environment_is_not_asked_to_draw_when_there_are_no_states():
+    env = lava.in_minigrid()
+    nothing = jax.tree.map(lambda leaf: np.asarray(leaf)[None][:0], env.reset(KEY))
+    assert frames_of(env, nothing).shape == (0, 56, 72, 3)
 
 
 def test_a_scene_is_drawn_once_and_looks_the_same(monkeypatch):
