@@ -6,6 +6,7 @@ import numpy as np
 
 from presca_jax.preferences import make_ppo
 from presca_jax.preferences.agent import play
+from presca_jax.preferences.ppo.task import spread_over_sights
 from presca_jax.preferences.ppo.update import advantages
 
 
@@ -26,6 +27,13 @@ def test_a_time_limit_bootstraps_and_a_goal_does_not():
     final_value = np.array([[0.0, 10.0], [0.0, 0.0]], np.float32)
     found = advantages(ones, 2 * ones, np.full(2, 6.0, np.float32), final_value, ended, 0.5, 1.0)
     np.testing.assert_allclose(found, [[1 - 2, 1 + 5 - 2], [1 + 3 - 2] * 2])
+
+
+def test_a_sight_met_once_starts_as_many_episodes_as_a_common_one():
+    sights = np.random.default_rng(0).permutation([0] * 1000 + [1] * 50 + [2])
+    rows = spread_over_sights(np.eye(3, dtype=np.float32)[sights], 30)
+    assert np.bincount(sights[rows]).tolist() == [10, 10, 10]
+    assert len(set(rows)) == 21
 
 
 def test_seeds_are_vmapped_and_the_preference_outweighs_the_reward():

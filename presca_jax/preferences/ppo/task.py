@@ -12,7 +12,7 @@ from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.explorer import Explorer, Ids, StateTable
 from presca_jax.concepts.names import canonical
 from presca_jax.envs.batches import map_in_batches
-from presca_jax.envs.protocol import State, concept_names, take
+from presca_jax.envs.protocol import State, concept_names
 from presca_jax.errors import unknown
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
@@ -54,8 +54,7 @@ def make_ppo(
         tuple(known.get(name) for name in preference.concepts),
         tuple(spelling.get(name, name) for name in preference.concepts),
     )
-    states = table[np.resize(visited, STARTS)]
-    starts = gather_starts(table.env, senses, states, jax.random.key(0), chosen)
+    starts = gather_starts(table, senses, visited, jax.random.key(0), chosen)
     task = jax.device_put(Task(table.env, senses, starts, discount, time_limit, penalty))
 
     def train(key: PRNGKeyArray) -> tuple[NetworkAgent, Float[Array, " rounds"]]:
@@ -79,19 +78,32 @@ def fit_view(table: StateTable, explorer: Explorer, visited: Ids) -> views.View:
 
 
 def gather_starts(
-    env: Any, senses: Senses, visited: State, key: PRNGKeyArray, settings: PPOSettings
+    table: StateTable,
+    senses: Senses,
+    visited: Ids,
+    key: PRNGKeyArray,
+    settings: PPOSettings,
+    count: int = STARTS,
 ) -> Lane:
-    """As many starts as `visited` has states: some of those, with any memory, and new resets."""
-    reset_key, memory_key = jax.random.split(key)
-    count = len(jax.tree.leaves(visited)[0])
+    """Some states of random play, with any memory, and new resets."""
+    env, (reset_key, memory_key) = table.env, jax.random.split(key)
     exploring = round(settings.exploring_starts * count)
+    seen = map_in_batches(_perceive, (env, senses), table[visited[: 2 * STARTS]], size=128)
+    chosen = table[visited[spread_over_sights(seen.features, exploring)]]
     fresh = map_in_batches(_reset, env, jax.random.split(reset_key, count - exploring), size=128)
-    states = jax.tree.map(
-        lambda *parts: jnp.concatenate(parts), take(visited, slice(exploring)), fresh
-    )
+    states = jax.tree.map(lambda *parts: jnp.concatenate(parts), chosen, fresh)
     memory = jax.random.randint(memory_key, (count,), 0, len(senses.automaton.owed))
     percepts = map_in_batches(_perceive, (env, senses), states, size=128)
     return update.as_starts(senses, states, percepts, memory * (np.arange(count) < exploring))
+
+
+def spread_over_sights(features: Any, count: int) -> Ids:
+    """Rows in which each distinct sight has an equal share, since random play seldom gets far."""
+    rows = np.ascontiguousarray(features).view(f"V{features[0].nbytes}").ravel()
+    _, sight, repeats = np.unique(rows, return_inverse=True, return_counts=True)
+    order = np.argsort(sight, kind="stable")
+    marks = (np.arange(count) + 0.5) * len(repeats) / max(count, 1)
+    return order[np.searchsorted(np.cumsum(1 / repeats[sight[order]]), marks)]
 
 
 def _reset(env: Any, key: PRNGKeyArray) -> State:

@@ -4,7 +4,6 @@ import hashlib
 from typing import Any
 
 import jax
-import numpy as np
 from flax import traverse_util
 from msgspec.structs import replace
 
@@ -55,8 +54,7 @@ def _run_ppo(world: World, senses_with: Any) -> NetworkAgent:
     visited = shuffled_states(world.explorer, world.config.seed)
     senses = senses_with(fit_view(table, world.explorer, visited))
     start_key, train_key = jax.random.split(jax.random.key(world.config.seed))
-    chosen = table[np.resize(visited, STARTS // share)]
-    starts = gather_starts(table.env, senses, chosen, start_key, settings)
+    starts = gather_starts(table, senses, visited, start_key, settings, STARTS // share)
     penalty = (1.0, config.penalty) if config.penalty else (training.FIRST_PENALTY, 0.0)
     task = Task(table.env, senses, starts, config.discount, config.max_steps, *penalty)
     with progress("Rounds of PPO") as advance:
