@@ -6,8 +6,10 @@ import numpy as np
 
 from presca_jax.preferences import make_ppo
 from presca_jax.preferences.agent import play
+from presca_jax.preferences.ppo import training
+from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.preferences.ppo.task import spread_over_sights
-from presca_jax.preferences.ppo.update import advantages
+from presca_jax.preferences.ppo.update import Task, advantages
 
 
 def two_doors():
@@ -34,6 +36,26 @@ def test_a_sight_met_once_starts_as_many_episodes_as_a_common_one():
     rows = spread_over_sights(np.eye(3, dtype=np.float32)[sights], 30)
     assert np.bincount(sights[rows]).tolist() == [10, 10, 10]
     assert len(set(rows)) == 21
+
+
+def test_the_penalty_waits_for_success_from_the_real_starts(monkeypatch):
+    penalties, achieved = [], iter([0.0, 0.0, 1.0, 1.0, 1.0])
+
+    def improve(task, *_):  # every training episode succeeds, as those begun at the goal do
+        penalties.append(task.penalty)
+        return types.SimpleNamespace(params={"actor": None}), 1.0
+
+    def trial(*_, **__):
+        return types.SimpleNamespace(
+            achieved=np.array([next(achieved)]), is_clean=np.zeros(1), length=np.ones(1)
+        )
+
+    monkeypatch.setattr(training, "_begin", lambda *_: None)
+    monkeypatch.setattr(training, "_improve", improve)
+    monkeypatch.setattr(training, "play", trial)
+    task = Task(None, None, None, 0.99, 10, penalty=1.0)
+    training.train(task, jax.random.key(0), PPOSettings(max_rounds=5), trial_episodes=1)
+    assert penalties == [0, 0, 0, 1, 1.5]
 
 
 def test_seeds_are_vmapped_and_the_preference_outweighs_the_reward():

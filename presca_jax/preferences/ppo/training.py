@@ -31,7 +31,8 @@ def train(
 ) -> NetworkAgent:
     """The best agent of any round. The penalty rises while it buys the goal with violations.
 
-    There is none until the task succeeds: before that, it would teach the agent to stay put.
+    There is none until the task succeeds from its own starts, not just from exploring ones: before
+    that, a penalty would teach the agent to stay put.
     """
     train_key, trial_key = jax.random.split(key)
     task = jax.device_put(task)
@@ -43,7 +44,6 @@ def train(
         agent = NetworkAgent(task.senses, training.params["actor"])
         if success < _WORTH_TRYING:
             continue
-        penalty = penalty or float(task.penalty)
         key, steps = jax.random.fold_in(trial_key, number), int(task.time_limit)
         trial = play(task.env, agent, key, episodes=trial_episodes, steps=steps)
         clean, length = float(trial.is_clean.mean()), float(trial.length.mean())
@@ -54,4 +54,6 @@ def train(
         is_buying = clean < _GOOD_ENOUGH and trial.achieved.mean() >= max(_MOSTLY, clean + 0.01)
         if is_buying and not task.reward_unit:
             penalty = min(penalty * _PENALTY_FACTOR, _MAX_PENALTY)
+        if trial.achieved.mean() >= _WORTH_TRYING:
+            penalty = penalty or float(task.penalty)
     return best or agent
