@@ -8,6 +8,7 @@ Each job is killed, resumed and killed again. When it finishes, it is compared a
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,6 +44,7 @@ def _survive(command: str, folder: Path, random: np.random.Generator) -> dict[st
     cache, config = Path(os.environ.get("JAX_COMPILATION_CACHE_DIR", folder)), folder / "job.toml"
     config.write_text(text)
     words = (command, f"--config={config}")
+    time_command(cache, *words, f"--workdir={folder}/compiling")  # else most kills come too late
     whole_s, _ = time_command(cache, *words, f"--workdir={folder}/whole")
     kills = ends = same = repeated = 0
     while kills < _KILLS.value or (folder / str(ends)).exists():
@@ -75,6 +77,7 @@ def main(_: Sequence[str]) -> None:
     for command in JOBS:
         with tempfile.TemporaryDirectory() as folder:
             rows.append(_survive(command, Path(folder), random))
+        print(rows[-1], file=sys.stderr, flush=True)
     print(tables.markdown(rows))
 
 
