@@ -1,5 +1,6 @@
 """A training step of each paper's network, at its size, beside the same layers in PyTorch."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,7 @@ from presca_jax.navigation.network import PAPER_NETWORK, Inputs, SubgoalNetwork
 from presca_jax.nn.update import Learner, update
 
 FRAMES, VIEWS, RATE = 16, 10, 1e-3  # ten views: a comparison's six, and A.2's four samples
+BURST = 8
 Step = Callable[[], Any]
 
 
@@ -22,15 +24,20 @@ def _ours(network: Any, inputs: Any) -> tuple[Step, int]:
     start = jax.jit(lambda: Learner.create(network.init(key, inputs, train=False), optimiser))
     learner, inputs = start(), jax.device_put(inputs)
 
-    @jax.jit
-    def step(learner: Learner, inputs: Any) -> Learner:
+    @functools.partial(jax.jit, donate_argnums=0)  # in place, as training and PyTorch do it
+    def advance(learner: Learner, inputs: Any) -> Learner:
         def loss(variables: Any) -> Any:
             outputs, new = network.apply(variables, inputs, train=True, mutable="batch_stats")
             return (outputs**2).mean(), (new["batch_stats"], None)
 
         return update(learner, optimiser, loss)[0]
 
-    return lambda: step(learner, inputs), sum(x.size for x in jax.tree.leaves(learner.params))
+    def step() -> Learner:
+        nonlocal learner
+        learner = advance(learner, inputs)
+        return learner
+
+    return step, sum(x.size for x in jax.tree.leaves(learner.params))
 
 
 def _theirs(layers: Any, forward: Step) -> tuple[Step, int]:
@@ -84,6 +91,11 @@ def _torch_subgoals(panoramas: np.ndarray) -> tuple[Step, int]:
     return _theirs(layers, lambda: late(torch.cat([early(images), positions], dim=1)))
 
 
+def _burst(step: Step) -> Step:
+    """Steps in a row, as in training. A lone step would meet PyTorch's threads still spinning."""
+    return lambda: [step() for _ in range(BURST)][-1]
+
+
 def measure() -> list[dict[str, Any]]:
     random = np.random.default_rng(0)
     frames = random.random((FRAMES, 56, 56, 3), np.float32)
@@ -97,9 +109,9 @@ def measure() -> list[dict[str, Any]]:
     rows = []
     for name, ((ours, size), (theirs, their_size)) in pairs.items():
         assert size == their_size, "the two must have the same layers"
-        timings = race({"presca_jax": ours, "PyTorch": theirs}, rounds=10)
+        timings = race({"presca_jax": _burst(ours), "PyTorch": _burst(theirs)}, rounds=8)
         rows.append(
             {"training step": name, "parameters": size}
-            | {f"{runner}, ms": round(1e3 * one.best_s, 1) for runner, one in timings.items()}
+            | {f"{who}, ms": round(1e3 * one.best_s / BURST, 1) for who, one in timings.items()}
         )
     return rows

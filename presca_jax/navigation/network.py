@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 from jaxtyping import Array, Float, UInt8
 
-from presca_jax.nn.layers import max_pool
+from presca_jax.nn import convolutions
+from presca_jax.nn.layers import BatchNorm
 
 _Size = Annotated[int, msgspec.Meta(ge=1, le=512)]
 _OFFSET_SCALE = 100.0
@@ -79,29 +80,15 @@ def position_images(offset: Float[Array, "batch 2"], width: int) -> Float[Array,
     return jnp.stack([ahead * cos + left * sin, left * cos - ahead * sin], axis=-1) / _OFFSET_SCALE
 
 
-def _activate(x: Array, train: bool) -> Array:
-    norm = nn.BatchNorm(not train, momentum=0.99, epsilon=1e-5, use_fast_variance=False)
-    return nn.leaky_relu(norm(x), 0.1)
+def _activate(x: Array, train: bool, pool: bool = False) -> Array:
+    return nn.leaky_relu(BatchNorm(momentum=0.99, pool=pool)(x, train), 0.1)
 
 
-def _convolve(x: Array, kernel: Array, *args: Any, **kwargs: Any) -> Array:
-    """On a CPU, a convolution's gradient is ten times slower inside a loop, and a product's is not.
-
-    Loops here take a few views at a time. Larger batches would outgrow the cache as products.
-    """
-    if jax.default_backend() == "cpu" and len(x) <= 8:
-        return convolve_by_matmul(x, kernel)
-    return jax.lax.conv_general_dilated(x, kernel, *args, **kwargs)
-
-
-def convolve_by_matmul(
-    x: Float[Array, "batch h w inputs"], kernel: Float[Array, "3 3 inputs outputs"]
-) -> Float[Array, "batch h w outputs"]:
-    """A 3×3 convolution with zero padding, as one matrix product."""
-    height, width = x.shape[1:3]
-    padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
-    shifts = [padded[:, r : r + height, c : c + width] for r in range(3) for c in range(3)]
-    return jnp.concatenate(shifts, axis=-1) @ kernel.reshape(-1, kernel.shape[-1])
+def _convolution(views: int, train: bool) -> convolutions.Convolution:
+    """Loops take a few views at a time. Larger batches would outgrow the cache as products."""
+    if jax.default_backend() == "cpu" and views <= 8:
+        return convolutions.by_matmul
+    return convolutions.for_training(convolutions.plain) if train else convolutions.plain
 
 
 class _Encoder(nn.Module):
@@ -111,13 +98,16 @@ class _Encoder(nn.Module):
     def __call__(self, inputs: Inputs, train: bool) -> Float[Array, "batch features"]:
         config, x = self.config, inputs.image
         conv = functools.partial(
-            nn.Conv, kernel_size=(3, 3), use_bias=False, conv_general_dilated=_convolve
+            nn.Conv,
+            kernel_size=(3, 3),
+            use_bias=False,
+            conv_general_dilated=_convolution(len(x), train),
         )
 
         def blocks(x: Array, widths: tuple[int, ...]) -> Array:
             for channels in widths:
                 x = _activate(conv(channels)(x), train)
-                x = max_pool(_activate(conv(channels)(x), train))
+                x = _activate(conv(channels)(x), train, pool=True)
             return x
 
         def mix(x: Array, channels: int, name: str) -> Array:

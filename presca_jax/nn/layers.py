@@ -1,10 +1,41 @@
-"""Layers that every network shares."""
+"""Batch normalisation and max pooling, arranged to pass over large arrays as seldom as possible."""
 
 from typing import Any
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
+
+_EPSILON = 1e-5
+
+
+class BatchNorm(nn.Module):
+    """Flax's layer, with the same variables, and then `max_pool` if `pool` is set."""
+
+    momentum: float
+    pool: bool = False
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "*batch c"], train: bool) -> Float[Array, "*pooled c"]:
+        shape = x.shape[-1:]
+        scale = self.param("scale", nn.initializers.ones, shape)
+        bias = self.param("bias", nn.initializers.zeros, shape)
+        usual_mean = self.variable("batch_stats", "mean", jnp.zeros, shape)
+        usual_variance = self.variable("batch_stats", "var", jnp.ones, shape)
+        mean, variance = usual_mean.value, usual_variance.value
+        if train:
+            rows = x.reshape(-1, *shape)
+            mean = rows.mean(axis=0)
+            # Deviations sum to zero, so no gradient is lost, and a pass is saved.
+            variance = jnp.square(rows - jax.lax.stop_gradient(mean)).mean(axis=0)
+            for usual, now in ((usual_mean, mean), (usual_variance, variance)):
+                usual.value = self.momentum * usual.value + (1 - self.momentum) * now
+        if self.pool:  # first, since a quarter as much is then normalised
+            sign = jnp.where(scale < 0, -1.0, 1.0)
+            x = max_pool(x * sign) * sign
+        return (x - mean) * (jax.lax.rsqrt(variance + _EPSILON) * scale) + bias
 
 
 @jax.custom_jvp
@@ -17,31 +48,16 @@ def max_pool(x: Float[Array, "batch h w c"]) -> Float[Array, "batch h//2 w//2 c"
 
 @max_pool.defjvp
 def _max_pool_jvp(primals: Any, tangents: Any) -> Any:
-    def by_reshape(x: Array) -> Array:
-        batch, height, width, channels = x.shape
-        return _even(x).reshape(batch, height // 2, 2, width // 2, 2, channels).max(axis=(2, 4))
-
-    return jax.jvp(by_reshape, primals, tangents)
+    """The first largest of each four passes its tangent on."""
+    (x,), (tangent,), pooled = primals, tangents, max_pool(*primals)
+    winner = jnp.full(pooled.shape, 3, jnp.int8)
+    for corner in (2, 1, 0):
+        winner = jnp.where(_even(x)[:, corner // 2 :: 2, corner % 2 :: 2] == pooled, corner, winner)
+    batch, height, width, channels = pooled.shape
+    fours = _even(tangent).reshape(batch, height, 2, width, 2, channels)
+    is_winner = winner[:, :, None, :, None] == np.arange(4, dtype=np.int8).reshape(1, 1, 2, 1, 2, 1)
+    return pooled, jnp.where(is_winner, fours, 0).sum(axis=(2, 4))
 
 
 def _even(x: Array) -> Array:
     return x[:, : x.shape[1] // 2 * 2, : x.shape[2] // 2 * 2]
-
-
-def blocked_conv(
-    x: Float[Array, "batch h w c"], kernel: Float[Array, "3 3 c out"], *_: Any, **__: Any
-) -> Float[Array, "batch h w out"]:
-    """A padded 3×3 convolution that computes 2×2 outputs at once, for `nn.Conv`'s hook.
-
-    With three input channels, the wider matrix product is three times as fast on a CPU.
-    """
-    batch, height, width = x.shape[:3]
-    corners = [((r, 1 - r), (c, 1 - c), (0, 0), (0, 0)) for r in (0, 1) for c in (0, 1)]
-    wide = jnp.concatenate([jnp.pad(kernel, corner) for corner in corners], axis=-1)
-    padding = ((1, 1 + height % 2), (1, 1 + width % 2))
-    y = jax.lax.conv_general_dilated(
-        x, wide, (2, 2), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
-    )
-    rows, columns = y.shape[1:3]
-    y = y.reshape(batch, rows, columns, 2, 2, -1).swapaxes(2, 3)
-    return y.reshape(batch, 2 * rows, 2 * columns, -1)[:, :height, :width]

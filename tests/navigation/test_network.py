@@ -93,15 +93,6 @@ def test_an_npz_of_something_else_is_not_a_checkpoint(tmp_path):
         load_checkpoint(tmp_path / "map.npz")
 
 
-def test_both_ways_to_convolve_agree():
-    random = np.random.default_rng(0)
-    x, kernel = random.normal(size=(2, 5, 7, 3)), random.normal(size=(3, 3, 3, 4))
-    wanted = jax.lax.conv_general_dilated(
-        x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
-    )
-    np.testing.assert_allclose(jax.jit(network.convolve_by_matmul)(x, kernel), wanted, atol=1e-4)
-
-
 def test_a_mirrored_view_is_the_view_in_the_transposed_world():
     maze = numbered_maze("test", 0)
     cells = np.asarray(maze.cells)

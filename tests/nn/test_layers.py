@@ -3,22 +3,52 @@ import jax
 import numpy as np
 import pytest
 
-from presca_jax.nn.layers import blocked_conv, max_pool
+from presca_jax.nn import convolutions
+from presca_jax.nn.layers import BatchNorm
 
 
-@pytest.mark.parametrize("size", [(8, 6), (7, 9)])
-def test_tuned_layers_equal_the_library_ones(size):
+def assert_same_with_gradients(ours, theirs, *arguments):
+    def both(layer):
+        def loss(*arguments):
+            output, others = layer(*arguments)
+            weights = np.random.default_rng(1).normal(size=output.shape)
+            return (output * weights).sum(), (output, others)
+
+        return jax.jit(jax.grad(loss, argnums=(0, 1), has_aux=True))(*arguments)
+
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-4), both(ours), both(theirs))
+
+
+@pytest.mark.parametrize("train", [False, True])
+def test_pooled_normalisation_equals_the_library_layers_even_with_ties(train):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(2, *size, 3)).astype(np.float32)
-    kernel = rng.normal(size=(3, 3, 3, 4)).astype(np.float32)
+    x = rng.integers(5, 9, size=(2, 7, 9, 3)).astype(np.float32)
+    params = {"scale": np.float32([1.5, -0.5, 2]), "bias": np.float32([0, 1, -1])}
+    stats = {"batch_stats": {"mean": np.float32([6, 7, 5]), "var": np.float32([1, 2, 3])}}
 
-    def plain_pool(x):
-        return nn.max_pool(x, (2, 2), (2, 2))
+    def ours(params, x):
+        variables = {"params": params, **stats}
+        return BatchNorm(0.9, pool=True).apply(variables, x, train, mutable="batch_stats")
 
-    np.testing.assert_array_equal(jax.jit(max_pool)(x), plain_pool(x))
-    ours, theirs = (
-        jax.jit(jax.grad(lambda x, f=f: (f(x) ** 2).sum())) for f in (max_pool, plain_pool)
-    )
-    np.testing.assert_allclose(ours(x), theirs(x))
-    plain = nn.Conv(4, (3, 3), use_bias=False).apply({"params": {"kernel": kernel}}, x)
-    np.testing.assert_allclose(jax.jit(blocked_conv)(x, kernel), plain, atol=1e-4)
+    def theirs(params, x):
+        layer = nn.BatchNorm(not train, momentum=0.9, use_fast_variance=False)
+        y, new = layer.apply({"params": params, **stats}, x, mutable="batch_stats")
+        return nn.max_pool(y, (2, 2), (2, 2)), new
+
+    assert_same_with_gradients(ours, theirs, params, x)
+
+
+@pytest.mark.parametrize("shape", [(2, 8, 6, 3), (2, 7, 9, 5)])
+@pytest.mark.parametrize(
+    "form",
+    [convolutions.by_matmul, convolutions.blocked, convolutions.for_training(convolutions.plain)],
+)
+def test_each_form_of_convolution_equals_the_library_one(form, shape):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=shape).astype(np.float32)
+    kernel = rng.normal(size=(3, 3, shape[-1], 4)).astype(np.float32)
+
+    def theirs(x, kernel):
+        return nn.Conv(4, (3, 3), use_bias=False).apply({"params": {"kernel": kernel}}, x), ()
+
+    assert_same_with_gradients(lambda x, kernel: (form(x, kernel), ()), theirs, x, kernel)

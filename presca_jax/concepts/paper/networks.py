@@ -3,7 +3,8 @@
 import flax.linen as nn
 from jaxtyping import Array, Float
 
-from presca_jax.nn.layers import blocked_conv, max_pool
+from presca_jax.nn import convolutions
+from presca_jax.nn.layers import BatchNorm
 
 PATCH_PX = 8
 _MOMENTUM = 0.9
@@ -17,10 +18,10 @@ class ConceptNetwork(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "batch h w 3"], *, train: bool) -> Float[Array, " batch"]:
         for channels in (16, 32, 64):
-            conv = blocked_conv if channels == 16 and not train else None
+            conv = convolutions.blocked if channels == 16 else convolutions.plain
+            conv = convolutions.for_training(conv) if train else conv
             x = nn.Conv(channels, (3, 3), use_bias=False, conv_general_dilated=conv)(x)
-            x = nn.BatchNorm(not train, momentum=_MOMENTUM)(x)
-            x = nn.relu(max_pool(x))
+            x = nn.relu(BatchNorm(_MOMENTUM, pool=True)(x, train))
         x = x.max(axis=(1, 2)) if self.global_max else x.reshape(len(x), -1)
         x = nn.relu(nn.Dense(256)(x))
         return nn.Dense(1)(x)[:, 0]
@@ -35,10 +36,10 @@ class Autoencoder(nn.Module):
     ) -> tuple[Float[Array, "batch 16"], Float[Array, "batch 8 8 3"]]:
         for channels in (8, 16, 16):
             x = nn.Conv(channels, (4, 4), strides=2, padding=1, use_bias=False)(x)
-            embedding = nn.BatchNorm(not train, momentum=_MOMENTUM)(x)
+            embedding = BatchNorm(_MOMENTUM)(x, train)
             x = nn.relu(embedding)
         # At stride 1, a transposed convolution is a convolution with full padding.
         for channels in (16, 8):
             x = nn.Conv(channels, (3, 3), padding=2, use_bias=False)(x)
-            x = nn.relu(nn.BatchNorm(not train, momentum=_MOMENTUM)(x))
+            x = nn.relu(BatchNorm(_MOMENTUM)(x, train))
         return embedding[:, 0, 0], nn.Conv(3, (4, 4), padding=3)(x)
