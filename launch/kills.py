@@ -1,6 +1,6 @@
 """Kills a sweep, a teaching and a training at random moments, and compares each with a whole one.
 
-python -m launch.kills [--kills=20]
+python -m launch.kills [--kills=20] [--jobs=sweep,teach,train]
 
 Each job is killed, resumed and killed again. When it finishes, it is compared and begun anew.
 """
@@ -21,6 +21,7 @@ from launch import tables
 from launch.timing import start_command, time_command
 
 _KILLS = flags.DEFINE_integer("kills", 20, "For each job.")
+_JOBS = flags.DEFINE_list("jobs", "sweep,teach,train", "Which to kill.")
 _TEACH = 'command = "teach"\nunseen_maps = 0\nmaps = 3\n'
 _TRAIN = """command = "train"
 checkpoint_every = 20
@@ -29,7 +30,7 @@ network = {width = 32, height = 8, joint_blocks = [8]}
 recipe = {steps = 300, batch = 4}
 """
 JOBS = {
-    "sweep": (f"{_TEACH}seeds = 4\n", "results.csv"),
+    "sweep": (f"{_TEACH}seeds = 10\n", "results.csv"),
     "teach": (_TEACH, "result.json"),
     "train": (_TRAIN, "result.json"),
 }
@@ -74,7 +75,7 @@ def _survive(command: str, folder: Path, random: np.random.Generator) -> dict[st
 
 def main(_: Sequence[str]) -> None:
     rows, random = [], np.random.default_rng(0)
-    for command in JOBS:
+    for command in _JOBS.value:
         with tempfile.TemporaryDirectory() as folder:
             rows.append(_survive(command, Path(folder), random))
         print(rows[-1], file=sys.stderr, flush=True)
