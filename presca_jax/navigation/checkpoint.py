@@ -82,6 +82,10 @@ def locate(name: str | Path) -> Path:
         return path
     if states := training_states(path):
         return next((s for s in reversed(states) if checkpoints.is_whole(s, TRAINING)), states[-1])
+    if (path / "run.json").is_file() and not (path / "result.json").is_file():
+        raise PrescaError(
+            f"The run in {name} has saved no weights yet. Repeat its command to resume."
+        )
     cause = "is not a navigation checkpoint" if path.exists() else "does not exist"
     raise PrescaError(
         f"The checkpoint {name} {cause}. Give the workdir of `presca train` or `presca intervene`, "

@@ -34,6 +34,10 @@ def read_map(source: str | Path, resolution: float | None = None) -> GridMap:
         return _generated(generated[1], int(generated[2] or 0))
     path = Path(source)
     suffix = path.suffix.lower()
+    if path.is_dir():
+        raise PrescaError(
+            f"{path} is a folder. Name the map in it; for ROS, that is the YAML file."
+        )
     if not path.is_file():
         raise PrescaError(f"The map {path} does not exist. Generated ones are maze:N and office:N.")
     origin = (0.0, 0.0, 0.0)

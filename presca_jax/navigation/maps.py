@@ -144,9 +144,12 @@ class GridMap:
             if self.regions[cell]:
                 return cell
             problem = "is within 0.25 m of a wall"
+        looks_metric = frame == "cells" and any(value < 0 or value % 1 for value in point)
         raise PrescaError(
             f"The {role} {_show(point)} on {self.name} {problem}. The nearest free cell with room "
             f"for the robot is {self._nearest(self.regions > 0, (row, col), frame)}."
+            + " For x and y in metres, add --frame=world."
+            * looks_metric
         )
 
     def _nearest(self, allowed: np.ndarray, cell: Cell, frame: Frame) -> str:
@@ -165,7 +168,7 @@ class GridMap:
     def _no_room(self) -> str:
         return (
             f"{self.name} has no room for the robot, which keeps 0.25 m from walls and unknown "
-            "space. Check the map with `presca map`, and its resolution."
+            "space. Check its resolution, and which of its cells are free."
         )
 
 

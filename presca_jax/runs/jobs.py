@@ -27,6 +27,8 @@ def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
             raise PrescaError(
                 f"--maps needs the workdir of a teach run, and --checkpoint={checkpoint} is none."
             )
+        if "count" in settings and taught:
+            raise PrescaError("--count is for the robot. For a taught agent, give --maps.")
         return module("teaching" if taught else "navigation", command).JOB
     if command not in _FAMILIES:
         raise unknown("command", command, (*_FAMILIES, *_OF_BOTH))

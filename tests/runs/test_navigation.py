@@ -13,7 +13,7 @@ from PIL import Image
 import presca_jax
 from presca_jax import PrescaError
 from presca_jax.cli.main import main
-from presca_jax.navigation import checkpoint, load_checkpoint, read_map, training
+from presca_jax.navigation import checkpoint, load_checkpoint, read_map, run_episode, training
 from presca_jax.navigation.network import PAPER_NETWORK
 from presca_jax.navigation.world import GREEN_PATH, WALL
 from presca_jax.runs.config import build, read_settings
@@ -115,6 +115,7 @@ def test_a_bad_episode_is_reported_in_its_row_and_the_rest_run(tmp_path):
     assert [row["learned_outcome"] for row in rows] == ["invalid", "reached", "invalid", "reached"]
     assert "in a wall" in rows[0]["error"]
     assert "does not exist" in rows[2]["error"]
+    assert result_in(out)["first_error"].startswith("Episode 1 of 4: ")
     assert rows[1]["note"] == "'=SUM(A1)"
 
     learned, path = result_in(out)["planners"]["learned"], np.load(out / "paths.npz")["learned_1"]
@@ -130,6 +131,12 @@ def test_an_episode_out_of_steps_counts_as_failed(tmp_path):
     )
     assert run.result["planners"]["optimistic"]["reached"] == 0
     assert run.result["planners"]["optimistic"]["mean_cost_m"] == pytest.approx(0.54, abs=0.1)
+
+
+def test_a_run_that_stopped_before_saving_is_called_unfinished(tmp_path):
+    (tmp_path / "run.json").write_text("{}")
+    with pytest.raises(PrescaError, match="no weights yet"):
+        load_checkpoint(tmp_path)
 
 
 def test_the_bootstrap_is_paired():
@@ -155,6 +162,10 @@ def test_an_intervention_holds_and_leaves_its_source_alone(tmp_path):
     assert twins.replayed_choice(first) == first["queried"] == first["chosen_after"]
     assert first["other_choices_changed"] < 0.05
     assert digest_path(source) == before
+    for checkpoint_, key in ((source, "trip_before"), (tmp_path / "new", "trip_after")):
+        robot, maze = load_checkpoint(checkpoint_), read_map("maze:3")
+        end = run_episode(maze.world(*maze.task), robot.estimator, robot=robot.robot)
+        assert first[key]["cost_m"] == pytest.approx(float(end.cost) / 10, abs=1e-3)
 
     presca("explain", f"--checkpoint={tmp_path}/new", *question, f"--workdir={tmp_path}/again")
     assert result_in(tmp_path / "again")["chosen"] == first["queried"]
@@ -167,6 +178,8 @@ def test_an_intervention_holds_and_leaves_its_source_alone(tmp_path):
         (["navigate", "--map=maze:3", "--start=0,0"], "in a wall. The nearest free cell .* 12,12"),
         (["navigate", "--map=maze:3", "--checkpoint=."], "not a navigation checkpoint"),
         (["navigate", "--map=nowhere.npz"], "does not exist"),
+        (["navigate", "--map=."], "is a folder"),
+        (["navigate", "--map=maze:3", "--start=-2,0.5"], "add --frame=world"),
         (["explain", "--map=maze:3", "--why_not=40"], "no Subgoal 40"),
         (["evaluate", "--planners=clever"], "planners"),
         (["train", "--world=castle"], "maze, office or a folder"),

@@ -60,7 +60,8 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
             try:
                 grid = open_map(episodes[row].map_source(), config.resolution)
                 tasks[row] = grid, grid.world(*episodes[row].task())
-                entries[row] |= {"paths": {}, "warnings": task.warnings_about(config, grid)}
+                warnings = task.warnings_about(config, grid, learned="learned" in planners)
+                entries[row] |= {"paths": {}, "warnings": warnings}
             except PrescaError as error:
                 entries[row] |= {"error": str(error)} | {
                     f"{p}_outcome": "invalid" for p in planners
@@ -118,7 +119,11 @@ def _conclude(
     config: EvaluateConfig, workdir: Path, episodes: list[EpisodeRow], planners: list[Any]
 ) -> Result:
     done = read_outcomes(workdir)
-    errors = [f"Row {index}: {row['error']}" for index, row in enumerate(done) if "error" in row]
+    errors = [
+        f"Episode {number} of {len(done)}: {row['error']}"
+        for number, row in enumerate(done, 1)
+        if "error" in row
+    ]
     if len(errors) == len(done):
         for path in workdir.glob(_JOURNALS):
             path.unlink()
@@ -173,7 +178,11 @@ def _write_tables(
 
 
 def summarise(result: Result) -> str:
-    lines = [f"{result['episodes']:,} episodes", "planner      mean cost   reached   saving (95%)"]
+    count = result["episodes"]
+    lines = [
+        f"{count:,} episode{'s' * (count != 1)}",
+        "planner      mean cost   reached   saving (95%)",
+    ]
     for name, figures in result["planners"].items():
         line = f"{name:<12}{figures['mean_cost_m']:>8.2f} m{figures['reached']:>10.1%}"
         if name != BASELINE and figures["saving"] is not None:

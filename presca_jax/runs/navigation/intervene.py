@@ -15,7 +15,8 @@ from presca_jax.explanations.bystanders import (
     worlds_like,
 )
 from presca_jax.explanations.question import PROPERTIES, replay
-from presca_jax.navigation.checkpoint import save_checkpoint
+from presca_jax.navigation.checkpoint import Checkpoint, save_checkpoint
+from presca_jax.navigation.situation import decisions
 from presca_jax.runs.navigation import explain, task
 from presca_jax.runs.progress import progress
 from presca_jax.runs.workdir import Job, Result
@@ -42,6 +43,11 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
     def others(series: str, episodes: int) -> Bystanders:
         return gather_bystanders(robot, worlds_like(situation.world, series, episodes))
 
+    def trip(driver: Checkpoint) -> Result:
+        *_, end = decisions(situation.world, driver, max_steps=config.max_steps)
+        figures, _ = task.outcome_of(end, situation.world)
+        return {key: figures[key] for key in ("cost_m", "outcome")}
+
     with progress("Correcting"):
         anchors = others("anchors", config.anchor_episodes) if config.method == "anchored" else None
         corrected = intervention.intervene(
@@ -63,14 +69,21 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
         ],
         "other_choices": len(probes.moments),
         "other_choices_changed": changed,
+        "trip_before": trip(robot),
+        "trip_after": trip(corrected),
     }
 
 
 def summarise(result: Result) -> str:
+    before, after = (
+        "{cost_m:.2f} m ({outcome})".format(**result[key]) for key in ("trip_before", "trip_after")
+    )
     return (
         f"{explain.summarise(result)}\n"
         f"The new checkpoint chooses Subgoal {result['chosen_after']} there. It changes "
-        f"{result['other_choices_changed']:.1%} of {result['other_choices']:,} other choices."
+        f"{result['other_choices_changed']:.1%} of {result['other_choices']:,} other choices.\n"
+        f"The whole trip was {before}, and is now {after}. Only this choice was taught, so the "
+        "robot may turn back at a later one."
     )
 
 

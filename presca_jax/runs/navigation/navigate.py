@@ -53,7 +53,7 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
         "reached": figures["outcome"] == "reached",
         "steps_with_a_choice": choices,
         "animation": "episode.gif",
-        "warnings": task.warnings_about(config, grid),
+        "warnings": task.warnings_about(config, grid, learned=config.planner == "learned"),
     }
 
 

@@ -64,8 +64,8 @@ def load_task(config: TaskConfig) -> tuple[GridMap, World]:
     )
 
 
-def warnings_about(config: RobotRunConfig, grid: GridMap) -> list[str]:
-    misplaced = config.checkpoint == "maze" and not (grid.cells == GREEN_PATH).any()
+def warnings_about(config: RobotRunConfig, grid: GridMap, *, learned: bool = True) -> list[str]:
+    misplaced = learned and config.checkpoint == "maze" and not (grid.cells == GREEN_PATH).any()
     advice = "`maze` follows a green path. For a map without one, try --checkpoint=building."
     return [*grid.warnings, *[advice] * bool(misplaced)]
 

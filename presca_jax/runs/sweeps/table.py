@@ -75,9 +75,9 @@ def write_results(sweep: Path, rows: Sequence[Row]) -> None:
     ours = [*label_names(rows), "status", "error", "workdir"]
     table = []
     for row in rows:
-        place = workdir_of(Path(), row.run.name).as_posix()
+        place, error = workdir_of(Path(), row.run.name).as_posix(), " ".join(row.error.split())
         cells = {f"result.{k}" if k in ours else k: v for k, v in figures_of(row.result).items()}
-        cells |= row.run.labels | {"status": row.status, "error": row.error, "workdir": place}
+        cells |= row.run.labels | {"status": row.status, "error": error, "workdir": place}
         table.append({k: json.dumps(v) if isinstance(v, list) else v for k, v in cells.items()})
     columns = dict.fromkeys([*ours, *(key for cells in table for key in cells)])
     files.write_csv(sweep / "results.csv", table, list(columns))
