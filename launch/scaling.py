@@ -2,7 +2,7 @@
 
 python -m launch.scaling
 
-Each point has a process of its own. It is timed on its second call, so compilation is left out.
+Each point has a process of its own. It gives its best of three calls, after one that compiles.
 """
 
 import dataclasses
@@ -74,7 +74,7 @@ KINDS = (maps, rollouts, episodes, map_area, vocabulary)
 def _point(kind: Callable[[Path, int], Work], factor: int) -> tuple[float, float]:
     cache_compilations()
     with tempfile.TemporaryDirectory() as folder:
-        seconds = race({"work": kind(Path(folder), factor)}, rounds=1)["work"].best_s
+        seconds = race({"work": kind(Path(folder), factor)}, rounds=3)["work"].best_s
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
