@@ -30,12 +30,12 @@ def _table1(folder: Path, share: float) -> tuple[float, float]:
 
 
 def _paper_training(folder: Path, share: float) -> tuple[float, float]:
-    """Two short runs on the same data: their difference is the steps alone."""
+    """The difference between two short runs, each compiled beforehand, is the steps alone."""
     config = tables.CONFIGS.parent / "maze_paper.toml"
     steps, data = max(5, round(1000 * share)), {"episodes": 5, "folder": str(folder / "data")}
-    _, once, twice = (
+    *_, once, twice = (
         _seconds("train", folder / str(n), config=config, data=data, recipe={"steps": count})
-        for n, count in enumerate((steps, steps, 2 * steps))
+        for n, count in enumerate((steps, 2 * steps) * 2)
     )
     return twice - once, steps / tomllib.loads(config.read_text())["recipe"]["steps"]
 
@@ -48,7 +48,7 @@ def _episodes(folder: Path, share: float) -> tuple[float, float]:
 def measure() -> list[dict[str, Any]]:
     share = 0.01 if jax.default_backend() == "cpu" else 1.0
     jobs: dict[str, Callable[[Path, float], tuple[float, float]]] = {
-        "Table 1's rows for `paper`, ten seeds": _table1,
+        "Table 1's three chains, ten seeds": _table1,
         "A.1's network, trained by A.2's recipe": _paper_training,
         "1,000 maze episodes": _episodes,
     }
