@@ -145,11 +145,10 @@ class GridMap:
                 return cell
             problem = "is within 0.25 m of a wall"
         looks_metric = frame == "cells" and any(value < 0 or value % 1 for value in point)
+        hint = " For x and y in metres, add --frame=world." if looks_metric else ""
         raise PrescaError(
             f"The {role} {_show(point)} on {self.name} {problem}. The nearest free cell with room "
-            f"for the robot is {self._nearest(self.regions > 0, (row, col), frame)}."
-            + " For x and y in metres, add --frame=world."
-            * looks_metric
+            f"for the robot is {self._nearest(self.regions > 0, (row, col), frame)}.{hint}"
         )
 
     def _nearest(self, allowed: np.ndarray, cell: Cell, frame: Frame) -> str:
