@@ -16,7 +16,7 @@ from presca_jax.explanations.bystanders import (
 )
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation.checkpoint import Checkpoint, save_checkpoint
-from presca_jax.navigation.situation import decisions
+from presca_jax.navigation.episode import run_episode
 from presca_jax.runs.navigation import explain, task
 from presca_jax.runs.progress import progress
 from presca_jax.runs.workdir import Job, Result
@@ -44,7 +44,13 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
         return gather_bystanders(robot, worlds_like(situation.world, series, episodes))
 
     def trip(driver: Checkpoint) -> Result:
-        *_, end = decisions(situation.world, driver, max_steps=config.max_steps)
+        end = run_episode(
+            situation.world,
+            driver.estimator,
+            robot=driver.robot,
+            max_steps=config.max_steps,
+            avoid=driver.avoid,
+        )
         figures, _ = task.outcome_of(end, situation.world)
         return {key: figures[key] for key in ("cost_m", "outcome")}
 
