@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     # Importing and tracing make many objects and little garbage: searching it cost 3 s a command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # An environment that starts pygame would otherwise catch SIGTERM, and the command would go on.
+    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     try:
         print(_respond(list(sys.argv[1:] if argv is None else argv)))
     except PrescaError as error:

@@ -35,3 +35,24 @@ def stuck_once(workdir):
         (workdir / "begun").write_text(os.environ["SLURM_JOB_ID"])
         time.sleep(600)
     return {"restarts": int(os.environ["SLURM_RESTART_COUNT"])}
+
+
+def environment(prefix: str, seed: int = 0):
+    """The variables of the run's process that start with `prefix`."""
+    return {name: value for name, value in os.environ.items() if name.startswith(prefix)}
+
+
+def frozen_lake():
+    """An environment whose first frame starts pygame. It then sends its own process SIGTERM."""
+    from presca_jax import envs
+
+    envs.from_gymnasium("FrozenLake-v1", lambda env: {"at_start": env.s == 0})
+    signal.raise_signal(signal.SIGTERM)
+
+
+def own_pygame():
+    """The same, with no adapter."""
+    import pygame
+
+    pygame.init()
+    signal.raise_signal(signal.SIGTERM)

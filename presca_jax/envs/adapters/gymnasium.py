@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import os
 import types
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
@@ -37,6 +38,7 @@ def from_gymnasium(
     an array for the agent, which otherwise sees pixels.
     """
     gymnasium = require("gymnasium")
+    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # else pygame.init() catches SIGTERM
     make = env if callable(env) else None
     make = make or functools.partial(gymnasium.make, env, render_mode="rgb_array", **options)
     first = make()
