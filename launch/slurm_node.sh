@@ -4,6 +4,9 @@
 #
 #   launch/slurm_node.sh FOLDER [PORT] &
 #   SLURM_CONF=FOLDER/slurm.conf presca sweep --config=FILE --executor=slurm
+#
+# A job in the partition `urgent` pre-empts those in the others: `local` requeues them, `grace` warns them
+# first, and `cancel` cancels them. The node's one GPU, of type a100, is only a name to ask for.
 set -euo pipefail
 mkdir -p "${1:?Give a folder for the files of the cluster.}"
 folder=$(realpath "$1")
@@ -15,6 +18,7 @@ mkdir -p "$folder/state" "$folder/spool"
 
 # No plugin below uses cgroups, and v1 is the kind that needs no systemd to load.
 echo "CgroupPlugin=cgroup/v1" >"$folder/cgroup.conf"
+echo "Name=gpu Type=a100 File=/dev/null" >"$folder/gres.conf"
 cat >"$SLURM_CONF" <<CONF
 ClusterName=presca
 SlurmctldHost=$node(127.0.0.1)
@@ -36,8 +40,15 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 KillWait=2
 ReturnToService=2
-NodeName=$node NodeAddr=127.0.0.1 CPUs=2 RealMemory=4096
-PartitionName=local Nodes=$node Default=YES State=UP
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+GresTypes=gpu
+NodeName=$node NodeAddr=127.0.0.1 CPUs=2 RealMemory=4096 Gres=gpu:a100:1 Features=fast
+PartitionName=DEFAULT Nodes=$node State=UP
+PartitionName=local Default=YES
+PartitionName=grace GraceTime=60
+PartitionName=cancel PreemptMode=CANCEL
+PartitionName=urgent PriorityTier=2 PreemptMode=OFF
 CONF
 
 trap 'scancel --me || true; kill $(jobs -p); wait' EXIT

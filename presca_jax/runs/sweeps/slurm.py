@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import importlib.util
+import itertools
 import os
 import shutil
 import subprocess
@@ -12,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from presca_jax.errors import PrescaError
-from presca_jax.runs.sweeps import local
+from presca_jax.runs.sweeps import local, sbatch
 from presca_jax.runs.sweeps.local import Batch
+from presca_jax.runs.sweeps.preemption import requeuing_on_sigterm
 from presca_jax.runs.sweeps.spec import Slurm
 from presca_jax.runs.sweeps.table import failure_path, is_finished, record_failure
 
@@ -29,9 +31,15 @@ class _Task:
     batches: Sequence[Batch]
 
     def __call__(self) -> None:
-        left = [[r for r in batch if not is_finished(self.sweep, r.name)] for batch in self.batches]
-        log = f"job-{os.environ['SLURM_JOB_ID']}"
-        list(local.run_batches(self.sweep, self.command, list(filter(None, left)), 1, log))
+        from submitit import JobEnvironment
+
+        # An array's last task has the array's own SLURM_JOB_ID, which would requeue all of them.
+        with requeuing_on_sigterm(JobEnvironment().job_id):
+            left = [[r for r in b if not is_finished(self.sweep, r.name)] for b in self.batches]
+            for run in itertools.chain(*left):  # SIGTERM may have failed it, by ending its children
+                failure_path(self.sweep, run.name).unlink(missing_ok=True)
+            log = f"job-{os.environ['SLURM_JOB_ID']}"
+            list(local.run_batches(self.sweep, self.command, list(filter(None, left)), 1, log))
 
     def checkpoint(self) -> Any:
         from submitit.helpers import DelayedSubmission
@@ -84,27 +92,21 @@ def _submit(sweep: Path, command: str, batches: Sequence[Batch], slurm: Slurm) -
     import submitit
 
     executor = submitit.SlurmExecutor(sweep / "slurm", max_num_timeout=slurm.requeues)
-    asked = {
-        "partition": slurm.partition,
-        "account": slurm.account,
-        "gres": slurm.gpus and f"gpu:{slurm.gpus}",
-        "mem": slurm.memory_gb and f"{slurm.memory_gb}G",
-        "setup": list(slurm.setup),
-    }
+    flags = sbatch.flags_for(sweep, slurm)
     executor.update_parameters(
         job_name=_job_name(sweep),
         time=slurm.minutes,
-        cpus_per_task=slurm.cpus,
         signal_delay_s=slurm.warning_s,
         array_parallelism=slurm.at_once,
-        additional_parameters={"requeue": True},
-        **{name: value for name, value in asked.items() if value},
+        setup=list(slurm.setup),
+        additional_parameters=flags,
+        srun_args=[f"--cpus-per-task={slurm.cpus}"],  # Slurm 22.05's srun does not inherit it
     )
     jobs = min(slurm.max_jobs, len(batches))
+    tasks = [_Task(sweep.resolve(), command, batches[n::jobs]) for n in range(jobs)]
     try:
-        executor.submit_array(
-            [_Task(sweep.resolve(), command, batches[n::jobs]) for n in range(jobs)]
-        )
+        with sbatch.without_enclosing_job():
+            executor.submit_array(tasks)
     except submitit.core.utils.FailedJobError as error:
         raise PrescaError(f"Slurm refused the jobs: {' '.join(str(error).split())}") from error
 

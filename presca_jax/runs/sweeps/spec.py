@@ -20,7 +20,9 @@ Settings = dict[str, Any]
 class Slurm(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     partition: str | None = None
     account: str | None = None
-    gpus: Annotated[int, msgspec.Meta(ge=0)] = 0
+    qos: str | None = None
+    constraint: str | None = None
+    gpus: Annotated[int, msgspec.Meta(ge=0)] | str = 0  # a count, or TYPE:COUNT
     cpus: _Count = 2
     memory_gb: _Count | None = None
     minutes: _Count = 60
@@ -29,6 +31,7 @@ class Slurm(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     max_jobs: _Count = 1000  # in the array; past it, each job takes several runs
     at_once: _Count = 256
     setup: tuple[str, ...] = ()  # shell lines that come first in each job
+    flags: tuple[str, ...] = ()  # more for sbatch, each as --name=value or --name
 
 
 class Options(Config, frozen=True, kw_only=True):
