@@ -5,7 +5,6 @@ import contextlib
 import json
 import os
 import queue
-import shutil
 import signal
 import subprocess
 import sys
@@ -19,25 +18,20 @@ from presca_jax.runs.sweeps.plan import Planned
 from presca_jax.runs.sweeps.table import is_finished, record_failure
 
 Batch = list[Planned]
-
-
-def visible_gpus() -> list[str]:
-    """Found without JAX, which would claim memory on each of them."""
-    if os.environ.get("JAX_PLATFORMS") == "cpu" or not shutil.which("nvidia-smi"):
-        return []
-    if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return [name for name in named.split(",") if name not in ("", "-1")]
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    answer = subprocess.run(query, capture_output=True, text=True, check=False)
-    return answer.stdout.split() if answer.returncode == 0 else []
+_SIGTERM_WAIT_S = 2.0
 
 
 def run_batches(
-    sweep: Path, command: str, batches: Sequence[Batch], workers: int | None, log: str = "worker"
+    sweep: Path,
+    command: str,
+    batches: Sequence[Batch],
+    workers: int | None,
+    log: str = "worker",
+    gpus: Sequence[str] = (),
 ) -> Iterator[int]:
     """Yields the size of each batch as it ends. Vmapped batches get the whole machine."""
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-    gpus, is_vmapped = visible_gpus(), any(len(batch) > 1 for batch in batches)
+    is_vmapped = any(len(batch) > 1 for batch in batches)
     usual = 1 if is_vmapped else len(gpus) or len(cores) or os.cpu_count() or 1
     count = min(workers or usual, len(batches))
     waiting = collections.deque(batches)
@@ -69,8 +63,8 @@ def run_batches(
             one.dismiss()
 
 
-def _share(items: list[Any], index: int, count: int) -> list[Any]:
-    return items[index % len(items) :: count] if items else []
+def _share(items: Sequence[Any], index: int, count: int) -> list[Any]:
+    return list(items[index % len(items) :: count]) if items else []
 
 
 class _Worker:
@@ -88,7 +82,7 @@ class _Worker:
             **({"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}),
         }
         self._process: Any = None
-        self._is_dismissed = False
+        self._dismissed = threading.Event()
 
     def do(self, batch: Batch) -> None:
         process = self._process = self._process or self._start()
@@ -101,9 +95,11 @@ class _Worker:
         process.communicate()
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-        if reply == worker.RETIRING or self._is_dismissed:
-            return
         code = process.returncode
+        # Slurm sends SIGTERM to every process of a job, and this one's may come after the worker's.
+        wait_s = _SIGTERM_WAIT_S if code == -signal.SIGTERM else 0
+        if reply == worker.RETIRING or self._dismissed.wait(wait_s):
+            return
         how = f"by {signal.Signals(-code).name}" if code < 0 else f"with status {code}"
         hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
         for run in batch:
@@ -112,7 +108,7 @@ class _Worker:
                 record_failure(self._sweep, run.name, message)
 
     def dismiss(self) -> None:
-        self._is_dismissed = True
+        self._dismissed.set()
         if process := self._process:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -11,10 +11,11 @@ import tomli_w
 from presca_jax.errors import PrescaError
 from presca_jax.runs import workdir as workdirs
 from presca_jax.runs.config import as_tree, build
+from presca_jax.runs.gpus import visible_gpus
 from presca_jax.runs.jobs import find_job
 from presca_jax.runs.progress import progress
 from presca_jax.runs.provenance import software
-from presca_jax.runs.sweeps import local, slurm, table
+from presca_jax.runs.sweeps import local, sbatch, slurm, table
 from presca_jax.runs.sweeps.plan import Plan, Planned, is_sweep, make_plan, read_plan, write_plan
 from presca_jax.runs.sweeps.spec import Options, Settings, Spec
 from presca_jax.runs.workdir import RESULT, RUN, Result, Run
@@ -28,6 +29,8 @@ def sweep(spec: Spec, workdir: str | Path | None) -> Run:
     options, plan = spec.options, make_plan(spec)
     named = Path("runs") / workdirs.name_for("sweep", [plan.command, plan.fixed, spec.identity])
     place = Path(workdir) if workdir else named
+    if options.executor == "slurm":
+        sbatch.flags_for(place, options.slurm)  # refuses bad ones before anything is written
     if options.dry_run:
         return _list_runs(place, plan)
     if options.executor == "slurm":
@@ -122,8 +125,9 @@ def _run_the_rest(place: Path, plan: Plan, options: Options) -> None:
         batches = _batches(plan.command, left, options.batch, bool(options.slurm.gpus))
         ending = slurm.run_batches(place, plan.command, batches, options.slurm)
     else:
-        batches = _batches(plan.command, left, options.batch, bool(local.visible_gpus()))
-        ending = local.run_batches(place, plan.command, batches, options.workers)
+        gpus = visible_gpus()
+        batches = _batches(plan.command, left, options.batch, bool(gpus))
+        ending = local.run_batches(place, plan.command, batches, options.workers, gpus=gpus)
     with progress("Runs", len(unique)) as advance, contextlib.closing(ending):  # type: ignore[type-var]
         advance(len(unique) - len(left))
         for count in ending:
