@@ -18,6 +18,7 @@ _TEAM = (
     Flag("coordinator", "to share one run among processes: the HOST:PORT of process 0"),
     Flag("processes", "how many processes share the run"),
     Flag("process", "which of them this is, counted from 0"),
+    Flag("local_devices", "its GPUs, such as 0,1 (default: an equal share of those it sees)"),
 )
 _QUESTION = (
     *_TASK,

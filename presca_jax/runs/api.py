@@ -13,7 +13,7 @@ from presca_jax.runs.sweeps.spec import read_spec
 from presca_jax.runs.sweeps.sweep import sweep
 from presca_jax.runs.workdir import Run, command_of, execute
 
-_TEAM = ("coordinator", "processes", "process")
+_TEAM = ("coordinator", "processes", "process", "local_devices")
 _MAX_EXTENDS = 16
 
 

@@ -3,9 +3,10 @@
 import contextlib
 import dataclasses
 import enum
+import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 import jax
 import msgspec
@@ -13,10 +14,12 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from presca_jax.errors import PrescaError
+from presca_jax.runs import gpus
 from presca_jax.runs.config import C, Config
 from presca_jax.runs.workdir import Job, Result, default_workdir, execute, read_result
 
 T = TypeVar("T")
+_EXCHANGE_TIMEOUT_MS = 300_000
 
 
 class Team(Config, frozen=True, kw_only=True):
@@ -25,6 +28,16 @@ class Team(Config, frozen=True, kw_only=True):
     coordinator: Annotated[str, msgspec.Meta(pattern=r":\d+\Z")]
     processes: Annotated[int, msgspec.Meta(ge=1)]
     process: Annotated[int, msgspec.Meta(ge=0)]
+    local_devices: tuple[Annotated[int, msgspec.Meta(ge=0)], ...] = ()
+
+
+class GpuView(NamedTuple):
+    """The GPUs that one process sees."""
+
+    identity: str
+    total: int
+    is_assigned: bool
+    """Whether the user or the launcher has already chosen this process's GPUs."""
 
 
 class _Word(enum.IntEnum):
@@ -36,13 +49,58 @@ def join(job: Job[C], team: Team) -> None:
         raise PrescaError("Only navigation's train and evaluate run on several processes.")
     if team.process >= team.processes:
         raise PrescaError(f"--process counts from 0, so it must be below {team.processes}.")
+    total = gpus.count_gpus()
+    if total and max(team.local_devices, default=0) >= total:
+        raise PrescaError(f"--local_devices counts from 0, and this process sees {total} GPUs.")
+    is_assigned = bool(team.local_devices or os.environ.get("JAX_LOCAL_DEVICE_IDS"))
+    view = GpuView(gpus.gpu_identity(), total, is_assigned or len(gpus.named_gpus()) == 1)
+    # The service catches SIGTERM, and leaves it to the program to stop.
+    jax.config.update("jax_enable_preemption_service", False)
     jax.distributed.initialize(
         team.coordinator,
         team.processes,
         team.process,
+        local_device_ids=team.local_devices or None,
         cluster_detection_method="deactivate",
         coordinator_bind_address=team.coordinator,
     )
+    if share := share_gpus(_exchange(view, team))[team.process]:
+        # This is all that `local_device_ids` does. JAX reads both when it first needs a device.
+        for option in ("jax_cuda_visible_devices", "jax_rocm_visible_devices"):
+            jax.config.update(option, ",".join(map(str, share)))
+
+
+def share_gpus(views: Sequence[GpuView]) -> list[range | None]:
+    """Each process's GPUs: an equal share of those that it sees, or `None` to leave it as it is."""
+    shares: list[range | None] = []
+    for process, view in enumerate(views):
+        peers = [other for other, seen in enumerate(views) if seen.identity == view.identity]
+        if view.is_assigned or not view.total or len(peers) == 1:
+            shares.append(None)
+        elif size := view.total // len(peers):
+            first = size * peers.index(process)
+            shares.append(range(first, first + size))
+        else:
+            raise PrescaError(
+                f"Processes {', '.join(map(str, peers))} share {view.total} "
+                f"GPU{'s' * (view.total != 1)}, and each needs its own. Start fewer on that node, "
+                "or set JAX_PLATFORMS=cpu."
+            )
+    return shares
+
+
+def _exchange(view: GpuView, team: Team) -> list[GpuView]:
+    """Every process's view, through the coordinator. JAX's collectives would open the GPUs."""
+    from jax._src.distributed import global_state
+
+    client = global_state.client
+    assert client is not None
+    client.key_value_set(f"presca/gpus/{team.process}", msgspec.json.encode(view).decode())
+    texts = (
+        client.blocking_key_value_get(f"presca/gpus/{process}", _EXCHANGE_TIMEOUT_MS)
+        for process in range(team.processes)
+    )
+    return [msgspec.json.decode(text, type=GpuView) for text in texts]
 
 
 def is_leader() -> bool:
