@@ -21,11 +21,13 @@ SERVE = Command(
 
 def open_page(command: str, settings: dict[str, Any], workdir: str | None) -> Any:
     from presca_jax.runs.config import Address, build
+    from presca_jax.runs.gpus import avoid_preallocation
 
     if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
         raise PrescaError('The pages need the web extra. In the repository: pip install ".[web]"')
     given = {flag.name: settings.pop(flag.name) for flag in ADDRESS if flag.name in settings}
     address = build(Address, given)
+    avoid_preallocation()  # a page is mostly idle, and others may share its GPU
     if command == "serve":
         from presca_jax.web.why_not import serve
 
