@@ -65,7 +65,7 @@ def _per_metre(worlds: list[World], robot: Checkpoint, planner: Any = "learned")
 
 
 def _per_comparison(worlds: list[World], robot: Checkpoint) -> float:
-    runs = (experience.collect(w, i, None, robot.robot, 6) for i, w in enumerate(worlds[:5]))
+    runs = experience.collect(dict(enumerate(worlds[:5])), None, robot.robot, 6).values()
     data = experience.stack([one for run in runs for one in run if one.distances.valid.all()])
     recipe, estimator = training.Recipe(), robot.estimator
     optimiser = training.make_optimiser(recipe)
@@ -97,7 +97,7 @@ def _per_descent_step(worlds: list[World], robot: Checkpoint) -> float:
     question = question_about(situation)
     inputs = answer.inputs_of(estimator.config, world, situation.views)
     mask = np.repeat(question.distances.valid[:, None], 3, axis=1)
-    start = descent.weigh(estimator, inputs, question, estimator.params, mask)
+    start = descent.begin(estimator, inputs, question)
     seconds, (_, steps) = _cpu_seconds(
         lambda: descent.descend(estimator, inputs, question, start, mask, mask, 50.0, 80), 3
     )

@@ -13,7 +13,8 @@ NAMES = {
     "presca_jax.concepts": "Box Concept Question Teacher Vocabulary",
     "presca_jax.envs": "Environment from_gymnasium from_gymnax from_navix make random_rollouts",
     "presca_jax.explanations": (
-        "Change Explanation explain explain_minimally intervene pose_question situation_at "
+        "Change Explanation explain explain_many explain_minimally intervene pose_question "
+        "situation_at "
     ),
     "presca_jax.navigation": (
         "Checkpoint Distances RobotConfig choose_subgoal expected_costs generate_maze "

@@ -1,6 +1,12 @@
 """Answers to "why not that way?" that are checked before they are shown, and corrections."""
 
-from presca_jax.explanations.answer import Explanation, explain, explain_minimally, situation_at
+from presca_jax.explanations.answer import (
+    Explanation,
+    explain,
+    explain_many,
+    explain_minimally,
+    situation_at,
+)
 from presca_jax.explanations.grammar import Change
 from presca_jax.explanations.intervention import intervene
 from presca_jax.explanations.question import pose_question
@@ -9,6 +15,7 @@ __all__ = [
     "Change",
     "Explanation",
     "explain",
+    "explain_many",
     "explain_minimally",
     "intervene",
     "pose_question",

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import jax
@@ -10,7 +11,7 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.explanations import grammar, search
-from presca_jax.explanations.counterfactual import Counterfactual, gradient_flip
+from presca_jax.explanations.counterfactual import Counterfactual, gradient_flips
 from presca_jax.explanations.grammar import Change
 from presca_jax.explanations.question import (
     MAX_COST_M,
@@ -28,11 +29,13 @@ from presca_jax.navigation.network import Inputs, NetworkConfig
 from presca_jax.navigation.ordering import best_orders
 from presca_jax.navigation.situation import Situation, decision_in_force, decisions, inspect
 from presca_jax.navigation.world import CELL_M, World
+from presca_jax.nn import accelerator
 from presca_jax.nn.programs import stored_jit
 
 Mode = Literal["gradient", "minimal"]
 Form = Literal["full", "abridged", "relational"]
 
+_LANES = 256
 _best_orders = stored_jit(best_orders)
 
 
@@ -158,14 +161,52 @@ def explain(
     max_cost_m: float = MAX_COST_M,
 ) -> Explanation:
     """Why the robot did not choose `why_not` (by default, the runner-up)."""
-    question = question_about(situation, why_not, max_cost_m=max_cost_m)
+    options: Any = {"properties": properties, "mode": mode, "form": form, "max_cost_m": max_cost_m}
+    return explain_many([situation], estimator, [why_not], lanes=1, **options)[0]
+
+
+def explain_many(
+    situations: Sequence[Situation],
+    estimator: Estimator | None = None,
+    why_not: Sequence[int | None] | None = None,
+    *,
+    properties: int | Literal["all"] = 4,
+    mode: Mode = "gradient",
+    form: Form = "full",
+    max_cost_m: float = MAX_COST_M,
+    lanes: int | None = None,
+) -> list[Explanation]:
+    """`explain` for each situation. Up to `lanes` descents run side by side on the device.
+
+    By default that is 256 on a GPU, and 1 on a CPU.
+    """
+    why_not = [None] * len(situations) if why_not is None else why_not
+    if len(why_not) != len(situations):
+        raise PrescaError(f"why_not has {len(why_not)} entries, for {len(situations)} situations.")
+    if lanes is not None and lanes < 1:
+        raise PrescaError(f"lanes must be 1 or more, not {lanes}.")
+    questions = [
+        question_about(situation, queried, max_cost_m=max_cost_m)
+        for situation, queried in zip(situations, why_not, strict=True)
+    ]
     if mode == "minimal":
-        return explain_minimally(question, properties=properties, form=form)
+        return [explain_minimally(each, properties=properties, form=form) for each in questions]
     if estimator is None:
         raise PrescaError("The gradient mode needs the estimator. Pass it, or use mode='minimal'.")
-    inputs = inputs_of(estimator.config, situation.world, situation.views)
-    allowed = _allowed(question, properties)
-    return _word(question, gradient_flip(estimator, inputs, question, allowed), allowed, form)
+    config, allowed = estimator.config, [_allowed(each, properties) for each in questions]
+    lanes = lanes or (_LANES if accelerator.is_on() else 1)
+    lanes = accelerator.lanes_that_fit(lanes, len(questions), question_bytes(config))
+    found: list[Counterfactual] = []
+    for first in range(0, len(questions), lanes):
+        some = slice(first, first + lanes)
+        inputs = [inputs_of(config, each.world, each.views) for each in situations[some]]
+        found += gradient_flips(estimator, inputs, questions[some], allowed[some], lanes)
+    return [_word(*each, form) for each in zip(questions, found, allowed, strict=True)]
+
+
+def question_bytes(config: NetworkConfig) -> int:
+    """More than a lane of descents takes, as the check for an H100 confirms."""
+    return (8 << 20) + 1024 * config.width * config.height
 
 
 def explain_minimally(

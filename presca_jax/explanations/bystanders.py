@@ -1,5 +1,6 @@
 """Other situations than the one corrected: to hold in place, and to see what a correction moved."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,19 +8,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.tree_util import Partial
 from jaxtyping import Array, Float, Int
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import network
+from presca_jax.explanations import batching
+from presca_jax.explanations.answer import question_bytes
+from presca_jax.navigation import episode_batch, network
 from presca_jax.navigation.checkpoint import Checkpoint
+from presca_jax.navigation.episode import State
+from presca_jax.navigation.episode_batch import Driver, Recorder
 from presca_jax.navigation.estimator import Estimator, View, observe
-from presca_jax.navigation.experience import moments
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.office import numbered_office
 from presca_jax.navigation.ordering import Distances, expected_costs, in_fewest_slots
-from presca_jax.navigation.situation import inspect
+from presca_jax.navigation.situation import measure
 from presca_jax.navigation.world import GREEN_PATH, World
-from presca_jax.nn.cores import on_all_cores
+from presca_jax.nn import accelerator
 
 _EVERY_STEPS, _MAX_STEPS = 6, 250
 
@@ -30,6 +35,14 @@ class Moment(NamedTuple):
     world: World
     views: View
     distances: Distances
+
+
+def _record(state: State, world: World, _: None) -> tuple[View, Distances]:
+    which, distances, *_rest = measure(state, world)
+    return jax.tree.map(lambda x: x[which], state.beliefs.views), distances
+
+
+RECORDER = Recorder(_EVERY_STEPS, Partial(_record))
 
 
 class Bystanders(NamedTuple):
@@ -55,23 +68,26 @@ def worlds_like(world: World, series: str, count: int) -> list[World]:
 
 def gather_bystanders(checkpoint: Checkpoint, worlds: Sequence[World]) -> Bystanders:
     """The decisions of the checkpoint's own runs in `worlds`."""
-    runs = on_all_cores(lambda world: _moments_in(world, checkpoint), worlds)
-    if not (found := [moment for run in runs for moment in run]):
+    driver = Driver.of("learned", checkpoint.estimator, checkpoint.robot)
+    lanes = episode_batch.default_lanes()
+
+    def run(share: list[int]) -> dict[int, list[Moment]]:
+        some = [worlds[number] for number in share]
+        runs = episode_batch.run_episodes(some, driver, _MAX_STEPS, lanes, RECORDER)
+        return {share[n]: [Moment(some[n], *each) for each in records] for n, _, records in runs}
+
+    shares = episode_batch.on_every_device(run, range(len(worlds)), lanes)
+    runs = {number: moments for share in shares for number, moments in share.items()}
+    if not (found := [moment for number in sorted(runs) for moment in runs[number]]):
         raise PrescaError(
             "The robot had no choice to make in the other episodes. Use more of them."
         )
     return _encode_moments(checkpoint.estimator, found)
 
 
-def _moments_in(world: World, checkpoint: Checkpoint) -> list[Moment]:
-    states = moments(world, checkpoint.estimator, checkpoint.robot, _EVERY_STEPS, _MAX_STEPS)
-    seen = (inspect(s, world) for s in states if np.count_nonzero(s.beliefs.subgoals.valid) > 1)
-    return [Moment(world, situation.views, situation.distances) for situation in seen]
-
-
 def _encode_moments(estimator: Estimator, found: Sequence[Moment]) -> Bystanders:
     """A frontier that stays unchanged keeps its view, so many moments share each one."""
-    features: list[Array] = []
+    distinct: list[tuple[World, View]] = []
     place: dict[tuple[int, bytes, bytes], int] = {}
     view_index = np.zeros((len(found), len(found[0].distances.valid)), np.int32)
     for row, (world, views, distances) in enumerate(found):
@@ -80,10 +96,15 @@ def _encode_moments(estimator: Estimator, found: Sequence[Moment]) -> Bystanders
             context = view.context.tobytes() if estimator.config.context else b""
             key = id(world), view.position.tobytes(), view.subgoal.tobytes() + context
             if key not in place:
-                place[key] = len(features)
-                features.append(_encode(estimator, world, view))
+                place[key] = len(distinct)
+                distinct.append((world, view))
             view_index[row, slot] = place[key]
     distances = jax.tree.map(lambda *x: np.stack(x), *(moment.distances for moment in found))
+    features = []
+    for shape, alike in itertools.groupby(distinct, lambda each: each[0].cells.shape):
+        room = episode_batch.lane_bytes(shape) + question_bytes(estimator.config)
+        lanes = accelerator.lanes_that_fit(episode_batch.default_lanes(), len(distinct), room)
+        features += batching.each(encode, estimator, list(alike), lanes)
     arrays: tuple[Array, Array, Distances]
     arrays = jax.device_put((np.stack(features), view_index, distances))
     return Bystanders(found, *arrays, _choices(estimator, *arrays))
@@ -100,7 +121,7 @@ def share_changed(before: Estimator, after: Estimator, bystanders: Bystanders) -
 
 
 @jax.jit
-def _encode(estimator: Estimator, world: World, view: View) -> Float[Array, " features"]:
+def encode(estimator: Estimator, world: World, view: View) -> Float[Array, " features"]:
     inputs = observe(estimator.config, world.cells, world.goal, view)
     return estimator.encode(jax.tree.map(lambda x: x[None], inputs))[0]
 

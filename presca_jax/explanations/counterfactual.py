@@ -1,17 +1,20 @@
 """Which beliefs to descend through, and what to do when they are not enough."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from presca_jax.explanations import descent, search
+from presca_jax.explanations.batching import each
 from presca_jax.explanations.descent import Descent
 from presca_jax.explanations.question import Question, as_stated, flips
 from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import Inputs
+
+T = TypeVar("T")
 
 # How far past the flip a descent goes, to leave room for rounding.
 _MARGIN_M = 0.15
@@ -29,37 +32,62 @@ class Counterfactual(NamedTuple):
     found_by: str
 
 
-def gradient_flip(
-    estimator: Estimator, inputs: Inputs, question: Question, count: int
-) -> Counterfactual:
-    """Descends through the `count` most important beliefs, and chooses again on a stall.
+def gradient_flips(
+    estimator: Estimator,
+    inputs: Sequence[Inputs],
+    questions: Sequence[Question],
+    counts: Sequence[int],
+    lanes: int = 1,
+) -> list[Counterfactual]:
+    """Descends through each question's `count` most important beliefs; chooses again on a stall.
 
     The second choice weighs in what matters at the stall. The third takes the beliefs that direct
-    search needs, which may be more than `count`.
+    search needs, which may be more than `count`. At each stage, the open questions go together.
     """
-    start, importance = _begin(estimator, inputs, question)
+    found: dict[int, Counterfactual] = {}
 
-    def attempt(mask: np.ndarray) -> tuple[Descent, np.ndarray | None]:
-        end, _ = descent.descend(estimator, inputs, question, start, mask, mask, _MARGIN_M, _QUICK)
-        stated = as_stated(question, np.where(mask, end.beliefs, question.beliefs))
-        stated = search.drop_unhelpful(question, stated)
-        return end, search.scale_back(question, stated) if flips(question, stated) else None
+    def together(step: Callable[..., T], arguments: dict[int, tuple[Any, ...]]) -> dict[int, T]:
+        calls = [(inputs[n], questions[n], *rest) for n, rest in arguments.items()]
+        return dict(zip(arguments, each(step, estimator, calls, lanes), strict=True))
 
-    first = _most_important(question, importance, count)
-    stall, values = attempt(first)
-    if values is not None:
-        return Counterfactual(values, importance, "descent")
+    def weigh_importance(at: dict[int, Descent]) -> dict[int, np.ndarray]:
+        return jax.device_get(together(descent.importance, {n: (at[n],) for n in at}))
 
-    outputs = jnp.where(first, stall.outputs, start.outputs)
-    later = descent.importance(estimator, inputs, question, stall._replace(outputs=outputs))
-    second = _most_important(question, _shares(importance) + _shares(np.asarray(later)), count)
-    if (second != first).any() and (values := attempt(second)[1]) is not None:
-        return Counterfactual(values, importance, "descent, chosen again")
+    def attempt(masks: dict[int, np.ndarray], found_by: str) -> dict[int, Descent]:
+        """Returns the descents that stalled."""
+        limits = {n: (start[n], mask, mask, _MARGIN_M, _QUICK) for n, mask in masks.items()}
+        stalled = {}
+        for n, (end, _) in together(descent.descend, limits).items():
+            question = questions[n]
+            stated = as_stated(question, np.where(masks[n], end.beliefs, question.beliefs))
+            if flips(question, stated := search.drop_unhelpful(question, stated)):
+                values = search.scale_back(question, stated)
+                found[n] = Counterfactual(values, importance[n], found_by)
+            else:
+                stalled[n] = end
+        return stalled
 
-    searched = search.minimal_flip(question)
-    if searched is not None and (values := attempt(searched != question.beliefs)[1]) is not None:
-        return Counterfactual(values, importance, "descent, chosen by search")
-    return Counterfactual(searched, importance, "search")
+    start = together(descent.begin, dict.fromkeys(range(len(questions)), ()))
+    importance = weigh_importance(start)
+    first = {n: _most_important(questions[n], importance[n], counts[n]) for n in start}
+    stalled = attempt(first, "descent")
+
+    later = weigh_importance(
+        {
+            n: stall._replace(outputs=jnp.where(first[n], stall.outputs, start[n].outputs))
+            for n, stall in stalled.items()
+        }
+    )
+    second = {
+        n: _most_important(questions[n], _shares(importance[n]) + _shares(later[n]), counts[n])
+        for n in stalled
+    }
+    attempt({n: m for n, m in second.items() if (m != first[n]).any()}, "descent, chosen again")
+
+    searched = {n: search.minimal_flip(questions[n]) for n in stalled if n not in found}
+    third = {n: new != questions[n].beliefs for n, new in searched.items() if new is not None}
+    attempt(third, "descent, chosen by search")
+    return [found.get(n) or Counterfactual(searched[n], importance[n], "search") for n in start]
 
 
 def unchecked_flip(
@@ -92,7 +120,7 @@ def descents_in_earnest(
 
 
 def _begin(estimator: Estimator, inputs: Inputs, question: Question) -> tuple[Descent, np.ndarray]:
-    start = descent.weigh(estimator, inputs, question, estimator.params, _all(question))
+    start = descent.begin(estimator, inputs, question)
     return start, jax.device_get(descent.importance(estimator, inputs, question, start))
 
 

@@ -63,7 +63,7 @@ def _outputs_of(estimator: Estimator, inputs: Inputs, subgoal: Array, params: An
     return estimator.with_params(params).one(jax.tree.map(lambda x: x[subgoal], inputs))
 
 
-@stored_jit
+@jax.jit
 def weigh(
     estimator: Estimator,
     inputs: Inputs,
@@ -80,6 +80,13 @@ def weigh(
     clamped = jnp.clip(beliefs_from(outputs, question), question.lower, question.upper)
     beliefs = jnp.where(moving, clamped, question.beliefs)
     return Descent(params, outputs, beliefs, *gap_and_slope(beliefs, question))
+
+
+@stored_jit
+def begin(estimator: Estimator, inputs: Inputs, question: Question) -> Descent:
+    """ΔQ under the estimator's own weights."""
+    every_belief = jnp.repeat(question.distances.valid[:, None], 3, axis=1)
+    return weigh(estimator, inputs, question, estimator.params, every_belief)
 
 
 def _output_slope(at: Descent, question: Question, mask: Bool[Array, "n 3"]) -> Array:

@@ -20,6 +20,7 @@ from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import Inputs
 from presca_jax.navigation.situation import Situation
 from presca_jax.navigation.world import CELL_M
+from presca_jax.nn.accelerator import full_precision
 
 Method = Literal["anchored", "plain"]
 ANCHOR_EPISODES, PROBE_EPISODES = 80, 50
@@ -115,6 +116,7 @@ def _with_room(question: Question, stated: np.ndarray) -> np.ndarray:
 
 
 @jax.jit
+@full_precision()
 def _fit(
     estimator: Estimator,
     features: Float[Array, "n features"],

@@ -1,22 +1,24 @@
 """One decision: find the subgoals, update the beliefs about them, and pick one."""
 
+import functools
+import itertools
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
+from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float, Int
 
-from presca_jax.navigation import fields, network
+from presca_jax.navigation import by_slot, fields, network
 from presca_jax.navigation.estimator import Estimator, View, map_around
 from presca_jax.navigation.laser import RevealedMap
 from presca_jax.navigation.network import CONTEXT_SIZE, Inputs, NetworkConfig
 from presca_jax.navigation.ordering import (
     MAX_SUBGOALS,
     P_SUCCESS,
+    SLOT_COUNTS,
     expected_costs,
-    in_fewest_slots,
     shortlist,
 )
 from presca_jax.navigation.subgoals import (
@@ -24,10 +26,10 @@ from presca_jax.navigation.subgoals import (
     Survey,
     context_of,
     distances_among,
-    least_by_slot,
     no_subgoals,
 )
 from presca_jax.navigation.world import World, roomy
+from presca_jax.nn import lanes
 
 PlannerName = Literal["learned", "optimistic", "oracle"]
 NO_CHOICE = -1
@@ -84,47 +86,61 @@ def carry_over(
     )
 
 
-def estimate(estimator: Estimator, look: Callable[[View], Inputs], beliefs: Beliefs) -> Beliefs:
-    """Runs the network on the frontiers that changed. `look` is the camera.
+def estimate(
+    estimator: Estimator, camera: Partial, beliefs: Beliefs, needed: lanes.Flag = True
+) -> Beliefs:
+    """Runs the network on the frontiers that changed. `camera` turns a view into its inputs.
 
     Context changes with every decision, so a head that hears it runs again on all of them.
     """
-
-    def stale(beliefs: Beliefs) -> Bool[Array, " slots"]:
-        return beliefs.subgoals.valid & ~beliefs.current
-
-    def update_one(beliefs: Beliefs) -> Beliefs:
-        slot = jnp.argmax(stale(beliefs))
-        view = jax.tree.map(lambda x: x[slot], beliefs.views)
-        beliefs = beliefs._replace(current=beliefs.current.at[slot].set(True))
-        if estimator.config.context:
-            features = estimator.encode(jax.tree.map(lambda x: x[None], look(view)))[0]
-            return beliefs._replace(codes=beliefs.codes.at[slot].set(features[:-CONTEXT_SIZE]))
-        found = network.properties(estimator.one(look(view)))
-        return beliefs._replace(properties=beliefs.properties.at[slot].set(found))
-
-    beliefs = lax.while_loop(lambda beliefs: stale(beliefs).any(), update_one, beliefs)
+    stale = needed & beliefs.subgoals.valid & ~beliefs.current
+    beliefs = beliefs._replace(current=beliefs.current | stale)
+    update = functools.partial(lanes.map_needed, _judge, stale, (estimator, camera), beliefs.views)
     if not estimator.config.context:
-        return beliefs
-    outputs = estimator.decode(network.with_context(beliefs.codes, beliefs.views.context))
-    return beliefs._replace(properties=network.properties(outputs))
+        return beliefs._replace(properties=update(beliefs.properties))
+    codes = update(beliefs.codes)
+    outputs = estimator.decode(network.with_context(codes, beliefs.views.context))
+    return beliefs._replace(codes=codes, properties=network.properties(outputs))
+
+
+def _judge(shared: tuple[Estimator, Callable[[View], Inputs]], view: View) -> Float[Array, " n"]:
+    """A view's properties or, for a network that hears context, its code."""
+    estimator, camera = shared
+    if estimator.config.context:
+        return estimator.encode(jax.tree.map(lambda x: x[None], camera(view)))[0, :-CONTEXT_SIZE]
+    return network.properties(estimator.one(camera(view)))
 
 
 def planned_slots(beliefs: Beliefs) -> Int[Array, " n"]:
     return shortlist(beliefs.properties[:, P_SUCCESS], beliefs.subgoals.valid)
 
 
-def least_expected_cost(beliefs: Beliefs, from_robot: Int[Array, "rows cols"]) -> Int[Array, ""]:
+def least_expected_cost(
+    beliefs: Beliefs, known_space: Bool[Array, "rows/2 cols/2"], needed: lanes.Flag = True
+) -> Int[Array, ""]:
     """The learned planner's choice: the subgoal that begins the plan of least Q."""
-    planned = planned_slots(beliefs)
+    planned, count = planned_slots(beliefs), beliefs.subgoals.valid.sum()
+    problem = beliefs.subgoals, beliefs.properties, known_space
 
-    def choose(slots: int) -> Int[Array, ""]:
-        which = planned[:slots]
-        distances = distances_among(beliefs.subgoals, which, from_robot)
-        return which[jnp.argmin(expected_costs(beliefs.properties[which], distances))]
+    def choose(slots: int, fits: Array) -> Int[Array, ""]:
+        return lanes.packed(_first_of_best_plan, fits, planned[:slots], *problem)
 
-    count = jnp.minimum(beliefs.subgoals.valid.sum(), MAX_SUBGOALS)
-    return lax.cond(count > 1, lambda: in_fewest_slots(count, choose), lambda: jnp.int32(0))
+    choice, count = jnp.int32(0), jnp.minimum(count, MAX_SUBGOALS)
+    for too_few, slots in itertools.pairwise((1, *SLOT_COUNTS)):
+        fits = needed & (count > too_few) & (count <= slots)
+        choice = lanes.when(fits, functools.partial(choose, slots, fits), choice)
+    return choice
+
+
+@jax.jit
+def _first_of_best_plan(
+    which: Int[Array, " n"],
+    subgoals: Subgoals,
+    properties: Float[Array, "slots 3"],
+    known_space: Bool[Array, "rows/2 cols/2"],
+) -> Int[Array, ""]:
+    distances = distances_among(subgoals, which, known_space)
+    return which[jnp.argmin(expected_costs(properties[which], distances))]
 
 
 def known_map_field(world: World) -> Int[Array, "rows cols"]:
@@ -135,4 +151,4 @@ def known_map_field(world: World) -> Int[Array, "rows cols"]:
 def oracle_choice(found: Survey, known_map: Int[Array, "rows cols"]) -> Int[Array, ""]:
     """The subgoal whose frontier the true shortest route crosses first."""
     through = found.cell_distance + fields.in_cells(fields.read(known_map, found.frontiers.cells))
-    return jnp.argmin(least_by_slot(through, found.slot, len(found.subgoals.valid)))
+    return jnp.argmin(by_slot.least(through, found.slot, len(found.subgoals.valid)))

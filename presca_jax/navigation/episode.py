@@ -6,17 +6,18 @@ from typing import Annotated, NamedTuple
 
 import jax.numpy as jnp
 import msgspec
-from jax import lax
+from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.navigation import decision, fields, motion
 from presca_jax.navigation.aversion import Aversion, mark, no_marks
 from presca_jax.navigation.decision import NO_CHOICE, Beliefs, PlannerName
 from presca_jax.navigation.estimator import Estimator, observe
-from presca_jax.navigation.laser import MAX_RANGE_CELLS, RevealedMap, blank_map, reveal
+from presca_jax.navigation.laser import MAX_RANGE_CELLS, Marks, RevealedMap, blank_map, reveal
 from presca_jax.navigation.network import NetworkConfig
 from presca_jax.navigation.subgoals import capacities, outlook
 from presca_jax.navigation.world import ARRIVAL_CELLS, CELL_M, World, nearest_cell
+from presca_jax.nn import lanes
 from presca_jax.nn.programs import stored_jit
 
 MAX_STEPS = 16_384
@@ -39,6 +40,7 @@ class Status(enum.IntEnum):
     RUNNING = 0
     REACHED = 1
     NO_ROUTE = 2
+    BAD_ESTIMATE = 3  # the network gave a number that is not finite
 
 
 class State(NamedTuple):
@@ -106,18 +108,36 @@ def advance(
     known_map = decision.known_map_field(world) if planner == "oracle" else None
     until = jnp.minimum(until, MAX_STEPS)
 
-    def going(state: State) -> Bool[Array, ""]:
-        return (state.status == Status.RUNNING) & (state.step < until)
+    leg = functools.partial(take_leg, planner=planner, robot=robot)
+    return lanes.while_any(
+        lambda state: is_going(state, until),
+        lambda state: leg(state, world, estimator, until, avoid, known_map),
+        state,
+    )
 
-    def leg(state: State) -> State:
-        state = lax.cond(
-            state.must_decide,
-            lambda: decide(state, world, estimator, avoid, known_map, planner),
-            lambda: state,
-        )
-        return follow(state, world, until, robot)
 
-    return lax.while_loop(going, leg, state)
+def is_going(state: State, until: Int[Array, ""] | int) -> Bool[Array, ""]:
+    return (state.status == Status.RUNNING) & (state.step < until)
+
+
+def take_leg(
+    state: State,
+    world: World,
+    estimator: Estimator | None,
+    until: Int[Array, ""] | int,
+    avoid: Aversion | None,
+    known_map: Int[Array, "rows cols"] | None,
+    *,
+    planner: PlannerName,
+    robot: RobotConfig,
+) -> State:
+    """A decision if one is due, and the steps up to the earliest next one.
+
+    So the lanes of a batch decide together. An episode that is over stays as it is.
+    """
+    due = is_going(state, until) & state.must_decide
+    state = decide(state, world, estimator, avoid, known_map, planner, due)
+    return follow(state, world, until, robot)
 
 
 def run_episode(
@@ -148,77 +168,97 @@ def decide(
     avoid: Aversion | None,
     known_map: Int[Array, "rows cols"] | None,
     planner: PlannerName,
+    due: Bool[Array, ""],
 ) -> State:
-    """Picks a subgoal, or the goal once a known route reaches it, and lays a route there."""
-    revealed = mark(state.revealed, world.cells, avoid) if avoid else state.revealed
-    from_robot, surveyed = outlook(revealed, nearest_cell(state.position), world.goal)
+    """If `due`, picks a subgoal, or the goal once a known route reaches it, and lays a route."""
+    Outcome = tuple[Array, Marks | None, Beliefs, motion.Route, Array]
 
-    def explore() -> tuple[Beliefs, Array]:
-        found = surveyed()
-        beliefs = decision.carry_over(
-            state.beliefs, found.subgoals, state.position, revealed, world.goal
-        )
-        if planner == "learned":
-            assert estimator is not None, "the learned planner needs an estimator"
-            camera = functools.partial(observe, estimator.config, world.cells, world.goal)
-            beliefs = decision.estimate(estimator, camera, beliefs)
-            choice = decision.least_expected_cost(beliefs, from_robot)
-        elif planner == "oracle":
-            assert known_map is not None
-            choice = decision.oracle_choice(found, known_map)
-        else:
-            choice = jnp.int32(0)
-        # Without news the robot keeps its choice. The map can change only so often, so a robot
-        # that wavers between two subgoals still arrives.
-        keep = ~state.map_changed & (beliefs.chosen != NO_CHOICE)
-        return beliefs._replace(chosen=jnp.where(keep, beliefs.chosen, choice)), found.overflow
+    def decided() -> Outcome:
+        revealed = mark(state.revealed, world.cells, avoid) if avoid else state.revealed
+        from_robot, surveyed = outlook(revealed, nearest_cell(state.position), world.goal, due)
+        in_reach = fields.read(from_robot, world.goal) < fields.far()
+        explores = due & ~in_reach
 
-    def go_to_goal() -> tuple[Beliefs, Array]:
-        return decision.forgotten(state.beliefs), jnp.bool_(False)
+        def explore() -> tuple[Beliefs, Array]:
+            found = surveyed()
+            beliefs = decision.carry_over(
+                state.beliefs, found.subgoals, state.position, revealed, world.goal
+            )
+            if planner == "learned":
+                assert estimator is not None, "the learned planner needs an estimator"
+                camera = Partial(
+                    functools.partial(observe, estimator.config), world.cells, world.goal
+                )
+                beliefs = decision.estimate(estimator, camera, beliefs, explores)
+                choice = decision.least_expected_cost(beliefs, found.known_space, explores)
+            elif planner == "oracle":
+                assert known_map is not None
+                choice = decision.oracle_choice(found, known_map)
+            else:
+                choice = jnp.int32(0)
+            # Without news the robot keeps its choice. The map can change only so often, so a robot
+            # that wavers between two subgoals still arrives.
+            keep = ~state.map_changed & (beliefs.chosen != NO_CHOICE)
+            return beliefs._replace(chosen=jnp.where(keep, beliefs.chosen, choice)), found.overflow
 
-    in_reach = fields.read(from_robot, world.goal) < fields.far()
-    beliefs, overflow = lax.cond(in_reach, go_to_goal, explore)
-    end = jnp.where(in_reach, world.goal, beliefs.subgoals.gate[beliefs.chosen])
+        to_goal = decision.forgotten(state.beliefs), jnp.bool_(False)
+        beliefs, overflow = lanes.when(explores, explore, to_goal)
+        end = jnp.where(in_reach, world.goal, beliefs.subgoals.gate[beliefs.chosen])
+        status = jnp.where(in_reach | beliefs.subgoals.valid[0], state.status, Status.NO_ROUTE)
+        is_sound = jnp.isfinite(beliefs.properties).all(where=beliefs.subgoals.valid[:, None])
+        status = jnp.where(is_sound, status, Status.BAD_ESTIMATE)
+        route = motion.route_to(from_robot, end, due)
+        return status, revealed.marks, beliefs, route, state.overflowed | overflow
+
+    as_it_is = state.status, state.revealed.marks, state.beliefs, state.route, state.overflowed
+    status, marks, beliefs, route, overflowed = lanes.when(due, decided, as_it_is)
     return state._replace(
-        status=jnp.where(in_reach | beliefs.subgoals.valid[0], state.status, Status.NO_ROUTE),
-        revealed=revealed,
+        status=status,
+        revealed=state.revealed._replace(marks=marks),
         beliefs=beliefs,
-        route=motion.route_to(from_robot, end),
-        decided_at=state.step,
-        must_decide=jnp.bool_(False),
-        map_changed=jnp.bool_(False),
-        overflowed=state.overflowed | overflow,
+        route=route,
+        decided_at=jnp.where(due, state.step, state.decided_at),
+        must_decide=state.must_decide & ~due,
+        map_changed=state.map_changed & ~due,
+        overflowed=overflowed,
     )
 
 
 def follow(state: State, world: World, until: Int[Array, ""] | int, robot: RobotConfig) -> State:
-    """Moves along the route, scanning after each step, until a decision is due."""
+    """Takes up to `decide_every` steps along the route, and scans after each."""
 
-    def going(state: State) -> Bool[Array, ""]:
-        return (state.status == Status.RUNNING) & (state.step < until) & ~state.must_decide
+    def can_move(state: State) -> Bool[Array, ""]:
+        return is_going(state, until) & ~state.must_decide
 
     def move(state: State) -> State:
         moved, route, clear = motion.steer(state.revealed, state.position, state.route)
-        halted = ~clear & state.map_changed
+        active = can_move(state)
+        halted = ~active | (~clear & state.map_changed)
         position, step = jnp.where(halted, state.position, moved), state.step + ~halted
+        # A lane that stands still scans from where it scanned before, which changes nothing.
         revealed, changed = reveal(
             state.revealed, world.cells, nearest_cell(position), robot.range_cells
         )
         changed |= state.map_changed
         due = changed & (step - state.decided_at >= robot.decide_every)
+        due |= halted | motion.is_finished(position, route)
         return state._replace(
             step=step,
             position=position,
             cost=state.cost + jnp.linalg.norm(position - state.position),
             path=state.path.at[step].set(position),
-            status=_status(position, world),
+            status=jnp.where(active, _status(position, world), state.status),
             revealed=revealed,
-            route=route,
-            must_decide=halted | due | motion.is_finished(position, route),
+            route=route._replace(aim=jnp.where(active, route.aim, state.route.aim)),
+            must_decide=jnp.where(active, due, state.must_decide),
             map_changed=changed,
         )
 
-    return lax.while_loop(going, move, state)
+    return lanes.while_any(
+        lambda carry: can_move(carry[1]) & (carry[0] < robot.decide_every),
+        lambda carry: (carry[0] + 1, move(carry[1])),
+        (jnp.int32(0), state),
+    )[1]
 
 
 def _status(position: Float[Array, "2"], world: World) -> Int[Array, ""]:

@@ -19,6 +19,7 @@ from presca_jax.navigation.network import (
 )
 from presca_jax.navigation.panorama import render_panorama
 from presca_jax.navigation.world import nearest_cell
+from presca_jax.nn.accelerator import full_precision
 
 
 @jax.tree_util.register_dataclass
@@ -49,7 +50,8 @@ class Estimator:
 
     def _apply(self, method: str, argument: Any) -> Any:
         variables = {"params": self.params, "batch_stats": self.batch_stats}
-        return SubgoalNetwork(self.config).apply(variables, argument, method=method)
+        with full_precision():
+            return SubgoalNetwork(self.config).apply(variables, argument, method=method)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -80,7 +82,8 @@ def map_around(
     """
     steps = (np.arange(side, dtype=np.float32) - (side - 1) / 2) * MAP_PIXEL_CELLS
     offsets = np.stack(np.meshgrid(steps, steps, indexing="ij"), axis=-1)
-    cell = nearest_cell(subgoal[None, None] + offsets @ _frame(subgoal - position))
+    with full_precision():
+        cell = nearest_cell(subgoal[None, None] + offsets @ _frame(subgoal - position))
     known = jnp.where(revealed.blocked, jnp.uint8(2), revealed.seen)
     return known.at[cell[..., 0], cell[..., 1]].get(
         mode="fill", fill_value=2, wrap_negative_indices=False
@@ -120,7 +123,8 @@ def centred_inputs(
     """Inputs from a panorama that is centred on the subgoal."""
     to_goal, to_subgoal = goal - view.position, view.subgoal - view.position
     turn = _frame(to_subgoal)
-    return Inputs(image, turn @ to_goal, turn @ to_subgoal, view.surroundings, view.context)
+    with full_precision():
+        return Inputs(image, turn @ to_goal, turn @ to_subgoal, view.surroundings, view.context)
 
 
 def mirrored(inputs: Inputs) -> Inputs:

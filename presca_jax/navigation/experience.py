@@ -1,20 +1,21 @@
 """Training data: moments of runs, with the oracle's answers, stored as poses and not as images."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float, Int
 
-from presca_jax.navigation import decision, episode, fields
+from presca_jax.navigation import by_slot, decision, episode, fields
 from presca_jax.navigation.episode import RobotConfig, State, Status
+from presca_jax.navigation.episode_batch import Driver, Finished, Recorder, run_episodes
 from presca_jax.navigation.estimator import Estimator, View
 from presca_jax.navigation.network import NetworkConfig
 from presca_jax.navigation.ordering import Distances
-from presca_jax.navigation.subgoals import distances_among, least_by_slot, robot_field, survey
+from presca_jax.navigation.subgoals import distances_among, robot_field, survey
 from presca_jax.navigation.world import World, nearest_cell, roomy
 
 COMPARED = 6
@@ -35,51 +36,45 @@ class Comparison(NamedTuple):
     q_upper: Float[Array, "*batch"]  # what the run went on to spend; huge if it was cut short
 
 
-def moments(
-    world: World,
-    estimator: Estimator | None,
-    robot: RobotConfig,
-    every: int,
-    max_steps: int = episode.MAX_STEPS,
-    map_side: int = 0,
-) -> Iterator[State]:
-    """A run's state every few steps, and at its end. Without an estimator it is optimistic."""
-    planner = "optimistic" if estimator is None else "learned"
-    network = estimator.config if estimator else NetworkConfig(map_side=map_side)
-    state = episode.begin(world, robot=robot, network=network)
-    for until in itertools.count(1, every):
-        state = episode.advance(state, world, estimator, until, planner=planner, robot=robot)
-        yield state
-        if int(state.status) != Status.RUNNING or until >= max_steps:
-            return
-
-
 def collect(
-    world: World,
-    index: int,
+    worlds: Mapping[int, World],
     estimator: Estimator | None,
     robot: RobotConfig,
     every: int,
     max_steps: int = episode.MAX_STEPS,
     map_side: int = 0,
     drawn: int = 0,
-) -> list[Comparison]:
-    """The moments of one run at which there was a choice to make.
+    *,
+    lanes: int = 1,
+) -> dict[int, list[Comparison]]:
+    """For each numbered world, the moments of one run at which there was a choice to make.
 
-    The last `drawn` subgoals of each are drawn at random from those beyond the nearest.
+    Without an estimator, the runs are optimistic. The last `drawn` subgoals of each moment are
+    drawn at random from those beyond the nearest.
     """
-    known_map = _known_map_field(world)
-    found = []
-    for state in moments(world, estimator, robot, every, max_steps, map_side):
-        if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
-            comparison = jax.device_get(_record(state, world, known_map, drawn))
-            if comparison.distances.valid.sum() > 1 and np.isfinite(comparison.q_lower):
-                found.append((comparison, np.asarray(state.cost)))
-    total = np.asarray(state.cost) if int(state.status) == Status.REACHED else np.float32(1e6)
+    driver, numbers = driver_of(estimator, robot, map_side), list(worlds)
+    runs = run_episodes(list(worlds.values()), driver, max_steps, lanes, recorder(every, drawn))
+    return {numbers[run.number]: _comparisons(run, numbers[run.number]) for run in runs}
+
+
+def driver_of(estimator: Estimator | None, robot: RobotConfig, map_side: int) -> Driver:
+    if estimator is None:
+        return Driver("optimistic", robot, NetworkConfig(map_side=map_side))
+    return Driver.of("learned", estimator, robot)
+
+
+def recorder(every: int, drawn: int) -> Recorder:
+    return Recorder(every, Partial(_record, drawn), needs_known_map=True)
+
+
+def _comparisons(run: Finished, world: int) -> list[Comparison]:
+    end = run.end
+    total = np.asarray(end.cost) if int(end.status) == Status.REACHED else np.float32(1e6)
     # Straight lines can beat the grid's distance, and the bounds must not cross.
     return [
-        one._replace(world=np.int32(index), q_upper=np.maximum(total - spent, one.q_lower))
-        for one, spent in found
+        one._replace(world=np.int32(world), q_upper=np.maximum(total - spent, one.q_lower))
+        for one, spent in run.records
+        if one.distances.valid.sum() > 1 and np.isfinite(one.q_lower)
     ]
 
 
@@ -87,13 +82,10 @@ def stack(comparisons: Sequence[Comparison]) -> Comparison:
     return jax.tree.map(lambda *leaves: np.stack(leaves), *comparisons)
 
 
-_known_map_field = jax.jit(decision.known_map_field)
-
-
-@jax.jit
 def _record(
-    state: State, world: World, known_map: Int[Array, "rows cols"], drawn: int
-) -> Comparison:
+    drawn: int, state: State, world: World, known_map: Int[Array, "rows cols"]
+) -> tuple[Comparison, Float[Array, ""]]:
+    """The moment, and what the run has spent so far."""
     here = nearest_cell(state.position)
     from_robot = robot_field(state.revealed, here)
     found = survey(state.revealed, from_robot, world.goal)
@@ -110,13 +102,13 @@ def _record(
 
     unexplored = roomy(world.cells) & (from_robot >= fields.far())
     onward = fields.read(fields.distance_field(unexplored, world.goal), found.frontiers.cells)
-    onward = least_by_slot(fields.in_cells(onward), found.slot, len(beliefs.current))
+    onward = by_slot.least(fields.in_cells(onward), found.slot, len(beliefs.current))
     goal_in_reach = fields.read(from_robot, world.goal) < fields.far()
-    distances = distances_among(found.subgoals, which, from_robot)
+    distances = distances_among(found.subgoals, which, found.known_space)
     leads_to_goal = jnp.isfinite(onward[which])
     beyond_optimistic = onward[which] - distances.goal
     exploration = _there_and_back(unexplored, found.subgoals.centre[which])
-    return Comparison(
+    comparison = Comparison(
         world=jnp.int32(0),
         views=jax.tree.map(lambda x: x[which], beliefs.views),
         distances=distances._replace(valid=distances.valid & ~goal_in_reach),
@@ -128,13 +120,13 @@ def _record(
         q_lower=fields.in_cells(fields.read(known_map, here)),
         q_upper=jnp.float32(jnp.inf),
     )
+    return comparison, state.cost
 
 
 def _there_and_back(
     unexplored: Bool[Array, "rows cols"], entries: Int[Array, "n 2"]
 ) -> Float[Array, " n"]:
     """The round trip from each entry to the farthest unexplored cell behind it."""
-    sources = entries[np.minimum(np.arange(16), len(entries) - 1)] // 2
-    depth = fields.distance_fields(fields.halve(unexplored), sources, jnp.int16)
+    depth = fields.distance_fields(fields.halve(unexplored), entries // 2, jnp.int16)
     farthest = jnp.where(depth < fields.far(jnp.int16), depth, 0).max(axis=(0, 1))
-    return 4 * fields.in_cells(farthest[: len(entries)])
+    return 4 * fields.in_cells(farthest)

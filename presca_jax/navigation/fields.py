@@ -1,5 +1,7 @@
 """Shortest distances on an 8-connected grid, and the routes that they imply."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,19 +9,9 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int, Integer
 
-# 17/12 is within 0.2% of the square root of two, and whole numbers make ties exact.
-STRAIGHT, DIAGONAL = 12, 17
-# The toll of a costly cell counts as 2 km. A field then orders routes by how many such cells they
-# cross, and by length among equals.
-TOLL = 1 << 18
-
-NEIGHBOURS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)])
-_NEIGHBOUR_COSTS = np.array([STRAIGHT] * 4 + [DIAGONAL] * 4, np.int32)
-
-
-def far(dtype: DTypeLike = jnp.int32) -> int:
-    """What a field holds where no route arrives; one more step cannot overflow it."""
-    return int(jnp.iinfo(dtype).max) - DIAGONAL
+from presca_jax.navigation import field_kernels
+from presca_jax.navigation.steps import DIAGONAL, NEIGHBOUR_COSTS, NEIGHBOURS, STRAIGHT, TOLL, far
+from presca_jax.nn import kernels, lanes
 
 
 def in_cells(field: Integer[Array, "*shape"]) -> Float[Array, "*shape"]:
@@ -38,56 +30,73 @@ def without_tolls(field: Int[Array, "*shape"]) -> Int[Array, "*shape"]:
 
 def distance_fields(
     passable: Bool[Array, "rows cols"],
-    sources: Int[Array, "lanes 2"],
+    sources: Int[Array, "sources 2"],
     dtype: DTypeLike = jnp.int32,
     tolls: Int[Array, "rows cols"] | None = None,
-) -> Integer[Array, "rows cols lanes"]:
+    needed: lanes.Flag = True,
+) -> Integer[Array, "rows cols sources"]:
     """The distance from each source to every cell, in twelfths of a cell.
 
-    Sweeps down, up, right and left until nothing changes, so the work grows with the number of
+    Sweeps right, left, down and up until nothing changes, so the work grows with the number of
     turns in a route and not with its length. A source counts as passable. Distances too long for
-    `dtype` read as `far`. Entering a cell adds its toll, which needs int32.
+    `dtype` read as `far`. Entering a cell adds its toll, which needs int32. Under `vmap`, a lane
+    where `needed` is false costs next to nothing, and its fields mean nothing.
     """
-    lanes, unreached = len(sources), jnp.asarray(far(dtype), dtype)
+    plain = functools.partial(_distance_fields, dtype=dtype)
+    kernel = functools.partial(field_kernels.distance_fields, dtype=dtype)
+    return kernels.per_lane(plain, kernel, needed, passable, sources, tolls)
+
+
+@functools.partial(jax.jit, static_argnames="dtype")
+def _distance_fields(
+    passable: Bool[Array, "rows cols"],
+    sources: Int[Array, "sources 2"],
+    tolls: Int[Array, "rows cols"] | None,
+    dtype: DTypeLike,
+) -> Integer[Array, "rows cols sources"]:
+    wanted, unreached = len(sources), jnp.asarray(far(dtype), dtype)
+    count = next((size for size in (1, 4, 16) if size >= wanted), wanted)  # these vectorise well
+    sources = sources[np.minimum(np.arange(count), wanted - 1)]
     # A closed border lets a row read its neighbours with plain slices.
     passable = jnp.pad(passable.at[sources[:, 0], sources[:, 1]].set(True), 1)
     floor = jnp.where(passable, jnp.zeros_like(unreached), unreached)
-    field = jnp.full((*passable.shape, lanes), unreached)
-    field = field.at[sources[:, 0] + 1, sources[:, 1] + 1, jnp.arange(lanes)].set(0)
+    field = jnp.full((*passable.shape, count), unreached)
+    field = field.at[sources[:, 0] + 1, sources[:, 1] + 1, jnp.arange(count)].set(0)
     toll = None if tolls is None else jnp.pad(tolls, 1)
     floor_across, toll_across = jax.tree.map(jnp.transpose, (floor, toll))
     rows, cols = _span(passable.any(axis=1)), _span(passable.any(axis=0))
 
     def relax(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        before, _ = carry
-        across = _sweep(before, floor, toll, *rows).swapaxes(0, 1)
-        after = _sweep(across, floor_across, toll_across, *cols).swapaxes(0, 1)
+        """If the rows' sweeps gain nothing after the columns', no step in any direction can."""
+        before = _sweep(carry[0].swapaxes(0, 1), floor_across, toll_across, *cols).swapaxes(0, 1)
+        after = _sweep(before, floor, toll, *rows)
         return after, jnp.any(after != before)
 
-    field, _ = lax.while_loop(lambda carry: carry[1], relax, (field, jnp.bool_(True)))
-    return field[1:-1, 1:-1]
+    field, _ = lanes.while_any(lambda carry: carry[1], relax, (field, jnp.bool_(True)))
+    return field[1:-1, 1:-1, :wanted]
 
 
 def distance_field(
     passable: Bool[Array, "rows cols"],
     source: Int[Array, "2"],
     tolls: Int[Array, "rows cols"] | None = None,
+    needed: lanes.Flag = True,
 ) -> Int[Array, "rows cols"]:
     """The distance from one source to every cell, in twelfths of a cell."""
-    return distance_fields(passable, source[None], tolls=tolls)[..., 0]
+    return distance_fields(passable, source[None], tolls=tolls, needed=needed)[..., 0]
 
 
 def _span(used: Bool[Array, " n"]) -> tuple[Int[Array, ""], Int[Array, ""]]:
-    return jnp.argmax(used), len(used) - 1 - jnp.argmax(used[::-1])
+    return -lanes.largest(-jnp.argmax(used)), lanes.largest(len(used) - 1 - jnp.argmax(used[::-1]))
 
 
 def _sweep(
-    field: Integer[Array, "rows cols lanes"],
+    field: Integer[Array, "rows cols sources"],
     floor: Integer[Array, "rows cols"],
     toll: Int[Array, "rows cols"] | None,
     first: Int[Array, ""],
     last: Int[Array, ""],
-) -> Integer[Array, "rows cols lanes"]:
+) -> Integer[Array, "rows cols sources"]:
     """Relaxes each row from the one before it, from `first` to `last` and back."""
     length = last - first
 
@@ -108,6 +117,10 @@ def _sweep(
             field, best[None], (index, 1, 0), allow_negative_indices=False
         )
 
+    def relax_two(pair: Array, field: Array) -> Array:
+        """A turn of the loop costs about as much as a row."""
+        return relax_row(2 * pair + 2, relax_row(2 * pair + 1, field))
+
     return lax.fori_loop(jnp.int32(1), 2 * length + 1, relax_row, field)
 
 
@@ -119,31 +132,57 @@ def halve(passable: Bool[Array, "rows cols"]) -> Bool[Array, "rows/2 cols/2"]:
 
 def read(field: Int[Array, "rows cols"], cells: Int[Array, "*n 2"]) -> Int[Array, "*n"]:
     """The field at `cells`; `far` off the grid."""
-    return field.at[cells[..., 0], cells[..., 1]].get(
-        mode="fill", fill_value=far(), wrap_negative_indices=False
+    return _read(field, cells[..., 0], cells[..., 1])
+
+
+def _read(field: Int[Array, "rows cols"], row: Int[Array, "*n"], col: Int[Array, "*n"]) -> Array:
+    inside = (row >= 0) & (row < field.shape[0]) & (col >= 0) & (col < field.shape[1])
+    place = jnp.where(inside, row * field.shape[1] + col, 0)
+    found = field.ravel().at[place].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return jnp.where(inside, found, far())
+
+
+def by_way_of_a_neighbour(
+    field: Int[Array, "rows cols"], cells: Int[Array, "*n 2"]
+) -> Int[Array, "*n"]:
+    """The distance to cells that need not be passable themselves."""
+    through = (
+        _read(field, cells[..., 0] + down, cells[..., 1] + across) + cost
+        for (down, across), cost in zip(NEIGHBOURS.tolist(), NEIGHBOUR_COSTS.tolist(), strict=True)
     )
+    return functools.reduce(jnp.minimum, through)
 
 
-def step_towards_source(
-    field: Int[Array, "rows cols"], cell: Int[Array, "2"]
-) -> tuple[Int[Array, "2"], Int[Array, ""]]:
-    """The neighbour through which `cell` is nearest the source, and its distance that way."""
+def step_towards_source(field: Int[Array, "rows cols"], cell: Int[Array, "2"]) -> Int[Array, "2"]:
+    """The neighbour through which `cell` is nearest the source."""
     neighbours = cell[None] + NEIGHBOURS
-    through = read(field, neighbours) + _NEIGHBOUR_COSTS
-    return neighbours[jnp.argmin(through)], through.min()
+    through = read(field, neighbours) + NEIGHBOUR_COSTS
+    return neighbours[jnp.argmin(through)]
 
 
 def trace_route(
-    field: Int[Array, "rows cols"], end: Int[Array, "2"], capacity: int
+    field: Int[Array, "rows cols"], end: Int[Array, "2"], capacity: int, needed: lanes.Flag = True
 ) -> tuple[Int[Array, "capacity 2"], Int[Array, ""]]:
     """The first `capacity` cells of a shortest route from the source to `end`, and their count.
 
     The last cell is repeated to fill the array. `end` must be reachable.
     """
+    plain = functools.partial(_walk_back, capacity=capacity)
+    kernel = functools.partial(field_kernels.walk_back, capacity=capacity)
+    ring, count = kernels.per_lane(plain, kernel, needed, field, end)
+    kept = jnp.minimum(count, capacity)
+    return ring[(count - 1 - jnp.minimum(jnp.arange(capacity), kept - 1)) % capacity], kept
+
+
+@functools.partial(jax.jit, static_argnames="capacity")
+def _walk_back(
+    field: Int[Array, "rows cols"], end: Int[Array, "2"], capacity: int
+) -> tuple[Int[Array, "capacity 2"], Int[Array, ""]]:
+    """The cells from `end` to the source, written round a ring, and how many there were."""
 
     def back(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         ring, count, cell = carry
-        cell, _ = step_towards_source(field, cell)
+        cell = step_towards_source(field, cell)
         return ring.at[count % capacity].set(cell), count + 1, cell
 
     def away(carry: tuple[Array, Array, Array]) -> Array:
@@ -151,6 +190,4 @@ def trace_route(
         return (distance > 0) & (distance < far())
 
     start = jnp.broadcast_to(end, (capacity, 2)), jnp.int32(1), end
-    ring, count, _ = lax.while_loop(away, back, start)
-    kept = jnp.minimum(count, capacity)
-    return ring[(count - 1 - jnp.minimum(jnp.arange(capacity), kept - 1)) % capacity], kept
+    return lax.while_loop(away, back, start)[:2]

@@ -1,15 +1,22 @@
 """Frontiers: the unknown cells beside reachable free space, grouped when within 0.25 m."""
 
+import functools
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int, UInt32
 
+from presca_jax.navigation.frontier_kernel import list_and_group
 from presca_jax.navigation.world import dilate, disc
+from presca_jax.nn import kernels
+from presca_jax.nn.lanes import Flag, while_any
 
 GROUPING_CELLS = 2.5
+# Each link is listed once, from the later cell to the earlier.
+_EARLIER = np.array_split(disc(GROUPING_CELLS), 2)[0][:-1]
 
 
 class FrontierCells(NamedTuple):
@@ -22,34 +29,45 @@ class FrontierCells(NamedTuple):
 
 
 def find_frontiers(
-    reachable: Bool[Array, "rows cols"], unknown: Bool[Array, "rows cols"], capacity: int
+    reachable: Bool[Array, "rows cols"],
+    unknown: Bool[Array, "rows cols"],
+    capacity: int,
+    needed: Flag = True,
 ) -> FrontierCells:
     """Lists and groups the first `capacity` cells of `unknown` that touch `reachable`.
 
     The grid is packed into bits, where counting finds both the k-th cell and a cell's place in
     the list. The grouping then works on the list alone, however large the map.
     """
-    rows, cols = unknown.shape
+    cols = unknown.shape[1]
     words = _pack((dilate(reachable, 1.5) & unknown).ravel())
-    counts = lax.population_count(words).astype(jnp.int32)
-    ends = jnp.cumsum(counts)
-    starts = ends - counts
+    ends = jnp.cumsum(lax.population_count(words).astype(jnp.int32))
+    plain = functools.partial(_list_and_group, cols=cols, capacity=capacity)
+    kernel = functools.partial(list_and_group, **plain.keywords, earlier=_EARLIER)
+    flat, label = kernels.per_lane(plain, kernel, needed, words, ends)
+    cells = jnp.where(
+        np.array([[True, False]]), lax.div(flat, cols)[:, None], lax.rem(flat, cols)[:, None]
+    )
+    return FrontierCells(cells, label, jnp.arange(capacity) < ends[-1], ends[-1] > capacity)
 
+
+@functools.partial(jax.jit, static_argnames=("cols", "capacity"))
+def _list_and_group(
+    words: UInt32[Array, " words"], ends: Int[Array, " words"], cols: int, capacity: int
+) -> tuple[Int[Array, " capacity"], Int[Array, " capacity"]]:
+    """Each listed cell's place in the flattened grid, and its label."""
+    starts = ends - lax.population_count(words).astype(jnp.int32)
     index = jnp.arange(capacity)
     valid = index < ends[-1]
     word = jnp.minimum(jnp.searchsorted(ends, index, side="right"), len(words) - 1)
-    flat = 32 * word + _nth_set_bit(words[word], index - starts[word])
-    cells = jnp.where(valid[:, None], jnp.stack(jnp.divmod(flat, cols), axis=-1), 0)
+    flat = jnp.where(valid, 32 * word + _nth_set_bit(words[word], index - starts[word]), 0)
 
-    # Each link is listed once, from the later cell to the earlier.
-    earlier = np.array_split(disc(GROUPING_CELLS), 2)[0][:-1]
-    row, col = cells[None, :, 0] + earlier[:, :1], cells[None, :, 1] + earlier[:, 1:]
+    row, col = (flat // cols)[None] + _EARLIER[:, :1], (flat % cols)[None] + _EARLIER[:, 1:]
     inside = valid[None] & (row >= 0) & (col >= 0) & (col < cols)
-    at = jnp.clip(row * cols + col, 0, rows * cols - 1)
+    at = jnp.clip(row * cols + col, 0, 32 * len(words) - 1)
     bits, bit = words[at >> 5], (at & 31).astype(jnp.uint32)
     place = starts[at >> 5] + _count_below(bits, bit)
-    linked = jnp.where(inside & ((bits >> bit) & 1 == 1), place, index[None])
-    return FrontierCells(cells, _components(linked), valid, overflow=ends[-1] > capacity)
+    return flat, _components(jnp.where(inside & ((bits >> bit) & 1 == 1), place, index[None]))
 
 
 def _pack(mask: Bool[Array, " n"]) -> UInt32[Array, " words"]:
@@ -72,7 +90,7 @@ def _components(linked: Int[Array, "links n"]) -> Int[Array, " n"]:
     """The least index in each node's component, by hooking roots and jumping pointers."""
 
     def flatten(label: Array) -> Array:
-        return lax.while_loop(lambda x: jnp.any(x[x] != x), lambda x: x[x], label)
+        return while_any(lambda x: jnp.any(x[x] != x), lambda x: x[x], label)
 
     def extremes(label: Array) -> tuple[Array, Array]:
         around = label[linked]
@@ -84,4 +102,4 @@ def _components(linked: Int[Array, "links n"]) -> Int[Array, " n"]:
         return label, *extremes(label)
 
     label = flatten(linked.min(axis=0))
-    return lax.while_loop(lambda c: jnp.any(c[1] != c[2]), hook, (label, *extremes(label)))[0]
+    return while_any(lambda c: jnp.any(c[1] != c[2]), hook, (label, *extremes(label)))[0]

@@ -64,7 +64,7 @@ class GridMap:
 
     def to_file_cells(self, positions: np.ndarray) -> np.ndarray:
         """From the simulator's rows and columns to this map's."""
-        return positions if self._scale == 1 else (positions + 0.5) * self._scale - 0.5
+        return to_file_cells(positions, self.resolution)
 
     def to_metres(self, cells: np.ndarray) -> np.ndarray:
         """From this map's rows and columns to x and y in its frame."""
@@ -104,8 +104,7 @@ class GridMap:
 
     @property
     def _scale(self) -> float:
-        """This map's cells in one of the simulator's. A float32 0.1 counts as 0.1."""
-        return round(CELL_M / self.resolution, 6)
+        return _scale_of(self.resolution)
 
     @property
     def _rotation(self) -> np.ndarray:
@@ -169,6 +168,16 @@ class GridMap:
             f"{self.name} has no room for the robot, which keeps 0.25 m from walls and unknown "
             "space. Check its resolution, and which of its cells are free."
         )
+
+
+def to_file_cells(positions: np.ndarray, resolution: float) -> np.ndarray:
+    scale = _scale_of(resolution)
+    return positions if scale == 1 else (positions + 0.5) * scale - 0.5
+
+
+def _scale_of(resolution: float) -> float:
+    """A map's cells in one of the simulator's. A float32 0.1 counts as 0.1."""
+    return round(CELL_M / resolution, 6)
 
 
 def _show(point: tuple[float, float] | np.ndarray) -> str:

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 from presca_jax.navigation.fields import trace_route
 from presca_jax.navigation.laser import RevealedMap
 from presca_jax.navigation.world import STEP_CELLS, nearest_cell, window
+from presca_jax.nn.lanes import Flag
 
 ROUTE_CELLS = 512
 _LOOKAHEAD = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 26, 31, 36], np.int32)
@@ -30,8 +31,8 @@ class Route(NamedTuple):
     aim: Int[Array, ""]
 
 
-def route_to(from_robot: Int[Array, "rows cols"], end: Int[Array, "2"]) -> Route:
-    return Route(*trace_route(from_robot, end, ROUTE_CELLS), aim=jnp.int32(0))
+def route_to(from_robot: Int[Array, "rows cols"], end: Int[Array, "2"], needed: Flag) -> Route:
+    return Route(*trace_route(from_robot, end, ROUTE_CELLS, needed), aim=jnp.int32(0))
 
 
 def steer(

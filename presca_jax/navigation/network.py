@@ -86,8 +86,8 @@ def _activate(x: Array, train: bool, pool: bool = False) -> Array:
 
 def _convolution(views: int, train: bool) -> convolutions.Convolution:
     """Loops take a few views at a time. Larger batches would outgrow the cache as products."""
-    if jax.default_backend() == "cpu" and views <= 8:
-        return convolutions.by_matmul
+    if views <= 8:
+        return convolutions.of_few_images
     return convolutions.for_training(convolutions.plain) if train else convolutions.plain
 
 

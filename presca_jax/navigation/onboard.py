@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.errors import PrescaError
@@ -135,9 +136,11 @@ def _decide(
         return centred_inputs(centred, goal, view)
 
     blank = decision.no_beliefs(capacities(cells.shape)[0], estimator.config)
-    subgoals = survey(revealed, from_robot, goal).subgoals
+    found = survey(revealed, from_robot, goal)
     beliefs = decision.estimate(
-        estimator, look, decision.carry_over(blank, subgoals, position, revealed, goal)
+        estimator,
+        Partial(look),
+        decision.carry_over(blank, found.subgoals, position, revealed, goal),
     )
-    chosen = decision.least_expected_cost(beliefs, from_robot)
+    chosen = decision.least_expected_cost(beliefs, found.known_space)
     return beliefs._replace(chosen=chosen), fields.read(from_robot, goal) < fields.far()

@@ -72,7 +72,7 @@ def decision_in_force(
 
 def inspect(state: State, world: World) -> Situation:
     """Lays out one of the states that `decisions` yields."""
-    which, distances, cells, slot = jax.device_get(_measure(state, world))
+    which, distances, cells, slot = jax.device_get(measure(state, world))
     step, path, revealed, beliefs = jax.device_get(
         (state.step, state.path, state.revealed, state.beliefs)
     )
@@ -97,10 +97,11 @@ def inspect(state: State, world: World) -> Situation:
 
 
 @stored_jit
-def _measure(state: State, world: World) -> tuple[Array, Distances, Array, Array]:
-    from_robot, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
+def measure(state: State, world: World) -> tuple[Array, Distances, Array, Array]:
+    """The slots planned over and their distances; then the frontier cells, and each one's slot."""
+    _, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
     found, which = surveyed(), decision.planned_slots(state.beliefs)
-    distances = distances_among(state.beliefs.subgoals, which, from_robot)
+    distances = distances_among(state.beliefs.subgoals, which, found.known_space)
     return which, distances, found.frontiers.cells, found.slot
 
 

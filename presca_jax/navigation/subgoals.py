@@ -9,12 +9,14 @@ import numpy as np
 from jax import lax, vmap
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-from presca_jax.navigation import fields
+from presca_jax.navigation import by_slot, fields
 from presca_jax.navigation.frontiers import FrontierCells, find_frontiers
 from presca_jax.navigation.laser import RevealedMap
 from presca_jax.navigation.ordering import Distances
 from presca_jax.navigation.world import CELL_M
+from presca_jax.nn.lanes import Flag
 
+_REACHABLE, _BLOCKED, _SEEN, _UNKNOWN = np.arange(4, dtype=np.uint8)
 _FIRST_CROSSING, _ANY_CROSSING = 6, fields.far() // fields.TOLL - 1
 
 
@@ -37,6 +39,7 @@ class Survey(NamedTuple):
     frontiers: FrontierCells
     slot: Int[Array, " capacity"]  # each frontier cell's subgoal, or the number of slots
     cell_distance: Float[Array, " capacity"]  # from the robot to each frontier cell
+    known_space: Bool[Array, "rows/2 cols/2"]  # where the robot can go, on the halved grid
     overflow: Bool[Array, ""]
 
 
@@ -51,33 +54,37 @@ def no_subgoals(slots: int) -> Subgoals:
     return Subgoals(jnp.zeros(slots, bool), cells, cells, lengths, lengths, size, fingerprint)
 
 
-def robot_field(revealed: RevealedMap, at: Int[Array, "2"]) -> Int[Array, "rows cols"]:
+def robot_field(
+    revealed: RevealedMap, at: Int[Array, "2"], needed: Flag = True
+) -> Int[Array, "rows cols"]:
     """Distances from the robot through the free space that it knows, at full resolution."""
     tolls = revealed.marks.tolls if revealed.marks else None
-    return fields.distance_field(revealed.seen & ~revealed.blocked, at, tolls)
+    return fields.distance_field(revealed.seen & ~revealed.blocked, at, tolls, needed)
 
 
 def outlook(
-    revealed: RevealedMap, at: Int[Array, "2"], goal: Int[Array, "2"]
+    revealed: RevealedMap, at: Int[Array, "2"], goal: Int[Array, "2"], needed: Flag = True
 ) -> tuple[Int[Array, "rows cols"], Callable[[], Survey]]:
     """Distances to where the robot is willing to go, and a way to get the subgoals there.
 
     With a preference, it allows itself no costly cell at first. While that leaves no way that
     could lead to the goal, it doubles the allowance.
     """
-    everywhere = robot_field(revealed, at)
+    everywhere = robot_field(revealed, at, needed)
     if revealed.marks is None:
-        return everywhere, lambda: survey(revealed, everywhere, goal)
+        explores = needed & (fields.read(everywhere, goal) >= fields.far())
+        return everywhere, lambda: survey(revealed, everywhere, goal, needed=explores)
 
     def within(allowance: Array) -> tuple[Array, Array, Survey]:
         field = jnp.where(fields.crossings(everywhere) <= allowance, everywhere, fields.far())
         more = jnp.clip(2 * allowance, _FIRST_CROSSING, _ANY_CROSSING)
         more = jnp.where(allowance < _ANY_CROSSING, more, -1)
-        return more, field, survey(revealed, field, goal, allowance)
+        return more, field, survey(revealed, field, goal, allowance, needed)
 
     def is_stuck(tried: tuple[Array, Array, Survey]) -> Array:
         more, field, found = tried
-        return (more >= 0) & ~found.subgoals.valid[0] & (fields.read(field, goal) >= fields.far())
+        has_way = found.subgoals.valid[0] | (fields.read(field, goal) < fields.far())
+        return needed & (more >= 0) & ~has_way
 
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(within, jnp.int32(0)))
     untried = (blank[0], jnp.full_like(everywhere, fields.far()), blank[2])
@@ -90,21 +97,24 @@ def survey(
     from_robot: Int[Array, "rows cols"],
     goal: Int[Array, "2"],
     allowance: Int[Array, ""] | int = _ANY_CROSSING,
+    needed: Flag = True,
 ) -> Survey:
     """Finds the subgoals. A frontier that the known walls cut off from the goal is not one.
 
     Nor is one whose optimistic route crosses more costly cells than another's, or than `allowance`.
     """
     slots, capacity = capacities(from_robot.shape)
-    reachable = from_robot < fields.far()
-    beyond = ~reachable & ~revealed.blocked
-    frontiers = find_frontiers(reachable, beyond & ~revealed.seen, capacity)
-    cells, index = frontiers.cells, jnp.arange(capacity)
+    # The three grids are read once, into a byte for each cell.
+    out_of_reach = jnp.where(revealed.blocked, _BLOCKED, jnp.where(revealed.seen, _SEEN, _UNKNOWN))
+    kind = lax.optimization_barrier(jnp.where(from_robot < fields.far(), _REACHABLE, out_of_reach))
+    reachable, beyond = kind == _REACHABLE, kind >= _SEEN
+    frontiers = find_frontiers(reachable, kind == _UNKNOWN, capacity, needed)
+    cells = frontiers.cells
 
     tolls = fields.TOLL * jnp.int32(revealed.marks.concepts > 0) if revealed.marks else None
-    from_goal = fields.distance_field(fields.halve(beyond), goal // 2, tolls)
+    from_goal = fields.distance_field(fields.halve(beyond), goal // 2, tolls, needed)
     onward, is_open = fields.read(from_goal, cells // 2), frontiers.valid
-    gates, there = vmap(fields.step_towards_source, (None, 0))(from_robot, cells)
+    there = fields.by_way_of_a_neighbour(from_robot, cells)
     if revealed.marks:
         crossed = fields.crossings(there) + 2 * fields.crossings(onward)
         is_open &= crossed <= jnp.min(crossed, initial=allowance, where=is_open)
@@ -118,29 +128,27 @@ def survey(
     slot = jnp.full(capacity, slots).at[labels].set(jnp.where(valid, jnp.arange(slots), slots))
     slot = slot[frontiers.label]
 
-    def total(values: Array) -> Array:
-        return jnp.zeros((slots, *values.shape[1:]), values.dtype).at[slot].add(values, mode="drop")
-
-    def cell_with_least(values: Array) -> Array:
-        is_least = values == least_by_slot(values, slot, slots)[slot]
-        first = jnp.full(slots, capacity - 1)
-        return first.at[jnp.where(is_least, slot, slots)].min(index, mode="drop")
-
-    size = total(jnp.ones_like(slot))
-    middle = total(cells) / jnp.maximum(size, 1)[:, None]
-    centre = cell_with_least(jnp.square(cells - middle[slot]).sum(axis=1))
-    exit_ = cell_with_least(through)
+    size, *sums, fingerprint = by_slot.totals(
+        jnp.stack([jnp.ones_like(slot), *cells.T, _scramble(cells).view(jnp.int32)]), slot, slots
+    )
+    row, col = (total / jnp.maximum(size, 1) for total in sums)
+    centre = by_slot.first_least(
+        lambda of: jnp.square(cells[:, 0] - row[of]) + jnp.square(cells[:, 1] - col[of]),
+        slot,
+        slots,
+    )
+    exit_ = by_slot.first_least(lambda _: through, slot, slots)
     subgoals = Subgoals(
         valid=valid,
         centre=cells[centre],
-        gate=gates[exit_],
+        gate=vmap(fields.step_towards_source, (None, 0))(from_robot, cells[exit_]),
         robot_distance=jnp.where(valid, to_cell[exit_], 0.0),
         goal_distance=jnp.where(valid, to_goal[exit_], 0.0),
         size=size,
-        fingerprint=total(_scramble(cells)),
+        fingerprint=fingerprint.view(jnp.uint32),
     )
     overflow = frontiers.overflow | (jnp.isfinite(by_label).sum() > slots)
-    return Survey(subgoals, frontiers, slot, to_cell, overflow)
+    return Survey(subgoals, frontiers, slot, to_cell, fields.halve(reachable), overflow)
 
 
 def context_of(subgoals: Subgoals, goal: Int[Array, "2"]) -> Float[Array, "slots context"]:
@@ -155,13 +163,6 @@ def context_of(subgoals: Subgoals, goal: Int[Array, "2"]) -> Float[Array, "slots
     return jnp.where(valid[:, None], logs - 2.0, 0.0)
 
 
-def least_by_slot(
-    values: Float[Array, " capacity"], slot: Int[Array, " capacity"], slots: int
-) -> Float[Array, " slots"]:
-    """The least of `values` over each subgoal's frontier cells."""
-    return jnp.full(slots, jnp.inf).at[slot].min(values, mode="drop")
-
-
 def _scramble(cells: Int[Array, "n 2"]) -> UInt32[Array, " n"]:
     """Hashes each cell, so that a sum tells sets of cells apart."""
     x = (cells[:, 0] * 4096 + cells[:, 1]).astype(jnp.uint32)
@@ -171,16 +172,14 @@ def _scramble(cells: Int[Array, "n 2"]) -> UInt32[Array, " n"]:
 
 
 def distances_among(
-    subgoals: Subgoals, which: Int[Array, " n"], from_robot: Int[Array, "rows cols"]
+    subgoals: Subgoals, which: Int[Array, " n"], known_space: Bool[Array, "rows/2 cols/2"]
 ) -> Distances:
     """The distances for the slots `which`; those between subgoals are on the halved grid."""
-    n, valid = len(which), subgoals.valid[which]
+    valid = subgoals.valid[which]
     gates = jnp.where(valid[:, None], subgoals.gate[which], subgoals.gate[which[0]][None]) // 2
-    # Symmetry gives the last subgoal's row for free. Lanes come in the sizes that vectorise well.
-    lanes = 4 if n <= 5 else 16
-    sources = gates[np.minimum(np.arange(lanes), n - 1)]
-    between = fields.distance_fields(fields.halve(from_robot < fields.far()), sources, jnp.int16)
-    upper = jnp.triu(2 * fields.in_cells(between[gates[:, 0], gates[:, 1], : n - 1]).T, 1)
+    # Symmetry gives the last subgoal's row for free.
+    between = fields.distance_fields(known_space, gates[:-1], jnp.int16)
+    upper = jnp.triu(2 * fields.in_cells(between[gates[:, 0], gates[:, 1]]).T, 1)
     upper = jnp.pad(upper, ((0, 1), (0, 0)))
     robot = subgoals.robot_distance[which]
     # Going by way of the robot is always possible, which also covers what int16 cannot hold.

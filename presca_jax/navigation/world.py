@@ -7,6 +7,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt8
 
+from presca_jax.nn.accelerator import by_platform
+
 CELL_M = 0.1
 CLEARANCE_CELLS = 2.5
 STEP_CELLS = 1.8
@@ -94,12 +96,19 @@ def roomy(cells: UInt8[Array, "rows cols"]) -> Bool[Array, "rows cols"]:
 
 def window(grid: Array, centre: Int[Array, "2"], radius: int, fill: int) -> Array:
     """The square within `radius` of `centre`, holding `fill` where it overhangs the grid."""
-    size, corner = _overlap(grid, centre, radius)
-    inside = lax.dynamic_slice(grid, corner, size)
     side = 2 * radius + 1
-    canvas = jnp.full((2 * side, 2 * side), fill, grid.dtype)
-    canvas = lax.dynamic_update_slice(canvas, inside, corner - centre + 2 * radius)
-    return canvas[radius : radius + side, radius : radius + side]
+
+    def by_copying() -> Array:
+        size, corner = _overlap(grid, centre, radius)
+        inside = lax.dynamic_slice(grid, corner, size)
+        canvas = jnp.full((2 * side, 2 * side), fill, grid.dtype)
+        canvas = lax.dynamic_update_slice(canvas, inside, corner - centre + 2 * radius)
+        return canvas[radius : radius + side, radius : radius + side]
+
+    def fused_with_its_readers() -> Array:
+        return lax.dynamic_slice(jnp.pad(grid, radius, constant_values=fill), centre, (side, side))
+
+    return by_platform(cpu=by_copying, gpu=fused_with_its_readers)
 
 
 def stamp(
@@ -110,7 +119,9 @@ def stamp(
     size, corner = _overlap(grid, centre, radius)
     aligned = lax.dynamic_slice(jnp.pad(patch, radius), corner - centre + 2 * radius, size)
     before = lax.dynamic_slice(grid, corner, size)
-    return lax.dynamic_update_slice(grid, before | aligned, corner), jnp.any(aligned & ~before)
+    # Without the barrier, a GPU works the patch out twice.
+    after, is_new = lax.optimization_barrier((before | aligned, jnp.any(aligned & ~before)))
+    return lax.dynamic_update_slice(grid, after, corner), is_new
 
 
 def _overlap(

@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from presca_jax.nn.accelerator import by_platform
+
 Images = Float[Array, "batch h w _"]
 Kernel = Float[Array, "3 3 inputs outputs"]
 Convolution = Callable[..., Images]
@@ -26,6 +28,10 @@ def by_matmul(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
     padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
     shifts = [padded[:, r : r + height, c : c + width] for r in range(3) for c in range(3)]
     return jnp.concatenate(shifts, axis=-1) @ kernel.reshape(-1, kernel.shape[-1])
+
+
+def of_few_images(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
+    return by_platform(x, kernel, cpu=by_matmul, gpu=plain)
 
 
 def blocked(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:

@@ -1,9 +1,10 @@
 """One piece of work a core: compiled programs release the interpreter's lock."""
 
 import contextlib
+import contextvars
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import jax
@@ -15,16 +16,18 @@ R = TypeVar("R")
 @contextlib.contextmanager
 def other_cores(*, spare: int = 1) -> Iterator[Callable[..., Future[Any]]]:
     """Gives a `submit`. Leaving waits for the work that has begun, and drops the rest."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(max(1, (cores or 1) - spare))
+    pool = ThreadPoolExecutor(max(1, _core_count() - spare))
     device = jax.config.values["jax_default_device"]  # which a new thread does not inherit
 
     def there(work: Callable[..., R], *arguments: Any, **options: Any) -> R:
         with jax.default_device(device):
             return work(*arguments, **options)
 
+    def submit(*arguments: Any, **options: Any) -> Future[Any]:
+        return pool.submit(contextvars.copy_context().run, there, *arguments, **options)
+
     try:
-        yield lambda *arguments, **options: pool.submit(there, *arguments, **options)
+        yield submit
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -35,3 +38,40 @@ def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         pending = [submit(work, item) for item in items][::-1]
         while pending:
             yield pending.pop().result()
+
+
+def on_all_devices(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map`, in the order of ending, with one item at a time on each GPU or each core of a CPU.
+
+    Items are drawn only as they are needed.
+    """
+    free, running = places(), dict[Future[R], jax.Device]()
+
+    def there(device: jax.Device, item: T) -> R:
+        with jax.default_device(device):
+            return work(item)
+
+    def ended() -> Iterator[R]:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            free.append(running.pop(future))
+            yield future.result()
+
+    with ThreadPoolExecutor(len(free)) as pool:
+        for item in items:
+            if not free:
+                yield from ended()
+            device = free.pop(0)
+            running[pool.submit(contextvars.copy_context().run, there, device, item)] = device
+        while running:
+            yield from ended()
+
+
+def places() -> list[jax.Device]:
+    """A device for each piece of work that can run at once."""
+    devices = jax.local_devices()
+    count = max(_core_count(), len(devices)) if devices[0].platform == "cpu" else len(devices)
+    return [devices[index % len(devices)] for index in range(count)]
+
+
+def _core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -21,6 +21,13 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
 
 
+class ComputeConfig(Config, frozen=True, kw_only=True):
+    """The base of the commands that learn, train or run episodes."""
+
+    accelerator: bool | None = None
+    """Whether to take the batched path that suits a GPU. Unset: yes, unless the device is a CPU."""
+
+
 class Address(Config, frozen=True, kw_only=True):
     """Where a page is served. It is no part of a run's config, so a run can resume elsewhere."""
 

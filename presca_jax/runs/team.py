@@ -16,7 +16,7 @@ from jax.experimental import multihost_utils
 from presca_jax.errors import PrescaError
 from presca_jax.runs import gpus
 from presca_jax.runs.config import C, Config
-from presca_jax.runs.workdir import Job, Result, default_workdir, execute, read_result
+from presca_jax.runs.workdir import Job, Result, default_workdir, execute, on_its_path, read_result
 
 T = TypeVar("T")
 _EXCHANGE_TIMEOUT_MS = 300_000
@@ -117,7 +117,8 @@ def execute_jointly(job: Job[C], config: C, workdir: str | Path | None) -> tuple
     place = Path(workdir) if workdir else default_workdir(job, config)
     if not is_leader():
         if (word := _tell(_Word.DONE)) == _Word.RUN:
-            with contextlib.suppress(PrescaError):  # the leader meets the same, and reports it
+            # The leader meets the same error, and reports it.
+            with contextlib.suppress(PrescaError), on_its_path(config):
                 job.run(config, place)
             word = _tell(_Word.DONE)
         if word == _Word.REFUSED:

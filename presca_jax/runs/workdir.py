@@ -14,7 +14,16 @@ import filelock
 import tomli_w
 
 from presca_jax.errors import PrescaError
-from presca_jax.runs.config import C, as_tree, build, changes, flatten, read_settings
+from presca_jax.runs.config import (
+    C,
+    ComputeConfig,
+    Config,
+    as_tree,
+    build,
+    changes,
+    flatten,
+    read_settings,
+)
 from presca_jax.runs.provenance import provenance
 from presca_jax.storage.files import Format, digest_path, read_json, write_json, write_text
 
@@ -90,10 +99,17 @@ def _started(job: Job[C], config: C, workdir: str | Path | None) -> Iterator[Pat
             settings = {"command": job.command} | as_tree(config)
             write_text(workdir / "config.toml", tomli_w.dumps(settings))
         try:
-            yield workdir
+            with on_its_path(config):
+                yield workdir
         except PrescaError:
             _forget_if_empty(workdir)
             raise
+
+
+def on_its_path(config: Config) -> contextlib.AbstractContextManager[None]:
+    from presca_jax.nn import accelerator  # it loads JAX, which `status` does without
+
+    return accelerator.selected(config.accelerator if isinstance(config, ComputeConfig) else None)
 
 
 @contextlib.contextmanager

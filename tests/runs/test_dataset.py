@@ -3,7 +3,7 @@ from presca_jax.runs.navigation import dataset
 
 def test_runs_that_share_a_folder_divide_its_shards(tmp_path):
     a, b, c = shards = [(tmp_path / "shared" / f"{name}.npz", range(1)) for name in "abc"]
-    first, second = dataset._each_alone(shards), dataset._each_alone(shards)
-    assert [next(first), next(second), next(second)] == [a, b, c]
+    first, second = dataset._each_alone(shards, 1), dataset._each_alone(shards, 2)
+    assert [next(first), next(second)] == [[a], [b, c]]
     first.close()  # as when its process dies: the other run takes over its shard
-    assert list(second) == [a]
+    assert list(second) == [[a]]

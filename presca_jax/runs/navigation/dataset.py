@@ -1,6 +1,7 @@
 """Collects training data into shards on disk, so that an interrupted run loses little."""
 
 import collections
+import contextlib
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import checkpoint, experience, floors
+from presca_jax.navigation import checkpoint, episode_batch, experience, floors
 from presca_jax.navigation.episode import MAX_STEPS, RobotConfig
 from presca_jax.navigation.estimator import View
 from presca_jax.navigation.experience import COMPARED, Comparison
@@ -23,7 +24,6 @@ from presca_jax.navigation.ordering import Distances
 from presca_jax.navigation.pieces import cut_world
 from presca_jax.navigation.training import Maps
 from presca_jax.navigation.world import WALL, World
-from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs import team
 from presca_jax.runs.progress import progress
 from presca_jax.storage import files
@@ -32,6 +32,7 @@ from presca_jax.storage.checkpoints import wait_for_all
 GENERATED = {"maze": numbered_maze, "office": numbered_office}
 SHARD = files.Format("navigation experience")
 _EPISODES_PER_SHARD = 50
+_Shard = tuple[Path, range]
 _Episodes = Annotated[int, msgspec.Meta(ge=0, le=100_000)]
 
 
@@ -46,6 +47,7 @@ class DataConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     driver: str | None = None  # a checkpoint whose runs replace the optimistic planner's
     map_side: MapSide = 0  # records a map that the network does not read, to share data with one
     folder: str | None = None  # where runs share their data; by default, inside the workdir
+    lanes: episode_batch.LaneCount | None = None  # episodes vmapped on a device
 
 
 class Dataset(NamedTuple):
@@ -87,10 +89,12 @@ def gather(
         )
     options = (robot, config.every, config.max_steps, map_side, config.drawn)
 
-    def run(index: int) -> list[Comparison]:
-        return experience.collect(worlds[index], index, driver, *options)
+    lanes = config.lanes or episode_batch.default_lanes()
 
-    def shard(first: int) -> tuple[Path, range]:
+    def run(indices: list[int]) -> dict[int, list[Comparison]]:
+        return experience.collect({i: worlds[i] for i in indices}, driver, *options, lanes=lanes)
+
+    def shard(first: int) -> _Shard:
         indices = range(first, min(first + _EPISODES_PER_SHARD, len(worlds)))
         contents = [files.digest_array(part) for index in indices for part in worlds[index]]
         identity = repr((first, *options, driver_digest, contents)).encode()
@@ -98,11 +102,15 @@ def gather(
 
     shards = [shard(first) for first in range(0, len(worlds), _EPISODES_PER_SHARD)]
     with progress("Collecting", len(worlds)) as advance:
-        for path, indices in _each_alone(team.my_share(shards)):
-            if not path.exists():
-                found = [one for episode in on_all_cores(run, indices) for one in episode]
+        for claimed in _each_alone(team.my_share(shards), -(-4 * lanes // _EPISODES_PER_SHARD)):
+            missing = [(path, indices) for path, indices in claimed if not path.exists()]
+            wanted = [index for _, indices in missing for index in indices]
+            shares = episode_batch.on_every_device(run, wanted, lanes)
+            runs = {index: found for share in shares for index, found in share.items()}
+            for path, indices in missing:
+                found = [one for index in indices for one in runs[index]]
                 files.write_npz(path, SHARD, _to_arrays(experience.stack(found)) if found else {})
-            advance(len(indices))
+            advance(sum(len(indices) for _, indices in claimed))
     wait_for_all()
     stored = (files.read_npz(path, SHARD) for path, _ in shards)
     if not (parts := [_from_arrays(arrays) for arrays in stored if arrays]):
@@ -110,19 +118,25 @@ def gather(
     return Dataset(jax.tree.map(lambda *x: np.concatenate(x), *parts), _stacked(worlds))
 
 
-def _each_alone(shards: Iterable[tuple[Path, range]]) -> Iterator[tuple[Path, range]]:
-    """Locks each missing shard in turn, leaving until last those that another run is collecting."""
+def _each_alone(shards: Iterable[_Shard], at_once: int) -> Iterator[list[_Shard]]:
+    """Locks a few missing shards at a time, leaving until last those that another run has locked.
+
+    It waits for a lock only while it holds none, so two runs cannot wait for each other.
+    """
     left = collections.deque((shard, False) for shard in shards)
     while left:
-        (path, indices), must_wait = left.popleft()
-        if path.exists():
-            yield path, indices
-            continue
-        try:
-            with filelock.FileLock(path.with_name(f".{path.stem}.lock"), blocking=must_wait):
-                yield path, indices
-        except filelock.Timeout:
-            left.append(((path, indices), True))
+        with contextlib.ExitStack() as locks:
+            claimed: list[_Shard] = []
+            while left and len(claimed) < at_once and not (claimed and left[0][1]):
+                (path, indices), must_wait = left.popleft()
+                lock = filelock.FileLock(path.with_name(f".{path.stem}.lock"), blocking=must_wait)
+                try:
+                    if not path.exists():
+                        locks.enter_context(lock)
+                    claimed.append((path, indices))
+                except filelock.Timeout:
+                    left.append(((path, indices), True))
+            yield claimed
 
 
 def _stacked(worlds: Sequence[World]) -> Maps:

@@ -1,23 +1,27 @@
 """`presca evaluate` for the robot: every planner on every episode of a list."""
 
+import collections
 import functools
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import jax
 import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import checkpoint, fleet
+from presca_jax.navigation import checkpoint, episode_batch
 from presca_jax.navigation.aversion import Aversion
 from presca_jax.navigation.decision import PlannerName
 from presca_jax.navigation.episode import State, Status
+from presca_jax.navigation.episode_batch import Driver, LaneCount, run_episodes
 from presca_jax.navigation.episode_files import MAX_EPISODES, REQUIRED, EpisodeRow, read_episodes
 from presca_jax.navigation.map_files import read_map
+from presca_jax.navigation.maps import to_file_cells
 from presca_jax.navigation.world import World
-from presca_jax.nn.cores import on_all_cores
+from presca_jax.nn.cores import on_all_devices
 from presca_jax.runs import team
 from presca_jax.runs.navigation import task, wishes
 from presca_jax.runs.navigation.scores import BASELINE, score
@@ -29,6 +33,7 @@ from presca_jax.storage.checkpoints import wait_for_all
 PATHS = files.Format("navigation paths")
 EPISODES = files.Format("navigation episodes")
 _JOURNALS = "episodes-*.jsonl"
+_SHARE_CELLS = 1 << 30  # bounds the maps that wait in memory for their batch
 _FIGURES = ("cost_m", "outcome", "steps", "clearance_m", "overflowed", "crossed_m", "aligned")
 
 
@@ -43,7 +48,13 @@ class EvaluateConfig(task.RobotRunConfig, frozen=True, kw_only=True):
     map: str | None = None
     count: Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)] = 100
     step: Annotated[int, msgspec.Meta(ge=0)] | Literal["best"] | None = None
-    lanes: Annotated[int, msgspec.Meta(ge=1, le=4096)] | None = None  # episodes vmapped on a device
+    lanes: LaneCount | None = None  # episodes vmapped on a device
+
+
+class _Trip(NamedTuple):
+    world: World
+    resolution: float
+    entry: dict[str, Any]  # its line of the journal, which each planner adds to
 
 
 def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
@@ -51,45 +62,55 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
     robot = task.load_robot(_at_its_step(config))
     episodes, planners = _list_episodes(config), list(dict.fromkeys(config.planners))
     open_map = functools.lru_cache(maxsize=8)(read_map)
-    lanes, devices = config.lanes or fleet.default_lanes(), jax.local_devices()
-
-    def run(rows: Sequence[int]) -> list[dict[str, Any]]:
-        entries: dict[int, dict[str, Any]] = {row: {"row": row} for row in rows}
-        tasks = {}
-        for row in rows:
-            try:
-                grid = open_map(episodes[row].map_source(), config.resolution)
-                tasks[row] = grid, grid.world(*episodes[row].task())
-                warnings = task.warnings_about(config, grid, learned="learned" in planners)
-                entries[row] |= {"paths": {}, "warnings": warnings}
-            except PrescaError as error:
-                entries[row] |= {"error": str(error)} | {
-                    f"{p}_outcome": "invalid" for p in planners
-                }
-        worlds = [world for _, world in tasks.values()]
-        for name in planners:
-            ends = fleet.run_episodes(worlds, robot, name, config.max_steps, lanes)
-            for (row, (grid, world)), end in zip(tasks.items(), ends, strict=True):
-                figures, path = task.outcome_of(end, world)
-                figures |= _keeping_off(end, world, robot.avoid) if robot.avoid else {}
-                entries[row] |= {f"{name}_{key}": value for key, value in figures.items()}
-                entries[row]["paths"][name] = grid.to_file_cells(path).round(4).tolist()
-        return list(entries.values())
-
-    def run_on_a_device(first: int) -> list[dict[str, Any]]:
-        with jax.default_device(devices[first // size % len(devices)]):
-            return run(left[first : first + size])
-
+    lanes = config.lanes or episode_batch.default_lanes()
     finished = {entry["row"] for entry in read_outcomes(workdir)}
     left = [row for row in team.my_share(range(len(episodes))) if row not in finished]
-    size = 1 if lanes == 1 else max(1, min(4 * lanes, -(-len(left) // len(devices))))
+    writing = threading.Lock()
+
+    def record(entry: dict[str, Any]) -> None:
+        with writing:
+            journal.append(workdir / f"episodes-{jax.process_index()}.jsonl", EPISODES, entry)
+            advance(1)
+
+    def trips() -> Iterator[_Trip]:
+        for row in left:
+            try:
+                grid = open_map(episodes[row].map_source(), config.resolution)
+                world = jax.device_get(grid.world(*episodes[row].task()))
+            except PrescaError as error:
+                outcomes = {f"{name}_outcome": "invalid" for name in planners}
+                record({"row": row, "error": str(error)} | outcomes)
+                continue
+            warnings = task.warnings_about(config, grid, learned="learned" in planners)
+            entry = {"row": row, "paths": {}, "warnings": warnings}
+            yield _Trip(world, grid.resolution, entry)
+
+    def run(share: list[_Trip]) -> None:
+        for name in planners:
+            driver, worlds = Driver.of(name, *robot), [trip.world for trip in share]
+            for number, end, _ in run_episodes(worlds, driver, config.max_steps, lanes):
+                world, resolution, entry = share[number]
+                figures, path = task.outcome_of(end, world)
+                figures |= _keeping_off(end, world, robot.avoid) if robot.avoid else {}
+                entry |= {f"{name}_{key}": value for key, value in figures.items()}
+                entry["paths"][name] = to_file_cells(path, resolution).round(4).tolist()
+                if name == planners[-1]:
+                    record(entry)
+
     with progress("Evaluating", len(left)) as advance:
-        for entries in on_all_cores(run_on_a_device, range(0, len(left), size)):
-            for entry in entries:
-                journal.append(workdir / f"episodes-{jax.process_index()}.jsonl", EPISODES, entry)
-            advance(len(entries))
+        list(on_all_devices(run, _shares(trips(), episode_batch.share_size(len(left), lanes))))
     wait_for_all()
     return _conclude(config, workdir, episodes, planners) if team.is_leader() else {}
+
+
+def _shares(trips: Iterable[_Trip], size: int) -> Iterator[list[_Trip]]:
+    """Up to `size` trips on maps of one shape, which can share a batch."""
+    by_shape: dict[tuple[int, ...], list[_Trip]] = collections.defaultdict(list)
+    for trip in trips:
+        (share := by_shape[trip.world.cells.shape]).append(trip)
+        if len(share) >= min(size, _SHARE_CELLS // trip.world.cells.size):
+            yield by_shape.pop(trip.world.cells.shape)
+    yield from by_shape.values()
 
 
 def read_outcomes(workdir: Path) -> list[dict[str, Any]]:

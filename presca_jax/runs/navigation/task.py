@@ -20,13 +20,18 @@ from presca_jax.navigation.episode import (
 from presca_jax.navigation.map_files import read_map
 from presca_jax.navigation.maps import Frame, GridMap
 from presca_jax.navigation.world import CELL_M, GREEN_PATH, WALL, World
-from presca_jax.runs.config import Config
+from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.navigation import wishes
 
-_OUTCOMES = {Status.RUNNING: "out of steps", Status.REACHED: "reached", Status.NO_ROUTE: "no route"}
+_OUTCOMES = {
+    Status.RUNNING: "out of steps",
+    Status.REACHED: "reached",
+    Status.NO_ROUTE: "no route",
+    Status.BAD_ESTIMATE: "bad estimate",
+}
 
 
-class RobotRunConfig(Config, frozen=True, kw_only=True):
+class RobotRunConfig(ComputeConfig, frozen=True, kw_only=True):
     checkpoint: str = "maze"
     resolution: Annotated[float, msgspec.Meta(gt=0)] | None = None
     max_steps: Annotated[int, msgspec.Meta(ge=1, le=MAX_STEPS)] = MAX_STEPS

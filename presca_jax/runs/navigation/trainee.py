@@ -16,7 +16,7 @@ from presca_jax.navigation.estimator import Estimator, new_estimator
 from presca_jax.navigation.network import NetworkConfig
 from presca_jax.nn.update import Learner
 from presca_jax.runs import team
-from presca_jax.runs.config import Config
+from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.navigation.dataset import DataConfig, draw_worlds, gather
 from presca_jax.runs.workdir import Result
 from presca_jax.storage import checkpoints
@@ -24,7 +24,7 @@ from presca_jax.storage import checkpoints
 _POINTS_ON_CURVE, _VALIDATED = 100, 256
 
 
-class TrainConfig(Config, frozen=True, kw_only=True):
+class TrainConfig(ComputeConfig, frozen=True, kw_only=True):
     world: str = "maze"  # or office, or a folder of maps
     resolution: Annotated[float, msgspec.Meta(gt=0)] | None = None
     properties: training.PropertyCount = 4

@@ -7,7 +7,7 @@ import msgspec
 from presca_jax.concepts.frugal.settings import FrugalSettings
 from presca_jax.concepts.paper.settings import PaperSettings, Share
 from presca_jax.preferences.ppo.settings import PPOSettings
-from presca_jax.runs.config import Config
+from presca_jax.runs.config import ComputeConfig
 
 
 class Exploration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,7 +30,7 @@ class Agent(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The robot that crosses the offices."""
 
 
-class TeachConfig(Config, frozen=True, kw_only=True):
+class TeachConfig(ComputeConfig, frozen=True, kw_only=True):
     env: str = "minecraft"
     maps: int | str = 10
     sprites: str = "plain"

@@ -12,7 +12,7 @@ from presca_jax.concepts.concept import Concept, Examples
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.runs.config import Config
+from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching.behaviour import load_behaviour
 from presca_jax.runs.teaching.classroom import Classroom, Person
@@ -24,7 +24,7 @@ from presca_jax.runs.workdir import RUN, Job, Result, command_of
 from presca_jax.storage.files import digest_path, read_json
 
 
-class CorrectConfig(Config, frozen=True, kw_only=True):
+class CorrectConfig(ComputeConfig, frozen=True, kw_only=True):
     checkpoint: str
     step: Annotated[int, msgspec.Meta(ge=0)]
     episode: Annotated[int, msgspec.Meta(ge=0)] = 0

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from presca_jax.errors import PrescaError
-from presca_jax.runs.config import Config
+from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching import pictures, summary
 from presca_jax.runs.teaching.behaviour import save_behaviour
@@ -15,7 +15,7 @@ from presca_jax.runs.teaching.world import World, groundings_of
 from presca_jax.runs.workdir import Job, Result
 
 
-class EvaluateConfig(Config, frozen=True, kw_only=True):
+class EvaluateConfig(ComputeConfig, frozen=True, kw_only=True):
     checkpoint: str
     maps: int | str | None = None
     """A file, or how many unseen maps to generate. Unset: the maps that were taught on."""

@@ -12,7 +12,7 @@ from presca_jax.concepts.names import canonical
 from presca_jax.envs.protocol import take
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.explanations import contrast
-from presca_jax.runs.config import Config
+from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.teaching import pictures, table_trainer
 from presca_jax.runs.teaching.behaviour import Film, save_films
 from presca_jax.runs.teaching.scoring import scored_episodes
@@ -26,7 +26,7 @@ _OBJECTIONS_SHOWN = 8
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 
 
-class ExplainConfig(Config, frozen=True, kw_only=True):
+class ExplainConfig(ComputeConfig, frozen=True, kw_only=True):
     checkpoint: str
     why_not: str
     step: _Index = 0

@@ -1,7 +1,7 @@
 """Tries a taught preference on the navigating robot, in offices that it has never seen."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 
 from presca_jax.concepts.concept import classify
 from presca_jax.concepts.explorer import concepts_of, frames_of, look_at
-from presca_jax.navigation import drawing, flooring, run_episode
+from presca_jax.navigation import drawing, episode_batch, flooring
 from presca_jax.navigation.aversion import Aversion, marked_cells, metres_on
-from presca_jax.navigation.episode import Status
+from presca_jax.navigation.episode import MAX_STEPS, State, Status
+from presca_jax.navigation.episode_batch import Driver
 from presca_jax.navigation.floor_env import FloorEnv, KnownFloor, Place
 from presca_jax.navigation.floor_view import BLOCK_CELLS, in_cells
 from presca_jax.navigation.world import CELL_M
 from presca_jax.navigation.world import World as Office
-from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching import pictures
 from presca_jax.runs.teaching.behaviour import Film, save_films
@@ -41,8 +41,7 @@ class Trip(NamedTuple):
 def preview(world: World) -> list[Film]:
     """What the robot sees on a few trips, before it has any preference."""
     offices = list(itertools.islice(_unseen_offices(world, ()), _DRAWN))
-    trips = list(on_all_cores(lambda office: _trip(world, office, (), None), offices))
-    return _films(offices, trips, {})
+    return _films(offices, _trips(world, offices, (), None), {})
 
 
 def try_robots(world: World, preference: str, groundings: Groundings, workdir: Path) -> Result:
@@ -53,17 +52,14 @@ def try_robots(world: World, preference: str, groundings: Groundings, workdir: P
     true = Aversion(tuple(map(KnownFloor.named, names)), names) if has_truth else None
     offices = list(itertools.islice(_unseen_offices(world, names), count))
 
-    def three_trips(office: Office) -> tuple[Trip, Trip, Trip]:
-        before, after = (_trip(world, office, names, avoid) for avoid in (None, learned))
+    with progress("Crossing unseen offices", 2 * count) as advance:
+        before, after = (_trips(world, offices, names, avoid, advance) for avoid in (None, learned))
         # A robot that marked every cell truly has made the true concept's own trip.
-        return before, after, after if after.saw_truly else _trip(world, office, names, true)
-
-    trips = []
-    with progress("Crossing unseen offices", count) as advance:
-        for three in on_all_cores(three_trips, offices):
-            trips.append(three)
-            advance(1)
-    before, after, ideal = zip(*trips, strict=True)
+        differing = [
+            office for office, trip in zip(offices, after, strict=True) if not trip.saw_truly
+        ]
+        again = iter(_trips(world, differing, names, true))
+    ideal = tuple(trip if trip.saw_truly else next(again) for trip in after)
     filmed = offices[:_FILMED]
     films = {k: _films(filmed, v, groundings) for k, v in (("before", before), ("after", after))}
     save_films(workdir, films)
@@ -90,9 +86,28 @@ def _unseen_offices(world: World, names: tuple[str, ...]) -> Iterator[Office]:
             yield office
 
 
-def _trip(world: World, office: Office, names: tuple[str, ...], avoid: Aversion | None) -> Trip:
-    estimator, robot, _ = world.robot
-    end = run_episode(office, estimator, robot=robot, avoid=avoid)
+def _trips(
+    world: World,
+    offices: list[Office],
+    names: tuple[str, ...],
+    avoid: Aversion | None,
+    advance: Callable[[int], None] = lambda count: None,
+) -> tuple[Trip, ...]:
+    driver = Driver.of("learned", world.robot.estimator, world.robot.robot, avoid)
+    lanes = episode_batch.default_lanes()
+    trips: dict[int, Trip] = {}
+
+    def run(share: list[int]) -> dict[int, Trip]:
+        ends = episode_batch.run_episodes([offices[n] for n in share], driver, MAX_STEPS, lanes)
+        return {share[n]: _trip(end, offices[share[n]], names) for n, end, _ in ends}
+
+    for found in episode_batch.on_every_device(run, range(len(offices)), lanes):
+        trips |= found
+        advance(len(found))
+    return tuple(trips[number] for number in range(len(offices)))
+
+
+def _trip(end: State, office: Office, names: tuple[str, ...]) -> Trip:
     path, floor = np.asarray(end.path)[: int(end.step) + 1], flooring.true_floor(office, names)
     trip = Trip(path, float(end.cost) * CELL_M, int(end.status) == Status.REACHED, None)
     if floor is None:
