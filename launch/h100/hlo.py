@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 _HEADER = re.compile(r"(ENTRY )?%(\S+) \(.*\{")
@@ -11,7 +11,7 @@ _ARRAY = re.compile(r"\b(?:pred|[a-z]+(\d+)\w*)\[([\d,]*)\]")
 _NO_KERNEL = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "after-all"}
 _PARTIAL_READS = {"gather", "dynamic-slice", "slice"}
 _UPDATE_OPERAND = {"scatter": 2, "dynamic-update-slice": 1}
-_HOST = re.compile(r'custom_call_target="[^"]*callback|\b(infeed|outfeed)\(|is_host_transfer=true')
+_HOST = re.compile(r"custom_call @\w*callback|stablehlo\.(infeed|outfeed|send|recv)\b")
 
 
 class Instruction(NamedTuple):
@@ -32,12 +32,12 @@ class Cost(NamedTuple):
     waits: int = 0  # loops and branches whose condition the host must read from the card
 
 
-def total(costs: Iterator[Cost] | list[Cost]) -> Cost:
+def total(costs: Iterable[Cost]) -> Cost:
     return Cost(*map(sum, zip(*costs, strict=True)))
 
 
-def calls_the_host(text: str) -> bool:
-    return bool(_HOST.search(text))
+def calls_the_host(lowered_text: str) -> bool:
+    return bool(_HOST.search(lowered_text))
 
 
 class Module:
@@ -53,8 +53,7 @@ class Module:
             elif found := _INSTRUCTION.fullmatch(line):
                 name, shape, opcode, operands, attributes = found.groups("")
                 names = re.findall(r"%([^\s,]+)", operands)
-                about = operands if opcode == "parameter" else attributes
-                body[name] = Instruction(name, _size(shape), opcode, names, about)
+                body[name] = Instruction(name, _size(shape), opcode, names, attributes)
 
     def whole(self) -> Cost:
         return self._cost(self.entry)

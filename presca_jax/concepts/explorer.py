@@ -11,12 +11,13 @@ from jaxtyping import Array, Bool, Int, UInt8
 
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.compiling import keep
-from presca_jax.envs.protocol import State, steps_on_host, take, traceable
+from presca_jax.envs.protocol import State, frame_shape, steps_on_host, take, traceable
 from presca_jax.envs.rollouts import Policy, random_walk, rollouts, successors
+from presca_jax.nn import accelerator
 
 Ids = Int[np.ndarray, "*frames"]
 Frames = UInt8[np.ndarray, "frames h w 3"]
-_GUIDED_SHARE = 8
+_GUIDED_SHARE, _DEVICE_FRAMES = 8, 2048
 
 
 class History(NamedTuple):
@@ -117,7 +118,15 @@ def concepts_of(env: Any, states: State) -> dict[str, Bool[np.ndarray, " states"
 
 def look_at(env: Any, view: Callable[[Any, Array], Any], model: Any, states: State) -> Any:
     shared, is_pure = (traceable(env), model), not steps_on_host(env)
+    if is_pure and accelerator.is_on():
+        return map_in_batches(_through(view), shared, states, size=frames_at_once(env))
     return map_in_batches(_through(view), shared, states, size=128, by_core=is_pure)
+
+
+def frames_at_once(env: Any) -> int:
+    """On the accelerator path. A view keeps about a hundred bytes for each pixel."""
+    height, width, _ = frame_shape(env)
+    return accelerator.lanes_that_fit(_DEVICE_FRAMES, _DEVICE_FRAMES, 128 * height * width)
 
 
 @functools.cache

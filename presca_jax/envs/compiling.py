@@ -7,6 +7,8 @@ from typing import Any
 import jax
 from jax.experimental.xla_metadata import set_xla_metadata
 
+from presca_jax.nn.accelerator import REPEATABLE
+
 keep = jax.lax.optimization_barrier
 """Marks a value to be computed once. XLA otherwise fuses it into each reader, over and over."""
 IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
@@ -23,7 +25,7 @@ def call_apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def jit_keeping(
     function: Callable[..., Any], *, has_small_steps: bool = False, **options: Any
-) -> Callable[..., Any]:
+) -> Any:
     """Honours `keep` on a CPU too, where XLA drops barriers before it fuses. Top level only.
 
     Small steps are not split over cores: handing them out costs more than doing them.
@@ -31,9 +33,11 @@ def jit_keeping(
     passes = "cse_barrier_expander" + ",cpu-parallel-task-assigner" * has_small_steps
 
     @functools.cache
-    def jitted() -> Callable[..., Any]:
+    def jitted() -> Any:
         is_cpu = jax.default_backend() == "cpu"
-        skipped = {"xla_disable_hlo_passes": passes} if is_cpu else None
-        return jax.jit(function, compiler_options=skipped, **options)
+        flags = {"xla_disable_hlo_passes": passes} if is_cpu else REPEATABLE
+        return jax.jit(function, compiler_options=flags, **options)
 
-    return functools.wraps(function)(lambda *arguments: jitted()(*arguments))
+    call: Any = functools.wraps(function)(lambda *arguments: jitted()(*arguments))
+    call.lower = lambda *arguments: jitted().lower(*arguments)
+    return call

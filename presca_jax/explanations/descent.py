@@ -14,6 +14,7 @@ from presca_jax.navigation.comparison import cost_gap, rival_plans
 from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import Inputs, raw_properties
 from presca_jax.navigation.world import CELL_M
+from presca_jax.nn.accelerator import full_precision
 from presca_jax.nn.programs import stored_jit
 
 _LEAST_RADIUS, _FIRST_RADIUS, _LARGEST_RADIUS = 0.005, 0.05, 1.0
@@ -105,6 +106,7 @@ def _weight_gradient(estimator: Estimator, inputs: Inputs, params: Any, slope: A
 
 
 @stored_jit
+@full_precision()
 def importance(
     estimator: Estimator, inputs: Inputs, question: Question, at: Descent
 ) -> Float[Array, "n 3"]:
@@ -123,6 +125,7 @@ def importance(
 
 
 @stored_jit
+@full_precision()
 def descend(
     estimator: Estimator,
     inputs: Inputs,

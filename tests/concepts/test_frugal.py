@@ -11,6 +11,7 @@ from presca_jax.concepts.frugal.glimpse import lay_out
 from presca_jax.concepts.frugal.locator import fixed_locator
 from presca_jax.concepts.frugal.settings import FrugalSettings
 from presca_jax.envs.minecraft.random_art import random_sheet
+from presca_jax.nn import accelerator
 
 CHAIN = ("in_storage_area", "has_broken_ladder", "has_ladder", "ladder_at_docker")
 GARDEN = "tests.support.garden:Garden"
@@ -102,14 +103,16 @@ def test_the_catalogue_lists_what_its_rules_compute():
     palette = rng.integers(0, 60, (40, 3), np.uint8)
     probes = palette[rng.geometric(0.3, (50, len(layout.probe_weight) + 2)).clip(0, 39)]
     terms = catalogue.list_terms(probes, layout)
+    with accelerator.selected(not accelerator.is_on()):
+        jax.tree.map(np.testing.assert_array_equal, catalogue.list_terms(probes, layout), terms)
     evaluate = jax.jit(lambda rules: jax.vmap(rules)(probes))
     for term in (*range(60), *rng.choice(len(terms.weight), 60)):
         rules, votes = terms.voters(term)
         assert ((np.asarray(evaluate(rules)) == (votes > 0)) == terms.extent[:, term, None]).all()
 
 
-@hypothesis.given(st.lists(st.tuples(st.integers(0, 2), st.booleans()), max_size=6))
-def test_the_posterior_is_bayes_rule(said):
+@hypothesis.given(st.lists(st.tuples(st.integers(0, 2), st.booleans()), max_size=6), st.booleans())
+def test_the_posterior_is_bayes_rule(said, is_accelerated):
     extents = np.array(list(itertools.product([False, True], repeat=3))).T
     prior, answers = np.arange(1, 9) / 36, [belief.Answer(*each) for each in said]
     expected = prior * [
@@ -119,5 +122,18 @@ def test_the_posterior_is_bayes_rule(said):
         )
         for extent in extents.T
     ]
-    found = belief.infer(np.log(prior), extents[[row for row, _ in said]], answers, [])
+    with accelerator.selected(is_accelerated):
+        found = belief.infer(np.log(prior), extents[[row for row, _ in said]], answers, [])
     np.testing.assert_allclose(found.candidates, expected / expected.sum(), rtol=1e-5)
+
+
+@pytest.mark.slow
+def test_the_accelerator_path_asks_the_same_questions(open_classroom):
+    def learned(is_accelerated):
+        with accelerator.selected(is_accelerated):
+            room = open_classroom(teacher_error=0.2, seed=1, sprites="textured")
+            return room.learn(CHAIN[:3], {})[1]
+
+    on, off = learned(True), learned(False)
+    assert on.notes == off.notes and len(on.examples.labels) > 8
+    np.testing.assert_array_equal(on.examples.frames, off.examples.frames)

@@ -8,14 +8,24 @@ import numpy as np
 import pytest
 
 from presca_jax import PrescaError
-from presca_jax.explanations import attribution, explain, intervene, intervention, situation_at
+from presca_jax.explanations import (
+    attribution,
+    explain,
+    explain_many,
+    intervene,
+    intervention,
+    situation_at,
+)
 from presca_jax.explanations.answer import inputs_of
+from presca_jax.explanations.bystanders import gather_bystanders
 from presca_jax.explanations.question import PROPERTIES, question_about, replay
 from presca_jax.navigation import load_checkpoint, network
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.situation import decisions, inspect
 from presca_jax.navigation.world import make_world
+from presca_jax.nn import accelerator
 from tests.navigation import twins
+from tests.support.gpu import on_a_gpu
 
 QUESTIONS = int(os.environ.get("PRESCA_QUESTIONS", "60"))
 
@@ -48,6 +58,37 @@ def test_every_explanation_flips_the_choice_when_replayed(robot, situations):
             found_by[result["found_by"]] += 1
     assert found_by["descent"] > 0.6 * QUESTIONS
     assert found_by["search"] < 0.1 * QUESTIONS
+
+
+@pytest.mark.slow
+def test_many_explanations_at_once_are_those_of_one_at_a_time(robot, situations):
+    some = situations[:14]
+    hardest = [replay(q, q.beliefs).argmax() for q in map(question_about, some)]
+    alone = [explain(*each) for each in zip(some, [robot.estimator] * 14, hardest, strict=True)]
+    with on_a_gpu():
+        together = explain_many(some, robot.estimator, hardest, lanes=8)
+    assert len({each.found_by for each in alone}) > 1
+    for each, queried in zip(together, hardest, strict=True):
+        assert twins.replayed_choice(each.as_dict()) == queried
+    # Rounding can move a descent, and so a stated number.
+    assert sum(a.text == b.text for a, b in zip(alone, together, strict=True)) >= 11
+
+
+@pytest.mark.slow
+def test_an_interventions_anchors_are_the_same_on_both_paths(robot):
+    def gathered(is_accelerated):
+        with accelerator.selected(is_accelerated):
+            return gather_bystanders(robot, [numbered_maze("test", index) for index in range(5)])
+
+    batched, per_core = gathered(True), gathered(False)
+    np.testing.assert_allclose(batched.features, per_core.features, atol=1e-3)
+    np.testing.assert_array_equal(batched.choices, per_core.choices)
+
+
+def test_many_explanations_refuse_lists_of_unequal_length(robot, situations):
+    assert explain_many([], robot.estimator) == []
+    with pytest.raises(PrescaError, match="why_not has 1 entries, for 2 situations"):
+        explain_many(situations[:2], robot.estimator, [None])
 
 
 def test_the_abridged_form_keeps_only_what_the_flip_needs(robot, situations):

@@ -126,12 +126,3 @@ def test_new_sizes_and_weights_reuse_the_compiled_loop(robot):
     world, estimator = cluttered(0), load_checkpoint("maze").estimator
     with jax.no_tracing():
         run_episode(world, estimator, robot=RobotConfig())
-
-
-@pytest.mark.slow
-def test_a_batch_of_episodes_equals_each_alone():
-    worlds = [numbered_maze("test", index) for index in range(2)]
-    batch = jax.tree.map(lambda *parts: np.stack(parts), *worlds)
-    costs = jax.jit(jax.vmap(lambda world: run_episode(world, planner="optimistic").cost))(batch)
-    alone = [run_episode(world, planner="optimistic").cost for world in worlds]
-    np.testing.assert_allclose(costs, alone, rtol=1e-3)

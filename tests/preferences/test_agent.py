@@ -2,9 +2,10 @@ import jax
 import numpy as np
 import pytest
 
+from presca_jax.nn import accelerator
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.planning import best_routes
-from presca_jax.preferences.q_learning import q_learning
+from presca_jax.preferences.q_learning import q_learning, set_in_order
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.scoring import try_agent
 from presca_jax.runs.teaching.table_trainer import shape_rewards
@@ -30,8 +31,11 @@ def plain_value_iteration(graph, shaping, discount):
     return np.swapaxes(q, 0, 1)
 
 
-@pytest.mark.parametrize("text", ["avoid in_storage_area", "visit has_plank"])
-def test_q_learning_and_the_planner_reach_the_optimum(world, text):
+@pytest.mark.parametrize(
+    ("text", "is_accelerated"),
+    [("avoid in_storage_area", False), ("visit has_plank", False), ("visit has_plank", True)],
+)
+def test_q_learning_and_the_planner_reach_the_optimum(world, text, is_accelerated):
     preference, graph = Preference.parse(text), world.graph
     truth = {name: world.holds_everywhere(name, None) for name in preference.concepts}
     shaping = shape_rewards(world, preference, truth)
@@ -40,7 +44,8 @@ def test_q_learning_and_the_planner_reach_the_optimum(world, text):
     # A state that shows the concept is never met with its flag still down.
     memory = np.arange(exact.shape[1])
     alive = alive[:, None] & (memory == shaping.automaton.next_memory[:, shaping.symbols].T)
-    learned = q_learning(world.env, graph, shaping, jax.random.key(0), discount=0.99)
+    with accelerator.selected(is_accelerated):
+        learned = q_learning(world.env, graph, shaping, jax.random.key(0), discount=0.99)
     np.testing.assert_allclose(np.asarray(learned)[alive], exact[alive], atol=1e-3)
     assert best_routes(graph, shaping, discount=0.99, steps=100).is_clean.all()
 
@@ -56,3 +61,15 @@ def test_a_stochastic_world_without_levels_is_solved():
     assert not garden.graph.is_deterministic
     assert try_agent(garden, preference, None).shares()["preference_aligned"] < 0.6
     assert try_agent(garden, preference, {"in_mud": None}).shares()["preference_aligned"] == 1
+
+
+@pytest.mark.parametrize("as_gpu", [False, True])
+def test_where_lanes_write_one_entry_the_last_wins(as_gpu):
+    random = np.random.default_rng(0)
+    index, values = tuple(random.integers(4, size=(2, 30))), np.float32(random.normal(size=30))
+    wanted = np.full((4, 5), 9, np.float32)
+    with accelerator.emulating_gpu(as_gpu):
+        found = jax.jit(set_in_order)(jax.numpy.array(wanted), index, values)
+    for row, column, value in zip(*index, values, strict=True):
+        wanted[row, column] = value
+    np.testing.assert_array_equal(found, wanted)

@@ -7,6 +7,8 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.special import logsumexp
 
+from presca_jax.concepts.frugal.arithmetic import Library, compute, padded
+
 ERROR_RATES = np.array([0.002, 0.04, 0.1, 0.2])
 ERROR_PRIOR = np.array([0.55, 0.17, 0.2, 0.08])
 _CORRECTION_ERROR = 1e-6
@@ -38,16 +40,39 @@ class Belief(NamedTuple):
     error_rate: float
 
 
-def log_likelihood(
+class Evidence(NamedTuple):
+    """The answers, as what they add to a candidate's log likelihood at each error rate."""
+
+    said: Bool[np.ndarray, " answers"]
+    miss: Float[np.ndarray, "rates answers"]
+    """For contradicting an answer."""
+    base: Float[np.ndarray, " rates"]
+    """For agreeing with all of them. It includes the prior of each rate."""
+
+    @classmethod
+    def of(cls, answers: Sequence[Answer], controls: Sequence[Control]) -> "Evidence":
+        said = np.array([answer.said for answer in answers], bool)
+        wrong, right = _log_chances(answers)
+        base = right.sum(axis=1) + _log_rate_prior(controls)
+        return cls(padded(said, 0), padded(wrong - right, 1), base)
+
+    def log_likelihood(
+        self, predicted: Bool[np.ndarray, "answers candidates"]
+    ) -> Float[np.ndarray, "rates candidates"]:
+        misses = (predicted != self.said[:, None]).astype(np.float32)
+        return self.miss @ misses + self.base[:, None]
+
+
+def posterior(
+    library: Library,
+    log_prior: Float[np.ndarray, " candidates"],
     predicted: Bool[np.ndarray, "answers candidates"],
-    answers: Sequence[Answer],
-    controls: Sequence[Control],
-) -> Float[np.ndarray, "rates candidates"]:
-    """Includes the prior of each error rate."""
-    said = np.array([answer.said for answer in answers], bool)
-    wrong, right = _log_chances(answers)
-    misses = (predicted != said[:, None]).astype(np.float32)
-    return (wrong - right) @ misses + (right.sum(axis=1) + _log_rate_prior(controls))[:, None]
+    evidence: Evidence,
+) -> tuple[Float[np.ndarray, " candidates"], Float[np.ndarray, " rates"]]:
+    """Each candidate's probability, and the log evidence for each error rate."""
+    joint = evidence.log_likelihood(predicted) + log_prior
+    chances = library.np.exp(joint - library.logsumexp(joint)).sum(axis=0)
+    return chances, library.logsumexp(joint, axis=1)
 
 
 def infer(
@@ -56,9 +81,10 @@ def infer(
     answers: Sequence[Answer],
     controls: Sequence[Control],
 ) -> Belief:
-    joint = log_likelihood(predicted, answers, controls) + log_prior
+    arrays = padded(log_prior, 0, fill=-np.inf), padded(predicted, 0, 1)
+    chances, listed = compute(posterior, *arrays, Evidence.of(answers, controls))
     unlisted = _log_unlisted(answers) + _log_rate_prior(controls) + np.log(_UNLISTED_PRIOR)
-    by_rate = np.logaddexp(logsumexp(joint, axis=1), unlisted)
+    by_rate = np.logaddexp(listed, unlisted)
 
     yes = sum(answer.said for answer in answers) + sum(control.said for control in controls)
     no = len(answers) + len(controls) - yes
@@ -68,7 +94,7 @@ def infer(
     )
     total = np.logaddexp(logsumexp(by_rate), heedless)
     return Belief(
-        candidates=np.exp(joint - logsumexp(joint)).sum(axis=0),
+        candidates=chances[: len(log_prior)],
         heedless=float(np.exp(heedless - total)),
         unlisted=float(np.exp(logsumexp(unlisted) - total)),
         error_rate=float(np.exp(by_rate - total) @ ERROR_RATES + np.exp(heedless - total) / 2),

@@ -1,14 +1,14 @@
 """The concepts under consideration: every term, and formulas grown from the likeliest."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy.special import logsumexp
 
-from presca_jax.concepts.frugal.belief import Answer, Belief, Control, log_likelihood
+from presca_jax.concepts.frugal.arithmetic import Library, compute, padded
+from presca_jax.concepts.frugal.belief import Answer, Belief, Control, Evidence
 from presca_jax.concepts.frugal.catalogue import Catalogue
 from presca_jax.concepts.frugal.glimpse import Glimpse
 from presca_jax.concepts.frugal.prior import CausalPrior, Extent, Weights
@@ -29,6 +29,18 @@ class Formula(NamedTuple):
         for join, value in zip(self.joins, values[1:], strict=True):
             result = join(result, value)
         return result
+
+
+def score_joins(
+    library: Library,
+    parents: Bool[np.ndarray, "answers parents"],
+    partners: Bool[np.ndarray, "answers partners"],
+    evidence: Evidence,
+) -> Float[np.ndarray, "parents 2 partners"]:
+    """The log likelihood of each parent's "and", then its "or", with each partner."""
+    joined = [each for one in parents.T[..., None] for each in (one & partners, one | partners)]
+    scores = [library.logsumexp(evidence.log_likelihood(each), axis=0) for each in joined]
+    return library.np.stack(scores).reshape(parents.shape[1], 2, -1)
 
 
 class Candidates:
@@ -56,14 +68,14 @@ class Candidates:
         ranked = np.argsort(-belief.candidates, kind="stable")[: 4 * _PARENTS]
         parents = [each for each in ranked if len(self._formulas[each].terms) < MAX_TERMS]
         predicted, partners = self.at([answer.row for answer in answers]), self._partners
+        parents = parents[:_PARENTS]
+        rivals = padded(predicted[:, parents], 0), padded(predicted[:, partners], 0, 1)
+        fits: Any = compute(score_joins, *rivals, Evidence.of(answers, controls)) if parents else []
         bits, plain = [], []
-        for parent in parents[:_PARENTS]:
-            for join in (np.bitwise_and, np.bitwise_or):
+        for parent, by_join in zip(parents, fits, strict=True):
+            for join, fit in zip((np.bitwise_and, np.bitwise_or), by_join, strict=True):
                 weight = self._plain[parent] * _JOIN_WEIGHT * self._plain[partners]
-                joined = join(predicted[:, parent, None], predicted[:, partners])
-                score = logsumexp(log_likelihood(joined, answers, controls), axis=0) + np.log(
-                    weight
-                )
+                score = fit[: len(partners)] + np.log(weight)
                 for best in np.argsort(-score, kind="stable")[:_CHILDREN]:
                     child = join(self._bits[parent], self._bits[partners[best]])
                     is_trivial = np.bitwise_count(child).sum() % len(self._catalogue.extent) == 0

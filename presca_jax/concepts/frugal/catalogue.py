@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 
 from presca_jax.concepts.frugal.glimpse import PLACE_PROBES, Layout
+from presca_jax.concepts.frugal.matching import match
 from presca_jax.concepts.frugal.rules import VOTERS, Rules
 
 MAX_COLOURS, MAX_TERMS_LISTED = 1024, 6000
@@ -95,18 +96,20 @@ def _rules(probes: Probes, layout: Layout) -> Iterator[_Listed]:
     present = [np.unique(column) for column in columns]
     palette = np.unique(np.concatenate(present))
     rgb = (palette[:, None] >> np.array([16, 8, 0])).astype(np.uint8)
-    in_region = np.zeros((len(layout.regions), len(palette), -(-len(probes) // 8)), np.uint8)
-    for probe, (column, colours) in enumerate(zip(columns, present, strict=True)):
-        bits, index = np.packbits(column == colours[:, None], axis=1), palette.searchsorted(colours)
-        in_region[np.ix_(layout.regions[:, probe], index)] |= bits
-        yield listed(bits, probe, rgb[index], 0, layout.probe_weight[probe])
-
     gap = abs(rgb[:, None].astype(int) - rgb).max(axis=-1)
     shades = _spread_out(gap, _SHADES)
-    for region, (bits, weight) in enumerate(zip(in_region, layout.region_weight, strict=True)):
-        yield listed(bits, count + region, rgb, 0, weight / 2)
-        for tolerance in _SHADE_TOLERANCES:
-            near = np.stack([np.bitwise_or.reduce(bits[gap[s] <= tolerance]) for s in shades])
+    sizes, indices = list(map(len, present)), [palette.searchsorted(each) for each in present]
+    pairs = np.repeat(np.arange(len(present)), sizes), np.concatenate(indices)
+    alike = np.concatenate([gap[shades] <= tolerance for tolerance in _SHADE_TOLERANCES])
+    found = match(columns, *pairs, palette, layout.regions, alike)
+
+    for probe, bits in enumerate(np.split(found.at_probe, np.cumsum(sizes)[:-1])):
+        yield listed(bits, probe, rgb[indices[probe]], 0, layout.probe_weight[probe])
+
+    for region, weight in enumerate(layout.region_weight):
+        yield listed(found.in_region[region], count + region, rgb, 0, weight / 2)
+        by_tolerance = np.split(found.near_shade[region], len(_SHADE_TOLERANCES))
+        for tolerance, near in zip(_SHADE_TOLERANCES, by_tolerance, strict=True):
             yield listed(near, count + region, rgb[shades], tolerance, weight / 6)
 
     for probe in range(count - PLACE_PROBES, count):

@@ -14,6 +14,7 @@ from jaxtyping import Array, Bool, Float, Int, UInt8, UInt32
 from presca_jax.concepts.explorer import Explorer, Ids
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.compiling import keep
+from presca_jax.nn.accelerator import full_precision
 
 _SLOT_BITS, _MIN_COUNT = 16, 3
 _TRAINING_PIXELS = 3_000_000
@@ -28,6 +29,7 @@ class Locator(NamedTuple):
     """The lattice, by row and column; 1 where there is none."""
     phase_px: Float[Array, "2"]
 
+    @full_precision()
     def centroid(self, frame: UInt8[Array, "h w 3"]) -> Float[Array, "2"]:
         weight = keep(self.attention(frame))
         rows, columns = (jnp.arange(side, dtype=jnp.float32) for side in weight.shape)

@@ -16,6 +16,7 @@ from presca_jax.concepts.paper.networks import PATCH_PX, Autoencoder
 from presca_jax.concepts.paper.settings import PaperSettings
 from presca_jax.concepts.teachers import Box
 from presca_jax.envs.batches import map_in_batches
+from presca_jax.nn.accelerator import REPEATABLE, full_precision
 from presca_jax.nn.update import Learner, update
 
 Patches = UInt8[np.ndarray, "patches 8 8 3"]
@@ -108,7 +109,7 @@ def _initial(key: Array) -> Learner:
 
 
 # At its usual level, LLVM spends 25 s unrolling these tiny convolutions, for little gain.
-@jax.jit(compiler_options={"xla_backend_optimization_level": 1})
+@jax.jit(compiler_options={"xla_backend_optimization_level": 1} | REPEATABLE)
 def _step(learner: Learner, patches: Array) -> Learner:
     def loss(variables: dict[str, Any]) -> tuple[Array, Any]:
         x = patches.astype(jnp.float32) / 255
@@ -118,5 +119,6 @@ def _step(learner: Learner, patches: Array) -> Learner:
     return update(learner, _OPTIMISER, loss)[0]
 
 
+@full_precision()
 def _embed(variables: Any, patch: Array) -> Float[Array, "16"]:
     return _NETWORK.apply(variables, patch[None].astype(jnp.float32) / 255, train=False)[0][0]

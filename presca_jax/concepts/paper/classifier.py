@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, Float, UInt8
 from presca_jax.concepts.concept import Examples
 from presca_jax.concepts.paper.networks import ConceptNetwork
 from presca_jax.concepts.paper.settings import Training
+from presca_jax.nn.accelerator import REPEATABLE, full_precision
 from presca_jax.nn.update import Learner, update
 
 _CORRECTION_WEIGHT = 10
@@ -28,6 +29,7 @@ class ConvClassifier:
     def from_arrays(cls, arrays: dict[str, Any]) -> "ConvClassifier":
         return cls(**arrays)
 
+    @full_precision()
     def logit(self, frame: UInt8[Array, "h w 3"]) -> Float[Array, ""]:
         params = self.variables["params"]
         is_pooled = len(params["Dense_0"]["kernel"]) == params["Conv_2"]["kernel"].shape[-1]
@@ -70,7 +72,7 @@ def _initial(key: Array, frames: Array, training: Training) -> Learner:
     return Learner.create(network.init(key, _scaled(frames), train=False), optimiser)
 
 
-@functools.partial(jax.jit, static_argnums=3, donate_argnums=0)
+@functools.partial(jax.jit, static_argnums=3, donate_argnums=0, compiler_options=REPEATABLE)
 def train_step(learner: Learner, frames: Array, labels: Array, training: Training) -> Learner:
     network, optimiser = _parts(training)
 

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from presca_jax.concepts.concept import Classifier
 from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import State
+from presca_jax.nn.accelerator import full_precision
 from presca_jax.preferences.automaton import Automaton
 from presca_jax.preferences.ppo.views import View
 
@@ -80,6 +81,7 @@ class NetworkAgent(NamedTuple):
     def perceive(self, env: Any, state: State) -> tuple[Any, Int[Array, ""]]:
         return self.senses(env, state)
 
+    @full_precision()
     def act(self, key: PRNGKeyArray, features: Any, memory: Int[Array, ""]) -> Int[Array, ""]:
         logits = apply_tower(self.actor, self.senses.inputs(features, memory))
         return jax.random.categorical(key, logits / _PLAY_TEMPERATURE)

@@ -6,6 +6,7 @@ import jax
 from jaxtyping import PRNGKeyArray
 
 from presca_jax.envs.compiling import jit_keeping
+from presca_jax.nn.accelerator import check_fits
 from presca_jax.preferences.agent import play
 from presca_jax.preferences.ppo import update
 from presca_jax.preferences.ppo.policy import NetworkAgent
@@ -37,6 +38,11 @@ def train(
     train_key, trial_key = jax.random.split(key)
     task = jax.device_put(task)
     training, penalty = _begin(task, train_key, settings), 0.0
+    check_fits(
+        lambda: _improve.lower(task._replace(penalty=0.0), training, settings).compile(),
+        "agent.ppo.lanes",
+        settings.lanes,
+    )
     best, best_score = None, (-1.0, 0.0)
     for number in range(settings.max_rounds):
         training, success = _improve(task._replace(penalty=penalty), training, settings)

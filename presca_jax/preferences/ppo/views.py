@@ -15,6 +15,7 @@ from presca_jax.concepts.frugal.locator import Locator, fit_locator
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import State
+from presca_jax.nn.accelerator import full_precision
 
 _COMPONENTS, _NEAR, _POOL = 6, 7, 3
 _FITTED_FRAMES, _MAX_CELLS = 256, 24
@@ -51,6 +52,7 @@ class Retina(NamedTuple):
     background: Float[Array, "cell cell 3"]
     basis: Float[Array, "cell*cell*3 components"]
 
+    @full_precision()
     def __call__(
         self, env: Any, state: State, frame: UInt8[Array, "h w 3"]
     ) -> Float[Array, " features"]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation import checkpoint, training
+from presca_jax.nn.accelerator import REPEATABLE, check_fits
 from presca_jax.nn.devices import Devices
 from presca_jax.runs.navigation.dataset import GENERATED
 from presca_jax.runs.navigation.trainee import TrainConfig, Trainee
@@ -22,11 +23,19 @@ def train(config: TrainConfig, workdir: Path) -> Result:
     devices, run = Devices(config.recipe.batch, "recipe.batch"), Trainee(config, workdir)
     learner, maps, recipe = devices.copy((run.learner, run.data.maps, config.recipe))
     step = _alone(devices.whole)
+    shape = config.network, config.properties
+    check_fits(
+        lambda: step.lower(
+            learner, devices.split(run.next_batch()), maps, recipe, *shape
+        ).compile(),
+        "recipe.batch",
+        config.recipe.batch,
+    )
     with progress("Training", config.recipe.steps) as advance:
         advance(run.step)
         while not run.is_done:
             batch = devices.split(run.next_batch())
-            learner, metrics = step(learner, batch, maps, recipe, config.network, config.properties)
+            learner, metrics = step(learner, batch, maps, recipe, *shape)
             run.record(functools.partial(_row, metrics, ()), functools.partial(_row, learner, ()))
             advance(1)
     return run.finish()
@@ -57,10 +66,15 @@ def train_together(
 
 @functools.cache
 def _alone(sharding: Any) -> Any:
-    return jax.jit(training.train_step, static_argnums=(4, 5), out_shardings=sharding)
+    return jax.jit(
+        training.train_step,
+        static_argnums=(4, 5),
+        out_shardings=sharding,
+        compiler_options=REPEATABLE,
+    )
 
 
-@functools.partial(jax.jit, static_argnums=(4, 5))
+@functools.partial(jax.jit, static_argnums=(4, 5), compiler_options=REPEATABLE)
 def _together(learner: Any, batch: Any, maps: Any, recipe: Any, *shape: Any) -> Any:
     return jax.vmap(lambda *run: training.train_step(*run, *shape))(learner, batch, maps, recipe)
 

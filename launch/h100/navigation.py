@@ -1,0 +1,164 @@
+"""The robot's programs on the accelerator path: episodes, data, training and explanations."""
+
+import functools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from launch.h100 import step
+from launch.h100.compiler import in_lanes, lower
+from launch.h100.program import Program
+from presca_jax.explanations import answer, batching, bystanders, descent, intervention, question
+from presca_jax.navigation import episode_batch, experience, load_checkpoint, training
+from presca_jax.navigation.aversion import Aversion
+from presca_jax.navigation.decision import PlannerName, no_beliefs
+from presca_jax.navigation.episode_batch import Driver
+from presca_jax.navigation.estimator import new_estimator
+from presca_jax.navigation.floor_env import KnownFloor
+from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.ordering import MAX_SUBGOALS, Distances
+from presca_jax.navigation.pieces import PIECE_CELLS
+from presca_jax.navigation.world import make_world
+from presca_jax.nn.accelerator import REPEATABLE
+from presca_jax.nn.update import Learner
+from presca_jax.runs.api import merge_settings
+from presca_jax.runs.config import build
+from presca_jax.runs.navigation.trainee import TrainConfig
+
+_MAZE, _OFFICE, _BUILDING = (144, 192), (384, 384), (1216, 1216)
+_QUESTIONS = 256
+
+
+def _driver(name: str, planner: PlannerName, avoid: Aversion | None = None) -> Driver:
+    return Driver.of(planner, *load_checkpoint(name)[:2], avoid)
+
+
+def _collector() -> Driver:
+    estimator, robot, _ = load_checkpoint("building")
+    return experience.driver_of(None, robot, estimator.config.map_side)
+
+
+def _batch(driver: Driver, shape: tuple[int, int], lanes: int, with_known_map: bool) -> Any:
+    world = make_world(np.zeros(shape, np.uint8), (9, 9), (99, 99))
+    return episode_batch.empty_batch.eval_shape(world, driver, with_known_map, lanes)
+
+
+def _episodes(
+    name: str, driver: Callable[[], Driver], shape: tuple[int, int], lanes: int, most_gb: float
+) -> Program:
+    def lowered() -> jax.stages.Lowered:
+        batch = _batch(driver(), shape, lanes, driver().planner != "learned")
+        return lower(episode_batch.advance_lanes, batch, np.zeros(lanes, np.int32), 0, driver())
+
+    budget_gb = min(most_gb, _reserved_gb(shape, lanes))
+    return Program(f"{name}: {lanes:,} lanes", lowered, budget_gb, is_a_loop=True, is_exact=True)
+
+
+def _reserved_gb(shape: tuple[int, int], lanes: int) -> float:
+    """What `run_episodes` counts on when it splits a batch."""
+    return lanes * episode_batch.lane_bytes(shape) / 1e9
+
+
+def _exchange() -> jax.stages.Lowered:
+    driver = _driver("building", "oracle")
+    batch = _batch(driver, _BUILDING, 256, True)
+    worlds = jax.tree.map(lambda x: x.update(shape=(32, *x.shape[1:])), batch.worlds)
+    return lower(episode_batch.exchange, batch, np.zeros(32, np.int32), worlds, driver)
+
+
+def _records(recorder: Any, driver: Driver, shape: tuple[int, int]) -> jax.stages.Lowered:
+    batch = _batch(driver, shape, 512, recorder.needs_known_map)
+    return lower(episode_batch.record_lanes, recorder.record, batch, np.ones(512, bool))
+
+
+def _training() -> jax.stages.Lowered:
+    path = Path(__file__).parents[2] / "configs" / "maze_paper.toml"
+    config, world = build(TrainConfig, merge_settings("train", path, {})), numbered_maze("h100", 0)
+    data = experience.stack(experience.collect({0: world}, None, config.robot, 6)[0])
+    estimator = new_estimator.eval_shape(config.network, jax.random.key(0))
+    moments = jax.eval_shape(training.make_optimiser(config.recipe).init, estimator.params)
+    return lower(
+        jax.jit(training.train_step, static_argnums=(4, 5), compiler_options=REPEATABLE),
+        Learner(estimator.params, estimator.batch_stats, moments),
+        training.draw_batch(data, config.recipe, 0, 0),
+        in_lanes(training.Maps(world.cells, world.goal), config.data.episodes),
+        config.recipe,
+        config.network,
+        config.properties,
+    )
+
+
+@functools.cache
+def _asked() -> tuple[Any, Any, Any]:
+    estimator, count = load_checkpoint("building").estimator, MAX_SUBGOALS
+    views = no_beliefs(count, estimator.config).views
+    inputs = answer.inputs_of(estimator.config, numbered_maze("h100", 0), views)
+    parts: Any = np.arange(count), np.ones(count), np.ones((count, count)), np.ones(count, bool)
+    return estimator, inputs, question.pose_question(np.full((count, 3), 0.5), Distances(*parts))
+
+
+def _explaining(stage: Callable[..., Any]) -> jax.stages.Lowered:
+    estimator, inputs, asked = _asked()
+    start, mask = descent.begin(estimator, inputs, asked), np.ones((MAX_SUBGOALS, 3), bool)
+    rest = {descent.importance: (start,), descent.descend: (start, mask, mask, 0.1, 80)}
+    calls = in_lanes((inputs, asked, *rest.get(stage, ())), _QUESTIONS)
+    return lower(batching.together, stage, estimator, np.ones(_QUESTIONS, bool), calls)
+
+
+def _replay() -> jax.stages.Lowered:
+    tables = np.zeros((4, MAX_SUBGOALS, 3), np.float32)
+    return lower(question._costs.__wrapped__, tables, _asked()[2].distances)  # type: ignore[attr-defined]
+
+
+def _correction() -> jax.stages.Lowered:
+    estimator, inputs, asked = _asked()
+    features = jax.eval_shape(estimator.encode, inputs)
+    anchors = features.update(shape=(4096, features.shape[1]))
+    return lower(intervention._fit, estimator, features, asked, asked.beliefs, anchors, 1.0)
+
+
+STEP = Program("Mazes, learned, plain `vmap`: 4,096 lanes", step.lower, 8, True, is_exact=True)
+
+
+def programs() -> Iterator[Program]:
+    def avoiding_carpet() -> Driver:
+        carpet = Aversion((KnownFloor.named("on_carpet"),), ("on_carpet",))
+        return _driver("building", "learned", carpet)
+
+    yield STEP
+    for planner in ("learned", "optimistic", "oracle"):
+        driver = functools.partial(_driver, "maze", planner)
+        yield _episodes(f"Mazes, {planner}", driver, _MAZE, 4096, 8)
+    building = functools.partial(_driver, "building", "learned")
+    yield _episodes("Buildings of 122 m, learned", building, _BUILDING, 256, 40)
+    yield _episodes("Offices, avoiding carpet", avoiding_carpet, _OFFICE, 1024, 40)
+    yield Program("Refilling 32 of 256 building lanes", _exchange, _reserved_gb(_BUILDING, 256))
+    yield _episodes("Data collection, driving", _collector, PIECE_CELLS, 512, 40)
+    yield Program(
+        "Data collection, labelling: 512 lanes",
+        lambda: _records(experience.recorder(6, 2), _collector(), PIECE_CELLS),
+        _reserved_gb(PIECE_CELLS, 512),
+        is_exact=True,
+    )
+    yield Program("Training at the paper's size: a step", _training, 4)
+    budget_gb = (
+        _QUESTIONS * answer.question_bytes(load_checkpoint("building").estimator.config) / 1e9
+    )
+    stages = {
+        "beliefs": descent.begin,
+        "importance": descent.importance,
+        "descent": descent.descend,
+    }
+    for name, stage in stages.items():
+        lowered = functools.partial(_explaining, stage)
+        yield Program(f"256 explanations: {name}", lowered, budget_gb, is_exact=True)
+    yield Program("An explanation's replay", _replay, 0.1, is_exact=True)
+    yield Program(
+        "An intervention's anchors: 512 lanes",
+        lambda: _records(bystanders.RECORDER, building(), _OFFICE),
+        _reserved_gb(_OFFICE, 512),
+    )
+    yield Program("An intervention's fit", _correction, 1, is_a_loop=True, is_exact=True)

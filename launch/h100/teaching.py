@@ -1,0 +1,109 @@
+"""The programs of `presca teach` on the accelerator path."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from launch.h100.compiler import in_lanes, lower
+from launch.h100.program import Program
+from presca_jax import envs
+from presca_jax.concepts import explorer
+from presca_jax.concepts.concept import classify
+from presca_jax.concepts.frugal import arithmetic, belief, candidates, matching
+from presca_jax.concepts.frugal.glimpse import Glimpse, lay_out
+from presca_jax.concepts.frugal.locator import fixed_locator
+from presca_jax.concepts.paper import classifier
+from presca_jax.concepts.paper.settings import Training
+from presca_jax.envs import batches
+from presca_jax.envs.rollouts import rollouts
+from presca_jax.preferences import make_ppo, q_learning
+from presca_jax.preferences.automaton import compile_preference
+from presca_jax.preferences.language import Preference
+from presca_jax.preferences.shaping import Shaping
+
+_FRAMES, _CANDIDATES, _ANSWERS, _PALETTE = 16_384, 16_384, 128, 1024
+
+
+def _rollouts() -> jax.stages.Lowered:
+    return lower(rollouts, envs.make("minecraft"), None, jax.random.key(0), 65_536, 100, 100)
+
+
+def _q_learning() -> jax.stages.Lowered:
+    env: Any = envs.make("minecraft", maps=1000)
+    key, count = jax.random.key(0), env.num_states
+    automaton = compile_preference(Preference.parse("avoid in_storage_area"))
+    shaping = Shaping(automaton, np.zeros(count, np.int32), 2.0)
+    q = jax.ShapeDtypeStruct((count, len(automaton.owed), len(env.action_names)), np.float32)
+    schedule = (0, 1, count, 1.0, 0.99, q_learning.lane_count())
+    starts = in_lanes(env.reset(key), count)
+    return lower(q_learning.learn_round, q, env, starts, shaping, key, *schedule)
+
+
+def _ppo() -> jax.stages.Lowered:
+    train = make_ppo(envs.make("cats"), rounds=2, updates_a_round=1, lanes=4096)
+    return lower(jax.jit(train), jax.random.key(0))
+
+
+def _look(view: Callable[..., Any], model: Any) -> jax.stages.Lowered:
+    env: Any = envs.make("minecraft")
+    states = in_lanes(env.reset(jax.random.key(0)), explorer.frames_at_once(env))
+    return lower(batches._mapped, explorer._through(view), False, (env, model), states)
+
+
+def _glimpse() -> tuple[Glimpse, Any]:
+    return lay_out(fixed_locator(56, 56), 56, 56)
+
+
+def _matching() -> jax.stages.Lowered:
+    regions = _glimpse()[1].regions
+    columns, pairs = np.zeros((regions.shape[1], _FRAMES), np.int32), np.zeros(65_536, np.int32)
+    palette, shades = np.zeros(_PALETTE, np.int32), np.zeros((256, _PALETTE), bool)
+    return lower(matching.match_on_device, columns, pairs, pairs, palette, regions, shades)
+
+
+def _in_float64(step: Callable[..., Any], *arrays: np.ndarray) -> jax.stages.Lowered:
+    evidence = belief.Evidence.of([belief.Answer(0, True)] * _ANSWERS, [])
+    with jax.enable_x64(True):
+        return lower(arithmetic.compiled(step), *arrays, evidence)
+
+
+def _learner() -> Any:
+    frames = np.zeros((1, 56, 56, 3), np.uint8)
+    return classifier._initial.eval_shape(jax.random.key(0), frames, Training())
+
+
+def _classifier_step() -> jax.stages.Lowered:
+    batch = in_lanes((np.zeros((56, 56, 3), np.uint8), np.False_), Training().batch_size)
+    return lower(classifier.train_step, _learner(), *batch, Training())
+
+
+def programs() -> Iterator[Program]:
+    def predicted(columns: int) -> np.ndarray:
+        return np.zeros((_ANSWERS, columns), bool)
+
+    yield Program("Rollouts: 65,536 lanes of 100 steps", _rollouts, 1, is_a_loop=True)
+    yield Program("Q-learning: 1,000 maps, 32 steps a turn", _q_learning, 1, is_a_loop=True)
+    yield Program("PPO on pixels: 4,096 lanes, an update a turn", _ppo, 8, is_a_loop=True)
+    yield Program(
+        "Probes: 2,048 frames", lambda: _look(Glimpse.__call__, _glimpse()[0]), 1, is_exact=True
+    )
+    yield Program("Rule matching: 16,384 frames, 1,024 colours", _matching, 2)
+    yield Program(
+        "Rule scoring: 128 answers",
+        lambda: _in_float64(candidates.score_joins, predicted(3), predicted(2048)),
+        0.1,
+    )
+    yield Program(
+        "The posterior: 16,384 candidates",
+        lambda: _in_float64(belief.posterior, np.zeros(_CANDIDATES), predicted(_CANDIDATES)),
+        0.1,
+    )
+    yield Program("PRESCA's classifier: a training step", _classifier_step, 0.1)
+    yield Program(
+        "PRESCA's classifier: 2,048 frames",
+        lambda: _look(classify, classifier.ConvClassifier(_learner().variables)),
+        1,
+        is_exact=True,
+    )
