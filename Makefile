@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+COMMA := ,
 
-.PHONY: demo test test-all lint bench
+.PHONY: demo test test-slow test-all lint bench h100 wheels gpu-report
 
 demo: $(VENV)/.installed
 	$(BIN)/presca teach --prefer="avoid in_storage_area"
 
 test: lint
 	$(BIN)/pytest -n 2 --dist=loadfile -m "not slow"
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2 --dist=loadfile -m slow
 
 test-all: lint
 	$(BIN)/pytest -n 2 --dist=loadfile
@@ -21,6 +25,26 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m launch.benchmark
+
+h100: $(VENV)/cuda-compiler
+	PYTHONPATH=$< $(BIN)/python -m launch.h100
+
+# Kept apart from the environment, where JAX would look for a card at every start.
+$(VENV)/cuda-compiler: $(VENV)/.installed-dev
+	rm -rf $@
+	version=$$($(BIN)/python -c "import jaxlib.version as v; print(v.__version__)") && \
+	$(BIN)/pip install --quiet --no-deps --target $@ \
+		jax-cuda12-plugin==$$version jax-cuda12-pjrt==$$version nvidia-cuda-nvcc-cu12
+
+# Run this where there is a network, with the Python version of the compute node.
+wheels: | $(BIN)/pip
+	$(BIN)/pip wheel --quiet --wheel-dir $(or $(WHEELS),wheels) \
+		".[$(or $(EXTRAS),cuda$(COMMA)report)]" hatchling editables
+
+gpu-report: | $(BIN)/pip
+	$(BIN)/pip install --quiet $(if $(WHEELS),--no-index --find-links $(WHEELS)) \
+		--editable ".[$(or $(EXTRAS),$(if $(shell command -v nvidia-smi),cuda$(COMMA))report)]"
+	$(BIN)/python -m launch.gpu_report $(if $(DATA),--data=$(DATA)) $(FLAGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -2,8 +2,8 @@
 
 python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--data=DATA] [--output=FILE]
 
-The parts `commands` and `sweeps` time whole processes, and take a few minutes each. `networks`
-needs PyTorch. On a GPU, use --parts=gridworld,accelerator.
+The parts `commands`, `sweeps`, `batching` and `accelerator` take a few minutes each. `networks`
+needs PyTorch. On a GPU, use `make gpu-report`.
 """
 
 import importlib

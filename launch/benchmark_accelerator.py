@@ -1,61 +1,103 @@
-"""Whole jobs that a GPU should make quick, each held to a few minutes. They also run on a CPU."""
+"""Whole jobs on the accelerator path, at full size on a GPU and at a small one on a CPU.
+
+Each fills a folder, and resumes from it. It returns what it did, and what came out.
+"""
 
 import tempfile
 import time
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import numpy as np
+from absl import flags
 
 import presca_jax
 from launch import tables
+from presca_jax.navigation.episode_files import read_episodes
+from presca_jax.runs.sweeps.plan import read_plan
+from presca_jax.runs.sweeps.table import read_rows
+from presca_jax.storage import files
 
-_CHAINS = [{"known": known} for known in tables.KNOWN_BY_CHAIN_LENGTH.values()]
-
-
-def _seconds(command: str, workdir: Path, **settings: Any) -> float:
-    began = time.perf_counter()
-    presca_jax.run(command, workdir=workdir, **settings)
-    return time.perf_counter() - began
+_CONFIGS = tables.CONFIGS.parent
 
 
-def _table1(folder: Path, share: float) -> tuple[float, float]:
-    seeds = max(1, round(10 * share))
-    grid: Any = {"cases": _CHAINS, "seeds": seeds, "method": "paper", "unseen_maps": 0}
-    config = folder / "table1.toml"
-    config.write_text('command = "teach"')
-    return _seconds("sweep", folder / "table1", config=config, workers=3, **grid), seeds / 10
+class Line(NamedTuple):
+    work: str
+    figure: str
+    goal: str = ""
 
 
-def _paper_training(folder: Path, share: float) -> tuple[float, float]:
-    """The difference between two short runs, each compiled beforehand, is the steps alone."""
-    config = tables.CONFIGS.parent / "maze_paper.toml"
-    steps, data = max(5, round(1000 * share)), {"episodes": 5, "folder": str(folder / "data")}
-    *_, once, twice = (
-        _seconds("train", folder / str(n), config=config, data=data, recipe={"steps": count})
-        for n, count in enumerate((steps, 2 * steps) * 2)
+def _learned(result: dict[str, Any]) -> str:
+    return "mean cost {mean_cost_m:.2f} m, {reached:.1%} reached".format(
+        **result["planners"]["learned"]
     )
-    return twice - once, steps / tomllib.loads(config.read_text())["recipe"]["steps"]
 
 
-def _episodes(folder: Path, share: float) -> tuple[float, float]:
-    count = round(1000 * share)
-    return _seconds("evaluate", folder / "mazes", count=count, planners=["learned"]), count / 1000
+def mazes(folder: Path, is_small: bool) -> list[Line]:
+    """The second run finds its programs compiled. It includes making the mazes, and the output."""
+    count, settings = (
+        16 if is_small else 1000,
+        dict[str, Any](planners=["learned"], accelerator=True),
+    )
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as workdir:
+            began = time.perf_counter()
+            run = presca_jax.run("evaluate", workdir=workdir, count=count, **settings)
+            seconds = time.perf_counter() - began
+    figure = f"{seconds:.1f} s once compiled; {_learned(run.result)}"
+    return [Line(f"{count:,} maze episodes", figure, "1,000 in 10 s")]
+
+
+def table1(folder: Path, is_small: bool) -> list[Line]:
+    small: Any = {"seeds": 1, "cases": [{"method": "paper", "unseen_maps": 0}]}
+    config, size = tables.CONFIGS / "table1.toml", small if is_small else {"workers": 4}
+    run = presca_jax.run("sweep", config=config, workdir=folder, accelerator=True, **size)
+    if "failure" in run.result:
+        raise SystemExit(run.summary)
+    results = [row.result for row in read_rows(folder, read_plan(folder))]
+    goal, aligned, labels = (
+        np.mean([result[key] for result in results])
+        for key in ("goal_achieved", "preference_aligned", "label_queries")
+    )
+    figure = f"goal {goal:.2f}, aligned {aligned:.2f}, {labels:.0f} labels"
+    return [Line(f"Table 1: {len(results)} of its 50 runs", figure, "goal and aligned 1.00")]
+
+
+def training(folder: Path, is_small: bool) -> list[Line]:
+    small: Any = {"data": {"episodes": 4}, "recipe": {"steps": 10}} if is_small else {}
+    config = _CONFIGS / "maze_paper.toml"
+    result = presca_jax.run(
+        "train", config=config, workdir=folder, accelerator=True, **small
+    ).result
+    work = "The paper's network: {episodes:,} episodes collected, {steps:,} steps".format(**result)
+    return [Line(work, f"loss {result['final']['loss']:.3f}", "80,000 steps in 600 s")]
+
+
+def buildings(folder: Path, is_small: bool) -> list[Line]:
+    if not flags.FLAGS.data:
+        return []
+    listed = Path(flags.FLAGS.data, "buildings", "episodes.csv").resolve()
+    if is_small:
+        rows = [row.cells | {"map": row.map_source()} for row in read_episodes(listed)[:2]]
+        files.write_csv(listed := folder.with_suffix(".csv"), rows, list(rows[0]))
+    settings: Any = {"checkpoint": "building", "planners": ["learned"], "accelerator": True}
+    result = presca_jax.run("evaluate", workdir=folder, episodes=listed, **settings).result
+    work = f"{result['episodes']} of the 359 published building episodes"
+    return [Line(work, _learned(result), "all: within 1% of the cost on a CPU")]
+
+
+JOBS: dict[str, Callable[[Path, bool], list[Line]]] = {
+    job.__name__: job for job in (mazes, table1, training, buildings)
+}
 
 
 def measure() -> list[dict[str, Any]]:
-    share = 0.01 if jax.default_backend() == "cpu" else 1.0
-    jobs: dict[str, Callable[[Path, float], tuple[float, float]]] = {
-        "Table 1's three chains, ten seeds": _table1,
-        "A.1's network, trained by A.2's recipe": _paper_training,
-        "1,000 maze episodes": _episodes,
-    }
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, job in jobs.items():
-            seconds, done = job(Path(folder), share)
-            figures = {"share run": done, "s": round(seconds), "s, scaled": round(seconds / done)}
-            rows.append({"work": name, **figures})
+        for name, job in JOBS.items():
+            began = time.perf_counter()
+            lines = job(Path(folder, name), jax.default_backend() == "cpu")
+            rows += [line._asdict() | {"s": round(time.perf_counter() - began)} for line in lines]
     return rows

@@ -1,10 +1,10 @@
 """Gridworld steps a second, beside navix and gymnax.
 
-Every runner gets the same treatment: random actions drawn beforehand, its own automatic resets,
-and its state, summed reward and observation in the scan's carry. An optimisation barrier on the
-observation makes each step write it.
+The first rows give both libraries equal work, in the loop that a user would write. The last rows
+run each library's own resets and observations, which are not equal work.
 """
 
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -13,103 +13,182 @@ import jax.numpy as jnp
 
 from launch.timing import race
 from presca_jax import envs
+from presca_jax.envs.draws import random_index
+from presca_jax.envs.protocol import choose, take
 from presca_jax.envs.rollouts import open_lanes, step_lanes
 
-BATCH = 4096
-TIME_LIMIT = 100
-_KEY = jax.random.key(0)
+BATCH, LEVELS, SIDE, TIME_LIMIT = 4096, 10, 7, 100
+_FRAME = (8 * SIDE, 8 * SIDE, 3)
+_KEPT_STEPS = 8  # 300 MB of frames
 
-Step = Callable[[Any, Any, Any], tuple[Any, Any, Any]]
-"""From a key, the state and the actions to the state, the observations and the rewards."""
-
-
-def _runner(step: Step, state: Any, num_actions: int, steps: int) -> Callable[[], Any]:
-    actions = jax.random.randint(_KEY, (steps, BATCH), 0, num_actions)
-    state, observation, _ = jax.jit(step)(_KEY, state, actions[0])
-    carry = jax.tree.map(jnp.copy, (state, observation, jnp.zeros(BATCH)))
-
-    def advance(carry: Any, inputs: Any) -> tuple[Any, None]:
-        state, observation, reward = step(inputs[0], carry[0], inputs[1])
-        return (state, jax.lax.optimization_barrier(observation), carry[2] + reward), None
-
-    scan = jax.jit(lambda carry, inputs: jax.lax.scan(advance, carry, inputs)[0], donate_argnums=0)
-    inputs = (jax.random.split(_KEY, steps), actions)
-
-    def run() -> Any:
-        nonlocal carry
-        carry = scan(carry, inputs)
-        return carry
-
-    return run
+Step = Callable[[Any, Any, Any], tuple[Any, Any]]
+"""From a key, the state and the actions to the next state and the observations."""
+Runner = tuple[int, Callable[[], Any]]
+"""How many steps a call takes, and the call."""
 
 
-def _ours(steps: int, observe: str) -> Callable[[], Any]:
+def _loop(step: Step, state: Any, num_actions: int, steps: int, *, keeps: bool = False) -> Runner:
+    """A scan that draws random actions. It carries the latest observations, or `keeps` them all.
+
+    The barrier stands for a policy that reads each observation: XLA could skip writing it.
+    """
+
+    def advance(carry: Any, key: Any) -> tuple[Any, Any]:
+        action_key, step_key = jax.random.split(key)
+        actions = jax.random.randint(action_key, (BATCH,), 0, num_actions)
+        state, seen = step(step_key, carry[0], actions)
+        return (
+            ((state, None), seen) if keeps else ((state, jax.lax.optimization_barrier(seen)), None)
+        )
+
+    @jax.jit
+    def scan(state: Any, key: Any) -> Any:
+        _, seen = jax.eval_shape(step, key, state, jnp.zeros(BATCH, jnp.int32))
+        blank = None if keeps else jax.tree.map(jnp.zeros_like, seen)
+        return jax.lax.scan(advance, (state, blank), jax.random.split(key, steps))
+
+    key = jax.random.key(0)
+    return steps, lambda: scan(state, key)
+
+
+def _plain(env: Any, observe: str, steps: int, **options: bool) -> Runner:
+    """Vmapped `step`, `reset` and the observation, at every step."""
+
+    def step(key: Any, state: Any, actions: Any) -> tuple[Any, Any]:
+        step_keys, reset_keys = (jax.random.split(k, BATCH) for k in jax.random.split(key))
+        state, _, done = jax.vmap(env.step)(step_keys, state, actions)
+        state = choose(done, jax.vmap(env.reset)(reset_keys), state)
+        return state, jax.vmap(getattr(env, observe))(state)
+
+    state = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), BATCH))
+    return _loop(step, state, len(env.action_names), steps, **options)
+
+
+def _navix_on_equal_terms() -> Any:
+    """DoorKey on ten prebuilt 7×7 levels, whose backgrounds are drawn once, as ours are."""
+    import navix
+    from navix.environments import DoorKey
+
+    env = DoorKey.create(height=SIDE, width=SIDE)
+    built = jax.vmap(env.reset)(jax.random.split(jax.random.PRNGKey(0), LEVELS)).state
+    levels = jnp.arange(LEVELS), built.replace(cache=None)
+
+    def step(key: Any, state: Any, action: Any) -> Any:
+        level, before = state
+        after = env.transitions_fn(take(before, ...), action, env.action_set)
+        outcome = (judge(before, action, after) for judge in (env.reward_fn, env.termination_fn))
+        return (level, after), *outcome
+
+    def state_index(state: Any) -> Any:
+        player = state[1].get_player()
+        return (player.position[0] * SIDE + player.position[1]) * 4 + player.direction
+
+    return types.SimpleNamespace(
+        action_names=env.action_set,
+        reset=lambda key: take(levels, random_index(key, LEVELS)),
+        step=step,
+        state_index=state_index,
+        render=lambda state: navix.observations.rgb(
+            state[1].replace(cache=take(built.cache, state[0]))
+        ),
+    )
+
+
+def _fill(steps: int, **options: bool) -> Runner:
+    def step(key: Any, state: Any, actions: Any) -> tuple[Any, Any]:
+        return state, jnp.broadcast_to(
+            actions.astype(jnp.uint8)[:, None, None, None], (BATCH, *_FRAME)
+        )
+
+    return _loop(step, (), 7, steps, **options)
+
+
+def _copy(steps: int) -> Runner:
+    """No renderer can do less than to copy each frame from a small table."""
+    table = jax.random.bits(jax.random.key(0), (LEVELS, _FRAME[0] * _FRAME[1] * 3), jnp.uint8)
+    return _loop(lambda key, state, actions: (state, table[actions]), (), LEVELS, steps)
+
+
+def _our_own(steps: int, observe: str) -> Runner:
     env = envs.make("minecraft")
 
-    def step(key: Any, lanes: Any, actions: Any) -> tuple[Any, Any, Any]:
-        lanes, moved = step_lanes(env.step, env.reset, key, lanes, actions, time_limit=TIME_LIMIT)
-        return lanes, jax.vmap(getattr(env, observe))(lanes.state), moved.reward
+    def step(key: Any, lanes: Any, actions: Any) -> tuple[Any, Any]:
+        lanes, _ = step_lanes(env.step, env.reset, key, lanes, actions, time_limit=TIME_LIMIT)
+        return lanes, jax.vmap(getattr(env, observe))(lanes.state)
 
-    return _runner(step, open_lanes(env.reset, _KEY, BATCH), len(env.action_names), steps)
+    return _loop(
+        step, open_lanes(env.reset, jax.random.key(0), BATCH), len(env.action_names), steps
+    )
 
 
-def _navix(steps: int, observe: str) -> Callable[[], Any]:
+def _navix_own(steps: int, observe: str) -> Runner:
     import navix
 
     env = navix.make("Navix-DoorKey-8x8-v0", observation_fn=getattr(navix.observations, observe))
 
-    def step(key: Any, timestep: Any, actions: Any) -> tuple[Any, Any, Any]:
+    def step(key: Any, timestep: Any, actions: Any) -> tuple[Any, Any]:
         timestep = jax.vmap(env.step)(timestep, actions)  # it carries its own observation
-        return jax.lax.optimization_barrier(timestep), (), timestep.reward
+        return jax.lax.optimization_barrier(timestep), ()
 
     state = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.PRNGKey(0), BATCH))
-    return _runner(step, state, len(env.action_set), steps)
+    state, _ = jax.jit(step)(None, state, jnp.zeros(BATCH, jnp.int32))  # settles its dtypes
+    return _loop(step, state, len(env.action_set), steps)
 
 
-def _gymnax(steps: int) -> Callable[[], Any]:
+def _gymnax_own(steps: int) -> Runner:
     import gymnax
 
     env, params = gymnax.make("FourRooms-misc")
 
-    def step(key: Any, state: Any, actions: Any) -> tuple[Any, Any, Any]:
+    def step(key: Any, state: Any, actions: Any) -> tuple[Any, Any]:
         batched = jax.vmap(env.step, in_axes=(0, 0, 0, None))
-        observation, state, reward, *_ = batched(
-            jax.random.split(key, BATCH), state, actions, params
-        )
-        return state, observation, reward
+        observation, state, *_ = batched(jax.random.split(key, BATCH), state, actions, params)
+        return state, observation
 
-    _, state = jax.vmap(env.reset, in_axes=(0, None))(jax.random.split(_KEY, BATCH), params)
-    return _runner(step, state, env.num_actions, steps)
-
-
-def _fill(steps: int) -> Callable[[], Any]:
-    def step(key: Any, state: Any, actions: Any) -> tuple[Any, Any, Any]:
-        value = actions.astype(jnp.uint8)[:, None, None, None]
-        return state, jnp.broadcast_to(value, (BATCH, 56, 56, 3)), jnp.zeros(BATCH)
-
-    return _runner(step, (), 7, steps)
+    keys = jax.random.split(jax.random.key(0), BATCH)
+    return _loop(step, jax.vmap(env.reset, (0, None))(keys, params)[1], env.num_actions, steps)
 
 
 def measure() -> list[dict[str, Any]]:
-    runners = {
-        ("symbolic", "presca_jax"): (1000, lambda n: _ours(n, "state_index")),
-        ("symbolic", "navix DoorKey-8x8"): (100, lambda n: _navix(n, "symbolic")),
-        ("symbolic", "gymnax FourRooms"): (500, _gymnax),
-        ("RGB", "presca_jax"): (100, lambda n: _ours(n, "render")),
-        ("RGB", "navix DoorKey-8x8"): (25, lambda n: _navix(n, "rgb")),
-        ("RGB", "a plain fill of the frames"): (100, _fill),
+    ours, navix = envs.make("minecraft", maps=LEVELS), _navix_on_equal_terms()
+    groups = {
+        "Equal work, RGB": {
+            "presca_jax": _plain(ours, "render", 100),
+            "navix": _plain(navix, "render", 25),
+            "a plain fill": _fill(100),
+            "a plain copy": _copy(100),
+        },
+        "Equal work, RGB, every frame kept": {
+            "presca_jax": _plain(ours, "render", _KEPT_STEPS, keeps=True),
+            "navix": _plain(navix, "render", _KEPT_STEPS, keeps=True),
+            "a plain fill": _fill(_KEPT_STEPS, keeps=True),
+        },
+        "Equal work, one integer": {
+            "presca_jax": _plain(ours, "state_index", 500),
+            "navix": _plain(navix, "state_index", 100),
+        },
+        "Each library's own, RGB": {
+            "presca_jax": _our_own(100, "render"),
+            "navix DoorKey-8x8": _navix_own(25, "rgb"),
+        },
+        "Each library's own, symbolic": {
+            "presca_jax": _our_own(1000, "state_index"),
+            "navix DoorKey-8x8": _navix_own(100, "symbolic"),
+            "gymnax FourRooms": _gymnax_own(500),
+        },
     }
-    timings = race({str(name): build(steps) for name, (steps, build) in runners.items()})
-    rates = {
-        name: steps * BATCH / timings[str(name)].best_s for name, (steps, _) in runners.items()
-    }
-    return [
-        {
-            "work": f"Gridworld, {work} steps",
-            "runner": runner,
-            "steps_per_s": round(rate),
-            "ours_over_this": round(rates[work, "presca_jax"] / rate, 2),
-            "first_call_s": round(timings[str((work, runner))].first_s, 2),
-        }
-        for (work, runner), rate in rates.items()
-    ]
+    rows = []
+    for work, runners in groups.items():
+        timings = race({name: call for name, (_, call) in runners.items()}, rounds=10)
+        rates = {name: steps * BATCH / timings[name].best_s for name, (steps, _) in runners.items()}
+        rows += [
+            {
+                "work": work,
+                "runner": name,
+                "steps_per_s": round(rate),
+                "ours_over_this": round(rates["presca_jax"] / rate, 2),
+                "first_call_s": round(timings[name].first_s, 2),
+            }
+            for name, rate in rates.items()
+        ]
+    return rows

@@ -33,6 +33,13 @@ from presca_jax.navigation.world import CELL_M, World
 from presca_jax.nn.update import Learner
 from presca_jax.runs.navigation.wishes import load_aversion
 
+_RECORDED = {"maze": 71, "building": 191, "training": 95, "descent": 34}
+"""Recorded once, not timed in this run: the paper's code, in the same units.
+
+The source is RAIL-group/xai-nav-under-uncertainty-neurips2021, run without Unity on one core of
+a machine where the unit took 8.2 ms. Training and descent are with the paper's full-size network.
+"""
+
 
 def _cpu_seconds(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     """The CPU time of all threads for one call, after a first call that compiles."""
@@ -119,7 +126,9 @@ def _real_floors(robot: Checkpoint) -> list[tuple[str, float, int]]:
     worlds = [read_map(row.map_source()).world(*row.task()) for row in rows]
     seconds = _per_metre(worlds, robot)
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return [(f"a metre of the paper's buildings, in {peak_gb:.1f} GB", seconds, 191)]
+    return [
+        (f"a metre of the paper's buildings, in {peak_gb:.1f} GB", seconds, _RECORDED["building"])
+    ]
 
 
 def measure() -> list[dict[str, Any]]:
@@ -132,22 +141,30 @@ def measure() -> list[dict[str, Any]]:
     taught = _taught_carpet()
     timed = [
         ("the unit", unit, ""),
-        ("a metre of maze, learned", _per_metre(mazes, robot), 71),
-        ("the same, deciding at every step", _per_metre(mazes, eager), 71),
+        ("a metre of maze, learned", _per_metre(mazes, robot), _RECORDED["maze"]),
+        ("the same, deciding at every step", _per_metre(mazes, eager), _RECORDED["maze"]),
         ("a metre of maze, optimistic", _per_metre(mazes, robot, "optimistic"), ""),
         *_real_floors(building),
         ("a metre of a 38 m office, learned", _per_metre(offices, building), ""),
         ("the same, with floors laid", _per_metre(floored, building), ""),
         ("the same, avoiding carpet", _per_metre(floored, building._replace(avoid=taught)), ""),
-        ("training, for each comparison of six subgoals", _per_comparison(mazes, robot), 95),
-        ("a descent step of an explanation, six subgoals", _per_descent_step(mazes, robot), 34),
+        (
+            "training, for each comparison of six subgoals",
+            _per_comparison(mazes, robot),
+            _RECORDED["training"],
+        ),
+        (
+            "a descent step of an explanation, six subgoals",
+            _per_descent_step(mazes, robot),
+            _RECORDED["descent"],
+        ),
     ]
     return [
         {
             "work": work,
             "CPU ms": round(1e3 * seconds, 1),
             "units": round(seconds / unit, 2),
-            "released code, units": released,
+            "the paper's code, units (recorded, not timed here)": released,
         }
         for work, seconds, released in timed
     ]

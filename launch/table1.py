@@ -20,6 +20,7 @@ PUBLISHED = {
     ("paper_cstar", 2): (527, 0),
     ("paper_cstar", 3): (689, 0),
 }
+"""Labels and boxes, as recorded in Table 1 of Soni et al. Their code is not run here."""
 
 
 def _setting(row: Row) -> tuple[str, int]:

@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 
 from presca_jax.envs.compiling import IN_BOUNDS, call_apart
+from presca_jax.envs.draws import random_index
 from presca_jax.envs.minecraft import rules, sprites
 from presca_jax.envs.minecraft.generator import generate_maps
 from presca_jax.envs.minecraft.maps import MAX_MAPS, Map, parse_maps
@@ -58,7 +59,7 @@ class Minecraft:
 
     def reset(self, key: PRNGKeyArray, level: int | Int[Array, ""] | None = None) -> State:
         if level is None:
-            level = jax.random.randint(key, (), 0, self.num_levels)
+            level = random_index(key, self.num_levels)
         return jax.tree.map(lambda leaf: leaf[level], self.starts)
 
     def step(
@@ -78,12 +79,6 @@ class Minecraft:
         return (cell * 4 + state.facing) * (1 + 3 * self._items) + phase
 
     def render(self, state: State) -> UInt8[Array, "h w 3"]:
-        """Fused with the reshape, the copy would go three bytes at a time, and take half again."""
-        strips = call_apart(Minecraft._strips, self, state)
-        return strips.reshape(len(strips) * self.sheet.shape[1], -1, 3)
-
-    def _strips(self, state: State) -> UInt8[Array, "rows bytes"]:
-        """Each byte is written once: pasting the agent in afterwards takes a third longer."""
         is_docked = state.holding == rules.DOCKED
         scene = state.taken + jnp.where(is_docked, self._items, 0)
         floor = rules.in_storage(self.boards, state).astype(jnp.int32)
@@ -91,7 +86,13 @@ class Minecraft:
         row, column = rules.position(self.boards, state)
         rows, columns = (side - 2 for side in self.boards.shape[1:])
         strip = jnp.where(jnp.arange(rows) == row, 1 + pose * columns + column, 0)
-        strips = self.backgrounds.at[state.level, scene].get(**IN_BOUNDS)
+        # Fused with the reshape, the copy would go three bytes at a time, and take half again.
+        strips = call_apart(Minecraft._strips, self, state.level, scene, strip)
+        return strips.reshape(rows * self.sheet.shape[1], -1, 3)
+
+    def _strips(self, level: Array, scene: Array, strip: Array) -> UInt8[Array, "rows bytes"]:
+        """Each byte is written once: pasting the agent in afterwards takes a third longer."""
+        strips = self.backgrounds.at[level, scene].get(**IN_BOUNDS)
         return strips ^ self.agent_strips.at[strip].get(**IN_BOUNDS)
 
     def concept_box(self, state: State, name: str) -> Int[Array, "4"]:
