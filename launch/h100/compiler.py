@@ -9,9 +9,11 @@ from unittest import mock
 import jax
 import numpy as np
 from jax.experimental import topologies
+from jax.sharding import AbstractDevice, AbstractMesh
 
 BYTES_A_SECOND = 3_352_320_000_000
 
+_NAME = "NVIDIA H100 80GB HBM3"
 _H100 = f"""
 gpu_device_info {{
   threads_per_block_limit: 1024  threads_per_warp: 32  threads_per_core_limit: 2048
@@ -23,7 +25,7 @@ gpu_device_info {{
   cuda_compute_capability {{ major: 9 }}
 }}
 platform_name: "CUDA"  dnn_version_info {{ major: 9 minor: 8 }}
-device_description_str: "NVIDIA H100 80GB HBM3"
+device_description_str: "{_NAME}"
 """
 
 
@@ -48,7 +50,10 @@ def lower(function: Any, *arguments: Any) -> jax.stages.Lowered:
             return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=card)
         return leaf
 
-    return function.lower(*jax.tree.map(place, arguments))
+    # Pallas asks the mesh which card it lowers for.
+    mesh = AbstractMesh((), (), abstract_device=AbstractDevice(_NAME, None, "cuda"))
+    with jax.sharding.use_abstract_mesh(mesh):
+        return function.lower(*jax.tree.map(place, arguments))
 
 
 def in_lanes(tree: Any, lanes: int) -> Any:

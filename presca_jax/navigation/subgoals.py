@@ -131,12 +131,8 @@ def survey(
     size, *sums, fingerprint = by_slot.totals(
         jnp.stack([jnp.ones_like(slot), *cells.T, _scramble(cells).view(jnp.int32)]), slot, slots
     )
-    row, col = (total / jnp.maximum(size, 1) for total in sums)
-    centre = by_slot.first_least(
-        lambda of: jnp.square(cells[:, 0] - row[of]) + jnp.square(cells[:, 1] - col[of]),
-        slot,
-        slots,
-    )
+    middle = jnp.stack(sums, axis=1) / jnp.maximum(size, 1)[:, None]
+    centre = by_slot.first_least(lambda of: jnp.square(cells - middle[of]).sum(-1), slot, slots)
     exit_ = by_slot.first_least(lambda _: through, slot, slots)
     subgoals = Subgoals(
         valid=valid,

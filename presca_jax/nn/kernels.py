@@ -6,9 +6,12 @@ turn, waits for the host between turns, and runs until the slowest lane is done.
 
 import functools
 import importlib.util
+import os
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array
@@ -21,7 +24,10 @@ T = TypeVar("T")
 
 @functools.cache
 def are_available() -> bool:
-    """The kernels need Pallas's Triton back end, which JAX has up to 0.11."""
+    """They need an Ampere card or later, and Pallas's Triton back end, which JAX has up to 0.11."""
+    capability = getattr(jax.local_devices()[0], "compute_capability", "")
+    if os.environ.get("PRESCA_KERNELS") == "0" or re.match(r"[1-7]\.", str(capability)):
+        return False
     return importlib.util.find_spec("jax.experimental.pallas.triton") is not None
 
 

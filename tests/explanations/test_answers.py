@@ -64,9 +64,10 @@ def test_every_explanation_flips_the_choice_when_replayed(robot, situations):
 def test_many_explanations_at_once_are_those_of_one_at_a_time(robot, situations):
     some = situations[:14]
     hardest = [replay(q, q.beliefs).argmax() for q in map(question_about, some)]
-    alone = [explain(*each) for each in zip(some, [robot.estimator] * 14, hardest, strict=True)]
+    # One belief is often too few, so the later stages run too.
+    alone = explain_many(some, robot.estimator, hardest, properties=1, lanes=1)
     with on_a_gpu():
-        together = explain_many(some, robot.estimator, hardest, lanes=8)
+        together = explain_many(some, robot.estimator, hardest, properties=1, lanes=8)
     assert len({each.found_by for each in alone}) > 1
     for each, queried in zip(together, hardest, strict=True):
         assert twins.replayed_choice(each.as_dict()) == queried
