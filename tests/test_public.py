@@ -14,7 +14,7 @@ NAMES = {
     "presca_jax.envs": "Environment from_gymnasium from_gymnax from_navix make random_rollouts",
     "presca_jax.explanations": (
         "Change Explanation explain explain_many explain_minimally intervene pose_question "
-        "situation_at "
+        "situation_at situations_at "
     ),
     "presca_jax.navigation": (
         "Checkpoint Distances RobotConfig choose_subgoal expected_costs generate_maze "
@@ -30,13 +30,13 @@ FLAGS = {
     "correct": "checkpoint episode step concept max_questions agent explanation vocabulary",
     "evaluate": (
         "checkpoint maps episodes count planners step map resolution prefer vocabulary "
-        "coordinator processes process executor workers "
+        "coordinator processes process local_devices executor workers "
     ),
     "vocabulary": "vocabulary",
     "causes": "pddl",
     "check": "env",
     "report": "",
-    "train": "world resolution properties coordinator processes process",
+    "train": "world resolution properties coordinator processes process local_devices",
     "navigate": "checkpoint map resolution start goal frame prefer vocabulary planner",
     "explain": (
         "checkpoint map resolution start goal frame prefer vocabulary step why_not properties "

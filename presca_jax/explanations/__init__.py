@@ -6,6 +6,7 @@ from presca_jax.explanations.answer import (
     explain_many,
     explain_minimally,
     situation_at,
+    situations_at,
 )
 from presca_jax.explanations.grammar import Change
 from presca_jax.explanations.intervention import intervene
@@ -20,4 +21,5 @@ __all__ = [
     "intervene",
     "pose_question",
     "situation_at",
+    "situations_at",
 ]

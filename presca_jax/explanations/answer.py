@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, Literal
 
 import jax
@@ -24,10 +24,17 @@ from presca_jax.explanations.question import (
 )
 from presca_jax.navigation.checkpoint import Checkpoint
 from presca_jax.navigation.episode import MAX_STEPS, State
+from presca_jax.navigation.episode_batch import default_lanes
 from presca_jax.navigation.estimator import Estimator, View, observe
 from presca_jax.navigation.network import Inputs, NetworkConfig
 from presca_jax.navigation.ordering import best_orders
-from presca_jax.navigation.situation import Situation, decision_in_force, decisions, inspect
+from presca_jax.navigation.situation import (
+    Situation,
+    decision_in_force,
+    decisions,
+    decisions_in_force,
+    inspect,
+)
 from presca_jax.navigation.world import CELL_M, World
 from presca_jax.nn import accelerator
 from presca_jax.nn.programs import stored_jit
@@ -106,21 +113,49 @@ def situation_at(
     return with_a_choice(state, world, checkpoint, step, max_steps)
 
 
+def situations_at(
+    worlds: Sequence[World],
+    checkpoint: Checkpoint,
+    steps: Sequence[int],
+    *,
+    lanes: int | None = None,
+) -> list[Situation | None]:
+    """`situation_at` for each world and step, or `None` where there was no choice to make.
+
+    Up to `lanes` episodes are replayed side by side: by default 1,024 on a GPU, and 1 on a CPU.
+    """
+    _check_batch(lanes, "steps", steps, "worlds", worlds)
+    if min(steps, default=0) < 0:
+        raise PrescaError(f"A step cannot be negative, as {min(steps)} is.")
+    states = decisions_in_force(worlds, checkpoint, steps, lanes or default_lanes())
+    return [
+        inspect(state, world) if state and _offered(state) > 1 else None
+        for state, world in zip(states, worlds, strict=True)
+    ]
+
+
+def _offered(state: State) -> int:
+    return int(np.count_nonzero(state.beliefs.subgoals.valid))
+
+
+def _check_batch(lanes: int | None, name: str, entries: Sized, of: str, items: Sized) -> None:
+    if len(entries) != len(items):
+        raise PrescaError(f"{name} has {len(entries)} entries, for {len(items)} {of}.")
+    if lanes is not None and lanes < 1:
+        raise PrescaError(f"lanes must be 1 or more, not {lanes}.")
+
+
 def with_a_choice(
     state: State | None, world: World, checkpoint: Checkpoint, step: int, max_steps: int
 ) -> Situation:
     """Lays out the decision in force, or refuses it and lists the steps that can be asked about."""
-
-    def offered(state: State) -> int:
-        return int(np.count_nonzero(state.beliefs.subgoals.valid))
-
-    if state and offered(state) > 1:
+    if state and _offered(state) > 1:
         return inspect(state, world)
     course = decisions(world, checkpoint, max_steps=max_steps)
-    choices = [(int(each.step), offered(each) > 1) for each in course]
+    choices = [(int(each.step), _offered(each) > 1) for each in course]
     if not state:
         problem = f"The episode ends at step {choices[-1][0]}, so step {step} has no decision."
-    elif offered(state) == 1:
+    elif _offered(state) == 1:
         problem = f"At step {step} there is only one subgoal, so there is nothing else to choose."
     else:
         problem = f"At step {step} the goal is in sight, and the robot goes straight to it."
@@ -181,10 +216,7 @@ def explain_many(
     By default that is 256 on a GPU, and 1 on a CPU.
     """
     why_not = [None] * len(situations) if why_not is None else why_not
-    if len(why_not) != len(situations):
-        raise PrescaError(f"why_not has {len(why_not)} entries, for {len(situations)} situations.")
-    if lanes is not None and lanes < 1:
-        raise PrescaError(f"lanes must be 1 or more, not {lanes}.")
+    _check_batch(lanes, "why_not", why_not, "situations", situations)
     questions = [
         question_about(situation, queried, max_cost_m=max_cost_m)
         for situation, queried in zip(situations, why_not, strict=True)

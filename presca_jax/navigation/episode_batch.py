@@ -99,7 +99,7 @@ def lane_bytes(shape: tuple[int, ...]) -> int:
 def run_episodes(
     worlds: Sequence[World],
     driver: Driver,
-    max_steps: int,
+    max_steps: int | Sequence[int],
     lane_count: int,
     recorder: Recorder | None = None,
 ) -> Iterator[Finished]:
@@ -107,9 +107,10 @@ def run_episodes(
 
     A batch takes fewer lanes than `lane_count` where the device has no room for so many.
     """
+    limits = np.broadcast_to(max_steps, len(worlds)).tolist()
     if lane_count == 1:
         for number, world in enumerate(worlds):
-            yield Finished(number, *_run_alone(world, driver, max_steps, recorder))
+            yield Finished(number, *_run_alone(world, driver, limits[number], recorder))
         return
     by_shape: dict[tuple[int, ...], dict[int, World]] = collections.defaultdict(dict)
     for number, world in enumerate(worlds):
@@ -118,7 +119,7 @@ def run_episodes(
         count = accelerator.lanes_that_fit(lane_count, len(left), lane_bytes(shape))
         while left:
             try:
-                for finished in _run_in_lanes(dict(left), driver, max_steps, count, recorder):
+                for finished in _run_in_lanes(dict(left), driver, limits, count, recorder):
                     del left[finished.number]
                     yield finished
             except jax.errors.JaxRuntimeError as error:
@@ -163,7 +164,11 @@ def _run_alone(
 
 
 def _run_in_lanes(
-    worlds: dict[int, World], driver: Driver, max_steps: int, count: int, recorder: Recorder | None
+    worlds: dict[int, World],
+    driver: Driver,
+    limits: list[int],
+    count: int,
+    recorder: Recorder | None,
 ) -> Iterator[Finished]:
     """The host steps in only to exchange ended episodes for new ones, and to keep records."""
     waiting, at_once = collections.deque(worlds), max(1, count // _EXCHANGED_SHARE)
@@ -171,10 +176,10 @@ def _run_in_lanes(
     with_known_map = driver.planner == "oracle" or bool(recorder and recorder.needs_known_map)
     driver, batch = jax.device_put(driver), empty_batch(filler, driver, with_known_map, count)
     held: dict[int, tuple[int, list[Any]]] = {}
-    until, free = np.zeros(count, np.int32), np.arange(count)
+    until, free = np.zeros(count, np.int32), list(range(count))
     while True:
         for first in range(0, len(free), at_once):
-            some = free[first : first + at_once].tolist()
+            some = free[first : first + at_once]
             entering = [waiting.popleft() for _ in some[: len(waiting)]]
             new = [worlds[number] for number in entering] + [filler] * (at_once - len(entering))
             places = np.array(some + [count] * (at_once - len(some)), np.int32)
@@ -187,20 +192,23 @@ def _run_in_lanes(
                     yield Finished(number, _row(ends, place), records)
             held |= {lane: (number, []) for lane, number in zip(some, entering, strict=False)}
             until[some] = 0
-            until[some[: len(entering)]] = 1 if recorder else max_steps
+            until[some[: len(entering)]] = 1 if recorder else [limits[n] for n in entering]
         if not held:
             return
 
         still_going = 0 if recorder else max(0, len(held) - at_once)
         batch = advance_lanes(batch, until.copy(), still_going, driver)
         status, step = jax.device_get((batch.states.status, batch.states.step))
-        is_over = (status != Status.RUNNING) | (step >= max_steps)
+        free = [
+            lane
+            for lane, (number, _) in held.items()
+            if status[lane] != Status.RUNNING or step[lane] >= limits[number]
+        ]
         if recorder:
             has_choice, found = jax.device_get(record_lanes(recorder.record, batch, until > 0))
             for lane in np.flatnonzero(has_choice).tolist():
                 held[lane][1].append(_row(found, lane))
             until[list(held)] += recorder.every
-        free = np.array([lane for lane in held if is_over[lane]], int)
 
 
 @functools.partial(jax.jit, static_argnums=(2, 3))

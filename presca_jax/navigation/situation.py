@@ -1,7 +1,7 @@
 """The robot's decisions, replayed and laid out on the host for drawing and questioning."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import jax
@@ -12,6 +12,7 @@ from presca_jax.navigation import decision, episode, fields, motion
 from presca_jax.navigation.checkpoint import Checkpoint
 from presca_jax.navigation.decision import PlannerName
 from presca_jax.navigation.episode import MAX_STEPS, State, Status
+from presca_jax.navigation.episode_batch import Driver, run_episodes
 from presca_jax.navigation.estimator import View
 from presca_jax.navigation.laser import RevealedMap
 from presca_jax.navigation.ordering import P_SUCCESS, Distances
@@ -56,8 +57,7 @@ def decisions(
     while int(state.status) == Status.RUNNING and step < max_steps:
         after = episode.advance(state, world, used, step + 1, avoid, planner=planner, robot=robot)
         if int(after.decided_at) == step:
-            revealed = state.revealed._replace(marks=after.revealed.marks)
-            yield state._replace(beliefs=after.beliefs, revealed=revealed)
+            yield _having_decided(state, after)
         state, step = after, step + 1
     yield state._replace(beliefs=decision.forgotten(state.beliefs))
 
@@ -68,6 +68,28 @@ def decision_in_force(
     """The last of `decisions` at or before `step`; `None` if the episode is over by then."""
     legs = itertools.pairwise(decisions(world, checkpoint, max_steps=max_steps))
     return next((state for state, after in legs if int(after.step) > step), None)
+
+
+def decisions_in_force(
+    worlds: Sequence[World], checkpoint: Checkpoint, steps: Sequence[int], lanes: int
+) -> list[State | None]:
+    """`decision_in_force` for many episodes. One run finds each decision, and one stops there."""
+
+    def run(limits: Sequence[int]) -> list[State]:
+        ends = run_episodes(worlds, Driver.of("learned", *checkpoint), limits, lanes)
+        return [each.end for each in sorted(ends, key=lambda each: each.number)]
+
+    later = run([min(step + 1, MAX_STEPS) for step in steps])
+    before = run([int(state.decided_at) for state in later])
+    return [
+        _having_decided(state, after) if int(after.step) > step else None
+        for state, after, step in zip(before, later, steps, strict=True)
+    ]
+
+
+def _having_decided(state: State, after: State) -> State:
+    revealed = state.revealed._replace(marks=after.revealed.marks)
+    return state._replace(beliefs=after.beliefs, revealed=revealed)
 
 
 def inspect(state: State, world: World) -> Situation:

@@ -91,6 +91,7 @@ def test_another_world_with_another_mover(open_classroom, env, chain):
     assert len(room.interview) <= 30 and mistakes(room.world, concept) == 0
 
 
+@pytest.mark.slow
 def test_what_the_frames_do_not_show_is_not_separable(open_classroom):
     room = open_classroom(env=GARDEN, prefer="avoid lucky", causes="lucky | in_mud -> wet")
     _, outcome = room.learn(("lucky", "wet"), {})

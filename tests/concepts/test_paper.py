@@ -82,6 +82,7 @@ def test_seeds_of_a_sole_cause_all_show_it(open_classroom):
     assert len(seeds) > 40 and room.world.table.holds(CHAIN[0], np.array(seeds)).all()
 
 
+@pytest.mark.slow
 def test_boxes_carry_a_chain_and_no_frame_is_asked_about_twice(open_classroom, tmp_path):
     room = open_classroom(method="paper", paper=SMALL, maps=3)
     concept, _ = room.learn(CHAIN, {})

@@ -15,6 +15,7 @@ from presca_jax.explanations import (
     intervene,
     intervention,
     situation_at,
+    situations_at,
 )
 from presca_jax.explanations.answer import inputs_of
 from presca_jax.explanations.bystanders import gather_bystanders
@@ -84,6 +85,17 @@ def test_an_interventions_anchors_are_the_same_on_both_paths(robot):
     batched, per_core = gathered(True), gathered(False)
     np.testing.assert_allclose(batched.features, per_core.features, atol=1e-3)
     np.testing.assert_array_equal(batched.choices, per_core.choices)
+
+
+@pytest.mark.parametrize("lanes", [1, pytest.param(4, marks=pytest.mark.slow)])
+def test_many_situations_are_those_of_one_at_a_time(robot, situations, lanes):
+    asked = [(each.world, each.step + extra) for each in situations[:4] for extra in (0, 1)]
+    worlds, steps = zip(*asked, (asked[0][0], 9999), strict=True)
+    *found, over = situations_at(worlds, robot, steps, lanes=lanes)
+    assert over is None
+    for ours, (world, step) in zip(found, asked, strict=True):
+        wanted = situation_at(world, robot, step)
+        jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), ours, wanted)
 
 
 def test_many_explanations_refuse_lists_of_unequal_length(robot, situations):

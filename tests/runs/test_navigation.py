@@ -153,6 +153,7 @@ def test_navigate_and_map_draw_pictures(tmp_path):
     assert Image.open(tmp_path / "m" / "map.png").width > 500
 
 
+@pytest.mark.slow
 def test_an_intervention_holds_and_leaves_its_source_alone(tmp_path):
     source = shutil.copytree(checkpoint.locate("maze").parent, tmp_path / "source")
     before, question = digest_path(source), ("--map=maze:3", "--step=0")
