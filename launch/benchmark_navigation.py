@@ -72,7 +72,7 @@ def _per_metre(worlds: list[World], robot: Checkpoint, planner: Any = "learned")
 
 
 def _per_comparison(worlds: list[World], robot: Checkpoint) -> float:
-    runs = experience.collect(dict(enumerate(worlds[:5])), None, robot.robot, 6).values()
+    runs = dict(experience.collect(dict(enumerate(worlds[:5])), None, robot.robot, 6)).values()
     data = experience.stack([one for run in runs for one in run if one.distances.valid.all()])
     recipe, estimator = training.Recipe(), robot.estimator
     optimiser = training.make_optimiser(recipe)

@@ -111,7 +111,7 @@ def measure_attribution(robot: Checkpoint, count: int) -> Figures:
         random = np.random.default_rng(0)
         for index in itertools.count():
             world = numbered_maze("questions", index)
-            found = experience.collect({index: world}, estimator, robot.robot, every=9)[index]
+            found = dict(experience.collect({index: world}, estimator, robot.robot, every=9))[index]
             for moment in (found[pick] for pick in random.permutation(len(found))[:2]):
                 inputs = jax.device_get(answer.inputs_of(estimator.config, world, moment.views))
                 for slot in np.flatnonzero(moment.distances.valid):

@@ -10,6 +10,7 @@ jobs are small.
 import contextlib
 import functools
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from absl import app, flags
 
 from launch import benchmark_gridworld, tables
 from launch.benchmark_accelerator import JOBS, Line
+from presca_jax.nn import kernels
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.storage import files
 
@@ -77,34 +79,65 @@ _FOLDER = flags.DEFINE_string("output", "runs/gpu-report", "The folder of the re
 _MINUTES = flags.DEFINE_float("minutes", 7.5, "How long a part runs before it is stopped.")
 _ONCE = flags.DEFINE_bool("once", False, "Stop after one spell, as under a short time limit.")
 _INSIDE = flags.DEFINE_string("inside", None, "Internal: the part that this process runs.")
+_MACHINE = flags.DEFINE_string("machine", None, "Internal: the device, if it is known already.")
 flags.register_validator(
     "parts", lambda names: set(names) <= set(PARTS), f"Choose among {', '.join(PARTS)}."
 )
 
 
-def _read(name: str) -> dict[str, Any]:
-    path = Path(_FOLDER.value, f"{name}.json")
-    return files.read_json(path, _FORMAT) if path.exists() else {"seconds": 0.0}
+class Report:
+    """A folder for each kind of device, so that a trial on a CPU does not stand in for a card."""
+
+    def __init__(self) -> None:
+        self.machine = _MACHINE.value or _ask_for_the_machine()
+        self.folder = Path(_FOLDER.value, re.sub(r"[^\w.]+", "-", self.machine))
+
+    def read(self, part: str) -> dict[str, Any]:
+        path = self.folder / f"{part}.json"
+        return files.read_json(path, _FORMAT) if path.exists() else {"seconds": 0.0}
+
+    def update(self, part: str, **fields: Any) -> None:
+        files.write_json(self.folder / f"{part}.json", _FORMAT, self.read(part) | fields)
+
+    def table(self) -> str:
+        rows = []
+        for part in PARTS:
+            state = self.read(part)
+            lines = state.get("lines") or [Line(part, state.get("problem", "not run"))]
+            for number, (work, figure, goal) in enumerate(lines):
+                seconds = "" if number else round(state["seconds"])
+                rows.append(
+                    {"Work": work, "Figure": figure, "Goal": goal, "Whole part, s": seconds}
+                )
+        return f"Measured on: {self.machine}.\n\n{tables.markdown(rows)}\n"
 
 
-def _update(name: str, **fields: Any) -> None:
-    files.write_json(Path(_FOLDER.value, f"{name}.json"), _FORMAT, _read(name) | fields)
+def _ask_for_the_machine() -> str:
+    """In a child, so that this process claims no memory on the card."""
+    question = "from launch.gpu_report import describe_machine; print(describe_machine())"
+    return subprocess.check_output([sys.executable, "-c", question], text=True).strip()
 
 
-def _run_inside(name: str) -> None:
-    cache_compilations()
+def describe_machine() -> str:
     device = jax.devices()[0]
-    _update(name, machine=f"{device.device_kind}, jax {jax.__version__}")
-    _update(name, lines=PARTS[name](Path(_FOLDER.value, name), device.platform == "cpu"))
+    form = ", Pallas kernels" if kernels.are_available() else ", plain loops"
+    return f"{device.device_kind}, jax {jax.__version__}{form * (device.platform != 'cpu')}"
 
 
-def _spell(name: str) -> int | None:
+def _run_inside(report: Report, part: str) -> None:
+    cache_compilations()
+    # Tests that are stopped and begun again then find their programs compiled.
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = jax.config.values["jax_compilation_cache_dir"]
+    report.update(part, lines=PARTS[part](report.folder / part, jax.default_backend() == "cpu"))
+
+
+def _spell(report: Report, part: str) -> int | None:
     """The part's exit status, or `None` if its time ran out."""
-    # A part's own children, such as a sweep's workers, share the card with it.
-    environment = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", **os.environ}
-    environment |= {"PRESCA_DATA": str(Path(_DATA.value).resolve())} if _DATA.value else {}
-    command = [sys.executable, "-m", "launch.gpu_report", *sys.argv[1:], f"--inside={name}"]
-    began, process = time.monotonic(), subprocess.Popen(command, env=environment, process_group=0)
+    command = [sys.executable, "-m", "launch.gpu_report", *sys.argv[1:]]
+    command += [f"--inside={part}", f"--machine={report.machine}"]
+    print(f"== {part}", flush=True)
+    report.update(part, problem="unfinished")
+    began, process = time.monotonic(), subprocess.Popen(command, process_group=0)
     try:
         return process.wait(60 * _MINUTES.value)
     except subprocess.TimeoutExpired:
@@ -113,44 +146,34 @@ def _spell(name: str) -> int | None:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-        _update(name, seconds=_read(name)["seconds"] + time.monotonic() - began)
-
-
-def _table() -> str:
-    rows, machines = [], set()
-    for name in PARTS:
-        state = _read(name)
-        machines |= {state["machine"]} if "machine" in state else set()
-        lines = state.get("lines") or [Line(name, state.get("problem", "not run"))]
-        for number, line in enumerate(lines):
-            seconds = "" if number else round(state["seconds"])
-            rows.append(
-                dict(zip(("Work", "Figure", "Goal"), line, strict=True))
-                | {"Whole part, s": seconds}
-            )
-    return f"Measured on: {'; '.join(sorted(machines))}.\n\n{tables.markdown(rows)}\n"
+        report.update(part, seconds=report.read(part)["seconds"] + time.monotonic() - began)
 
 
 def main(_: Sequence[str]) -> None:
+    # A part's own children, such as a sweep's workers, share the card with it.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    report = Report()
     if _INSIDE.value:
-        _run_inside(_INSIDE.value)
+        _run_inside(report, _INSIDE.value)
         return
-    wanted = [
-        name for name in PARTS if name in _PARTS.value and (_DATA.value or name != "buildings")
-    ]
-    left, failed = [name for name in wanted if "lines" not in _read(name)], []
-    for name in left[: 1 if _ONCE.value else None]:
-        for _spells in range(1 if _ONCE.value else _MOST_SPELLS):
-            print(f"== {name}", flush=True)
-            if (status := _spell(name)) is not None:
-                break
-        if status != 0:
-            _update(name, problem="unfinished" if status is None else "failed")
-            failed += [name] * (status is not None or not _ONCE.value)
-        files.write_text(Path(_FOLDER.value, "report.md"), _table())
-    print(f"{_table()}\nThe table is in {_FOLDER.value}/report.md.")
-    if failed:
-        sys.exit(f"These parts did not end well: {', '.join(failed)}. Their output is above.")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the part is stopped too
+
+    def left() -> list[str]:
+        """Parts that failed before come last."""
+        wanted = (p for p in PARTS if p in _PARTS.value and (_DATA.value or p != "buildings"))
+        unfinished = (part for part in wanted if "lines" not in report.read(part))
+        return sorted(unfinished, key=lambda part: report.read(part).get("problem") == "failed")
+
+    if _DATA.value:
+        os.environ["PRESCA_DATA"] = str(Path(_DATA.value).resolve())
+    for part in left()[: 1 if _ONCE.value else None]:
+        statuses = (_spell(report, part) for _ in range(1 if _ONCE.value else _MOST_SPELLS))
+        if next((status for status in statuses if status is not None), None):
+            report.update(part, problem="failed")
+        files.write_text(report.folder / "report.md", report.table())
+    print(f"{report.table()}\nThe table is in {report.folder / 'report.md'}.")
+    if left():
+        sys.exit(f"Not finished: {', '.join(left())}. Repeat the command to go on.")
 
 
 if __name__ == "__main__":

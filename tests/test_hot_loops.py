@@ -37,7 +37,7 @@ def navigation(seed):
 def navigation_step(seed):
     world, (estimator, robot, _) = numbered_maze("test", seed), load_checkpoint("maze")
     recipe = training.Recipe(batch=2, learning_rate=0.1 + seed)
-    data = experience.stack(experience.collect({0: world}, None, robot, 6)[0])
+    data = experience.stack(dict(experience.collect({0: world}, None, robot, 6))[0])
     moments = jax.eval_shape(training.make_optimiser(recipe).init, estimator.params)
     learner = Learner(estimator.params, estimator.batch_stats, moments)
     batch = training.draw_batch(data, recipe, seed, seed)

@@ -51,7 +51,7 @@ def _episodes(
 ) -> Program:
     def lowered() -> jax.stages.Lowered:
         batch = _batch(driver(), shape, lanes, driver().planner != "learned")
-        return lower(episode_batch.advance_lanes, batch, np.zeros(lanes, np.int32), 0, driver())
+        return lower(episode_batch.advance_lanes, batch, np.zeros(lanes, np.int32), 0, 32, driver())
 
     budget_gb = min(most_gb, _reserved_gb(shape, lanes))
     return Program(f"{name}: {lanes:,} lanes", lowered, budget_gb, is_a_loop=True, is_exact=True)
@@ -77,7 +77,7 @@ def _records(recorder: Any, driver: Driver, shape: tuple[int, int]) -> jax.stage
 def _training() -> jax.stages.Lowered:
     path = Path(__file__).parents[2] / "configs" / "maze_paper.toml"
     config, world = build(TrainConfig, merge_settings("train", path, {})), numbered_maze("h100", 0)
-    data = experience.stack(experience.collect({0: world}, None, config.robot, 6)[0])
+    data = experience.stack(dict(experience.collect({0: world}, None, config.robot, 6))[0])
     estimator = new_estimator.eval_shape(config.network, jax.random.key(0))
     moments = jax.eval_shape(training.make_optimiser(config.recipe).init, estimator.params)
     return lower(

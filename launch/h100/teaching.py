@@ -18,9 +18,12 @@ from presca_jax.concepts.paper import classifier
 from presca_jax.concepts.paper.settings import Training
 from presca_jax.envs import batches
 from presca_jax.envs.rollouts import rollouts
-from presca_jax.preferences import make_ppo, q_learning
+from presca_jax.preferences import q_learning
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
+from presca_jax.preferences.ppo import training as ppo
+from presca_jax.preferences.ppo.settings import PPOSettings
+from presca_jax.preferences.ppo.task import make_task
 from presca_jax.preferences.shaping import Shaping
 
 _FRAMES, _CANDIDATES, _ANSWERS, _PALETTE = 16_384, 16_384, 128, 1024
@@ -42,8 +45,9 @@ def _q_learning() -> jax.stages.Lowered:
 
 
 def _ppo() -> jax.stages.Lowered:
-    train = make_ppo(envs.make("cats"), rounds=2, updates_a_round=1, lanes=4096)
-    return lower(jax.jit(train), jax.random.key(0))
+    settings, key = PPOSettings(lanes=4096), jax.random.key(0)
+    task = make_task(envs.make("cats"), "", {}, settings, 0.99, 300, 0.1)
+    return lower(ppo._improve, task, ppo._begin.eval_shape(task, key, settings), settings)
 
 
 def _look(view: Callable[..., Any], model: Any) -> jax.stages.Lowered:

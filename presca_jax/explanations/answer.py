@@ -217,6 +217,8 @@ def explain_many(
     """
     why_not = [None] * len(situations) if why_not is None else why_not
     _check_batch(lanes, "why_not", why_not, "situations", situations)
+    if any(situation is None for situation in situations):
+        raise PrescaError("A situation is None, so it has no choice to explain. Leave those out.")
     questions = [
         question_about(situation, queried, max_cost_m=max_cost_m)
         for situation, queried in zip(situations, why_not, strict=True)

@@ -22,7 +22,7 @@ from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import NetworkConfig
 from presca_jax.navigation.world import World
 from presca_jax.nn import accelerator, lanes
-from presca_jax.nn.cores import on_all_devices, places
+from presca_jax.nn.cores import check_still_wanted, on_all_devices, places
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,6 +31,7 @@ LaneCount = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 
 _CPU_LANES, _GPU_LANES = 8, 1024
 _EXCHANGED_SHARE = 8  # the device runs until one lane in so many has ended
+_MOST_LEGS = 32  # or until this many decisions have passed, so that Ctrl-C is heard
 
 
 class Driver(NamedTuple):
@@ -107,7 +108,7 @@ def run_episodes(
 
     A batch takes fewer lanes than `lane_count` where the device has no room for so many.
     """
-    limits = np.broadcast_to(max_steps, len(worlds)).tolist()
+    limits = np.broadcast_to(np.minimum(max_steps, MAX_STEPS), len(worlds)).tolist()
     if lane_count == 1:
         for number, world in enumerate(worlds):
             yield Finished(number, *_run_alone(world, driver, limits[number], recorder))
@@ -122,7 +123,7 @@ def run_episodes(
                 for finished in _run_in_lanes(dict(left), driver, limits, count, recorder):
                     del left[finished.number]
                     yield finished
-            except jax.errors.JaxRuntimeError as error:
+            except (jax.errors.JaxRuntimeError, ValueError) as error:
                 if not accelerator.is_out_of_memory(error):
                     raise
                 if not (count := count // 2):
@@ -182,8 +183,8 @@ def _run_in_lanes(
             some = free[first : first + at_once]
             entering = [waiting.popleft() for _ in some[: len(waiting)]]
             new = [worlds[number] for number in entering] + [filler] * (at_once - len(entering))
-            places = np.array(some + [count] * (at_once - len(some)), np.int32)
-            batch, ends = exchange(batch, places, _stacked(new), driver)
+            targets = np.array(some + [count] * (at_once - len(some)), np.int32)
+            batch, ends = exchange(batch, targets, _stacked(new), driver)
             if any(lane in held for lane in some):
                 ends = jax.device_get(ends)
             for place, lane in enumerate(some):
@@ -196,8 +197,9 @@ def _run_in_lanes(
         if not held:
             return
 
-        still_going = 0 if recorder else max(0, len(held) - at_once)
-        batch = advance_lanes(batch, until.copy(), still_going, driver)
+        check_still_wanted()
+        pause = (0, 2 * MAX_STEPS) if recorder else (max(0, len(held) - at_once), _MOST_LEGS)
+        batch = advance_lanes(batch, until.copy(), *pause, driver)
         status, step = jax.device_get((batch.states.status, batch.states.step))
         free = [
             lane
@@ -220,19 +222,23 @@ def empty_batch(world: World, driver: Driver, with_known_map: bool, count: int) 
 
 @functools.partial(jax.jit, donate_argnums=0)
 def exchange(
-    batch: EpisodeBatch, places: Int[Array, " n"], worlds: World, driver: Driver
+    batch: EpisodeBatch, targets: Int[Array, " n"], worlds: World, driver: Driver
 ) -> tuple[EpisodeBatch, State]:
     """Starts `worlds` in these lanes, and returns what was there. It skips lanes past the end."""
     new = jax.vmap(lambda world: _opened(world, driver, batch.known_maps is not None))(worlds)
-    ends = jax.tree.map(lambda leaf: leaf.at[places].get(mode="clip"), batch.states)
-    return jax.tree.map(lambda old, one: old.at[places].set(one, mode="drop"), batch, new), ends
+    ends = jax.tree.map(lambda leaf: leaf.at[targets].get(mode="clip"), batch.states)
+    return jax.tree.map(lambda old, one: old.at[targets].set(one, mode="drop"), batch, new), ends
 
 
 @functools.partial(jax.jit, donate_argnums=0)
 def advance_lanes(
-    batch: EpisodeBatch, until: Int[Array, " lanes"], still_going: int, driver: Driver
+    batch: EpisodeBatch,
+    until: Int[Array, " lanes"],
+    still_going: int,
+    most_legs: int,
+    driver: Driver,
 ) -> EpisodeBatch:
-    """Runs each lane up to its `until`, for as long as more than `still_going` have yet to end."""
+    """Runs each lane up to its `until`, while more than `still_going` have yet to get there."""
     planner, robot, _, estimator, avoid = driver
     until = jnp.minimum(until, MAX_STEPS)
 
@@ -241,11 +247,13 @@ def advance_lanes(
             state, world, estimator, until, avoid, known_map, planner=planner, robot=robot
         )
 
-    states = lax.while_loop(
-        lambda states: episode.is_going(states, until).sum() > still_going,
-        lambda states: jax.vmap(leg)(states, batch.worlds, batch.known_maps, until),
-        batch.states,
-    )
+    def going(carry: tuple[Array, State]) -> Array:
+        return (carry[0] < most_legs) & (episode.is_going(carry[1], until).sum() > still_going)
+
+    def turn(carry: tuple[Array, State]) -> tuple[Array, State]:
+        return carry[0] + 1, jax.vmap(leg)(carry[1], batch.worlds, batch.known_maps, until)
+
+    _, states = lax.while_loop(going, turn, (jnp.int32(0), batch.states))
     return batch._replace(states=states)
 
 

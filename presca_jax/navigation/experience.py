@@ -1,6 +1,6 @@
 """Training data: moments of runs, with the oracle's answers, stored as poses and not as images."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import jax
@@ -46,15 +46,15 @@ def collect(
     drawn: int = 0,
     *,
     lanes: int = 1,
-) -> dict[int, list[Comparison]]:
-    """For each numbered world, the moments of one run at which there was a choice to make.
+) -> Iterator[tuple[int, list[Comparison]]]:
+    """As each world's run ends: its number, and the moments at which there was a choice to make.
 
     Without an estimator, the runs are optimistic. The last `drawn` subgoals of each moment are
     drawn at random from those beyond the nearest.
     """
     driver, numbers = driver_of(estimator, robot, map_side), list(worlds)
     runs = run_episodes(list(worlds.values()), driver, max_steps, lanes, recorder(every, drawn))
-    return {numbers[run.number]: _comparisons(run, numbers[run.number]) for run in runs}
+    return ((numbers[run.number], _comparisons(run, numbers[run.number])) for run in runs)
 
 
 def driver_of(estimator: Estimator | None, robot: RobotConfig, map_side: int) -> Driver:

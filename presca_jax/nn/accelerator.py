@@ -55,6 +55,14 @@ def full_precision() -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def on_the_host() -> Iterator[None]:
+    """For small steps between host code, such as making one map: a trip to a card costs more."""
+    platforms = jax.config.values["jax_platforms"] or "cpu"
+    with jax.default_device(jax.local_devices(backend="cpu" if "cpu" in platforms else None)[0]):
+        yield
+
+
 def memory_bytes() -> int | None:
     """What JAX may allocate on the current device, if that has a limit of its own."""
     device = jax.config.values["jax_default_device"]
@@ -72,6 +80,7 @@ def lanes_that_fit(asked: int, items: int, lane_bytes: int) -> int:
 
 
 def is_out_of_memory(error: Exception) -> bool:
+    """It is a `JaxRuntimeError` at a program's first call, and a `ValueError` at later ones."""
     return "RESOURCE_EXHAUSTED" in str(error)
 
 

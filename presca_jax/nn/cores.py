@@ -3,14 +3,17 @@
 import contextlib
 import contextvars
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import jax
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_abandoned: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("abandoned")
 
 
 @contextlib.contextmanager
@@ -43,11 +46,14 @@ def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
 def on_all_devices(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map`, in the order of ending, with one item at a time on each GPU or each core of a CPU.
 
-    Items are drawn only as they are needed.
+    Items are drawn only as they are needed. Long work should call `check_still_wanted`.
     """
     free, running = places(), dict[Future[R], jax.Device]()
 
+    abandoned = threading.Event()
+
     def there(device: jax.Device, item: T) -> R:
+        _abandoned.set(abandoned)
         with jax.default_device(device):
             return work(item)
 
@@ -56,7 +62,8 @@ def on_all_devices(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             free.append(running.pop(future))
             yield future.result()
 
-    with ThreadPoolExecutor(len(free)) as pool:
+    with ThreadPoolExecutor(len(free)) as pool, contextlib.ExitStack() as leaving:
+        leaving.callback(abandoned.set)
         for item in items:
             if not free:
                 yield from ended()
@@ -64,6 +71,12 @@ def on_all_devices(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             running[pool.submit(contextvars.copy_context().run, there, device, item)] = device
         while running:
             yield from ended()
+
+
+def check_still_wanted() -> None:
+    """Ends work of `on_all_devices` whose caller has left, as after Ctrl-C or another's error."""
+    if (abandoned := _abandoned.get(None)) and abandoned.is_set():
+        raise CancelledError
 
 
 def places() -> list[jax.Device]:

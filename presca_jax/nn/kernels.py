@@ -8,6 +8,7 @@ import functools
 import importlib.util
 import os
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -25,10 +26,27 @@ T = TypeVar("T")
 @functools.cache
 def are_available() -> bool:
     """They need an Ampere card or later, and Pallas's Triton back end, which JAX has up to 0.11."""
-    capability = getattr(jax.local_devices()[0], "compute_capability", "")
-    if os.environ.get("PRESCA_KERNELS") == "0" or re.match(r"[1-7]\.", str(capability)):
+    device = jax.local_devices()[0]
+    is_old = re.match(r"[1-7]\.", str(getattr(device, "compute_capability", "")))
+    is_refused = os.environ.get("PRESCA_KERNELS") == "0"
+    if is_old or is_refused or not importlib.util.find_spec("jax.experimental.pallas.triton"):
         return False
-    return importlib.util.find_spec("jax.experimental.pallas.triton") is not None
+    return device.platform != "gpu" or _card_is_known()
+
+
+def _card_is_known() -> bool:
+    """JAX 0.11.0 and 0.11.1 lower kernels only for the cards on a short list."""
+
+    def copy(source: Any, target: Any) -> None:
+        target[...] = source[...]
+
+    shape = jax.ShapeDtypeStruct((32,), jnp.int32)
+    try:
+        jax.jit(call(copy, shape, warps=1)).lower(shape)
+    except RuntimeError as error:
+        warnings.warn(f"Episodes will run in slower plain loops. {error}", stacklevel=1)
+        return False
+    return True
 
 
 def per_lane(

@@ -9,7 +9,7 @@ from typing import Any
 from presca_jax.storage.files import Format, damaged, write_text
 
 
-def append(path: Path, form: Format, entry: Mapping[str, Any]) -> None:
+def append(path: Path, form: Format, *entries: Mapping[str, Any]) -> None:
     if not path.exists():
         write_text(path, json.dumps(form.stamp()) + "\n")
     with path.open("r+b") as file:
@@ -18,7 +18,7 @@ def append(path: Path, form: Format, entry: Mapping[str, Any]) -> None:
             file.seek(0)
             file.seek(file.read().rfind(b"\n") + 1)
             file.truncate()
-        file.write(json.dumps(entry).encode() + b"\n")
+        file.writelines(json.dumps(entry).encode() + b"\n" for entry in entries)
         file.flush()
         os.fsync(file.fileno())
 

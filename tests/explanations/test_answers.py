@@ -98,10 +98,12 @@ def test_many_situations_are_those_of_one_at_a_time(robot, situations, lanes):
         jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), ours, wanted)
 
 
-def test_many_explanations_refuse_lists_of_unequal_length(robot, situations):
+def test_many_explanations_refuse_bad_lists(robot, situations):
     assert explain_many([], robot.estimator) == []
     with pytest.raises(PrescaError, match="why_not has 1 entries, for 2 situations"):
         explain_many(situations[:2], robot.estimator, [None])
+    with pytest.raises(PrescaError, match="no choice to explain"):
+        explain_many([None], robot.estimator)
 
 
 def test_the_abridged_form_keeps_only_what_the_flip_needs(robot, situations):

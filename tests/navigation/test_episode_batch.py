@@ -17,6 +17,7 @@ from presca_jax.navigation.flooring import floored_office
 from presca_jax.navigation.maze import numbered_maze
 from presca_jax.navigation.world import WALL, make_world
 from presca_jax.nn import accelerator
+from presca_jax.runs.navigation import evaluate
 from tests.support.gpu import on_a_gpu
 
 
@@ -62,7 +63,8 @@ def test_a_batch_that_runs_out_of_memory_goes_on_in_halves(robot, worlds, monkey
             if count > limit:
                 if count == 8:  # after one episode has ended
                     yield episode_batch.Finished(min(left), None, [])
-                raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+                kind = ValueError if count == 8 else jax.errors.JaxRuntimeError
+                raise kind("RESOURCE_EXHAUSTED: Out of memory")
             yield from (episode_batch.Finished(number, None, []) for number in left)
 
         monkeypatch.setattr(episode_batch, "_run_in_lanes", run)
@@ -77,6 +79,30 @@ def test_a_batch_that_runs_out_of_memory_goes_on_in_halves(robot, worlds, monkey
         accelerator, "memory_bytes", lambda: 3 * episode_batch.lane_bytes((144, 192))
     )
     assert within(3) == list(range(6)) and tried == [3]
+
+
+def test_an_interrupted_batch_resumes_without_repeating_a_planner(tmp_path, monkeypatch):
+    def drive(worlds, driver, max_steps, lanes):
+        for finished in run_episodes(worlds, driver, max_steps, 1):
+            if len(driven) == stop_after:
+                raise KeyboardInterrupt
+            driven.append(driver.planner)
+            yield finished
+
+    def evaluated(name):
+        settings = {"count": 3, "planners": ["optimistic", "oracle"], "lanes": 4}
+        run = presca_jax.run("evaluate", workdir=tmp_path / name, **settings)
+        return (run.workdir / "episodes.csv").read_text()
+
+    monkeypatch.setattr(evaluate, "run_episodes", drive)
+    monkeypatch.setattr(episode_batch, "places", lambda: [None])
+    driven, stop_after = [], 4
+    with pytest.raises(KeyboardInterrupt):
+        evaluated("broken")
+    driven, stop_after = [], None
+    resumed = evaluated("broken")
+    assert driven == ["oracle"] * 2 and not list(tmp_path.glob("broken/begun*"))
+    assert resumed == evaluated("whole")
 
 
 def spoilt(estimator):
@@ -116,8 +142,8 @@ def test_a_preference_is_kept_in_lanes(robot):
 @pytest.mark.slow
 def test_data_collected_in_lanes_is_the_same(robot, worlds):
     def collected(lanes):
-        runs = experience.collect(
-            dict(enumerate(worlds)), None, robot.robot, 6, 60, 8, 2, lanes=lanes
+        runs = dict(
+            experience.collect(dict(enumerate(worlds)), None, robot.robot, 6, 60, 8, 2, lanes=lanes)
         )
         return experience.stack([one for number in sorted(runs) for one in runs[number]])
 

@@ -14,7 +14,7 @@ from presca_jax.navigation.world import CLUTTER, GREEN_PATH, WALL
 @pytest.fixture(scope="module")
 def data():
     runs = (
-        experience.collect({i: numbered_maze("test", i)}, None, RobotConfig(), 6)[i]
+        dict(experience.collect({i: numbered_maze("test", i)}, None, RobotConfig(), 6))[i]
         for i in range(4)
     )
     return experience.stack([one for run in runs for one in run])

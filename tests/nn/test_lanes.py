@@ -1,6 +1,7 @@
 """Control flow under `vmap` equals each lane's own, in a CPU's form and in a GPU's."""
 
 import importlib.util
+import time
 import types
 
 import jax
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from presca_jax import PrescaError
 from presca_jax.nn import accelerator, kernels, lanes
-from presca_jax.nn.cores import on_all_cores, on_all_devices
+from presca_jax.nn.cores import check_still_wanted, on_all_cores, on_all_devices
 
 both_forms = pytest.mark.parametrize("as_gpu", [False, True])
 flags = st.lists(st.booleans(), min_size=15, max_size=15).map(np.array)
@@ -86,8 +87,25 @@ def test_a_batch_too_large_is_split_or_refused_with_the_size_that_fits(monkeypat
     [("7.5", "", False), ("8.0", "", True), ("12.0", "", True), ("9.0", "0", False)],
 )
 def test_kernels_are_kept_from_old_cards(monkeypatch, capability, setting, is_allowed):
-    card = types.SimpleNamespace(compute_capability=capability)
+    card = types.SimpleNamespace(platform="other", compute_capability=capability)
     monkeypatch.setattr(jax, "local_devices", lambda: [card])
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: name)
     monkeypatch.setenv("PRESCA_KERNELS", setting)
     assert kernels.are_available.__wrapped__() == is_allowed
+
+
+def test_work_on_devices_ends_when_its_caller_is_interrupted():
+    def endless(_):
+        for _ in range(3000):
+            check_still_wanted()
+            time.sleep(0.01)
+        outlasted.append(True)
+
+    def items():
+        yield 1
+        raise KeyboardInterrupt
+
+    outlasted = []
+    with pytest.raises(KeyboardInterrupt):
+        list(on_all_devices(endless, items()))
+    assert not outlasted

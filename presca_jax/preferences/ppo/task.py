@@ -41,7 +41,29 @@ def make_ppo(
     It returns the agent, and the share of episodes that succeeded in each round. A concept with no
     classifier is read from the environment. `penalty` is a share of the largest reward.
     """
-    chosen, table, known = PPOSettings(**settings), StateTable(env), classifiers or {}
+    chosen = PPOSettings(**settings)
+    task = make_task(env, prefer, classifiers or {}, chosen, discount, time_limit, penalty)
+
+    def train(key: PRNGKeyArray) -> tuple[NetworkAgent, Float[Array, " rounds"]]:
+        begun = update.begin(task, key, chosen)
+        end, success = jax.lax.scan(
+            lambda t, _: update.improve(task, t, chosen), begun, length=rounds
+        )
+        return NetworkAgent(task.senses, end.params["actor"]), success
+
+    return train
+
+
+def make_task(
+    env: Any,
+    prefer: str,
+    known: Mapping[str, Classifier],
+    settings: PPOSettings,
+    discount: float,
+    time_limit: int,
+    penalty: float,
+) -> Task:
+    table = StateTable(env)
     preference = Preference.parse(prefer) if prefer else Preference()
     spelling = {canonical(name): name for name in concept_names(env)}
     if missing := set(preference.concepts) - {*spelling, *known}:
@@ -54,17 +76,8 @@ def make_ppo(
         tuple(known.get(name) for name in preference.concepts),
         tuple(spelling.get(name, name) for name in preference.concepts),
     )
-    starts = gather_starts(table, senses, visited, jax.random.key(0), chosen)
-    task = jax.device_put(Task(table.env, senses, starts, discount, time_limit, penalty))
-
-    def train(key: PRNGKeyArray) -> tuple[NetworkAgent, Float[Array, " rounds"]]:
-        begun = update.begin(task, key, chosen)
-        end, success = jax.lax.scan(
-            lambda t, _: update.improve(task, t, chosen), begun, length=rounds
-        )
-        return NetworkAgent(task.senses, end.params["actor"]), success
-
-    return train
+    starts = gather_starts(table, senses, visited, jax.random.key(0), settings)
+    return jax.device_put(Task(table.env, senses, starts, discount, time_limit, penalty))
 
 
 def shuffled_states(explorer: Explorer, seed: int) -> Ids:

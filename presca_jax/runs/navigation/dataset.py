@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import hashlib
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -91,8 +92,20 @@ def gather(
 
     lanes = config.lanes or episode_batch.default_lanes()
 
-    def run(indices: list[int]) -> dict[int, list[Comparison]]:
-        return experience.collect({i: worlds[i] for i in indices}, driver, *options, lanes=lanes)
+    runs: dict[int, list[Comparison]] = {}
+    writing = threading.Lock()
+
+    def run(share: list[int]) -> None:
+        some = {index: worlds[index] for index in share}
+        for index, comparisons in experience.collect(some, driver, *options, lanes=lanes):
+            path, indices = shards[index // _EPISODES_PER_SHARD]
+            with writing:
+                runs[index] = comparisons
+                if all(each in runs for each in indices):
+                    found = [one for each in indices for one in runs.pop(each)]
+                    arrays = _to_arrays(experience.stack(found)) if found else {}
+                    files.write_npz(path, SHARD, arrays)
+                advance(1)
 
     def shard(first: int) -> _Shard:
         indices = range(first, min(first + _EPISODES_PER_SHARD, len(worlds)))
@@ -103,14 +116,9 @@ def gather(
     shards = [shard(first) for first in range(0, len(worlds), _EPISODES_PER_SHARD)]
     with progress("Collecting", len(worlds)) as advance:
         for claimed in _each_alone(team.my_share(shards), -(-4 * lanes // _EPISODES_PER_SHARD)):
-            missing = [(path, indices) for path, indices in claimed if not path.exists()]
-            wanted = [index for _, indices in missing for index in indices]
-            shares = episode_batch.on_every_device(run, wanted, lanes)
-            runs = {index: found for share in shares for index, found in share.items()}
-            for path, indices in missing:
-                found = [one for index in indices for one in runs[index]]
-                files.write_npz(path, SHARD, _to_arrays(experience.stack(found)) if found else {})
-            advance(sum(len(indices) for _, indices in claimed))
+            wanted = [index for path, indices in claimed if not path.exists() for index in indices]
+            list(episode_batch.on_every_device(run, wanted, lanes))
+            advance(sum(len(indices) for _, indices in claimed) - len(wanted))
     wait_for_all()
     stored = (files.read_npz(path, SHARD) for path, _ in shards)
     if not (parts := [_from_arrays(arrays) for arrays in stored if arrays]):

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-import threading
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -21,18 +21,19 @@ from presca_jax.navigation.episode_files import MAX_EPISODES, REQUIRED, EpisodeR
 from presca_jax.navigation.map_files import read_map
 from presca_jax.navigation.maps import to_file_cells
 from presca_jax.navigation.world import World
-from presca_jax.nn.cores import on_all_devices
+from presca_jax.nn.accelerator import on_the_host
+from presca_jax.nn.cores import on_all_cores, on_all_devices
 from presca_jax.runs import team
-from presca_jax.runs.navigation import task, wishes
+from presca_jax.runs.navigation import outcomes, task, wishes
+from presca_jax.runs.navigation.outcomes import Entry, read_outcomes
 from presca_jax.runs.navigation.scores import BASELINE, score
 from presca_jax.runs.progress import progress
 from presca_jax.runs.workdir import Job, Result
-from presca_jax.storage import files, journal
+from presca_jax.storage import files
 from presca_jax.storage.checkpoints import wait_for_all
 
 PATHS = files.Format("navigation paths")
-EPISODES = files.Format("navigation episodes")
-_JOURNALS = "episodes-*.jsonl"
+_LOADED_AT_ONCE, _WRITE_EVERY_S = 64, 1.0
 _SHARE_CELLS = 1 << 30  # bounds the maps that wait in memory for their batch
 _FIGURES = ("cost_m", "outcome", "steps", "clearance_m", "overflowed", "crossed_m", "aligned")
 
@@ -54,7 +55,7 @@ class EvaluateConfig(task.RobotRunConfig, frozen=True, kw_only=True):
 class _Trip(NamedTuple):
     world: World
     resolution: float
-    entry: dict[str, Any]  # its line of the journal, which each planner adds to
+    entry: Entry  # its line of the journal, which each planner adds to
 
 
 def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
@@ -63,39 +64,38 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
     episodes, planners = _list_episodes(config), list(dict.fromkeys(config.planners))
     open_map = functools.lru_cache(maxsize=8)(read_map)
     lanes = config.lanes or episode_batch.default_lanes()
-    finished = {entry["row"] for entry in read_outcomes(workdir)}
-    left = [row for row in team.my_share(range(len(episodes))) if row not in finished]
-    writing = threading.Lock()
+    log = outcomes.OutcomeLog(workdir, len(planners))
+    left = [row for row in team.my_share(range(len(episodes))) if row not in log.finished]
 
-    def record(entry: dict[str, Any]) -> None:
-        with writing:
-            journal.append(workdir / f"episodes-{jax.process_index()}.jsonl", EPISODES, entry)
-            advance(1)
-
-    def trips() -> Iterator[_Trip]:
-        for row in left:
-            try:
+    def load(row: int) -> _Trip | None:
+        try:
+            with on_the_host():
                 grid = open_map(episodes[row].map_source(), config.resolution)
                 world = jax.device_get(grid.world(*episodes[row].task()))
-            except PrescaError as error:
-                outcomes = {f"{name}_outcome": "invalid" for name in planners}
-                record({"row": row, "error": str(error)} | outcomes)
-                continue
-            warnings = task.warnings_about(config, grid, learned="learned" in planners)
-            entry = {"row": row, "paths": {}, "warnings": warnings}
-            yield _Trip(world, grid.resolution, entry)
+        except PrescaError as error:
+            invalid = {f"{name}_outcome": "invalid" for name in planners}
+            advance(log.write([{"row": row, "error": str(error)} | invalid]))
+            return None
+        warnings = task.warnings_about(config, grid, learned="learned" in planners)
+        entry = log.begun.get(row) or {"row": row, "paths": {}, "warnings": warnings}
+        return _Trip(world, grid.resolution, entry)
+
+    def trips() -> Iterator[_Trip]:
+        for first in range(0, len(left), _LOADED_AT_ONCE):
+            yield from filter(None, on_all_cores(load, left[first : first + _LOADED_AT_ONCE]))
 
     def run(share: list[_Trip]) -> None:
-        for name in planners:
-            driver, worlds = Driver.of(name, *robot), [trip.world for trip in share]
-            for number, end, _ in run_episodes(worlds, driver, config.max_steps, lanes):
-                world, resolution, entry = share[number]
-                figures, path = task.outcome_of(end, world)
-                figures |= _keeping_off(end, world, robot.avoid) if robot.avoid else {}
-                entry |= {f"{name}_{key}": value for key, value in figures.items()}
-                entry["paths"][name] = to_file_cells(path, resolution).round(4).tolist()
-                if name == planners[-1]:
-                    record(entry)
+        unwritten: dict[int, Entry] = {}
+        written_at = time.monotonic()
+        try:
+            for name in planners:
+                for entry in _drive(share, Driver.of(name, *robot), config.max_steps, lanes):
+                    unwritten[entry["row"]] = entry
+                    if time.monotonic() > written_at + _WRITE_EVERY_S:
+                        entries, unwritten, written_at = unwritten, {}, time.monotonic()
+                        advance(log.write(entries.values()))
+        finally:
+            advance(log.write(unwritten.values()))
 
     with progress("Evaluating", len(left)) as advance:
         list(on_all_devices(run, _shares(trips(), episode_batch.share_size(len(left), lanes))))
@@ -113,10 +113,17 @@ def _shares(trips: Iterable[_Trip], size: int) -> Iterator[list[_Trip]]:
     yield from by_shape.values()
 
 
-def read_outcomes(workdir: Path) -> list[dict[str, Any]]:
-    """The episodes that any process has finished, in the order of their list."""
-    entries = (e for path in workdir.glob(_JOURNALS) for e in journal.read(path, EPISODES))
-    return sorted(entries, key=lambda entry: entry["row"])
+def _drive(trips: list[_Trip], driver: Driver, max_steps: int, lanes: int) -> Iterator[Entry]:
+    """Adds one planner's figures to each entry that lacks them, and yields it."""
+    name = driver.planner
+    trips = [trip for trip in trips if name not in trip.entry["paths"]]
+    for number, end, _ in run_episodes([trip.world for trip in trips], driver, max_steps, lanes):
+        world, resolution, entry = trips[number]
+        figures, path = task.outcome_of(end, world)
+        figures |= _keeping_off(end, world, driver.avoid) if driver.avoid else {}
+        entry |= {f"{name}_{key}": value for key, value in figures.items()}
+        entry["paths"][name] = to_file_cells(path, resolution).round(4).tolist()
+        yield entry
 
 
 def _keeping_off(end: State, world: World, avoid: Aversion) -> dict[str, Any]:
@@ -145,9 +152,8 @@ def _conclude(
         for number, row in enumerate(done, 1)
         if "error" in row
     ]
+    outcomes.forget(workdir, finished_too=len(errors) == len(done))
     if len(errors) == len(done):
-        for path in workdir.glob(_JOURNALS):
-            path.unlink()
         raise PrescaError(f"None of the {len(done)} episodes could run. {errors[0]}")
     _write_tables(workdir, episodes, done, planners)
     return {
@@ -160,6 +166,7 @@ def _conclude(
     }
 
 
+@on_the_host()
 def _list_episodes(config: EvaluateConfig) -> list[EpisodeRow]:
     if config.episodes and config.map:
         raise PrescaError("Give --episodes or --map, not both: a list names its own maps.")

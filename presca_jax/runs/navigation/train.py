@@ -84,7 +84,7 @@ def _row(tree: Any, row: Any) -> Any:
 
 
 def _shape(config: TrainConfig) -> Hashable:
-    sizes = (config.world, config.data.episodes, config.data.offices)
+    sizes = (config.world, config.data.episodes, config.data.offices, config.accelerator)
     return *sizes, config.network, config.properties, jax.tree.structure(config.recipe)
 
 
