@@ -16,7 +16,10 @@ from presca_jax.errors import PrescaError
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, digest_array, replacing
 
-ANSWERS = Format("presca answers")
+ANSWERS = Format(
+    "presca answers",
+    cure="Mend that line, or delete it and all after it: only those questions are asked again.",
+)
 _LOG = "answers.jsonl"
 
 

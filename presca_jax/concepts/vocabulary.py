@@ -1,10 +1,14 @@
 """A folder of learned concepts. Every version is a folder of its own, written once."""
 
-import errno
+import contextlib
 import shutil
+import tempfile
+import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import filelock
 from flax import traverse_util
 
 from presca_jax.concepts.concept import Concept, Examples
@@ -13,9 +17,19 @@ from presca_jax.concepts.names import canonical
 from presca_jax.concepts.paper.classifier import ConvClassifier
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.storage import checkpoints
-from presca_jax.storage.files import Format, damaged, digest_array, scratch_beside
+from presca_jax.storage.files import (
+    DamagedError,
+    Format,
+    damaged,
+    digest_array,
+    remove_scratch,
+    scratch_beside,
+)
 
-CONCEPT = Format("presca concept")
+CONCEPT = Format(
+    "presca concept",
+    cure="Delete that version's folder to use the one before it, or teach it again with --relearn.",
+)
 _CLASSIFIERS: dict[str, Any] = {each.kind: each for each in (ConvClassifier, RuleClassifier)}
 
 
@@ -28,10 +42,10 @@ class Vocabulary:
             raise PrescaError(f"The vocabulary {folder} is a file. Give a folder.")
 
     def names(self) -> list[str]:
-        return sorted({path.parent.name for path in self._stored("*")})
+        return sorted({_name_of(path) for path in self._stored()})
 
     def versions(self, name: str) -> list[int]:
-        return sorted(int(path.name[1:]) for path in self._stored(canonical(name)))
+        return sorted(self._versions(name))
 
     def describe(self, name: str, version: int | None = None) -> dict[str, Any]:
         """All that is stored about a concept but its arrays; by default, its latest version."""
@@ -45,9 +59,9 @@ class Vocabulary:
         try:
             classifier = _CLASSIFIERS[about["classifier"]].from_arrays(tree["classifier"])
             details = (about[key] for key in ("appearance", "causes", "notes"))
-            return Concept(path.parent.name, classifier, Examples(**tree["examples"]), *details)
+            return Concept(_name_of(path), classifier, Examples(**tree["examples"]), *details)
         except (KeyError, TypeError) as error:
-            raise damaged(path, f"it lacks {error}") from error
+            raise damaged(path, f"it lacks {error}", CONCEPT) from error
 
     def add(self, concept: Concept) -> int:
         """Stores a new version, unless this very one is there already, and returns its number."""
@@ -60,36 +74,62 @@ class Vocabulary:
             "examples_digest": "".join(map(digest_array, concept.examples)),
         } | {key: getattr(concept, key) for key in ("appearance", "causes", "notes")}
         tree = {"classifier": concept.classifier, "examples": concept.examples}
-        while True:
+        with self._locked():
             latest = max(self.versions(name), default=0)
             if latest and self._is_stored(name, latest, about):
                 return latest
-            try:
-                checkpoints.save_tree(self.folder / name / f"v{latest + 1}", CONCEPT, tree, about)
-                return latest + 1
-            except OSError as error:
-                lost_race = error.errno in (errno.ENOTEMPTY, errno.EEXIST)
-                if not lost_race:
-                    raise
+            folder = self._path(name, latest).parent if latest else self.folder / name
+            checkpoints.save_tree(folder / f"v{latest + 1}", CONCEPT, tree, about)
+            return latest + 1
 
     def remove(self, name: str) -> None:
         """Deletes every version."""
         folder = self._path(name, None).parent
-        shutil.rmtree(folder.rename(scratch_beside(folder)))
+        with self._locked():
+            shutil.rmtree(folder.rename(scratch_beside(folder)))
+
+    def check_writable(self) -> None:
+        """Refuses, before any question is asked, a folder that could not take the concept."""
+        folder = self.folder.absolute()
+        try:
+            nearest = next(each for each in (folder, *folder.parents) if each.exists())
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            raise PrescaError(
+                f"Cannot write to the vocabulary {self.folder}: {error.strerror}. Give a "
+                "--vocabulary that you can write to, such as a copy of this one."
+            ) from error
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(self.folder / ".lock", mode=0o666):  # several people share it
+            remove_scratch(self.folder)
+            yield
 
     def _is_stored(self, name: str, version: int, about: dict[str, Any]) -> bool:
         try:
-            return self.describe(name, version) == about | {"version": version}
-        except PrescaError:  # a damaged version must not block its replacement
+            is_same = self.describe(name, version) == about | {"version": version}
+        except DamagedError:  # a damaged version must not block its replacement
             return False
+        return is_same and checkpoints.is_whole(self._path(name, version), CONCEPT)
 
-    def _stored(self, name: str) -> list[Path]:
-        found = self.folder.glob(f"{name}/v*")
+    def _stored(self) -> list[Path]:
+        found = self.folder.glob("*/v*")
         return [p for p in found if p.name[1:].isdecimal() and not p.parent.name.startswith(".")]
 
+    def _versions(self, name: str) -> dict[int, Path]:
+        name = canonical(name)
+        return {int(path.name[1:]): path for path in self._stored() if _name_of(path) == name}
+
     def _path(self, name: str, version: int | None) -> Path:
-        if not (versions := self.versions(name)):
+        if not (versions := self._versions(name)):
             raise unknown("stored concept", canonical(name), self.names())
         if version is not None and version not in versions:
-            raise unknown(f"version of {name}", str(version), map(str, versions))
-        return self.folder / canonical(name) / f"v{version or versions[-1]}"
+            raise unknown(f"version of {name}", str(version), map(str, sorted(versions)))
+        return versions[version or max(versions)]
+
+
+def _name_of(version: Path) -> str:
+    """Some file systems hand back names decomposed."""
+    return unicodedata.normalize("NFC", version.parent.name)

@@ -15,6 +15,7 @@ from presca_jax.errors import PrescaError
 MAX_STATES = 20_000_000
 _RANDOM_STARTS = 4096
 _STOCHASTIC_SAMPLES = 8
+_QUIET_ROUNDS = 16  # under chance, the search ends when so many more rounds find no new state
 
 
 class StateGraph(NamedTuple):
@@ -63,7 +64,7 @@ def _search(env: Any, key: PRNGKeyArray, *, samples: int) -> StateGraph:
         done=np.ones(shape, bool),
         success=np.zeros(shape, bool),
     )
-    done = np.zeros(len(index), bool)
+    done, quiet = np.zeros(len(index), bool), 0
     while True:
         if index.min() < 0 or index.max() >= count:
             raise PrescaError(f"state_index must lie between 0 and num_states - 1 = {count - 1}.")
@@ -74,13 +75,18 @@ def _search(env: Any, key: PRNGKeyArray, *, samples: int) -> StateGraph:
         for table, leaf in zip(jax.tree.leaves(graph.states), jax.tree.leaves(found), strict=True):
             table[rows] = leaf[fresh]
         graph.reached[rows], graph.terminal[rows] = True, done[fresh]
-        if not len(layer := rows[~done[fresh]]):
-            return graph
         key, layer_key = jax.random.split(key)
-        found, index, graph.reward[layer], done, graph.success[layer] = _expand(
-            env, take(graph.states, layer), layer_key, samples
-        )
-        graph.next_index[layer], graph.done[layer] = index, done
+        if len(layer := rows[~done[fresh]]):
+            found, index, graph.reward[layer], done, graph.success[layer] = _expand(
+                env, take(graph.states, layer), layer_key, samples
+            )
+            graph.next_index[layer], graph.done[layer] = index, done
+        elif samples == 1 or quiet == _QUIET_ROUNDS:
+            return graph
+        else:
+            alive = take(graph.states, np.flatnonzero(~graph.terminal))
+            found, index, _, done, _ = _expand(env, alive, layer_key, samples)
+        quiet = 0 if len(rows) else quiet + 1
         found, index, done = jax.tree.map(
             lambda leaf: leaf.reshape(-1, *leaf.shape[3:]), (found, index, done)
         )

@@ -1,6 +1,6 @@
 """A trained robot on disk: a workdir, a shipped name, or the paper's released weights."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -17,8 +17,11 @@ from presca_jax.navigation.network import NetworkConfig
 from presca_jax.navigation.released import import_released
 from presca_jax.storage import checkpoints, files
 
-WEIGHTS = files.Format("navigation checkpoint")
-TRAINING = files.Format("navigation training state")
+WEIGHTS = files.Format("navigation checkpoint", cure=files.AFTER_RESULT)
+TRAINING = files.Format(
+    "navigation training state",
+    cure="Use another step. `presca train` resumes from the latest state that is whole.",
+)
 WEIGHTS_FILE = "weights.npz"
 _SHIPPED = Path(__file__).with_name("shipped")
 
@@ -47,6 +50,12 @@ def save_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
 def training_states(workdir: Path) -> list[Path]:
     """A training run's saved states, oldest first."""
     return sorted((workdir / "checkpoints").glob("step-*"))
+
+
+def latest_whole(states: Sequence[Path]) -> Path | None:
+    return next(
+        (state for state in reversed(states) if checkpoints.is_whole(state, TRAINING)), None
+    )
 
 
 def saved_steps(workdir: Path) -> dict[int, Path]:
@@ -81,7 +90,7 @@ def locate(name: str | Path) -> Path:
     if path.name.startswith("step-") and path.is_dir():
         return path
     if states := training_states(path):
-        return next((s for s in reversed(states) if checkpoints.is_whole(s, TRAINING)), states[-1])
+        return latest_whole(states) or states[-1]
     if (path / "run.json").is_file() and not (path / "result.json").is_file():
         raise PrescaError(
             f"The run in {name} has saved no weights yet. Repeat its command to resume."
@@ -114,4 +123,4 @@ def _assemble(
         robot = msgspec.convert(description["robot"], RobotConfig)
         return Checkpoint(Estimator(network, tree["params"], tree["batch_stats"]), robot)
     except (KeyError, msgspec.ValidationError) as error:
-        raise files.damaged(path, error) from error
+        raise files.damaged(path, error, TRAINING if path.is_dir() else WEIGHTS) from error

@@ -48,20 +48,22 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     upper_bound_weight: _Weight = 1 / 500
 
 
-_NUMBERS = tuple(n for n in Recipe.__struct_fields__ if n.endswith(("_weight", "_rate")))
+_NUMBERS = (
+    *(name for name in Recipe.__struct_fields__ if name.endswith(("_weight", "_rate"))),
+    *("unpainted", "mirror"),
+)
 
 
 def _split(recipe: Recipe) -> tuple[list[Any], Recipe]:
-    blank = dict.fromkeys((*_NUMBERS, "unpainted"), 0.0) | {"mirror": False}
-    return [getattr(recipe, name) for name in _NUMBERS], msgspec.structs.replace(recipe, **blank)
+    shape = msgspec.structs.replace(recipe, **dict.fromkeys(_NUMBERS))
+    return [getattr(recipe, name) for name in _NUMBERS], shape
 
 
 def _join(shape: Recipe, numbers: Any) -> Recipe:
     return msgspec.structs.replace(shape, **dict(zip(_NUMBERS, numbers, strict=True)))
 
 
-# Runs that differ only in these numbers share a compiled step, and can be vmapped together. What
-# only `draw_batch` reads does not survive the trip.
+# Runs that differ only in these numbers share a compiled step, and can be vmapped together.
 jax.tree_util.register_pytree_node(Recipe, _split, _join)
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from presca_jax.concepts.names import canonical
+from presca_jax.concepts.names import canonical, marks_as_letters
 from presca_jax.errors import PrescaError
 
 FORMS = "avoid X, visit X, visit X before Y, avoid X until Y, avoid X while Y"
@@ -64,7 +64,8 @@ class Preference:
 class _Reader:
     def __init__(self, text: str) -> None:
         self.text = re.sub(r"\s", " ", text).rstrip(" .")
-        self.tokens = list(re.finditer(r"[\w-]+|[^\s\"'`]", self.text))
+        found = re.finditer(r"[\w-]+|[^\s\"'`]", marks_as_letters(self.text))
+        self.tokens = [(self.text[each.start() : each.end()], each.start()) for each in found]
 
     @property
     def word(self) -> str:
@@ -89,7 +90,7 @@ class _Reader:
         return canonical(" ".join(words))
 
     def expected(self, what: str) -> PrescaError:
-        column = self.tokens[0].start() if self.tokens else len(self.text)
+        column = self.tokens[0][1] if self.tokens else len(self.text)
         return PrescaError(
             f"Cannot read the preference: expected {what} at column {column + 1}.\n"
             f"  {self.text}\n  {' ' * column}^\nThe forms are {FORMS}, joined by `and`."

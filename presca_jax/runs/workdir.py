@@ -25,9 +25,16 @@ from presca_jax.runs.config import (
     read_settings,
 )
 from presca_jax.runs.provenance import provenance
-from presca_jax.storage.files import Format, digest_path, read_json, write_json, write_text
+from presca_jax.storage.files import (
+    Format,
+    digest_path,
+    read_json,
+    remove_scratch,
+    write_json,
+    write_text,
+)
 
-RUN = Format("presca run")
+RUN = Format("presca run", cure="Restore it from a copy, or choose a new --workdir.")
 RESULT = Format("presca result")
 Result = dict[str, Any]
 _PATIENCE_S = 1.0  # `presca status` holds a lock for an instant, and so does a dying process
@@ -123,6 +130,8 @@ def reserved(
     try:
         with claimed(workdir):
             _check_free_or_same(job, config, inputs, workdir)
+            if _lock(workdir).lock_counter == 1:
+                remove_scratch(workdir)
             yield workdir, inputs
     except PrescaError:
         if is_new and not _contents(workdir):
@@ -153,7 +162,7 @@ def read_result(workdir: Path) -> Result:
 def claimed(workdir: Path) -> Iterator[None]:
     """The operating system frees the lock when its process dies."""
     workdir.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(workdir.resolve() / ".lock", is_singleton=True)
+    lock = _lock(workdir)
     try:
         lock.acquire(timeout=_PATIENCE_S)
     except filelock.Timeout:
@@ -164,6 +173,10 @@ def claimed(workdir: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _lock(workdir: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(workdir.resolve() / ".lock", is_singleton=True)
 
 
 def is_in_use(workdir: Path) -> bool:

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import shutil
 import threading
+import traceback
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,7 +19,9 @@ from presca_jax.storage.files import (
     DamagedError,
     Format,
     damaged,
+    digest_path,
     read_json,
+    reading,
     scratch_beside,
     write_json,
 )
@@ -70,19 +73,29 @@ def read_description(path: Path, form: Format) -> dict[str, Any]:
 
 def load_arrays(path: Path, form: Format) -> dict[str, np.ndarray]:
     """The stored leaves, by their dotted paths in the tree."""
-    from orbax.checkpoint import v1 as orbax
-
     read_description(path, form)
     try:
-        with _orbax_turn():
-            stored: Any = orbax.load(path.absolute() / "arrays")
-    except Exception as error:  # orbax and tensorstore share no narrower base class
-        raise damaged(path, "its arrays cannot be read") from error
+        return _load(path)
+    except Exception:  # orbax and tensorstore share no narrower base class
+        # Neither tells a fault of the system from damage, so read the bytes, and then try again.
+        with reading(path, form):
+            digest_path(path)
+    try:
+        return _load(path)
+    except Exception as error:
+        raise damaged(path, "its arrays cannot be read", form) from error
+
+
+def _load(path: Path) -> dict[str, np.ndarray]:
+    from orbax.checkpoint import v1 as orbax
+
+    with _orbax_turn():
+        stored: Any = orbax.load(path.absolute() / "arrays")
     return {name: np.asarray(leaf) for name, leaf in stored.items()}
 
 
 def is_whole(path: Path, form: Format) -> bool:
-    """False for a checkpoint that was cut short. One from a newer release is refused."""
+    """False for a damaged checkpoint. One that is newer, or unreadable just now, is refused."""
     try:
         load_arrays(path, form)
     except DamagedError:
@@ -109,10 +122,17 @@ def _named(tree: Any) -> dict[str, Any]:
 @contextlib.contextmanager
 def _orbax_turn() -> Iterator[None]:
     """Orbax fails when threads save at once, and logs a traceback for each damaged array."""
+    loggers = [logging.getLogger(name) for name in ("absl", "asyncio")]
+
+    def is_not_orbax(record: logging.LogRecord) -> bool:
+        failure = record.exc_info and traceback.format_exception(*record.exc_info)
+        return "orbax" not in f"{record.pathname}{failure}"
+
     with _ORBAX:
-        before = logging.root.manager.disable
-        logging.disable(logging.ERROR)
+        for logger in loggers:
+            logger.addFilter(is_not_orbax)
         try:
             yield
         finally:
-            logging.disable(before)
+            for logger in loggers:
+                logger.removeFilter(is_not_orbax)

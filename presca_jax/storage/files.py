@@ -6,6 +6,8 @@ import hashlib
 import io
 import json
 import os
+import re
+import shutil
 import uuid
 import zipfile
 import zlib
@@ -17,12 +19,19 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 
+AFTER_RESULT = "Delete it and result.json, and repeat the command: other finished work is kept."
+_SCRATCH = re.compile(r"\.[0-9a-f]{32}(\.\w+)?")
+
 
 class Format(NamedTuple):
-    """A stored format. Raise `version` when an older release could not read the new files."""
+    """A stored format. Raise `version` when an older release could not read the new files.
+
+    `cure` is the cheapest way to go on once such a file is damaged.
+    """
 
     name: str
     version: int = 1
+    cure: str = "Delete it and repeat the command that made it: other finished work is kept."
 
     def stamp(self) -> dict[str, Any]:
         return {"format": self.name, "format_version": self.version}
@@ -30,7 +39,7 @@ class Format(NamedTuple):
     def check(self, path: Path, stored: Any) -> dict[str, Any]:
         """Returns `stored` less its stamp, or refuses a file of another kind or a newer version."""
         if not isinstance(stored, dict) or not isinstance(stored.get("format_version"), int):
-            raise damaged(path, "it has no format version")
+            raise damaged(path, "it has no format version", self)
         if stored.get("format") != self.name:
             raise PrescaError(f"{path} holds a {stored.get('format')}, not a {self.name}.")
         if stored["format_version"] > self.version:
@@ -45,11 +54,48 @@ class DamagedError(PrescaError):
     """A stored file cannot be read, though it is of no other kind and of no newer version."""
 
 
-def damaged(path: Path, cause: object) -> DamagedError:
-    return DamagedError(
-        f"{path} is missing or damaged ({cause}). Restore it from a copy, or run the command "
-        "that made it again with a new --workdir."
-    )
+class UnreadableError(PrescaError):
+    """The system refused to read a stored file, which may well be whole."""
+
+
+def damaged(path: Path, cause: object, form: Format) -> DamagedError:
+    return DamagedError(f"{path} is missing or damaged ({cause}). {form.cure}")
+
+
+@contextlib.contextmanager
+def reading(path: Path, form: Format) -> Iterator[None]:
+    """Tells a file that is damaged from one that the system cannot read just now."""
+    try:
+        yield
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError) as error:
+        raise damaged(path, error.strerror, form) from error
+    except OSError as error:
+        raise UnreadableError(
+            f"Cannot read {path}: {error.strerror}. Nothing was changed. Repeat the command once "
+            "the file can be read."
+        ) from error
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise damaged(path, error, form) from error
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Puts `path` into an `OSError`, which names no file, or a scratch one, when a disk is full."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+
+
+def remove_scratch(folder: Path) -> None:
+    """Removes what killed writers left. The caller holds the folder's lock."""
+    for parent, folders, names in os.walk(folder):
+        for name in filter(_SCRATCH.fullmatch, names):
+            Path(parent, name).unlink(missing_ok=True)
+        for name in filter(_SCRATCH.fullmatch, folders):
+            shutil.rmtree(Path(parent, name), ignore_errors=True)
+        # A folder with a lock of its own may have a writer at work.
+        folders[:] = [name for name in folders if not Path(parent, name, ".lock").exists()]
 
 
 def scratch_beside(path: Path) -> Path:
@@ -63,10 +109,11 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch file with the same suffix, which becomes `path` if the block succeeds."""
     scratch = scratch_beside(path)
     try:
-        yield scratch
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
+        with writing(path):
+            yield scratch
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -93,10 +140,9 @@ def write_json(path: Path, form: Format, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path, form: Format) -> dict[str, Any]:
-    try:
-        return form.check(path, json.loads(path.read_bytes()))
-    except (OSError, ValueError) as error:
-        raise damaged(path, error) from error
+    with reading(path, form):
+        stored = json.loads(path.read_bytes())
+    return form.check(path, stored)
 
 
 def write_npz(path: Path, form: Format, arrays: Mapping[str, Any]) -> None:
@@ -105,11 +151,8 @@ def write_npz(path: Path, form: Format, arrays: Mapping[str, Any]) -> None:
 
 
 def read_npz(path: Path, form: Format) -> dict[str, np.ndarray]:
-    try:
-        with np.load(path) as file:
-            stored = {k: file[k].item() if k in form.stamp() else file[k] for k in file}
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise damaged(path, error) from error
+    with reading(path, form), np.load(io.BytesIO(path.read_bytes())) as file:
+        stored = {k: file[k].item() if k in form.stamp() else file[k] for k in file}
     return form.check(path, stored)
 
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from presca_jax.storage.files import Format, damaged, write_text
+from presca_jax.storage.files import Format, damaged, reading, write_text, writing
 
 
 def append(path: Path, form: Format, *entries: Mapping[str, Any]) -> None:
     if not path.exists():
         write_text(path, json.dumps(form.stamp()) + "\n")
-    with path.open("r+b") as file:
+    with writing(path), path.open("r+b") as file:
         file.seek(-1, os.SEEK_END)
         if file.read(1) != b"\n":  # a writer was killed in mid-line
             file.seek(0)
@@ -27,9 +27,13 @@ def read(path: Path, form: Format) -> list[dict[str, Any]]:
     """Every whole line after the header; nothing if the file does not exist yet."""
     if not path.exists():
         return []
-    try:
-        header, *entries = map(json.loads, path.read_bytes().split(b"\n")[:-1])
-    except ValueError as error:
-        raise damaged(path, "a line is not JSON") from error
-    form.check(path, header)
-    return entries
+    with reading(path, form):
+        lines = path.read_bytes().split(b"\n")[:-1]
+    entries = []
+    for number, line in enumerate(lines, 1):
+        try:
+            entries.append(json.loads(line))
+        except ValueError as error:
+            raise damaged(path, f"line {number} is not JSON", form) from error
+    form.check(path, entries[0] if entries else None)
+    return entries[1:]

@@ -32,7 +32,7 @@ from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
 from presca_jax.storage.checkpoints import wait_for_all
 
-PATHS = files.Format("navigation paths")
+PATHS = files.Format("navigation paths", cure=files.AFTER_RESULT)
 _LOADED_AT_ONCE, _WRITE_EVERY_S = 64, 1.0
 _SHARE_CELLS = 1 << 30  # bounds the maps that wait in memory for their batch
 _FIGURES = ("cost_m", "outcome", "steps", "clearance_m", "overflowed", "crossed_m", "aligned")

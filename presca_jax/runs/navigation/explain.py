@@ -20,7 +20,7 @@ from presca_jax.runs.navigation import task
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
 
-ATTRIBUTIONS = files.Format("pixel attributions")
+ATTRIBUTIONS = files.Format("pixel attributions", cure=files.AFTER_RESULT)
 
 
 class ExplainConfig(task.TaskConfig, frozen=True, kw_only=True):

@@ -11,7 +11,10 @@ from presca_jax.storage import files, journal
 
 Entry = dict[str, Any]
 
-EPISODES = files.Format("navigation episodes")
+EPISODES = files.Format(
+    "navigation episodes",
+    cure="Mend that line, or delete it and all after it: only those episodes are run again.",
+)
 _FINISHED, _BEGUN = "episodes", "begun"
 
 

@@ -1,6 +1,7 @@
 """One training run on the host: its data, its place in them, its curve and its checkpoints."""
 
-import shutil
+import logging
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,9 +20,10 @@ from presca_jax.runs import team
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.navigation.dataset import DataConfig, draw_worlds, gather
 from presca_jax.runs.workdir import Result
-from presca_jax.storage import checkpoints
+from presca_jax.storage import checkpoints, files
 
 _POINTS_ON_CURVE, _VALIDATED = 100, 256
+_LOG = logging.getLogger(__name__)
 
 
 class TrainConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -118,7 +120,10 @@ class Trainee:
 
         points, self._plotted = self._curve[self._plotted :], len(self._curve)
         folder, first = str(self.workdir / "tensorboard"), points[0]["step"]
-        with SummaryWriter(folder, purge_step=first, filename_suffix=f".{first:09d}") as board:
+        with (
+            files.writing(Path(folder)),
+            SummaryWriter(folder, purge_step=first, filename_suffix=f".{first:09d}") as board,
+        ):
             for point in points:
                 for name in point.keys() - {"step"}:
                     board.add_scalar(f"train/{name}", point[name], point["step"])
@@ -128,16 +133,20 @@ class Trainee:
         fresh = new_estimator(self.config.network, jax.random.key(self.config.seed))
         optimiser = training.make_optimiser(self.config.recipe)
         learner = Learner(fresh.params, fresh.batch_stats, jax.jit(optimiser.init)(fresh.params))
-        states, cut_short = checkpoint.training_states(self.workdir), []
-        while states and not checkpoints.is_whole(states[-1], checkpoint.TRAINING):
-            cut_short.append(states.pop())
-        checkpoints.wait_for_all()
-        for state in cut_short if team.is_leader() else ():
-            shutil.rmtree(state)
-        checkpoints.wait_for_all()
-        if not states:
+        if not checkpoint.training_states(self.workdir):
+            checkpoints.wait_for_all()
             self._save(learner, 0, [])
-        latest = checkpoint.training_states(self.workdir)[-1]
+        states = checkpoint.training_states(self.workdir)
+        if not (latest := checkpoint.latest_whole(states)):
+            raise PrescaError(
+                f"Every training state in {states[0].parent} is damaged. Restore one from a copy, "
+                "or move that folder away to train from the start on the data already gathered."
+            )
+        checkpoints.wait_for_all()
+        for state in states[states.index(latest) + 1 :] if team.is_leader() else ():
+            kept = state.rename(state.with_name(f"damaged-{uuid.uuid4().hex[:6]}-{state.name}"))
+            _LOG.warning("%s is damaged, and kept as %s. Resuming from %s.", state, kept, latest)
+        checkpoints.wait_for_all()
         saved = checkpoints.read_description(latest, checkpoint.TRAINING)
         learner = checkpoints.load_tree(latest, checkpoint.TRAINING, learner)
         return learner, saved["step"], saved["curve"]

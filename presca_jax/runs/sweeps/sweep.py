@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import json
+import os
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
@@ -33,6 +34,8 @@ def sweep(spec: Spec, workdir: str | Path | None) -> Run:
         sbatch.flags_for(place, options.slurm)  # refuses bad ones before anything is written
     if options.dry_run:
         return _list_runs(place, plan)
+    if os.name != "posix":
+        raise PrescaError("Sweeps need Linux or macOS. On Windows, run them inside WSL.")
     if options.executor == "slurm":
         slurm.check_available()
     with workdirs.claimed(place):
@@ -40,6 +43,7 @@ def sweep(spec: Spec, workdir: str | Path | None) -> Run:
         if (place / "slurm").exists() and options.executor == "slurm":
             with progress("Waiting for the jobs submitted before"):
                 list(slurm.wait_for_jobs(place))
+        files.remove_scratch(place)
         try:
             _run_the_rest(place, plan, options)
         finally:
@@ -86,7 +90,8 @@ def _check_same(place: Path, plan: Plan) -> None:
         )
         workdirs.refuse(place, workdirs.differences_between(before, now))
     elif (place / "run.json").exists():
-        workdirs.refuse(place, [f"it was made by `presca {workdirs.command_of(place)}`"])
+        if (command := workdirs.command_of(place)) != "sweep":
+            workdirs.refuse(place, [f"it was made by `presca {command}`"])
     elif place.exists():
         workdirs.check_empty(place)
 

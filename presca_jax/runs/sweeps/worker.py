@@ -3,7 +3,6 @@
 import json
 import os
 import queue
-import resource
 import signal
 import sys
 import threading
@@ -46,6 +45,8 @@ def do_runs(sweep: Path, command: str, runs: Sequence[Planned]) -> None:
 
 
 def main(sweep: str, command: str, *cores: str) -> None:
+    import resource  # Unix only, and every command imports this module
+
     # Ctrl-C and Slurm's warning are for the parent. A worker ends when its parent does.
     for ignored in (signal.SIGINT, signal.SIGUSR2):
         signal.signal(ignored, signal.SIG_IGN)

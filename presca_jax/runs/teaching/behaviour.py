@@ -12,9 +12,9 @@ from presca_jax.concepts.explorer import Frames, frames_of
 from presca_jax.envs.protocol import take
 from presca_jax.preferences.agent import Episodes
 from presca_jax.runs.teaching.world import Groundings, World
-from presca_jax.storage.files import Format, read_npz, write_npz
+from presca_jax.storage.files import AFTER_RESULT, Format, read_npz, write_npz
 
-BEHAVIOUR = Format("presca behaviour")
+BEHAVIOUR = Format("presca behaviour", cure=AFTER_RESULT)
 _MAX_BYTES, _FAILED_STEPS = 128 << 20, 60
 
 

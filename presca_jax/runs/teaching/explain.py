@@ -21,7 +21,7 @@ from presca_jax.runs.teaching.world import World, groundings_of
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
 
-EVIDENCE = files.Format("presca evidence")
+EVIDENCE = files.Format("presca evidence", cure=files.AFTER_RESULT)
 _OBJECTIONS_SHOWN = 8
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 

@@ -26,6 +26,8 @@ def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> R
     if config.replay:
         shared = Vocabulary(Path(config.replay) / "world" / "borrowed")
     preference, stored, chains = plan_curriculum(world, borrowed if has_begun else shared)
+    if chains and config.vocabulary:
+        Vocabulary(config.vocabulary).check_writable()
     targets = {chain[0] for chain in chains}
     at_hand = (*stored, *(name for name in preference.concepts if name not in targets))
     groundings = dict(groundings_of(at_hand, stored))

@@ -10,7 +10,7 @@ const FORMS = {
   "avoid until": ["Don’t let this be true until…", "until this is true:"],
   "avoid while": ["Don’t let this be true while…", "while this is true:"],
 };
-const canonical = (text) => text.trim().toLowerCase().replace(/[\s_-]+/g, "_");
+const canonical = (text) => text.normalize("NFC").trim().toLowerCase().replaceAll("i\u0307", "i").replace(/[\s_-]+/g, "_");
 
 export function showWishForm(screen, onSubmit) {
   const [clauses, links] = [[], new Map()];
