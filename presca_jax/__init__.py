@@ -3,7 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from presca_jax import nn  # noqa: F401 (it notes the time)
 from presca_jax.errors import PrescaError
 
 if TYPE_CHECKING:

@@ -1,10 +1,8 @@
 """Environments by name."""
 
-import importlib
-import sys
-from pathlib import Path
 from typing import Any
 
+from presca_jax import user_code
 from presca_jax.envs import minecraft
 from presca_jax.envs.cats import Cats
 from presca_jax.errors import PrescaError, unknown
@@ -24,11 +22,8 @@ def make(name: str, /, **options: Any) -> Any:
 
 def call_factory(what: str, name: str, /, *, required: tuple[str, ...], **options: Any) -> Any:
     """Calls a user's `package.module:factory`, which may lie in the current folder."""
-    module, _, factory = name.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
     try:
-        made = getattr(importlib.import_module(module), factory)(**options)
+        made = user_code.load(name)(**options)
     except PrescaError:
         raise
     except Exception as error:  # the user's own code may raise anything

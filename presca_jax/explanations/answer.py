@@ -37,13 +37,12 @@ from presca_jax.navigation.situation import (
 )
 from presca_jax.navigation.world import CELL_M, World
 from presca_jax.nn import accelerator
-from presca_jax.nn.programs import stored_jit
 
 Mode = Literal["gradient", "minimal"]
 Form = Literal["full", "abridged", "relational"]
 
 _LANES = 256
-_best_orders = stored_jit(best_orders)
+_best_orders = jax.jit(best_orders)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -180,7 +179,7 @@ def inputs_of(config: NetworkConfig, world: World, views: View) -> Inputs:
     return _observe_each(world, views, config=config)
 
 
-@functools.partial(stored_jit, static=("config",))
+@functools.partial(jax.jit, static_argnames=("config",))
 def _observe_each(world: World, views: View, *, config: NetworkConfig) -> Inputs:
     return jax.vmap(functools.partial(observe, config, world.cells, world.goal))(views)
 

@@ -14,7 +14,6 @@ from presca_jax.explanations.question import PROPERTIES
 from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import Inputs, raw_properties
 from presca_jax.navigation.world import CELL_M
-from presca_jax.nn.programs import stored_jit
 
 Baseline = Literal["grey", "black", "blurred"]
 _AT_ONCE = 8
@@ -66,7 +65,7 @@ def attribute(
         pixels, batches = (earlier + pixels + later) / 3, 3 * batches
 
 
-@stored_jit
+@jax.jit
 def integrate(
     estimator: Estimator,
     inputs: Inputs,

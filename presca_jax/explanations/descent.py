@@ -15,7 +15,6 @@ from presca_jax.navigation.estimator import Estimator
 from presca_jax.navigation.network import Inputs, raw_properties
 from presca_jax.navigation.world import CELL_M
 from presca_jax.nn.accelerator import full_precision
-from presca_jax.nn.programs import stored_jit
 
 _LEAST_RADIUS, _FIRST_RADIUS, _LARGEST_RADIUS = 0.005, 0.05, 1.0
 # A descent has stalled when a tenth of its steps pass without closing this share of the gap.
@@ -83,7 +82,7 @@ def weigh(
     return Descent(params, outputs, beliefs, *gap_and_slope(beliefs, question))
 
 
-@stored_jit
+@jax.jit
 def begin(estimator: Estimator, inputs: Inputs, question: Question) -> Descent:
     """ΔQ under the estimator's own weights."""
     every_belief = jnp.repeat(question.distances.valid[:, None], 3, axis=1)
@@ -105,7 +104,7 @@ def _weight_gradient(estimator: Estimator, inputs: Inputs, params: Any, slope: A
     return _each((slope != 0).any(axis=1), add, optax.tree.zeros_like(params))
 
 
-@stored_jit
+@jax.jit
 @full_precision()
 def importance(
     estimator: Estimator, inputs: Inputs, question: Question, at: Descent
@@ -124,7 +123,7 @@ def importance(
     return jnp.abs(slope * _each(valid, push, jnp.zeros_like(slope)))
 
 
-@stored_jit
+@jax.jit
 @full_precision()
 def descend(
     estimator: Estimator,

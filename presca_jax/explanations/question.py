@@ -19,7 +19,6 @@ from presca_jax.navigation.ordering import (
 )
 from presca_jax.navigation.situation import Situation
 from presca_jax.navigation.world import CELL_M
-from presca_jax.nn.programs import stored_jit
 
 # A table of beliefs has a row for each subgoal and these columns.
 PROPERTIES = ("p_success", "success_cost_m", "exploration_cost_m")
@@ -130,7 +129,7 @@ def replay(question: Question, values: np.ndarray) -> np.ndarray:
     )
 
 
-@stored_jit
+@jax.jit
 @functools.partial(jax.vmap, in_axes=(0, None))
 def _costs(values: Float[Array, "n 3"], distances: Distances) -> Float[Array, " n"]:
     return expected_costs(values, distances)

@@ -4,6 +4,7 @@ import enum
 import functools
 from typing import Annotated, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import msgspec
 from jax.tree_util import Partial
@@ -18,7 +19,6 @@ from presca_jax.navigation.network import NetworkConfig
 from presca_jax.navigation.subgoals import capacities, outlook
 from presca_jax.navigation.world import ARRIVAL_CELLS, CELL_M, World, nearest_cell
 from presca_jax.nn import lanes
-from presca_jax.nn.programs import stored_jit
 
 MAX_STEPS = 16_384
 
@@ -64,7 +64,7 @@ def has_arrived(position: Float[Array, "2"], goal: Int[Array, "2"]) -> Bool[Arra
     return jnp.all(jnp.abs(position - goal) < ARRIVAL_CELLS - 1e-3)
 
 
-@functools.partial(stored_jit, static=("robot", "network"))
+@functools.partial(jax.jit, static_argnames=("robot", "network"))
 def begin(
     world: World,
     avoid: Aversion | None = None,
@@ -93,7 +93,7 @@ def begin(
     )
 
 
-@functools.partial(stored_jit, static=("planner", "robot"))
+@functools.partial(jax.jit, static_argnames=("planner", "robot"))
 def advance(
     state: State,
     world: World,

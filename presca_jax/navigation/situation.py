@@ -18,7 +18,6 @@ from presca_jax.navigation.laser import RevealedMap
 from presca_jax.navigation.ordering import P_SUCCESS, Distances
 from presca_jax.navigation.subgoals import distances_among, outlook, robot_field
 from presca_jax.navigation.world import World, nearest_cell
-from presca_jax.nn.programs import stored_jit
 
 
 class Situation(NamedTuple):
@@ -118,7 +117,7 @@ def inspect(state: State, world: World) -> Situation:
     )
 
 
-@stored_jit
+@jax.jit
 def measure(state: State, world: World) -> tuple[Array, Distances, Array, Array]:
     """The slots planned over and their distances; then the frontier cells, and each one's slot."""
     _, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
@@ -138,7 +137,7 @@ def known_route(revealed: RevealedMap, start: np.ndarray, end: np.ndarray) -> np
         here = cells[-1]
 
 
-@stored_jit
+@jax.jit
 def _route(
     revealed: RevealedMap, start: Int[Array, "2"], end: Int[Array, "2"]
 ) -> tuple[Array, Array]:

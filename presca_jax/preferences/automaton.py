@@ -23,6 +23,12 @@ class Automaton(NamedTuple):
     owed: Int[np.ndarray, " memories"]
     """How many visits are still to be made."""
 
+    @property
+    def worst(self) -> np.int32:
+        """The symbol with the most violations and, among those, the fewest visits made."""
+        owed = self.owed[self.next_memory]
+        return np.int32(np.lexsort((owed.sum(0), self.violations.sum(0)))[-1])
+
     def accepts(self, symbols: Int[np.ndarray, " steps"]) -> bool:
         memory = 0
         for symbol in symbols:

@@ -14,6 +14,7 @@ from presca_jax.runs.sweeps.sweep import sweep
 from presca_jax.runs.workdir import Run, command_of, execute
 
 _TEAM = ("coordinator", "processes", "process", "local_devices")
+_HOMES = Path(__file__).parents[1], Path(__file__).parents[2]  # of configs/: a wheel, a checkout
 _MAX_EXTENDS = 16
 
 
@@ -63,6 +64,8 @@ def merge_settings(
 
 
 def read_extended(path: Path, depth: int = _MAX_EXTENDS) -> dict[str, Any]:
+    if not path.exists() and path.parts[:1] == ("configs",):
+        path = next((home / path for home in _HOMES if (home / path).is_file()), path)
     settings = read_settings(path)
     if "extends" not in settings:
         return settings

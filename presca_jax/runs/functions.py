@@ -1,29 +1,23 @@
 """A user's `package.module:function` as a job: its parameters are the config."""
 
-import functools
-import importlib
 import inspect
 import os
-import sys
 import typing
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from presca_jax import user_code
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Config
 from presca_jax.runs.workdir import RESULT, Job, Result
 
 
-@functools.cache
 def job_of_function(name: str) -> Job[Any]:
     """A parameter annotated as a `Path` is an input, whose content is part of the run's name."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    place, _, attribute = name.partition(":")
     try:
-        function = getattr(importlib.import_module(place), attribute)
+        function = user_code.load(name)
         signature = inspect.signature(function)
         types = typing.get_type_hints(function, include_extras=True)
     except Exception as error:  # the user's own code may raise anything
@@ -40,6 +34,7 @@ def job_of_function(name: str) -> Job[Any]:
         (key, types.get(key, Any), os.fspath(d) if isinstance(d := defaults[key], Path) else d)
         for key in own
     ]
+    attribute = name.partition(":")[2]
     kind: Any = msgspec.defstruct(attribute, fields, bases=(Config,), frozen=True, kw_only=True)
 
     def inputs(config: Config) -> dict[str, Path]:
@@ -54,7 +49,7 @@ def job_of_function(name: str) -> Job[Any]:
             raise PrescaError(f"{name} returns the key {min(taken)!r}, which result.json uses.")
         return msgspec.json.decode(msgspec.json.encode(result, enc_hook=_plain))
 
-    return Job(name, kind, run, str, inputs)
+    return Job(name, kind, run, str, inputs, referenced=lambda config: user_code.sources(name))
 
 
 def _plain(value: Any) -> Any:

@@ -37,6 +37,7 @@ from presca_jax.storage.files import (
 RUN = Format("presca run", cure="Restore it from a copy, or choose a new --workdir.")
 RESULT = Format("presca result")
 Result = dict[str, Any]
+References = dict[str, dict[str, str]]
 _PATIENCE_S = 1.0  # `presca status` holds a lock for an instant, and so does a dying process
 
 
@@ -68,10 +69,12 @@ class Job(Generic[C]):
     summarise: Callable[[Result], str]
     inputs: Callable[[C], Mapping[str, str | Path | None]] = lambda config: {}
     is_repeated: bool = False
-    """Set where the result depends on the user's code, which no digest covers."""
+    """Set where the result depends on code that no digest covers."""
     batching: Batching[C] | None = None
     is_joint: bool = False
     """Set where several processes can share one run."""
+    referenced: Callable[[C], Mapping[str, str | Path | None]] = lambda config: {}
+    """Files that the config names at one remove: a user's source files, or an input's own inputs."""
 
 
 def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[Path, Result]:
@@ -102,7 +105,7 @@ def _started(job: Job[C], config: C, workdir: str | Path | None) -> Iterator[Pat
     with reserved(job, config, workdir) as (workdir, inputs):
         if not (workdir / "config.toml").exists():
             record = {"command": job.command, "config": as_tree(config), "inputs": inputs}
-            write_json(workdir / "run.json", RUN, record | provenance())
+            write_json(workdir / "run.json", RUN, record | references(job, config) | provenance())
             settings = {"command": job.command} | as_tree(config)
             write_text(workdir / "config.toml", tomli_w.dumps(settings))
         try:
@@ -190,15 +193,50 @@ def is_in_use(workdir: Path) -> bool:
 
 
 def digests(job: Job[C], config: C, digest: Callable[[Path], str] = digest_path) -> dict[str, str]:
+    return _digests(job.inputs(config), digest)
+
+
+def references(job: Job[C], config: C, digest: Callable[[Path], str] = digest_path) -> References:
+    paths = job.referenced(config)
+    code = {field: path for field, path in paths.items() if str(path).endswith(".py")}
+    data = {field: path for field, path in paths.items() if field not in code}
+    return {"code": _digests(code, digest), "referenced": _digests(data, digest)}
+
+
+def _digests(
+    paths: Mapping[str, str | Path | None], digest: Callable[[Path], str]
+) -> dict[str, str]:
     return {
         field: digest(Path(path))
-        for field, path in job.inputs(config).items()
+        for field, path in paths.items()
         if path and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long text)
     }
 
 
 def default_workdir(job: Job[C], config: C) -> Path:
-    return Path("runs") / name_for(job.command, [changes(config), digests(job, config)])
+    identity = [changes(config), digests(job, config)]
+    return Path("runs") / name_within(Path("runs"), job.command, identity, references(job, config))
+
+
+def name_within(folder: Path, command: str, identity: Any, referenced: References) -> str:
+    """A run's name in `folder`. It covers `referenced` once those files have been edited."""
+    first, later = name_for(command, identity), name_for(command, [identity, referenced])
+    if not any(referenced.values()) or not (folder / first / "run.json").exists():
+        return later if (folder / later).exists() else first
+    edited = _edited(folder / first, read_json(folder / first / "run.json", RUN), referenced)
+    return later if edited or (folder / later).exists() else first
+
+
+def _edited(workdir: Path, record: Mapping[str, Any], referenced: References) -> list[str]:
+    """Code may be mended until it has given a result or an agent: answers check their own frames."""
+    has_output = (workdir / "result.json").exists() or (workdir / "agents").exists()
+    return [
+        field
+        for kind, digests in referenced.items()
+        if kind in record and (has_output or kind != "code")
+        for field in digests
+        if record[kind].get(field) != digests[field]
+    ]
 
 
 def name_for(command: str, identity: Any) -> str:
@@ -214,18 +252,20 @@ def _check_free_or_same(job: Job[C], config: C, inputs: dict[str, str], workdir:
     if not (workdir / "run.json").exists():
         check_empty(workdir)
         return
-    record = read_json(workdir / "run.json", RUN)
+    record, referenced = read_json(workdir / "run.json", RUN), references(job, config)
     if record["command"] != job.command:
         differences = [f"it was made by `presca {record['command']}`"]
     else:
         old = flatten(as_tree(build(job.config, flatten(record["config"]))))
         new = flatten(as_tree(config))
+        changed = [field for field in inputs if record["inputs"].get(field) != inputs[field]]
         differences = differences_between(old, new) or [
             f"the content of {field} has changed"
-            for field in inputs
-            if record["inputs"].get(field) != inputs[field]
+            for field in changed or _edited(workdir, record, referenced)
         ]
     refuse(workdir, differences)
+    if any(record.get(kind, {}) != digests for kind, digests in referenced.items()):
+        write_json(workdir / "run.json", RUN, record | referenced)
 
 
 def check_empty(workdir: Path) -> None:

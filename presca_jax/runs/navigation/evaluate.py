@@ -1,6 +1,7 @@
 """`presca evaluate` for the robot: every planner on every episode of a list."""
 
 import collections
+import contextlib
 import functools
 import time
 from collections.abc import Iterable, Iterator
@@ -234,4 +235,16 @@ def _inputs(config: EvaluateConfig) -> dict[str, str | Path | None]:
     return task.robot_inputs(_at_its_step(config)) | {"episodes": config.episodes}
 
 
-JOB = Job("evaluate", EvaluateConfig, evaluate, summarise, _inputs, is_joint=True)
+def _listed_maps(config: EvaluateConfig) -> dict[str, str | Path | None]:
+    rows = read_episodes(Path(config.episodes)) if config.episodes else []
+    found: dict[str, str | Path | None] = {}
+    for name, row in {row.cells["map"]: row for row in rows if not row.fault}.items():
+        with contextlib.suppress(PrescaError):  # its rows will say why they cannot run
+            paths = task.map_inputs(row.map_source())
+            found |= {f"{field} {name}": path for field, path in paths.items()}
+    return found
+
+
+JOB = Job(
+    "evaluate", EvaluateConfig, evaluate, summarise, _inputs, is_joint=True, referenced=_listed_maps
+)

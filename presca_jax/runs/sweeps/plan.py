@@ -10,7 +10,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Typed, as_tree, build, changes
 from presca_jax.runs.jobs import find_job
 from presca_jax.runs.sweeps.spec import Options, Settings, Spec
-from presca_jax.runs.workdir import Job, digests, name_for
+from presca_jax.runs.workdir import Job, References, digests, name_for, name_within, references
 from presca_jax.storage.files import Format, digest_path, read_json, write_json
 
 SWEEP = Format("presca sweep")
@@ -33,7 +33,7 @@ class Plan(NamedTuple):
     runs: list[Planned]
 
 
-def make_plan(spec: Spec) -> Plan:
+def make_plan(spec: Spec, workdir: str | Path | None = None) -> Plan:
     """Points with the same config share a name, and so a workdir."""
     command, digest = spec.options.command, functools.cache(digest_path)
 
@@ -46,6 +46,7 @@ def make_plan(spec: Spec) -> Plan:
 
     runs: dict[str, Planned] = {}
     fixed: Settings = {}
+    identities: dict[str, tuple[Any, References]] = {}
     for point in spec.points:
         if point.problem:
             name = name_for(command, point.settings)
@@ -57,19 +58,33 @@ def make_plan(spec: Spec) -> Plan:
         if str(settings.get("teacher")).lower() == "web":
             raise PrescaError("A sweep runs unattended, so its teacher cannot be web.")
         inputs: dict[str, str] = {}
+        referenced: References = {}
         with contextlib.suppress(PrescaError, OSError):  # the run will fail, and its row say why
             inputs = digests(job, config, digest)
+            referenced = references(job, config, digest)
         changed = changes(config)
         labels = {
             k: _read(config, k) if isinstance(v, Typed) else v for k, v in point.labels.items()
         }
         # A user's function may change its defaults, so they are part of its runs' names.
-        name = name_for(command, [as_tree(config) if ":" in command else changed, inputs])
+        identity = [as_tree(config) if ":" in command else changed, inputs]
+        name = name_for(command, identity)
+        identities[name] = identity, referenced
         runs.setdefault(json.dumps([name, labels], default=str), Planned(name, labels, changed))
         unread = (field for field in spec.fixed if field not in fixed)
         fixed |= {field: _read(config, field) for field in unread if field not in point.settings}
     plain = json.loads(json.dumps([fixed, list(runs.values())], default=str))
-    return Plan(command, plain[0], list(spec.options.columns), list(map(Planned._make, plain[1])))
+    plan = Plan(command, plain[0], list(spec.options.columns), list(map(Planned._make, plain[1])))
+    folder = workdir_of(place_of(spec, plan, workdir), "")
+    names = {name: name_within(folder, command, *each) for name, each in identities.items()}
+    return plan._replace(
+        runs=[run._replace(name=names.get(run.name, run.name)) for run in plan.runs]
+    )
+
+
+def place_of(spec: Spec, plan: Plan, workdir: str | Path | None) -> Path:
+    named = Path("runs") / name_for("sweep", [plan.command, plan.fixed, spec.identity])
+    return Path(workdir) if workdir else named
 
 
 def _read(config: Any, field: str) -> Any:

@@ -17,7 +17,15 @@ from presca_jax.runs.jobs import find_job
 from presca_jax.runs.progress import progress
 from presca_jax.runs.provenance import software
 from presca_jax.runs.sweeps import local, sbatch, slurm, table
-from presca_jax.runs.sweeps.plan import Plan, Planned, is_sweep, make_plan, read_plan, write_plan
+from presca_jax.runs.sweeps.plan import (
+    Plan,
+    Planned,
+    is_sweep,
+    make_plan,
+    place_of,
+    read_plan,
+    write_plan,
+)
 from presca_jax.runs.sweeps.spec import Options, Settings, Spec
 from presca_jax.runs.workdir import RESULT, RUN, Result, Run
 from presca_jax.storage import files
@@ -27,9 +35,8 @@ _VMAPPED_ON_GPU = 16
 
 def sweep(spec: Spec, workdir: str | Path | None) -> Run:
     """Does the runs that have no result yet. Those that failed before are tried again."""
-    options, plan = spec.options, make_plan(spec)
-    named = Path("runs") / workdirs.name_for("sweep", [plan.command, plan.fixed, spec.identity])
-    place = Path(workdir) if workdir else named
+    options, plan = spec.options, make_plan(spec, workdir)
+    place = place_of(spec, plan, workdir)
     if options.executor == "slurm":
         sbatch.flags_for(place, options.slurm)  # refuses bad ones before anything is written
     if options.dry_run:

@@ -18,7 +18,7 @@ from presca_jax.runs.teaching.behaviour import load_behaviour
 from presca_jax.runs.teaching.classroom import Classroom, Person
 from presca_jax.runs.teaching.conclusion import conclude
 from presca_jax.runs.teaching.summary import summarise
-from presca_jax.runs.teaching.taught import identity, open_taught
+from presca_jax.runs.teaching.taught import identity, open_taught, referenced
 from presca_jax.runs.teaching.world import World, groundings_of
 from presca_jax.runs.workdir import RUN, Job, Result, command_of
 from presca_jax.storage.files import digest_path, read_json
@@ -62,6 +62,8 @@ def correct(
 
     old = concepts.pop(name)
     taught = replace(taught, replay=None, vocabulary=config.vocabulary or taught.vocabulary)
+    if taught.vocabulary:
+        Vocabulary(taught.vocabulary).check_writable()
     world = World(taught, workdir, source)
     world.save(workdir)
     teacher = taught.teacher.lower()
@@ -122,4 +124,4 @@ def _inputs(config: CorrectConfig) -> dict[str, Path | None]:
     return {**identity(config.checkpoint), "explanation": frames}
 
 
-JOB = Job("correct", CorrectConfig, correct, summarise, _inputs)
+JOB = Job("correct", CorrectConfig, correct, summarise, _inputs, referenced=referenced)

@@ -10,7 +10,7 @@ from presca_jax.runs.progress import progress
 from presca_jax.runs.teaching import pictures, summary
 from presca_jax.runs.teaching.behaviour import save_behaviour
 from presca_jax.runs.teaching.scoring import try_agent
-from presca_jax.runs.teaching.taught import identity, open_taught
+from presca_jax.runs.teaching.taught import identity, open_taught, referenced
 from presca_jax.runs.teaching.world import World, groundings_of
 from presca_jax.runs.workdir import Job, Result
 
@@ -68,4 +68,5 @@ JOB = Job(
         **identity(c.checkpoint),
         "maps": c.maps if isinstance(c.maps, str) else None,
     },
+    referenced=referenced,
 )

@@ -16,7 +16,7 @@ from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.teaching import pictures, table_trainer
 from presca_jax.runs.teaching.behaviour import Film, save_films
 from presca_jax.runs.teaching.scoring import scored_episodes
-from presca_jax.runs.teaching.taught import identity, open_taught
+from presca_jax.runs.teaching.taught import identity, open_taught, referenced
 from presca_jax.runs.teaching.world import World, groundings_of
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
@@ -58,6 +58,11 @@ def explain(config: ExplainConfig, workdir: Path, root: Path = Path()) -> Result
         raise PrescaError(f"In episode {config.episode} the agent acts at steps 0 to {length - 1}.")
     so_far = take(episodes.states, (config.episode, slice(config.step + 1)))
     past = np.asarray(jax.vmap(world.env.state_index)(so_far))
+    if not world.graph.reached[past].all():
+        raise PrescaError(
+            "Chance took this episode through a state too rare for the search to have found, so "
+            "no exact plan can be compared with it. Ask about an earlier step or another episode."
+        )
     found = contrast.contrast(
         world.graph,
         agent.shaping,
@@ -129,4 +134,11 @@ def summarise(result: Result) -> str:
     return "\n".join(lines)
 
 
-JOB = Job("explain", ExplainConfig, explain, summarise, inputs=lambda c: identity(c.checkpoint))
+JOB = Job(
+    "explain",
+    ExplainConfig,
+    explain,
+    summarise,
+    inputs=lambda c: identity(c.checkpoint),
+    referenced=referenced,
+)

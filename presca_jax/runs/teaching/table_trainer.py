@@ -18,9 +18,11 @@ from presca_jax.runs.teaching.world import Flags, Groundings, World
 
 
 def shape_rewards(world: World, preference: Preference, believed: Mapping[str, Flags]) -> Shaping:
-    symbols = to_symbols(preference, believed, world.graph.reached.shape)
+    automaton, reached = compile_preference(preference), world.graph.reached
+    # Chance may lead to a state that the search never saw. Nothing is known to be safe there.
+    symbols = np.where(reached, to_symbols(preference, believed, reached.shape), automaton.worst)
     penalty = world.config.agent.penalty or reward_scale(world.graph)
-    return Shaping(compile_preference(preference), symbols, penalty)
+    return Shaping(automaton, symbols, penalty)
 
 
 def train(world: World, preference: Preference, believed: Mapping[str, Flags]) -> TableAgent:

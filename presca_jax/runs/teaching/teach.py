@@ -10,7 +10,7 @@ from presca_jax.runs.teaching.conclusion import FAILURES, conclude
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.curriculum import plan_curriculum
 from presca_jax.runs.teaching.summary import summarise
-from presca_jax.runs.teaching.world import World, groundings_of, input_files
+from presca_jax.runs.teaching.world import World, groundings_of, input_files, referenced_files
 from presca_jax.runs.workdir import Job, Result
 
 
@@ -64,4 +64,5 @@ JOB = Job(
         "causes": config.causes,
         "replay": config.replay and Path(config.replay) / "answers.jsonl",
     },
+    referenced=referenced_files,
 )

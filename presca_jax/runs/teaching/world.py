@@ -13,7 +13,7 @@ import numpy as np
 import tomli_w
 from jaxtyping import Bool
 
-from presca_jax import envs
+from presca_jax import envs, user_code
 from presca_jax.concepts import pddl
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import Classifier, Concept, classify
@@ -25,7 +25,7 @@ from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.minecraft.sprites import BUILT_IN
 from presca_jax.envs.state_graph import MAX_STATES, StateGraph, explore_states, fits_a_table
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.checkpoint import Checkpoint, load_checkpoint
+from presca_jax.navigation.checkpoint import Checkpoint, load_checkpoint, locate
 from presca_jax.navigation.floor_env import FloorEnv
 from presca_jax.navigation.flooring import floored_office
 from presca_jax.preferences.language import Preference
@@ -168,6 +168,13 @@ def _office_floors(seed: int) -> FloorEnv:
 def input_files(config: TeachConfig) -> dict[str, str]:
     files = {"maps": config.maps} if isinstance(config.maps, str) else {}
     return files if config.sprites.lower() in BUILT_IN else files | {"sprites": config.sprites}
+
+
+def referenced_files(config: TeachConfig) -> dict[str, Path]:
+    """What a teaching depends on, and keeps no copy of."""
+    is_driven = config.env.lower() == "office"
+    robot = {"agent.checkpoint": locate(config.agent.checkpoint)} if is_driven else {}
+    return user_code.files_of(config.env) | user_code.sources(config.teacher) | robot
 
 
 def saved_config(workdir: Path) -> TeachConfig:
