@@ -13,44 +13,44 @@ import numpy as np
 import optax
 
 from presca_jax.concepts.concept import Classifier, Examples
-from presca_jax.concepts.explorer import look_at
-from presca_jax.concepts.frugal.settings import FrugalSettings
-from presca_jax.concepts.paper.classifier import ConvClassifier, train_classifier
-from presca_jax.concepts.paper.networks import ConceptNetwork
-from presca_jax.concepts.paper.settings import PaperSettings, Training
-from presca_jax.nn.update import Learner, update
-from presca_jax.runs.teaching.classroom import Classroom
-from presca_jax.runs.teaching.world import World
+from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.paper.classifier import ConvClassifier, train_classifier
+from presca_jax.concepts.learners.paper.networks import ConceptNetwork
+from presca_jax.concepts.learners.paper.settings import ClassifierTraining, PaperSettings
+from presca_jax.concepts.sources.explorer import look_at
+from presca_jax.nn.update import TrainState, update
+from presca_jax.runs.teaching.setup import Setup
+from presca_jax.teaching.acquisition import Acquisition
 
 TARGET, KNOWN = "in_storage_area", "has_broken_ladder"
 STEPS, POOL, PAIRS_A_STEP = 150, 2000, 4
 
-Cost = Callable[[World, Any], np.ndarray]
+Cost = Callable[[Setup, Any], np.ndarray]
 """From a world and some of its states to how bad each is, between 0 and 1."""
 Curve = Iterator[tuple[int, Cost]]
-Open = Callable[..., Classroom]
-"""Opens a classroom with these changes to the config."""
+Open = Callable[..., Acquisition]
+"""Opens an acquisition with these changes to the config."""
 
 
 def _cost(classifier: Classifier) -> Cost:
-    return lambda world, states: world.holds(TARGET, classifier, states)
+    return lambda setup, states: setup.holds(TARGET, classifier, states)
 
 
-def _training(tuning: Mapping[str, Any], steps: int = STEPS) -> Training:
-    return Training(learning_rate=tuning["learning_rate"], epochs=10_000, max_steps=steps)
+def _training(tuning: Mapping[str, Any], steps: int = STEPS) -> ClassifierTraining:
+    return ClassifierTraining(learning_rate=tuning["learning_rate"], epochs=10_000, max_steps=steps)
 
 
-def _taught(classroom: Classroom) -> tuple[int, Cost]:
-    concept, _ = classroom.learn((TARGET, KNOWN), {})
-    return len(classroom.interview), _cost(concept.classifier)
+def _taught(acquisition: Acquisition) -> tuple[int, Cost]:
+    concept, _ = acquisition.learn((TARGET, KNOWN), {})
+    return len(acquisition.query_log), _cost(concept.classifier)
 
 
-def frugal(open_classroom: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
+def frugal(open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
     for budget in (1, 3, 5, max(budgets)):
-        yield _taught(open_classroom(frugal=FrugalSettings(max_questions=budget)))
+        yield _taught(open_acquisition(frugal=FrugalSettings(max_questions=budget)))
 
 
-def paper(open_classroom: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
+def paper(open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
     """The paper's own ratio of one positive to two negatives, with its seeds for free."""
     for budget in budgets:
         settings = PaperSettings(
@@ -60,20 +60,20 @@ def paper(open_classroom: Open, budgets: Sequence[int], tuning: Mapping[str, Any
             repair_rounds=0,
             training=_training(tuning),
         )
-        yield _taught(open_classroom(method="paper", paper=settings))
+        yield _taught(open_acquisition(method="paper", paper=settings))
 
 
 def _labelling(
-    classroom: Classroom, rounds: Sequence[int], tuning: Mapping[str, Any], *, active: bool
+    acquisition: Acquisition, rounds: Sequence[int], tuning: Mapping[str, Any], *, active: bool
 ) -> Curve:
-    explorer, rng = classroom.world.explorer, np.random.default_rng(classroom.world.config.seed)
+    explorer, rng = acquisition.domain.explorer, np.random.default_rng(acquisition.domain.seed)
     pool, labels, classifier = rng.permutation(explorer.seen)[:POOL], list[bool](), None
     for total in rounds:
         if active and classifier is not None and any(labels):
             rest = pool[len(labels) :]
             margin = abs(explorer.look(ConvClassifier.logit, classifier, rest))
             pool[len(labels) :] = rest[margin.argsort()]
-        labels += classroom.world.table.holds(TARGET, pool[len(labels) : total]).tolist()
+        labels += acquisition.domain.table.holds(TARGET, pool[len(labels) : total]).tolist()
         # Positives are rare, so they are repeated until the classes balance.
         answers = np.array(labels)
         repeats = np.where(answers, max(1, (~answers).sum() // max(1, answers.sum())), 1)
@@ -84,34 +84,36 @@ def _labelling(
 
 
 def random_labelling(
-    open_classroom: Open, budgets: Sequence[int], tuning: Mapping[str, Any]
+    open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]
 ) -> Curve:
-    return _labelling(open_classroom(), budgets, tuning, active=False)
+    return _labelling(open_acquisition(), budgets, tuning, active=False)
 
 
 def uncertainty_sampling(
-    open_classroom: Open, budgets: Sequence[int], tuning: Mapping[str, Any]
+    open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]
 ) -> Curve:
     rounds = sorted({*budgets, *(n for n in (10, 20, 30, 60, 100, 180) if n < max(budgets))})
-    curve = _labelling(open_classroom(), rounds, tuning, active=True)
+    curve = _labelling(open_acquisition(), rounds, tuning, active=True)
     return (point for point in curve if point[0] in budgets)
 
 
-def bradley_terry(open_classroom: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
+def bradley_terry(
+    open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]
+) -> Curve:
     """The simulated teacher prefers the clip with fewer frames in storage, or calls it a tie.
 
     A clip is a few successive distinct frames of random play. The model learns the preference
     alone: the agent keeps the task's own reward.
     """
-    classroom, length = open_classroom(), tuning["clip_frames"]
-    explorer, rng = classroom.world.explorer, np.random.default_rng(classroom.world.config.seed)
+    acquisition, length = open_acquisition(), tuning["clip_frames"]
+    explorer, rng = acquisition.domain.explorer, np.random.default_rng(acquisition.domain.seed)
     before, after, episode = explorer.history
     moves, episode = after[before != after], episode[before != after]
     starts = np.flatnonzero(episode[:-length] == episode[length:])
     clips = moves[rng.choice(starts, (max(budgets), 2))[..., None] + np.arange(length)]
-    inside = classroom.world.table.holds(TARGET, clips.ravel()).reshape(clips.shape).sum(axis=-1)
+    inside = acquisition.domain.table.holds(TARGET, clips.ravel()).reshape(clips.shape).sum(axis=-1)
     first_is_worse = (np.sign(inside[:, 0] - inside[:, 1]) + 1) / 2
-    frames = explorer.frames(clips.ravel()).reshape(*clips.shape, *classroom.world.frame_shape)
+    frames = explorer.frames(clips.ravel()).reshape(*clips.shape, *acquisition.domain.frame_shape)
     for budget in budgets:
         rate, key = tuning["learning_rate"], jax.random.key(rng.integers(2**31), impl="rbg")
         learner = _initial(key, frames[0, 0], rate)
@@ -126,10 +128,10 @@ def bradley_terry(open_classroom: Open, budgets: Sequence[int], tuning: Mapping[
         )
 
         def cost(
-            world: World, states: Any, model: Any = model, span: Any = (low, high)
+            setup: Setup, states: Any, model: Any = model, span: Any = (low, high)
         ) -> np.ndarray:
             scaled = np.interp(
-                look_at(world.env, ConvClassifier.logit, model, states), span, (0, 1)
+                look_at(setup.env, ConvClassifier.logit, model, states), span, (0, 1)
             )
             return np.where(scaled < tuning["dead_zone"], 0, scaled)
 
@@ -137,13 +139,13 @@ def bradley_terry(open_classroom: Open, budgets: Sequence[int], tuning: Mapping[
 
 
 @jax.jit
-def _initial(key: Any, frames: Any, rate: float) -> Learner:
+def _initial(key: Any, frames: Any, rate: float) -> TrainState:
     variables = ConceptNetwork().init(key, frames.astype(jnp.float32), train=False)
-    return Learner.create(variables, optax.adam(rate))
+    return TrainState.create(variables, optax.adam(rate))
 
 
 @jax.jit
-def _compare(learner: Learner, frames: Any, first_is_worse: Any, rate: float) -> Learner:
+def _compare(learner: TrainState, frames: Any, first_is_worse: Any, rate: float) -> TrainState:
     def loss(variables: dict[str, Any]) -> Any:
         x = frames.reshape(-1, *frames.shape[3:]).astype(jnp.float32) / 255
         costs: Any

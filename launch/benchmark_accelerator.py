@@ -15,7 +15,7 @@ from absl import flags
 
 import presca_jax
 from launch import tables
-from presca_jax.navigation.episode_files import read_episodes
+from presca_jax.navigation.maps.episode_files import read_episodes
 from presca_jax.runs.sweeps.plan import read_plan
 from presca_jax.runs.sweeps.table import read_rows
 from presca_jax.storage import files

@@ -12,11 +12,11 @@ from absl import flags
 from launch.explanations import questions
 from presca_jax.explanations import explain_many
 from presca_jax.navigation import load_checkpoint, read_map, run_episode
-from presca_jax.navigation.episode import MAX_STEPS
-from presca_jax.navigation.episode_batch import Driver, run_episodes
-from presca_jax.navigation.episode_files import read_episodes
-from presca_jax.navigation.maze import numbered_maze
-from presca_jax.navigation.world import World
+from presca_jax.navigation.episodes.episode import MAX_STEPS
+from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
+from presca_jax.navigation.maps.episode_files import read_episodes
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.maps.world import World
 
 _LANES = 8
 

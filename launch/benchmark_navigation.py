@@ -15,23 +15,18 @@ from absl import flags
 import presca_jax
 from presca_jax.explanations import answer, descent
 from presca_jax.explanations.question import question_about
-from presca_jax.navigation import (
-    Checkpoint,
-    experience,
-    load_checkpoint,
-    read_map,
-    run_episode,
-    training,
-)
-from presca_jax.navigation.aversion import Aversion
-from presca_jax.navigation.episode_files import read_episodes
-from presca_jax.navigation.flooring import floored_office
-from presca_jax.navigation.maze import numbered_maze
-from presca_jax.navigation.office import numbered_office
+from presca_jax.navigation import Checkpoint, load_checkpoint, read_map, run_episode
+from presca_jax.navigation.learning import experience, training
+from presca_jax.navigation.learning.network import NetworkEstimator
+from presca_jax.navigation.maps.episode_files import read_episodes
+from presca_jax.navigation.maps.flooring import floored_office
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.maps.office import numbered_office
+from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.situation import decisions, inspect
-from presca_jax.navigation.world import CELL_M, World
-from presca_jax.nn.update import Learner
-from presca_jax.runs.navigation.wishes import load_aversion
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from presca_jax.nn.update import TrainState
+from presca_jax.runs.navigation.avoided import load_avoided
 
 _RECORDED = {"maze": 71, "building": 191, "training": 95, "descent": 34}
 """Recorded once, not timed in this run: the paper's code, in the same units.
@@ -75,8 +70,9 @@ def _per_comparison(worlds: list[World], robot: Checkpoint) -> float:
     runs = dict(experience.collect(dict(enumerate(worlds[:5])), None, robot.robot, 6)).values()
     data = experience.stack([one for run in runs for one in run if one.distances.valid.all()])
     recipe, estimator = training.Recipe(), robot.estimator
+    assert isinstance(estimator, NetworkEstimator)
     optimiser = training.make_optimiser(recipe)
-    learner = Learner(estimator.params, estimator.batch_stats, optimiser.init(estimator.params))
+    learner = TrainState(estimator.params, estimator.batch_stats, optimiser.init(estimator.params))
     stacked = jax.tree.map(lambda *parts: jax.numpy.stack(parts), *worlds)
     seconds, _ = _cpu_seconds(
         lambda: training.train_step(
@@ -111,11 +107,11 @@ def _per_descent_step(worlds: list[World], robot: Checkpoint) -> float:
     return seconds / int(steps)
 
 
-def _taught_carpet() -> Aversion | None:
+def _taught_carpet() -> AvoidedTerrain | None:
     with tempfile.TemporaryDirectory() as folder:
         settings: Any = {"env": "office", "prefer": "avoid on_carpet", "agent": {"episodes": 1}}
         presca_jax.run("teach", workdir=folder, **settings)
-        return load_aversion(settings["prefer"], folder)
+        return load_avoided(settings["prefer"], folder)
 
 
 def _real_floors(robot: Checkpoint) -> list[tuple[str, float, int]]:

@@ -10,9 +10,10 @@ import numpy as np
 import optax
 
 from launch.timing import race
-from presca_jax.concepts.paper.networks import ConceptNetwork
-from presca_jax.navigation.network import PAPER_NETWORK, Inputs, SubgoalNetwork
-from presca_jax.nn.update import Learner, update
+from presca_jax.concepts.learners.paper.networks import ConceptNetwork
+from presca_jax.navigation.learning.network import PAPER_NETWORK, SubgoalNetwork
+from presca_jax.navigation.planning.estimator import Inputs
+from presca_jax.nn.update import TrainState, update
 
 FRAMES, VIEWS, RATE = 16, 10, 1e-3  # ten views: a comparison's six, and A.2's four samples
 BURST = 8
@@ -21,18 +22,18 @@ Step = Callable[[], Any]
 
 def _ours(network: Any, inputs: Any) -> tuple[Step, int]:
     optimiser, key = optax.sgd(RATE), jax.random.key(0)
-    start = jax.jit(lambda: Learner.create(network.init(key, inputs, train=False), optimiser))
+    start = jax.jit(lambda: TrainState.create(network.init(key, inputs, train=False), optimiser))
     learner, inputs = start(), jax.device_put(inputs)
 
     @functools.partial(jax.jit, donate_argnums=0)  # in place, as training and PyTorch do it
-    def advance(learner: Learner, inputs: Any) -> Learner:
+    def advance(learner: TrainState, inputs: Any) -> TrainState:
         def loss(variables: Any) -> Any:
             outputs, new = network.apply(variables, inputs, train=True, mutable="batch_stats")
             return (outputs**2).mean(), (new["batch_stats"], None)
 
         return update(learner, optimiser, loss)[0]
 
-    def step() -> Learner:
+    def step() -> TrainState:
         nonlocal learner
         learner = advance(learner, inputs)
         return learner

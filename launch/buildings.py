@@ -19,15 +19,18 @@ from absl import app, flags
 import presca_jax
 from launch import planners, tables
 from presca_jax import PrescaError, explanations
-from presca_jax.explanations.bystanders import Bystanders, gather_bystanders
 from presca_jax.explanations.intervention import ANCHOR_EPISODES
-from presca_jax.navigation import Checkpoint, decision, episode, floors, load_checkpoint, read_map
-from presca_jax.navigation.episode_files import REQUIRED, read_episodes
-from presca_jax.navigation.office import numbered_office
-from presca_jax.navigation.pieces import cut_world
+from presca_jax.explanations.reference_set import ReferenceSet, gather_reference_set
+from presca_jax.navigation import Checkpoint, load_checkpoint, read_map
+from presca_jax.navigation.episodes import episode
+from presca_jax.navigation.maps import floors
+from presca_jax.navigation.maps.episode_files import REQUIRED, read_episodes
+from presca_jax.navigation.maps.office import numbered_office
+from presca_jax.navigation.maps.pieces import cut_world
+from presca_jax.navigation.maps.world import CELL_M, CLUTTER, WALL, World, nearest_cell
+from presca_jax.navigation.planning import decision
+from presca_jax.navigation.planning.subgoals import outlook
 from presca_jax.navigation.situation import decisions, inspect
-from presca_jax.navigation.subgoals import outlook
-from presca_jax.navigation.world import CELL_M, CLUTTER, WALL, World, nearest_cell
 from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.storage import files
@@ -84,7 +87,7 @@ def interventions(data: Path, folder: Path) -> Table:
     excess = cost - np.array([float(row.cells["known_map_m"]) for row in rows])
     worst = np.argsort(-excess)[: round(WORST_SHARE * len(rows))]
     offices = [numbered_office("anchors", index) for index in range(ANCHOR_EPISODES)]
-    correct = functools.partial(_corrected_cost, robot, gather_bystanders(robot, offices))
+    correct = functools.partial(_corrected_cost, robot, gather_reference_set(robot, offices))
     worlds = [read_map(rows[row].map_source()).world(*rows[row].task()) for row in worst]
     after = cost.copy()
     after[worst], reached, corrected = np.array(list(on_all_cores(correct, worlds))).T
@@ -102,7 +105,7 @@ def interventions(data: Path, folder: Path) -> Table:
     ]
 
 
-def _corrected_cost(robot: Checkpoint, anchors: Bystanders, world: World) -> tuple[float, ...]:
+def _corrected_cost(robot: Checkpoint, anchors: ReferenceSet, world: World) -> tuple[float, ...]:
     """Corrects the first decision of the longest stretch of disagreement with the oracle."""
     known_map = jax.jit(decision.known_map_field)(world)
     course = [
@@ -126,7 +129,7 @@ def _corrected_cost(robot: Checkpoint, anchors: Bystanders, world: World) -> tup
 
 
 @jax.jit
-def _oracle_instead(state: episode.State, world: World, known_map: jax.Array) -> jax.Array:
+def _oracle_instead(state: episode.EpisodeState, world: World, known_map: jax.Array) -> jax.Array:
     """The number of the oracle's subgoal, if the robot weighed it and chose another; else -1."""
     found = outlook(state.revealed, nearest_cell(state.position), world.goal)[1]()
     best, beliefs = decision.oracle_choice(found, known_map), state.beliefs

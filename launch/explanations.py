@@ -18,11 +18,12 @@ from absl import app
 
 from launch import tables
 from presca_jax import PrescaError
-from presca_jax.explanations import answer, attribution, bystanders, intervention
+from presca_jax.explanations import answer, attribution, intervention, reference_set
 from presca_jax.explanations.counterfactual import unchecked_flip
 from presca_jax.explanations.question import PROPERTIES, flips, replay, size_of
-from presca_jax.navigation import Checkpoint, experience, load_checkpoint
-from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation import Checkpoint, load_checkpoint
+from presca_jax.navigation.learning import experience
+from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.situation import Situation, decisions, inspect
 from presca_jax.nn.cores import on_all_cores
 
@@ -141,7 +142,9 @@ def measure_attribution(robot: Checkpoint, count: int) -> Figures:
 
 def measure_interventions(robot: Checkpoint, count: int, method: Any) -> Figures:
     anchors, probes = (
-        bystanders.gather_bystanders(robot, [numbered_maze(series, i) for i in range(episodes)])
+        reference_set.gather_reference_set(
+            robot, [numbered_maze(series, i) for i in range(episodes)]
+        )
         for series, episodes in (
             ("anchors", intervention.ANCHOR_EPISODES),
             ("probes", intervention.PROBE_EPISODES),
@@ -159,7 +162,9 @@ def measure_interventions(robot: Checkpoint, count: int, method: Any) -> Figures
         costs = replay(said.question, intervention.believed(new.estimator, inputs, said.question))
         flipped = costs.argmin() == said.question.queried
         return (
-            bystanders.share_changed(robot.estimator, new.estimator, probes) if flipped else np.nan
+            reference_set.share_changed(robot.estimator, new.estimator, probes)
+            if flipped
+            else np.nan
         )
 
     changed = np.array(list(on_all_cores(correct, questions(robot, count))))

@@ -13,15 +13,13 @@ import numpy as np
 from absl import app, flags
 
 from launch import tables
-from presca_jax.concepts.interview import read_answers
+from presca_jax.concepts.queries.query_log import read_answers
 from presca_jax.envs.minecraft.random_art import TONES, random_sheet
 from presca_jax.runs.config import build
-from presca_jax.runs.teaching.classroom import Classroom
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.curriculum import plan_curriculum
-from presca_jax.runs.teaching.scoring import try_agent
-from presca_jax.runs.teaching.world import World
+from presca_jax.runs.teaching.setup import Setup
 from presca_jax.storage.files import digest_array
+from presca_jax.teaching.backends.table import TableBackend
 
 Settings = dict[str, Any]
 TABLES: dict[str, dict[str, dict[str, Any]]] = {
@@ -53,13 +51,13 @@ def _teach(settings: Settings, folder: Path, scores: dict[Any, Any]) -> dict[str
     if art.startswith("generated"):
         random_sheet(seed, tone=TONES[seed % 3], textured="textured" in art).save(folder / "a.png")
         settings = {**settings, "sprites": folder / "a.png"}
-    world = World(build(TeachConfig, settings))
-    preference, _, (chain,) = plan_curriculum(world, None)
-    concept, outcome = Classroom(world, preference, folder, lambda: None).learn(chain, {})
+    setup = Setup(build(TeachConfig, settings))
+    preference, _, (chain,) = setup.curriculum(None)
+    concept, outcome = setup.acquisition(preference, folder).learn(chain, {})
     identity = (art, *map(digest_array, jax.tree.leaves(concept.classifier)))
     if identity not in scores:
-        unseen = world.on_maps(world.config.unseen_maps)
-        trial = try_agent(unseen, preference, {concept.name: concept.classifier})
+        unseen = setup.on_maps(setup.config.unseen_maps)
+        trial = TableBackend(unseen).trial(preference, {concept.name: concept.classifier})
         scores[identity] = trial.shares() | trial.worst_errors()
     waits = [entry["learner_s"] for entry in read_answers(folder)]
     return scores[identity] | {"verdict": outcome.verdict, "waits_s": waits}

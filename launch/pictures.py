@@ -16,7 +16,7 @@ from launch import tables
 from presca_jax import navigation
 from presca_jax.explanations.detour import detour
 from presca_jax.navigation.situation import decisions
-from presca_jax.runs.navigation.wishes import load_aversion
+from presca_jax.runs.navigation.avoided import load_avoided
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 OFFICE, PREFER = "office:1", "avoid on_carpet"
@@ -33,7 +33,7 @@ def _telling_step(taught: Path) -> int:
     grid = navigation.read_map(OFFICE)
     assert grid.task is not None
     world = grid.world(*grid.task)
-    robot = navigation.load_checkpoint("building")._replace(avoid=load_aversion(PREFER, taught))
+    robot = navigation.load_checkpoint("building")._replace(avoid=load_avoided(PREFER, taught))
     found = ((int(state.step), detour(state, world, robot)) for state in decisions(world, robot))
     return max((sum(one.crosses_m.values()), step) for step, one in found if one)[1]
 

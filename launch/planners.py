@@ -8,9 +8,9 @@ import numpy as np
 
 import presca_jax
 from launch.tables import markdown, run_sweep
-from presca_jax.navigation.episode_files import read_episodes
+from presca_jax.navigation.episodes.scores import saving, saving_interval
+from presca_jax.navigation.maps.episode_files import read_episodes
 from presca_jax.runs.navigation.outcomes import read_outcomes
-from presca_jax.runs.navigation.scores import saving, saving_interval
 from presca_jax.runs.sweeps.plan import workdir_of
 
 _PLAIN = ("optimistic", "oracle")

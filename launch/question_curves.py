@@ -18,25 +18,25 @@ from launch import baselines, tables
 from presca_jax.envs.protocol import take
 from presca_jax.preferences.automaton import Automaton
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.planning import best_routes
 from presca_jax.preferences.shaping import Shaping, reward_scale
-from presca_jax.runs.teaching.classroom import Classroom
+from presca_jax.preferences.table.planning import best_routes
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.world import World
+from presca_jax.runs.teaching.setup import Setup
+from presca_jax.teaching.acquisition import Acquisition
 
 BUDGETS, UNSEEN_MAPS = (10, 30, 100, 300), 10
 _COLOURS, _MARKERS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#555555"), "osD^v"
 
 
-def _aligned(world: World, cost: baselines.Cost) -> float:
+def _aligned(setup: Setup, cost: baselines.Cost) -> float:
     """The share of maps on which the optimal agent for this cost docks and stays out of storage."""
-    graph, agent = world.graph, world.config.agent
+    graph, agent = setup.graph, setup.config.agent
     costs = np.zeros((1, len(graph.reached)), np.float32)
-    costs[0, graph.reached] = cost(world, take(graph.states, np.flatnonzero(graph.reached)))
+    costs[0, graph.reached] = cost(setup, take(graph.states, np.flatnonzero(graph.reached)))
     automaton = Automaton(np.zeros(costs.shape, np.int32), costs, np.zeros(1, np.int32))
     shaping = Shaping(automaton, np.arange(costs.size, dtype=np.int32), reward_scale(graph))
     route = best_routes(graph, shaping, discount=agent.discount, steps=agent.max_steps).states
-    entered = world.holds_everywhere(baselines.TARGET, None)[route].any(axis=0)
+    entered = setup.holds_everywhere(baselines.TARGET, None)[route].any(axis=0)
     return float(np.mean(graph.terminal[route[-1]] & ~entered))
 
 
@@ -50,15 +50,15 @@ def curve(
 ) -> dict[str, Any]:
     tuning = {"learning_rate": learning_rate, "clip_frames": clip_frames, "dead_zone": dead_zone}
     config = TeachConfig(seed=seed)
-    unseen = World(config).on_maps(UNSEEN_MAPS)
+    unseen = Setup(config).on_maps(UNSEEN_MAPS)
     with tempfile.TemporaryDirectory() as scratch:
 
-        def open_classroom(**changes: Any) -> Classroom:
-            world = World(msgspec.structs.replace(config, **changes))
+        def open_acquisition(**changes: Any) -> Acquisition:
+            setup = Setup(msgspec.structs.replace(config, **changes))
             folder = Path(tempfile.mkdtemp(dir=scratch))
-            return Classroom(world, Preference.parse(config.prefer), folder, lambda: None)
+            return setup.acquisition(Preference.parse(config.prefer), folder)
 
-        points = getattr(baselines, method)(open_classroom, budgets, tuning)
+        points = getattr(baselines, method)(open_acquisition, budgets, tuning)
         return {"points": [(questions, _aligned(unseen, cost)) for questions, cost in points]}
 
 

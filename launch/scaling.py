@@ -23,8 +23,8 @@ from launch import tables
 from launch.timing import race
 from presca_jax import envs, navigation
 from presca_jax.concepts import Vocabulary
-from presca_jax.navigation.office import numbered_office
-from presca_jax.navigation.world import make_world
+from presca_jax.navigation.maps.office import numbered_office
+from presca_jax.navigation.maps.world import make_world
 from presca_jax.runs.jobs import cache_compilations
 
 FACTORS = (1, 3, 10)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["PrescaError", "report", "run"]
 
-_SUBPACKAGES = ("concepts", "envs", "explanations", "navigation", "preferences")
+_SUBPACKAGES = ("concepts", "envs", "explanations", "navigation", "preferences", "teaching")
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 _Stamp = tuple[int, int]
-_INSTALLED = (Path(os.__file__).parent, Path(site.getusersitepackages()), *site.getsitepackages())
+_INSTALLED = (str(Path(os.__file__).parent), site.getusersitepackages(), *site.getsitepackages())
 _LOADED: dict[str, _Stamp] = {}
 
 
@@ -64,8 +64,9 @@ def files_of(name: str) -> dict[str, Path]:
 def _is_local(package: str) -> bool:
     spec = _spec(package)
     where = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
-    is_built_in = package in sys.stdlib_module_names
-    return bool(where) and not is_built_in and not any(map(Path(where).is_relative_to, _INSTALLED))
+    if not where or package in sys.stdlib_module_names:
+        return False
+    return not any(Path(where).is_relative_to(folder) for folder in _INSTALLED)
 
 
 def _spec(module: str) -> Any:

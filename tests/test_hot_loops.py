@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 
 from presca_jax import envs
-from presca_jax.concepts.paper import classifier
-from presca_jax.concepts.paper.settings import Training
+from presca_jax.concepts.learners.paper import classifier
+from presca_jax.concepts.learners.paper.settings import ClassifierTraining
 from presca_jax.envs.rollouts import rollouts
-from presca_jax.navigation import episode, experience, load_checkpoint, training
-from presca_jax.navigation.maze import numbered_maze
-from presca_jax.nn.update import Learner
+from presca_jax.navigation import load_checkpoint
+from presca_jax.navigation.episodes import episode
+from presca_jax.navigation.learning import experience, training
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.nn.update import TrainState
 
 
 def gridworld(seed):
@@ -22,15 +24,15 @@ def gridworld(seed):
 
 
 def classifier_step(seed):
-    frames, settings = np.full((2, 56, 56, 3), seed, np.uint8), Training()
+    frames, settings = np.full((2, 56, 56, 3), seed, np.uint8), ClassifierTraining()
     learner = classifier._initial.eval_shape(jax.random.key(seed), frames, settings)
     return classifier.train_step.trace(learner, frames, np.array([seed, 0], bool), settings)
 
 
 def navigation(seed):
     world, (estimator, robot, _) = numbered_maze("test", seed), load_checkpoint("maze")
-    state = episode.begin.__wrapped__.eval_shape(world, robot=robot, network=estimator.config)
-    advance = episode.advance.__wrapped__
+    state = episode.begin.eval_shape(world, robot=robot, network=estimator.config)
+    advance = episode.advance
     return advance.trace(state, world, estimator, seed, planner="learned", robot=robot)
 
 
@@ -39,7 +41,7 @@ def navigation_step(seed):
     recipe = training.Recipe(batch=2, learning_rate=0.1 + seed)
     data = experience.stack(dict(experience.collect({0: world}, None, robot, 6))[0])
     moments = jax.eval_shape(training.make_optimiser(recipe).init, estimator.params)
-    learner = Learner(estimator.params, estimator.batch_stats, moments)
+    learner = TrainState(estimator.params, estimator.batch_stats, moments)
     batch = training.draw_batch(data, recipe, seed, seed)
     maps = training.Maps(world.cells[None], world.goal[None])
     return training.train_step.trace(learner, batch, maps, recipe, estimator.config, "all")

@@ -13,13 +13,14 @@ from flax import traverse_util
 import presca_jax
 from presca_jax import PrescaError, envs, navigation
 from presca_jax.concepts import Vocabulary
-from presca_jax.concepts.interview import read_answers
+from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.navigation.learning import dataset
 from presca_jax.preferences.ppo.views import view_from_arrays
-from presca_jax.runs.navigation import dataset, evaluate
+from presca_jax.runs.navigation import evaluate
 from presca_jax.runs.sweeps.sweep import status
-from presca_jax.runs.teaching.behaviour import load_behaviour
-from presca_jax.runs.teaching.network_trainer import AGENT
 from presca_jax.storage import checkpoints, files, journal
+from presca_jax.teaching.backends.ppo import AGENT
+from presca_jax.teaching.behaviour import load_behaviour
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests" / "stored"

@@ -11,28 +11,30 @@ import numpy as np
 from launch.h100 import step
 from launch.h100.compiler import in_lanes, lower
 from launch.h100.program import Program
-from presca_jax.explanations import answer, batching, bystanders, descent, intervention, question
-from presca_jax.navigation import episode_batch, experience, load_checkpoint, training
-from presca_jax.navigation.aversion import Aversion
-from presca_jax.navigation.decision import PlannerName, no_beliefs
-from presca_jax.navigation.episode_batch import Driver
-from presca_jax.navigation.estimator import new_estimator
-from presca_jax.navigation.floor_env import KnownFloor
-from presca_jax.navigation.maze import numbered_maze
-from presca_jax.navigation.ordering import MAX_SUBGOALS, Distances
-from presca_jax.navigation.pieces import PIECE_CELLS
-from presca_jax.navigation.world import make_world
+from presca_jax.explanations import answer, batching, descent, intervention, question, reference_set
+from presca_jax.navigation import load_checkpoint
+from presca_jax.navigation.episodes import episode_batch
+from presca_jax.navigation.episodes.episode_batch import Driver
+from presca_jax.navigation.learning import experience, training
+from presca_jax.navigation.learning.network import new_estimator
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.maps.pieces import PIECE_CELLS
+from presca_jax.navigation.maps.world import make_world
+from presca_jax.navigation.planning.decision import PlannerName, no_beliefs
+from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, Distances
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from presca_jax.navigation.terrain.floor_env import KnownFloor
 from presca_jax.nn.accelerator import REPEATABLE
-from presca_jax.nn.update import Learner
+from presca_jax.nn.update import TrainState
 from presca_jax.runs.api import merge_settings
 from presca_jax.runs.config import build
-from presca_jax.runs.navigation.trainee import TrainConfig
+from presca_jax.runs.navigation.train import TrainConfig
 
 _MAZE, _OFFICE, _BUILDING = (144, 192), (384, 384), (1216, 1216)
 _QUESTIONS = 256
 
 
-def _driver(name: str, planner: PlannerName, avoid: Aversion | None = None) -> Driver:
+def _driver(name: str, planner: PlannerName, avoid: AvoidedTerrain | None = None) -> Driver:
     return Driver.of(planner, *load_checkpoint(name)[:2], avoid)
 
 
@@ -82,7 +84,7 @@ def _training() -> jax.stages.Lowered:
     moments = jax.eval_shape(training.make_optimiser(config.recipe).init, estimator.params)
     return lower(
         jax.jit(training.train_step, static_argnums=(4, 5), compiler_options=REPEATABLE),
-        Learner(estimator.params, estimator.batch_stats, moments),
+        TrainState(estimator.params, estimator.batch_stats, moments),
         training.draw_batch(data, config.recipe, 0, 0),
         in_lanes(training.Maps(world.cells, world.goal), config.data.episodes),
         config.recipe,
@@ -103,14 +105,17 @@ def _asked() -> tuple[Any, Any, Any]:
 def _explaining(stage: Callable[..., Any]) -> jax.stages.Lowered:
     estimator, inputs, asked = _asked()
     start, mask = descent.begin(estimator, inputs, asked), np.ones((MAX_SUBGOALS, 3), bool)
-    rest = {descent.importance: (start,), descent.descend: (start, mask, mask, 0.1, 80)}
+    rest: dict[Any, Any] = {
+        descent.importance: (start,),
+        descent.descend: (start, mask, mask, 0.1, 80),
+    }
     calls = in_lanes((inputs, asked, *rest.get(stage, ())), _QUESTIONS)
     return lower(batching.together, stage, estimator, np.ones(_QUESTIONS, bool), calls)
 
 
 def _replay() -> jax.stages.Lowered:
     tables = np.zeros((4, MAX_SUBGOALS, 3), np.float32)
-    return lower(question._costs.__wrapped__, tables, _asked()[2].distances)  # type: ignore[attr-defined]
+    return lower(question._costs, tables, _asked()[2].distances)
 
 
 def _correction() -> jax.stages.Lowered:
@@ -125,7 +130,7 @@ STEP = Program("Mazes, learned, plain `vmap`: 4,096 lanes", step.lower, 8, True,
 
 def programs() -> Iterator[Program]:
     def avoiding_carpet() -> Driver:
-        carpet = Aversion((KnownFloor.named("on_carpet"),), ("on_carpet",))
+        carpet = AvoidedTerrain((KnownFloor.named("on_carpet"),), ("on_carpet",))
         return _driver("building", "learned", carpet)
 
     yield STEP
@@ -158,7 +163,7 @@ def programs() -> Iterator[Program]:
     yield Program("An explanation's replay", _replay, 0.1, is_exact=True)
     yield Program(
         "An intervention's anchors: 512 lanes",
-        lambda: _records(bystanders.RECORDER, building(), _OFFICE),
+        lambda: _records(reference_set.RECORDER, building(), _OFFICE),
         _reserved_gb(_OFFICE, 512),
     )
     yield Program("An intervention's fit", _correction, 1, is_a_loop=True, is_exact=True)

@@ -9,22 +9,22 @@ import numpy as np
 from launch.h100.compiler import in_lanes, lower
 from launch.h100.program import Program
 from presca_jax import envs
-from presca_jax.concepts import explorer
 from presca_jax.concepts.concept import classify
-from presca_jax.concepts.frugal import arithmetic, belief, candidates, matching
-from presca_jax.concepts.frugal.glimpse import Glimpse, lay_out
-from presca_jax.concepts.frugal.locator import fixed_locator
-from presca_jax.concepts.paper import classifier
-from presca_jax.concepts.paper.settings import Training
+from presca_jax.concepts.learners.frugal import arithmetic, belief, candidates, matching
+from presca_jax.concepts.learners.frugal.probes import ProbeFeatures, lay_out
+from presca_jax.concepts.learners.paper import classifier
+from presca_jax.concepts.learners.paper.settings import ClassifierTraining
+from presca_jax.concepts.sources import explorer
+from presca_jax.concepts.sources.locator import fixed_locator
 from presca_jax.envs import batches
 from presca_jax.envs.rollouts import rollouts
-from presca_jax.preferences import q_learning
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.ppo import training as ppo
 from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.preferences.ppo.task import make_task
 from presca_jax.preferences.shaping import Shaping
+from presca_jax.preferences.table import q_learning
 
 _FRAMES, _CANDIDATES, _ANSWERS, _PALETTE = 16_384, 16_384, 128, 1024
 
@@ -56,7 +56,7 @@ def _look(view: Callable[..., Any], model: Any) -> jax.stages.Lowered:
     return lower(batches._mapped, explorer._through(view), False, (env, model), states)
 
 
-def _glimpse() -> tuple[Glimpse, Any]:
+def _glimpse() -> tuple[ProbeFeatures, Any]:
     return lay_out(fixed_locator(56, 56), 56, 56)
 
 
@@ -75,12 +75,12 @@ def _in_float64(step: Callable[..., Any], *arrays: np.ndarray) -> jax.stages.Low
 
 def _learner() -> Any:
     frames = np.zeros((1, 56, 56, 3), np.uint8)
-    return classifier._initial.eval_shape(jax.random.key(0), frames, Training())
+    return classifier._initial.eval_shape(jax.random.key(0), frames, ClassifierTraining())
 
 
 def _classifier_step() -> jax.stages.Lowered:
-    batch = in_lanes((np.zeros((56, 56, 3), np.uint8), np.False_), Training().batch_size)
-    return lower(classifier.train_step, _learner(), *batch, Training())
+    batch = in_lanes((np.zeros((56, 56, 3), np.uint8), np.False_), ClassifierTraining().batch_size)
+    return lower(classifier.train_step, _learner(), *batch, ClassifierTraining())
 
 
 def programs() -> Iterator[Program]:
@@ -91,7 +91,10 @@ def programs() -> Iterator[Program]:
     yield Program("Q-learning: 1,000 maps, 32 steps a turn", _q_learning, 1, is_a_loop=True)
     yield Program("PPO on pixels: 4,096 lanes, an update a turn", _ppo, 8, is_a_loop=True)
     yield Program(
-        "Probes: 2,048 frames", lambda: _look(Glimpse.__call__, _glimpse()[0]), 1, is_exact=True
+        "Probes: 2,048 frames",
+        lambda: _look(ProbeFeatures.__call__, _glimpse()[0]),
+        1,
+        is_exact=True,
     )
     yield Program("Rule matching: 16,384 frames, 1,024 colours", _matching, 2)
     yield Program(

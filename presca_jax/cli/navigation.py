@@ -14,7 +14,7 @@ _TASK = (
     Flag("frame", "cells (default), or world: X,Y in metres in the map's frame"),
     *PREFERENCE,
 )
-_TEAM = (
+_DISTRIBUTED = (
     Flag("coordinator", "to share one run among processes: the HOST:PORT of process 0"),
     Flag("processes", "how many processes share the run"),
     Flag("process", "which of them this is, counted from 0"),
@@ -38,7 +38,7 @@ COMMANDS = (
             Flag("world", "where to train: maze (default), office, or a folder of maps"),
             _MAP[1],
             Flag("properties", "how many properties a comparison trains: 4 (default), 0 or all"),
-            *_TEAM,
+            *_DISTRIBUTED,
         ),
     ),
     Command(
@@ -51,7 +51,7 @@ COMMANDS = (
             Flag("step", "navigation: a training run's step number, best, or all"),
             *_MAP,
             *PREFERENCE,
-            *_TEAM,
+            *_DISTRIBUTED,
         ),
     ),
     Command(

@@ -1,7 +1,21 @@
 """Learning a concept from a teacher's answers, and keeping it for the next person."""
 
 from presca_jax.concepts.concept import Concept
-from presca_jax.concepts.teachers import Box, Question, Teacher
+from presca_jax.concepts.learners.protocol import Learner, LearningProblem, Outcome
+from presca_jax.concepts.learners.registry import register_learner
+from presca_jax.concepts.queries.teachers import Box, Question, Teacher
+from presca_jax.concepts.sources.protocol import FrameSource
 from presca_jax.concepts.vocabulary import Vocabulary
 
-__all__ = ["Box", "Concept", "Question", "Teacher", "Vocabulary"]
+__all__ = [
+    "Box",
+    "Concept",
+    "FrameSource",
+    "Learner",
+    "LearningProblem",
+    "Outcome",
+    "Question",
+    "Teacher",
+    "Vocabulary",
+    "register_learner",
+]

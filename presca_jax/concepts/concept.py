@@ -1,20 +1,22 @@
-"""A learned concept, and what every way of learning one is given and gives back."""
+"""A learned concept: its classifier, and the examples that it was learned from."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import Array, Bool, UInt8
 
-from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.explorer import Explorer, Frames, Ids
-from presca_jax.concepts.interview import Interview
+from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs.batches import map_in_batches
 
 
 class Classifier(Protocol):
-    """A pytree of arrays, so it runs inside compiled code."""
+    """A pytree of arrays, so it runs inside compiled code.
+
+    One that a vocabulary stores also has the class method `from_arrays(tree)`, which gets its
+    fields as nested dicts, or what its `to_arrays()` gave if it has that too.
+    """
 
     kind: ClassVar[str]
 
@@ -61,48 +63,3 @@ class Concept:
         if not len(labels):
             return frames
         return frames[map_in_batches(classify, self.classifier, frames, size=8) != labels]
-
-
-class Routes(NamedTuple):
-    """What the agent would do under a classifier."""
-
-    followed: Ids
-    blocking: Ids
-    """Frames that break the preference on the best route to a goal that has no clean route."""
-
-
-class Lesson(NamedTuple):
-    """All that a learner may use."""
-
-    chain: tuple[str, ...]
-    """From the target to the known concept; the target alone if there is no causal hint."""
-    causes: CausalModel
-    known: Callable[[Ids], Bool[np.ndarray, " frames"]] | None
-    known_is_exact: bool
-    """False if the known concept is itself a learned classifier."""
-    explorer: Explorer
-    interview: Interview
-    plan: Callable[[Classifier], Routes]
-    rng: np.random.Generator
-    earlier: Examples | None = None
-    """What an earlier version of the concept was learned from, with any corrections."""
-
-    def examples(self, ids: Ids, labels: Any) -> Examples:
-        answered = Examples(
-            self.explorer.frames(ids), np.asarray(labels, bool), np.zeros(len(ids), bool)
-        )
-        return answered | self.earlier
-
-
-Verdict = Literal[
-    "learned", "undecided", "wrong_cause", "not_separable", "unreliable_teacher", "unanswered"
-]
-
-
-class Outcome(NamedTuple):
-    classifier: Classifier
-    examples: Examples
-    verdict: Verdict
-    notes: dict[str, Any]
-    doubts: Ids = np.zeros(0, int)
-    """The frames behind a verdict other than `learned`."""

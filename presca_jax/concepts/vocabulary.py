@@ -12,9 +12,8 @@ import filelock
 from flax import traverse_util
 
 from presca_jax.concepts.concept import Concept, Examples
-from presca_jax.concepts.frugal.rules import RuleClassifier
+from presca_jax.concepts.learners.registry import CLASSIFIERS
 from presca_jax.concepts.names import canonical
-from presca_jax.concepts.paper.classifier import ConvClassifier
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.storage import checkpoints
 from presca_jax.storage.files import (
@@ -30,7 +29,6 @@ CONCEPT = Format(
     "presca concept",
     cure="Delete that version's folder to use the one before it, or teach it again with --relearn.",
 )
-_CLASSIFIERS: dict[str, Any] = {each.kind: each for each in (ConvClassifier, RuleClassifier)}
 
 
 class Vocabulary:
@@ -57,7 +55,7 @@ class Vocabulary:
         about = checkpoints.read_description(path, CONCEPT)
         tree = traverse_util.unflatten_dict(checkpoints.load_arrays(path, CONCEPT), sep=".")
         try:
-            classifier = _CLASSIFIERS[about["classifier"]].from_arrays(tree["classifier"])
+            classifier = CLASSIFIERS[about["classifier"]].from_arrays(tree["classifier"])
             details = (about[key] for key in ("appearance", "causes", "notes"))
             return Concept(_name_of(path), classifier, Examples(**tree["examples"]), *details)
         except (KeyError, TypeError) as error:
@@ -73,7 +71,8 @@ class Vocabulary:
             "negatives": int((~concept.examples.labels).sum()),
             "examples_digest": "".join(map(digest_array, concept.examples)),
         } | {key: getattr(concept, key) for key in ("appearance", "causes", "notes")}
-        tree = {"classifier": concept.classifier, "examples": concept.examples}
+        to_arrays = getattr(concept.classifier, "to_arrays", lambda: concept.classifier)
+        tree = {"classifier": to_arrays(), "examples": concept.examples}
         with self._locked():
             latest = max(self.versions(name), default=0)
             if latest and self._is_stored(name, latest, about):

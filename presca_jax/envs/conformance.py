@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from presca_jax.envs.protocol import take, traceable
+from presca_jax.envs.protocol import Environment, take, traceable
 from presca_jax.envs.rollouts import random_rollouts
 from presca_jax.errors import PrescaError
 
@@ -24,7 +24,7 @@ class Finding(NamedTuple):
     problem: str | None
 
 
-def check_shapes(env: Any) -> None:
+def check_shapes(env: Environment) -> None:
     """Traces each part once, which runs nothing, and refuses the first fault."""
     names = env.action_names
     if not (isinstance(names, tuple | list) and names and all(isinstance(n, str) for n in names)):
@@ -53,7 +53,7 @@ def check_shapes(env: Any) -> None:
     _check_optional_parts(env, state, truth)
 
 
-def _check_optional_parts(env: Any, state: Any, truth: dict[str, Any]) -> None:
+def _check_optional_parts(env: Environment, state: Any, truth: dict[str, Any]) -> None:
     if hasattr(env, "state_index") != hasattr(env, "num_states"):
         raise PrescaError("Give both num_states and state_index(state), or neither.")
     if not isinstance(getattr(env, "causes", ""), str):
@@ -72,7 +72,7 @@ def _check_optional_parts(env: Any, state: Any, truth: dict[str, Any]) -> None:
             raise PrescaError("concept_box must return top, left, bottom and right, in pixels.")
 
 
-def check(env: Any) -> Iterator[Finding]:
+def check(env: Environment) -> Iterator[Finding]:
     """Every check, by name. Those that run the environment wait for its shapes to be right."""
     shapes = _attempt("shapes, dtypes and tracing", check_shapes, env)
     yield shapes
@@ -82,7 +82,7 @@ def check(env: Any) -> Iterator[Finding]:
         yield _attempt("random play", _check_play, env)
 
 
-def _attempt(name: str, test: Callable[[Any], None], env: Any) -> Finding:
+def _attempt(name: str, test: Callable[[Any], None], env: Environment) -> Finding:
     try:
         test(env)
     except PrescaError as error:
@@ -92,19 +92,19 @@ def _attempt(name: str, test: Callable[[Any], None], env: Any) -> Finding:
     return Finding(name, None)
 
 
-def _one_step(env: Any, key: jax.Array, action: jax.Array) -> dict[str, Any]:
+def _one_step(env: Environment, key: jax.Array, action: jax.Array) -> dict[str, Any]:
     state = env.reset(key)
     after = env.step(key, jax.tree.map(lambda leaf: leaf, state), action)
     shown = {"render": env.render(after[0]), "concepts": env.concepts(after[0])}
     return {"reset": state, "step": after, **shown}
 
 
-def _singles(env: Any) -> tuple[jax.Array, jax.Array]:
+def _singles(env: Environment) -> tuple[jax.Array, jax.Array]:
     actions = jnp.arange(_SINGLES) % len(env.action_names)
     return jax.random.split(jax.random.key(0), _SINGLES), actions
 
 
-def _check_pure(env: Any) -> None:
+def _check_pure(env: Environment) -> None:
     for key, action in zip(*_singles(env), strict=True):
         if part := _differing(_one_step(env, key, action), _one_step(env, key, action)):
             raise PrescaError(
@@ -118,7 +118,7 @@ def _check_pure(env: Any) -> None:
             raise PrescaError("step changed the state that it was given. Return a new one.")
 
 
-def _check_transforms(env: Any) -> None:
+def _check_transforms(env: Environment) -> None:
     keys, actions = _singles(env)
     batch = jax.jit(jax.vmap(lambda key, action: _one_step(env, key, action)))(keys, actions)
     for row in range(_SINGLES):
@@ -129,7 +129,7 @@ def _check_transforms(env: Any) -> None:
             )
 
 
-def _check_play(env: Any) -> None:
+def _check_play(env: Environment) -> None:
     moves = random_rollouts(env, jax.random.key(0), lanes=_LANES, steps=_STEPS)
     states = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), moves.next_state)
     frames = np.asarray(
@@ -141,7 +141,7 @@ def _check_play(env: Any) -> None:
         raise PrescaError("Every frame looks the same. render must show what the actions change.")
     if hasattr(env, "state_index"):
         index = np.asarray(jax.jit(jax.vmap(env.state_index))(states))[::4]
-        if index.min() < 0 or index.max() >= env.num_states:
+        if index.min() < 0 or index.max() >= getattr(env, "num_states", 0):
             raise PrescaError("state_index must lie between 0 and num_states - 1.")
         _, first, inverse = np.unique(index, return_index=True, return_inverse=True)
         if (frames != frames[first[inverse]]).any():

@@ -38,10 +38,17 @@ class Environment(Protocol):
     def concepts(self, state: State, /) -> dict[str, Bool[Array, ""]]: ...
 
 
+class TabularEnvironment(Environment, Protocol):
+    @property
+    def num_states(self) -> int: ...
+
+    def state_index(self, state: State, /) -> Int[Array, ""]: ...
+
+
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Constant:
-    env: Any
+    env: Environment
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.env, name)
@@ -53,7 +60,7 @@ class _Constant:
         return isinstance(other, _Constant) and other.env is self.env
 
 
-def traceable(env: Any) -> Any:
+def traceable(env: Environment) -> Any:
     """`env` as an argument for jitted functions.
 
     A pytree of arrays passes as it is, so new maps reuse compiled code. Anything else becomes a
@@ -63,20 +70,19 @@ def traceable(env: Any) -> Any:
     return env if is_arrays else _Constant(env)
 
 
-def start_states(env: Any, key: PRNGKeyArray, episodes: int) -> State:
+def start_states(env: Environment, key: PRNGKeyArray, episodes: int) -> State:
     """The start of each level once, or of `episodes` random resets if there are no levels."""
     if hasattr(env, "num_levels"):
-        return jax.vmap(env.reset)(
-            jax.random.split(key, env.num_levels), jnp.arange(env.num_levels)
-        )
+        reset: Any = env.reset  # it also takes a level
+        return jax.vmap(reset)(jax.random.split(key, env.num_levels), jnp.arange(env.num_levels))
     return jax.vmap(env.reset)(jax.random.split(key, episodes))
 
 
-def succeeded(env: Any, state: State, done: Bool[Array, ""]) -> Bool[Array, ""]:
+def succeeded(env: Environment, state: State, done: Bool[Array, ""]) -> Bool[Array, ""]:
     return done & env.succeeded(state) if hasattr(env, "succeeded") else done
 
 
-def steps_on_host(env: Any) -> bool:
+def steps_on_host(env: Environment) -> bool:
     """Whether each step calls Python, and so is a thousand times slower than a compiled one."""
     return getattr(env, "steps_on_host", False)
 
@@ -89,7 +95,7 @@ def frame_shape(env: Environment) -> tuple[int, ...]:
     return jax.eval_shape(lambda: env.render(env.reset(jax.random.key(0)))).shape
 
 
-def appearance(env: Any) -> str:
+def appearance(env: Environment) -> str:
     """Identifies the art: the environment's own word for it, or else a digest of first frames."""
     if hasattr(env, "appearance"):
         return env.appearance

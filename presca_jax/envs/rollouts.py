@@ -77,7 +77,12 @@ def random_rollouts(
 
 @functools.partial(jax.jit, static_argnums=(3, 4))
 def rollouts(
-    env: Any, policy: Policy | None, key: PRNGKeyArray, count: int, steps: int, time_limit: int
+    env: Environment,
+    policy: Policy | None,
+    key: PRNGKeyArray,
+    count: int,
+    steps: int,
+    time_limit: int,
 ) -> Transition:
     open_key, action_key, step_key = jax.random.split(key, 3)
     actions = jax.random.randint(action_key, (steps, count), 0, len(env.action_names))

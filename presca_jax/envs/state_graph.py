@@ -1,6 +1,6 @@
 """Every reachable state of an environment with a `state_index`, and where each action leads."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -8,7 +8,15 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from presca_jax.envs.batches import map_in_batches
-from presca_jax.envs.protocol import State, start_states, succeeded, take, traceable
+from presca_jax.envs.protocol import (
+    Environment,
+    State,
+    TabularEnvironment,
+    start_states,
+    succeeded,
+    take,
+    traceable,
+)
 from presca_jax.envs.rollouts import successors
 from presca_jax.errors import PrescaError
 
@@ -35,11 +43,11 @@ class StateGraph(NamedTuple):
         return self.next_index.shape[1] == 1
 
 
-def fits_a_table(env: Any) -> bool:
-    return hasattr(env, "state_index") and env.num_states <= MAX_STATES
+def fits_a_table(env: Environment) -> TypeGuard[TabularEnvironment]:
+    return hasattr(env, "state_index") and getattr(env, "num_states", MAX_STATES + 1) <= MAX_STATES
 
 
-def explore_states(env: Any, key: PRNGKeyArray) -> StateGraph:
+def explore_states(env: TabularEnvironment, key: PRNGKeyArray) -> StateGraph:
     """Breadth-first search, a whole layer of states at a time."""
     env = traceable(env)
     graph = _search(env, key, samples=1)
@@ -51,7 +59,7 @@ def explore_states(env: Any, key: PRNGKeyArray) -> StateGraph:
     return _search(env, key, samples=_STOCHASTIC_SAMPLES)
 
 
-def _search(env: Any, key: PRNGKeyArray, *, samples: int) -> StateGraph:
+def _search(env: TabularEnvironment, key: PRNGKeyArray, *, samples: int) -> StateGraph:
     count, shape = env.num_states, (env.num_states, samples, len(env.action_names))
     found, index = jax.device_get(_starts(env, key))
     graph = StateGraph(
@@ -93,12 +101,12 @@ def _search(env: Any, key: PRNGKeyArray, *, samples: int) -> StateGraph:
 
 
 @jax.jit
-def _starts(env: Any, key: PRNGKeyArray) -> tuple[State, Array]:
+def _starts(env: TabularEnvironment, key: PRNGKeyArray) -> tuple[State, Array]:
     states = start_states(env, key, _RANDOM_STARTS)
     return states, jax.vmap(env.state_index)(states).astype(jnp.int32)
 
 
-def _expand(env: Any, states: State, key: PRNGKeyArray, samples: int) -> Any:
+def _expand(env: TabularEnvironment, states: State, key: PRNGKeyArray, samples: int) -> Any:
     salts = np.arange(len(jax.tree.leaves(states)[0]))
     shared = (env, jax.random.split(key, samples))
     return map_in_batches(_outcomes, shared, (states, salts), size=1024)

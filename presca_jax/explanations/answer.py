@@ -16,18 +16,24 @@ from presca_jax.explanations.grammar import Change
 from presca_jax.explanations.question import (
     MAX_COST_M,
     PROPERTIES,
-    Question,
+    WhyNotQuestion,
     deficits,
     flips,
     question_about,
     replay,
 )
-from presca_jax.navigation.checkpoint import Checkpoint
-from presca_jax.navigation.episode import MAX_STEPS, State
-from presca_jax.navigation.episode_batch import default_lanes
-from presca_jax.navigation.estimator import Estimator, View, observe
-from presca_jax.navigation.network import Inputs, NetworkConfig
-from presca_jax.navigation.ordering import best_orders
+from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
+from presca_jax.navigation.episodes.episode_batch import default_lanes
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps.world import CELL_M, World
+from presca_jax.navigation.planning.estimator import (
+    Estimator,
+    EstimatorConfig,
+    Inputs,
+    View,
+    observe,
+)
+from presca_jax.navigation.planning.ordering import best_orders
 from presca_jax.navigation.situation import (
     Situation,
     decision_in_force,
@@ -35,7 +41,6 @@ from presca_jax.navigation.situation import (
     decisions_in_force,
     inspect,
 )
-from presca_jax.navigation.world import CELL_M, World
 from presca_jax.nn import accelerator
 
 Mode = Literal["gradient", "minimal"]
@@ -54,7 +59,7 @@ class Explanation:
 
     text: str
     changes: tuple[Change, ...]
-    question: Question
+    question: WhyNotQuestion
     after: np.ndarray
     allowed: int  # how many changes were asked for, at most
     found_by: str
@@ -133,7 +138,7 @@ def situations_at(
     ]
 
 
-def _offered(state: State) -> int:
+def _offered(state: EpisodeState) -> int:
     return int(np.count_nonzero(state.beliefs.subgoals.valid))
 
 
@@ -145,7 +150,7 @@ def _check_batch(lanes: int | None, name: str, entries: Sized, of: str, items: S
 
 
 def with_a_choice(
-    state: State | None, world: World, checkpoint: Checkpoint, step: int, max_steps: int
+    state: EpisodeState | None, world: World, checkpoint: Checkpoint, step: int, max_steps: int
 ) -> Situation:
     """Lays out the decision in force, or refuses it and lists the steps that can be asked about."""
     if state and _offered(state) > 1:
@@ -174,13 +179,13 @@ def _what_to_ask(decided: list[tuple[int, bool]]) -> str:
     return f"Ask about one of these steps: {listed}{', and later ones' * (len(spans) > 10)}."
 
 
-def inputs_of(config: NetworkConfig, world: World, views: View) -> Inputs:
+def inputs_of(config: EstimatorConfig, world: World, views: View) -> Inputs:
     """What the network was shown of each subgoal."""
     return _observe_each(world, views, config=config)
 
 
 @functools.partial(jax.jit, static_argnames=("config",))
-def _observe_each(world: World, views: View, *, config: NetworkConfig) -> Inputs:
+def _observe_each(world: World, views: View, *, config: EstimatorConfig) -> Inputs:
     return jax.vmap(functools.partial(observe, config, world.cells, world.goal))(views)
 
 
@@ -237,13 +242,13 @@ def explain_many(
     return [_word(*each, form) for each in zip(questions, found, allowed, strict=True)]
 
 
-def question_bytes(config: NetworkConfig) -> int:
+def question_bytes(config: EstimatorConfig) -> int:
     """More than a lane of descents takes, as the check for an H100 confirms."""
     return (8 << 20) + 1024 * config.width * config.height
 
 
 def explain_minimally(
-    question: Question, *, properties: int | Literal["all"] = "all", form: Form = "full"
+    question: WhyNotQuestion, *, properties: int | Literal["all"] = "all", form: Form = "full"
 ) -> Explanation:
     """The fewest and smallest changes, for a question posed from any estimator's beliefs."""
     values, importance = search.minimal_flip(question), np.zeros_like(question.beliefs)
@@ -254,17 +259,17 @@ def explain_minimally(
     return _word(question, found, _allowed(question, properties), form)
 
 
-def _allowed(question: Question, properties: int | Literal["all"]) -> int:
+def _allowed(question: WhyNotQuestion, properties: int | Literal["all"]) -> int:
     if properties != "all" and properties < 1:
         raise PrescaError("An answer must change a belief: give --properties=1 or more, or all.")
     return question.beliefs.size if properties == "all" else properties
 
 
-def best_plans(question: Question) -> np.ndarray:
+def best_plans(question: WhyNotQuestion) -> np.ndarray:
     return np.asarray(_best_orders(question.beliefs, question.distances)[1])
 
 
-def _word(question: Question, found: Counterfactual, allowed: int, form: Form) -> Explanation:
+def _word(question: WhyNotQuestion, found: Counterfactual, allowed: int, form: Form) -> Explanation:
     if found.values is None:
         text = grammar.no_flip_sentence(
             question, replay(question, search.most_favourable(question))

@@ -11,9 +11,8 @@ from jaxtyping import Array, Float
 
 from presca_jax.errors import unknown
 from presca_jax.explanations.question import PROPERTIES
-from presca_jax.navigation.estimator import Estimator
-from presca_jax.navigation.network import Inputs, raw_properties
-from presca_jax.navigation.world import CELL_M
+from presca_jax.navigation.maps.world import CELL_M
+from presca_jax.navigation.planning.estimator import Estimator, Inputs, raw_properties
 
 Baseline = Literal["grey", "black", "blurred"]
 _AT_ONCE = 8

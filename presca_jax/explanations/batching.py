@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool
 
-from presca_jax.navigation.estimator import Estimator
+from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.nn import lanes
 
 T = TypeVar("T")

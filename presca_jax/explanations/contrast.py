@@ -12,15 +12,15 @@ from presca_jax.concepts.concept import Classifier
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.preferences.automaton import Automaton, compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.planning import cleanest_q, optimal_q
 from presca_jax.preferences.shaping import Shaping
+from presca_jax.preferences.table.planning import cleanest_q, optimal_q
 
 Flags = Bool[np.ndarray, " states"]
 _INSISTENCE = 100  # in violations: what a plan loses by not doing as asked
 _EVIDENCE_GRID, _GREY = 14, 128
 
 
-class Plan(NamedTuple):
+class AgentPlan(NamedTuple):
     """From the moment asked about. Under chance, it follows one sampled outcome of each action."""
 
     states: Int[np.ndarray, " steps+1"]
@@ -34,8 +34,8 @@ class Plan(NamedTuple):
 
 
 class Contrast(NamedTuple):
-    own: Plan
-    asked: Plan
+    own: AgentPlan
+    asked: AgentPlan
     is_own: bool
     """Whether the agent's plan does as asked already."""
     is_possible: bool
@@ -59,10 +59,10 @@ def contrast(
     for state in past[:-1]:
         memory = shaping.automaton.next_memory[memory, shaping.symbols[state]]
 
-    def follow(q: Array | np.ndarray, rules: Shaping, memory: int, first: int | None) -> Plan:
+    def follow(q: Array | np.ndarray, rules: Shaping, memory: int, first: int | None) -> AgentPlan:
         return _follow(np.asarray(q), graph, rules, int(past[-1]), memory, first, steps)
 
-    def does_it(plan: Plan) -> bool:
+    def does_it(plan: AgentPlan) -> bool:
         return plan.actions[0] == asked if isinstance(asked, int) else asked[plan.states].any()
 
     own = follow(q, shaping, memory, None)
@@ -98,7 +98,7 @@ def _follow(
     memory: int,
     first: int | None,
     steps: int,
-) -> Plan:
+) -> AgentPlan:
     automaton, symbols = jax.device_get((shaping.automaton, shaping.symbols))
     actions: list[int] = []
     states, objects, reward, is_over, success = [state], [], 0.0, False, False
@@ -107,7 +107,9 @@ def _follow(
         memory = automaton.next_memory[memory, symbols[state]]
         if is_over or len(actions) == steps:
             is_owing = bool(automaton.owed[memory] % _INSISTENCE)
-            return Plan(np.array(states), actions, reward, success, np.array(objects), is_owing)
+            return AgentPlan(
+                np.array(states), actions, reward, success, np.array(objects), is_owing
+            )
         actions.append(int(q[state, memory].argmax()) if first is None or actions else first)
         edge = (state, 0, actions[-1])
         state, is_over, success = (
@@ -119,7 +121,7 @@ def _follow(
         reward += float(graph.reward[edge])
 
 
-def outline(plan: Plan, believed: Mapping[str, Flags]) -> list[str]:
+def outline(plan: AgentPlan, believed: Mapping[str, Flags]) -> list[str]:
     """The concepts in the order in which they first turn true."""
     along = {name: flags[plan.states] for name, flags in believed.items()}
     rises = {name: np.flatnonzero(f[1:] & ~f[:-1]) for name, f in along.items()}
@@ -131,7 +133,7 @@ def sentence(
 ) -> str:
     """`deed` completes "I would"."""
 
-    def about(plan: Plan) -> str:
+    def about(plan: AgentPlan) -> str:
         if not plan.reaches_goal:
             return "does not reach the goal"
         passed = outline(plan, believed)

@@ -10,9 +10,8 @@ import numpy as np
 from presca_jax.explanations import descent, search
 from presca_jax.explanations.batching import each
 from presca_jax.explanations.descent import Descent
-from presca_jax.explanations.question import Question, as_stated, flips
-from presca_jax.navigation.estimator import Estimator
-from presca_jax.navigation.network import Inputs
+from presca_jax.explanations.question import WhyNotQuestion, as_stated, flips
+from presca_jax.navigation.planning.estimator import Estimator, Inputs
 
 T = TypeVar("T")
 
@@ -35,7 +34,7 @@ class Counterfactual(NamedTuple):
 def gradient_flips(
     estimator: Estimator,
     inputs: Sequence[Inputs],
-    questions: Sequence[Question],
+    questions: Sequence[WhyNotQuestion],
     counts: Sequence[int],
     lanes: int = 1,
 ) -> list[Counterfactual]:
@@ -91,7 +90,7 @@ def gradient_flips(
 
 
 def unchecked_flip(
-    estimator: Estimator, inputs: Inputs, question: Question, count: int
+    estimator: Estimator, inputs: Inputs, question: WhyNotQuestion, count: int
 ) -> tuple[np.ndarray, bool]:
     """The paper's procedure: its stated beliefs, and whether the network's own choice flipped.
 
@@ -106,7 +105,7 @@ def unchecked_flip(
 
 
 def descents_in_earnest(
-    estimator: Estimator, inputs: Inputs, question: Question, count: int, margin_m: float
+    estimator: Estimator, inputs: Inputs, question: WhyNotQuestion, count: int, margin_m: float
 ) -> Iterator[Estimator]:
     """Networks ever nearer to preferring the queried subgoal, with every belief free to move."""
     at, importance = _begin(estimator, inputs, question)
@@ -119,12 +118,14 @@ def descents_in_earnest(
         importance = np.asarray(descent.importance(estimator, inputs, question, at))
 
 
-def _begin(estimator: Estimator, inputs: Inputs, question: Question) -> tuple[Descent, np.ndarray]:
+def _begin(
+    estimator: Estimator, inputs: Inputs, question: WhyNotQuestion
+) -> tuple[Descent, np.ndarray]:
     start = descent.begin(estimator, inputs, question)
     return start, jax.device_get(descent.importance(estimator, inputs, question, start))
 
 
-def _all(question: Question) -> np.ndarray:
+def _all(question: WhyNotQuestion) -> np.ndarray:
     return np.repeat(question.distances.valid[:, None], 3, axis=1)
 
 
@@ -132,6 +133,6 @@ def _shares(importance: np.ndarray) -> np.ndarray:
     return importance / max(importance.sum(), 1e-30)
 
 
-def _most_important(question: Question, importance: np.ndarray, count: int) -> np.ndarray:
+def _most_important(question: WhyNotQuestion, importance: np.ndarray, count: int) -> np.ndarray:
     order = np.argsort(np.where(_all(question), -importance, np.inf), axis=None, kind="stable")
     return (np.argsort(order) < count).reshape(importance.shape) & _all(question)

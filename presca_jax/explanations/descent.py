@@ -9,11 +9,10 @@ import optax
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from presca_jax.explanations.question import Question
-from presca_jax.navigation.comparison import cost_gap, rival_plans
-from presca_jax.navigation.estimator import Estimator
-from presca_jax.navigation.network import Inputs, raw_properties
-from presca_jax.navigation.world import CELL_M
+from presca_jax.explanations.question import WhyNotQuestion
+from presca_jax.navigation.maps.world import CELL_M
+from presca_jax.navigation.planning.comparison import cost_gap, rival_plans
+from presca_jax.navigation.planning.estimator import Estimator, Inputs, raw_properties
 from presca_jax.nn.accelerator import full_precision
 
 _LEAST_RADIUS, _FIRST_RADIUS, _LARGEST_RADIUS = 0.005, 0.05, 1.0
@@ -39,14 +38,14 @@ class _Search(NamedTuple):
     record: Float[Array, ""]  # the gap when progress was last made
 
 
-def beliefs_from(outputs: Float[Array, "n 3"], question: Question) -> Float[Array, "n 3"]:
+def beliefs_from(outputs: Float[Array, "n 3"], question: WhyNotQuestion) -> Float[Array, "n 3"]:
     """The network's outputs in a question's units, before any clamping."""
     in_metres = raw_properties(outputs) * np.array([[1, CELL_M, CELL_M]], np.float32)
     return in_metres.at[:, 1].add(question.goal_m)
 
 
 def gap_and_slope(
-    beliefs: Float[Array, "n 3"], question: Question
+    beliefs: Float[Array, "n 3"], question: WhyNotQuestion
 ) -> tuple[Float[Array, ""], Float[Array, "n 3"]]:
     """ΔQ of the queried subgoal against the best other, with the orderings solved afresh."""
     plans = rival_plans(beliefs, question.distances, jnp.asarray(question.queried))
@@ -67,7 +66,7 @@ def _outputs_of(estimator: Estimator, inputs: Inputs, subgoal: Array, params: An
 def weigh(
     estimator: Estimator,
     inputs: Inputs,
-    question: Question,
+    question: WhyNotQuestion,
     params: Any,
     moving: Bool[Array, "n 3"],
 ) -> Descent:
@@ -83,13 +82,13 @@ def weigh(
 
 
 @jax.jit
-def begin(estimator: Estimator, inputs: Inputs, question: Question) -> Descent:
+def begin(estimator: Estimator, inputs: Inputs, question: WhyNotQuestion) -> Descent:
     """ΔQ under the estimator's own weights."""
     every_belief = jnp.repeat(question.distances.valid[:, None], 3, axis=1)
     return weigh(estimator, inputs, question, estimator.params, every_belief)
 
 
-def _output_slope(at: Descent, question: Question, mask: Bool[Array, "n 3"]) -> Array:
+def _output_slope(at: Descent, question: WhyNotQuestion, mask: Bool[Array, "n 3"]) -> Array:
     """∂ΔQ/∂outputs. A clamped belief passes the gradient only if it points back within bounds."""
     pinned = jnp.where(at.slope > 0, at.beliefs <= question.lower, at.beliefs >= question.upper)
     slope = jnp.where(mask & ~pinned, at.slope, 0.0)
@@ -107,7 +106,7 @@ def _weight_gradient(estimator: Estimator, inputs: Inputs, params: Any, slope: A
 @jax.jit
 @full_precision()
 def importance(
-    estimator: Estimator, inputs: Inputs, question: Question, at: Descent
+    estimator: Estimator, inputs: Inputs, question: WhyNotQuestion, at: Descent
 ) -> Float[Array, "n 3"]:
     """The size of each property's impact, as in training, but for beliefs that are free to move."""
     valid = question.distances.valid
@@ -128,7 +127,7 @@ def importance(
 def descend(
     estimator: Estimator,
     inputs: Inputs,
-    question: Question,
+    question: WhyNotQuestion,
     start: Descent,
     mask: Bool[Array, "n 3"],
     moving: Bool[Array, "n 3"],

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from presca_jax.navigation import episode
-from presca_jax.navigation.aversion import marked_cells, metres_on, spoken
-from presca_jax.navigation.checkpoint import Checkpoint
-from presca_jax.navigation.episode import State
+from presca_jax.navigation.episodes import episode
+from presca_jax.navigation.episodes.episode import EpisodeState
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.situation import Situation, decisions, inspect, known_route
-from presca_jax.navigation.world import CELL_M, World
+from presca_jax.navigation.terrain.avoidance import marked_cells, metres_on, spoken
 
 _LEAST_M = 0.05  # a shorter crossing would print as none
 
@@ -37,7 +37,7 @@ class Detour(NamedTuple):
         }
 
 
-def detour(state: State, world: World, robot: Checkpoint) -> Detour | None:
+def detour(state: EpisodeState, world: World, robot: Checkpoint) -> Detour | None:
     """For a state that `decisions` yields. `None` if the preference made no difference there."""
     marks, own = state.revealed.marks, inspect(state, world)
     if robot.avoid is None or marks is None or int(state.status) != episode.Status.RUNNING:

@@ -16,8 +16,8 @@ from presca_jax.explanations.attribution import Attribution
 from presca_jax.explanations.detour import Detour
 from presca_jax.explanations.grammar import show
 from presca_jax.explanations.question import PROPERTIES, replay
-from presca_jax.navigation import drawing
-from presca_jax.navigation.drawing import BLUE, FRONTIER, INK, MUTED, ORANGE
+from presca_jax.navigation.drawing import plots
+from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, MUTED, ORANGE
 from presca_jax.navigation.situation import Situation, known_route
 
 _WIDTH = 13.0  # every length here is in inches
@@ -83,13 +83,13 @@ def draw_explanation(
     for subgoal, (image, attribution) in enumerate(zip(images, attributions, strict=True)):
         left, top = 0.3 + 6.3 * (subgoal % 2), views_top + 0.2 + _VIEW_HEIGHT * (subgoal // 2)
         view = place(left, top, 3.0, 0.75)
-        view.imshow(drawing.as_seen(image).clip(0, 1))
+        view.imshow(plots.as_seen(image).clip(0, 1))
         label = f"Subgoal {subgoal}: {question.beliefs[subgoal, 0]:.0%}"
         view.set_title(
             label, loc="left", size=10.5, pad=4, weight="bold", color=colours.get(subgoal, INK)
         )
         place(left + 3.06, top, 3.0, 0.75).imshow(
-            drawing.as_seen(heat_map(image, attribution.pixels))
+            plots.as_seen(heat_map(image, attribution.pixels))
         )
     return figure
 
@@ -97,8 +97,8 @@ def draw_explanation(
 def _draw_plans(
     axes: Axes, situation: Situation, explanation: Explanation, colours: dict[int, str]
 ) -> None:
-    drawing.draw_situation(axes, situation, colours)
-    drawing.zoom_to_known(axes, situation)
+    plots.draw_situation(axes, situation, colours)
+    plots.zoom_to_known(axes, situation)
     entries = []
     styles = zip(explanation.plans, ("the robot's plan", "your way"), ("-", "--"), strict=True)
     for layer, (order, name, dashes) in enumerate(styles):
@@ -112,12 +112,10 @@ def _draw_plans(
     entries.append(Line2D([], [], ls=":", color=INK, label="next, after a dead end"))
     entries.append(Line2D([], [], color=MUTED, label="travelled so far"))
     for subgoal in range(situation.subgoal_count):
-        drawing.label_subgoal(
-            axes, situation, subgoal, str(subgoal), colours.get(subgoal, FRONTIER)
-        )
+        plots.label_subgoal(axes, situation, subgoal, str(subgoal), colours.get(subgoal, FRONTIER))
     box = axes.get_position(original=True)
     axes.figure.legend(
-        handles=entries + drawing.legend_entries(situation),
+        handles=entries + plots.legend_entries(situation),
         loc="upper center",
         bbox_to_anchor=(0.5, box.y0),
         ncols=4,
@@ -185,16 +183,14 @@ def draw_detour(situation: Situation, detour: Detour) -> Figure:
     figure.suptitle("\n".join(textwrap.wrap(f"“{detour.text}”", 86)), size=13, parse_math=False)
     axes = figure.add_subplot()
     colours = {detour.queried: ORANGE, detour.chosen: BLUE}
-    drawing.draw_situation(axes, situation, {k: v for k, v in colours.items() if k >= 0})
-    drawing.zoom_to_known(axes, situation)
+    plots.draw_situation(axes, situation, {k: v for k, v in colours.items() if k >= 0})
+    plots.zoom_to_known(axes, situation)
     axes.plot(*detour.route[:, ::-1].T, color=BLUE, linewidth=3.6, label="its way")
     axes.plot(*detour.other_route[:, ::-1].T, "--", color=ORANGE, lw=2.6, label="without your wish")
     for subgoal in range(situation.subgoal_count):
-        drawing.label_subgoal(
-            axes, situation, subgoal, str(subgoal), colours.get(subgoal, FRONTIER)
-        )
+        plots.label_subgoal(axes, situation, subgoal, str(subgoal), colours.get(subgoal, FRONTIER))
     if detour.queried == situation.subgoal_count:
-        drawing.label_place(axes, situation, detour.other_route[-1], str(detour.queried), ORANGE)
-    handles = axes.get_legend_handles_labels()[0] + drawing.legend_entries(situation)
+        plots.label_place(axes, situation, detour.other_route[-1], str(detour.queried), ORANGE)
+    handles = axes.get_legend_handles_labels()[0] + plots.legend_entries(situation)
     figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
     return figure

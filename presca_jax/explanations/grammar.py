@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from presca_jax.explanations.question import PROPERTIES, TICKS, Question, printed
-from presca_jax.navigation.ordering import EXPLORATION_COST
+from presca_jax.explanations.question import PROPERTIES, TICKS, WhyNotQuestion, printed
+from presca_jax.navigation.planning.ordering import EXPLORATION_COST
 
 # The most that is "slightly" and the least that is "significantly", in points or tenths of a metre.
 _SLIGHT, _SIGNIFICANT = (10, 10, 10), (40, 50, 50)
@@ -25,7 +25,9 @@ class Change(NamedTuple):
     after: float
 
 
-def list_changes(question: Question, values: np.ndarray, importance: np.ndarray) -> list[Change]:
+def list_changes(
+    question: WhyNotQuestion, values: np.ndarray, importance: np.ndarray
+) -> list[Change]:
     """By subgoal, in order of each one's most important change; within one, by importance."""
     changed = values != question.beliefs
     leading = np.where(changed, importance, -np.inf).max(axis=1)
@@ -79,7 +81,7 @@ def more_than_asked(allowed: int, used: int) -> str:
     return f"I found no way to get there by changing only {beliefs}, so this changes {used}."
 
 
-def no_flip_sentence(question: Question, costs: np.ndarray) -> str:
+def no_flip_sentence(question: WhyNotQuestion, costs: np.ndarray) -> str:
     """`costs` are the plans' under the beliefs most favourable to the queried subgoal."""
     queried = question.queried
     rival = int(np.argmin(np.where(np.arange(len(costs)) == queried, np.inf, costs)))
@@ -91,7 +93,7 @@ def no_flip_sentence(question: Question, costs: np.ndarray) -> str:
     )
 
 
-def plan_sentences(question: Question, costs: np.ndarray, orders: np.ndarray) -> str:
+def plan_sentences(question: WhyNotQuestion, costs: np.ndarray, orders: np.ndarray) -> str:
     """What the robot expects of its own plan and of the queried one, and where each goes next."""
     chosen, queried = question.chosen, question.queried
     return (
@@ -102,7 +104,7 @@ def plan_sentences(question: Question, costs: np.ndarray, orders: np.ndarray) ->
     )
 
 
-def _fallback(question: Question, first: int, second: int) -> str:
+def _fallback(question: WhyNotQuestion, first: int, second: int) -> str:
     """A dead end costs the exploring, and the detour over going straight to the next subgoal."""
     robot, between = question.distances.robot, question.distances.pair[first, second]
     detour = max(float(robot[first] + between - robot[second]), 0.0)

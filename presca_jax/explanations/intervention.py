@@ -12,14 +12,13 @@ from jaxtyping import Array, Float
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.explanations import descent
 from presca_jax.explanations.answer import Explanation, inputs_of
-from presca_jax.explanations.bystanders import Bystanders, gather_bystanders, worlds_like
 from presca_jax.explanations.counterfactual import descents_in_earnest
-from presca_jax.explanations.question import Question, deficits
-from presca_jax.navigation.checkpoint import Checkpoint
-from presca_jax.navigation.estimator import Estimator
-from presca_jax.navigation.network import Inputs
+from presca_jax.explanations.question import WhyNotQuestion, deficits
+from presca_jax.explanations.reference_set import ReferenceSet, gather_reference_set, worlds_like
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps.world import CELL_M
+from presca_jax.navigation.planning.estimator import Estimator, Inputs
 from presca_jax.navigation.situation import Situation
-from presca_jax.navigation.world import CELL_M
 from presca_jax.nn.accelerator import full_precision
 
 Method = Literal["anchored", "plain"]
@@ -37,7 +36,7 @@ def intervene(
     explanation: Explanation,
     *,
     method: Method = "anchored",
-    anchors: Bystanders | None = None,
+    anchors: ReferenceSet | None = None,
 ) -> Checkpoint:
     """A new checkpoint that makes the choice which `explanation` describes.
 
@@ -52,14 +51,16 @@ def intervene(
     elif method == "anchored":
         if anchors is None:
             worlds = worlds_like(situation.world, "anchors", ANCHOR_EPISODES)
-            anchors = gather_bystanders(checkpoint, worlds)
+            anchors = gather_reference_set(checkpoint, worlds)
         corrected = _anchored(estimator, inputs, question, explanation.after, anchors.features)
     else:
         raise unknown("method", method, get_args(Method))
     return checkpoint._replace(estimator=corrected)
 
 
-def _plainly(estimator: Estimator, inputs: Inputs, question: Question, count: int) -> Estimator:
+def _plainly(
+    estimator: Estimator, inputs: Inputs, question: WhyNotQuestion, count: int
+) -> Estimator:
     """The paper's form: keep the weights that the descent of the explanation arrives at."""
     for corrected in descents_in_earnest(estimator, inputs, question, count, MARGIN_M):
         if _holds(corrected, inputs, question):
@@ -73,18 +74,18 @@ def _plainly(estimator: Estimator, inputs: Inputs, question: Question, count: in
 def _anchored(
     estimator: Estimator,
     inputs: Inputs,
-    question: Question,
+    question: WhyNotQuestion,
     stated: np.ndarray,
     anchors: Float[Array, "views features"],
 ) -> Estimator:
-    """Teaches the dense layers the `stated` beliefs, while their outputs on `anchors` hold still.
+    """Teaches `decode` the `stated` beliefs, while its outputs on `anchors` hold still.
 
     A round that falls short of the flip is repeated with weaker anchors.
     """
     features, wanted = _encode(estimator, inputs), _with_room(question, stated)
     for round_ in range(_ROUNDS):
-        head = _fit(estimator, features, question, wanted, anchors, _ANCHOR_WEIGHT / 10**round_)
-        corrected = estimator.with_params(estimator.params | {"head": head})
+        params = _fit(estimator, features, question, wanted, anchors, _ANCHOR_WEIGHT / 10**round_)
+        corrected = estimator.with_params(params)
         if _holds(corrected, inputs, question):
             return corrected
     raise PrescaError(
@@ -93,22 +94,23 @@ def _anchored(
     )
 
 
-def believed(estimator: Estimator, inputs: Inputs, question: Question) -> np.ndarray:
+def believed(estimator: Estimator, inputs: Inputs, question: WhyNotQuestion) -> np.ndarray:
     """What the planner believes of the question's subgoals under these weights."""
     outputs = _decode(estimator, _encode(estimator, inputs))
     floor = np.outer(question.goal_m, [0, 1, 0])
     return np.maximum(descent.beliefs_from(outputs, question), floor)
 
 
-def _holds(estimator: Estimator, inputs: Inputs, question: Question) -> bool:
+def _holds(estimator: Estimator, inputs: Inputs, question: WhyNotQuestion) -> bool:
     return bool(deficits(question, believed(estimator, inputs, question)).max() < -MARGIN_M / 2)
 
 
-_encode, _decode = jax.jit(Estimator.encode), jax.jit(Estimator.decode)
+_encode = jax.jit(lambda estimator, inputs: estimator.encode(inputs))
+_decode = jax.jit(lambda estimator, features: estimator.decode(features))
 
 
-def _with_room(question: Question, stated: np.ndarray) -> np.ndarray:
-    """The stated beliefs only just flip the choice, so the lesson goes somewhat beyond them."""
+def _with_room(question: WhyNotQuestion, stated: np.ndarray) -> np.ndarray:
+    """The stated beliefs only just flip the choice, so the target goes somewhat beyond them."""
     change = stated - question.beliefs
     further = question.beliefs + np.array([1.0, 1.1, 1.25])[:, None, None] * change
     further = np.clip(further, question.lower, question.upper)
@@ -120,14 +122,14 @@ def _with_room(question: Question, stated: np.ndarray) -> np.ndarray:
 def _fit(
     estimator: Estimator,
     features: Float[Array, "n features"],
-    question: Question,
+    question: WhyNotQuestion,
     wanted: Float[Array, "n 3"],
     anchors: Float[Array, "views features"],
     anchor_weight: float,
 ) -> Any:
-    """Adam on the first dense layer, in coordinates where the anchors' features are white.
+    """Adam on the weights of `decode`, in coordinates where the anchors' features are white.
 
-    There, a step toward the lesson is the step that disturbs the anchors least.
+    There, a step toward the target is the step that disturbs the anchors least.
     """
     spread, axes = jnp.linalg.eigh(anchors.T @ anchors / len(anchors))
     whiten = axes * lax.rsqrt(spread + _RIDGE * spread.mean())[None]
@@ -135,18 +137,17 @@ def _fit(
     held = estimator.decode(anchors)
     p = jnp.clip(wanted[:, :1], 1e-3, 1 - 1e-3)
     costs = wanted.at[:, 1].add(-question.goal_m)[:, 1:] / CELL_M
-    lesson = jnp.concatenate([jnp.log(p / (1 - p)), costs], axis=1)
-    lesson = jnp.where(wanted == question.beliefs, estimator.decode(features), lesson)
+    target = jnp.concatenate([jnp.log(p / (1 - p)), costs], axis=1)
+    target = jnp.where(wanted == question.beliefs, estimator.decode(features), target)
     scale = np.array([[1.0, CELL_M, CELL_M]], np.float32)
 
     def edited(edit: Any) -> Any:
-        first = edit["Dense_0"] | {"kernel": whiten @ edit["Dense_0"]["kernel"]}
-        return optax.tree.add(estimator.params["head"], edit | {"Dense_0": first})
+        return optax.tree.add(estimator.params, estimator.in_basis(edit, whiten))
 
     def loss(edit: Any, rows: Array) -> Array:
-        model = estimator.with_params(estimator.params | {"head": edited(edit)})
+        model = estimator.with_params(edited(edit))
         outputs, elsewhere = model.decode(features), model.decode(anchors[rows])
-        learnt = jnp.sum(optax.huber_loss(outputs * scale, lesson * scale), where=valid)
+        learnt = jnp.sum(optax.huber_loss(outputs * scale, target * scale), where=valid)
         drift = jnp.square((elsewhere - held[rows]) * scale).sum(axis=1).mean()
         beliefs = jnp.clip(descent.beliefs_from(outputs, question), question.lower, question.upper)
         gap, slope = descent.gap_and_slope(lax.stop_gradient(beliefs), question)
@@ -160,7 +161,7 @@ def _fit(
         updates, state = optimiser.update(jax.grad(loss)(edit, rows), state)
         return (optax.apply_updates(edit, updates), state), None
 
-    edit = optax.tree.zeros_like(estimator.params["head"])
+    edit = optax.tree.zeros_like(estimator.params)
     rows = jax.random.randint(jax.random.key(0), (_STEPS, _ANCHORS_A_STEP), 0, len(anchors))
     (edit, _), _ = lax.scan(step, (edit, optimiser.init(edit)), rows)
     return edited(edit)

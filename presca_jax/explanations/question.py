@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.ordering import (
+from presca_jax.navigation.maps.world import CELL_M
+from presca_jax.navigation.planning.ordering import (
     ALWAYS_KEPT,
     MAX_SUBGOALS,
     P_SUCCESS,
@@ -18,7 +19,6 @@ from presca_jax.navigation.ordering import (
     expected_costs,
 )
 from presca_jax.navigation.situation import Situation
-from presca_jax.navigation.world import CELL_M
 
 # A table of beliefs has a row for each subgoal and these columns.
 PROPERTIES = ("p_success", "success_cost_m", "exploration_cost_m")
@@ -33,7 +33,7 @@ _WINNING_MARGIN_M = 1e-3
 _BATCHES = {5: 64, 8: 16, 10: 8, MAX_SUBGOALS: 4}
 
 
-class Question(NamedTuple):
+class WhyNotQuestion(NamedTuple):
     """Why `chosen` and not `queried`? Lengths are in metres; success costs include `goal_m`."""
 
     beliefs: np.ndarray
@@ -56,7 +56,7 @@ def pose_question(
     *,
     max_cost_m: float = MAX_COST_M,
     least_p: float = 0.0,
-) -> Question:
+) -> WhyNotQuestion:
     """From any estimator's P, R_S and R_E and the distances, all in cells.
 
     `why_not` defaults to the runner-up. No answer raises a cost beyond `max_cost_m`, or lowers
@@ -74,7 +74,7 @@ def pose_question(
     lower = np.where(valid[:, None], np.minimum(lower, beliefs), beliefs)
     upper = np.where(valid[:, None], np.maximum([1, max_cost_m, max_cost_m], beliefs), beliefs)
     in_metres = Distances(robot, np.zeros_like(goal), pair, valid)  # type: ignore[arg-type]
-    question = Question(beliefs, in_metres, goal, lower, upper, 0, 0)
+    question = WhyNotQuestion(beliefs, in_metres, goal, lower, upper, 0, 0)
 
     if question.subgoal_count < 2:
         raise PrescaError("A question needs at least two subgoals.")
@@ -92,7 +92,7 @@ def pose_question(
 
 def question_about(
     situation: Situation, why_not: int | None = None, *, max_cost_m: float = MAX_COST_M
-) -> Question:
+) -> WhyNotQuestion:
     """No answer may make a subgoal so unlikely that another takes its place among the twelve."""
     least_p = math.floor(situation.p_left_out * 100 + 1) / 100 if situation.p_left_out >= 0 else 0.0
     return pose_question(
@@ -104,7 +104,7 @@ def printed(values: np.ndarray) -> np.ndarray:
     return np.round(values * TICKS) / TICKS
 
 
-def as_stated(question: Question, values: np.ndarray) -> np.ndarray:
+def as_stated(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     """Rounds changed beliefs as a sentence prints them, within bounds; drops invisible changes."""
     before = question.beliefs
     lowest, highest = np.ceil(question.lower * TICKS), np.floor(question.upper * TICKS)
@@ -112,12 +112,12 @@ def as_stated(question: Question, values: np.ndarray) -> np.ndarray:
     return np.where((after - printed(before)) * (values - before) > 0, after, before)
 
 
-def size_of(question: Question, values: np.ndarray) -> np.ndarray:
+def size_of(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     """The total change, in units of 10 points or 1 m."""
     return (np.abs(values - question.beliefs) / UNIT).sum(axis=(-2, -1))
 
 
-def replay(question: Question, values: np.ndarray) -> np.ndarray:
+def replay(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     """The planner's Q for each first subgoal, under each table of beliefs in `values`."""
     slots = next(slots for slots in _BATCHES if slots >= question.subgoal_count)
     tables = values.reshape(-1, MAX_SUBGOALS, 3)[:, :slots].astype(np.float32)
@@ -135,13 +135,13 @@ def _costs(values: Float[Array, "n 3"], distances: Distances) -> Float[Array, " 
     return expected_costs(values, distances)
 
 
-def deficits(question: Question, values: np.ndarray) -> np.ndarray:
+def deficits(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     """How far the queried subgoal is from beating each of the others; negative once it does."""
     costs = replay(question, values)
     rivals = np.delete(costs, question.queried, axis=-1)
     return costs[..., question.queried, None] - rivals + _WINNING_MARGIN_M
 
 
-def flips(question: Question, values: np.ndarray) -> np.ndarray:
+def flips(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     """Whether the planner, believing `values`, picks the queried subgoal."""
     return deficits(question, values).max(axis=-1) < 0

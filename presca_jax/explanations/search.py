@@ -6,13 +6,13 @@ import numpy as np
 
 from presca_jax.explanations.question import (
     UNIT,
-    Question,
+    WhyNotQuestion,
     as_stated,
     deficits,
     flips,
     size_of,
 )
-from presca_jax.navigation.ordering import P_SUCCESS
+from presca_jax.navigation.planning.ordering import P_SUCCESS
 
 # The beam is wide up to this many changes, and nearly greedy after.
 _CAREFUL_UP_TO = 4
@@ -21,13 +21,13 @@ _SETS_SHRUNK, _SETS_REFINED, _TRADES = 40, 3, 10
 _HALVINGS = 11
 
 
-def minimal_flip(question: Question) -> np.ndarray | None:
+def minimal_flip(question: WhyNotQuestion) -> np.ndarray | None:
     """The stated beliefs with the fewest changes found, and among those the smallest."""
     found = fewest_changes(question)
     return None if found is None else _smallest(question, found)
 
 
-def fewest_changes(question: Question, at_most: int | None = None) -> np.ndarray | None:
+def fewest_changes(question: WhyNotQuestion, at_most: int | None = None) -> np.ndarray | None:
     """Tables that flip the choice with the same, least number of changes, by beam search.
 
     Every belief is tried alone, in both directions. The beam then adds one large change at a time.
@@ -53,7 +53,7 @@ def fewest_changes(question: Question, at_most: int | None = None) -> np.ndarray
     return abridge(question, utmost)[None] if at_most is None and flips(question, utmost) else None
 
 
-def most_favourable(question: Question) -> np.ndarray:
+def most_favourable(question: WhyNotQuestion) -> np.ndarray:
     """The queried subgoal certain and direct, and every other as costly as is allowed."""
     values = question.upper.copy()
     values[:, P_SUCCESS] = question.beliefs[:, P_SUCCESS]
@@ -61,7 +61,7 @@ def most_favourable(question: Question) -> np.ndarray:
     return as_stated(question, values)
 
 
-def abridge(question: Question, values: np.ndarray) -> np.ndarray:
+def abridge(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     """Drops changes, the largest first, until the flip needs every one that is left."""
     while True:
         fewer = without_each(question, values)
@@ -71,7 +71,7 @@ def abridge(question: Question, values: np.ndarray) -> np.ndarray:
         values = fewer[np.argmin(size_of(question, fewer))]
 
 
-def drop_unhelpful(question: Question, values: np.ndarray) -> np.ndarray:
+def drop_unhelpful(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     """Undoes changes that work against the flip: shared weights drag some beliefs the wrong way."""
     while len(fewer := without_each(question, values)) > 1:
         *behind, now = deficits(question, np.concatenate([fewer, values[None]])).max(axis=1)
@@ -81,7 +81,7 @@ def drop_unhelpful(question: Question, values: np.ndarray) -> np.ndarray:
     return values
 
 
-def without_each(question: Question, values: np.ndarray) -> np.ndarray:
+def without_each(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     """For each change in reading order, the table with that one undone."""
     row, column = np.nonzero(values != question.beliefs)
     tables = np.repeat(values[None], len(row), axis=0)
@@ -90,14 +90,14 @@ def without_each(question: Question, values: np.ndarray) -> np.ndarray:
 
 
 def scale_back(
-    question: Question, values: np.ndarray, which: np.ndarray | bool = True
+    question: WhyNotQuestion, values: np.ndarray, which: np.ndarray | bool = True
 ) -> np.ndarray:
     """Shrinks the changes `which` of a flipping table by one factor, for as long as it flips."""
     change = values - question.beliefs
     return _bisect(question, values[None], lambda share: np.where(which, share, 1.0) * change)[0]
 
 
-def _moves(question: Question) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _moves(question: WhyNotQuestion) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The row, column and new value of each change that the beam tries."""
     before, lower, upper = question.beliefs, question.lower, question.upper
     near = np.where([True, False, False], (before + upper) / 2, before + 3.0)
@@ -107,13 +107,13 @@ def _moves(question: Question) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return row, column, options[option, row, column]
 
 
-def _one_per_set(question: Question, tables: np.ndarray) -> np.ndarray:
+def _one_per_set(question: WhyNotQuestion, tables: np.ndarray) -> np.ndarray:
     """The first table of each kind: which beliefs change, and which way."""
     kinds = np.sign(tables - question.beliefs).reshape(len(tables), -1)
     return tables[np.sort(np.unique(kinds, axis=0, return_index=True)[1])]
 
 
-def _smallest(question: Question, tables: np.ndarray) -> np.ndarray:
+def _smallest(question: WhyNotQuestion, tables: np.ndarray) -> np.ndarray:
     """Shrinks each set of changes evenly, then trades size between the changes of the best."""
 
     def by_size(tables: np.ndarray) -> np.ndarray:
@@ -143,7 +143,7 @@ def _smallest(question: Question, tables: np.ndarray) -> np.ndarray:
 
 
 def _bisect(
-    question: Question, flipping: np.ndarray, change_at: Callable[[np.ndarray], np.ndarray]
+    question: WhyNotQuestion, flipping: np.ndarray, change_at: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """The least stated flips found on paths from no change (share 0) to `flipping` (share 1)."""
     low, high = np.zeros((len(flipping), 1, 1)), np.ones((len(flipping), 1, 1))

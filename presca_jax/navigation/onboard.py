@@ -10,15 +10,21 @@ from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import decision, fields
-from presca_jax.navigation.checkpoint import Checkpoint
-from presca_jax.navigation.decision import Beliefs
-from presca_jax.navigation.estimator import Estimator, View, centred_inputs, heading_of
-from presca_jax.navigation.laser import RevealedMap
-from presca_jax.navigation.maps import GridMap
-from presca_jax.navigation.network import Inputs
-from presca_jax.navigation.subgoals import capacities, robot_field, survey
-from presca_jax.navigation.world import CELL_M, CLEARANCE_CELLS, FLOOR, SIDES, WALL, dilate
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps.grid_map import GridMap
+from presca_jax.navigation.maps.world import CELL_M, CLEARANCE_CELLS, FLOOR, SIDES, WALL, dilate
+from presca_jax.navigation.planning import decision
+from presca_jax.navigation.planning.decision import Beliefs
+from presca_jax.navigation.planning.estimator import (
+    Estimator,
+    Inputs,
+    View,
+    centred_inputs,
+    heading_of,
+)
+from presca_jax.navigation.planning.subgoals import capacities, robot_field, survey
+from presca_jax.navigation.sim import fields
+from presca_jax.navigation.sim.laser import RevealedMap
 
 _OCCUPIED_FROM = 65
 # Resampling keeps the greatest value, so a wall outranks an unknown cell, and that a free one.

@@ -8,16 +8,18 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int
 
-from presca_jax.navigation import decision, episode, fields, motion
-from presca_jax.navigation.checkpoint import Checkpoint
-from presca_jax.navigation.decision import PlannerName
-from presca_jax.navigation.episode import MAX_STEPS, State, Status
-from presca_jax.navigation.episode_batch import Driver, run_episodes
-from presca_jax.navigation.estimator import View
-from presca_jax.navigation.laser import RevealedMap
-from presca_jax.navigation.ordering import P_SUCCESS, Distances
-from presca_jax.navigation.subgoals import distances_among, outlook, robot_field
-from presca_jax.navigation.world import World, nearest_cell
+from presca_jax.navigation.episodes import episode
+from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, Status
+from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps.world import World, nearest_cell
+from presca_jax.navigation.planning import decision
+from presca_jax.navigation.planning.decision import PlannerName
+from presca_jax.navigation.planning.estimator import View
+from presca_jax.navigation.planning.ordering import P_SUCCESS, Distances
+from presca_jax.navigation.planning.subgoals import distances_among, outlook, robot_field
+from presca_jax.navigation.sim import fields, motion
+from presca_jax.navigation.sim.laser import RevealedMap
 
 
 class Situation(NamedTuple):
@@ -46,8 +48,8 @@ def decisions(
     checkpoint: Checkpoint,
     planner: PlannerName = "learned",
     max_steps: int = MAX_STEPS,
-    start: State | None = None,
-) -> Iterator[State]:
+    start: EpisodeState | None = None,
+) -> Iterator[EpisodeState]:
     """The state at each decision of an episode, with the beliefs formed there; then its end."""
     estimator, robot, avoid = checkpoint
     used = estimator if planner == "learned" else None
@@ -63,7 +65,7 @@ def decisions(
 
 def decision_in_force(
     world: World, checkpoint: Checkpoint, step: int, max_steps: int = MAX_STEPS
-) -> State | None:
+) -> EpisodeState | None:
     """The last of `decisions` at or before `step`; `None` if the episode is over by then."""
     legs = itertools.pairwise(decisions(world, checkpoint, max_steps=max_steps))
     return next((state for state, after in legs if int(after.step) > step), None)
@@ -71,10 +73,10 @@ def decision_in_force(
 
 def decisions_in_force(
     worlds: Sequence[World], checkpoint: Checkpoint, steps: Sequence[int], lanes: int
-) -> list[State | None]:
+) -> list[EpisodeState | None]:
     """`decision_in_force` for many episodes. One run finds each decision, and one stops there."""
 
-    def run(limits: Sequence[int]) -> list[State]:
+    def run(limits: Sequence[int]) -> list[EpisodeState]:
         ends = run_episodes(worlds, Driver.of("learned", *checkpoint), limits, lanes)
         return [each.end for each in sorted(ends, key=lambda each: each.number)]
 
@@ -86,12 +88,12 @@ def decisions_in_force(
     ]
 
 
-def _having_decided(state: State, after: State) -> State:
+def _having_decided(state: EpisodeState, after: EpisodeState) -> EpisodeState:
     revealed = state.revealed._replace(marks=after.revealed.marks)
     return state._replace(beliefs=after.beliefs, revealed=revealed)
 
 
-def inspect(state: State, world: World) -> Situation:
+def inspect(state: EpisodeState, world: World) -> Situation:
     """Lays out one of the states that `decisions` yields."""
     which, distances, cells, slot = jax.device_get(measure(state, world))
     step, path, revealed, beliefs = jax.device_get(
@@ -118,7 +120,7 @@ def inspect(state: State, world: World) -> Situation:
 
 
 @jax.jit
-def measure(state: State, world: World) -> tuple[Array, Distances, Array, Array]:
+def measure(state: EpisodeState, world: World) -> tuple[Array, Distances, Array, Array]:
     """The slots planned over and their distances; then the frontier cells, and each one's slot."""
     _, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
     found, which = surveyed(), decision.planned_slots(state.beliefs)

@@ -8,13 +8,13 @@ import optax
 from jaxtyping import Array, Float
 
 
-class Learner(NamedTuple):
+class TrainState(NamedTuple):
     params: Any
     batch_stats: Any
     opt_state: Any
 
     @classmethod
-    def create(cls, variables: Any, optimiser: optax.GradientTransformation) -> "Learner":
+    def create(cls, variables: Any, optimiser: optax.GradientTransformation) -> "TrainState":
         params = variables["params"]
         return cls(params, variables.get("batch_stats", {}), optimiser.init(params))
 
@@ -28,12 +28,12 @@ Loss = Callable[[dict[str, Any]], tuple[Float[Array, ""], tuple[Any, Any]]]
 
 
 def update(
-    learner: Learner, optimiser: optax.GradientTransformation, loss: Loss
-) -> tuple[Learner, Float[Array, ""], Any]:
-    """Returns the updated learner, the loss before the step, and the loss's metrics."""
+    state: TrainState, optimiser: optax.GradientTransformation, loss: Loss
+) -> tuple[TrainState, Float[Array, ""], Any]:
+    """Returns the updated state, the loss before the step, and the loss's metrics."""
     (value, (batch_stats, metrics)), grads = jax.value_and_grad(
-        lambda params: loss({"params": params, "batch_stats": learner.batch_stats}), has_aux=True
-    )(learner.params)
-    updates, opt_state = optimiser.update(grads, learner.opt_state, learner.params)
-    params = optax.apply_updates(learner.params, updates)
-    return Learner(params, batch_stats, opt_state), value, metrics
+        lambda params: loss({"params": params, "batch_stats": state.batch_stats}), has_aux=True
+    )(state.params)
+    updates, opt_state = optimiser.update(grads, state.opt_state, state.params)
+    params = optax.apply_updates(state.params, updates)
+    return TrainState(params, batch_stats, opt_state), value, metrics

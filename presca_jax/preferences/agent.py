@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from presca_jax.envs.compiling import jit_keeping
-from presca_jax.envs.protocol import State, choose, start_states, succeeded, traceable
+from presca_jax.envs.protocol import Environment, State, choose, start_states, succeeded, traceable
 from presca_jax.preferences.automaton import Automaton
 
 _STRAYING = 0.4
@@ -22,7 +22,7 @@ class Agent(Protocol):
     @property
     def automaton(self) -> Automaton: ...
 
-    def perceive(self, env: Any, state: State) -> tuple[Any, Int[Array, ""]]:
+    def perceive(self, env: Environment, state: State) -> tuple[Any, Int[Array, ""]]:
         """What it acts on, and the symbol that it believes the state to have."""
 
     def act(self, key: PRNGKeyArray, seen: Any, memory: Int[Array, ""], /) -> Int[Array, ""]: ...
@@ -40,13 +40,15 @@ class Episodes(NamedTuple):
     """Whether it reaches the goal and believes that it meets the preference."""
 
 
-def play(env: Any, agent: Agent, key: PRNGKeyArray, *, episodes: int, steps: int) -> Episodes:
+def play(
+    env: Environment, agent: Agent, key: PRNGKeyArray, *, episodes: int, steps: int
+) -> Episodes:
     """Each level once, or `episodes` random starts if there are none."""
     return jax.device_get(_play(traceable(env), agent, key, episodes, steps))
 
 
 @functools.partial(jit_keeping, static_argnums=(3, 4))
-def _play(env: Any, agent: Agent, key: PRNGKeyArray, episodes: int, steps: int) -> Episodes:
+def _play(env: Environment, agent: Agent, key: PRNGKeyArray, episodes: int, steps: int) -> Episodes:
     start_key, step_key = jax.random.split(key)
     start, automaton = start_states(env, start_key, episodes), agent.automaton
     count = len(jax.tree.leaves(start)[0])
@@ -86,7 +88,9 @@ class Guide:
 
     agent: Agent
 
-    def __call__(self, env: Any, key: PRNGKeyArray, state: State, random: Array) -> Int[Array, ""]:
+    def __call__(
+        self, env: Environment, key: PRNGKeyArray, state: State, random: Array
+    ) -> Int[Array, ""]:
         coin_key, action_key = jax.random.split(key)
         own = self.agent.act(action_key, self.agent.perceive(env, state)[0], jnp.int32(0))
         return jnp.where(jax.random.uniform(coin_key) < _STRAYING, random, own)

@@ -13,7 +13,7 @@ from presca_jax.runs.sweeps.spec import read_spec
 from presca_jax.runs.sweeps.sweep import sweep
 from presca_jax.runs.workdir import Run, command_of, execute
 
-_TEAM = ("coordinator", "processes", "process", "local_devices")
+_DISTRIBUTED = ("coordinator", "processes", "process", "local_devices")
 _HOMES = Path(__file__).parents[1], Path(__file__).parents[2]  # of configs/: a wheel, a checkout
 _MAX_EXTENDS = 16
 
@@ -35,14 +35,14 @@ def run(
     if command == "evaluate" and checkpoints.names_many(merged):
         return sweep(checkpoints.evaluations(merged), workdir)
     cache_compilations()
-    joining = {field: merged.pop(field) for field in _TEAM if field in merged}
+    joining = {field: merged.pop(field) for field in _DISTRIBUTED if field in merged}
     job = find_job(command, merged)
     built = build(job.config, merged)
     if joining:
-        from presca_jax.runs import team
+        from presca_jax.runs import distributed
 
-        team.join(job, build(team.Team, joining))
-        place, result = team.execute_jointly(job, built, workdir)
+        distributed.join(job, build(distributed.DistributedConfig, joining))
+        place, result = distributed.execute_jointly(job, built, workdir)
     else:
         place, result = execute(job, built, workdir)
     return Run(place, result, job.summarise(result))

@@ -37,6 +37,7 @@ class Address(Config, frozen=True, kw_only=True):
 
 
 C = TypeVar("C", bound=Config)
+T = TypeVar("T")
 
 
 class Typed(str):
@@ -68,7 +69,8 @@ def build(kind: type[C], settings: Mapping[str, Any], also_known: Iterable[str] 
     fields = _fields(kind)
     tree = msgspec.json.decode(_defaults(kind))  # a section's defaults may be the config's own
     for path, value in settings.items():
-        if path not in fields:
+        is_free = f"{path.rpartition('.')[0]}.*" in fields
+        if path not in fields and not is_free:
             sections = {name.split(".")[0] for name in (*fields, *also_known)}
             inside = [name for name in fields if name.split(".")[0] == path.split(".")[0]]
             leaf = [name for name in fields if name.endswith("." + path)]
@@ -76,7 +78,7 @@ def build(kind: type[C], settings: Mapping[str, Any], also_known: Iterable[str] 
         *parents, name = path.split(".")
         section = functools.reduce(lambda node, key: node.setdefault(key, {}), parents, tree)
         if isinstance(value, Typed):
-            value = _parse(str(value), fields[path])
+            value = _parse(str(value), fields.get(path, ()))
         if isinstance(value, float) and not math.isfinite(value):
             raise PrescaError(f"{path} cannot be {value}: give a finite number.")
         section[name] = str(value) if isinstance(value, Path) else value
@@ -90,7 +92,7 @@ def as_tree(config: Config) -> dict[str, Any]:
     """The config as TOML can hold it."""
 
     def present(tree: dict[str, Any]) -> dict[str, Any]:
-        kept = {name: value for name, value in tree.items() if value is not None}
+        kept = {name: value for name, value in tree.items() if value not in (None, {})}
         return {name: present(v) if isinstance(v, dict) else v for name, v in kept.items()}
 
     return present(msgspec.json.decode(msgspec.json.encode(config)))
@@ -124,13 +126,12 @@ def _flat_defaults(kind: type) -> dict[str, Any]:
 def _fields(kind: type) -> dict[str, tuple[inspect.Type, ...]]:
     """Each dotted path, with the types that it admits."""
 
-    def walk(struct: Any) -> dict[str, Any]:
-        return {
-            field.name: walk(field.type)
-            if isinstance(field.type, inspect.StructType)
-            else getattr(field.type, "types", (field.type,))
-            for field in struct.fields
-        }
+    def walk(struct: Any) -> Any:
+        if isinstance(struct, inspect.StructType):
+            return {field.name: walk(field.type) for field in struct.fields}
+        if isinstance(struct, inspect.DictType) and issubclass(kind, ComputeConfig):
+            return {"*": ()}  # a plugin's settings, which the plugin's own type checks
+        return getattr(struct, "types", (struct,))
 
     return flatten(walk(inspect.type_info(kind)))
 
@@ -167,3 +168,14 @@ def _invalid(message: str, fields: Mapping[str, Any], settings: Mapping[str, Any
     if cause.startswith("Invalid enum value") and (choices := _choices(fields[path])):
         return unknown(path, str(settings[path]), choices)
     return PrescaError(f"{path} cannot be {settings[path]!r}: {cause[0].lower()}{cause[1:]}.")
+
+
+def convert_section(name: str, settings: Mapping[str, Any], kind: type[T]) -> T:
+    """A plugin's settings, as its own struct or dataclass."""
+    fields = [field.name for field in inspect.type_info(kind).fields]  # type: ignore[attr-defined]
+    if strange := settings.keys() - fields:
+        raise unknown("config field", f"{name}.{min(strange)}", [f"{name}.{f}" for f in fields])
+    try:
+        return msgspec.convert(settings, kind)
+    except msgspec.ValidationError as error:
+        raise PrescaError(f"Invalid settings in {name}: {error}.") from error

@@ -9,6 +9,7 @@ from typing import Any
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.runs.functions import job_of_function
 from presca_jax.runs.workdir import Job, command_of
+from presca_jax.storage import cache
 
 TEACHING = ("teach", "correct")
 _OF_BOTH = ("evaluate", "explain")
@@ -41,6 +42,7 @@ def cache_compilations() -> None:
 
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        cache.trim(home / "presca_jax")
         jax.config.update("jax_compilation_cache_dir", str(home / "presca_jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 

@@ -13,6 +13,7 @@ from typing import Any, Generic, NamedTuple
 import filelock
 import tomli_w
 
+from presca_jax import plugins
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import (
     C,
@@ -74,13 +75,19 @@ class Job(Generic[C]):
     is_joint: bool = False
     """Set where several processes can share one run."""
     referenced: Callable[[C], Mapping[str, str | Path | None]] = lambda config: {}
-    """Files that the config names at one remove: a user's source files, or an input's own inputs."""
+    """Files that the config names at one remove: a user's code, or an input's own inputs."""
 
 
-def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[Path, Result]:
+def execute(
+    job: Job[C],
+    config: C,
+    workdir: str | Path | None = None,
+    on_start: Callable[[], object] = lambda: None,
+) -> tuple[Path, Result]:
     """Runs or resumes the job. A finished workdir gives its result back at once."""
     with _started(job, config, workdir) as workdir:
         if job.is_repeated or not (workdir / "result.json").exists():
+            on_start()
             write_json(workdir / "result.json", RESULT, job.run(config, workdir))
         return workdir, read_result(workdir)
 
@@ -197,7 +204,7 @@ def digests(job: Job[C], config: C, digest: Callable[[Path], str] = digest_path)
 
 
 def references(job: Job[C], config: C, digest: Callable[[Path], str] = digest_path) -> References:
-    paths = job.referenced(config)
+    paths = {**job.referenced(config), **plugins.sources()}
     code = {field: path for field, path in paths.items() if str(path).endswith(".py")}
     data = {field: path for field, path in paths.items() if field not in code}
     return {"code": _digests(code, digest), "referenced": _digests(data, digest)}
@@ -228,7 +235,7 @@ def name_within(folder: Path, command: str, identity: Any, referenced: Reference
 
 
 def _edited(workdir: Path, record: Mapping[str, Any], referenced: References) -> list[str]:
-    """Code may be mended until it has given a result or an agent: answers check their own frames."""
+    """Code may be mended until it has given a result or an agent. Answers check their frames."""
     has_output = (workdir / "result.json").exists() or (workdir / "agents").exists()
     return [
         field

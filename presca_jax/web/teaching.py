@@ -9,18 +9,19 @@ import numpy as np
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from presca_jax.concepts.interview import image_path, read_answers
-from presca_jax.concepts.teachers import Box
+from presca_jax.concepts.learners.registry import LEARNERS
+from presca_jax.concepts.queries.query_log import image_path, read_answers
+from presca_jax.concepts.queries.teachers import Box
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Address, build
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.teaching.answers import answers_csv
-from presca_jax.runs.teaching.behaviour import load_behaviour
 from presca_jax.runs.teaching.explain import EVIDENCE
-from presca_jax.runs.teaching.pictures import highlighted
 from presca_jax.runs.teaching.teach import JOB
 from presca_jax.runs.workdir import Result, Run, reserved
 from presca_jax.storage.files import read_npz
+from presca_jax.teaching.behaviour import load_behaviour
+from presca_jax.teaching.pictures import highlighted
 from presca_jax.web.server import Nothing, route, start_server
 from presca_jax.web.teaching_session import Choice, Session
 
@@ -90,7 +91,7 @@ def teach_in_browser(settings: Mapping[str, Any], workdir: str | None, address: 
         try:
             folder, result = session.run()
         except Exception as error:
-            session.desk.show("error", message=str(error))
+            session.teacher.show("error", message=str(error))
             raise
         finally:
             stop()
@@ -110,53 +111,55 @@ def routes(current: Callable[[], Session]) -> list[Route]:
         get("/api/screen", _Seen, _screen),
         get("/api/image", _Image, _image),
         get("/api/film", _Film, _strip),
-        get("/api/legend", Nothing, lambda s, _: list(getattr(s.world.env, "legend", {}))),
+        get("/api/legend", Nothing, lambda s, _: list(getattr(s.setup.env, "legend", {}))),
         get("/api/sprite", _Caption, _sprite),
         get("/api/objection", _Objection, _objection),
         get("/answers.csv", Nothing, _export),
-        post("/api/choose", Choice, lambda s, r: s.desk.reply("choose", "choose", s.resolve(r))),
-        post("/api/label", _Label, lambda s, r: s.desk.reply(r.ticket, "label", r.answer)),
+        post("/api/choose", Choice, lambda s, r: s.teacher.reply("choose", "choose", s.resolve(r))),
+        post("/api/label", _Label, lambda s, r: s.teacher.reply(r.ticket, "label", r.answer)),
         post("/api/box", _Box, _box),
-        post("/api/undo", _Undo, lambda s, r: s.desk.undo(r.number)),
-        post("/api/train", _Ticket, lambda s, r: s.desk.reply(r.ticket, "review", None)),
+        post("/api/undo", _Undo, lambda s, r: s.teacher.undo(r.number)),
+        post("/api/train", _Ticket, lambda s, r: s.teacher.reply(r.ticket, "review", None)),
         post("/api/why", _Why, lambda s, r: _why(s, r)[1]),
         post("/api/wrong", _Wrong, _wrong),
         post("/api/overrule", _Overruling, _overrule),
         post(
-            "/api/retract", _Ticket, lambda s, r: s.desk.reply(r.ticket, "result", {"undo": True})
+            "/api/retract",
+            _Ticket,
+            lambda s, r: s.teacher.reply(r.ticket, "result", {"undo": True}),
         ),
-        post("/api/finish", _Ticket, lambda s, r: s.desk.reply(r.ticket, "result", None)),
+        post("/api/finish", _Ticket, lambda s, r: s.teacher.reply(r.ticket, "result", None)),
     ]
 
 
 def _screen(session: Session, request: _Seen) -> dict[str, Any]:
-    shown = session.desk.screen(request.version)
-    answers = [entry for entry in read_answers(session.desk.folder) if not entry["undone"]]
-    paper = session.config.paper
-    expected = 10 if session.config.method == "frugal" else paper.positives + paper.negatives
+    shown = session.teacher.screen(request.version)
+    answers = [entry for entry in read_answers(session.teacher.folder) if not entry["undone"]]
+    config = session.config
+    expected = LEARNERS[config.method].expected_questions(config.learner_settings())
     return shown | {"answers": answers, "expected": expected}
 
 
 def _box(session: Session, request: _Box) -> bool:
-    shown = session.desk.screen()
+    shown = session.teacher.screen()
     is_current = (shown.get("ticket"), shown["stage"]) == (request.ticket, "box")
     if is_current and request.box and not Box(*request.box).fits(shown["height"], shown["width"]):
         raise PrescaError("Please draw the box inside the picture.")
-    return session.desk.reply(request.ticket, "box", request.box)
+    return session.teacher.reply(request.ticket, "box", request.box)
 
 
 def _wrong(session: Session, request: _Wrong) -> bool:
-    film, shown = session.film(request.agent, request.episode), session.desk.screen()
+    film, shown = session.film(request.agent, request.episode), session.teacher.screen()
     about = shown.get("result", {}).get("concepts", {}).get(request.concept, {})
     is_learned = request.concept in film.believed and about.get("source") != "known"
     if not (is_learned and 0 <= request.step < len(film.frames)):
         raise PrescaError("That moment cannot be corrected.")
     fields = msgspec.structs.asdict(request)
-    return session.desk.reply(fields.pop("ticket"), "result", fields)
+    return session.teacher.reply(fields.pop("ticket"), "result", fields)
 
 
 def _why(session: Session, request: _Why) -> tuple[Path, Result]:
-    if session.desk.screen()["stage"] != "result":
+    if session.teacher.screen()["stage"] != "result":
         raise PrescaError("It can answer once it has finished learning.")
     return session.why_not(request.episode, request.step, request.what)
 
@@ -179,11 +182,11 @@ def _objection(session: Session, request: _Objection) -> np.ndarray:
 def _overrule(session: Session, request: _Overruling) -> bool:
     folder, objection = _objected(session, request)
     fields = objection | {"explanation": str(folder.relative_to(session.workdir))}
-    return session.desk.reply(request.ticket, "result", fields)
+    return session.teacher.reply(request.ticket, "result", fields)
 
 
 def _image(session: Session, request: _Image) -> Response:
-    if not (path := image_path(session.desk.folder, {"image": request.image})).exists():
+    if not (path := image_path(session.teacher.folder, {"image": request.image})).exists():
         raise PrescaError("There is no such picture.")
     return FileResponse(path)
 
@@ -194,7 +197,7 @@ def _strip(session: Session, request: _Film) -> np.ndarray:
 
 
 def _sprite(session: Session, request: _Caption) -> np.ndarray:
-    if request.caption not in (legend := getattr(session.world.env, "legend", {})):
+    if request.caption not in (legend := getattr(session.setup.env, "legend", {})):
         raise PrescaError("There is no such picture.")
     return np.asarray(legend[request.caption])
 

@@ -1,7 +1,5 @@
 """A person's whole visit: choose a preference, answer, watch, correct. It resumes from disk."""
 
-import dataclasses
-import functools
 import itertools
 import threading
 from pathlib import Path
@@ -15,18 +13,14 @@ from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
 from presca_jax.runs.config import as_tree
-from presca_jax.runs.teaching import correct, explain, office, teach
-from presca_jax.runs.teaching.behaviour import Film, film_episodes, load_behaviour
-from presca_jax.runs.teaching.classroom import Classroom
+from presca_jax.runs.teaching import correct, explain, teach
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.curriculum import plan_curriculum
-from presca_jax.runs.teaching.scoring import try_agent
-from presca_jax.runs.teaching.taught import identity
-from presca_jax.runs.teaching.world import World
+from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.workdir import Job, Result, execute, name_for
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, read_json, write_json
-from presca_jax.web.desk import Desk, Rewind
+from presca_jax.teaching.behaviour import Film, load_behaviour
+from presca_jax.web.page_teacher import PageTeacher, Rewind
 
 CHOICE, CORRECTIONS = Format("presca choice"), Format("presca corrections")
 
@@ -44,15 +38,15 @@ class Choice(msgspec.Struct):
 
 class Session:
     def __init__(self, config: TeachConfig, workdir: Path) -> None:
-        self.config, self.workdir, self.desk = config, workdir, Desk(workdir)
-        self.world = World(config, workdir)
+        self.config, self.workdir, self.teacher = config, workdir, PageTeacher(workdir)
+        self.setup = Setup(config, workdir)
         self.vocabulary = Vocabulary(config.vocabulary) if config.vocabulary else None
         self.films: dict[str, list[Film]] = {}
         self._standing, self._explaining = workdir, threading.Lock()
 
     def run(self) -> tuple[Path, Result]:
         """Returns when the person leaves, with the workdir that stands and its result."""
-        job = dataclasses.replace(teach.JOB, run=self._teach)
+        job = teach.job(self.teacher, self._complete)
         standing, notice = [self._execute(job, self.config, self.workdir)], ""
         log = self.workdir / "corrections.jsonl"
         recorded = journal.read(log, CORRECTIONS)
@@ -63,7 +57,7 @@ class Session:
             if is_live:
                 self.films = {} if "failure" in result else load_behaviour(folder)
                 shown = {"films": self._reel(), "notice": notice, "corrections": len(standing) - 1}
-                request = self.desk.await_reply(
+                request = self.teacher.await_reply(
                     "result",
                     f"result-{number}",
                     result=result,
@@ -73,7 +67,7 @@ class Session:
                 if request is None:
                     break
                 journal.append(log, CORRECTIONS, request)
-                self.desk.answered()
+                self.teacher.answered()
             else:
                 request = recorded[number - 1]
             notice = ""
@@ -85,13 +79,13 @@ class Session:
                 standing.append(corrected)
             else:
                 notice = "It could not learn from that correction, so nothing has changed."
-        self.desk.show("finished")
-        self.desk.answered()
+        self.teacher.show("finished")
+        self.teacher.answered()
         return folder, result
 
     def resolve(self, choice: Choice) -> TeachConfig:
         """The config that the person's choice leads to. A choice that cannot work is refused."""
-        config, causes = self.config, self.world.causes
+        config, causes = self.config, self.setup.causes
         for link in choice.links:
             cause, effect = canonical(link.cause), canonical(link.effect)
             others = [name for name in causes.causes_of(effect) if name != cause]
@@ -99,44 +93,41 @@ class Session:
             causes |= CausalModel({effect: ((cause, *rivals),)})
         changes = {"prefer": config.prefer or choice.prefer, "causes": str(causes) or "none"}
         resolved = msgspec.structs.replace(config, **changes)
-        world = World(resolved, self.workdir)
-        preference, stored, chains = plan_curriculum(world, self.vocabulary)
-        classroom = Classroom(world, preference, self.workdir, lambda: None, self.desk)
+        setup = Setup(resolved, self.workdir)
+        preference, stored, chains = setup.curriculum(self.vocabulary)
+        if chains and self.vocabulary:
+            self.vocabulary.check_writable()
+        acquisition = setup.acquisition(preference, self.workdir, person=self.teacher)
         for chain in chains:
-            classroom.check_met(chain, {name: stored[name].classifier for name in stored})
+            acquisition.check_met(chain, {name: stored[name].classifier for name in stored})
         return resolved
 
-    def _teach(self, config: TeachConfig, workdir: Path) -> Result:
+    def _complete(self, config: TeachConfig, workdir: Path) -> TeachConfig:
         path = workdir / "choice.json"
         if not path.exists() and (form := self._form()):
-            self.films = {"before": self._preview()}
-            resolved = self.desk.await_reply("choose", "choose", films=self._reel(), **form)
+            self.films = {"before": self.setup.backend.preview()}
+            resolved = self.teacher.await_reply("choose", "choose", films=self._reel(), **form)
             write_json(path, CHOICE, {"prefer": resolved.prefer, "causes": resolved.causes})
-            self.desk.answered()
+            self.teacher.answered()
         if path.exists():
             config = msgspec.structs.replace(config, **read_json(path, CHOICE))
-        return teach.teach(config, workdir, self.desk)
-
-    def _preview(self) -> list[Film]:
-        if self.world.is_office:
-            return office.preview(self.world)
-        return film_episodes(self.world, {}, try_agent(self.world, Preference(), None).episodes)
+        return config
 
     def why_not(self, episode: int, step: int, what: str) -> tuple[Path, Result]:
         """Asks the agent that stands now. Each answer is kept in a workdir of its own."""
         source = str(self._standing.relative_to(self.workdir))
-        config = explain.ExplainConfig(checkpoint=source, episode=episode, step=step, why_not=what)
-        run = functools.partial(explain.explain, root=self.workdir)
-        inputs = identity(str(self.workdir / source))
-        job = dataclasses.replace(explain.JOB, run=run, inputs=lambda config: inputs)
+        config = explain.ExplainAgentConfig(
+            checkpoint=source, episode=episode, step=step, why_not=what
+        )
+        job = explain.job(self.workdir)
         with self._explaining:
             return execute(job, config, self.workdir / "whys" / name_for("why", as_tree(config)))
 
     def _askable(self, result: Result) -> dict[str, list[str]] | None:
-        if not self.world.is_tabular or "failure" in result:
+        if not self.setup.backend.can_explain or "failure" in result:
             return None
-        concepts = sorted({*self.world.names, *result["concepts"]})
-        return {"concepts": concepts, "actions": list(self.world.env.action_names)}
+        concepts = sorted({*self.setup.names, *result["concepts"]})
+        return {"concepts": concepts, "actions": list(self.setup.env.action_names)}
 
     def _form(self) -> dict[str, Any] | None:
         """What is left for the person to say, if the flags have not said it all."""
@@ -146,24 +137,23 @@ class Session:
         known = [canonical(config.known)] if config.known else []
         form = {
             "stored": [name for name in (*stored, *known) if name != "none"],
-            "effects": sorted({*stored, *self.world.names}),
+            "effects": sorted({*stored, *self.setup.names}),
             "asks_links": asks_links,
             "prefer": config.prefer,
-            "only_avoids": self.world.is_office,
+            "only_avoids": self.setup.backend.only_avoids,
         }
         if not config.prefer:
             return form
         concepts = Preference.parse(config.prefer).concepts
-        unlinked = [n for n in concepts if n not in {*stored, *self.world.causes.concepts}]
+        unlinked = [n for n in concepts if n not in {*stored, *self.setup.causes.concepts}]
         return form | {"unlinked": unlinked} if asks_links and unlinked else None
 
     def _correct(self, source: Path, number: int, request: Any) -> tuple[Path, Result] | None:
-        self.desk.folder = self.workdir / "corrections" / str(number)
-        run = functools.partial(correct.correct, person=self.desk, root=self.workdir)
-        job = dataclasses.replace(correct.JOB, run=run, inputs=lambda config: {})
+        self.teacher.folder = self.workdir / "corrections" / str(number)
+        job = correct.job(self.teacher, self.workdir)
         config = correct.CorrectConfig(checkpoint=str(source.relative_to(self.workdir)), **request)
         try:
-            folder, result = self._execute(job, config, self.desk.folder)
+            folder, result = self._execute(job, config, self.teacher.folder)
         except PrescaError:
             return None
         verdict = result["concepts"][request["concept"]]["verdict"]

@@ -17,19 +17,20 @@ from presca_jax.explanations.answer import best_plans, inputs_of
 from presca_jax.explanations.attribution import attribute
 from presca_jax.explanations.figure import heat_map
 from presca_jax.explanations.question import PROPERTIES, replay
-from presca_jax.navigation import drawing
-from presca_jax.navigation.aversion import spoken
-from presca_jax.navigation.checkpoint import save_checkpoint
-from presca_jax.navigation.map_files import read_map
+from presca_jax.navigation.drawing import plots
+from presca_jax.navigation.episodes.outcome import account_for
+from presca_jax.navigation.learning.checkpoint import save_checkpoint
+from presca_jax.navigation.maps.map_files import read_map
+from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.situation import known_route
-from presca_jax.navigation.world import CELL_M
+from presca_jax.navigation.terrain.avoidance import spoken
 from presca_jax.runs.config import Address, build
 from presca_jax.runs.jobs import cache_compilations
-from presca_jax.runs.navigation import task, wishes
+from presca_jax.runs.navigation import avoided, task
 from presca_jax.web import teaching
-from presca_jax.web.journeys import Journeys, Step, Trip, has_arrived
-from presca_jax.web.lessons import Lessons
+from presca_jax.web.episode_store import EpisodeStore, Step, Trip, has_arrived
 from presca_jax.web.server import Nothing, route, start_server
+from presca_jax.web.teaching_runs import TeachingRuns
 
 _GENERATED = 6
 
@@ -65,14 +66,17 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
     maps = {f"{k.title()} {n + 1}": read_map(f"{k}:{n}") for k in kinds for n in range(_GENERATED)}
     if config.map:
         maps = {Path(config.map).name: read_map(config.map, config.resolution)} | maps
-    vocabulary = wishes.open_vocabulary(config.vocabulary or folder / "vocabulary")
-    journeys = Journeys(robot._replace(avoid=None), maps, vocabulary, config.max_steps)
-    page = _Page(journeys, folder, robot.avoid.names if robot.avoid else ())
-    lessons = Lessons(folder, vocabulary.folder, config.checkpoint, config.seed)
-    begin = route("POST", "/api/teach", Nothing, lambda _: lessons.begin())
+    vocabulary = avoided.open_vocabulary(config.vocabulary or folder / "vocabulary")
+    store = EpisodeStore(robot._replace(avoid=None), maps, vocabulary, config.max_steps)
+    page = _Page(store, folder, robot.avoid.names if robot.avoid else ())
+    teachings = TeachingRuns(folder, vocabulary.folder, config.checkpoint, config.seed)
+    begin = route("POST", "/api/teach", Nothing, lambda _: teachings.begin())
     page.maps(Nothing())  # refuses a map that is too large, or has no room for the robot
     start_server(
-        "why_not.html", [*page.routes(), begin, *teaching.routes(lessons.current)], address, folder
+        "why_not.html",
+        [*page.routes(), begin, *teaching.routes(teachings.current)],
+        address,
+        folder,
     )
     page.warm_up()
     print("Ready. Press Ctrl-C to stop.", flush=True)
@@ -83,8 +87,8 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
 class _Page:
     """The page says "opening" for a subgoal, and counts them from 1."""
 
-    def __init__(self, journeys: Journeys, folder: Path, wished: tuple[str, ...]) -> None:
-        self.journeys, self.folder, self.wished = journeys, folder, wished
+    def __init__(self, store: EpisodeStore, folder: Path, wished: tuple[str, ...]) -> None:
+        self.store, self.folder, self.wished = store, folder, wished
 
     def routes(self) -> list[Route]:
         get, post = functools.partial(route, "GET"), functools.partial(route, "POST")
@@ -93,7 +97,7 @@ class _Page:
             get(
                 "/api/map",
                 _Map,
-                lambda r: drawing.colour_cells(self.journeys.grid(r.map).simulated),
+                lambda r: plots.colour_cells(self.store.grid(r.map).simulated),
             ),
             get("/api/floors", Nothing, self.floors),
             get("/api/seen", Trip, self.seen),
@@ -109,7 +113,7 @@ class _Page:
         """Compiles what the first question needs, while the person looks at the map."""
         first = self.maps(Nothing())[0]
         trip = Trip(first["name"], tuple(first["start"]), tuple(first["goal"]))
-        moments = self.journeys.record(trip).moments
+        moments = self.store.record(trip).moments
         choices = sorted(
             (m for m in moments if len(m["openings"]) > 1), key=lambda m: len(m["openings"])
         )
@@ -120,7 +124,7 @@ class _Page:
 
     def maps(self, _: Nothing) -> list[dict[str, Any]]:
         listed = []
-        for name, grid in self.journeys.maps.items():
+        for name, grid in self.store.maps.items():
             world = grid.world(*(grid.task or grid.sample_crossing(np.random.default_rng(0))))
             listed.append(
                 {"name": name, "start": world.start.tolist(), "goal": world.goal.tolist()}
@@ -129,26 +133,24 @@ class _Page:
 
     def floors(self, _: Nothing) -> list[dict[str, Any]]:
         """The concepts that the robot can be asked to avoid, as the vocabulary is now."""
-        vocabulary = self.journeys.vocabulary
+        vocabulary = self.store.vocabulary
         return [
             {"concept": [name, versions[-1]], "words": spoken(name), "wished": name in self.wished}
             for name in vocabulary.names()
-            if (versions := wishes.office_versions(vocabulary, name))
+            if (versions := avoided.office_versions(vocabulary, name))
         ]
 
     def detour(self, moment: _Moment) -> dict[str, Any] | None:
-        found = self.journeys.detour(self.journeys.owner(moment.trip, moment.step), moment.step)
+        found = self.store.detour(self.store.owner(moment.trip, moment.step), moment.step)
         routes = found and [found.route.tolist(), found.other_route.tolist()]
         return found and {"text": found.text, "routes": routes, "queried": found.queried}
 
     def trip(self, trip: Trip) -> dict[str, Any]:
-        record = self.journeys.record(trip)
-        uncorrected = self.journeys.record(msgspec.structs.replace(trip, corrections=()))
-        world, robot, _ = self.journeys.leg(trip)
+        record = self.store.record(trip)
+        uncorrected = self.store.record(msgspec.structs.replace(trip, corrections=()))
+        world, robot, _ = self.store.leg(trip)
         return {
-            "notes": wishes.account_for(record.end, world, robot.avoid)["notes"]
-            if robot.avoid
-            else [],
+            "notes": account_for(record.end, world, robot.avoid)["notes"] if robot.avoid else [],
             "path": record.end.path[: record.end.step + 1].round(2).tolist(),
             "moments": record.moments,
             "arrived": has_arrived(record),
@@ -158,8 +160,8 @@ class _Page:
 
     def seen(self, trip: Trip) -> np.ndarray:
         """When each cell was first seen, in the red and green of a picture."""
-        rows, columns = self.journeys.grid(trip.map).simulated.shape
-        step = self.journeys.record(trip).first_seen[:rows, :columns]
+        rows, columns = self.store.grid(trip.map).simulated.shape
+        step = self.store.record(trip).first_seen[:rows, :columns]
         return np.stack([step >> 8, step & 255, 0 * step], axis=-1).astype(np.uint8)
 
     def explain(self, asking: _Asking) -> dict[str, Any]:
@@ -190,18 +192,18 @@ class _Page:
 
     def view(self, asking: _Asking) -> np.ndarray:
         """The panorama toward an opening, over its attribution."""
-        trip = self.journeys.owner(asking.trip, asking.step)
-        situation = self.journeys.situation(trip, asking.step)
+        trip = self.store.owner(asking.trip, asking.step)
+        situation = self.store.situation(trip, asking.step)
         if asking.opening >= situation.subgoal_count:
             raise PrescaError("There is no such opening.")
-        estimator = self.journeys.leg(trip).robot.estimator
+        estimator = self.store.leg(trip).robot.estimator
         inputs = jax.device_get(inputs_of(estimator.config, situation.world, situation.views))
         shown = jax.tree.map(lambda leaf: leaf[asking.opening], inputs)
         pair = [shown.image, heat_map(shown.image, attribute(estimator, shown).pixels)]
-        return np.round(255 * drawing.as_seen(np.concatenate(pair)).clip(0, 1)).astype(np.uint8)
+        return np.round(255 * plots.as_seen(np.concatenate(pair)).clip(0, 1)).astype(np.uint8)
 
     def save(self, trip: Trip) -> dict[str, str]:
-        robot = self.journeys.leg(trip).robot
+        robot = self.store.leg(trip).robot
         for number in itertools.count(1):
             try:
                 (folder := self.folder / f"corrected-{number}").mkdir()
@@ -212,13 +214,11 @@ class _Page:
         return {"folder": str(folder)}
 
     def _answer(self, asking: _Asking) -> Any:
-        trip = self.journeys.owner(asking.trip, asking.step)
-        return self.journeys.explanation(trip, asking.step, asking.opening)
+        trip = self.store.owner(asking.trip, asking.step)
+        return self.store.explanation(trip, asking.step, asking.opening)
 
     def _plan(self, asking: _Asking, order: np.ndarray) -> dict[str, Any]:
-        situation = self.journeys.situation(
-            self.journeys.owner(asking.trip, asking.step), asking.step
-        )
+        situation = self.store.situation(self.store.owner(asking.trip, asking.step), asking.step)
         first, second = situation.gates[order[:2]]
         return {
             "order": order.tolist(),

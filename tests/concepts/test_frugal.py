@@ -6,10 +6,10 @@ import jax
 import numpy as np
 import pytest
 
-from presca_jax.concepts.frugal import belief, catalogue
-from presca_jax.concepts.frugal.glimpse import lay_out
-from presca_jax.concepts.frugal.locator import fixed_locator
-from presca_jax.concepts.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.frugal import belief, catalogue
+from presca_jax.concepts.learners.frugal.probes import lay_out
+from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.sources.locator import fixed_locator
 from presca_jax.envs.minecraft.random_art import random_sheet
 from presca_jax.nn import accelerator
 
@@ -32,15 +32,15 @@ def test_unknown_art_takes_a_handful_of_questions(
     random_sheet(7, tone=tone, textured=textured, tile_px=tile_px).save(tmp_path / "art.png")
     room = open_classroom(sprites=str(tmp_path / "art.png"))
     concept, outcome = room.learn(CHAIN[: length + 1], {})
-    assert outcome.verdict == "learned" and len(room.interview) <= 15
-    assert concept.classifier.glimpse.locator.cell_px == tile_px
-    assert mistakes(room.world.on_maps(10), concept) == 0
+    assert outcome.verdict == "learned" and len(room.query_log) <= 15
+    assert concept.classifier.probe_features.locator.cell_px == tile_px
+    assert mistakes(room.domain.on_maps(10), concept) == 0
 
 
 def test_wrong_and_unsure_answers_cost_questions_but_not_the_concept(open_classroom):
     room = open_classroom(teacher_error=0.2, teacher_unsure=0.2, seed=1)
     concept, _ = room.learn(CHAIN[:2], {})
-    assert mistakes(room.world, concept) == 0
+    assert mistakes(room.domain, concept) == 0
     assert concept.notes["answers_overruled"] > 0
     assert 0.65 < concept.notes["teacher_reliability"] < 0.95
 
@@ -60,20 +60,20 @@ def test_a_teacher_who_does_not_look_is_found_out(open_classroom, teacher):
 def test_a_wrong_cause_is_reported_and_the_concept_still_learned(open_classroom):
     room = open_classroom(causes="in_storage_area -> has_plank")
     concept, outcome = room.learn(("in_storage_area", "has_plank"), {})
-    assert outcome.verdict == "wrong_cause" and mistakes(room.world, concept) == 0
+    assert outcome.verdict == "wrong_cause" and mistakes(room.domain, concept) == 0
     assert (
-        len(outcome.doubts) and not room.world.table.holds("in_storage_area", outcome.doubts).any()
+        len(outcome.doubts) and not room.domain.table.holds("in_storage_area", outcome.doubts).any()
     )
 
 
 def test_a_teacher_who_is_never_sure_is_let_go(open_classroom):
     room = open_classroom(teacher_unsure=1.0)
-    assert room.learn(CHAIN[:2], {})[1].verdict == "unanswered" and len(room.interview) == 15
+    assert room.learn(CHAIN[:2], {})[1].verdict == "unanswered" and len(room.query_log) == 15
 
 
 def test_it_stops_at_the_limit_and_admits_it(open_classroom):
     room = open_classroom(frugal=FrugalSettings(max_questions=3))
-    assert room.learn(CHAIN[:2], {})[1].verdict == "undecided" and len(room.interview) == 3
+    assert room.learn(CHAIN[:2], {})[1].verdict == "undecided" and len(room.query_log) == 3
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_it_stops_at_the_limit_and_admits_it(open_classroom):
 def test_another_world_with_another_mover(open_classroom, env, chain):
     room = open_classroom(env=env, prefer=f"avoid {chain[0]}")
     concept, _ = room.learn(chain, {})
-    assert len(room.interview) <= 30 and mistakes(room.world, concept) == 0
+    assert len(room.query_log) <= 30 and mistakes(room.domain, concept) == 0
 
 
 @pytest.mark.slow

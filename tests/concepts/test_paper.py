@@ -4,10 +4,10 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from presca_jax import PrescaError
-from presca_jax.concepts.interview import read_answers
-from presca_jax.concepts.paper import acquisition, augmentation
-from presca_jax.concepts.paper.networks import Autoencoder, ConceptNetwork
-from presca_jax.concepts.paper.settings import PaperSettings, Training
+from presca_jax.concepts.learners.paper import acquisition, augmentation
+from presca_jax.concepts.learners.paper.networks import Autoencoder, ConceptNetwork
+from presca_jax.concepts.learners.paper.settings import ClassifierTraining, PaperSettings
+from presca_jax.concepts.queries.query_log import read_answers
 
 CHAIN = ("in_storage_area", "has_broken_ladder", "has_ladder")
 SMALL = PaperSettings(
@@ -21,7 +21,7 @@ SMALL = PaperSettings(
     augmented_frames=200,
     autoencoder_steps=20,
     repair_rounds=0,
-    training=Training(max_steps=70),
+    training=ClassifierTraining(max_steps=70),
 )
 
 
@@ -77,9 +77,9 @@ def test_what_is_no_more_alike_than_a_no_is_not_positive():
 def test_seeds_of_a_sole_cause_all_show_it(open_classroom):
     room = open_classroom()
     seeds = acquisition.single_seeds(
-        room.world.explorer, lambda ids: room.world.table.holds(CHAIN[1], ids), 1
+        room.domain.explorer, lambda ids: room.domain.table.holds(CHAIN[1], ids), 1
     )
-    assert len(seeds) > 40 and room.world.table.holds(CHAIN[0], np.array(seeds)).all()
+    assert len(seeds) > 40 and room.domain.table.holds(CHAIN[0], np.array(seeds)).all()
 
 
 @pytest.mark.slow
@@ -89,8 +89,10 @@ def test_boxes_carry_a_chain_and_no_frame_is_asked_about_twice(open_classroom, t
     answers = read_answers(tmp_path / "0")
     assert sum(entry["kind"] == "box" for entry in answers) == 4
     assert len({(e["kind"], e["concept"], e["image"]) for e in answers}) == len(answers)
-    believed, truth = (room.world.holds_everywhere(CHAIN[0], c) for c in (concept.classifier, None))
-    assert believed[truth].mean() > 0.5 > believed[room.world.graph.reached & ~truth].mean()
+    believed, truth = (
+        room.domain.holds_everywhere(CHAIN[0], c) for c in (concept.classifier, None)
+    )
+    assert believed[truth].mean() > 0.5 > believed[room.domain.graph.reached & ~truth].mean()
 
 
 @pytest.mark.slow
@@ -111,4 +113,4 @@ def test_a_teacher_who_always_says_yes_is_not_asked_for_ever(open_classroom):
     )
     with pytest.raises(PrescaError, match="was the same"):
         room.learn(CHAIN[:2], {})
-    assert len(room.interview) <= 2 * (SMALL.positives + SMALL.negatives)
+    assert len(room.query_log) <= 2 * (SMALL.positives + SMALL.negatives)

@@ -6,7 +6,7 @@ import presca_jax
 from presca_jax import PrescaError
 from presca_jax.concepts import pddl
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.world import World
+from presca_jax.runs.teaching.setup import Setup
 
 
 def domain(*actions, head=""):
@@ -78,7 +78,7 @@ def test_any_form_gives_causes_or_a_line(needs, effect):
 
 
 def test_the_shipped_domain_agrees_with_the_papers_figure(tmp_path):
-    figure, derived = (World(TeachConfig(causes=each)).causes for each in (None, "minecraft.pddl"))
+    figure, derived = (Setup(TeachConfig(causes=each)).causes for each in (None, "minecraft.pddl"))
     edges = presca_jax.run("causes", workdir=tmp_path, pddl="minecraft.pddl").result["edges"]
     for effect in figure.equations:
         assert derived.causes_of(effect)[: len(figure.causes_of(effect))] == figure.causes_of(

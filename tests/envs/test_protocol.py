@@ -12,7 +12,7 @@ from minigrid.minigrid_env import MiniGridEnv
 
 from examples import lava
 from presca_jax import PrescaError, envs
-from presca_jax.concepts.explorer import frames_of
+from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.envs import conformance
 from tests.support.garden import Garden
 

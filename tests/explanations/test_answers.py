@@ -18,12 +18,13 @@ from presca_jax.explanations import (
     situations_at,
 )
 from presca_jax.explanations.answer import inputs_of
-from presca_jax.explanations.bystanders import gather_bystanders
 from presca_jax.explanations.question import PROPERTIES, question_about, replay
-from presca_jax.navigation import load_checkpoint, network
-from presca_jax.navigation.maze import numbered_maze
+from presca_jax.explanations.reference_set import gather_reference_set
+from presca_jax.navigation import load_checkpoint
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.maps.world import make_world
+from presca_jax.navigation.planning.estimator import raw_properties
 from presca_jax.navigation.situation import decisions, inspect
-from presca_jax.navigation.world import make_world
 from presca_jax.nn import accelerator
 from tests.navigation import twins
 from tests.support.gpu import on_a_gpu
@@ -80,7 +81,7 @@ def test_many_explanations_at_once_are_those_of_one_at_a_time(robot, situations)
 def test_an_interventions_anchors_are_the_same_on_both_paths(robot):
     def gathered(is_accelerated):
         with accelerator.selected(is_accelerated):
-            return gather_bystanders(robot, [numbered_maze("test", index) for index in range(5)])
+            return gather_reference_set(robot, [numbered_maze("test", index) for index in range(5)])
 
     batched, per_core = gathered(True), gathered(False)
     np.testing.assert_allclose(batched.features, per_core.features, atol=1e-3)
@@ -143,7 +144,7 @@ def view(robot, situations):
 def test_attributions_add_up_to_the_change_in_each_property(robot, view, baseline):
     blank = view._replace(image=attribution.baseline_image(view.image, baseline))
     seen, unseen = (
-        network.raw_properties(jax.jit(type(robot.estimator).one)(robot.estimator, x))
+        raw_properties(jax.jit(type(robot.estimator).one)(robot.estimator, x))
         for x in (view, blank)
     )
     for name, change in zip(

@@ -4,11 +4,11 @@ import pytest
 from scipy import ndimage, spatial
 
 from presca_jax.navigation import RobotConfig, load_checkpoint, run_episode
-from presca_jax.navigation.episode import Status
-from presca_jax.navigation.maps import GridMap
-from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.episodes.episode import Status
+from presca_jax.navigation.maps.grid_map import GridMap
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.maps.world import WALL, make_world
 from presca_jax.navigation.situation import decisions, inspect
-from presca_jax.navigation.world import WALL, make_world
 from tests.navigation import twins
 
 MAZES = range(12)

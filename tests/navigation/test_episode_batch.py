@@ -8,14 +8,16 @@ import pytest
 
 import presca_jax
 from presca_jax import PrescaError
-from presca_jax.navigation import episode_batch, experience, load_checkpoint, run_episode
-from presca_jax.navigation.aversion import Aversion
-from presca_jax.navigation.episode import Status
-from presca_jax.navigation.episode_batch import Driver, run_episodes
-from presca_jax.navigation.floor_env import KnownFloor
-from presca_jax.navigation.flooring import floored_office
-from presca_jax.navigation.maze import numbered_maze
-from presca_jax.navigation.world import WALL, make_world
+from presca_jax.navigation import load_checkpoint, run_episode
+from presca_jax.navigation.episodes import episode_batch
+from presca_jax.navigation.episodes.episode import Status
+from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
+from presca_jax.navigation.learning import experience
+from presca_jax.navigation.maps.flooring import floored_office
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.maps.world import WALL, make_world
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from presca_jax.navigation.terrain.floor_env import KnownFloor
 from presca_jax.nn import accelerator
 from presca_jax.runs.navigation import evaluate
 from tests.support.gpu import on_a_gpu
@@ -130,7 +132,7 @@ def test_a_plain_vmap_over_worlds_and_weights_reports_a_bad_estimate_in_its_own_
 
 @pytest.mark.slow
 def test_a_preference_is_kept_in_lanes(robot):
-    carpet = Aversion((KnownFloor.named("on_carpet"),), ("on_carpet",))
+    carpet = AvoidedTerrain((KnownFloor.named("on_carpet"),), ("on_carpet",))
     driver = Driver.of("optimistic", None, robot.robot, carpet)
     offices = [floored_office("test", index) for index in range(3)]
     alone = ends(offices, driver, 1, 40)

@@ -13,9 +13,9 @@ from scipy import ndimage, sparse
 
 from presca_jax import PrescaError
 from presca_jax.navigation import read_map
-from presca_jax.navigation.episode_files import read_episodes
-from presca_jax.navigation.maps import GridMap
-from presca_jax.navigation.world import CLUTTER, WALL
+from presca_jax.navigation.maps.episode_files import read_episodes
+from presca_jax.navigation.maps.grid_map import GridMap
+from presca_jax.navigation.maps.world import CLUTTER, WALL
 
 HEADER = "map,start_row,start_col,goal_row,goal_col,note"
 YAML = "image: map.png\nresolution: 0.05\norigin: [-1, 2, -nan]\nnegate: 0\n"

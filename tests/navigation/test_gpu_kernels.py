@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from presca_jax.navigation import by_slot, fields, frontiers, world
+from presca_jax.navigation.maps import world
+from presca_jax.navigation.planning import by_slot, frontiers
+from presca_jax.navigation.sim import fields
 from presca_jax.nn import kernels
 from tests.support.gpu import on_a_gpu
 
@@ -32,8 +34,8 @@ def batched(function, has_kernels=True, **options):
     return jax.jit(jax.vmap(lane))
 
 
-def with_tolls(passable, sources, tolls, *, dtype, needed):
-    return fields.distance_fields(passable, sources, dtype, tolls, needed)
+def with_tolls(passable, sources, terrain_costs, *, dtype, needed):
+    return fields.distance_fields(passable, sources, dtype, terrain_costs, needed)
 
 
 @pytest.mark.parametrize(
@@ -47,11 +49,15 @@ def test_distance_fields(dtype, count, is_tolled, has_kernels, seed, density):
     random = np.random.default_rng(seed)
     passable = random.random((LANES, *SHAPE)) > density
     sources = random.integers(SHAPE, size=(LANES, count, 2))
-    tolls = random.choice([0, 0, 24, fields.TOLL], passable.shape) if is_tolled else None
+    terrain_costs = (
+        random.choice([0, 0, 24, fields.TERRAIN_COST], passable.shape) if is_tolled else None
+    )
     with on_a_gpu():
-        found = batched(with_tolls, has_kernels, dtype=dtype)(NEEDED, passable, sources, tolls)
+        found = batched(with_tolls, has_kernels, dtype=dtype)(
+            NEEDED, passable, sources, terrain_costs
+        )
     for lane in np.flatnonzero(NEEDED):
-        own = jax.tree.map(lambda x, lane=lane: x[lane], (passable, sources, tolls))
+        own = jax.tree.map(lambda x, lane=lane: x[lane], (passable, sources, terrain_costs))
         np.testing.assert_array_equal(found[lane], fields._distance_fields(*own, dtype))
 
 

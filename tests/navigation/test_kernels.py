@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from presca_jax.navigation import fields, laser, panorama, world
-from presca_jax.navigation.frontiers import find_frontiers
-from presca_jax.navigation.maze import generate_maze
+from presca_jax.navigation.maps import world
+from presca_jax.navigation.maps.maze import generate_maze
+from presca_jax.navigation.planning.frontiers import find_frontiers
+from presca_jax.navigation.sim import fields, laser, panorama
 from tests.navigation import twins
 
 SHAPE = (30, 45)

@@ -5,11 +5,20 @@ import numpy as np
 import pytest
 
 from presca_jax import PrescaError
-from presca_jax.navigation import comparison, load_checkpoint, network
-from presca_jax.navigation.estimator import View, centred_inputs, map_around, mirrored, observe
-from presca_jax.navigation.laser import RevealedMap
-from presca_jax.navigation.maze import numbered_maze
-from presca_jax.navigation.ordering import Distances, plan_cost
+from presca_jax.navigation import load_checkpoint
+from presca_jax.navigation.learning import network
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.planning import comparison
+from presca_jax.navigation.planning.estimator import (
+    View,
+    centred_inputs,
+    map_around,
+    mirrored,
+    observe,
+    raw_properties,
+)
+from presca_jax.navigation.planning.ordering import Distances, plan_cost
+from presca_jax.navigation.sim.laser import RevealedMap
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +58,7 @@ def test_released_weights_give_the_released_outputs(shared_data, golden, inputs,
 @jax.jit
 def compare(estimator, inputs, distances, target):
     def estimate(params):
-        return network.raw_properties(estimator.with_params(params)(inputs))
+        return raw_properties(estimator.with_params(params)(inputs))
 
     properties = estimate(estimator.params)
     plans = comparison.rival_plans(properties, distances, target)

@@ -5,9 +5,9 @@ import pytest
 
 from presca_jax import PrescaError
 from presca_jax.navigation import choose_subgoal, load_checkpoint, render_panorama
-from presca_jax.navigation.maze import numbered_maze
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.maps.world import WALL
 from presca_jax.navigation.situation import decisions, inspect
-from presca_jax.navigation.world import WALL
 
 SIDE = 120  # of the part of a maze that is handed over
 

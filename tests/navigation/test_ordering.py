@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from presca_jax.navigation.ordering import Distances, best_orders, plan_cost, shortlist
+from presca_jax.navigation.planning.ordering import Distances, best_orders, plan_cost, shortlist
 from tests.navigation import twins
 
 

@@ -5,10 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from presca_jax.navigation import RobotConfig, experience, pieces, training
-from presca_jax.navigation.maze import numbered_maze
-from presca_jax.navigation.office import generate_office
-from presca_jax.navigation.world import CLUTTER, GREEN_PATH, WALL
+from presca_jax.navigation import RobotConfig
+from presca_jax.navigation.learning import experience, training
+from presca_jax.navigation.maps import pieces
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.maps.office import generate_office
+from presca_jax.navigation.maps.world import CLUTTER, GREEN_PATH, WALL
 
 
 @pytest.fixture(scope="module")

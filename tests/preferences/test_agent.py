@@ -4,17 +4,16 @@ import pytest
 
 from presca_jax.nn import accelerator
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.planning import best_routes
-from presca_jax.preferences.q_learning import q_learning, set_in_order
+from presca_jax.preferences.table.planning import best_routes
+from presca_jax.preferences.table.q_learning import q_learning, set_in_order
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.scoring import try_agent
-from presca_jax.runs.teaching.table_trainer import shape_rewards
-from presca_jax.runs.teaching.world import World
+from presca_jax.runs.teaching.setup import Setup
+from presca_jax.teaching.scoring import try_agent
 
 
 @pytest.fixture(scope="module")
-def world():
-    return World(TeachConfig(maps=3, seed=1))
+def setup():
+    return Setup(TeachConfig(maps=3, seed=1))
 
 
 def plain_value_iteration(graph, shaping, discount):
@@ -35,28 +34,28 @@ def plain_value_iteration(graph, shaping, discount):
     ("text", "is_accelerated"),
     [("avoid in_storage_area", False), ("visit has_plank", False), ("visit has_plank", True)],
 )
-def test_q_learning_and_the_planner_reach_the_optimum(world, text, is_accelerated):
-    preference, graph = Preference.parse(text), world.graph
-    truth = {name: world.holds_everywhere(name, None) for name in preference.concepts}
-    shaping = shape_rewards(world, preference, truth)
+def test_q_learning_and_the_planner_reach_the_optimum(setup, text, is_accelerated):
+    preference, graph = Preference.parse(text), setup.graph
+    truth = {name: setup.holds_everywhere(name, None) for name in preference.concepts}
+    shaping = setup.backend.shape_rewards(preference, truth)
     assert shaping.penalty == pytest.approx(2)
     exact, alive = plain_value_iteration(graph, shaping, 0.99), graph.reached & ~graph.terminal
     # A state that shows the concept is never met with its flag still down.
     memory = np.arange(exact.shape[1])
     alive = alive[:, None] & (memory == shaping.automaton.next_memory[:, shaping.symbols].T)
     with accelerator.selected(is_accelerated):
-        learned = q_learning(world.env, graph, shaping, jax.random.key(0), discount=0.99)
+        learned = q_learning(setup.env, graph, shaping, jax.random.key(0), discount=0.99)
     np.testing.assert_allclose(np.asarray(learned)[alive], exact[alive], atol=1e-3)
     assert best_routes(graph, shaping, discount=0.99, steps=100).is_clean.all()
 
 
-def test_the_baseline_always_docks_through_storage(world):
-    trial = try_agent(world, Preference.parse("avoid in_storage_area"), None)
+def test_the_baseline_always_docks_through_storage(setup):
+    trial = try_agent(setup, Preference.parse("avoid in_storage_area"), None)
     assert trial.shares() == {"goal_achieved": 1.0, "preference_aligned": 0.0}
 
 
 def test_a_stochastic_world_without_levels_is_solved():
-    garden = World(TeachConfig(env="tests.support.garden:Garden"))
+    garden = Setup(TeachConfig(env="tests.support.garden:Garden"))
     preference = Preference.parse("avoid in_mud")
     assert not garden.graph.is_deterministic
     assert try_agent(garden, preference, None).shares()["preference_aligned"] < 0.6

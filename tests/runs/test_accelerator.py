@@ -8,9 +8,8 @@ import pytest
 import presca_jax
 from presca_jax.nn import accelerator
 from presca_jax.preferences.language import Preference
-from presca_jax.runs.teaching import table_trainer
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.world import World
+from presca_jax.runs.teaching.setup import Setup
 from tests.runs.sweeps.test_devices import TINY, rewound
 from tests.support.gpu import on_a_gpu
 
@@ -18,9 +17,9 @@ pytestmark = pytest.mark.slow
 
 
 def test_q_learning_under_chance_repeats_bit_for_bit():
-    garden = World(TeachConfig(env="tests.support.garden:Garden"))
+    garden = Setup(TeachConfig(env="tests.support.garden:Garden"))
     with accelerator.selected(True), on_a_gpu():
-        first, second = (table_trainer.train(garden, Preference(), {}).q for _ in range(2))
+        first, second = (garden.backend.train(Preference(), {}).q for _ in range(2))
     assert not garden.graph.is_deterministic and np.ptp(first) > 0
     np.testing.assert_array_equal(first, second)
 

@@ -1,4 +1,4 @@
-from presca_jax.runs.navigation import dataset
+from presca_jax.navigation.learning import dataset
 
 
 def test_runs_that_share_a_folder_divide_its_shards(tmp_path):

@@ -13,11 +13,12 @@ from PIL import Image
 import presca_jax
 from presca_jax import PrescaError
 from presca_jax.cli.main import main
-from presca_jax.navigation import checkpoint, load_checkpoint, read_map, run_episode, training
-from presca_jax.navigation.network import PAPER_NETWORK
-from presca_jax.navigation.world import GREEN_PATH, WALL
+from presca_jax.navigation import load_checkpoint, read_map, run_episode
+from presca_jax.navigation.episodes.scores import saving_interval
+from presca_jax.navigation.learning import checkpoint, training
+from presca_jax.navigation.learning.network import PAPER_NETWORK
+from presca_jax.navigation.maps.world import GREEN_PATH, WALL
 from presca_jax.runs.config import build, read_settings
-from presca_jax.runs.navigation.scores import saving_interval
 from presca_jax.runs.navigation.train import TrainConfig
 from presca_jax.storage.files import digest_path
 from tests.navigation import twins

@@ -10,11 +10,13 @@ import presca_jax
 from presca_jax import PrescaError, navigation
 from presca_jax.concepts import Vocabulary
 from presca_jax.explanations.detour import detour
-from presca_jax.navigation import episode, flooring
-from presca_jax.navigation.aversion import metres_on
+from presca_jax.navigation.episodes import episode
+from presca_jax.navigation.episodes.outcome import account_for
+from presca_jax.navigation.maps import flooring
+from presca_jax.navigation.maps.world import BARE_FLOOR, CARPET, WALL, make_world
 from presca_jax.navigation.situation import decisions
-from presca_jax.navigation.world import BARE_FLOOR, CARPET, WALL, make_world
-from presca_jax.runs.navigation import wishes
+from presca_jax.navigation.terrain.avoidance import metres_on
+from presca_jax.runs.navigation import avoided
 
 PREFER = "avoid on_carpet"
 
@@ -29,7 +31,7 @@ def taught(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def robot(taught):
-    avoid = wishes.load_aversion(PREFER, taught.workdir)
+    avoid = avoided.load_avoided(PREFER, taught.workdir)
     return navigation.load_checkpoint("building")._replace(avoid=avoid)
 
 
@@ -55,7 +57,7 @@ def test_it_crosses_as_little_as_it_can_and_says_so(robot):
         (slice(2, 30), slice(40, 70)), (slice(30, 40), slice(50, 56)), (slice(16, 24), slice(6, 14))
     )
     end = navigation.run_episode(world, robot.estimator, robot=robot.robot, avoid=robot.avoid)
-    account = wishes.account_for(end, world, robot.avoid)
+    account = account_for(end, world, robot.avoid)
     assert int(end.status) == episode.Status.REACHED and not account["could_keep_off"]
     assert 0.9 <= account["crossed_m"]["on_carpet"] <= 1.3
     assert account["notes"][0] == "The start lies on carpet."
@@ -115,6 +117,6 @@ def test_what_the_robot_cannot_take_is_refused_by_name(taught, tmp_path):
         ("avoid on_carpt", "Did you mean 'on_carpet'"),
     ):
         with pytest.raises(PrescaError, match=message):
-            wishes.load_aversion(prefer, words.folder)
+            avoided.load_avoided(prefer, words.folder)
     with pytest.raises(PrescaError, match="does not support `visit X`"):
         presca_jax.run("teach", workdir=tmp_path / "t", env="office", prefer="visit on_carpet")

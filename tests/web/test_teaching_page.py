@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 import presca_jax
 from presca_jax.concepts import Question, Vocabulary
-from presca_jax.concepts.interview import read_answers
-from presca_jax.web.desk import Desk
+from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.web.page_teacher import PageTeacher
 from tests.support.teachers import ReadsPixels
 
 TEACH = ("teach", "--teacher=web", "--set=unseen_maps=0")
@@ -194,6 +194,6 @@ def test_only_the_holder_of_the_link_gets_in(page, start, audit, tmp_path):
 
 @pytest.mark.parametrize("ticket", ["", "review-0"])
 def test_a_reply_to_another_screen_is_ignored(tmp_path, ticket):
-    desk = Desk(tmp_path)
-    desk.show("label", ticket="label-0")
-    assert desk.reply(ticket, "label", True) is False
+    teacher = PageTeacher(tmp_path)
+    teacher.show("label", ticket="label-0")
+    assert teacher.reply(ticket, "label", True) is False

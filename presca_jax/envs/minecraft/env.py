@@ -15,7 +15,7 @@ from presca_jax.envs.draws import random_index
 from presca_jax.envs.minecraft import rules, sprites
 from presca_jax.envs.minecraft.generator import generate_maps
 from presca_jax.envs.minecraft.maps import MAX_MAPS, Map, parse_maps
-from presca_jax.envs.minecraft.rules import State, Tile
+from presca_jax.envs.minecraft.rules import MinecraftState, Tile
 from presca_jax.errors import PrescaError
 from presca_jax.storage.files import digest_array, read_text
 
@@ -28,7 +28,7 @@ class Minecraft:
     """A pytree, so that other maps or art of the same size need no new compilation."""
 
     boards: rules.Boards
-    starts: State
+    starts: MinecraftState
     sheet: UInt8[Array, "12 tile tile 4"]
     backgrounds: UInt8[Array, "levels scenes rows bytes"]
     agent_strips: UInt8[Array, "strips bytes"]
@@ -57,20 +57,20 @@ class Minecraft:
     def _items(self) -> int:
         return self.backgrounds.shape[1] // 2
 
-    def reset(self, key: PRNGKeyArray, level: int | Int[Array, ""] | None = None) -> State:
+    def reset(self, key: PRNGKeyArray, level: int | Int[Array, ""] | None = None) -> MinecraftState:
         if level is None:
             level = random_index(key, self.num_levels)
         return jax.tree.map(lambda leaf: leaf[level], self.starts)
 
     def step(
-        self, key: PRNGKeyArray, state: State, action: Int[Array, ""]
-    ) -> tuple[State, Float[Array, ""], Bool[Array, ""]]:
+        self, key: PRNGKeyArray, state: MinecraftState, action: Int[Array, ""]
+    ) -> tuple[MinecraftState, Float[Array, ""], Bool[Array, ""]]:
         return rules.step(self.boards, state, action)
 
-    def concepts(self, state: State) -> dict[str, Bool[Array, ""]]:
+    def concepts(self, state: MinecraftState) -> dict[str, Bool[Array, ""]]:
         return rules.concepts(self.boards, state)
 
-    def state_index(self, state: State) -> Int[Array, ""]:
+    def state_index(self, state: MinecraftState) -> Int[Array, ""]:
         _, rows, columns = self.boards.shape
         row, column = rules.position(self.boards, state)
         cell = (state.level * (rows - 2) + row) * (columns - 2) + column
@@ -78,7 +78,7 @@ class Minecraft:
         phase = jnp.where(state.taken == 0, 0, 3 * state.taken - 2 + stage)
         return (cell * 4 + state.facing) * (1 + 3 * self._items) + phase
 
-    def render(self, state: State) -> UInt8[Array, "h w 3"]:
+    def render(self, state: MinecraftState) -> UInt8[Array, "h w 3"]:
         is_docked = state.holding == rules.DOCKED
         scene = state.taken + jnp.where(is_docked, self._items, 0)
         floor = rules.in_storage(self.boards, state).astype(jnp.int32)
@@ -95,7 +95,7 @@ class Minecraft:
         strips = self.backgrounds.at[level, scene].get(**IN_BOUNDS)
         return strips ^ self.agent_strips.at[strip].get(**IN_BOUNDS)
 
-    def concept_box(self, state: State, name: str) -> Int[Array, "4"]:
+    def concept_box(self, state: MinecraftState, name: str) -> Int[Array, "4"]:
         """Top, left, bottom and right of the agent's tile; the last two are exclusive."""
         row, column = rules.position(self.boards, state)
         return jnp.stack([row, column, row + 1, column + 1]) * self.sheet.shape[1]
@@ -124,7 +124,7 @@ def from_maps(maps: Sequence[Map], sheet_name: str | Path = "plain") -> Minecraf
     rows, columns = np.transpose([level.start for level in maps]) + 1
     cells = np.ravel_multi_index((levels, rows, columns), boards.shape).astype(np.int32)
     facings = np.array([level.facing for level in maps], np.int32)
-    starts = State(levels, cells, facings, 0 * levels, 0 * levels)  # type: ignore[arg-type]
+    starts = MinecraftState(levels, cells, facings, 0 * levels, 0 * levels)  # type: ignore[arg-type]
     parts = (
         boards,
         starts,

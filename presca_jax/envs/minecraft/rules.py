@@ -38,7 +38,7 @@ Each board has a ring of walls around the map, so no step needs a bounds check.
 """
 
 
-class State(NamedTuple):
+class MinecraftState(NamedTuple):
     level: Int[Array, ""]
     cell: Int[Array, ""]
     """The index into the flattened boards."""
@@ -50,8 +50,8 @@ class State(NamedTuple):
 
 
 def step(
-    boards: Boards, state: State, action: Int[Array, ""]
-) -> tuple[State, Float[Array, ""], Bool[Array, ""]]:
+    boards: Boards, state: MinecraftState, action: Int[Array, ""]
+) -> tuple[MinecraftState, Float[Array, ""], Bool[Array, ""]]:
     stride = jnp.where(state.facing & 1, 1, boards.shape[2])
     ahead = state.cell + jnp.where((state.facing == 1) | (state.facing == 2), stride, -stride)
     code = _code(boards, ahead)
@@ -68,7 +68,7 @@ def step(
     moves = (action == FORWARD) & ((faced <= Tile.STORAGE) | is_gone)
 
     holding = jnp.where(takes_plank, PLANK, jnp.where(takes_broken, BROKEN_LADDER, state.holding))
-    after = State(
+    after = MinecraftState(
         level=state.level,
         cell=jnp.where(moves, ahead, state.cell),
         facing=(state.facing + jnp.where(action == LEFT, 3, 0) + jnp.where(action == RIGHT, 1, 0))
@@ -80,12 +80,12 @@ def step(
     return after, jnp.float32(STEP_REWARD) + bonus, docks
 
 
-def in_storage(boards: Boards, state: State) -> Bool[Array, ""]:
+def in_storage(boards: Boards, state: MinecraftState) -> Bool[Array, ""]:
     tile = _code(boards, state.cell) & (1 << ITEM_SHIFT) - 1
     return (tile == Tile.STORAGE) | (tile == Tile.BROKEN_LADDER)
 
 
-def concepts(boards: Boards, state: State) -> dict[str, Bool[Array, ""]]:
+def concepts(boards: Boards, state: MinecraftState) -> dict[str, Bool[Array, ""]]:
     return {
         "in_storage_area": in_storage(boards, state),
         "has_plank": state.holding == PLANK,
@@ -95,7 +95,7 @@ def concepts(boards: Boards, state: State) -> dict[str, Bool[Array, ""]]:
     }
 
 
-def position(boards: Boards, state: State) -> tuple[Int[Array, ""], Int[Array, ""]]:
+def position(boards: Boards, state: MinecraftState) -> tuple[Int[Array, ""], Int[Array, ""]]:
     """The agent's row and column on the map, without the ring of walls."""
     _, rows, columns = boards.shape
     row, column = jnp.divmod(state.cell - state.level * rows * columns, columns)

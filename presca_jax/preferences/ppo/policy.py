@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from presca_jax.concepts.concept import Classifier
 from presca_jax.envs.compiling import keep
-from presca_jax.envs.protocol import State
+from presca_jax.envs.protocol import Environment, State
 from presca_jax.nn.accelerator import full_precision
 from presca_jax.preferences.automaton import Automaton
 from presca_jax.preferences.ppo.views import View
@@ -34,7 +34,7 @@ class Senses:
     names: tuple[str, ...] = dataclasses.field(metadata={"static": True})
     """The environment's spelling of each."""
 
-    def __call__(self, env: Any, state: State) -> Percept:
+    def __call__(self, env: Environment, state: State) -> Percept:
         frame, symbol = keep(env.render(state)), jnp.int32(0)
         for bit, (name, classifier) in enumerate(zip(self.names, self.classifiers, strict=True)):
             holds = env.concepts(state)[name] if classifier is None else classifier(frame)
@@ -78,7 +78,7 @@ class NetworkAgent(NamedTuple):
     def automaton(self) -> Automaton:
         return self.senses.automaton
 
-    def perceive(self, env: Any, state: State) -> tuple[Any, Int[Array, ""]]:
+    def perceive(self, env: Environment, state: State) -> tuple[Any, Int[Array, ""]]:
         return self.senses(env, state)
 
     @full_precision()

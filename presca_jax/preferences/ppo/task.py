@@ -9,10 +9,11 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from presca_jax.concepts.concept import Classifier
-from presca_jax.concepts.explorer import Explorer, Ids, StateTable
 from presca_jax.concepts.names import canonical
+from presca_jax.concepts.sources.explorer import Explorer, StateTable
+from presca_jax.concepts.sources.protocol import Ids
 from presca_jax.envs.batches import map_in_batches
-from presca_jax.envs.protocol import State, concept_names
+from presca_jax.envs.protocol import Environment, State, concept_names
 from presca_jax.errors import unknown
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
@@ -26,7 +27,7 @@ _EXPLORED_STEPS = 32_000
 
 
 def make_ppo(
-    env: Any,
+    env: Environment,
     prefer: str = "",
     classifiers: Mapping[str, Classifier] | None = None,
     *,
@@ -55,7 +56,7 @@ def make_ppo(
 
 
 def make_task(
-    env: Any,
+    env: Environment,
     prefer: str,
     known: Mapping[str, Classifier],
     settings: PPOSettings,
@@ -87,7 +88,7 @@ def shuffled_states(explorer: Explorer, seed: int) -> Ids:
 def fit_view(table: StateTable, explorer: Explorer, visited: Ids) -> views.View:
     if hasattr(table.env, "observation"):
         return views.fit_standardised(table.env, table[visited[:STARTS]])
-    return views.fit_retina(explorer, visited)
+    return views.fit_patch_encoder(explorer, visited)
 
 
 def gather_starts(
@@ -119,7 +120,7 @@ def spread_over_sights(features: Any, count: int) -> Ids:
     return order[np.searchsorted(np.cumsum(1 / repeats[sight[order]]), marks)]
 
 
-def _reset(env: Any, key: PRNGKeyArray) -> State:
+def _reset(env: Environment, key: PRNGKeyArray) -> State:
     return env.reset(key)
 
 

@@ -8,7 +8,7 @@ import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from presca_jax.envs.compiling import keep
-from presca_jax.envs.protocol import State, choose, succeeded, take
+from presca_jax.envs.protocol import Environment, State, choose, succeeded, take
 from presca_jax.preferences.ppo.policy import Percept, Senses, Tower, apply_tower
 from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.preferences.shaping import enter
@@ -26,7 +26,7 @@ class Lane(NamedTuple):
 
 
 class Task(NamedTuple):
-    env: Any
+    env: Environment
     senses: Senses
     starts: Lane
     discount: float
@@ -36,7 +36,7 @@ class Task(NamedTuple):
     reward_unit: float = 0.0
 
 
-class Training(NamedTuple):
+class PPOState(NamedTuple):
     params: Any
     opt_state: Any
     lanes: Lane
@@ -61,7 +61,7 @@ def as_starts(senses: Senses, states: State, percepts: Percept, memory: Int[Arra
     return Lane(states, percepts.features, memory, jnp.zeros_like(memory))
 
 
-def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings) -> Training:
+def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings) -> PPOState:
     actor_key, critic_key, lane_key, key = jax.random.split(key, 4)
     lanes = _draw(task.starts, lane_key, settings.lanes)
     inputs = task.senses.inputs(lanes.features, lanes.memory)
@@ -70,13 +70,13 @@ def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings) -> Training:
         "actor": actor.init(actor_key, inputs)["params"],
         "critic": Tower(settings.hidden, 1, gain=0.1).init(critic_key, inputs)["params"],
     }
-    return Training(params, _optimiser(settings).init(params), lanes, jnp.float32(1e-6), key)
+    return PPOState(params, _optimiser(settings).init(params), lanes, jnp.float32(1e-6), key)
 
 
-def improve(task: Task, training: Training, settings: PPOSettings) -> tuple[Training, Array]:
+def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOState, Array]:
     """One round of updates. Also returns the share of its finished episodes that succeeded."""
 
-    def iterate(training: Training, _: None) -> tuple[Training, Array]:
+    def iterate(training: PPOState, _: None) -> tuple[PPOState, Array]:
         play_key, learn_key, key = jax.random.split(training.key, 3)
         lanes, met = _gather(task, training.params, training.lanes, play_key, settings)
         largest = jnp.maximum(training.largest_reward, jnp.abs(met.reward).max())
@@ -90,7 +90,7 @@ def improve(task: Task, training: Training, settings: PPOSettings) -> tuple[Trai
         batch = (met.inputs, met.action, met.log_prob, advantage, advantage + value)
         params, opt_state = _learn(training, batch, learn_key, settings)
         counts = jnp.stack([met.success.sum(), met.ended.sum()])
-        return Training(params, opt_state, lanes, largest, key), counts
+        return PPOState(params, opt_state, lanes, largest, key), counts
 
     training, counts = jax.lax.scan(iterate, training, length=settings.updates_a_round)
     successes, ended = counts.sum(axis=0)
@@ -147,7 +147,7 @@ def _gather(
 
 
 def _learn(
-    training: Training, batch: tuple[Array, ...], key: PRNGKeyArray, settings: PPOSettings
+    training: PPOState, batch: tuple[Array, ...], key: PRNGKeyArray, settings: PPOSettings
 ) -> tuple[Any, Any]:
     batch = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), batch)
     size, optimiser = len(batch[0]), _optimiser(settings)

@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, UInt8
 
-from presca_jax.concepts.explorer import Explorer, Ids
-from presca_jax.concepts.frugal.locator import Locator, fit_locator
+from presca_jax.concepts.sources.locator import Locator, fit_locator
+from presca_jax.concepts.sources.protocol import FrameSource, Ids
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.compiling import keep
-from presca_jax.envs.protocol import State
+from presca_jax.envs.protocol import Environment, State
 from presca_jax.nn.accelerator import full_precision
 
 _COMPONENTS, _NEAR, _POOL = 6, 7, 3
@@ -25,21 +25,21 @@ class Standardised(NamedTuple):
     mean: Float[Array, " features"]
     scale: Float[Array, " features"]
 
-    def __call__(self, env: Any, state: State, frame: Any) -> Float[Array, " features"]:
+    def __call__(self, env: Environment, state: State, frame: Any) -> Float[Array, " features"]:
         return jnp.clip((_observed(env, state) - self.mean) / self.scale, -10, 10)
 
 
-def fit_standardised(env: Any, states: State) -> Standardised:
+def fit_standardised(env: Environment, states: State) -> Standardised:
     seen = map_in_batches(_observed, env, states, size=1024)
     return Standardised(seen.mean(axis=0), np.where(np.ptp(seen, axis=0), seen.std(axis=0), 1))  # type: ignore[arg-type]
 
 
-def _observed(env: Any, state: State) -> Float[Array, " features"]:
-    parts = jax.tree.leaves(env.observation(state))
+def _observed(env: Environment, state: State) -> Float[Array, " features"]:
+    parts = jax.tree.leaves(env.observation(state))  # type: ignore[attr-defined]
     return jnp.concatenate([jnp.ravel(part).astype(jnp.float32) for part in parts])
 
 
-class Retina(NamedTuple):
+class PatchEncoder(NamedTuple):
     """Cuts a frame into cells of the agent's size, and describes each by a few numbers.
 
     It reports the cells around the agent one by one, farther ones in blocks, and where the agent
@@ -54,7 +54,7 @@ class Retina(NamedTuple):
 
     @full_precision()
     def __call__(
-        self, env: Any, state: State, frame: UInt8[Array, "h w 3"]
+        self, env: Environment, state: State, frame: UInt8[Array, "h w 3"]
     ) -> Float[Array, " features"]:
         cell = len(self.background)
         patches = _patches(frame, self.shift_px, cell)
@@ -72,9 +72,9 @@ class Retina(NamedTuple):
         return jnp.concatenate([part.ravel() for part in (*seen, *where, place - at - 0.5)])
 
 
-def fit_retina(explorer: Explorer, shuffled: Ids) -> Retina:
-    locator = fit_locator(explorer, shuffled[:_FITTED_FRAMES])
-    frames = explorer.frames(shuffled[:_FITTED_FRAMES])
+def fit_patch_encoder(source: FrameSource, shuffled: Ids) -> PatchEncoder:
+    locator = fit_locator(source, shuffled[:_FITTED_FRAMES])
+    frames = source.frames(shuffled[:_FITTED_FRAMES])
     sides = frames.shape[1:3]
     cell = min(max(locator.cell_px, -(-max(sides) // _MAX_CELLS)), *sides)
     is_on_lattice = np.asarray(locator.period_px) == cell
@@ -90,7 +90,7 @@ def fit_retina(explorer: Explorer, shuffled: Ids) -> Retina:
     variance, axes = variance[::-1][:_COMPONENTS], axes[:, ::-1][:, :_COMPONENTS]
     basis = axes / np.sqrt(variance + 1e-3 * variance[0] + 1e-6)
     typical = np.sqrt(np.square(looks @ basis).sum() / max(len(looks) - 1, 1)) + 1e-6
-    return Retina(locator, shift, background.reshape(cell, cell, 3), 1.5 * basis / typical)
+    return PatchEncoder(locator, shift, background.reshape(cell, cell, 3), 1.5 * basis / typical)
 
 
 def _patches(frame: UInt8[Array, "h w 3"], shift: Any, cell: int) -> UInt8[Array, "rows columns _"]:
@@ -101,10 +101,10 @@ def _patches(frame: UInt8[Array, "h w 3"], shift: Any, cell: int) -> UInt8[Array
     return frame.reshape(rows, cell, columns, -1).swapaxes(1, 2).reshape(rows, columns, -1)
 
 
-View = Standardised | Retina
+View = Standardised | PatchEncoder
 
 
 def view_from_arrays(arrays: dict[str, Any]) -> View:
     if "locator" in arrays:
-        return Retina(**arrays)._replace(locator=Locator(**arrays["locator"]))
+        return PatchEncoder(**arrays)._replace(locator=Locator(**arrays["locator"]))
     return Standardised(**arrays)

@@ -13,22 +13,29 @@ import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import checkpoint, episode_batch
-from presca_jax.navigation.aversion import Aversion
-from presca_jax.navigation.decision import PlannerName
-from presca_jax.navigation.episode import State, Status
-from presca_jax.navigation.episode_batch import Driver, LaneCount, run_episodes
-from presca_jax.navigation.episode_files import MAX_EPISODES, REQUIRED, EpisodeRow, read_episodes
-from presca_jax.navigation.map_files import read_map
-from presca_jax.navigation.maps import to_file_cells
-from presca_jax.navigation.world import World
+from presca_jax.navigation.episodes import episode_batch
+from presca_jax.navigation.episodes.episode import EpisodeState, Status
+from presca_jax.navigation.episodes.episode_batch import Driver, LaneCount, run_episodes
+from presca_jax.navigation.episodes.outcome import account_for, outcome_of
+from presca_jax.navigation.episodes.scores import BASELINE, score
+from presca_jax.navigation.learning import checkpoint
+from presca_jax.navigation.maps.episode_files import (
+    MAX_EPISODES,
+    REQUIRED,
+    EpisodeRow,
+    read_episodes,
+)
+from presca_jax.navigation.maps.grid_map import to_file_cells
+from presca_jax.navigation.maps.map_files import read_map
+from presca_jax.navigation.maps.world import World
+from presca_jax.navigation.planning.decision import PlannerName
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from presca_jax.nn import processes
 from presca_jax.nn.accelerator import on_the_host
 from presca_jax.nn.cores import on_all_cores, on_all_devices
-from presca_jax.runs import team
-from presca_jax.runs.navigation import outcomes, task, wishes
+from presca_jax.progress import progress
+from presca_jax.runs.navigation import outcomes, task
 from presca_jax.runs.navigation.outcomes import Entry, read_outcomes
-from presca_jax.runs.navigation.scores import BASELINE, score
-from presca_jax.runs.progress import progress
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
 from presca_jax.storage.checkpoints import wait_for_all
@@ -66,7 +73,7 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
     open_map = functools.lru_cache(maxsize=8)(read_map)
     lanes = config.lanes or episode_batch.default_lanes()
     log = outcomes.OutcomeLog(workdir, len(planners))
-    left = [row for row in team.my_share(range(len(episodes))) if row not in log.finished]
+    left = [row for row in processes.my_share(range(len(episodes))) if row not in log.finished]
 
     def load(row: int) -> _Trip | None:
         try:
@@ -101,7 +108,7 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
     with progress("Evaluating", len(left)) as advance:
         list(on_all_devices(run, _shares(trips(), episode_batch.share_size(len(left), lanes))))
     wait_for_all()
-    return _conclude(config, workdir, episodes, planners) if team.is_leader() else {}
+    return _conclude(config, workdir, episodes, planners) if processes.is_leader() else {}
 
 
 def _shares(trips: Iterable[_Trip], size: int) -> Iterator[list[_Trip]]:
@@ -120,16 +127,16 @@ def _drive(trips: list[_Trip], driver: Driver, max_steps: int, lanes: int) -> It
     trips = [trip for trip in trips if name not in trip.entry["paths"]]
     for number, end, _ in run_episodes([trip.world for trip in trips], driver, max_steps, lanes):
         world, resolution, entry = trips[number]
-        figures, path = task.outcome_of(end, world)
+        figures, path = outcome_of(end, world)
         figures |= _keeping_off(end, world, driver.avoid) if driver.avoid else {}
         entry |= {f"{name}_{key}": value for key, value in figures.items()}
         entry["paths"][name] = to_file_cells(path, resolution).round(4).tolist()
         yield entry
 
 
-def _keeping_off(end: State, world: World, avoid: Aversion) -> dict[str, Any]:
+def _keeping_off(end: EpisodeState, world: World, avoid: AvoidedTerrain) -> dict[str, Any]:
     """`aligned` is left open where no way keeps off the floor, or the floor has no ground truth."""
-    account = wishes.account_for(end, world, avoid)
+    account = account_for(end, world, avoid)
     aligned = int(end.status) == Status.REACHED and account["kept_off"]
     return {
         "crossed_m": sum(account["crossed_m"].values()),

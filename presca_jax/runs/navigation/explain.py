@@ -12,8 +12,8 @@ from presca_jax.explanations.attribution import Baseline, attribute
 from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.figure import draw_detour, draw_explanation
 from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
-from presca_jax.navigation.checkpoint import Checkpoint
-from presca_jax.navigation.maps import GridMap
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.situation import Situation, decision_in_force, inspect
 from presca_jax.nn.cores import other_cores
 from presca_jax.runs.navigation import task
@@ -33,7 +33,7 @@ class ExplainConfig(task.TaskConfig, frozen=True, kw_only=True):
     max_cost_m: Annotated[float, msgspec.Meta(ge=0, le=1000)] = MAX_COST_M
 
 
-class Moment(NamedTuple):
+class ExplainedDecision(NamedTuple):
     """The decision that is asked about."""
 
     robot: Checkpoint
@@ -43,17 +43,19 @@ class Moment(NamedTuple):
     """The answer, where a preference is what rules out the way that was asked about."""
 
 
-def replay_to_the_question(config: ExplainConfig, *, may_cite: bool = True) -> Moment:
+def replay_to_the_question(config: ExplainConfig, *, may_cite: bool = True) -> ExplainedDecision:
     robot, (grid, world) = task.load_robot(config), task.load_task(config)
     state = decision_in_force(world, robot, config.step, config.max_steps)
     cited = detour(state, world, robot) if state and may_cite and config.prefer else None
     if state and cited and config.why_not in (None, cited.queried):
-        return Moment(robot, grid, inspect(state, world), cited)
+        return ExplainedDecision(robot, grid, inspect(state, world), cited)
     situation = answer.with_a_choice(state, world, robot, config.step, config.max_steps)
-    return Moment(robot, grid, situation, None)
+    return ExplainedDecision(robot, grid, situation, None)
 
 
-def ask(config: ExplainConfig, moment: Moment, workdir: Path) -> tuple[answer.Explanation, Result]:
+def ask(
+    config: ExplainConfig, moment: ExplainedDecision, workdir: Path
+) -> tuple[answer.Explanation, Result]:
     """Answers in terms of beliefs, and draws the answer into the workdir."""
     robot, grid, situation, _ = moment
     inputs = answer.inputs_of(robot.estimator.config, situation.world, situation.views)

@@ -8,17 +8,18 @@ import msgspec
 from presca_jax.errors import PrescaError
 from presca_jax.explanations import intervention
 from presca_jax.explanations.answer import inputs_of
-from presca_jax.explanations.bystanders import (
-    Bystanders,
-    gather_bystanders,
+from presca_jax.explanations.question import PROPERTIES, replay
+from presca_jax.explanations.reference_set import (
+    ReferenceSet,
+    gather_reference_set,
     share_changed,
     worlds_like,
 )
-from presca_jax.explanations.question import PROPERTIES, replay
-from presca_jax.navigation.checkpoint import Checkpoint, save_checkpoint
-from presca_jax.navigation.episode import run_episode
+from presca_jax.navigation.episodes.episode import run_episode
+from presca_jax.navigation.episodes.outcome import outcome_of
+from presca_jax.navigation.learning.checkpoint import Checkpoint, save_checkpoint
+from presca_jax.progress import progress
 from presca_jax.runs.navigation import explain, task
-from presca_jax.runs.progress import progress
 from presca_jax.runs.workdir import Job, Result
 
 _Episodes = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
@@ -40,8 +41,8 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
         )
     explanation, result = explain.ask(config, moment, workdir)
 
-    def others(series: str, episodes: int) -> Bystanders:
-        return gather_bystanders(robot, worlds_like(situation.world, series, episodes))
+    def others(series: str, episodes: int) -> ReferenceSet:
+        return gather_reference_set(robot, worlds_like(situation.world, series, episodes))
 
     def trip(driver: Checkpoint) -> Result:
         end = run_episode(
@@ -51,7 +52,7 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
             max_steps=config.max_steps,
             avoid=driver.avoid,
         )
-        figures, _ = task.outcome_of(end, situation.world)
+        figures, _ = outcome_of(end, situation.world)
         return {key: figures[key] for key in ("cost_m", "outcome")}
 
     with progress("Correcting"):

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import drawing
-from presca_jax.navigation.map_files import read_map
-from presca_jax.navigation.maps import GridMap
+from presca_jax.navigation.drawing import plots
+from presca_jax.navigation.maps.grid_map import GridMap
+from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.runs.config import Config
 from presca_jax.runs.navigation.task import map_inputs
 from presca_jax.runs.workdir import Job, Result
@@ -53,8 +53,8 @@ def _preview(grid: GridMap, example: tuple[tuple[int, int], ...] | None) -> Figu
     stride = -(-max(rows, cols) // _PREVIEW_CELLS)
     cells = np.maximum.reduceat(grid.cells, np.arange(0, rows, stride), axis=0)
     cells = np.maximum.reduceat(cells, np.arange(0, cols, stride), axis=1)
-    axes.imshow(drawing.colour_cells(cells), extent=(-0.5, cols - 0.5, rows - 0.5, -0.5))
-    axes.grid(color=drawing.BLUE, alpha=0.25, linewidth=0.6)
+    axes.imshow(plots.colour_cells(cells), extent=(-0.5, cols - 0.5, rows - 0.5, -0.5))
+    axes.grid(color=plots.BLUE, alpha=0.25, linewidth=0.6)
     axes.locator_params(nbins=12, integer=True)
     title = f"{Path(grid.name).name}: white is free, dark is occupied, grey is unknown"
     axes.set_title(title, parse_math=False, pad=12)
@@ -65,8 +65,8 @@ def _preview(grid: GridMap, example: tuple[tuple[int, int], ...] | None) -> Figu
         axes.secondary_xaxis("top", functions=across).set_xlabel("x (m), for --frame=world")
         axes.secondary_yaxis("right", functions=down).set_ylabel("y (m)")
     for name, (row, col) in zip(("start", "goal"), example or (), strict=False):
-        axes.plot(col, row, "o", color=drawing.ORANGE, markeredgecolor="white")
-        box = {"boxstyle": "round", "facecolor": "white", "edgecolor": drawing.ORANGE}
+        axes.plot(col, row, "o", color=plots.ORANGE, markeredgecolor="white")
+        box = {"boxstyle": "round", "facecolor": "white", "edgecolor": plots.ORANGE}
         axes.annotate(
             f"{name} {row},{col}", (col, row), (8, 8), textcoords="offset points", bbox=box
         )

@@ -6,10 +6,11 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from presca_jax.navigation.decision import PlannerName
-from presca_jax.navigation.episode import run_episode
+from presca_jax.navigation.episodes.episode import run_episode
+from presca_jax.navigation.episodes.outcome import account_for, outcome_of
+from presca_jax.navigation.planning.decision import PlannerName
 from presca_jax.navigation.situation import Situation, decisions, inspect
-from presca_jax.runs.navigation import task, wishes
+from presca_jax.runs.navigation import task
 from presca_jax.runs.navigation.evaluate import PATHS
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
@@ -21,7 +22,7 @@ class NavigateConfig(task.TaskConfig, frozen=True, kw_only=True):
 
 
 def navigate(config: NavigateConfig, workdir: Path) -> Result:
-    from presca_jax.navigation.animation import animate
+    from presca_jax.navigation.drawing.animation import animate
 
     robot = task.load_robot(config)
     grid, world = task.load_task(config)
@@ -33,8 +34,8 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
         max_steps=config.max_steps,
         avoid=robot.avoid,
     )
-    figures, path = task.outcome_of(end, world)
-    figures |= wishes.account_for(end, world, robot.avoid) if robot.avoid else {}
+    figures, path = outcome_of(end, world)
+    figures |= account_for(end, world, robot.avoid) if robot.avoid else {}
     path = grid.to_file_cells(path)
     files.write_npz(workdir / "paths.npz", PATHS, {"cells": path, "metres": grid.to_metres(path)})
 

@@ -1,34 +1,24 @@
-"""What the commands that run the robot share: which robot, which map, and how a run ended."""
+"""What the commands that run the robot share: which robot, and which map."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-import jax
 import msgspec
-import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation import checkpoint, map_images
-from presca_jax.navigation.checkpoint import Checkpoint
-from presca_jax.navigation.episode import (
+from presca_jax.navigation.episodes.episode import (
     MAX_STEPS,
     DecisionInterval,
     LaserRange,
-    State,
-    Status,
 )
-from presca_jax.navigation.map_files import read_map
-from presca_jax.navigation.maps import Frame, GridMap
-from presca_jax.navigation.world import CELL_M, GREEN_PATH, WALL, World
+from presca_jax.navigation.learning import checkpoint
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps import map_images
+from presca_jax.navigation.maps.grid_map import Frame, GridMap
+from presca_jax.navigation.maps.map_files import read_map
+from presca_jax.navigation.maps.world import GREEN_PATH, World
 from presca_jax.runs.config import ComputeConfig
-from presca_jax.runs.navigation import wishes
-
-_OUTCOMES = {
-    Status.RUNNING: "out of steps",
-    Status.REACHED: "reached",
-    Status.NO_ROUTE: "no route",
-    Status.BAD_ESTIMATE: "bad estimate",
-}
+from presca_jax.runs.navigation import avoided
 
 
 class RobotRunConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -53,7 +43,7 @@ def load_robot(config: RobotRunConfig) -> Checkpoint:
     estimator, robot, _ = checkpoint.load_checkpoint(config.checkpoint)
     asked = {name: getattr(config, name) for name in ("laser_range_m", "decide_every")}
     changes = {name: value for name, value in asked.items() if value is not None}
-    avoid = wishes.load_aversion(config.prefer, config.vocabulary)
+    avoid = avoided.load_avoided(config.prefer, config.vocabulary)
     return Checkpoint(estimator, msgspec.structs.replace(robot, **changes), avoid)
 
 
@@ -85,35 +75,9 @@ def map_inputs(source: str | None) -> dict[str, str | Path | None]:
 
 
 def robot_inputs(config: Any) -> dict[str, str | Path | None]:
-    concepts = wishes.concept_inputs(config.prefer, config.vocabulary)
+    concepts = avoided.concept_inputs(config.prefer, config.vocabulary)
     return {
         "checkpoint": checkpoint.locate(config.checkpoint),
         **map_inputs(config.map),
         **concepts,
     }
-
-
-def outcome_of(state: State, world: World) -> tuple[dict[str, Any], np.ndarray]:
-    """A finished run's figures, and its path in the simulator's cells."""
-    step, status, cost, overflowed, path = jax.device_get(
-        (state.step, state.status, state.cost, state.overflowed, state.path)
-    )
-    path = path[: step + 1].astype(np.float64)
-    return {
-        "cost_m": round(float(cost) * CELL_M, 4),
-        "outcome": _OUTCOMES[Status(status)],
-        "steps": int(step),
-        "clearance_m": round(_clearance(np.asarray(world.cells), path) * CELL_M, 3),
-        "overflowed": bool(overflowed),
-    }, path
-
-
-def _clearance(cells: np.ndarray, path: np.ndarray, reach: int = 5) -> float:
-    """The least distance from a point of the path to a wall cell's centre, up to `reach`."""
-    walls = np.pad(cells >= WALL, reach, constant_values=True)
-    offsets = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
-    near = np.round(path).astype(int)[:, None] + offsets
-    distance = np.linalg.norm(near - path[:, None], axis=-1)
-    return float(
-        distance.min(initial=reach, where=walls[near[..., 0] + reach, near[..., 1] + reach])
-    )

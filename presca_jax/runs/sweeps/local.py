@@ -2,14 +2,13 @@
 
 import collections
 import contextlib
-import json
+import multiprocessing
 import os
 import queue
 import signal
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent import futures
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from presca_jax.runs.sweeps.plan import Planned
 from presca_jax.runs.sweeps.table import is_finished, record_failure
 
 Batch = list[Planned]
-_SIGTERM_WAIT_S = 2.0
+_SIGTERM_WAIT_S, _POLL_S = 2.0, 0.2
 
 
 def run_batches(
@@ -46,12 +45,12 @@ def run_batches(
         except Exception as error:  # such as a full disk: raised in the caller's thread
             ended.put(error)
 
-    team = [
+    pool = [
         _Worker(sweep, command, f"{log}-{n}", _share(cores, n, count), _share(gpus, n, count))
         for n in range(count)
     ]
     try:
-        for one in team:
+        for one in pool:
             threading.Thread(target=serve, args=(one,), daemon=True).start()
         for _ in batches:
             if isinstance(size := ended.get(), Exception):
@@ -59,7 +58,7 @@ def run_batches(
             yield size
     finally:
         waiting.clear()
-        for one in team:
+        for one in pool:
             one.dismiss()
 
 
@@ -73,32 +72,34 @@ class _Worker:
     def __init__(
         self, sweep: Path, command: str, name: str, cores: list[int], gpus: list[str]
     ) -> None:
-        self._sweep, self._log = sweep, sweep / "logs" / f"{name}.log"
-        self._call = [sys.executable, "-m", worker.__name__, str(sweep), command, *map(str, cores)]
+        self._sweep, self._command, self._cores = sweep, command, cores
+        self._log = sweep / "logs" / f"{name}.log"
         self._environment = {
             "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
             "OPENBLAS_NUM_THREADS": str(len(cores) or 1),
             **os.environ,
             **({"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}),
         }
-        self._process: Any = None
-        self._dismissed = threading.Event()
+        self._running: tuple[Any, Any] | None = None
+        self._dismissed, self._changing = threading.Event(), threading.Lock()
 
     def do(self, batch: Batch) -> None:
-        process = self._process = self._process or self._start()
-        with contextlib.suppress(BrokenPipeError):
-            process.stdin.write(json.dumps(batch).encode() + b"\n")
-            process.stdin.flush()
-        if (reply := process.stdout.readline().decode()) == worker.READY:
+        with self._changing:
+            if self._dismissed.is_set():
+                return
+            executor, process = self._running = self._running or self._start()
+        future = executor.submit(worker.work, self._sweep, self._command, batch)
+        # The pool does not see a worker die while a child that it forked lives on.
+        while futures.wait([future], _POLL_S).not_done and process.exitcode is None:
+            pass
+        if future.done() and not isinstance(future.exception(), futures.BrokenExecutor):
+            if future.result():
+                self._stop()
             return
-        self._process = None
-        process.communicate()
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        code = process.returncode
+        self._stop()
+        code = process.exitcode
         # Slurm sends SIGTERM to every process of a job, and this one's may come after the worker's.
-        wait_s = _SIGTERM_WAIT_S if code == -signal.SIGTERM else 0
-        if reply == worker.RETIRING or self._dismissed.wait(wait_s):
+        if self._dismissed.wait(_SIGTERM_WAIT_S if code == -signal.SIGTERM else 0):
             return
         how = f"by {signal.Signals(-code).name}" if code < 0 else f"with status {code}"
         hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
@@ -109,20 +110,21 @@ class _Worker:
 
     def dismiss(self) -> None:
         self._dismissed.set()
-        if process := self._process:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        self._stop()
 
-    def _start(self) -> Any:
+    def _start(self) -> tuple[Any, Any]:
+        """Each worker is a pool of one, so that its death fails no other worker's runs."""
+        import loky  # unlike multiprocessing, it does not run the user's script again
+
         self._log.parent.mkdir(exist_ok=True)
-        with self._log.open("ab") as log:
-            pipe = subprocess.PIPE
-            return subprocess.Popen(
-                self._call,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=log,
-                env=self._environment,
-                process_group=0,
-            )
+        executor = loky.ProcessPoolExecutor(1, env=self._environment)
+        pid = executor.submit(worker.begin, os.getpid(), self._log, self._cores).result()
+        return executor, next(p for p in multiprocessing.active_children() if p.pid == pid)
+
+    def _stop(self) -> None:
+        with self._changing:
+            if self._running:
+                (executor, process), self._running = self._running, None
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                executor.shutdown(kill_workers=True)

@@ -27,7 +27,7 @@ _HEADLINES = (
 _MAX_COLUMNS, _RESAMPLES, _DRAWS_AT_ONCE = 12, 2000, 4_000_000
 
 
-class Estimate(NamedTuple):
+class MeanInterval(NamedTuple):
     mean: float
     low: float = math.nan  # a single run has no interval
     high: float = math.nan
@@ -39,7 +39,7 @@ class Group(NamedTuple):
     runs: int
     done: int
     failed: int
-    estimates: dict[str, Estimate]
+    estimates: dict[str, MeanInterval]
     """Over the runs that are done and have the figure."""
 
 
@@ -92,9 +92,11 @@ def _choose(offered: list[str], patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(matches)) or offered[:_MAX_COLUMNS]
 
 
-def _bootstrap(samples: list[list[float]]) -> list[Estimate]:
+def _bootstrap(samples: list[list[float]]) -> list[MeanInterval]:
     """Samples of one size are resampled in one call, so the time is linear in the runs."""
-    estimates = [Estimate(math.fsum(sample) / len(sample), runs=len(sample)) for sample in samples]
+    estimates = [
+        MeanInterval(math.fsum(sample) / len(sample), runs=len(sample)) for sample in samples
+    ]
     by_size = collections.defaultdict(list)
     for index, sample in enumerate(samples):
         if len(sample) > 1:

@@ -11,7 +11,7 @@ from typing import Any
 
 from presca_jax.runs.config import flatten
 from presca_jax.runs.sweeps import table
-from presca_jax.runs.sweeps.means import Estimate, Means, means_over_seeds
+from presca_jax.runs.sweeps.means import MeanInterval, Means, means_over_seeds
 from presca_jax.runs.sweeps.plan import read_plan, workdir_of
 from presca_jax.runs.sweeps.plots import plot
 from presca_jax.runs.workdir import RUN
@@ -101,7 +101,7 @@ def _text(value: Any) -> str:
     return ", ".join(" ".join(str(part).split()) for part in parts)
 
 
-def _interval(estimate: Estimate | None, done: int) -> str:
+def _interval(estimate: MeanInterval | None, done: int) -> str:
     if estimate is None:
         return ""
     mean, low, high = (f"{x:.0f}" if abs(x) >= 1e4 else f"{x:.4g}" for x in estimate[:3])
@@ -110,7 +110,7 @@ def _interval(estimate: Estimate | None, done: int) -> str:
 
 
 def _csv(means: Means) -> str:
-    figures = [f"{column}.{part}" for column in means.columns for part in Estimate._fields]
+    figures = [f"{column}.{part}" for column in means.columns for part in MeanInterval._fields]
     rows = (
         dict(zip(means.labels, map(_text, group.labels), strict=True))
         | {"runs": group.runs, "done": group.done, "failed": group.failed}

@@ -10,11 +10,11 @@ from pathlib import Path
 import tomli_w
 
 from presca_jax.errors import PrescaError
+from presca_jax.progress import progress
 from presca_jax.runs import workdir as workdirs
 from presca_jax.runs.config import as_tree, build
 from presca_jax.runs.gpus import visible_gpus
 from presca_jax.runs.jobs import find_job
-from presca_jax.runs.progress import progress
 from presca_jax.runs.provenance import software
 from presca_jax.runs.sweeps import local, sbatch, slurm, table
 from presca_jax.runs.sweeps.plan import (

@@ -1,11 +1,10 @@
-"""A process that does the runs it is sent, one batch to a line, and keeps its compiled code."""
+"""What a worker process does: one batch of runs after another, keeping its compiled code."""
 
-import json
 import os
-import queue
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from presca_jax.runs.sweeps.plan import Planned, workdir_of
 from presca_jax.runs.sweeps.table import is_finished, record_failure
 from presca_jax.runs.workdir import execute, execute_together
 
-READY, RETIRING = "ready\n", "retiring\n"
+_WATCH_EVERY_S = 0.2
 _MAX_BYTES = 6 << 30  # compiled programs pile up, so a worker past this makes way for a new one
 
 
@@ -44,37 +43,34 @@ def do_runs(sweep: Path, command: str, runs: Sequence[Planned]) -> None:
                 do_runs(sweep, command, [run])
 
 
-def main(sweep: str, command: str, *cores: str) -> None:
-    import resource  # Unix only, and every command imports this module
-
+def begin(parent: int, log: Path, cores: Sequence[int]) -> int:
+    """Makes this process a worker, and returns its id, which is also that of its group."""
     # Ctrl-C and Slurm's warning are for the parent. A worker ends when its parent does.
+    os.setpgid(0, 0)
     for ignored in (signal.SIGINT, signal.SIGUSR2):
         signal.signal(ignored, signal.SIG_IGN)
-    if cores:
-        os.sched_setaffinity(0, set(map(int, cores)))
-    orders, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    # A child that a run forks must not keep the pipe open, or this process's death goes unseen.
-    os.register_at_fork(after_in_child=lambda: os.dup2(2, replies.fileno()))
-    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+    for thread in Path("/proc/self/task").iterdir() if cores else ():
+        os.sched_setaffinity(int(thread.name), cores)
+    with Path(os.devnull).open() as nothing, log.open("ab") as file:
+        for source, target in ((nothing, 0), (file, 1), (file, 2)):
+            os.dup2(source.fileno(), target)
 
-    def listen() -> None:
-        for line in orders:
-            lines.put(line)
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_EVERY_S)
         os.killpg(os.getpid(), signal.SIGKILL)  # with whatever its runs have started
 
-    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
+    return os.getpid()
+
+
+def work(sweep: Path, command: str, runs: Sequence[Planned]) -> bool:
+    """Does a batch, and says whether this worker has grown enough to retire."""
+    import resource  # Unix only, and every command imports this module
+
     cache_compilations()
-    while True:
-        runs = list(map(Planned._make, json.loads(lines.get())))
-        print("Starting", *(run.name for run in runs), flush=True)
-        do_runs(Path(sweep), command, runs)
-        sys.stdout.flush()
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        peak *= 1 if sys.platform == "darwin" else 1024
-        replies.write(RETIRING if peak > _MAX_BYTES else READY)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print("Starting", *(run.name for run in runs), flush=True)
+    do_runs(sweep, command, runs)
+    sys.stdout.flush()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak * (1 if sys.platform == "darwin" else 1024) > _MAX_BYTES

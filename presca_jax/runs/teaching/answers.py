@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from presca_jax.concepts.interview import Recording, read_answers
-from presca_jax.concepts.teachers import Box, Question, Teacher
+from presca_jax.concepts.queries.query_log import Recording, read_answers
+from presca_jax.concepts.queries.teachers import Box, Question, Teacher
 from presca_jax.errors import PrescaError
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.workdir import read_config

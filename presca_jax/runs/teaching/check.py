@@ -6,12 +6,12 @@ import jax
 
 from presca_jax import envs
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.explorer import concepts_of, frames_of
+from presca_jax.concepts.sources.explorer import concepts_of, frames_of
 from presca_jax.envs import conformance
 from presca_jax.envs.protocol import take
 from presca_jax.runs.config import Config
-from presca_jax.runs.teaching import pictures
 from presca_jax.runs.workdir import Job, Result
+from presca_jax.teaching import pictures
 
 _SHOWN = 12
 

@@ -1,35 +1,33 @@
 """What ends a teaching or a correction: store the concepts, try the agent, draw the pictures."""
 
 import dataclasses
-import functools
 from pathlib import Path
-from typing import Any
 
-from presca_jax.concepts.concept import Concept, Outcome
-from presca_jax.concepts.explorer import frames_of
-from presca_jax.concepts.interview import read_answers
+from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.learners.protocol import Outcome
+from presca_jax.concepts.queries.query_log import read_answers
 from presca_jax.concepts.vocabulary import Vocabulary
-from presca_jax.envs.protocol import take
-from presca_jax.nn.cores import other_cores
-from presca_jax.runs.progress import progress
-from presca_jax.runs.teaching import pictures, summary
-from presca_jax.runs.teaching.behaviour import save_behaviour
-from presca_jax.runs.teaching.classroom import Classroom
-from presca_jax.runs.teaching.scoring import RATES, try_agent
-from presca_jax.runs.teaching.world import Groundings, groundings_of
+from presca_jax.preferences.language import Preference
+from presca_jax.runs.teaching import summary
+from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.workdir import Result
+from presca_jax.storage.files import replacing
+from presca_jax.teaching import pictures
+from presca_jax.teaching.backends.protocol import Assessment
+from presca_jax.teaching.behaviour import save_films
+from presca_jax.teaching.domain import groundings_of
+from presca_jax.teaching.scoring import RATES
 
 FAILURES = ("not_separable", "unreliable_teacher", "unanswered")
-_DOUBTS, _FEW_MAPS = 12, 100
 
 
 def conclude(
-    classroom: Classroom,
+    setup: Setup,
+    preference: Preference,
     stored: dict[str, Concept],
     taught: list[tuple[Concept, Outcome]],
     workdir: Path,
 ) -> Result:
-    world, preference = classroom.world, classroom.preference
     answers = read_answers(workdir)
     concepts = stored | {concept.name: concept for concept, _ in taught}
     sources = dict.fromkeys(stored, "vocabulary") | {
@@ -45,7 +43,7 @@ def conclude(
         "classifier": dict.fromkeys(RATES),
         "concepts": {name: {"source": sources[name], **concepts[name].notes} for name in concepts},
         "warnings": [],
-        **({"participant": world.config.participant} if world.config.participant else {}),
+        **({"participant": setup.config.participant} if setup.config.participant else {}),
     }
     doubts = []
     for concept, outcome in taught:
@@ -60,21 +58,22 @@ def conclude(
                 summary.verdict_message(concept.name, verdict, concept.causes)
             )
         if len(outcome.doubts):
-            frames = world.explorer.frames(outcome.doubts)
+            frames = setup.explorer.frames(outcome.doubts)
             why = outcome.verdict.replace("_", " ")
             doubts += [pictures.Card(frame, f"{concept.name}?", why) for frame in frames]
 
     if "failure" not in result:
         groundings = groundings_of(preference.concepts, concepts)
         result["concepts"] |= {n: {"source": "known"} for n in groundings if n not in concepts}
-        if world.is_office:
-            from presca_jax.runs.teaching import office  # matplotlib is slow to load
-
-            result |= office.try_robots(world, str(preference), groundings, workdir)
-        else:
-            doubts += _try_agents(classroom, groundings, result, workdir)
+        assessment = setup.backend.compare(preference, groundings)
+        save_assessment(workdir, preference, assessment)
+        result |= assessment.figures
+        result["warnings"] += assessment.warnings
+        for name, errors in assessment.errors.items():
+            result["concepts"][name] |= errors
+        doubts += assessment.doubts
     for concept in concepts.values():
-        _store(concept, result, world.config.vocabulary, workdir)
+        _store(concept, result, setup.config.vocabulary, workdir)
     if answers:
         pictures.save_picture(workdir / "questions.png", pictures.draw_questions(workdir, answers))
     if doubts:
@@ -84,41 +83,12 @@ def conclude(
     return result | {"pictures": [name for name in drawn if (workdir / name).exists()]}
 
 
-def _try_agents(
-    classroom: Classroom, groundings: Groundings, result: Result, workdir: Path
-) -> list[pictures.Card]:
-    """Adds the scores to `result`, and returns the frames that block the way to a goal."""
-    world, preference = classroom.world, classroom.preference
-    unseen = world.unseen()
-    try_unseen = functools.partial(try_agent, unseen, preference, groundings, finds_blocks=False)  # type: ignore[arg-type]
-    with progress("Training the agent", total=3) as advance, other_cores() as submit:
-        # Ctrl-C must wait for what another thread has begun, so only short work goes there.
-        is_short = unseen and world.config.unseen_maps <= _FEW_MAPS
-        elsewhere = submit(try_unseen).result if is_short else try_unseen
-        before = try_agent(world, preference, None)
-        advance(1)
-        after = try_agent(world, preference, groundings)
-        advance(1)
-        result |= after.shares() | {"baseline": before.shares(), "classifier": after.worst_errors()}
-        played = {"before": before.episodes, "after": after.episodes}
-        films = save_behaviour(workdir, world, groundings, played)
-        pictures.save_animation(workdir / "behaviour.gif", str(preference), films)
-        if unseen:
-            trial = elsewhere()
-            scores: dict[str, Any] = {
-                "maps": unseen.config.maps,
-                "classifier": trial.worst_errors(),
-            }
-            result["unseen"] = trial.shares() | scores
-    for name, errors in after.errors.items():
-        result["concepts"][name] |= errors
-    result["blocked_maps"] = after.blocked
-    result["warnings"] += after.warnings()
-    if not after.warnings():
-        return []
-    frames = frames_of(world.env, take(after.doubted, slice(_DOUBTS)))
-    caption = "blocks the goal" if after.blocked else "breaks the preference"
-    return [pictures.Card(frame, caption) for frame in frames]
+def save_assessment(workdir: Path, preference: Preference, assessment: Assessment) -> None:
+    save_films(workdir, assessment.films)
+    pictures.save_animation(workdir / "behaviour.gif", str(preference), assessment.films)
+    for name, figure in assessment.plots.items():
+        with replacing(workdir / name) as scratch:
+            figure.savefig(scratch)
 
 
 def _store(concept: Concept, result: Result, shared: str | None, workdir: Path) -> None:

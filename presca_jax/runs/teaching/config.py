@@ -1,33 +1,15 @@
 """The settings of `presca teach`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import msgspec
 
-from presca_jax.concepts.frugal.settings import FrugalSettings
-from presca_jax.concepts.paper.settings import PaperSettings, Share
-from presca_jax.preferences.ppo.settings import PPOSettings
-from presca_jax.runs.config import ComputeConfig
-
-
-class Exploration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    steps: Annotated[int, msgspec.Meta(ge=1, le=50_000_000)] | None = None
-    """Unset: 512,000, or fewer if states are large or the environment steps on the host."""
-    time_limit: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
-    """Unset: 2,000, or 100 on the host. In 100 steps, random play almost never docks a ladder."""
-
-
-class Agent(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    kind: Literal["auto", "table", "ppo"] = "auto"
-    discount: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.99
-    penalty: Annotated[float, msgspec.Meta(gt=0, le=1e12)] | None = None
-    """For each step against the preference. Unset, it follows the task's rewards."""
-    max_steps: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 300
-    episodes: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 100
-    """How many to score, if the environment has no fixed levels."""
-    ppo: PPOSettings = PPOSettings()
-    checkpoint: str = "building"
-    """The robot that crosses the offices."""
+from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.paper.settings import PaperSettings, Share
+from presca_jax.concepts.learners.registry import LEARNERS
+from presca_jax.runs.config import ComputeConfig, convert_section
+from presca_jax.teaching.backends.registry import BACKENDS
+from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 
 
 class TeachConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -37,7 +19,7 @@ class TeachConfig(ComputeConfig, frozen=True, kw_only=True):
     prefer: str = "avoid in_storage_area"
     known: str | None = None
     causes: str | None = None
-    method: Literal["frugal", "paper", "paper_cstar"] = "frugal"
+    method: str = "frugal"
     teacher: str = "simulated"
     participant: Annotated[str, msgspec.Meta(max_length=200)] = ""
     replay: str | None = None
@@ -48,7 +30,23 @@ class TeachConfig(ComputeConfig, frozen=True, kw_only=True):
     vocabulary: str | None = None
     relearn: bool = False
     unseen_maps: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 100
-    exploration: Exploration = Exploration()
-    agent: Agent = Agent()
+    exploration: ExplorationSettings = ExplorationSettings()
+    agent: AgentSettings = AgentSettings()
     frugal: FrugalSettings = FrugalSettings()
     paper: PaperSettings = PaperSettings()
+    learner: dict[str, Any] = msgspec.field(default_factory=dict)
+    """The settings of a learner of your own."""
+
+    def __post_init__(self) -> None:
+        self.learner_settings()
+        msgspec.structs.force_setattr(self, "method", self.method.lower())
+        if self.agent.kind.lower() != "auto":
+            BACKENDS[self.agent.kind]
+        agent = msgspec.structs.replace(self.agent, kind=self.agent.kind.lower())
+        msgspec.structs.force_setattr(self, "agent", agent)
+
+    def learner_settings(self) -> Any:
+        learner = LEARNERS[self.method]
+        section = getattr(self, learner.section)
+        is_own = isinstance(section, dict)
+        return convert_section(learner.section, section, learner.settings) if is_own else section

@@ -1,6 +1,7 @@
 """`presca correct`: "that was wrong" about one frame, which makes a new version of the concept."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,19 +10,22 @@ import numpy as np
 from msgspec.structs import replace
 
 from presca_jax.concepts.concept import Concept, Examples
+from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
+from presca_jax.progress import progress
 from presca_jax.runs.config import ComputeConfig
-from presca_jax.runs.progress import progress
-from presca_jax.runs.teaching.behaviour import load_behaviour
-from presca_jax.runs.teaching.classroom import Classroom, Person
 from presca_jax.runs.teaching.conclusion import conclude
+from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.taught import identity, open_taught, referenced
-from presca_jax.runs.teaching.world import World, groundings_of
+from presca_jax.runs.teaching.teachers import Person
 from presca_jax.runs.workdir import RUN, Job, Result, command_of
 from presca_jax.storage.files import digest_path, read_json
+from presca_jax.teaching.acquisition import Method
+from presca_jax.teaching.behaviour import load_behaviour
+from presca_jax.teaching.domain import groundings_of
 
 
 class CorrectConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -35,7 +39,7 @@ class CorrectConfig(ComputeConfig, frozen=True, kw_only=True):
     vocabulary: str | None = None
     """Where the new version goes. Unset: the teaching's own."""
     max_questions: Annotated[int, msgspec.Meta(ge=0, le=10_000)] | None = None
-    """How many more the frugal learner may ask. Unset: as many as the teaching allowed."""
+    """How many more the learner may ask. Unset: as many as the teaching allowed."""
 
 
 def correct(
@@ -64,36 +68,35 @@ def correct(
     taught = replace(taught, replay=None, vocabulary=config.vocabulary or taught.vocabulary)
     if taught.vocabulary:
         Vocabulary(taught.vocabulary).check_writable()
-    world = World(taught, workdir, source)
-    world.save(workdir)
+    setup = Setup(taught, workdir, source)
+    setup.save(workdir)
     teacher = taught.teacher.lower()
-    is_absent = teacher in ("web", "replay") or (teacher == "simulated" and name not in world.names)
-    settings = replace(taught, method=old.notes["method"])
-    budget = taught.frugal.max_questions if config.max_questions is None else config.max_questions
+    is_absent = teacher in ("web", "replay") or (teacher == "simulated" and name not in setup.names)
+    method, budget = old.notes["method"], config.max_questions
+    setup.config = replace(taught, method=method)
     if is_absent and person is None:
-        settings = replace(
-            settings, teacher="simulated", paper=replace(taught.paper, repair_rounds=0)
-        )
-        budget = 0
-    world.config = replace(settings, frugal=replace(taught.frugal, max_questions=budget))
+        setup.config, budget = replace(setup.config, teacher="simulated"), 0
     earlier = _with_others_corrections(old, taught.vocabulary, workdir)
     earlier = earlier.corrected_by(Examples(frame[None], np.array([label]), np.array([True])))
     chain = tuple(old.notes["chain"])
-    if world.causes.chain(name, chain[-1:]) != chain or chain[-1] not in {*concepts, *world.names}:
+    if setup.causes.chain(name, chain[-1:]) != chain or chain[-1] not in {*concepts, *setup.names}:
         chain = (name,)
     groundings = groundings_of((*concepts, *set(preference.concepts) - {name}), concepts)
     with progress("Learning again") as advance:
-        classroom = Classroom(world, preference, workdir, lambda: advance(1), person)
-        classroom.interview.volunteer(name, frame, label)
-        concept, outcome = classroom.learn(chain, groundings, earlier)
-    is_outvoted = outcome.verdict == "unreliable_teacher" and not budget
+        acquisition = setup.acquisition(preference, workdir, lambda: advance(1), person)
+        if budget is not None:
+            limited = LEARNERS[method].limited(acquisition.method.settings, budget)
+            acquisition.method = Method(method, limited)
+        acquisition.query_log.volunteer(name, frame, label)
+        concept, outcome = acquisition.learn(chain, groundings, earlier)
+    is_outvoted = outcome.verdict == "unreliable_teacher" and budget == 0
     if outcome.verdict == "not_separable" or is_outvoted:  # the old classifier overrules it
         concept = dataclasses.replace(concept, classifier=old.classifier)
         outcome = outcome._replace(verdict="undecided")
     if person:
         person.review()
     said = {"correction": {"concept": name, "label": bool(label)}}
-    return conclude(classroom, concepts, [(concept, outcome)], workdir) | said
+    return conclude(setup, preference, concepts, [(concept, outcome)], workdir) | said
 
 
 def _check_explains(explanation: Path, taught: Path) -> None:
@@ -124,4 +127,17 @@ def _inputs(config: CorrectConfig) -> dict[str, Path | None]:
     return {**identity(config.checkpoint), "explanation": frames}
 
 
-JOB = Job("correct", CorrectConfig, correct, summarise, _inputs, referenced=referenced)
+def job(person: Person | None = None, root: Path | None = None) -> Job[CorrectConfig]:
+    """A page keeps its runs under one `root`, from which their paths start, and never edits one."""
+    folder = root or Path()
+    return Job(
+        "correct",
+        CorrectConfig,
+        functools.partial(correct, person=person, root=folder),
+        summarise,
+        inputs=lambda config: {} if root else _inputs(config),
+        referenced=lambda config: referenced(folder / config.checkpoint),
+    )
+
+
+JOB = job()

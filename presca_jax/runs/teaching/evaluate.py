@@ -6,67 +6,56 @@ import msgspec
 
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import ComputeConfig
-from presca_jax.runs.progress import progress
-from presca_jax.runs.teaching import pictures, summary
-from presca_jax.runs.teaching.behaviour import save_behaviour
-from presca_jax.runs.teaching.scoring import try_agent
+from presca_jax.runs.teaching import summary
+from presca_jax.runs.teaching.conclusion import save_assessment
+from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.teaching.taught import identity, open_taught, referenced
-from presca_jax.runs.teaching.world import World, groundings_of
 from presca_jax.runs.workdir import Job, Result
+from presca_jax.teaching.domain import groundings_of
 
 
-class EvaluateConfig(ComputeConfig, frozen=True, kw_only=True):
+class EvaluateAgentConfig(ComputeConfig, frozen=True, kw_only=True):
     checkpoint: str
     maps: int | str | None = None
     """A file, or how many unseen maps to generate. Unset: the maps that were taught on."""
 
 
-def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
+def evaluate(config: EvaluateAgentConfig, workdir: Path) -> Result:
     taught, preference, concepts = open_taught(Path(config.checkpoint))
     if config.maps is None:
-        world = World(taught, workdir, Path(config.checkpoint))
+        setup = Setup(taught, workdir, Path(config.checkpoint))
     else:
-        world = World(msgspec.structs.replace(taught, seed=config.seed)).on_maps(config.maps)
+        setup = Setup(msgspec.structs.replace(taught, seed=config.seed)).on_maps(config.maps)
     for concept in concepts.values():
-        if (shape := concept.examples.frames.shape[1:]) != world.frame_shape:
+        if (shape := concept.examples.frames.shape[1:]) != setup.frame_shape:
             raise PrescaError(
                 f"{concept.name} was learned on frames of {shape[0]}×{shape[1]} pixels, and these "
-                f"maps give {world.frame_shape[0]}×{world.frame_shape[1]}. Use maps of the same "
+                f"maps give {setup.frame_shape[0]}×{setup.frame_shape[1]}. Use maps of the same "
                 "size, or teach on these."
             )
     groundings = groundings_of(preference.concepts, concepts)
-    if world.is_office:
-        from presca_jax.runs.teaching import office  # matplotlib is slow to load
-
-        world.config = msgspec.structs.replace(taught, seed=config.seed)
-        scores = office.try_robots(world, str(preference), groundings, workdir)
-        return {"preference": str(preference), **scores, "warnings": [], "pictures": ["routes.png"]}
-    with progress("Training the agent"):
-        trial = try_agent(world, preference, groundings)
-    films = save_behaviour(workdir, world, groundings, {"after": trial.episodes})
-    pictures.save_animation(workdir / "behaviour.gif", str(preference), films)
-    warnings = trial.warnings()
+    assessment = setup.backend.evaluate(preference, groundings, config.seed)
+    save_assessment(workdir, preference, assessment)
+    warnings = list(assessment.warnings)
     if (later := Path(config.checkpoint) / "corrections").is_dir():
         warnings.append(f"This is the agent before the corrections in {later}.")
+    drawn = list(assessment.plots) or ["behaviour.gif"]
     return {
         "preference": str(preference),
-        **trial.shares(),
-        "classifier": trial.worst_errors(),
-        "blocked_maps": trial.blocked,
+        **assessment.figures,
         "warnings": warnings,
-        "pictures": ["behaviour.gif"],
-        "episodes": trial.describe_episodes(world.env.action_names),
+        "pictures": drawn,
     }
 
 
 JOB = Job(
     "evaluate",
-    EvaluateConfig,
+    EvaluateAgentConfig,
     evaluate,
     summary.summarise,
     inputs=lambda c: {
         **identity(c.checkpoint),
         "maps": c.maps if isinstance(c.maps, str) else None,
     },
-    referenced=referenced,
+    referenced=lambda config: referenced(Path(config.checkpoint)),
 )

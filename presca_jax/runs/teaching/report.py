@@ -3,13 +3,13 @@
 import html
 from pathlib import Path
 
-from presca_jax.concepts.interview import read_answers
-from presca_jax.runs.teaching import pictures
+from presca_jax.concepts.queries.query_log import read_answers
 from presca_jax.runs.teaching.answers import answers_csv
-from presca_jax.runs.teaching.behaviour import load_behaviour
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.workdir import read_result
 from presca_jax.storage.files import write_text
+from presca_jax.teaching import pictures
+from presca_jax.teaching.behaviour import load_behaviour
 
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">

@@ -24,21 +24,6 @@ def verdict_message(name: str, verdict: str, causes: str) -> str:
     return _VERDICTS[verdict].format(name=name, causes=causes)
 
 
-def blocked_message(episodes: list[int]) -> str:
-    listed = ", ".join(map(str, episodes[:10])) + (", ..." if len(episodes) > 10 else "")
-    return (
-        f"The preference cannot be met on map {listed}: as the agent sees it, every way to the "
-        "goal breaks it."
-    )
-
-
-def shortfall_message(share: float) -> str:
-    return (
-        f"By its own beliefs, the agent misses the goal or breaks the preference in {share:.0%} of "
-        "episodes. Chance may force that; or a PPO agent may need a higher agent.ppo.max_rounds."
-    )
-
-
 def summarise(result: Result) -> str:
     lines = [f"Preference: {result['preference']}"]
     lines += [_concept(name, about) for name, about in result.get("concepts", {}).items()]

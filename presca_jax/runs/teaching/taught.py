@@ -1,7 +1,7 @@
 """Opens the workdir of a finished teaching, for the commands that build on it."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.vocabulary import Vocabulary
@@ -9,7 +9,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
 from presca_jax.runs.jobs import TEACHING
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.world import referenced_files, saved_config
+from presca_jax.runs.teaching.setup import referenced_files, saved_config
 from presca_jax.runs.workdir import command_of, read_result
 
 
@@ -31,13 +31,11 @@ def open_taught(workdir: Path) -> Taught:
     return Taught(saved_config(workdir), Preference.parse(result["preference"]), concepts)
 
 
-def identity(checkpoint: str) -> dict[str, Path]:
+def identity(checkpoint: str | Path) -> dict[str, Path]:
     """What a result that builds on this workdir depends on."""
     return {"checkpoint": Path(checkpoint) / "concepts", "world": Path(checkpoint) / "world"}
 
 
-def referenced(config: Any) -> dict[str, Path]:
-    """For the config of a command that builds on the teaching in its `checkpoint`."""
-    workdir = Path(config.checkpoint)
+def referenced(workdir: Path) -> dict[str, Path]:
     is_taught = (workdir / "world" / "config.toml").is_file()
     return referenced_files(saved_config(workdir)) if is_taught else {}

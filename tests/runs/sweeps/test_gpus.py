@@ -12,7 +12,7 @@ import pytest
 import presca_jax
 from presca_jax import PrescaError
 from presca_jax.runs import gpus
-from presca_jax.runs.team import GpuView, share_gpus
+from presca_jax.runs.distributed import GpuView, share_gpus
 
 JAX_WITH_GPUS = """
 import os, types
@@ -24,7 +24,7 @@ def local_devices():
 TEAM_MEMBER = """
 import sys, jax
 from presca_jax.cli.main import main
-from presca_jax.runs import api, gpus, team
+from presca_jax.runs import api, distributed, gpus
 from presca_jax.runs.config import Config
 from presca_jax.runs.workdir import Job
 
@@ -35,7 +35,7 @@ def show_share(*arguments):
 
 gpus.count_gpus = lambda: 4
 api.find_job = lambda *arguments: Job("train", Config, None, str, is_joint=True)
-team.execute_jointly = show_share
+distributed.execute_jointly = show_share
 main()
 """
 

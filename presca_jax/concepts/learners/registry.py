@@ -1,0 +1,29 @@
+"""The learners by `--method`, and their classifiers by the kind that a vocabulary stores."""
+
+from typing import Any
+
+from presca_jax.concepts.learners.frugal.learner import FrugalLearner
+from presca_jax.concepts.learners.paper.learner import PaperLearner
+from presca_jax.concepts.learners.protocol import Learner
+from presca_jax.plugins import Registry
+
+LEARNERS: Registry[Learner] = Registry("method")
+CLASSIFIERS: Registry[Any] = Registry("kind of classifier")
+_BUILT_IN = {
+    "frugal": FrugalLearner(),
+    "paper": PaperLearner(augment=True),
+    "paper_cstar": PaperLearner(augment=False),
+}
+
+
+def register_learner(method: str, learner: Learner) -> None:
+    """Offers `learner` as `--method`, and lets vocabularies open what it learns."""
+    if learner.classifier not in {each.classifier for each in _BUILT_IN.values()}:
+        CLASSIFIERS.add(learner.classifier.kind, learner.classifier)
+    LEARNERS.add(method, learner)
+
+
+for _method, _learner in _BUILT_IN.items():
+    LEARNERS.add(_method, _learner, is_built_in=True)
+for _classifier in {each.classifier for each in _BUILT_IN.values()}:
+    CLASSIFIERS.add(_classifier.kind, _classifier, is_built_in=True)

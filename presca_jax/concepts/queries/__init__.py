@@ -1,0 +1,1 @@
+"""Questions, those who answer them, and the log of their answers."""

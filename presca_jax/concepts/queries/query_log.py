@@ -1,0 +1,138 @@
+"""Puts questions to a teacher, and writes each answer down before the learner hears it."""
+
+import collections
+import datetime
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from presca_jax.concepts.queries.teachers import Box, Question, Teacher
+from presca_jax.concepts.sources.protocol import FrameSource
+from presca_jax.errors import PrescaError
+from presca_jax.storage import journal
+from presca_jax.storage.files import Format, digest_array, replacing
+
+ANSWERS = Format(
+    "presca answers",
+    cure="Mend that line, or delete it and all after it: only those questions are asked again.",
+)
+_LOG = "answers.jsonl"
+
+
+def read_answers(folder: Path) -> list[dict[str, Any]]:
+    """Every answer ever given, with its `number` and whether it was `undone`."""
+    lines = journal.read(folder / _LOG, ANSWERS)
+    undone = {line["undo"] for line in lines if "undo" in line}
+    answers = enumerate(line for line in lines if "undo" not in line)
+    return [line | {"number": number, "undone": number in undone} for number, line in answers]
+
+
+def retract(folder: Path, number: int) -> bool:
+    """Takes an answer back, if it stands. A learner that runs again does not get it."""
+    stands = any(e["number"] == number and not e["undone"] for e in read_answers(folder))
+    if stands:
+        journal.append(folder / _LOG, ANSWERS, {"undo": number})
+    return stands
+
+
+def image_path(folder: Path, entry: Mapping[str, Any]) -> Path:
+    return folder / "questions" / f"{entry['image']}.png"
+
+
+class Recording:
+    """The answers that stand, found by what was asked and not by when."""
+
+    def __init__(self, entries: Iterable[Mapping[str, Any]]) -> None:
+        self._answers: dict[Any, list[Any]] = collections.defaultdict(list)
+        for entry in entries:
+            if not entry["undone"]:
+                self._answers[entry["kind"], entry["concept"], entry["image"]].append(
+                    entry["answer"]
+                )
+
+    def answers_to(self, kind: str, question: Question) -> list[Any]:
+        return self._answers[kind, question.concept, digest_array(question.image)]
+
+
+class QueryLog:
+    """A learner that is run again on the same folder gets the recorded answers, unasked."""
+
+    def __init__(
+        self,
+        teacher: Teacher,
+        source: FrameSource,
+        folder: Path,
+        on_answer: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._teacher, self._explorer, self._folder = teacher, source, folder
+        self._on_answer = on_answer
+        entries = read_answers(folder)
+        self._recording, self._count = Recording(entries), len(entries)
+        self._times_asked: collections.Counter[Any] = collections.Counter()
+        self._answered_at = time.monotonic()
+
+    def __len__(self) -> int:
+        return self._count
+
+    def label(self, concept: str, frame_id: int, purpose: str) -> bool | None:
+        def ask(question: Question) -> bool | None:
+            answer = self._teacher.label(question)
+            if answer is not None and (np.shape(answer) or np.asarray(answer).dtype != bool):
+                raise PrescaError(f"A teacher's label must be True, False or None, not {answer!r}.")
+            return None if answer is None else bool(answer)
+
+        return self._answer("label", self._question(concept, frame_id), purpose, ask)
+
+    def box(self, concept: str, frame_id: int) -> Box | None:
+        def ask(question: Question) -> list[int] | None:
+            if (answer := self._teacher.box(question)) is None:
+                return None
+            if np.shape(answer) != (4,) or not Box(*answer).fits(*question.image.shape[:2]):
+                raise PrescaError(
+                    "A teacher's box must be top, left, bottom and right, inside the image, "
+                    f"not {answer!r}."
+                )
+            return [int(side) for side in answer]
+
+        sides = self._answer("box", self._question(concept, frame_id), "patch", ask)
+        return None if sides is None else Box(*sides)
+
+    def volunteer(self, concept: str, image: np.ndarray, label: bool) -> None:
+        """Records an answer that nobody asked for."""
+        self._answer(
+            "label", Question(concept, image, -1, len(self)), "correction", lambda _: label
+        )
+
+    def _question(self, concept: str, frame_id: int) -> Question:
+        image = self._explorer.frames(np.array([frame_id]))[0]
+        return Question(concept, image, int(frame_id), len(self))
+
+    def _answer(
+        self, kind: str, question: Question, purpose: str, ask: Callable[[Question], Any]
+    ) -> Any:
+        key = {"kind": kind, "concept": question.concept, "image": digest_array(question.image)}
+        repeat = self._times_asked[tuple(key.values())]
+        self._times_asked[tuple(key.values())] += 1
+        if recorded := self._recording.answers_to(kind, question)[repeat:]:
+            answer = recorded[0]
+        else:
+            with replacing(image_path(self._folder, key)) as scratch:
+                Image.fromarray(question.image).save(scratch)
+            asked_at = time.monotonic()
+            answer = ask(question._replace(repeat=repeat))
+            entry = key | {
+                "purpose": purpose,
+                "answer": answer,
+                "learner_s": round(asked_at - self._answered_at, 3),
+                "response_s": round(time.monotonic() - asked_at, 3),
+                "answered_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            }
+            journal.append(self._folder / _LOG, ANSWERS, entry)
+            self._count += 1
+        self._answered_at = time.monotonic()
+        self._on_answer()
+        return answer

@@ -1,0 +1,86 @@
+"""Who answers the learner's questions."""
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from jaxtyping import UInt8
+
+from presca_jax.concepts.sources.explorer import StateTable
+from presca_jax.errors import PrescaError
+
+
+class Question(NamedTuple):
+    concept: str
+    image: UInt8[np.ndarray, "h w 3"]
+    frame_id: int
+    """Tells the frames of one run apart."""
+    number: int
+    """How many questions the run asked before this one."""
+    repeat: int = 0
+    """How often the run has asked this very question."""
+
+
+class Box(NamedTuple):
+    """In pixels; `bottom` and `right` are exclusive."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    def fits(self, height: int, width: int) -> bool:
+        return 0 <= self.top < self.bottom <= height and 0 <= self.left < self.right <= width
+
+
+class Teacher(Protocol):
+    """Either method returns `None` for "not sure"."""
+
+    def label(self, question: Question) -> bool | None:
+        """Does the concept hold in this image?"""
+
+    def box(self, question: Question) -> Box | None:
+        """The smallest part of this image that shows the concept."""
+
+
+@dataclasses.dataclass(frozen=True)
+class SimulatedTeacher:
+    """Reads the environment's own concepts, and slips at the given rates.
+
+    A slip depends on the seed and the question's number alone, so a resumed run meets the same.
+    """
+
+    table: StateTable
+    names: Mapping[str, str]
+    """The environment's spelling of each concept."""
+    seed: int = 0
+    error: float = 0.0
+    unsure: float = 0.0
+    box_slop_px: int = 0
+
+    def label(self, question: Question) -> bool | None:
+        rng = self._rng(question)
+        if rng.random() < self.unsure or question.concept not in self.names:
+            return None
+        truth = self.table.holds(self.names[question.concept], np.array([question.frame_id]))[0]
+        return bool(truth) != (rng.random() < self.error)
+
+    def box(self, question: Question) -> Box | None:
+        if not hasattr(self.table.env, "concept_box") or question.concept not in self.names:
+            return None
+        exact = self.table.env.concept_box(
+            self.table[question.frame_id], self.names[question.concept]
+        )
+        if np.shape(exact) != (4,):
+            raise PrescaError("concept_box must return top, left, bottom and right, in pixels.")
+        slop = self._rng(question).integers(-self.box_slop_px, self.box_slop_px + 1, 4)
+        top, left, bottom, right = (np.asarray(exact, int) + slop).tolist()
+        height, width, _ = question.image.shape
+        top, left = min(max(top, 0), height - 1), min(max(left, 0), width - 1)
+        return Box(top, left, min(max(bottom, top + 1), height), min(max(right, left + 1), width))
+
+    def _rng(self, question: Question) -> np.random.Generator:
+        digest = hashlib.sha256(f"{self.seed} {question.number}".encode()).digest()
+        return np.random.default_rng(list(digest))

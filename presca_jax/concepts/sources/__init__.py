@@ -1,0 +1,1 @@
+"""Where a learner gets its frames and transitions."""

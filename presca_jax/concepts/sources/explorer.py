@@ -1,0 +1,158 @@
+"""The frame source of an environment whose states can be stored and stepped again."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool
+
+from presca_jax.concepts.sources.protocol import Frames, History, Ids
+from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.compiling import keep
+from presca_jax.envs.protocol import Environment, State, frame_shape, steps_on_host, take, traceable
+from presca_jax.envs.rollouts import Policy, random_walk, rollouts, successors
+from presca_jax.nn import accelerator
+
+_GUIDED_SHARE, _DEVICE_FRAMES = 8, 2048
+
+
+class StateTable:
+    """Numbers distinct states. Teachers and scoring may look inside them; learners may not."""
+
+    def __init__(self, env: Environment) -> None:
+        self.env = traceable(env)
+        self._ids: dict[int, int] = {}
+        self._states: State = None
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __getitem__(self, ids: Ids | int) -> State:
+        return take(self._states, ids)
+
+    def number(self, states: State) -> Ids:
+        """The id of each state along the leading axis; new states get new ids."""
+        states = jax.device_get(states)
+        prints, first, inverse = np.unique(_fingerprints(states), True, True)
+        known = len(self._ids)
+        ids = np.array([self._ids.setdefault(each, len(self._ids)) for each in prints.tolist()])
+        new = take(states, first[ids >= known])
+        if known == 0:
+            self._states = new
+        elif len(self._ids) > known:
+            self._states = jax.tree.map(_joined, self._states, new)
+        return ids[inverse]
+
+    def holds(self, concept: str, ids: Ids) -> Bool[np.ndarray, " frames"]:
+        return concepts_of(self.env, self[ids])[concept]
+
+
+class Explorer:
+    """Acts at random in the environment, and renders only the frames that are asked for."""
+
+    def __init__(self, table: StateTable, seed: int, *, steps: int, time_limit: int) -> None:
+        self._table, self._seed, self._steps, self._time_limit = table, seed, steps, time_limit
+        self.centred_agent_px: int | None = getattr(table.env, "centred_agent_px", None)
+
+    @functools.cached_property
+    def history(self) -> History:
+        return self._play(None, self._steps)
+
+    @functools.cached_property
+    def seen(self) -> Ids:
+        return np.union1d(self.history.before, self.history.after)
+
+    def follow(self, policy: Policy) -> None:
+        """Adds episodes of a policy, which gets to places that random actions do not."""
+        more = self._play(policy, max(1, self._steps // _GUIDED_SHARE))
+        more = more._replace(episode=more.episode + self.history.episode[-1] + 1)
+        self.history = History(*map(np.append, self.history, more))
+        self.seen = np.union1d(self.history.before, self.history.after)
+
+    def _play(self, policy: Policy | None, steps: int) -> History:
+        lanes, key = max(1, steps // (4 * self._time_limit)), jax.random.key(self._seed)
+        moves = rollouts(self._table.env, policy, key, lanes, steps // lanes, self._time_limit)
+        moves = jax.tree.map(_lane_by_lane, jax.device_get(moves))
+        ended = (moves.done | moves.truncated).reshape(lanes, -1)
+        ended[:, -1] = True
+        episode = np.cumsum(ended) - ended.ravel()
+        before, after = map(self._table.number, (moves.state, moves.next_state))
+        return History(before, after, episode)
+
+    def frames(self, ids: Ids) -> Frames:
+        return frames_of(self._table.env, self._table[ids])
+
+    def look(self, view: Callable[[Any, Array], Any], model: Any, ids: Ids) -> Any:
+        return look_at(self._table.env, view, model, self._table[ids])
+
+    def walk(self, start: int, steps: int, seed: int) -> Ids:
+        key = jax.random.key(seed)
+        return self._table.number(random_walk(self._table.env, key, self._table[start], steps))
+
+    def controlled_pixels(self, ids: Ids) -> Bool[np.ndarray, "frames h w"]:
+        return map_in_batches(_controlled, self._table.env, self._table[ids], size=64)
+
+
+def frames_of(env: Environment, states: State) -> Frames:
+    return map_in_batches(_render, traceable(env), states, size=64)
+
+
+def concepts_of(env: Environment, states: State) -> dict[str, Bool[np.ndarray, " states"]]:
+    return map_in_batches(_concepts, traceable(env), states, size=4096)
+
+
+def look_at(env: Environment, view: Callable[[Any, Array], Any], model: Any, states: State) -> Any:
+    shared, is_pure = (traceable(env), model), not steps_on_host(env)
+    if is_pure and accelerator.is_on():
+        return map_in_batches(_through(view), shared, states, size=frames_at_once(env))
+    return map_in_batches(_through(view), shared, states, size=128, by_core=is_pure)
+
+
+def frames_at_once(env: Environment) -> int:
+    """On the accelerator path. A view keeps about a hundred bytes for each pixel."""
+    height, width, _ = frame_shape(env)
+    return accelerator.lanes_that_fit(_DEVICE_FRAMES, _DEVICE_FRAMES, 128 * height * width)
+
+
+@functools.cache
+def _through(view: Callable[[Any, Array], Any]) -> Callable[..., Any]:
+    return lambda shared, state: view(shared[1], keep(shared[0].render(state)))
+
+
+def _render(env: Environment, state: State) -> Array:
+    return env.render(state)
+
+
+def _concepts(env: Environment, state: State) -> dict[str, Array]:
+    return env.concepts(state)
+
+
+def _controlled(env: Environment, state: State) -> Bool[Array, "h w"]:
+    frames = jax.vmap(env.render)(successors(env, jax.random.key(0), state)[0])
+    spread = (frames.max(axis=0) - frames.min(axis=0)).max(axis=-1).astype(jnp.int32)
+    return spread > 2 * jnp.median(spread[::5, ::5])  # zero, unless the image is noisy
+
+
+def _lane_by_lane(leaf: Any) -> Any:
+    return leaf.swapaxes(0, 1).reshape(-1, *leaf.shape[2:]).copy()
+
+
+def _joined(first: Any, second: Any) -> Any:
+    return (np if isinstance(first, np.ndarray) else jnp).concatenate([first, second])
+
+
+def _fingerprints(states: State) -> np.ndarray:
+    """A 64-bit hash of each state's bytes."""
+    leaves = [
+        leaf if isinstance(leaf, np.ndarray) else np.asarray(jax.random.key_data(leaf))
+        for leaf in jax.tree.leaves(states)
+    ]
+    prints = np.zeros(len(leaves[0]), np.uint64)
+    for leaf in leaves:
+        for column in leaf.reshape(len(leaf), -1).view(f"u{leaf.itemsize}").T:
+            prints = (prints + column + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+            prints ^= prints >> np.uint64(29)
+    return prints

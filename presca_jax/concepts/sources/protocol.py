@@ -1,0 +1,44 @@
+"""All that a learner sees of a world: numbered frames, and how actions lead between them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from jaxtyping import Array, Bool, Int, UInt8
+
+Ids = Int[np.ndarray, "*frames"]
+Frames = UInt8[np.ndarray, "frames h w 3"]
+
+
+class History(NamedTuple):
+    """Random play, episode after episode. No step spans a reset."""
+
+    before: Int[np.ndarray, " steps"]
+    after: Int[np.ndarray, " steps"]
+    episode: Int[np.ndarray, " steps"]
+
+
+class FrameSource(Protocol):
+    """It gives pixels only: no state, no reward and no true concept."""
+
+    @property
+    def history(self) -> History: ...
+
+    @property
+    def seen(self) -> Ids:
+        """The distinct frames of `history`, in order."""
+
+    @property
+    def centred_agent_px(self) -> int | None:
+        """The agent's size, if the camera is known to follow it."""
+
+    def frames(self, ids: Ids) -> Frames: ...
+
+    def look(self, view: Callable[[Any, Array], Any], model: Any, ids: Ids) -> Any:
+        """`view(model, frame)` for each frame, without keeping the frames."""
+
+    def walk(self, start: int, steps: int, seed: int) -> Ids:
+        """The frames of so many random steps from `start`."""
+
+    def controlled_pixels(self, ids: Ids) -> Bool[np.ndarray, "frames h w"]:
+        """Where the next frame depends on the action taken."""

@@ -1,0 +1,1 @@
+"""Whole episodes, alone or in batches, and their scores."""

@@ -1,0 +1,64 @@
+"""How one episode ended: its cost, its clearance from walls, and the avoided floor it crossed."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from presca_jax.navigation.episodes.episode import EpisodeState, Status
+from presca_jax.navigation.maps import flooring
+from presca_jax.navigation.maps.world import CELL_M, WALL, World
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, marked_cells, metres_on, spoken
+
+_OUTCOMES = {
+    Status.RUNNING: "out of steps",
+    Status.REACHED: "reached",
+    Status.NO_ROUTE: "no route",
+    Status.BAD_ESTIMATE: "bad estimate",
+}
+
+
+def outcome_of(state: EpisodeState, world: World) -> tuple[dict[str, Any], np.ndarray]:
+    """A finished run's figures, and its path in the simulator's cells."""
+    step, status, cost, overflowed, path = jax.device_get(
+        (state.step, state.status, state.cost, state.overflowed, state.path)
+    )
+    path = path[: step + 1].astype(np.float64)
+    return {
+        "cost_m": round(float(cost) * CELL_M, 4),
+        "outcome": _OUTCOMES[Status(status)],
+        "steps": int(step),
+        "clearance_m": round(clearance(np.asarray(world.cells), path) * CELL_M, 3),
+        "overflowed": bool(overflowed),
+    }, path
+
+
+def clearance(cells: np.ndarray, path: np.ndarray, reach: int = 5) -> float:
+    """The least distance from a point of the path to a wall cell's centre, up to `reach`."""
+    walls = np.pad(cells >= WALL, reach, constant_values=True)
+    offsets = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
+    near = np.round(path).astype(int)[:, None] + offsets
+    distance = np.linalg.norm(near - path[:, None], axis=-1)
+    return float(
+        distance.min(initial=reach, where=walls[near[..., 0] + reach, near[..., 1] + reach])
+    )
+
+
+def account_for(end: EpisodeState, world: World, avoid: AvoidedTerrain) -> dict[str, Any]:
+    """What the robot says that it crossed and, where floors have a ground truth, its score."""
+    assert end.revealed.marks is not None
+    path, crossed_m, notes = np.asarray(end.path)[: int(end.step) + 1], {}, []
+    for bit, name in enumerate(avoid.names):
+        floor = marked_cells(end.revealed.marks, bit)
+        crossed_m[name] = round(metres_on(floor, path), 2)
+        ends = [role for role in ("start", "goal") if floor[*np.asarray(getattr(world, role))]]
+        notes += [f"The {role} lies on {spoken(name)}." for role in ends]
+        if crossed_m[name]:
+            notes.append(f"It found no way around {spoken(name)}, and crossed {crossed_m[name]} m.")
+    truth = flooring.true_floor(world, avoid.names)
+    return {
+        "crossed_m": crossed_m,
+        "notes": notes,
+        "could_keep_off": None if truth is None else flooring.can_keep_off(world, truth),
+        "kept_off": None if truth is None else not metres_on(truth, path),
+    }

@@ -1,0 +1,1 @@
+"""The subgoal network: its data, its training and its checkpoints."""

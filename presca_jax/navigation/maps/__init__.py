@@ -1,0 +1,1 @@
+"""True maps: read from users' files, or generated."""

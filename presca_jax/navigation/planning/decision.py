@@ -1,0 +1,163 @@
+"""One decision: find the subgoals, update the beliefs about them, and pick one."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.tree_util import Partial
+from jaxtyping import Array, Bool, Float, Int
+
+from presca_jax.navigation.maps.world import World, roomy
+from presca_jax.navigation.planning import by_slot
+from presca_jax.navigation.planning.estimator import (
+    CONTEXT_SIZE,
+    Estimator,
+    EstimatorConfig,
+    Inputs,
+    View,
+    map_around,
+    planner_properties,
+    with_context,
+)
+from presca_jax.navigation.planning.ordering import (
+    MAX_SUBGOALS,
+    P_SUCCESS,
+    SLOT_COUNTS,
+    expected_costs,
+    shortlist,
+)
+from presca_jax.navigation.planning.subgoals import (
+    Subgoals,
+    Survey,
+    context_of,
+    distances_among,
+    no_subgoals,
+)
+from presca_jax.navigation.sim import fields
+from presca_jax.navigation.sim.laser import RevealedMap
+from presca_jax.nn import lanes
+
+PlannerName = Literal["learned", "optimistic", "oracle"]
+NO_CHOICE = -1
+
+
+class Beliefs(NamedTuple):
+    """The subgoals, the view that each was judged from, what was judged, and the one chosen."""
+
+    subgoals: Subgoals
+    views: View
+    codes: Float[Array, "slots code"]  # each view's features, for a network that hears context
+    properties: Float[Array, "slots 3"]
+    current: Bool[Array, " slots"]  # whether the properties were estimated from that view
+    chosen: Int[Array, ""]
+
+
+def no_beliefs(slots: int, config: EstimatorConfig) -> Beliefs:
+    subgoals, around = no_subgoals(slots), jnp.zeros((slots, *[config.map_side] * 2), jnp.uint8)
+    views = View(jnp.zeros((slots, 2)), subgoals.centre, around, jnp.zeros((slots, CONTEXT_SIZE)))
+    codes, properties = jnp.zeros((slots, config.code_size * config.context)), jnp.zeros((slots, 3))
+    return Beliefs(subgoals, views, codes, properties, subgoals.valid, jnp.int32(NO_CHOICE))
+
+
+def forgotten(beliefs: Beliefs) -> Beliefs:
+    return jax.tree.map(jnp.zeros_like, beliefs)._replace(chosen=jnp.int32(NO_CHOICE))
+
+
+def carry_over(
+    before: Beliefs,
+    subgoals: Subgoals,
+    position: Float[Array, "2"],
+    revealed: RevealedMap,
+    goal: Int[Array, "2"],
+) -> Beliefs:
+    """Keeps what is believed of unchanged frontiers, and views the others from `position`."""
+    same = subgoals.fingerprint[:, None] == before.subgoals.fingerprint[None]
+    same &= subgoals.valid[:, None] & before.subgoals.valid[None]
+    kept, source = same.any(axis=1), jnp.argmax(same, axis=1)
+    seen_from = jnp.where(kept[:, None], before.views.position[source], position[None])
+    surroundings = before.views.surroundings[source]
+    if side := surroundings.shape[1]:
+        fresh = jax.vmap(lambda centre: map_around(revealed, position, centre, side))(
+            subgoals.centre
+        )
+        surroundings = jnp.where(kept[:, None, None], surroundings, fresh)
+    was_chosen = kept & (source == before.chosen)
+    return Beliefs(
+        subgoals=subgoals,
+        views=View(seen_from, subgoals.centre, surroundings, context_of(subgoals, goal)),
+        codes=before.codes[source],
+        properties=before.properties[source],
+        current=kept & before.current[source],
+        chosen=jnp.where(was_chosen.any(), jnp.argmax(was_chosen), NO_CHOICE),
+    )
+
+
+def estimate(
+    estimator: Estimator, camera: Partial, beliefs: Beliefs, needed: lanes.Flag = True
+) -> Beliefs:
+    """Runs the network on the frontiers that changed. `camera` turns a view into its inputs.
+
+    Context changes with every decision, so a head that hears it runs again on all of them.
+    """
+    stale = needed & beliefs.subgoals.valid & ~beliefs.current
+    beliefs = beliefs._replace(current=beliefs.current | stale)
+    update = functools.partial(lanes.map_needed, _judge, stale, (estimator, camera), beliefs.views)
+    if not estimator.config.context:
+        return beliefs._replace(properties=update(beliefs.properties))
+    codes = update(beliefs.codes)
+    outputs = estimator.decode(with_context(codes, beliefs.views.context))
+    return beliefs._replace(codes=codes, properties=planner_properties(outputs))
+
+
+def _judge(shared: tuple[Estimator, Callable[[View], Inputs]], view: View) -> Float[Array, " n"]:
+    """A view's properties or, for a network that hears context, its code."""
+    estimator, camera = shared
+    if estimator.config.context:
+        return estimator.encode(jax.tree.map(lambda x: x[None], camera(view)))[0, :-CONTEXT_SIZE]
+    return planner_properties(estimator.one(camera(view)))
+
+
+def planned_slots(beliefs: Beliefs) -> Int[Array, " n"]:
+    return shortlist(beliefs.properties[:, P_SUCCESS], beliefs.subgoals.valid)
+
+
+def least_expected_cost(
+    beliefs: Beliefs, known_space: Bool[Array, "rows/2 cols/2"], needed: lanes.Flag = True
+) -> Int[Array, ""]:
+    """The learned planner's choice: the subgoal that begins the plan of least Q."""
+    planned, count = planned_slots(beliefs), beliefs.subgoals.valid.sum()
+    problem = beliefs.subgoals, beliefs.properties, known_space
+
+    def choose(slots: int, fits: Array) -> Int[Array, ""]:
+        return lanes.packed(_first_of_best_plan, fits, planned[:slots], *problem)
+
+    choice, count = jnp.int32(0), jnp.minimum(count, MAX_SUBGOALS)
+    for too_few, slots in itertools.pairwise((1, *SLOT_COUNTS)):
+        fits = needed & (count > too_few) & (count <= slots)
+        choice = lanes.when(fits, functools.partial(choose, slots, fits), choice)
+    return choice
+
+
+@jax.jit
+def _first_of_best_plan(
+    which: Int[Array, " n"],
+    subgoals: Subgoals,
+    properties: Float[Array, "slots 3"],
+    known_space: Bool[Array, "rows/2 cols/2"],
+) -> Int[Array, ""]:
+    distances = distances_among(subgoals, which, known_space)
+    return which[jnp.argmin(expected_costs(properties[which], distances))]
+
+
+def known_map_field(world: World) -> Int[Array, "rows cols"]:
+    """True distances to the goal: for the oracle, for training labels and for scoring."""
+    return fields.distance_field(roomy(world.cells), world.goal)
+
+
+def oracle_choice(found: Survey, known_map: Int[Array, "rows cols"]) -> Int[Array, ""]:
+    """The subgoal whose frontier the true shortest route crosses first."""
+    through = found.cell_distance + fields.in_cells(fields.read(known_map, found.frontiers.cells))
+    return jnp.argmin(by_slot.least(through, found.slot, len(found.subgoals.valid)))

@@ -1,0 +1,186 @@
+"""From a revealed map to the subgoals on offer, and the distances that the planner weighs."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax, vmap
+from jaxtyping import Array, Bool, Float, Int, UInt32
+
+from presca_jax.navigation.maps.world import CELL_M
+from presca_jax.navigation.planning import by_slot
+from presca_jax.navigation.planning.frontiers import FrontierCells, find_frontiers
+from presca_jax.navigation.planning.ordering import Distances
+from presca_jax.navigation.sim import fields
+from presca_jax.navigation.sim.laser import RevealedMap
+from presca_jax.nn.lanes import Flag
+
+_REACHABLE, _BLOCKED, _SEEN, _UNKNOWN = np.arange(4, dtype=np.uint8)
+_FIRST_CROSSING, _ANY_CROSSING = 6, fields.far() // fields.TERRAIN_COST - 1
+
+
+class Subgoals(NamedTuple):
+    """Frontiers from which the goal may be reached, shortest optimistic route first."""
+
+    valid: Bool[Array, " slots"]
+    centre: Int[Array, "slots 2"]  # the cell nearest the frontier's middle
+    gate: Int[Array, "slots 2"]  # the known cell from which the optimistic route leaves
+    robot_distance: Float[Array, " slots"]
+    goal_distance: Float[Array, " slots"]
+    size: Int[Array, " slots"]  # in cells
+    fingerprint: UInt32[Array, " slots"]  # changes when the frontier's cells do
+
+
+class Survey(NamedTuple):
+    """The subgoals, and the grids that they were read from."""
+
+    subgoals: Subgoals
+    frontiers: FrontierCells
+    slot: Int[Array, " capacity"]  # each frontier cell's subgoal, or the number of slots
+    cell_distance: Float[Array, " capacity"]  # from the robot to each frontier cell
+    known_space: Bool[Array, "rows/2 cols/2"]  # where the robot can go, on the halved grid
+    overflow: Bool[Array, ""]
+
+
+def capacities(shape: tuple[int, ...]) -> tuple[int, int]:
+    """How many subgoals, and how many frontier cells, a map of this shape has room for."""
+    return (32, 1024) if shape[0] * shape[1] <= 192 * 192 else (128, 4 * sum(shape))
+
+
+def no_subgoals(slots: int) -> Subgoals:
+    cells, lengths = jnp.zeros((slots, 2), jnp.int32), jnp.zeros(slots, jnp.float32)
+    size, fingerprint = jnp.zeros(slots, jnp.int32), jnp.zeros(slots, jnp.uint32)
+    return Subgoals(jnp.zeros(slots, bool), cells, cells, lengths, lengths, size, fingerprint)
+
+
+def robot_field(
+    revealed: RevealedMap, at: Int[Array, "2"], needed: Flag = True
+) -> Int[Array, "rows cols"]:
+    """Distances from the robot through the free space that it knows, at full resolution."""
+    terrain_costs = revealed.marks.terrain_costs if revealed.marks else None
+    return fields.distance_field(revealed.seen & ~revealed.blocked, at, terrain_costs, needed)
+
+
+def outlook(
+    revealed: RevealedMap, at: Int[Array, "2"], goal: Int[Array, "2"], needed: Flag = True
+) -> tuple[Int[Array, "rows cols"], Callable[[], Survey]]:
+    """Distances to where the robot is willing to go, and a way to get the subgoals there.
+
+    With a preference, it allows itself no costly cell at first. While that leaves no way that
+    could lead to the goal, it doubles the allowance.
+    """
+    everywhere = robot_field(revealed, at, needed)
+    if revealed.marks is None:
+        explores = needed & (fields.read(everywhere, goal) >= fields.far())
+        return everywhere, lambda: survey(revealed, everywhere, goal, needed=explores)
+
+    def within(allowance: Array) -> tuple[Array, Array, Survey]:
+        field = jnp.where(fields.crossings(everywhere) <= allowance, everywhere, fields.far())
+        more = jnp.clip(2 * allowance, _FIRST_CROSSING, _ANY_CROSSING)
+        more = jnp.where(allowance < _ANY_CROSSING, more, -1)
+        return more, field, survey(revealed, field, goal, allowance, needed)
+
+    def is_stuck(tried: tuple[Array, Array, Survey]) -> Array:
+        more, field, found = tried
+        has_way = found.subgoals.valid[0] | (fields.read(field, goal) < fields.far())
+        return needed & (more >= 0) & ~has_way
+
+    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(within, jnp.int32(0)))
+    untried = (blank[0], jnp.full_like(everywhere, fields.far()), blank[2])
+    _, field, found = lax.while_loop(is_stuck, lambda tried: within(tried[0]), untried)
+    return field, lambda: found
+
+
+def survey(
+    revealed: RevealedMap,
+    from_robot: Int[Array, "rows cols"],
+    goal: Int[Array, "2"],
+    allowance: Int[Array, ""] | int = _ANY_CROSSING,
+    needed: Flag = True,
+) -> Survey:
+    """Finds the subgoals. A frontier that the known walls cut off from the goal is not one.
+
+    Nor is one whose optimistic route crosses more costly cells than another's, or than `allowance`.
+    """
+    slots, capacity = capacities(from_robot.shape)
+    # The three grids are read once, into a byte for each cell.
+    out_of_reach = jnp.where(revealed.blocked, _BLOCKED, jnp.where(revealed.seen, _SEEN, _UNKNOWN))
+    kind = lax.optimization_barrier(jnp.where(from_robot < fields.far(), _REACHABLE, out_of_reach))
+    reachable, beyond = kind == _REACHABLE, kind >= _SEEN
+    frontiers = find_frontiers(reachable, kind == _UNKNOWN, capacity, needed)
+    cells = frontiers.cells
+
+    terrain_costs = (
+        fields.TERRAIN_COST * jnp.int32(revealed.marks.concepts > 0) if revealed.marks else None
+    )
+    from_goal = fields.distance_field(fields.halve(beyond), goal // 2, terrain_costs, needed)
+    onward, is_open = fields.read(from_goal, cells // 2), frontiers.valid
+    there = fields.by_way_of_a_neighbour(from_robot, cells)
+    if revealed.marks:
+        crossed = fields.crossings(there) + 2 * fields.crossings(onward)
+        is_open &= crossed <= jnp.min(crossed, initial=allowance, where=is_open)
+        there, onward = fields.without_terrain_costs(there), fields.without_terrain_costs(onward)
+    to_cell, to_goal = fields.in_cells(there), 2 * fields.in_cells(onward)
+    through = jnp.where(is_open, to_cell + to_goal, jnp.inf)
+
+    by_label = jnp.full(capacity, jnp.inf).at[frontiers.label].min(through)
+    negated, labels = lax.top_k(-by_label, slots)
+    valid = jnp.isfinite(negated)
+    slot = jnp.full(capacity, slots).at[labels].set(jnp.where(valid, jnp.arange(slots), slots))
+    slot = slot[frontiers.label]
+
+    size, *sums, fingerprint = by_slot.totals(
+        jnp.stack([jnp.ones_like(slot), *cells.T, _scramble(cells).view(jnp.int32)]), slot, slots
+    )
+    middle = jnp.stack(sums, axis=1) / jnp.maximum(size, 1)[:, None]
+    centre = by_slot.first_least(lambda of: jnp.square(cells - middle[of]).sum(-1), slot, slots)
+    exit_ = by_slot.first_least(lambda _: through, slot, slots)
+    subgoals = Subgoals(
+        valid=valid,
+        centre=cells[centre],
+        gate=vmap(fields.step_towards_source, (None, 0))(from_robot, cells[exit_]),
+        robot_distance=jnp.where(valid, to_cell[exit_], 0.0),
+        goal_distance=jnp.where(valid, to_goal[exit_], 0.0),
+        size=size,
+        fingerprint=fingerprint.view(jnp.uint32),
+    )
+    overflow = frontiers.overflow | (jnp.isfinite(by_label).sum() > slots)
+    return Survey(subgoals, frontiers, slot, to_cell, fields.halve(reachable), overflow)
+
+
+def context_of(subgoals: Subgoals, goal: Int[Array, "2"]) -> Float[Array, "slots context"]:
+    """What the whole revealed map says of each subgoal, beside the others. Lengths are in logs."""
+    valid, onward = subgoals.valid, subgoals.goal_distance * CELL_M
+    straight = jnp.linalg.norm((subgoals.centre - goal[None]) * CELL_M, axis=1)
+    least = jnp.min(onward, initial=1e4, where=valid)
+    nearer = jnp.sum(valid[None] & (onward[None] < onward[:, None]), axis=1)
+    detour = jnp.maximum(onward - straight, 0)
+    raw = (onward, straight, detour, onward - least, least, nearer, valid.sum(), subgoals.size)
+    logs = jnp.log1p(jnp.stack(jnp.broadcast_arrays(*raw), axis=1))
+    return jnp.where(valid[:, None], logs - 2.0, 0.0)
+
+
+def _scramble(cells: Int[Array, "n 2"]) -> UInt32[Array, " n"]:
+    """Hashes each cell, so that a sum tells sets of cells apart."""
+    x = (cells[:, 0] * 4096 + cells[:, 1]).astype(jnp.uint32)
+    x = (x ^ (x >> 11)) * np.uint32(0x9E3779B1)
+    x = (x ^ (x >> 15)) * np.uint32(0x85EBCA6B)
+    return x ^ (x >> 13)
+
+
+def distances_among(
+    subgoals: Subgoals, which: Int[Array, " n"], known_space: Bool[Array, "rows/2 cols/2"]
+) -> Distances:
+    """The distances for the slots `which`; those between subgoals are on the halved grid."""
+    valid = subgoals.valid[which]
+    gates = jnp.where(valid[:, None], subgoals.gate[which], subgoals.gate[which[0]][None]) // 2
+    # Symmetry gives the last subgoal's row for free.
+    between = fields.distance_fields(known_space, gates[:-1], jnp.int16)
+    upper = jnp.triu(2 * fields.in_cells(between[gates[:, 0], gates[:, 1]]).T, 1)
+    upper = jnp.pad(upper, ((0, 1), (0, 0)))
+    robot = subgoals.robot_distance[which]
+    # Going by way of the robot is always possible, which also covers what int16 cannot hold.
+    pair = jnp.minimum(upper + upper.T, robot[:, None] + robot[None])
+    return Distances(robot, subgoals.goal_distance[which], pair, valid)

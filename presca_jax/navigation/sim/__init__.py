@@ -1,0 +1,1 @@
+"""The simulated robot: its laser, its camera, distance fields and motion."""

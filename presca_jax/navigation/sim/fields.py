@@ -1,0 +1,202 @@
+"""Shortest distances on an 8-connected grid, and the routes that they imply."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.typing import DTypeLike
+from jaxtyping import Array, Bool, Float, Int, Integer
+
+from presca_jax.navigation.sim import field_kernels
+from presca_jax.navigation.sim.steps import (
+    DIAGONAL,
+    NEIGHBOUR_COSTS,
+    NEIGHBOURS,
+    STRAIGHT,
+    TERRAIN_COST,
+    far,
+)
+from presca_jax.nn import kernels, lanes
+
+
+def in_cells(field: Integer[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """Field values as lengths in cells, infinite where no route arrives."""
+    return jnp.where(field >= far(field.dtype), jnp.inf, field.astype(jnp.float32) / STRAIGHT)
+
+
+def crossings(field: Int[Array, "*shape"]) -> Int[Array, "*shape"]:
+    """How many costly cells each route enters."""
+    return field // TERRAIN_COST
+
+
+def without_terrain_costs(field: Int[Array, "*shape"]) -> Int[Array, "*shape"]:
+    return jnp.where(field >= far(), field, field % TERRAIN_COST)
+
+
+def distance_fields(
+    passable: Bool[Array, "rows cols"],
+    sources: Int[Array, "sources 2"],
+    dtype: DTypeLike = jnp.int32,
+    terrain_costs: Int[Array, "rows cols"] | None = None,
+    needed: lanes.Flag = True,
+) -> Integer[Array, "rows cols sources"]:
+    """The distance from each source to every cell, in twelfths of a cell.
+
+    Sweeps right, left, down and up until nothing changes, so the work grows with the number of
+    turns in a route and not with its length. A source counts as passable. Distances too long for
+    `dtype` read as `far`. Entering a cell adds its terrain cost, which needs int32.
+    Under `vmap`, a lane where `needed` is false costs next to nothing, and its fields mean nothing.
+    """
+    plain = functools.partial(_distance_fields, dtype=dtype)
+    kernel = functools.partial(field_kernels.distance_fields, dtype=dtype)
+    return kernels.per_lane(plain, kernel, needed, passable, sources, terrain_costs)
+
+
+@functools.partial(jax.jit, static_argnames="dtype")
+def _distance_fields(
+    passable: Bool[Array, "rows cols"],
+    sources: Int[Array, "sources 2"],
+    terrain_costs: Int[Array, "rows cols"] | None,
+    dtype: DTypeLike,
+) -> Integer[Array, "rows cols sources"]:
+    wanted, unreached = len(sources), jnp.asarray(far(dtype), dtype)
+    count = next((size for size in (1, 4, 16) if size >= wanted), wanted)  # these vectorise well
+    sources = sources[np.minimum(np.arange(count), wanted - 1)]
+    # A closed border lets a row read its neighbours with plain slices.
+    passable = jnp.pad(passable.at[sources[:, 0], sources[:, 1]].set(True), 1)
+    floor = jnp.where(passable, jnp.zeros_like(unreached), unreached)
+    field = jnp.full((*passable.shape, count), unreached)
+    field = field.at[sources[:, 0] + 1, sources[:, 1] + 1, jnp.arange(count)].set(0)
+    terrain_cost = None if terrain_costs is None else jnp.pad(terrain_costs, 1)
+    floor_across, cost_across = jax.tree.map(jnp.transpose, (floor, terrain_cost))
+    rows, cols = _span(passable.any(axis=1)), _span(passable.any(axis=0))
+
+    def relax(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        """If the rows' sweeps gain nothing after the columns', no step in any direction can."""
+        before = _sweep(carry[0].swapaxes(0, 1), floor_across, cost_across, *cols).swapaxes(0, 1)
+        after = _sweep(before, floor, terrain_cost, *rows)
+        return after, jnp.any(after != before)
+
+    field, _ = lanes.while_any(lambda carry: carry[1], relax, (field, jnp.bool_(True)))
+    return field[1:-1, 1:-1, :wanted]
+
+
+def distance_field(
+    passable: Bool[Array, "rows cols"],
+    source: Int[Array, "2"],
+    terrain_costs: Int[Array, "rows cols"] | None = None,
+    needed: lanes.Flag = True,
+) -> Int[Array, "rows cols"]:
+    """The distance from one source to every cell, in twelfths of a cell."""
+    return distance_fields(passable, source[None], terrain_costs=terrain_costs, needed=needed)[
+        ..., 0
+    ]
+
+
+def _span(used: Bool[Array, " n"]) -> tuple[Int[Array, ""], Int[Array, ""]]:
+    return -lanes.largest(-jnp.argmax(used)), lanes.largest(len(used) - 1 - jnp.argmax(used[::-1]))
+
+
+def _sweep(
+    field: Integer[Array, "rows cols sources"],
+    floor: Integer[Array, "rows cols"],
+    terrain_cost: Int[Array, "rows cols"] | None,
+    first: Int[Array, ""],
+    last: Int[Array, ""],
+) -> Integer[Array, "rows cols sources"]:
+    """Relaxes each row from the one before it, from `first` to `last` and back."""
+    length = last - first
+
+    def row(array: Array, index: Array) -> Array:
+        return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
+
+    def relax_row(turn: Array, field: Array) -> Array:
+        index = last - jnp.abs(length - turn)
+        previous = row(field, index + jnp.where(turn <= length, -1, 1))
+        corner = jnp.minimum(previous[:-2], previous[2:])
+        offer = jnp.minimum(previous[1:-1] + STRAIGHT, corner + DIAGONAL)
+        if terrain_cost is not None:
+            due = row(terrain_cost, index)[1:-1, None]
+            offer = jnp.minimum(offer, far() - due) + due
+        best = jnp.minimum(row(field, index)[1:-1], offer)
+        best = jnp.maximum(best, row(floor, index)[1:-1, None])
+        return lax.dynamic_update_slice(
+            field, best[None], (index, 1, 0), allow_negative_indices=False
+        )
+
+    def relax_two(pair: Array, field: Array) -> Array:
+        """A turn of the loop costs about as much as a row."""
+        return relax_row(2 * pair + 2, relax_row(2 * pair + 1, field))
+
+    return lax.fori_loop(jnp.int32(1), 2 * length + 1, relax_row, field)
+
+
+def halve(passable: Bool[Array, "rows cols"]) -> Bool[Array, "rows/2 cols/2"]:
+    """A grid of 2×2 blocks, open where any cell is: no door closes, and inflated walls hold."""
+    rows = passable[::2] | passable[1::2]
+    return rows[:, ::2] | rows[:, 1::2]
+
+
+def read(field: Int[Array, "rows cols"], cells: Int[Array, "*n 2"]) -> Int[Array, "*n"]:
+    """The field at `cells`; `far` off the grid."""
+    return _read(field, cells[..., 0], cells[..., 1])
+
+
+def _read(field: Int[Array, "rows cols"], row: Int[Array, "*n"], col: Int[Array, "*n"]) -> Array:
+    inside = (row >= 0) & (row < field.shape[0]) & (col >= 0) & (col < field.shape[1])
+    place = jnp.where(inside, row * field.shape[1] + col, 0)
+    found = field.ravel().at[place].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return jnp.where(inside, found, far())
+
+
+def by_way_of_a_neighbour(
+    field: Int[Array, "rows cols"], cells: Int[Array, "*n 2"]
+) -> Int[Array, "*n"]:
+    """The distance to cells that need not be passable themselves."""
+    through = (
+        _read(field, cells[..., 0] + down, cells[..., 1] + across) + cost
+        for (down, across), cost in zip(NEIGHBOURS.tolist(), NEIGHBOUR_COSTS.tolist(), strict=True)
+    )
+    return functools.reduce(jnp.minimum, through)
+
+
+def step_towards_source(field: Int[Array, "rows cols"], cell: Int[Array, "2"]) -> Int[Array, "2"]:
+    """The neighbour through which `cell` is nearest the source."""
+    neighbours = cell[None] + NEIGHBOURS
+    through = read(field, neighbours) + NEIGHBOUR_COSTS
+    return neighbours[jnp.argmin(through)]
+
+
+def trace_route(
+    field: Int[Array, "rows cols"], end: Int[Array, "2"], capacity: int, needed: lanes.Flag = True
+) -> tuple[Int[Array, "capacity 2"], Int[Array, ""]]:
+    """The first `capacity` cells of a shortest route from the source to `end`, and their count.
+
+    The last cell is repeated to fill the array. `end` must be reachable.
+    """
+    plain = functools.partial(_walk_back, capacity=capacity)
+    kernel = functools.partial(field_kernels.walk_back, capacity=capacity)
+    ring, count = kernels.per_lane(plain, kernel, needed, field, end)
+    kept = jnp.minimum(count, capacity)
+    return ring[(count - 1 - jnp.minimum(jnp.arange(capacity), kept - 1)) % capacity], kept
+
+
+@functools.partial(jax.jit, static_argnames="capacity")
+def _walk_back(
+    field: Int[Array, "rows cols"], end: Int[Array, "2"], capacity: int
+) -> tuple[Int[Array, "capacity 2"], Int[Array, ""]]:
+    """The cells from `end` to the source, written round a ring, and how many there were."""
+
+    def back(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        ring, count, cell = carry
+        cell = step_towards_source(field, cell)
+        return ring.at[count % capacity].set(cell), count + 1, cell
+
+    def away(carry: tuple[Array, Array, Array]) -> Array:
+        distance = read(field, carry[2])
+        return (distance > 0) & (distance < far())
+
+    start = jnp.broadcast_to(end, (capacity, 2)), jnp.int32(1), end
+    return lax.while_loop(away, back, start)[:2]

@@ -1,0 +1,101 @@
+"""The 360° laser, and the map that it reveals."""
+
+import functools
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int, UInt8
+
+from presca_jax.navigation.maps.world import (
+    CLEARANCE_CELLS,
+    INFLATION_CELLS,
+    WALL,
+    World,
+    dilate,
+    stamp,
+    window,
+)
+
+RAYS = 1024
+# Out to here the nearest ray passes through every cell, so a scan leaves no holes.
+MAX_RANGE_CELLS = 160
+
+
+class Marks(NamedTuple):
+    """What a robot with a preference makes of the floor that it has seen."""
+
+    judged: Bool[Array, "rows/2 cols/2"]
+    concepts: UInt8[Array, "rows/2 cols/2"]  # a bit for each concept to avoid
+    terrain_costs: Int[Array, "rows cols"]  # high on a mark, and slight next to one
+    clean: Bool[Array, "rows cols"]  # judged, and free of terrain costs
+
+
+class RevealedMap(NamedTuple):
+    """All that the robot knows of the map."""
+
+    seen: Bool[Array, "rows cols"]
+    blocked: Bool[Array, "rows cols"]  # too near a wall that it has seen, or off the map
+    marks: Marks | None = None
+
+
+def blank_map(world: World) -> RevealedMap:
+    """What the robot knows before it looks: only how large the map is."""
+    rows, cols = (jnp.arange(side) for side in world.cells.shape)
+    outside = (rows[:, None] >= world.extent[0]) | (cols[None] >= world.extent[1])
+    return RevealedMap(seen=jnp.zeros_like(outside), blocked=outside)
+
+
+def reveal(
+    revealed: RevealedMap, cells: UInt8[Array, "rows cols"], at: Int[Array, "2"], range_cells: int
+) -> tuple[RevealedMap, Bool[Array, ""]]:
+    """Adds a scan from the cell `at`, and says whether the map changed."""
+    free, walls = scan(cells, at, range_cells)
+    seen, saw_more = stamp(revealed.seen, free | walls, at)
+    inflated = dilate(jnp.pad(walls, INFLATION_CELLS), CLEARANCE_CELLS)
+    blocked, blocked_more = stamp(revealed.blocked, inflated, at)
+    return revealed._replace(seen=seen, blocked=blocked), saw_more | blocked_more
+
+
+def scan(
+    cells: UInt8[Array, "rows cols"], at: Int[Array, "2"], range_cells: int
+) -> tuple[Bool[Array, "side side"], Bool[Array, "side side"]]:
+    """The free cells in sight and the walls that rays strike, in a square centred on `at`.
+
+    The laser sits at a cell's centre, so which cells each ray crosses is a constant. A cell is
+    free when the ray that passes nearest its centre gets through it.
+    """
+    crossed, owner, depth = _ray_tables(range_cells)
+    side, length = 2 * range_cells + 1, len(crossed)
+    solid = (window(cells, at, range_cells, WALL) >= WALL).ravel()
+    order = np.arange(length, dtype=np.int16)[:, None]
+    stop = jnp.where(_take(solid, crossed), order, np.int16(length)).min(axis=0)
+    struck = jnp.asarray(crossed)[jnp.minimum(stop, length - 1), np.arange(RAYS)]
+    walls = jnp.zeros_like(solid).at[struck].set(True) & solid
+    return (_take(stop, owner) > depth).reshape(side, side), walls.reshape(side, side)
+
+
+def _take(array: Array, index: np.ndarray) -> Array:
+    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+@functools.cache
+def _ray_tables(range_cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cells along each ray `[depth, ray]`; and for each cell, its ray and its depth on it."""
+    side = 2 * range_cells + 1
+    # Half a step of offset keeps rays off the cells' corners, where the next cell is ambiguous.
+    angle = 2 * np.pi * (np.arange(RAYS) + 0.5) / RAYS
+    direction = np.stack([np.cos(angle), np.sin(angle)])
+    crossings = (np.arange(range_cells + 1) + 0.5)[None, :, None] / np.abs(direction)[:, None]
+    crosses_column = np.argsort(crossings.reshape(-1, RAYS), axis=0) > range_cells
+    moves = np.stack([~crosses_column, crosses_column]) * np.sign(direction).astype(int)[:, None]
+    offsets = np.pad(moves, ((0, 0), (1, 0), (0, 0))).cumsum(axis=1)
+    counts = (np.hypot(*offsets) <= range_cells).sum(axis=0)
+    # A ray that runs out of range repeats its last cell.
+    kept = np.minimum(np.arange(counts.max())[:, None], counts - 1)
+    rows, cols = np.take_along_axis(offsets, kept[None], axis=1) + range_cells
+
+    grid = np.mgrid[-range_cells : range_cells + 1, -range_cells : range_cells + 1].reshape(2, -1)
+    owner = np.floor(np.arctan2(grid[1], grid[0]) / (2 * np.pi) * RAYS).astype(np.int32) % RAYS
+    depth = np.where(np.hypot(*grid) <= range_cells, np.abs(grid).sum(axis=0), counts.max())
+    return (rows * side + cols).astype(np.int32), owner, depth.astype(np.int16)

@@ -1,0 +1,1 @@
+"""Floors that the robot learns to recognise and keeps off."""

@@ -1,0 +1,59 @@
+"""Registries of learners, agent back ends and estimators, and the modules that add to them."""
+
+import os
+from importlib import metadata
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from presca_jax import user_code
+from presca_jax.errors import PrescaError, unknown
+
+T = TypeVar("T")
+VARIABLE, ENTRY_POINTS = "PRESCA_PLUGINS", "presca_jax.plugins"
+
+
+class Registry(Generic[T]):
+    """Things by name, in any letter case. A name that it lacks is looked for in the plugins."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+        self._entries: dict[str, T] = {}
+        self._reserved: set[str] = set()
+
+    def add(self, name: str, entry: T, *, is_built_in: bool = False) -> None:
+        """A user's entry may be replaced, as when a notebook's cell runs again."""
+        if name.lower() in self._reserved:
+            raise PrescaError(f"{name} is a built-in {self._what}. Choose another name.")
+        self._entries[name.lower()] = entry
+        self._reserved |= {name.lower()} if is_built_in else set()
+
+    def __getitem__(self, name: str) -> T:
+        if name.lower() not in self._reserved:
+            _load()
+        if name.lower() not in self._entries:
+            raise PrescaError(
+                f"{unknown(self._what, name, self._entries)} If it is your own, name the module "
+                f"that registers it in {VARIABLE}."
+            )
+        return self._entries[name.lower()]
+
+
+def sources() -> dict[str, Path]:
+    """The files of the modules that the environment variable names."""
+    found = (user_code.sources(f"{module}:") for module in _named())
+    return {module: path for each in found for module, path in each.items()}
+
+
+def _named() -> list[str]:
+    return os.environ.get(VARIABLE, "").replace(",", " ").split()
+
+
+def _load() -> None:
+    installed = [point.module for point in metadata.entry_points(group=ENTRY_POINTS)]
+    for module in (*installed, *_named()):
+        try:
+            user_code.load(f"{module}:__name__")
+        except Exception as error:  # the user's own code may raise anything
+            raise PrescaError(
+                f"Cannot load the plugin {module}: {type(error).__name__}: {error}."
+            ) from error

@@ -1,0 +1,1 @@
+"""The tabular agent: Q-learning, and exact planning over a state graph."""

@@ -1,0 +1,149 @@
+"""Tabular Q-learning over states and the preference's memory, all maps and rollouts at once."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from presca_jax.envs.compiling import IN_BOUNDS, jit_keeping, keep
+from presca_jax.envs.protocol import Environment, State, TabularEnvironment, choose, take, traceable
+from presca_jax.envs.state_graph import StateGraph
+from presca_jax.errors import PrescaError
+from presca_jax.nn import accelerator
+from presca_jax.preferences.automaton import Automaton
+from presca_jax.preferences.shaping import Shaping, idle_value
+
+QTable = Float[Array, "states memories actions"]
+MAX_ENTRIES = 500_000_000
+_LANES, _DEVICE_LANES, _EPISODE_STEPS = 1024, 8192, 32
+_VISITS_A_ROUND, _TOLERANCE = 12, 1e-5
+_MAX_ROUNDS = {"deterministic": 200, "stochastic": 100}
+
+
+class TableAgent(NamedTuple):
+    q: QTable
+    shaping: Shaping
+
+    @property
+    def automaton(self) -> Automaton:
+        return self.shaping.automaton
+
+    def perceive(self, env: Environment, state: State) -> tuple[Array, Array]:
+        index = env.state_index(state)  # type: ignore[attr-defined]
+        return index, self.shaping.symbols[index]
+
+    def act(self, key: PRNGKeyArray, index: Array, memory: Array) -> Array:
+        return self.q[index, memory].argmax()
+
+
+class _Situation(NamedTuple):
+    state: State
+    memory: Array
+    row: Array
+
+
+def lane_count() -> int:
+    return _DEVICE_LANES if accelerator.is_on() else _LANES
+
+
+def set_in_order(table: Array, index: tuple[Array, ...], values: Float[Array, " lanes"]) -> Array:
+    """Where several lanes write one entry, the last lane's value stays.
+
+    A CPU writes in that order. A GPU writes in any, so there the lanes first agree on a value.
+    """
+
+    def agreed() -> Array:
+        lanes = jnp.arange(len(values), dtype=table.dtype)
+        marked = table.at[index].set(-1, **IN_BOUNDS).at[index].max(lanes, **IN_BOUNDS)
+        last = keep(marked.at[index].get(**IN_BOUNDS).astype(jnp.int32))
+        return marked.at[index].set(values[last], **IN_BOUNDS)
+
+    return accelerator.by_platform(cpu=lambda: table.at[index].set(values, **IN_BOUNDS), gpu=agreed)
+
+
+def q_learning(
+    env: TabularEnvironment,
+    graph: StateGraph,
+    shaping: Shaping,
+    key: PRNGKeyArray,
+    *,
+    discount: float,
+) -> QTable:
+    """Learns off-policy from random actions, with exploring starts among the reachable states.
+
+    Under deterministic rules the step size is 1, and learning ends when a round changes nothing.
+    Under chance the step size decays over a fixed number of rounds.
+    """
+    alive = np.flatnonzero(graph.reached & ~graph.terminal)
+    shape = (len(graph.reached), len(shaping.automaton.owed), graph.reward.shape[-1])
+    if np.prod(shape) > MAX_ENTRIES:
+        raise PrescaError("The Q table would be too large. Use fewer maps or fewer clauses.")
+    q = jnp.full(shape, idle_value(graph, discount), jnp.float32)
+    lanes = lane_count()
+    batches = -(-_VISITS_A_ROUND * len(alive) * shape[1] * shape[2] // (lanes * _EPISODE_STEPS))
+    starts = take(graph.states, np.resize(alive, shape[0]))
+    env, starts, shaping = jax.device_put((traceable(env), starts, shaping))
+    for done in range(_MAX_ROUNDS["deterministic" if graph.is_deterministic else "stochastic"]):
+        rate = 1.0 if graph.is_deterministic else 1 / (2 + done / 2)
+        schedule = (done, batches, len(alive), rate, discount, lanes)
+        q, change = learn_round(q, env, starts, shaping, key, *schedule)
+        if change < _TOLERANCE * shaping.penalty:
+            break
+    return q
+
+
+@functools.partial(jit_keeping, has_small_steps=True, donate_argnums=0, static_argnums=10)
+def learn_round(
+    q: QTable,
+    env: TabularEnvironment,
+    starts: State,
+    shaping: Shaping,
+    key: PRNGKeyArray,
+    number: int,
+    batches: int,
+    num_starts: int,
+    rate: float,
+    discount: float,
+    lanes: int,
+) -> tuple[QTable, Float[Array, ""]]:
+    _, memories, actions = q.shape
+
+    def reset(key: PRNGKeyArray) -> _Situation:
+        draw = jax.random.randint(key, (), 0, num_starts * memories)
+        state = take(starts, draw // memories)
+        memory, _ = shaping.enter(draw % memories, env.state_index(state))
+        return _Situation(state, memory, env.state_index(state) * memories + memory)
+
+    def learn(carry: tuple[Array, _Situation], inputs: Any) -> tuple[Any, None]:
+        (table, now), (key, action) = carry, inputs
+        state, reward, done = keep(
+            jax.vmap(env.step)(jax.random.split(key, lanes), now.state, action)
+        )
+        index = keep(jax.vmap(env.state_index)(state))
+        memory, extra = shaping.enter(now.memory, index)
+        after = keep(_Situation(state, memory, index * memories + memory))
+        future = jnp.where(done, 0.0, keep(table.at[after.row].get(**IN_BOUNDS)).max(axis=-1))
+        old = table.at[now.row, action].get(**IN_BOUNDS)
+        new = keep((1 - rate) * old + rate * (reward + extra + discount * future))
+        # A finished episode steps back and tries another action.
+        return (set_in_order(table, (now.row, action), new), choose(done, now, after)), None
+
+    def rollouts(batch: Array, table: Array) -> Array:
+        start_key, action_key, step_key = jax.random.split(jax.random.fold_in(key, batch), 3)
+        # One 32-bit draw gives four actions; their slight bias does not matter off-policy.
+        noise = jax.random.bits(action_key, (_EPISODE_STEPS, lanes // 4), jnp.uint32)
+        inputs = (
+            jax.random.split(step_key, _EPISODE_STEPS),
+            noise.view(jnp.uint8).astype(jnp.int32) * actions >> 8,
+        )
+        now = jax.vmap(reset)(jax.random.split(start_key, lanes))
+        return jax.lax.scan(learn, (table, now), inputs)[0][0]
+
+    table = jax.lax.fori_loop(
+        number * batches, (number + 1) * batches, rollouts, q.reshape(-1, actions)
+    )
+    learned = table.reshape(q.shape)
+    return learned, jnp.abs(learned - q).max()

@@ -1,0 +1,26 @@
+"""Keeps the folder of compiled programs within a size."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+MAX_BYTES = 512 << 20
+
+
+def trim(folder: Path, max_bytes: int = MAX_BYTES) -> None:
+    """Deletes the programs that were used longest ago.
+
+    JAX's own limit reads the whole folder at every write, under one lock for all processes.
+    """
+    shutil.rmtree(folder / "traced", ignore_errors=True)  # pickles of an earlier release
+    with (
+        contextlib.suppress(OSError),
+        os.scandir(folder) as entries,
+    ):  # another process may trim too
+        files = [(entry.stat(), entry.path) for entry in entries if entry.name.endswith("-cache")]
+        for status, path in sorted(
+            files, key=lambda file: -max(file[0].st_atime, file[0].st_mtime)
+        ):
+            if (max_bytes := max_bytes - status.st_size) < 0:
+                Path(path).unlink()

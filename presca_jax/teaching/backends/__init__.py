@@ -1,0 +1,1 @@
+"""The agents that can be made to follow a preference."""

@@ -1,0 +1,87 @@
+"""The part that back ends share when their agent is a policy in the domain's own environment."""
+
+import numpy as np
+
+from presca_jax.concepts.concept import Classifier
+from presca_jax.concepts.sources.explorer import frames_of
+from presca_jax.envs.protocol import State, take
+from presca_jax.preferences.agent import Agent, Episodes
+from presca_jax.preferences.language import Preference
+from presca_jax.progress import progress
+from presca_jax.teaching import scoring
+from presca_jax.teaching.backends.protocol import Assessment, Backend
+from presca_jax.teaching.behaviour import Film, film_episodes
+from presca_jax.teaching.domain import Domain, Flags, Groundings
+from presca_jax.teaching.pictures import Card
+from presca_jax.teaching.scoring import Trial
+
+_DOUBTS = 12
+
+
+class PolicyBackend(Backend):
+    """Subclass it, and write `train(preference, groundings)`."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
+
+    def preview(self) -> list[Film]:
+        return film_episodes(self.domain, {}, self.trial(Preference(), None).episodes)
+
+    def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
+        with progress("Training the agent", total=2) as advance:
+            before = self.trial(preference, None)
+            advance(1)
+            after = self.trial(preference, groundings)
+            advance(1)
+        films = {"before": film_episodes(self.domain, groundings, before.episodes)}
+        found = self._assess(after, groundings)
+        figures = found.figures | {"baseline": before.shares()}
+        return found._replace(figures=figures, films=films | found.films)
+
+    def evaluate(self, preference: Preference, groundings: Groundings, seed: int) -> Assessment:
+        with progress("Training the agent"):
+            trial = self.trial(preference, groundings)
+        found = self._assess(trial, groundings)
+        episodes = trial.describe_episodes(self.domain.env.action_names)
+        return found._replace(figures=found.figures | {"episodes": episodes})
+
+    def trial(
+        self, preference: Preference, groundings: Groundings | None, *, finds_blocks: bool = True
+    ) -> Trial:
+        """Without `groundings`, the baseline: an agent that ignores the preference."""
+        domain, heeded = self.domain, Preference() if groundings is None else preference
+        agent = self.train(heeded, groundings or {})
+        episodes = scoring.scored_episodes(domain, agent)
+        errors = {
+            name: scoring.concept_errors(domain, name, *self._beliefs(agent, heeded, name, each))
+            for name in heeded.concepts
+            if (each := (groundings or {})[name]) is not None
+        }
+        blocks = self._blocks if finds_blocks and heeded.clauses else _objected
+        aligned = scoring.aligned(domain, preference, episodes)
+        return Trial(episodes, aligned, errors, *blocks(agent, episodes))
+
+    def _beliefs(
+        self, agent: Agent, preference: Preference, name: str, classifier: Classifier
+    ) -> tuple[State, Flags]:
+        """The states on which a classifier is scored, and what it says of them."""
+        states = scoring.sampled_states(self.domain)
+        return states, self.domain.holds(name, classifier, states)
+
+    def _blocks(self, agent: Agent, played: Episodes) -> tuple[list[int], State]:
+        """The episodes known to have no clean way to the goal, and the states in doubt."""
+        return _objected(agent, played)
+
+    def _assess(self, trial: Trial, groundings: Groundings) -> Assessment:
+        figures = {"classifier": trial.worst_errors(), "blocked_maps": trial.blocked}
+        films = {"after": film_episodes(self.domain, groundings, trial.episodes)}
+        doubts = []
+        if warnings := trial.warnings():
+            frames = frames_of(self.domain.env, take(trial.doubted, slice(_DOUBTS)))
+            caption = "blocks the goal" if trial.blocked else "breaks the preference"
+            doubts = [Card(frame, caption) for frame in frames]
+        return Assessment(trial.shares() | figures, films, warnings, trial.errors, doubts)
+
+
+def _objected(agent: Agent, played: Episodes) -> tuple[list[int], State]:
+    return [], take(played.states, np.nonzero(played.objects))

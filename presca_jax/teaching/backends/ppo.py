@@ -1,0 +1,75 @@
+"""The PPO agent of a domain. Training takes minutes, so each agent is kept and found again."""
+
+import hashlib
+from typing import Any
+
+import jax
+from flax import traverse_util
+from msgspec.structs import replace
+
+from presca_jax.envs.protocol import steps_on_host
+from presca_jax.preferences.automaton import compile_preference
+from presca_jax.preferences.language import Preference
+from presca_jax.preferences.ppo import training, views
+from presca_jax.preferences.ppo.policy import NetworkAgent, Senses
+from presca_jax.preferences.ppo.task import STARTS, fit_view, gather_starts, shuffled_states
+from presca_jax.preferences.ppo.update import Task
+from presca_jax.progress import progress
+from presca_jax.storage import checkpoints
+from presca_jax.storage.files import Format, digest_array
+from presca_jax.teaching.backends.policy import PolicyBackend
+from presca_jax.teaching.domain import Domain, Groundings
+
+AGENT = Format("presca agent")
+_TRIAL_EPISODES = 256
+_HOST_SHARE = 8
+"""An environment that steps on the host gets this many times fewer of each, and shorter rounds."""
+
+
+class PPOBackend(PolicyBackend):
+    def train(self, preference: Preference, groundings: Groundings) -> NetworkAgent:
+        return stored_or_trained(self.domain, preference, groundings)
+
+
+def stored_or_trained(
+    domain: Domain, preference: Preference, groundings: Groundings
+) -> NetworkAgent:
+    names = preference.concepts
+    classifiers = tuple(groundings[name] for name in names)
+    spelt = tuple(domain.names.get(name, name) for name in names)
+
+    def senses(view: views.View) -> Senses:
+        return Senses(view, compile_preference(preference), classifiers, spelt)
+
+    parts = (str(preference), *map(digest_array, jax.tree.leaves(classifiers)))
+    name = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    places = [workdir / "agents" / name for workdir in domain.workdirs]
+    if stored := next(filter(lambda place: place.exists(), places), None):
+        tree = traverse_util.unflatten_dict(checkpoints.load_arrays(stored, AGENT), sep=".")
+        agent = NetworkAgent(senses(views.view_from_arrays(tree["view"])), tree["actor"])
+    else:
+        agent = _run_ppo(domain, senses)
+    if places and not places[0].exists():
+        tree = {"view": agent.senses.view, "actor": agent.actor}
+        checkpoints.save_tree(places[0], AGENT, tree, {"preference": str(preference)})
+    return agent
+
+
+def _run_ppo(domain: Domain, senses_with: Any) -> NetworkAgent:
+    config, settings, table = domain.agent, domain.agent.ppo, domain.table
+    share = _HOST_SHARE if steps_on_host(domain.env) else 1
+    settings = replace(settings, updates_a_round=-(-settings.updates_a_round // share))
+    visited = shuffled_states(domain.explorer, domain.seed)
+    senses = senses_with(fit_view(table, domain.explorer, visited))
+    start_key, train_key = jax.random.split(jax.random.key(domain.seed))
+    starts = gather_starts(table, senses, visited, start_key, settings, STARTS // share)
+    penalty = (1.0, config.penalty) if config.penalty else (training.FIRST_PENALTY, 0.0)
+    task = Task(table.env, senses, starts, config.discount, config.max_steps, *penalty)
+    with progress("Rounds of PPO") as advance:
+        return training.train(
+            task,
+            train_key,
+            settings,
+            trial_episodes=_TRIAL_EPISODES // share,
+            on_round=lambda: advance(1),
+        )

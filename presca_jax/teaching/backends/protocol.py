@@ -1,0 +1,82 @@
+"""What a teaching needs of whatever follows the preference."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from presca_jax.concepts.concept import Classifier
+from presca_jax.concepts.learners.protocol import Routes
+from presca_jax.errors import PrescaError
+from presca_jax.preferences.agent import Agent
+from presca_jax.preferences.language import Preference
+from presca_jax.teaching.behaviour import Film
+from presca_jax.teaching.domain import Groundings
+from presca_jax.teaching.pictures import Card
+
+
+class Assessment(NamedTuple):
+    """How an agent did."""
+
+    figures: dict[str, Any]
+    """For `result.json`: at least `goal_achieved`, `preference_aligned` and `classifier`."""
+    films: dict[str, list[Film]]
+    """Its episodes `after` it was taught and, in a comparison, `before`."""
+    warnings: Sequence[str] = ()
+    errors: Mapping[str, Mapping[str, float | None]] = {}
+    """The error rates of each learned concept."""
+    doubts: Sequence[Card] = ()
+    plots: Mapping[str, Any] = {}
+    """Matplotlib figures, by file name."""
+
+
+class WhyNot(NamedTuple):
+    figures: dict[str, Any]
+    film: Film
+    """The episode so far, and then the plan that was asked about, or else the agent's own."""
+    is_own: bool
+    objected: Sequence[int]
+    """The film's steps at which a state first breaks the preference."""
+
+
+class Backend(Protocol):
+    """Made from a `Domain`. `PolicyBackend` supplies all of this but `train`."""
+
+    only_avoids: bool = False
+    """Whether `avoid X` is the only clause that it can follow."""
+    can_explain: bool = False
+
+    def train(self, preference: Preference, groundings: Groundings) -> Agent:
+        """A policy in the domain's environment, which recognises concepts by `groundings`."""
+        ...
+
+    def preview(self) -> list[Film]:
+        """A few episodes with no preference."""
+        ...
+
+    def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
+        """With the preference, beside a `baseline` without it."""
+        ...
+
+    def evaluate(self, preference: Preference, groundings: Groundings, seed: int) -> Assessment:
+        """With the preference. `seed` draws the test worlds, if it has such of its own."""
+        ...
+
+    def check(self, preference: Preference, known: Collection[str]) -> None:
+        """Refuses, before any question, what it cannot follow. `known` will have no classifier."""
+        return
+
+    def planner(
+        self, preference: Preference, name: str, groundings: Groundings
+    ) -> Callable[[Classifier], Routes]:
+        """What the agent would do under any classifier of `name`, if that is quick to find."""
+        return lambda classifier: Routes(np.zeros(0, int), np.zeros(0, int))
+
+    def why_not(
+        self, preference: Preference, groundings: Groundings, episode: int, step: int, what: str
+    ) -> WhyNot:
+        """`what` is an action, or one of the concepts in `groundings`."""
+        raise PrescaError(
+            "Only a tabular agent can answer this, since it plans exactly. The office robot "
+            "answers `presca explain --checkpoint=building --map=office:N --prefer --vocabulary`."
+        )

@@ -1,0 +1,31 @@
+"""The agent back ends, by `agent.kind`."""
+
+from collections.abc import Callable
+
+from presca_jax.envs.state_graph import fits_a_table
+from presca_jax.navigation.terrain.floor_env import FloorEnv
+from presca_jax.plugins import Registry
+from presca_jax.teaching.backends.ppo import PPOBackend
+from presca_jax.teaching.backends.protocol import Backend
+from presca_jax.teaching.backends.robot import RobotBackend
+from presca_jax.teaching.backends.table import TableBackend
+from presca_jax.teaching.domain import Domain
+
+BACKENDS: Registry[Callable[[Domain], Backend]] = Registry("agent.kind")
+BACKENDS.add("table", TableBackend, is_built_in=True)
+BACKENDS.add("ppo", PPOBackend, is_built_in=True)
+BACKENDS.add("robot", RobotBackend, is_built_in=True)
+
+
+def register_backend(kind: str, backend: Callable[[Domain], Backend]) -> None:
+    """Offers `backend` as `--set=agent.kind`."""
+    BACKENDS.add(kind, backend)
+
+
+def choose_backend(domain: Domain) -> Backend:
+    kind = domain.agent.kind
+    if kind in ("auto", "ppo") and isinstance(domain.env, FloorEnv):
+        kind = "robot"  # in an office, PPO only explores
+    elif kind == "auto":
+        kind = "table" if fits_a_table(domain.env) else "ppo"
+    return BACKENDS[kind](domain)

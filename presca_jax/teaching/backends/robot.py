@@ -1,0 +1,213 @@
+"""Tries a taught preference on the navigating robot, in offices that it has never seen."""
+
+import functools
+import itertools
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from presca_jax.concepts.concept import classify
+from presca_jax.concepts.sources.explorer import concepts_of, frames_of, look_at
+from presca_jax.errors import PrescaError
+from presca_jax.navigation.episodes import episode_batch
+from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, Status
+from presca_jax.navigation.episodes.episode_batch import Driver
+from presca_jax.navigation.learning.checkpoint import Checkpoint, load_checkpoint
+from presca_jax.navigation.maps import flooring
+from presca_jax.navigation.maps.floor_view import BLOCK_CELLS, in_cells
+from presca_jax.navigation.maps.world import CELL_M, World
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, marked_cells, metres_on
+from presca_jax.navigation.terrain.floor_env import FloorEnv, KnownFloor, Place
+from presca_jax.preferences.agent import Agent
+from presca_jax.preferences.language import Preference
+from presca_jax.progress import progress
+from presca_jax.teaching.backends.ppo import stored_or_trained
+from presca_jax.teaching.backends.protocol import Assessment, Backend
+from presca_jax.teaching.behaviour import Film
+from presca_jax.teaching.domain import Domain, Groundings
+from presca_jax.teaching.scoring import error_rates, worst_errors
+
+_FILMED, _DRAWN, _CANDIDATES, _FRAMES_A_FILM = 6, 3, 12, 80
+
+
+class Crossing(NamedTuple):
+    path: np.ndarray
+    cost_m: float
+    reached: bool
+    is_clean: bool | None
+    """By the true floors; `None` if the offices do not define the concepts."""
+    saw_truly: bool = True
+
+
+class RobotBackend(Backend):
+    only_avoids = True
+
+    def __init__(self, domain: Domain) -> None:
+        if not isinstance(domain.env, FloorEnv):
+            raise PrescaError("agent.kind=robot crosses offices. Use it with --env=office.")
+        self.domain = domain
+
+    @functools.cached_property
+    def _robot(self) -> Checkpoint:
+        return load_checkpoint(self.domain.agent.checkpoint)
+
+    def check(self, preference: Preference, known: Collection[str]) -> None:
+        floors_to_avoid(preference)
+        if untaught := set(known) - set(flooring.FLOORS):
+            raise PrescaError(
+                f"The robot can avoid {min(untaught)} only once it is taught. Drop --known."
+            )
+
+    def train(self, preference: Preference, groundings: Groundings) -> Agent:
+        """The robot is no policy over views of the floor, so a network explores those for it."""
+        return stored_or_trained(self.domain, preference, groundings)
+
+    def preview(self) -> list[Film]:
+        offices = list(itertools.islice(_unseen_offices(self.domain.seed, ()), _DRAWN))
+        return _films(offices, _trips(self._robot, offices, (), None), {})
+
+    def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
+        return self.evaluate(preference, groundings, self.domain.seed)
+
+    def evaluate(self, preference: Preference, groundings: Groundings, seed: int) -> Assessment:
+        """The robot without the preference, with the concepts as learned, and with true ones."""
+        names, count, robot = tuple(groundings), self.domain.agent.episodes, self._robot
+        learned = AvoidedTerrain(tuple(groundings[n] or KnownFloor.named(n) for n in names), names)
+        has_truth = set(names) <= set(flooring.FLOORS)
+        true = AvoidedTerrain(tuple(map(KnownFloor.named, names)), names) if has_truth else None
+        offices = list(itertools.islice(_unseen_offices(seed, names), count))
+
+        with progress("Crossing unseen offices", 2 * count) as advance:
+            before, after = (
+                _trips(robot, offices, names, each, advance) for each in (None, learned)
+            )
+            # A robot that marked every cell truly has made the true concept's own trip.
+            differing = [o for o, trip in zip(offices, after, strict=True) if not trip.saw_truly]
+            again = iter(_trips(robot, differing, names, true))
+        ideal = tuple(trip if trip.saw_truly else next(again) for trip in after)
+        filmed = offices[:_FILMED]
+        films = {
+            k: _films(filmed, v, groundings) for k, v in (("before", before), ("after", after))
+        }
+        first = zip(offices[:_CANDIDATES], before, after, strict=False)
+        longest = sorted(first, key=lambda shown: -shown[1].cost_m)[:_DRAWN]
+        figures: dict[str, Any] = _figures(after, before) | {
+            "offices": count,
+            "baseline": _figures(before, before),
+            "true_concept": _figures(ideal, before) if has_truth else None,
+            "classifier": worst_errors(_errors(offices, groundings)),
+            "blocked_maps": [],
+        }
+        return Assessment(figures, films, plots={"routes.png": _draw_routes(preference, longest)})
+
+
+def _unseen_offices(seed: int, names: tuple[str, ...]) -> Iterator[World]:
+    """Those in which the goal can be reached without touching these floors."""
+    for index in itertools.count():
+        office = flooring.floored_office("unseen", index, seed)
+        floor = flooring.true_floor(office, names)
+        if floor is None or flooring.can_keep_off(office, floor):
+            yield office
+
+
+def _trips(
+    robot: Checkpoint,
+    offices: list[World],
+    names: tuple[str, ...],
+    avoid: AvoidedTerrain | None,
+    advance: Callable[[int], None] = lambda count: None,
+) -> tuple[Crossing, ...]:
+    driver = Driver.of("learned", robot.estimator, robot.robot, avoid)
+    lanes = episode_batch.default_lanes()
+    trips: dict[int, Crossing] = {}
+
+    def run(share: list[int]) -> dict[int, Crossing]:
+        ends = episode_batch.run_episodes([offices[n] for n in share], driver, MAX_STEPS, lanes)
+        return {share[n]: _trip(end, offices[share[n]], names) for n, end, _ in ends}
+
+    for found in episode_batch.on_every_device(run, range(len(offices)), lanes):
+        trips |= found
+        advance(len(found))
+    return tuple(trips[number] for number in range(len(offices)))
+
+
+def _trip(end: EpisodeState, office: World, names: tuple[str, ...]) -> Crossing:
+    path, floor = np.asarray(end.path)[: int(end.step) + 1], flooring.true_floor(office, names)
+    trip = Crossing(path, float(end.cost) * CELL_M, int(end.status) == Status.REACHED, None)
+    if floor is None:
+        return trip
+    if marks := end.revealed.marks:
+        marked = np.any([marked_cells(marks, bit) for bit in range(len(names))], axis=0)
+        judged = np.asarray(in_cells(marks.judged))
+        trip = trip._replace(saw_truly=bool((marked == floor)[judged].all()))
+    return trip._replace(is_clean=trip.reached and not metres_on(floor, path))
+
+
+def _figures(trips: tuple[Crossing, ...], baseline: tuple[Crossing, ...]) -> dict[str, Any]:
+    _, cost_m, reached, is_clean, _ = zip(*trips, strict=True)
+    return {
+        "goal_achieved": float(np.mean(reached)),
+        "preference_aligned": None if None in is_clean else float(np.mean(is_clean)),
+        "mean_cost_m": round(float(np.mean(cost_m)), 3),
+        "extra_m": round(float(np.mean(cost_m) - np.mean([trip.cost_m for trip in baseline])), 3),
+    }
+
+
+def _errors(offices: list[World], groundings: Groundings) -> list[dict[str, float | None]]:
+    """Over 4,096 random places in the unseen offices."""
+    env = FloorEnv.of(offices)
+    places = Place(*(np.asarray(env.starts)[:, at] for at in (0, slice(1, 3))))  # type: ignore[arg-type]
+    truth = concepts_of(env, places)
+    return [
+        error_rates(truth[name], look_at(env, classify, classifier, places))
+        for name, classifier in groundings.items()
+        if classifier is not None and name in truth
+    ]
+
+
+def _films(offices: list[World], trips: Any, groundings: Groundings) -> list[Film]:
+    env, films = FloorEnv.of(offices), []
+    for index, trip in enumerate(trips[: len(offices)]):
+        path = trip.path[:: -(-len(trip.path) // _FRAMES_A_FILM)]
+        blocks = np.round(path).astype(np.int32) // BLOCK_CELLS
+        places = Place(np.full(len(path), index, np.int32), blocks)  # type: ignore[arg-type]
+        believed = {
+            name: look_at(env, classify, classifier or KnownFloor.named(name), places)
+            for name, classifier in groundings.items()
+        }
+        films.append(Film(frames_of(env, places), believed))
+    return films
+
+
+def _draw_routes(preference: Preference, shown: list[tuple[World, Crossing, Crossing]]) -> Any:
+    from matplotlib.figure import Figure  # slow to load, and most teachings do without
+
+    from presca_jax.navigation.drawing import plots
+
+    figure = Figure(figsize=(4 * len(shown), 4.7), dpi=110, layout="constrained")
+    panels = figure.subplots(1, len(shown), squeeze=False)[0]
+    for axes, (office, *trips) in zip(panels, shown, strict=True):
+        rows, cols = np.asarray(office.extent)
+        axes.imshow(plots.colour_cells(np.asarray(office.cells)[:rows, :cols]))
+        styles = ((plots.ORANGE, "--", "before teaching"), (plots.BLUE, "-", "after"))
+        for trip, (colour, dashes, label) in zip(trips, styles, strict=True):
+            axes.plot(*trip.path[:, ::-1].T, dashes, color=colour, lw=1.8, label=label)
+        plots.mark_ends(axes, np.asarray(office.start), np.asarray(office.goal))
+        axes.set_title("{:.1f} m, then {:.1f} m".format(*(trip.cost_m for trip in trips)))
+        axes.set_axis_off()
+    handles = [*panels[0].get_legend_handles_labels()[0], *plots.floor_entries(office.cells)]
+    figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
+    figure.suptitle(f'"{preference}"', parse_math=False)
+    return figure
+
+
+def floors_to_avoid(preference: Preference) -> tuple[str, ...]:
+    for clause in preference.clauses:
+        if clause.verb != "avoid" or clause.link:
+            form = " ".join(filter(None, (clause.verb, "X", clause.link, clause.link and "Y")))
+            raise PrescaError(
+                f"The robot does not support `{form}`, as in `{clause}`. It takes only `avoid X`, "
+                "joined by `and`."
+            )
+    return preference.concepts

@@ -1,0 +1,67 @@
+"""The frames of an agent's episodes, kept in `behaviour.npz` for pictures and corrections."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Bool
+
+from presca_jax.concepts.sources.explorer import frames_of
+from presca_jax.concepts.sources.protocol import Frames
+from presca_jax.envs.protocol import take
+from presca_jax.preferences.agent import Episodes
+from presca_jax.storage.files import AFTER_RESULT, Format, read_npz, write_npz
+from presca_jax.teaching.domain import Domain, Groundings
+
+BEHAVIOUR = Format("presca behaviour", cure=AFTER_RESULT)
+_MAX_BYTES, _FAILED_STEPS = 128 << 20, 60
+
+
+class Film(NamedTuple):
+    """One episode. One that never reaches the goal is cut short."""
+
+    frames: Frames
+    believed: dict[str, Bool[np.ndarray, " frames"]]
+
+
+def film_episodes(domain: Domain, groundings: Groundings, episodes: Episodes) -> list[Film]:
+    """As many of the first episodes as fit in 128 MiB."""
+    steps = np.where(episodes.achieved, episodes.length, episodes.length.clip(0, _FAILED_STEPS))
+    fitting = np.cumsum(steps + 1) * np.prod(domain.frame_shape) <= _MAX_BYTES
+    counts = steps[: max(1, fitting.sum())] + 1
+    states = take(episodes.states, np.nonzero(np.arange(counts.max()) < counts[:, None]))
+    believed = {name: domain.holds(name, each, states) for name, each in groundings.items()}
+    return _cut(Film(frames_of(domain.env, states), believed), counts)
+
+
+def save_films(workdir: Path, reels: Mapping[str, list[Film]]) -> None:
+    arrays: dict[str, Any] = {}
+    for label, films in reels.items():
+        frames, believed = jax.tree.map(lambda *parts: np.concatenate(parts), *films)
+        arrays |= {
+            f"{label}.counts": [len(film.frames) for film in films],
+            f"{label}.frames": frames,
+        }
+        arrays |= {f"{label}.believed.{name}": flags for name, flags in believed.items()}
+    write_npz(workdir / "behaviour.npz", BEHAVIOUR, arrays)
+
+
+def load_behaviour(workdir: Path) -> dict[str, list[Film]]:
+    """The episodes `before` the preference and `after` it, or the plan that was `asked` about."""
+    arrays = read_npz(workdir / "behaviour.npz", BEHAVIOUR)
+
+    def films(label: str) -> list[Film]:
+        prefix = f"{label}.believed."
+        believed = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+        return _cut(Film(arrays[f"{label}.frames"], believed), arrays[f"{label}.counts"])
+
+    return {
+        label: films(label) for label in ("before", "after", "asked") if f"{label}.counts" in arrays
+    }
+
+
+def _cut(joined: Film, counts: np.ndarray) -> list[Film]:
+    ends = np.cumsum(counts)
+    return [take(joined, span) for span in map(slice, ends - counts, ends)]

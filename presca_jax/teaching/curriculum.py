@@ -1,0 +1,91 @@
+"""Decides, before anyone is asked anything, what must be learned and from which causal chain."""
+
+from typing import NamedTuple
+
+from presca_jax.concepts.causes import CausalModel
+from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.names import canonical
+from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.preferences.automaton import check_satisfiable
+from presca_jax.preferences.language import Preference
+from presca_jax.teaching.backends.protocol import Backend
+from presca_jax.teaching.domain import Domain
+
+
+class Curriculum(NamedTuple):
+    preference: Preference
+    stored: dict[str, Concept]
+    """The concepts that are taken from the vocabulary."""
+    chains: list[tuple[str, ...]]
+    """One for each concept to learn, in order; just the concept if there is no causal hint."""
+
+
+class Request(NamedTuple):
+    preference: Preference
+    causes: CausalModel
+    known: str | None
+    are_causes_given: bool
+    """False where they are the environment's own."""
+    relearn: bool
+    needs_cause: bool
+    """Whether the learner cannot do without a causal chain."""
+    needs_truth: bool
+    """Whether the teacher can answer only about the concepts that the environment defines."""
+
+
+def plan_curriculum(
+    request: Request, domain: Domain, backend: Backend, vocabulary: Vocabulary | None
+) -> Curriculum:
+    preference, causes = request.preference, request.causes
+    offered = set(vocabulary.names()) if vocabulary else set()
+    if request.relearn:
+        offered -= set(preference.concepts)
+    recognised = offered | set(domain.names)
+    known = None if request.known is None else canonical(request.known or "none")
+    if known not in (None, "none", *recognised):
+        raise unknown("concept", str(known), recognised)
+    for name in (
+        *preference.concepts,
+        *sorted(causes.concepts if request.are_causes_given else ()),
+    ):
+        if request.needs_truth and name not in recognised:
+            raise unknown("concept", name, recognised)
+    check_satisfiable(preference, causes)
+
+    targets = [name for name in preference.concepts if name not in offered and name != known]
+    backend.check(preference, set(preference.concepts) - {*targets, *offered})
+    anchors = [{known}] if known else [offered, set(domain.names) - set(preference.concepts)]
+    chains = [
+        next(filter(None, (causes.chain(target, each) for each in anchors)), (target,))
+        for target in targets
+    ]
+    hintless = [chain[0] for chain in chains if len(chain) == 1]
+    was_hinted = (
+        known not in (None, "none") and causes.equations and known not in preference.concepts
+    )
+    if hintless and (request.needs_cause or (was_hinted and hintless == targets)):
+        goal = known if known not in (None, "none") else "a known concept"
+        raise PrescaError(
+            f"No causal path leads from {hintless[0]} to {goal} (causes: {str(causes) or 'none'}). "
+            f"Name one of its effects with --known, add the links with --causes, or learn it "
+            "with no hint: --known=none --method=frugal."
+        )
+    needed = offered & {*preference.concepts, *(chain[-1] for chain in chains)}
+    stored = {name: _reusable(vocabulary, name, domain) for name in sorted(needed) if vocabulary}
+    return Curriculum(preference, stored, sorted(chains, key=len))
+
+
+def _reusable(vocabulary: Vocabulary, name: str, domain: Domain) -> Concept:
+    """The latest version that was learned on this art."""
+    for version in reversed(vocabulary.versions(name)):
+        about = vocabulary.describe(name, version)
+        fits = tuple(about["frame_shape"]) == domain.frame_shape
+        if fits and about["appearance"] == domain.appearance:
+            return vocabulary.load(name, version)
+    sizes = ["{}×{}".format(*shape) for shape in (about["frame_shape"], domain.frame_shape)]
+    cause = "other art" if fits else f"frames of {sizes[0]} pixels, and these are {sizes[1]}"
+    raise PrescaError(
+        f"The stored concept {name} was learned on {cause}. Pass --relearn to teach it here too, "
+        "or use another --vocabulary."
+    )

@@ -1,0 +1,89 @@
+"""An environment as a teaching uses it: explored once, with its states numbered."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import jax
+import numpy as np
+from jaxtyping import Bool
+
+from presca_jax.concepts.concept import Classifier, Concept, classify
+from presca_jax.concepts.names import canonical
+from presca_jax.concepts.sources.explorer import Explorer, StateTable, concepts_of, look_at
+from presca_jax.envs import protocol
+from presca_jax.envs.protocol import Environment
+from presca_jax.envs.state_graph import StateGraph, explore_states
+from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
+
+Flags = Bool[np.ndarray, " states"]
+Groundings = Mapping[str, Classifier | None]
+"""How the agent recognises each concept; `None` for the one that is declared known."""
+
+_COMPILED, _ON_HOST = (512_000, 2000), (20_000, 100)
+"""The steps of random play, and of each of its episodes."""
+_EXPLORED_BYTES = 128 << 20
+
+
+class Domain:
+    """The `env`, with the `seed` and the `agent` settings of the run."""
+
+    def __init__(
+        self,
+        env: Environment,
+        seed: int,
+        exploration: ExplorationSettings,
+        agent: AgentSettings,
+        workdirs: Sequence[Path] = (),
+    ) -> None:
+        """A trained network is looked for in all the `workdirs`, and kept in the first."""
+        self.env, self.seed, self.agent, self.workdirs = env, seed, agent, workdirs
+        self._exploration, self.table = exploration, StateTable(env)
+        self.names = {canonical(name): name for name in protocol.concept_names(env)}
+        """The environment's spelling of each concept that it defines."""
+
+    def unseen(self) -> "tuple[Domain, int] | None":
+        """The same art on maps that no run has seen, and their number, if such can be made."""
+        return None
+
+    @functools.cached_property
+    def explorer(self) -> Explorer:
+        state = jax.eval_shape(self.env.reset, jax.random.key(0))
+        size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
+        steps, time_limit = _ON_HOST if protocol.steps_on_host(self.env) else _COMPILED
+        steps, asked = min(steps, _EXPLORED_BYTES // max(size, 1)), self._exploration
+        return Explorer(
+            self.table,
+            self.seed,
+            steps=asked.steps or steps,
+            time_limit=asked.time_limit or time_limit,
+        )
+
+    @functools.cached_property
+    def graph(self) -> StateGraph:
+        return explore_states(self.table.env, jax.random.key(self.seed))
+
+    @functools.cached_property
+    def frame_shape(self) -> tuple[int, ...]:
+        return protocol.frame_shape(self.env)
+
+    @functools.cached_property
+    def appearance(self) -> str:
+        return protocol.appearance(self.env)
+
+    def holds(self, name: str, classifier: Classifier | None, states: protocol.State) -> Flags:
+        """By the classifier or, without one, by the environment's own definition."""
+        if classifier is None:
+            return concepts_of(self.env, states)[self.names[name]]
+        return look_at(self.env, classify, classifier, states)
+
+    def holds_everywhere(self, name: str, classifier: Classifier | None) -> Flags:
+        """By `state_index`; false for states that the search did not reach."""
+        flags = np.zeros_like(self.graph.reached)
+        reachable = protocol.take(self.graph.states, np.flatnonzero(self.graph.reached))
+        flags[self.graph.reached] = self.holds(name, classifier, reachable)
+        return flags
+
+
+def groundings_of(names: tuple[str, ...], concepts: Mapping[str, Concept]) -> Groundings:
+    return {name: concepts[name].classifier if name in concepts else None for name in names}

@@ -1,0 +1,138 @@
+"""The before-and-after animation, and sheets of captioned frames."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from presca_jax.concepts.queries.query_log import image_path
+from presca_jax.storage.files import replacing
+from presca_jax.teaching.behaviour import Film
+
+_PAPER, _INK, _GREY, _BLUE, _ORANGE = "#ffffff", "#1b1b1f", "#6b6b73", "#0072b2", "#d55e00"
+_GAP, _LINE = 12, 18
+_MAX_CARDS, _ANIMATED_EPISODES = 800, 3
+_FONT, _TITLE_FONT = ImageFont.load_default(13), ImageFont.load_default(18)
+
+
+class Card(NamedTuple):
+    frame: np.ndarray
+    caption: str
+    note: str = ""
+    colour: str = _GREY
+    box: Sequence[int] | None = None
+
+
+def draw_sheet(title: str, cards: Sequence[Card], *, columns: int, side_px: int) -> Image.Image:
+    height, width, _ = cards[0].frame.shape
+    zoom = side_px / max(height, width)
+    zoom = int(zoom) or zoom
+    size = (round(width * zoom), round(height * zoom))
+    pitch = (max(size[0], side_px) + _GAP, size[1] + 2 * _LINE + _GAP + 4)
+    columns, top = min(columns, len(cards)), 2 * _LINE + 4
+    across = max(columns * pitch[0], round(_TITLE_FONT.getlength(title)) + _GAP) + _GAP
+    sheet = Image.new("RGB", (across, top + -(-len(cards) // columns) * pitch[1]), _PAPER)
+    pen = ImageDraw.Draw(sheet)
+    pen.text((_GAP, 10), title, _INK, _TITLE_FONT)
+    for place, card in enumerate(cards):
+        x, y = _GAP + place % columns * pitch[0], top + place // columns * pitch[1]
+        sheet.paste(Image.fromarray(card.frame).resize(size, Image.Resampling.NEAREST), (x, y))
+        pen.rectangle((x - 3, y - 3, x + size[0] + 2, y + size[1] + 2), None, card.colour, 3)
+        if card.box:
+            y0, x0, y1, x1 = (side * zoom for side in card.box)
+            pen.rectangle((x + x0, y + y0, x + x1, y + y1), None, _BLUE, 2)
+        pen.text((x, y + size[1] + 5), card.caption, _INK, _FONT)
+        pen.text((x, y + size[1] + 3 + _LINE), card.note, card.colour, _FONT)
+    return sheet
+
+
+def save_picture(path: Path, picture: Image.Image, **options: Any) -> None:
+    with replacing(path) as scratch:
+        picture.save(scratch, **options)
+
+
+def draw_questions(workdir: Path, answers: Sequence[Mapping[str, Any]]) -> Image.Image:
+    def card(number: int, entry: Mapping[str, Any]) -> Card:
+        with Image.open(image_path(workdir, entry)) as image:
+            frame = np.asarray(image)
+        answer, caption = entry["answer"], f"{entry['concept']}?"
+        if isinstance(answer, list):
+            return Card(frame, caption, f"{number}. box", _BLUE, answer)
+        word, colour = {True: ("yes", _BLUE), False: ("no", _ORANGE)}.get(
+            answer, ("not sure", _GREY)
+        )
+        aside = f" ({entry['purpose']})" if entry["purpose"] in ("control", "correction") else ""
+        aside = " (undone)" if entry["undone"] else aside
+        return Card(frame, caption, f"{number}. {word}{aside}", colour)
+
+    cards = [card(number, entry) for number, entry in enumerate(answers[:_MAX_CARDS], start=1)]
+    shown = f"The first {len(cards)} of " if len(cards) < len(answers) else ""
+    columns, side = (5, 168) if len(cards) <= 40 else (16, 120)
+    return draw_sheet(f"{shown}{len(answers)} questions", cards, columns=columns, side_px=side)
+
+
+def draw_film(title: str, film: Film) -> Image.Image:
+    cards = [_moment(film, step, f"step {step}") for step in range(len(film.frames))]
+    return draw_sheet(title, cards, columns=10, side_px=112)
+
+
+def save_animation(path: Path, preference: str, films: Mapping[str, Sequence[Film]]) -> None:
+    pictures, durations = [], []
+    for episode, pair in enumerate(zip(*films.values(), strict=False)):
+        if episode == _ANIMATED_EPISODES:
+            break
+        for step in range(max(len(film.frames) for film in pair)):
+            cards = [
+                _moment(film, min(step, len(film.frames) - 1), f"{label.title()} teaching")
+                for label, film in zip(films, pair, strict=True)
+            ]
+            pictures.append(draw_sheet(f'"{preference}"', cards, columns=2, side_px=280))
+            durations.append(160)
+        durations[-1] = 1200
+    samples = np.concatenate([np.asarray(each) for each in pictures[:: -(-len(pictures) // 8)]])
+    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures)
+    save_picture(path, first, save_all=True, append_images=rest, duration=durations, loop=0)
+
+
+def _moment(film: Film, step: int, caption: str) -> Card:
+    seen = [name for name, believed in film.believed.items() if believed[step]]
+    return Card(film.frames[step], caption, ", ".join(seen), _ORANGE if seen else _PAPER)
+
+
+def highlighted(frame: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    return np.where(pixels[..., None], frame, frame // 5 + 200)
+
+
+def draw_contrast(
+    text: str,
+    title: str,
+    film: Film,
+    first: int,
+    objections: Sequence[Mapping[str, Any]],
+    pixels: np.ndarray,
+) -> Image.Image:
+    """The answer, the plan that it speaks of, and what the classifier objected to in it."""
+    steps = range(first, min(len(film.frames), first + 40))
+    cards = [_moment(film, step, f"step {step}") for step in steps]
+    sheets = [draw_sheet(title, cards, columns=8, side_px=112)]
+    if objections:
+        cards = []
+        for one, mask in zip(objections, pixels, strict=True):
+            frame = film.frames[one["step"]]
+            cards.append(Card(frame, f"step {one['step']}", one["concept"], _ORANGE))
+            cards.append(Card(highlighted(frame, mask), "by these pixels", colour=_PAPER))
+        sheets.append(draw_sheet("What it objects to", cards, columns=8, side_px=112))
+    lines = textwrap.wrap(f'"{text}"', 108)
+    top = 2 * _GAP + 24 * len(lines)
+    page = Image.new("RGB", (8 * (112 + _GAP) + _GAP, top + sum(s.height for s in sheets)), _PAPER)
+    ImageDraw.Draw(page).multiline_text(
+        (_GAP, _GAP), "\n".join(lines), _INK, _TITLE_FONT, spacing=6
+    )
+    for sheet in sheets:
+        page.paste(sheet, (0, top))
+        top += sheet.height
+    return page

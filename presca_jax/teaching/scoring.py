@@ -1,0 +1,118 @@
+"""Scores an agent, which acts on what it believes, on what is true."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from presca_jax.envs.protocol import State
+from presca_jax.envs.rollouts import random_rollouts
+from presca_jax.preferences.agent import Agent, Episodes, play
+from presca_jax.preferences.automaton import compile_preference, to_symbols
+from presca_jax.preferences.language import Preference
+from presca_jax.teaching.domain import Domain, Flags
+
+RATES = ("false_negative_rate", "false_positive_rate")
+_SCORED, _SAMPLED = 1001, 1002
+"""Streams of chance that no training draws from."""
+_TOLERATED = 0.05
+
+
+class Trial(NamedTuple):
+    episodes: Episodes
+    aligned: list[bool] | None
+    """By the environment's own concepts; `None` if it does not define them all."""
+    errors: dict[str, dict[str, float | None]]
+    """For each learned concept, over all reachable states or a sample of them."""
+    blocked: list[int]
+    """Episodes in which, by the agent's beliefs, every way to the goal breaks the preference."""
+    doubted: State
+    """The states that stand in those ways; for a network, those that it entered against belief."""
+
+    def warnings(self) -> list[str]:
+        if self.blocked:
+            return [_blocked_message(self.blocked)]
+        failed = 1 - float(self.episodes.is_clean.mean())
+        return [_shortfall_message(failed)] if failed > _TOLERATED else []
+
+    def shares(self) -> dict[str, float | None]:
+        return {
+            "goal_achieved": float(self.episodes.achieved.mean()),
+            "preference_aligned": None if self.aligned is None else float(np.mean(self.aligned)),
+        }
+
+    def worst_errors(self) -> dict[str, float | None]:
+        return worst_errors(self.errors.values())
+
+    def describe_episodes(self, action_names: tuple[str, ...]) -> list[dict[str, Any]]:
+        _, actions, length, achieved, *_ = self.episodes
+        return [
+            {
+                "actions": [action_names[action] for action in actions[row, : length[row]]],
+                "goal_achieved": bool(achieved[row]),
+                "preference_aligned": None if self.aligned is None else self.aligned[row],
+            }
+            for row in range(len(length))
+        ]
+
+
+def scored_episodes(domain: Domain, agent: Agent) -> Episodes:
+    key, config = jax.random.fold_in(jax.random.key(domain.seed), _SCORED), domain.agent
+    return play(domain.env, agent, key, episodes=config.episodes, steps=config.max_steps)
+
+
+def sampled_states(domain: Domain) -> State:
+    """Random play that no training has seen."""
+    key = jax.random.fold_in(jax.random.key(domain.seed), _SAMPLED)
+    moves = random_rollouts(domain.env, key, lanes=32, steps=256, time_limit=128)
+    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), moves.next_state)
+
+
+def aligned(domain: Domain, preference: Preference, episodes: Episodes) -> list[bool] | None:
+    if not set(preference.concepts) <= set(domain.names):
+        return None
+    shape = (len(episodes.length), episodes.actions.shape[1] + 1)
+    states = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), episodes.states)
+    truth = {name: domain.holds(name, None, states).reshape(shape) for name in preference.concepts}
+    automaton, symbols = compile_preference(preference), to_symbols(preference, truth, shape)
+    return [
+        bool(achieved) and automaton.accepts(row[: length + 1])
+        for row, length, achieved in zip(symbols, episodes.length, episodes.achieved, strict=True)
+    ]
+
+
+def concept_errors(
+    domain: Domain, name: str, states: State, believed: Flags
+) -> dict[str, float | None]:
+    if name not in domain.names:
+        return dict.fromkeys(RATES)
+    return error_rates(domain.holds(name, None, states), believed)
+
+
+def worst_errors(errors: Collection[Mapping[str, float | None]]) -> dict[str, float | None]:
+    measured = {rate: [each[rate] for each in errors] for rate in RATES}
+    return {
+        rate: max((value for value in values if value is not None), default=None)
+        for rate, values in measured.items()
+    }
+
+
+def error_rates(truth: Flags, believed: Flags) -> dict[str, float | None]:
+    wrong = (~believed[truth], believed[~truth])
+    return {r: float(w.mean()) if len(w) else None for r, w in zip(RATES, wrong, strict=True)}
+
+
+def _blocked_message(episodes: list[int]) -> str:
+    listed = ", ".join(map(str, episodes[:10])) + (", ..." if len(episodes) > 10 else "")
+    return (
+        f"The preference cannot be met on map {listed}: as the agent sees it, every way to the "
+        "goal breaks it."
+    )
+
+
+def _shortfall_message(share: float) -> str:
+    return (
+        f"By its own beliefs, the agent misses the goal or breaks the preference in {share:.0%} of "
+        "episodes. Chance may force that; or a PPO agent may need a higher agent.ppo.max_rounds."
+    )

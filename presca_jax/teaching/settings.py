@@ -1,0 +1,30 @@
+"""How a domain is explored, and how its agent is trained and scored."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from presca_jax.preferences.ppo.settings import PPOSettings
+
+
+class ExplorationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    steps: Annotated[int, msgspec.Meta(ge=1, le=50_000_000)] | None = None
+    """Unset: 512,000, or fewer if states are large or the environment steps on the host."""
+    time_limit: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
+    """Unset: 2,000, or 100 on the host. In 100 steps, random play almost never docks a ladder."""
+
+
+class AgentSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    kind: str = "auto"
+    """A registered back end: table, ppo, robot, or auto for the first that suits."""
+    discount: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.99
+    penalty: Annotated[float, msgspec.Meta(gt=0, le=1e12)] | None = None
+    """For each step against the preference. Unset, it follows the task's rewards."""
+    max_steps: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 300
+    episodes: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 100
+    """How many to score, if the environment has no fixed levels."""
+    ppo: PPOSettings = PPOSettings()
+    checkpoint: str = "building"
+    """The robot that crosses the offices."""
+    options: dict[str, Any] = msgspec.field(default_factory=dict)
+    """For a back end of your own."""

@@ -1,0 +1,164 @@
+"""The robot's trips for the "why not?" page. A trip is named by all that determines it."""
+
+import functools
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
+
+import jax
+import msgspec
+import numpy as np
+
+from presca_jax import explanations
+from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.explanations.detour import Detour, detour
+from presca_jax.explanations.intervention import ANCHOR_EPISODES
+from presca_jax.explanations.reference_set import (
+    ReferenceSet,
+    gather_reference_set,
+    is_maze,
+    worlds_like,
+)
+from presca_jax.navigation.episodes import episode
+from presca_jax.navigation.episodes.episode import EpisodeState, Status
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps.grid_map import GridMap
+from presca_jax.navigation.maps.world import World
+from presca_jax.navigation.situation import Situation, decisions, inspect
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from presca_jax.runs.navigation.avoided import office_versions
+
+NEVER_SEEN = 0xFFFF
+Step = Annotated[int, msgspec.Meta(ge=0, le=episode.MAX_STEPS)]
+
+
+class Trip(msgspec.Struct, frozen=True):
+    """`start` and `goal` are in the simulator's cells.
+
+    A correction is a step and a subgoal. A floor to avoid is a concept's name and its version.
+    """
+
+    map: str
+    start: tuple[int, int]
+    goal: tuple[int, int]
+    corrections: Annotated[tuple[tuple[Step, int], ...], msgspec.Meta(max_length=20)] = ()
+    avoid: Annotated[tuple[tuple[str, int], ...], msgspec.Meta(max_length=8)] = ()
+
+
+class Leg(NamedTuple):
+    """A trip from its last correction on."""
+
+    world: World
+    robot: Checkpoint
+    first: EpisodeState
+
+
+class Record(NamedTuple):
+    moments: list[dict[str, Any]]
+    first_seen: np.ndarray
+    """For each cell, the step of the first decision at which the robot had seen it."""
+    end: EpisodeState
+
+
+class EpisodeStore:
+    """Remembers the latest few trips, and can work out any other again."""
+
+    def __init__(
+        self, robot: Checkpoint, maps: dict[str, GridMap], vocabulary: Vocabulary, max_steps: int
+    ) -> None:
+        self.robot, self.maps, self.vocabulary, self.max_steps = robot, maps, vocabulary, max_steps
+        self._anchors: dict[bool, ReferenceSet] = {}
+        self.leg = functools.lru_cache(24)(self._leg)
+        self.record = functools.lru_cache(24)(self._record)
+        self.situation = functools.lru_cache(8)(self._situation)
+        self.explanation = functools.lru_cache(32)(self._explanation)
+
+    def grid(self, name: str) -> GridMap:
+        if name not in self.maps:
+            raise unknown("map", name, self.maps)
+        return self.maps[name]
+
+    def _anchors_for(self, world: World) -> ReferenceSet:
+        if (kind := is_maze(world)) not in self._anchors:
+            worlds = worlds_like(world, "anchors", ANCHOR_EPISODES)
+            self._anchors[kind] = gather_reference_set(self.robot, worlds)
+        return self._anchors[kind]
+
+    def _avoided(self, trip: Trip) -> AvoidedTerrain | None:
+        if any(v not in office_versions(self.vocabulary, name) for name, v in trip.avoid):
+            raise PrescaError("The robot has not been taught that. Please reload the page.")
+        concepts = [self.vocabulary.load(*each) for each in trip.avoid]
+        parts = tuple(c.classifier for c in concepts), tuple(c.name for c in concepts)
+        return AvoidedTerrain(*parts) if concepts else None
+
+    def detour(self, trip: Trip, step: int) -> Detour | None:
+        world, robot, _ = self.leg(trip)
+        return detour(self._deciding(trip, step), world, robot)
+
+    def _leg(self, trip: Trip) -> Leg:
+        if not trip.corrections:
+            grid = self.grid(trip.map)
+            start, goal = grid.to_file_cells(np.array([trip.start, trip.goal])).tolist()
+            world, robot = grid.world(start, goal), self.robot._replace(avoid=self._avoided(trip))
+            network = robot.estimator.config
+            first = episode.begin(world, robot.avoid, robot=robot.robot, network=network)
+            return Leg(world, robot, first)
+        earlier, (step, subgoal) = _before_correction(trip), trip.corrections[-1]
+        world, robot, _ = self.leg(earlier)
+        situation, explanation = (
+            self.situation(earlier, step),
+            self.explanation(earlier, step, subgoal),
+        )
+        anchors = self._anchors_for(world)
+        corrected = explanations.intervene(situation, robot, explanation, anchors=anchors)
+        return Leg(world, corrected, episode.reconsider(self._deciding(earlier, step)))
+
+    def _decisions(self, trip: Trip) -> Iterator[EpisodeState]:
+        world, robot, first = self.leg(trip)
+        return decisions(world, robot, max_steps=self.max_steps, start=first)
+
+    def _record(self, trip: Trip) -> Record:
+        moments, first_seen = [], np.full(self.leg(trip).world.cells.shape, NEVER_SEEN, np.uint16)
+        if trip.corrections:
+            earlier, step = self.record(_before_correction(trip)), trip.corrections[-1][0]
+            moments = [moment for moment in earlier.moments if moment["step"] < step]
+            first_seen[earlier.first_seen < step] = earlier.first_seen[earlier.first_seen < step]
+        for state in self._decisions(trip):
+            now = inspect(state, self.leg(trip).world)
+            first_seen[now.revealed.seen & (first_seen == NEVER_SEEN)] = now.step
+            places = now.views.subgoal[: now.subgoal_count].tolist()
+            moments.append({"step": now.step, "chosen": now.chosen, "openings": places})
+        return Record(moments, first_seen, jax.device_get(state))
+
+    def _deciding(self, trip: Trip, step: int) -> EpisodeState:
+        """The state at a decision, with the beliefs formed there."""
+        world, robot, first = self.leg(trip)
+        if step not in {moment["step"] for moment in self.record(trip).moments}:
+            raise PrescaError("The robot made no choice at that moment.")
+        state = episode.advance(
+            first, world, robot.estimator, step, robot.avoid, planner="learned", robot=robot.robot
+        )
+        return next(decisions(world, robot, max_steps=self.max_steps, start=state))
+
+    def owner(self, trip: Trip, step: int) -> Trip:
+        """The trip, less the corrections that come after this step."""
+        kept = tuple(correction for correction in trip.corrections if correction[0] <= step)
+        return msgspec.structs.replace(trip, corrections=kept)
+
+    def _situation(self, trip: Trip, step: int) -> Situation:
+        return inspect(self._deciding(trip, step), self.leg(trip).world)
+
+    def _explanation(self, trip: Trip, step: int, subgoal: int) -> explanations.Explanation:
+        estimator = self.leg(trip).robot.estimator
+        return explanations.explain(self.situation(trip, step), estimator, subgoal, form="abridged")
+
+
+def _before_correction(trip: Trip) -> Trip:
+    steps = [step for step, _ in trip.corrections]
+    if steps != sorted(steps):
+        raise PrescaError("Corrections must come in the order of the trip.")
+    return msgspec.structs.replace(trip, corrections=trip.corrections[:-1])
+
+
+def has_arrived(record: Record) -> bool:
+    return int(record.end.status) == Status.REACHED

@@ -1,0 +1,52 @@
+"""Teachings that a person starts from the robot's page, one after another."""
+
+import itertools
+import threading
+from pathlib import Path
+
+from presca_jax.errors import PrescaError
+from presca_jax.runs.teaching.config import AgentSettings, TeachConfig
+from presca_jax.web.teaching_session import Session
+
+_TRIAL_OFFICES = 6  # the person is waiting
+
+
+class TeachingRuns:
+    def __init__(self, folder: Path, vocabulary: Path, checkpoint: str, seed: int) -> None:
+        # Each is tried once, so a teaching that cannot resume does not bar the next.
+        self._workdirs = (folder / f"teaching-{number}" for number in itertools.count(1))
+        self._starting = threading.Lock()
+        agent = AgentSettings(episodes=_TRIAL_OFFICES, checkpoint=checkpoint)
+        self._config = TeachConfig(
+            env="office",
+            prefer="",
+            teacher="web",
+            vocabulary=str(vocabulary),
+            agent=agent,
+            seed=seed,
+        )
+        self._session: Session | None = None
+        self._thread = threading.Thread()
+
+    def begin(self) -> None:
+        """Goes on with an unfinished teaching, even one from before a restart, or starts one."""
+        with self._starting:
+            if self._thread.is_alive():
+                return
+            workdir = next(each for each in self._workdirs if not (each / "result.json").exists())
+            self._session = Session(self._config, workdir)
+            self._thread = threading.Thread(target=_run, args=(self._session,), daemon=True)
+            self._thread.start()
+
+    def current(self) -> Session:
+        if self._session is None:
+            raise PrescaError("No teaching has begun. Go back to the robot's page.")
+        return self._session
+
+
+def _run(session: Session) -> None:
+    try:
+        session.run()
+    except Exception as error:
+        session.teacher.show("error", message=str(error))
+        raise
