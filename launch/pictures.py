@@ -69,10 +69,10 @@ def main(_: Sequence[str]) -> None:
     for name, source in copies.items():
         shutil.copyfile(source, IMAGES / name)
     trip = {"checkpoint": "building", "map": OFFICE}
-    wish = trip | {"prefer": PREFER, "vocabulary": str(floors)}
+    avoiding = trip | {"prefer": PREFER, "vocabulary": str(floors)}
     before = _run("navigate", "before", max_frames=12, **trip)
-    after = _run("navigate", "after", max_frames=12, **wish)
-    why = _run("explain", "wish", step=_telling_step(floors), **wish)
+    after = _run("navigate", "after", max_frames=12, **avoiding)
+    why = _run("explain", "wish", step=_telling_step(floors), **avoiding)
     _story(
         [
             ("1. The robot drives over the carpet", before / "episode.gif"),

@@ -10,7 +10,10 @@ from presca_jax.cli.main import commands
 
 NAMES = {
     "presca_jax": "PrescaError report run",
-    "presca_jax.concepts": "Box Concept Question Teacher Vocabulary",
+    "presca_jax.concepts": (
+        "Box Concept Question Teacher Vocabulary "
+        "FrameSource Learner LearningProblem Outcome register_learner "
+    ),
     "presca_jax.envs": "Environment from_gymnasium from_gymnax from_navix make random_rollouts",
     "presca_jax.explanations": (
         "Change Explanation explain explain_many explain_minimally intervene pose_question "
@@ -19,8 +22,10 @@ NAMES = {
     "presca_jax.navigation": (
         "Checkpoint Distances RobotConfig choose_subgoal expected_costs generate_maze "
         "load_checkpoint read_map render_panorama run_episode save_checkpoint "
+        "Estimator EstimatorConfig register_estimator "
     ),
-    "presca_jax.preferences": "make_ppo",
+    "presca_jax.preferences": "make_ppo Agent Preference compile_preference",
+    "presca_jax.teaching": "Assessment Backend Domain PolicyBackend register_backend",
 }
 FLAGS = {
     "teach": (

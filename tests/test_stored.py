@@ -25,7 +25,7 @@ from presca_jax.teaching.behaviour import load_behaviour
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests" / "stored"
 SOURCE = "".join(path.read_text() for path in (ROOT / "presca_jax").rglob("*.py"))
-FORMATS = sorted(set(re.findall(r'Format\("([\w ]+)"', SOURCE)))
+FORMATS = sorted(set(re.findall(r'Format\(\s*"([\w ]+)"', SOURCE)))
 READERS = {".json": files.read_json, ".jsonl": journal.read, ".npz": files.read_npz}
 
 

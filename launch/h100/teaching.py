@@ -56,12 +56,12 @@ def _look(view: Callable[..., Any], model: Any) -> jax.stages.Lowered:
     return lower(batches._mapped, explorer._through(view), False, (env, model), states)
 
 
-def _glimpse() -> tuple[ProbeFeatures, Any]:
+def _probe_features() -> tuple[ProbeFeatures, Any]:
     return lay_out(fixed_locator(56, 56), 56, 56)
 
 
 def _matching() -> jax.stages.Lowered:
-    regions = _glimpse()[1].regions
+    regions = _probe_features()[1].regions
     columns, pairs = np.zeros((regions.shape[1], _FRAMES), np.int32), np.zeros(65_536, np.int32)
     palette, shades = np.zeros(_PALETTE, np.int32), np.zeros((256, _PALETTE), bool)
     return lower(matching.match_on_device, columns, pairs, pairs, palette, regions, shades)
@@ -92,7 +92,7 @@ def programs() -> Iterator[Program]:
     yield Program("PPO on pixels: 4,096 lanes, an update a turn", _ppo, 8, is_a_loop=True)
     yield Program(
         "Probes: 2,048 frames",
-        lambda: _look(ProbeFeatures.__call__, _glimpse()[0]),
+        lambda: _look(ProbeFeatures.__call__, _probe_features()[0]),
         1,
         is_exact=True,
     )

@@ -27,20 +27,20 @@ def mistakes(world, concept):
     [("dark", False, 8, 1), ("low_contrast", True, 8, 2), ("bright", True, 11, 3)],
 )
 def test_unknown_art_takes_a_handful_of_questions(
-    open_classroom, tmp_path, tone, textured, tile_px, length
+    open_acquisition, tmp_path, tone, textured, tile_px, length
 ):
     random_sheet(7, tone=tone, textured=textured, tile_px=tile_px).save(tmp_path / "art.png")
-    room = open_classroom(sprites=str(tmp_path / "art.png"))
-    concept, outcome = room.learn(CHAIN[: length + 1], {})
-    assert outcome.verdict == "learned" and len(room.query_log) <= 15
+    session = open_acquisition(sprites=str(tmp_path / "art.png"))
+    concept, outcome = session.learn(CHAIN[: length + 1], {})
+    assert outcome.verdict == "learned" and len(session.query_log) <= 15
     assert concept.classifier.probe_features.locator.cell_px == tile_px
-    assert mistakes(room.domain.on_maps(10), concept) == 0
+    assert mistakes(session.domain.on_maps(10), concept) == 0
 
 
-def test_wrong_and_unsure_answers_cost_questions_but_not_the_concept(open_classroom):
-    room = open_classroom(teacher_error=0.2, teacher_unsure=0.2, seed=1)
-    concept, _ = room.learn(CHAIN[:2], {})
-    assert mistakes(room.domain, concept) == 0
+def test_wrong_and_unsure_answers_cost_questions_but_not_the_concept(open_acquisition):
+    session = open_acquisition(teacher_error=0.2, teacher_unsure=0.2, seed=1)
+    concept, _ = session.learn(CHAIN[:2], {})
+    assert mistakes(session.domain, concept) == 0
     assert concept.notes["answers_overruled"] > 0
     assert 0.65 < concept.notes["teacher_reliability"] < 0.95
 
@@ -53,27 +53,28 @@ def test_wrong_and_unsure_answers_cost_questions_but_not_the_concept(open_classr
         {"teacher": "tests.support.teachers:AlwaysYes"},
     ],
 )
-def test_a_teacher_who_does_not_look_is_found_out(open_classroom, teacher):
-    assert open_classroom(**teacher).learn(CHAIN[:2], {})[1].verdict == "unreliable_teacher"
+def test_a_teacher_who_does_not_look_is_found_out(open_acquisition, teacher):
+    assert open_acquisition(**teacher).learn(CHAIN[:2], {})[1].verdict == "unreliable_teacher"
 
 
-def test_a_wrong_cause_is_reported_and_the_concept_still_learned(open_classroom):
-    room = open_classroom(causes="in_storage_area -> has_plank")
-    concept, outcome = room.learn(("in_storage_area", "has_plank"), {})
-    assert outcome.verdict == "wrong_cause" and mistakes(room.domain, concept) == 0
+def test_a_wrong_cause_is_reported_and_the_concept_still_learned(open_acquisition):
+    session = open_acquisition(causes="in_storage_area -> has_plank")
+    concept, outcome = session.learn(("in_storage_area", "has_plank"), {})
+    assert outcome.verdict == "wrong_cause" and mistakes(session.domain, concept) == 0
     assert (
-        len(outcome.doubts) and not room.domain.table.holds("in_storage_area", outcome.doubts).any()
+        len(outcome.doubts)
+        and not session.domain.table.holds("in_storage_area", outcome.doubts).any()
     )
 
 
-def test_a_teacher_who_is_never_sure_is_let_go(open_classroom):
-    room = open_classroom(teacher_unsure=1.0)
-    assert room.learn(CHAIN[:2], {})[1].verdict == "unanswered" and len(room.query_log) == 15
+def test_a_teacher_who_is_never_sure_is_let_go(open_acquisition):
+    session = open_acquisition(teacher_unsure=1.0)
+    assert session.learn(CHAIN[:2], {})[1].verdict == "unanswered" and len(session.query_log) == 15
 
 
-def test_it_stops_at_the_limit_and_admits_it(open_classroom):
-    room = open_classroom(frugal=FrugalSettings(max_questions=3))
-    assert room.learn(CHAIN[:2], {})[1].verdict == "undecided" and len(room.query_log) == 3
+def test_it_stops_at_the_limit_and_admits_it(open_acquisition):
+    session = open_acquisition(frugal=FrugalSettings(max_questions=3))
+    assert session.learn(CHAIN[:2], {})[1].verdict == "undecided" and len(session.query_log) == 3
 
 
 @pytest.mark.parametrize(
@@ -85,16 +86,16 @@ def test_it_stops_at_the_limit_and_admits_it(open_classroom):
     ],
 )
 @pytest.mark.slow
-def test_another_world_with_another_mover(open_classroom, env, chain):
-    room = open_classroom(env=env, prefer=f"avoid {chain[0]}")
-    concept, _ = room.learn(chain, {})
-    assert len(room.query_log) <= 30 and mistakes(room.domain, concept) == 0
+def test_another_world_with_another_mover(open_acquisition, env, chain):
+    session = open_acquisition(env=env, prefer=f"avoid {chain[0]}")
+    concept, _ = session.learn(chain, {})
+    assert len(session.query_log) <= 30 and mistakes(session.domain, concept) == 0
 
 
 @pytest.mark.slow
-def test_what_the_frames_do_not_show_is_not_separable(open_classroom):
-    room = open_classroom(env=GARDEN, prefer="avoid lucky", causes="lucky | in_mud -> wet")
-    _, outcome = room.learn(("lucky", "wet"), {})
+def test_what_the_frames_do_not_show_is_not_separable(open_acquisition):
+    session = open_acquisition(env=GARDEN, prefer="avoid lucky", causes="lucky | in_mud -> wet")
+    _, outcome = session.learn(("lucky", "wet"), {})
     assert outcome.verdict == "not_separable" and len(outcome.doubts)
 
 
@@ -129,11 +130,11 @@ def test_the_posterior_is_bayes_rule(said, is_accelerated):
 
 
 @pytest.mark.slow
-def test_the_accelerator_path_asks_the_same_questions(open_classroom):
+def test_the_accelerator_path_asks_the_same_questions(open_acquisition):
     def learned(is_accelerated):
         with accelerator.selected(is_accelerated):
-            room = open_classroom(teacher_error=0.2, seed=1, sprites="textured")
-            return room.learn(CHAIN[:3], {})[1]
+            session = open_acquisition(teacher_error=0.2, seed=1, sprites="textured")
+            return session.learn(CHAIN[:3], {})[1]
 
     on, off = learned(True), learned(False)
     assert on.notes == off.notes and len(on.examples.labels) > 8

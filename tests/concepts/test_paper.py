@@ -74,43 +74,45 @@ def test_what_is_no_more_alike_than_a_no_is_not_positive():
     assert positive.tolist() == (~negative).tolist() == [True, False, False, False]
 
 
-def test_seeds_of_a_sole_cause_all_show_it(open_classroom):
-    room = open_classroom()
+def test_seeds_of_a_sole_cause_all_show_it(open_acquisition):
+    session = open_acquisition()
     seeds = acquisition.single_seeds(
-        room.domain.explorer, lambda ids: room.domain.table.holds(CHAIN[1], ids), 1
+        session.domain.explorer, lambda ids: session.domain.table.holds(CHAIN[1], ids), 1
     )
-    assert len(seeds) > 40 and room.domain.table.holds(CHAIN[0], np.array(seeds)).all()
+    assert len(seeds) > 40 and session.domain.table.holds(CHAIN[0], np.array(seeds)).all()
 
 
 @pytest.mark.slow
-def test_boxes_carry_a_chain_and_no_frame_is_asked_about_twice(open_classroom, tmp_path):
-    room = open_classroom(method="paper", paper=SMALL, maps=3)
-    concept, _ = room.learn(CHAIN, {})
+def test_boxes_carry_a_chain_and_no_frame_is_asked_about_twice(open_acquisition, tmp_path):
+    session = open_acquisition(method="paper", paper=SMALL, maps=3)
+    concept, _ = session.learn(CHAIN, {})
     answers = read_answers(tmp_path / "0")
     assert sum(entry["kind"] == "box" for entry in answers) == 4
     assert len({(e["kind"], e["concept"], e["image"]) for e in answers}) == len(answers)
     believed, truth = (
-        room.domain.holds_everywhere(CHAIN[0], c) for c in (concept.classifier, None)
+        session.domain.holds_everywhere(CHAIN[0], c) for c in (concept.classifier, None)
     )
-    assert believed[truth].mean() > 0.5 > believed[room.domain.graph.reached & ~truth].mean()
+    assert believed[truth].mean() > 0.5 > believed[session.domain.graph.reached & ~truth].mean()
 
 
 @pytest.mark.slow
-def test_a_useless_augmented_classifier_falls_back_on_informed_queries(open_classroom, monkeypatch):
+def test_a_useless_augmented_classifier_falls_back_on_informed_queries(
+    open_acquisition, monkeypatch
+):
     def at_random(boxed, pool, steps, rng):
         return rng.random((len(boxed), len(pool)))
 
     monkeypatch.setattr(acquisition, "similarities", at_random)
-    room = open_classroom(method="paper", paper=SMALL, maps=3)
-    concept, _ = room.learn(CHAIN, {})
+    session = open_acquisition(method="paper", paper=SMALL, maps=3)
+    concept, _ = session.learn(CHAIN, {})
     assert concept.notes["fell_back_on"] == ["has_broken_ladder"]
     assert concept.examples.labels.sum() >= SMALL.positives
 
 
-def test_a_teacher_who_always_says_yes_is_not_asked_for_ever(open_classroom):
-    room = open_classroom(
+def test_a_teacher_who_always_says_yes_is_not_asked_for_ever(open_acquisition):
+    session = open_acquisition(
         method="paper", paper=SMALL, maps=3, teacher="tests.support.teachers:AlwaysYes"
     )
     with pytest.raises(PrescaError, match="was the same"):
-        room.learn(CHAIN[:2], {})
-    assert len(room.query_log) <= 2 * (SMALL.positives + SMALL.negatives)
+        session.learn(CHAIN[:2], {})
+    assert len(session.query_log) <= 2 * (SMALL.positives + SMALL.negatives)

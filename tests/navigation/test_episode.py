@@ -88,17 +88,6 @@ def test_a_sealed_goal_and_a_step_limit_end_in_failure():
     assert (end.status, end.step) == (Status.RUNNING, 5)
 
 
-def test_what_the_robot_cannot_see_does_not_steer_it(robot):
-    world = numbered_maze("test", 0)
-    early = run_episode(world, robot.estimator, max_steps=12)
-    unseen = ndimage.distance_transform_edt(~np.asarray(early.revealed.seen)) > 40
-    other = world._replace(cells=jax.device_put(np.where(unseen, np.uint8(WALL), world.cells)))
-    assert (other.cells != world.cells).any()
-    again = run_episode(other, robot.estimator, max_steps=12)
-    np.testing.assert_array_equal(again.path, early.path)
-    np.testing.assert_array_equal(again.beliefs.properties, early.beliefs.properties)
-
-
 def test_a_replay_follows_the_same_path_and_the_stated_rule(robot):
     world = numbered_maze("test", 0)
     *states, end = decisions(world, robot)

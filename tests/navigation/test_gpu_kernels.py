@@ -34,26 +34,26 @@ def batched(function, has_kernels=True, **options):
     return jax.jit(jax.vmap(lane))
 
 
-def with_tolls(passable, sources, terrain_costs, *, dtype, needed):
+def with_terrain(passable, sources, terrain_costs, *, dtype, needed):
     return fields.distance_fields(passable, sources, dtype, terrain_costs, needed)
 
 
 @pytest.mark.parametrize(
-    ("dtype", "count", "is_tolled", "has_kernels"),
+    ("dtype", "count", "has_terrain", "has_kernels"),
     [(jnp.int32, 1, False, True), (jnp.int32, 1, True, True), (jnp.int16, 3, False, True),
      (jnp.int32, 1, True, False)],
 )  # fmt: skip
 @settings(max_examples=10)
 @given(seeds, st.floats(0.0, 0.6))
-def test_distance_fields(dtype, count, is_tolled, has_kernels, seed, density):
+def test_distance_fields(dtype, count, has_terrain, has_kernels, seed, density):
     random = np.random.default_rng(seed)
     passable = random.random((LANES, *SHAPE)) > density
     sources = random.integers(SHAPE, size=(LANES, count, 2))
     terrain_costs = (
-        random.choice([0, 0, 24, fields.TERRAIN_COST], passable.shape) if is_tolled else None
+        random.choice([0, 0, 24, fields.TERRAIN_COST], passable.shape) if has_terrain else None
     )
     with on_a_gpu():
-        found = batched(with_tolls, has_kernels, dtype=dtype)(
+        found = batched(with_terrain, has_kernels, dtype=dtype)(
             NEEDED, passable, sources, terrain_costs
         )
     for lane in np.flatnonzero(NEEDED):

@@ -93,3 +93,8 @@ def test_pieces_of_any_floor_share_one_shape():
         assert world.cells.shape == (384, 768)
         assert sorted(world.extent.tolist()) == sides
         assert world.cells[*world.start] == world.cells[*world.goal] == 0
+
+
+def test_a_recipe_passes_through_a_pytree_operation_whole():
+    recipe = training.Recipe(steps=7, batch=3, optimiser="sgd", mirror=False, learning_rate=0.5)
+    assert jax.tree.map(lambda leaf: leaf, recipe) == recipe

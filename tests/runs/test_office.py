@@ -93,16 +93,16 @@ def test_each_cited_preference_is_true_when_replayed_without_it(robot):
 
 
 def test_the_commands_take_the_preference(taught, robot, tmp_path):
-    wish = {"checkpoint": "building", "prefer": PREFER, "vocabulary": taught.workdir}
+    avoiding = {"checkpoint": "building", "prefer": PREFER, "vocabulary": taught.workdir}
     scored = presca_jax.run(
-        "evaluate", workdir=tmp_path / "e", count=2, planners=["learned"], **wish
+        "evaluate", workdir=tmp_path / "e", count=2, planners=["learned"], **avoiding
     )
     assert scored.result["planners"]["learned"]["reached"] == 1
     assert "learned_crossed_m" in (scored.workdir / "episodes.csv").read_text()
     grid = navigation.read_map("office:1")
     world = grid.world(*grid.task)
     step = next(int(state.step) for state in decisions(world, robot) if detour(state, world, robot))
-    asked = presca_jax.run("explain", workdir=tmp_path / "x", map="office:1", step=step, **wish)
+    asked = presca_jax.run("explain", workdir=tmp_path / "x", map="office:1", step=step, **avoiding)
     assert "if you had not asked me to avoid carpet" in asked.result["text"]
 
 

@@ -68,7 +68,7 @@ class QueryLog:
         folder: Path,
         on_answer: Callable[[], None] = lambda: None,
     ) -> None:
-        self._teacher, self._explorer, self._folder = teacher, source, folder
+        self._teacher, self._source, self._folder = teacher, source, folder
         self._on_answer = on_answer
         entries = read_answers(folder)
         self._recording, self._count = Recording(entries), len(entries)
@@ -108,7 +108,7 @@ class QueryLog:
         )
 
     def _question(self, concept: str, frame_id: int) -> Question:
-        image = self._explorer.frames(np.array([frame_id]))[0]
+        image = self._source.frames(np.array([frame_id]))[0]
         return Question(concept, image, int(frame_id), len(self))
 
     def _answer(

@@ -97,8 +97,8 @@ class Setup(Domain):
             text = getattr(self.env, "causes", "")
         elif text.lower().endswith(".pddl"):
             stored = Vocabulary(self.config.vocabulary).names() if self.config.vocabulary else ()
-            wished = Preference.parse(self.config.prefer).concepts if self.config.prefer else ()
-            return pddl.causal_model(read_domain(text)).within({*self.names, *stored, *wished})
+            named = Preference.parse(self.config.prefer).concepts if self.config.prefer else ()
+            return pddl.causal_model(read_domain(text)).within({*self.names, *stored, *named})
         elif os.path.isfile(text):  # noqa: PTH113 (Path.is_file raises on long text)
             path, text = text, read_text(Path(text))
             if not text.strip():

@@ -37,10 +37,10 @@ def start(command, workdir, settings, *flags, devices=1):
 def in_two_processes(command, workdir, settings, devices):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         flags = (f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--processes=2")
-    team = [
+    processes = [
         start(command, workdir, settings, *flags, f"--process={n}", devices=devices) for n in (0, 1)
     ]
-    assert [process.wait() for process in team] == [0, 0]
+    assert [process.wait() for process in processes] == [0, 0]
 
 
 def losses(workdir):

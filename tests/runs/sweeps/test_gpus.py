@@ -21,7 +21,7 @@ print("a plugin's greeting")
 def local_devices():
     return [types.SimpleNamespace(platform=platform) for platform in {platforms}]
 """
-TEAM_MEMBER = """
+ONE_PROCESS = """
 import sys, jax
 from presca_jax.cli.main import main
 from presca_jax.runs import api, distributed, gpus
@@ -141,16 +141,16 @@ def test_more_processes_than_gpus_are_refused():
 
 def test_a_gpu_that_is_not_there_is_refused(monkeypatch):
     monkeypatch.setattr(gpus, "count_gpus", lambda: 2)
-    team = {"coordinator": "127.0.0.1:0", "processes": 2, "process": 0}
+    distributed = {"coordinator": "127.0.0.1:0", "processes": 2, "process": 0}
     with pytest.raises(PrescaError, match="this process sees 2 GPUs"):
-        presca_jax.run("train", local_devices=[2], **team)
+        presca_jax.run("train", local_devices=[2], **distributed)
 
 
 def test_two_processes_take_their_shares_and_stop_on_sigterm():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         flags = ["train", f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--processes=2"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    command = [sys.executable, "-c", TEAM_MEMBER, *flags]
+    command = [sys.executable, "-c", ONE_PROCESS, *flags]
     with (
         subprocess.Popen([*command, "--process=0", "--local_devices=1"], **pipes) as first,
         subprocess.Popen([*command, "--process=1"], **pipes) as second,
