@@ -87,9 +87,7 @@ def _stamp(path: Path) -> _Stamp:
 def _read(path: Path, package: str, stamp: _Stamp) -> tuple[list[str], list[str]]:
     """What a source file may import, and its strings that look like the names of files."""
     modules, texts = [], []
-    with contextlib.suppress(
-        SyntaxError, ValueError, ImportError
-    ):  # importing it will say what is wrong
+    with contextlib.suppress(SyntaxError, ValueError, ImportError):  # importing will report it
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 modules += [alias.name for alias in node.names]

@@ -5,10 +5,12 @@ import shlex
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from presca_jax.cli import main as cli
 from presca_jax.runs.workdir import read_result
+from presca_jax.teaching.behaviour import load_behaviour
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "WORKSPACE.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,7 +28,7 @@ def commands(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_flags_exist(page):
     for target, _, anchor in (
-        t.partition("#") for t in re.findall(r"\]\((.+?)\)", page.read_text())
+        t.partition("#") for t in re.findall(r"\]\((?!https:)(.+?)\)", page.read_text())
     ):
         path = page.parent / target if target else page
         assert path.exists()
@@ -52,7 +54,12 @@ def test_the_environment_tutorial(tmp_path, monkeypatch):
     result = read_result(Path("taught"))
     assert result["label_queries"] <= 30 and max(result["classifier"].values()) < 0.02
     cli.main(["evaluate", "--checkpoint=taught", "--workdir=again"])
-    assert read_result(Path("again"))["goal_achieved"] == result["goal_achieved"]
+    taught, again = (load_behaviour(Path(run))["after"] for run in ("taught", "again"))
+    for film, repeated in zip(taught, again, strict=True):
+        np.testing.assert_array_equal(film.frames, repeated.frames)
+        assert film.believed["next_to_cat"].shape == (len(film.frames),)
+    assert len({film.frames.tobytes() for film in taught}) > 1
+    assert not Path("again/agents").exists()  # it played the stored agent, and trained none
 
 
 def test_the_sweep_tutorial(tmp_path, monkeypatch, capsys):

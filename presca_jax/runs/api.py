@@ -59,7 +59,7 @@ def merge_settings(
             raise PrescaError(f"{config} is a config for `presca {named}`, not `presca {command}`.")
     merged |= flatten(settings)
     if command == "teach" and merged.get("replay"):
-        return module("teaching", "world").recorded_settings(Path(merged["replay"])) | merged
+        return module("teaching", "setup").recorded_settings(Path(merged["replay"])) | merged
     return merged
 
 

@@ -14,10 +14,8 @@ def trim(folder: Path, max_bytes: int = MAX_BYTES) -> None:
     JAX's own limit reads the whole folder at every write, under one lock for all processes.
     """
     shutil.rmtree(folder / "traced", ignore_errors=True)  # pickles of an earlier release
-    with (
-        contextlib.suppress(OSError),
-        os.scandir(folder) as entries,
-    ):  # another process may trim too
+    # Another process may be trimming too.
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
         files = [(entry.stat(), entry.path) for entry in entries if entry.name.endswith("-cache")]
         for status, path in sorted(
             files, key=lambda file: -max(file[0].st_atime, file[0].st_mtime)

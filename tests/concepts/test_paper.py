@@ -92,7 +92,8 @@ def test_boxes_carry_a_chain_and_no_frame_is_asked_about_twice(open_acquisition,
     believed, truth = (
         session.domain.holds_everywhere(CHAIN[0], c) for c in (concept.classifier, None)
     )
-    assert believed[truth].mean() > 0.5 > believed[session.domain.graph.reached & ~truth].mean()
+    assert believed[truth].mean() > 0.9
+    assert believed[session.domain.graph.reached & ~truth].mean() < 0.1
 
 
 @pytest.mark.slow

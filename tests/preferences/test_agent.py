@@ -8,7 +8,6 @@ from presca_jax.preferences.table.planning import best_routes
 from presca_jax.preferences.table.q_learning import q_learning, set_in_order
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
-from presca_jax.teaching.scoring import try_agent
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +49,7 @@ def test_q_learning_and_the_planner_reach_the_optimum(setup, text, is_accelerate
 
 
 def test_the_baseline_always_docks_through_storage(setup):
-    trial = try_agent(setup, Preference.parse("avoid in_storage_area"), None)
+    trial = setup.backend.trial(Preference.parse("avoid in_storage_area"), None)
     assert trial.shares() == {"goal_achieved": 1.0, "preference_aligned": 0.0}
 
 

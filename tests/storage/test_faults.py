@@ -44,7 +44,7 @@ def test_a_stale_handle_costs_no_checkpoint(training, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(checkpoints, "_load", failing(errno.ESTALE))
         patch.setattr(checkpoints, "digest_path", failing(errno.ESTALE))
-        with pytest.raises(PrescaError, match="Stale file handle. Nothing was changed"):
+        with pytest.raises(PrescaError, match=r"Stale file handle\. Nothing was changed"):
             resume(training)
     assert files.digest_path(training / "checkpoints") == before
     assert resume(training).result["steps"] == 4
@@ -59,7 +59,7 @@ def test_a_damaged_state_is_set_aside_and_never_deleted(training):
 
     (training / "result.json").unlink()
     (good / "checkpoint.json").write_text("{")
-    with pytest.raises(PrescaError, match="Every training state .* is damaged"):
+    with pytest.raises(PrescaError, match=r"Every training state .* is damaged"):
         resume(training)
     assert (good / "arrays").is_dir()
 
