@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from presca_jax import envs
 from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.sources import explorer
 from presca_jax.navigation import load_checkpoint, run_episode
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.world import FLOOR, GREEN_PATH, WALL
@@ -68,7 +69,17 @@ class Scrambled(Honest):
 
 
 @pytest.mark.parametrize("method", ["frugal", pytest.param("paper", marks=pytest.mark.slow)])
-def test_a_learner_and_its_agent_read_neither_states_nor_true_concepts(tmp_path, method):
+def test_a_learner_and_its_agent_read_neither_states_nor_true_concepts(
+    tmp_path, monkeypatch, method
+):
+    # Frames are numbered in the order of a hash of their states. Both runs get the same order.
+    def fingerprints(states, hashed=explorer._fingerprints):
+        if isinstance(states, dict):
+            return hashed([(leaf - 3) // 7 for leaf in states["cipher"]])
+        return hashed([leaf.astype(np.int32) for leaf in jax.tree.leaves(states)])
+
+    monkeypatch.setattr(explorer, "_fingerprints", fingerprints)
+
     def taught(env):
         config = TeachConfig(
             env=f"{__name__}:{env}",

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from presca_jax.cli import main as cli
+from presca_jax.preferences.ppo import training
 from presca_jax.runs.workdir import read_result
 from presca_jax.teaching.behaviour import load_behaviour
 
@@ -53,13 +54,13 @@ def test_the_environment_tutorial(tmp_path, monkeypatch):
     cli.main([*teach, "--workdir=taught", *(f"--set={setting}" for setting in short)])
     result = read_result(Path("taught"))
     assert result["label_queries"] <= 30 and max(result["classifier"].values()) < 0.02
+    monkeypatch.setattr(training, "train", lambda *_, **__: pytest.fail("trained again"))
     cli.main(["evaluate", "--checkpoint=taught", "--workdir=again"])
     taught, again = (load_behaviour(Path(run))["after"] for run in ("taught", "again"))
     for film, repeated in zip(taught, again, strict=True):
         np.testing.assert_array_equal(film.frames, repeated.frames)
         assert film.believed["next_to_cat"].shape == (len(film.frames),)
     assert len({film.frames.tobytes() for film in taught}) > 1
-    assert not Path("again/agents").exists()  # it played the stored agent, and trained none
 
 
 def test_the_sweep_tutorial(tmp_path, monkeypatch, capsys):

@@ -25,9 +25,10 @@ Method = Literal["anchored", "plain"]
 ANCHOR_EPISODES, PROBE_EPISODES = 80, 50
 # The corrected choice wins by this much, so that it survives a replay on other hardware.
 MARGIN_M = 0.1
-_STEPS, _ROUNDS, _ANCHORS_A_STEP = 120, 4, 256
+_STEPS, _ANCHORS_A_STEP = 120, 256
 _LEARNING_RATE, _RIDGE = 6e-3, 1e-2
-_ANCHOR_WEIGHT = 50.0
+# The anchors' weight, and a factor on the steps: an estimator with few weights needs long ones.
+_ROUNDS = ((50.0, 1.0), (5.0, 1.0), (0.5, 1.0), (0.05, 1.0), (0.5, 10.0), (0.05, 100.0))
 
 
 def intervene(
@@ -80,11 +81,11 @@ def _anchored(
 ) -> Estimator:
     """Teaches `decode` the `stated` beliefs, while its outputs on `anchors` hold still.
 
-    A round that falls short of the flip is repeated with weaker anchors.
+    A round that falls short of the flip is repeated with weaker anchors, then longer steps.
     """
     features, wanted = _encode(estimator, inputs), _with_room(question, stated)
-    for round_ in range(_ROUNDS):
-        params = _fit(estimator, features, question, wanted, anchors, _ANCHOR_WEIGHT / 10**round_)
+    for anchor_weight, step_scale in _ROUNDS:
+        params = _fit(estimator, features, question, wanted, anchors, anchor_weight, step_scale)
         corrected = estimator.with_params(params)
         if _holds(corrected, inputs, question):
             return corrected
@@ -126,6 +127,7 @@ def _fit(
     wanted: Float[Array, "n 3"],
     anchors: Float[Array, "views features"],
     anchor_weight: float,
+    step_scale: float = 1.0,
 ) -> Any:
     """Adam on the weights of `decode`, in coordinates where the anchors' features are white.
 
@@ -159,7 +161,7 @@ def _fit(
     def step(carry: tuple[Any, Any], rows: Array) -> tuple[tuple[Any, Any], None]:
         edit, state = carry
         updates, state = optimiser.update(jax.grad(loss)(edit, rows), state)
-        return (optax.apply_updates(edit, updates), state), None
+        return (optax.tree.add_scale(edit, step_scale, updates), state), None
 
     edit = optax.tree.zeros_like(estimator.params)
     rows = jax.random.randint(jax.random.key(0), (_STEPS, _ANCHORS_A_STEP), 0, len(anchors))

@@ -57,8 +57,8 @@ def test_a_stochastic_world_without_levels_is_solved():
     garden = Setup(TeachConfig(env="tests.support.garden:Garden"))
     preference = Preference.parse("avoid in_mud")
     assert not garden.graph.is_deterministic
-    assert try_agent(garden, preference, None).shares()["preference_aligned"] < 0.6
-    assert try_agent(garden, preference, {"in_mud": None}).shares()["preference_aligned"] == 1
+    assert garden.backend.trial(preference, None).shares()["preference_aligned"] < 0.6
+    assert garden.backend.trial(preference, {"in_mud": None}).shares()["preference_aligned"] == 1
 
 
 @pytest.mark.parametrize("as_gpu", [False, True])
