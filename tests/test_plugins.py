@@ -64,10 +64,11 @@ def test_an_estimator_plans_explains_and_is_corrected(tmp_path):
         return json.loads((tmp_path / command / "result.json").read_text())
 
     few = ("--set=anchor_episodes=4", "--set=probe_episodes=4")
-    asked = result("intervene", "green", "--step=0", *few)
+    asked = result("intervene", "green", "--step=20", *few)
     assert twins.replayed_choice(asked) == asked["queried"] != asked["chosen"]
     assert asked["trip_before"]["reached"]
-    assert result("explain", "intervene", "--step=0")["chosen"] == asked["queried"]
+    assert asked["chosen_after"] == asked["queried"]
+    assert result("navigate", "intervene")["cost_m"] == pytest.approx(asked["trip_after"]["cost_m"])
 
 
 def test_a_built_in_name_is_kept_and_a_broken_plugin_is_named(tmp_path, monkeypatch):

@@ -28,7 +28,7 @@ MARGIN_M = 0.1
 _STEPS, _ANCHORS_A_STEP = 120, 256
 _LEARNING_RATE, _RIDGE = 6e-3, 1e-2
 # The anchors' weight, and a factor on the steps: an estimator with few weights needs long ones.
-_ROUNDS = ((50.0, 1.0), (5.0, 1.0), (0.5, 1.0), (0.05, 1.0), (0.5, 10.0), (0.05, 100.0))
+_ROUNDS = ((50.0, 1.0), (5.0, 1.0), (0.5, 1.0), (0.05, 1.0), (0.05, 100.0))
 
 
 def intervene(
