@@ -66,7 +66,7 @@ def test_an_estimator_plans_explains_and_is_corrected(tmp_path):
     few = ("--set=anchor_episodes=4", "--set=probe_episodes=4")
     asked = result("intervene", "green", "--step=20", *few)
     assert twins.replayed_choice(asked) == asked["queried"] != asked["chosen"]
-    assert asked["trip_before"]["reached"]
+    assert asked["trip_before"]["outcome"] == "reached"
     assert asked["chosen_after"] == asked["queried"]
     assert result("navigate", "intervene")["cost_m"] == pytest.approx(asked["trip_after"]["cost_m"])
 

@@ -48,6 +48,8 @@ class Examples(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Concept:
+    """A learned concept, as a vocabulary stores it."""
+
     name: str
     classifier: Classifier
     """Takes one uint8 frame; `jax.vmap` it for a batch."""

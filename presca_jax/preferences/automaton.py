@@ -39,6 +39,11 @@ class Automaton(NamedTuple):
 
 
 def compile_preference(preference: Preference) -> Automaton:
+    """The finite automaton that counts violations, step by step.
+
+    It reads a *symbol*, whose bit i says whether `preference.concepts[i]` holds. Its *memory*
+    records which of the awaited concepts have held so far, and starts at 0.
+    """
     flags = list(dict.fromkeys(filter(None, map(_awaited, preference.clauses))))
     memory, symbol = np.indices((1 << len(flags), 1 << len(preference.concepts)), np.int32)
     holds = {name: symbol >> bit & 1 for bit, name in enumerate(preference.concepts)}

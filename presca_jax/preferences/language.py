@@ -30,6 +30,8 @@ class Clause(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Preference:
+    """Clauses that must all be met. `Preference.parse("avoid mud")` reads one."""
+
     clauses: tuple[Clause, ...] = ()
 
     @classmethod

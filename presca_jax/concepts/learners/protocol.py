@@ -49,6 +49,8 @@ Verdict = Literal[
 
 
 class Outcome(NamedTuple):
+    """What a learner gives back. `notes` go into `result.json` and the stored concept."""
+
     classifier: Classifier
     examples: Examples
     verdict: Verdict

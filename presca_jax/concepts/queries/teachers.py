@@ -13,6 +13,8 @@ from presca_jax.errors import PrescaError
 
 
 class Question(NamedTuple):
+    """What a teacher is asked: whether the `concept` holds in the `image`, or where."""
+
     concept: str
     image: UInt8[np.ndarray, "h w 3"]
     frame_id: int

@@ -27,6 +27,8 @@ DecisionInterval = Annotated[int, msgspec.Meta(ge=1, le=100)]
 
 
 class RobotConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How far the robot sees, and how often it decides."""
+
     laser_range_m: LaserRange = 6.0
     # The fewest steps between decisions, unless the route ends or a new wall is in the way.
     decide_every: DecisionInterval = 3

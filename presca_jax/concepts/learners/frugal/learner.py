@@ -120,7 +120,7 @@ class _Inquiry:
         if self.leaders_weight @ alike > 0.9:  # planning waits until there is a favourite
             if (plan := self.on_plan(self.best)).any():
                 alike *= ~self.differs[:, plan].any(axis=1)
-            else:  # with no plan to consult, a rival counts by how much it differs
+            else:  # no plan to check: weigh each rival by the share of frames where it differs
                 alike = np.maximum(alike, 1 - differing / max(_DECISIVE * positives, 1))
         return min(1.0, float(self.leaders_weight @ alike))
 
