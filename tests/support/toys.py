@@ -56,3 +56,13 @@ def own_pygame():
 
     pygame.init()
     signal.raise_signal(signal.SIGTERM)
+
+
+HELD = []
+
+
+def grows(seed: int = 0):
+    """Keeps 350 MB, as compiled programs do, for longer than the pool waits between its checks."""
+    HELD.append(np.ones(350 << 20, np.uint8))
+    time.sleep(1.1)
+    return {"pid": os.getpid()}

@@ -78,6 +78,8 @@ class _Worker:
             "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
             "OPENBLAS_NUM_THREADS": str(len(cores) or 1),
             **os.environ,
+            # The pool would take compiled programs for a leak. Workers retire by their own limit.
+            "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
             **({"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}),
         }
         self._running: tuple[Any, Any] | None = None

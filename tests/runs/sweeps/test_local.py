@@ -143,3 +143,9 @@ def test_a_name_depends_on_the_config_alone(xs, seeds):
     grid = names(**{"grid.x": xs, "grid.seed": seeds})
     assert len(set(grid)) == len(grid)
     assert grid == [names(seed=seed, x=float(x), note="")[0] for x in xs for seed in seeds]
+
+
+def test_a_worker_that_grows_is_kept(tmp_path):
+    sweep(tmp_path, command="tests.support.toys:grows", seeds=2, workers=1)
+    first, second = rows_in(tmp_path / "results.csv")
+    assert first["status"] == second["status"] == "done" and first["pid"] == second["pid"]

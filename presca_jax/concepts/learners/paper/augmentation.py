@@ -108,8 +108,7 @@ def _initial(key: Array) -> TrainState:
     return TrainState.create(_NETWORK.init(key, blank, train=False), _OPTIMISER)
 
 
-# At its usual level, LLVM spends 25 s unrolling these tiny convolutions, for little gain.
-@jax.jit(compiler_options={"xla_backend_optimization_level": 1} | REPEATABLE)
+@jax.jit(compiler_options=REPEATABLE)
 def _step(learner: TrainState, patches: Array) -> TrainState:
     def loss(variables: dict[str, Any]) -> tuple[Array, Any]:
         x = patches.astype(jnp.float32) / 255
