@@ -1,5 +1,6 @@
 """Each test fails once JAX stops honouring a hint that the speed on a CPU rests on."""
 
+import os
 import re
 
 import jax
@@ -49,3 +50,14 @@ def test_gradients_keep_the_forms_that_we_give_them():
     assert convolutions_in(convolutions.for_training(convolutions.plain)) == 1
     assert convolutions_in(convolutions.plain) == 2
     assert "select_and_scatter" not in gradient(convolutions.plain).lower(kernel, x).as_text()
+
+
+@pytest.mark.skipif(os.cpu_count() == 1, reason="one core has nothing to share work with")
+def test_small_steps_stay_on_one_core():
+    def is_split(**options):
+        program = jit_keeping(lambda x: jnp.sin(x) * x, **options).lower(jnp.ones((2048, 1024)))
+        return "outer_dimension_partitions" in program.compile().as_text().replace(
+            'partitions":[]', ""
+        )
+
+    assert is_split() and not is_split(has_small_steps=True)
