@@ -2,8 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 COMMA := ,
+NEWEST_PYTHON ?= python3.13
+CONSTRAINTS ?= constraints.txt
+PINNED = $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 
-.PHONY: demo test test-slow test-all lint bench h100 wheels gpu-report
+.PHONY: demo test test-slow test-all test-newest lint docs bench h100 wheels gpu-report
 
 demo: $(VENV)/.installed
 	$(BIN)/presca teach --prefer="avoid in_storage_area"
@@ -14,6 +17,11 @@ test: lint
 test-slow: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --dist=loadfile -m slow
 
+# The quick tests again, on the newest release of every dependency.
+test-newest:
+	$(MAKE) $(VENV)/newest/.installed-dev VENV=$(VENV)/newest PYTHON=$(NEWEST_PYTHON) CONSTRAINTS=
+	$(VENV)/newest/bin/pytest -n 2 --dist=loadfile -m "not slow"
+
 test-all: lint
 	$(BIN)/pytest -n 2 --dist=loadfile
 
@@ -22,6 +30,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m launch.benchmark
@@ -53,6 +64,6 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[$*]"
+$(VENV)/.installed-%: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
+	$(BIN)/pip install --quiet $(PINNED) --editable ".[$*]"
 	touch $@

@@ -14,6 +14,7 @@ from presca_jax.runs.workdir import read_result
 from presca_jax.teaching.behaviour import load_behaviour
 
 ROOT = Path(__file__).parents[1]
+SOURCES = ("presca_jax", "launch", "examples", "tests")
 PAGES = [ROOT / "README.md", ROOT / "WORKSPACE.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -68,3 +69,22 @@ def test_the_sweep_tutorial(tmp_path, monkeypatch, capsys):
     Path("grid.toml").write_text("\n".join(blocks("docs/sweeps.md", "toml")))
     cli.main(commands("docs/sweeps.md")[0])
     assert "4 runs: 4 waiting" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_teaching_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = "docs/first-teaching.md"
+    for words, shown in zip(commands(page), blocks(page, "text"), strict=True):
+        cli.main(words)
+        assert capsys.readouterr().out == shown
+    for page in ("docs/formats.md", "docs/protocol.md", "docs/python.md"):
+        exec(blocks(page, "python")[0], {})
+        assert capsys.readouterr().out == blocks(page, "text")[0]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_that_a_page_names_exist(page):
+    sources = [str(path) for top in SOURCES for path in (ROOT / top).rglob("*.py")]
+    for name in set(re.findall(r"`([\w/]+\.py)`", page.read_text())) - {"yard.py"}:
+        assert any(source.endswith(f"/{name}") for source in sources), name

@@ -1,7 +1,6 @@
 """What is offered must keep working. Add to these lists; never take from them."""
 
 import importlib
-import re
 from pathlib import Path
 
 import pytest
@@ -68,7 +67,7 @@ def test_the_public_names(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_reference_has_every_name(name):
     reference = (Path(__file__).parents[1] / "docs/python.md").read_text()
-    assert all(re.search(rf"`{each}[`(]", reference) for each in NAMES[name].split())
+    assert all(f"::: {name}.{each}\n" in reference for each in NAMES[name].split())
 
 
 def test_the_commands_and_their_flags():

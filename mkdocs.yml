@@ -1,0 +1,50 @@
+site_name: presca_jax
+site_dir: build/site
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - pymdownx.snippets: {check_paths: true}
+  - toc: {permalink: true, toc_depth: 3}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            members_order: source
+            filters: ["!^_"]
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_signature_annotations: true
+            show_source: false
+nav:
+  - index.md
+  - Tutorials: [first-teaching.md, first-question.md, environments.md, extending.md]
+  - Reference:
+      - glossary.md
+      - teaching.md
+      - protocol.md
+      - navigation.md
+      - explanations.md
+      - steering.md
+      - pages.md
+      - sweeps.md
+      - gpu.md
+      - formats.md
+      - python.md
+  - Methods: [frugal.md, presca.md]
+  - Results: [results-teaching.md, results-navigation.md, results-gpu.md]
