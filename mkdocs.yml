@@ -5,12 +5,13 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
+extra_css: [site.css]
 validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: {pygments_lang_class: true}
   - pymdownx.superfences
   - pymdownx.snippets: {check_paths: true}
   - toc: {permalink: true, toc_depth: 3}
@@ -32,7 +33,7 @@ plugins:
             show_signature_annotations: true
             show_source: false
 nav:
-  - index.md
+  - Home: index.md
   - Tutorials: [first-teaching.md, first-question.md, environments.md, extending.md]
   - Reference:
       - glossary.md
