@@ -38,6 +38,26 @@ class Registry(Generic[T]):
         return self._entries[name.lower()]
 
 
+def require(plugin: object, protocol: type | None, *names: str) -> None:
+    """Refuses, as it is registered, what would fail only after a person has answered."""
+    kind = plugin if isinstance(plugin, type) else type(plugin)
+    if protocol and protocol not in kind.__mro__:
+        raise PrescaError(f"{kind.__name__} must be a subclass of {protocol.__name__}.")
+    for name in names:
+        if getattr(kind, name, None) is getattr(protocol, name, None) and name not in vars(plugin):
+            raise PrescaError(f"{kind.__name__} must define `{name}`.")
+
+
+def require_pytree(kind: type) -> None:
+    import jax
+
+    if not jax.tree_util.is_tree_node(kind):
+        raise PrescaError(
+            f"{kind.__name__} must be a pytree, to run inside compiled code. Make it a dataclass, "
+            "and decorate it with jax.tree_util.register_dataclass."
+        )
+
+
 def sources() -> dict[str, Path]:
     """The files of the modules that the environment variable names."""
     found = (user_code.sources(f"{module}:") for module in _named())
@@ -54,6 +74,5 @@ def _load() -> None:
         try:
             user_code.load(f"{module}:__name__")
         except Exception as error:  # the user's own code may raise anything
-            raise PrescaError(
-                f"Cannot load the plugin {module}: {type(error).__name__}: {error}."
-            ) from error
+            cause = f"{type(error).__name__}: {error}".rstrip(".")
+            raise PrescaError(f"Cannot load the plugin {module}: {cause}.") from error

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import presca_jax
-from presca_jax import PrescaError, concepts
+from presca_jax import PrescaError, concepts, teaching
 from tests.navigation import twins
 
 ROOT = Path(__file__).parents[1]
@@ -79,3 +79,25 @@ def test_a_built_in_name_is_kept_and_a_broken_plugin_is_named(tmp_path, monkeypa
     monkeypatch.setenv("PRESCA_PLUGINS", "nowhere")
     with pytest.raises(PrescaError, match="plugin nowhere: ModuleNotFoundError"):
         presca_jax.run("teach", workdir=tmp_path, method="mine")
+
+
+def test_a_plugin_that_would_fail_later_is_refused_as_it_registers():
+    from examples.my_learner import Nearest, NearestFrame
+
+    def learning(**members):
+        return type("Mine", (Nearest,), {"classifier": type("Rule", (), members)})()
+
+    for learner, message in (
+        (Nearest, "Register an instance"),
+        (type("Mine", (), {})(), "subclass of Learner"),
+        (
+            type("Mine", (concepts.Learner,), {"settings": dict, "classifier": NearestFrame})(),
+            "`learn`",
+        ),
+        (learning(kind="rule"), "Rule must define `from_arrays`"),
+        (learning(kind="rule", from_arrays=dict), "Rule must be a pytree"),
+    ):
+        with pytest.raises(PrescaError, match=message):
+            concepts.register_learner("mine", learner)
+    with pytest.raises(PrescaError, match="Mine must define `train`"):
+        teaching.register_backend("mine", type("Mine", (teaching.PolicyBackend,), {}))

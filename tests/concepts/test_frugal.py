@@ -139,3 +139,9 @@ def test_the_accelerator_path_asks_the_same_questions(open_acquisition):
     on, off = learned(True), learned(False)
     assert on.notes == off.notes and len(on.examples.labels) > 8
     np.testing.assert_array_equal(on.examples.frames, off.examples.frames)
+
+
+def test_a_correction_outweighs_two_ordinary_answers():
+    answers = [belief.Answer(0, False)] * 2 + [belief.Answer(0, True, is_correction=True)]
+    found = belief.infer(np.log([0.5, 0.5]), np.array([[True, False]] * 3), answers, [])
+    assert found.candidates[0] > 0.99

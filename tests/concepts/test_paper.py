@@ -80,6 +80,7 @@ def test_seeds_of_a_sole_cause_all_show_it(open_acquisition):
         session.domain.explorer, lambda ids: session.domain.table.holds(CHAIN[1], ids), 1
     )
     assert len(seeds) > 40 and session.domain.table.holds(CHAIN[0], np.array(seeds)).all()
+    assert not session.domain.table.holds(CHAIN[1], np.array(seeds)).any()
 
 
 @pytest.mark.slow

@@ -1,3 +1,5 @@
+import dataclasses
+
 import jax
 import numpy as np
 import pytest
@@ -5,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from presca_jax.navigation import RobotConfig
+from presca_jax.navigation import Estimator, EstimatorConfig, RobotConfig
 from presca_jax.navigation.learning import experience, training
 from presca_jax.navigation.maps import pieces
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.office import generate_office
 from presca_jax.navigation.maps.world import CLUTTER, GREEN_PATH, WALL
+from presca_jax.navigation.planning.comparison import importance_ranks
 
 
 @pytest.fixture(scope="module")
@@ -98,3 +101,26 @@ def test_pieces_of_any_floor_share_one_shape():
 def test_a_recipe_passes_through_a_pytree_operation_whole():
     recipe = training.Recipe(steps=7, batch=3, optimiser="sgd", mirror=False, learning_rate=0.5)
     assert jax.tree.map(lambda leaf: leaf, recipe) == recipe
+
+
+def test_a_large_impact_of_either_sign_ranks_first_and_an_empty_slot_last():
+    impact = np.array([[1.0, -5, 2], [0.5, 3, -0.1], [9, 9, 9]])
+    ranks = importance_ranks(impact, np.array([True, True, False]))
+    assert ranks[:2].tolist() == [[3, 0, 2], [4, 1, 5]]
+
+
+def test_exactly_so_many_properties_train(data):
+    estimator = Linear(EstimatorConfig(), np.random.default_rng(0).normal(size=(2, 3)))
+    comparisons = jax.tree.map(lambda x: x[:3], data)
+    inputs = np.random.default_rng(1).normal(size=(3, 6, 2))
+    masks = training.importance_masks(estimator, inputs, comparisons, 4)
+    assert masks.sum(axis=(1, 2)).tolist() == [4, 4, 4]
+
+
+@dataclasses.dataclass(frozen=True)
+class Linear(Estimator):
+    config: EstimatorConfig
+    params: np.ndarray
+
+    def __call__(self, inputs):
+        return inputs @ self.params

@@ -6,7 +6,7 @@ import numpy as np
 
 from presca_jax.preferences import make_ppo
 from presca_jax.preferences.agent import play
-from presca_jax.preferences.ppo import training
+from presca_jax.preferences.ppo import training, update
 from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.preferences.ppo.task import spread_over_sights
 from presca_jax.preferences.ppo.update import Task, advantages
@@ -65,3 +65,25 @@ def test_seeds_are_vmapped_and_the_preference_outweighs_the_reward():
     first, second = (jax.tree.map(lambda leaf, n=n: leaf[n], agents) for n in range(2))
     assert not np.allclose(*(agent.actor["Dense_0"]["kernel"] for agent in (first, second)))
     assert not play(env, second, keys[0], episodes=20, steps=1).actions.any()
+
+
+def test_later_surprises_fade_by_the_discount_and_lambda():
+    reward, zeros = np.array([[0.0], [8.0]]), np.zeros((2, 1))
+    found = advantages(reward, zeros, np.zeros(1), zeros, zeros > 0, 0.5, 0.25)
+    np.testing.assert_allclose(found, [[1], [8]])
+
+
+def test_the_loss_by_hand_with_its_clip_and_its_entropy():
+    def tower(outputs):
+        return {"Dense_0": {"kernel": np.zeros((1, outputs)), "bias": np.zeros(outputs)}}
+
+    # A fair coin, which doubles the chance of a good action and halves that of a bad one.
+    before, advantage = np.log([0.25, 1.0]), np.array([1000.0, -1000.0])
+    params, settings = (
+        {"actor": tower(2), "critic": tower(1)},
+        PPOSettings(clip=0.2, entropy_weight=0.5),
+    )
+    loss = update._loss(
+        params, np.ones((2, 1)), np.zeros(2, int), before, advantage, np.zeros(2), settings
+    )
+    np.testing.assert_allclose(loss, -(1.2 - 0.8) / 2 - 0.5 * np.log(2), rtol=1e-4)

@@ -5,7 +5,8 @@ from typing import Any
 from presca_jax.concepts.learners.frugal.learner import FrugalLearner
 from presca_jax.concepts.learners.paper.learner import PaperLearner
 from presca_jax.concepts.learners.protocol import Learner
-from presca_jax.plugins import Registry
+from presca_jax.errors import PrescaError
+from presca_jax.plugins import Registry, require, require_pytree
 
 LEARNERS: Registry[Learner] = Registry("method")
 CLASSIFIERS: Registry[Any] = Registry("kind of classifier")
@@ -18,7 +19,12 @@ _BUILT_IN = {
 
 def register_learner(method: str, learner: Learner) -> None:
     """Offers `learner` as `--method`, and lets vocabularies open what it learns."""
+    if isinstance(learner, type):
+        raise PrescaError(f"Register an instance: {learner.__name__}(), not {learner.__name__}.")
+    require(learner, Learner, "settings", "classifier", "learn")
     if learner.classifier not in {each.classifier for each in _BUILT_IN.values()}:
+        require(learner.classifier, None, "kind", "from_arrays")
+        require_pytree(learner.classifier)
         CLASSIFIERS.add(learner.classifier.kind, learner.classifier)
     LEARNERS.add(method, learner)
 

@@ -17,7 +17,7 @@ from presca_jax.navigation.learning.network import NetworkEstimator
 from presca_jax.navigation.learning.released import import_released
 from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
-from presca_jax.plugins import Registry
+from presca_jax.plugins import Registry, require, require_pytree
 from presca_jax.storage import checkpoints, files
 
 WEIGHTS = files.Format("navigation checkpoint", cure=files.AFTER_RESULT)
@@ -41,6 +41,8 @@ class Checkpoint(NamedTuple):
 
 def register_estimator(estimator: type[Estimator]) -> None:
     """Lets checkpoints hold this class. Its fields but `config` are arrays, or dicts of them."""
+    require(estimator, Estimator, "kind", "encode", "decode")
+    require_pytree(estimator)
     _ESTIMATORS.add(estimator.kind, estimator)
 
 

@@ -14,9 +14,8 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes import episode_batch
-from presca_jax.navigation.episodes.episode import EpisodeState, Status
 from presca_jax.navigation.episodes.episode_batch import Driver, LaneCount, run_episodes
-from presca_jax.navigation.episodes.outcome import account_for, outcome_of
+from presca_jax.navigation.episodes.outcome import keeping_off, outcome_of
 from presca_jax.navigation.episodes.scores import BASELINE, score
 from presca_jax.navigation.learning import checkpoint
 from presca_jax.navigation.maps.episode_files import (
@@ -29,7 +28,6 @@ from presca_jax.navigation.maps.grid_map import to_file_cells
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.navigation.maps.world import World
 from presca_jax.navigation.planning.decision import PlannerName
-from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.nn import processes
 from presca_jax.nn.accelerator import on_the_host
 from presca_jax.nn.cores import on_all_cores, on_all_devices
@@ -128,20 +126,10 @@ def _drive(trips: list[_Trip], driver: Driver, max_steps: int, lanes: int) -> It
     for number, end, _ in run_episodes([trip.world for trip in trips], driver, max_steps, lanes):
         world, resolution, entry = trips[number]
         figures, path = outcome_of(end, world)
-        figures |= _keeping_off(end, world, driver.avoid) if driver.avoid else {}
+        figures |= keeping_off(end, world, driver.avoid) if driver.avoid else {}
         entry |= {f"{name}_{key}": value for key, value in figures.items()}
         entry["paths"][name] = to_file_cells(path, resolution).round(4).tolist()
         yield entry
-
-
-def _keeping_off(end: EpisodeState, world: World, avoid: AvoidedTerrain) -> dict[str, Any]:
-    """`aligned` is left open where no way keeps off the floor, or the floor has no ground truth."""
-    account = account_for(end, world, avoid)
-    aligned = int(end.status) == Status.REACHED and account["kept_off"]
-    return {
-        "crossed_m": sum(account["crossed_m"].values()),
-        "aligned": aligned if account["could_keep_off"] else None,
-    }
 
 
 def _at_its_step(config: EvaluateConfig) -> EvaluateConfig:

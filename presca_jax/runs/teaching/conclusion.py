@@ -17,8 +17,7 @@ from presca_jax.teaching.backends.protocol import Assessment
 from presca_jax.teaching.behaviour import save_films
 from presca_jax.teaching.domain import groundings_of
 from presca_jax.teaching.scoring import RATES
-
-FAILURES = ("not_separable", "unreliable_teacher", "unanswered")
+from presca_jax.teaching.verdicts import FAILURES, final_verdict, is_shareable
 
 
 def conclude(
@@ -47,9 +46,11 @@ def conclude(
     }
     doubts = []
     for concept, outcome in taught:
-        verdict: str = outcome.verdict
-        if verdict not in FAILURES and len(refused := concept.overruled_corrections()):
-            verdict = result["concepts"][concept.name]["verdict"] = "overruled"
+        verdict = result["concepts"][concept.name]["verdict"] = final_verdict(
+            concept, outcome.verdict
+        )
+        if verdict == "overruled":
+            refused = concept.overruled_corrections()
             doubts += [pictures.Card(frame, f"{concept.name}?", verdict) for frame in refused]
         if verdict in FAILURES:
             result["failure"] = summary.verdict_message(concept.name, verdict, concept.causes)
@@ -99,8 +100,7 @@ def _store(concept: Concept, result: Result, shared: str | None, workdir: Path) 
     if is_new:
         concept = dataclasses.replace(concept, notes={k: about[k] for k in about if k != "source"})
     Vocabulary(workdir / "concepts").add(concept)
-    is_guess = verdict == "undecided" and not concept.examples.is_correction.any()
-    if shared and is_new and (is_guess or verdict == "overruled"):
+    if shared and is_new and not is_shareable(concept, verdict):
         result["warnings"].append(f"{concept.name} was not added to the vocabulary.")
     elif shared and is_new:
         Vocabulary(shared).add(concept)

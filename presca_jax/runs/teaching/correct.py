@@ -1,16 +1,13 @@
 """`presca correct`: "that was wrong" about one frame, which makes a new version of the concept."""
 
-import dataclasses
 import functools
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
-from presca_jax.concepts.concept import Concept, Examples
-from presca_jax.concepts.learners.registry import LEARNERS
+from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
@@ -23,9 +20,8 @@ from presca_jax.runs.teaching.taught import identity, open_taught, referenced
 from presca_jax.runs.teaching.teachers import Person
 from presca_jax.runs.workdir import RUN, Job, Result, command_of
 from presca_jax.storage.files import digest_path, read_json
-from presca_jax.teaching.acquisition import Method
 from presca_jax.teaching.behaviour import load_behaviour
-from presca_jax.teaching.domain import groundings_of
+from presca_jax.teaching.corrections import relearn, with_corrections_of
 
 
 class CorrectConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -76,23 +72,10 @@ def correct(
     setup.config = replace(taught, method=method)
     if is_absent and person is None:
         setup.config, budget = replace(setup.config, teacher="simulated"), 0
-    earlier = _with_others_corrections(old, taught.vocabulary, workdir)
-    earlier = earlier.corrected_by(Examples(frame[None], np.array([label]), np.array([True])))
-    chain = tuple(old.notes["chain"])
-    if setup.causes.chain(name, chain[-1:]) != chain or chain[-1] not in {*concepts, *setup.names}:
-        chain = (name,)
-    groundings = groundings_of((*concepts, *set(preference.concepts) - {name}), concepts)
+    old = with_corrections_of(old, _latest_version(old, taught.vocabulary, workdir))
     with progress("Learning again") as advance:
         acquisition = setup.acquisition(preference, workdir, lambda: advance(1), person)
-        if budget is not None:
-            limited = LEARNERS[method].limited(acquisition.method.settings, budget)
-            acquisition.method = Method(method, limited)
-        acquisition.query_log.volunteer(name, frame, label)
-        concept, outcome = acquisition.learn(chain, groundings, earlier)
-    is_outvoted = outcome.verdict == "unreliable_teacher" and budget == 0
-    if outcome.verdict == "not_separable" or is_outvoted:  # the old classifier overrules it
-        concept = dataclasses.replace(concept, classifier=old.classifier)
-        outcome = outcome._replace(verdict="undecided")
+        concept, outcome = relearn(acquisition, old, concepts, frame, label, budget)
     if person:
         person.review()
     said = {"correction": {"concept": name, "label": bool(label)}}
@@ -110,16 +93,13 @@ def _check_explains(explanation: Path, taught: Path) -> None:
         )
 
 
-def _with_others_corrections(old: Concept, shared: str | None, workdir: Path) -> Examples:
-    """Adds the corrections that the vocabulary has gained, so the new version loses none."""
+def _latest_version(old: Concept, shared: str | None, workdir: Path) -> Concept:
+    """The vocabulary's, as it was when this run began."""
     borrowed = Vocabulary(workdir / "world" / "borrowed")
     if not borrowed.versions(old.name):
         is_shared = shared and Vocabulary(shared).versions(old.name)
         borrowed.add(Vocabulary(shared).load(old.name) if shared and is_shared else old)
-    latest = borrowed.load(old.name)
-    shapes = {concept.examples.frames.shape[1:] for concept in (old, latest)}
-    is_comparable = latest.appearance == old.appearance and len(shapes) == 1
-    return old.examples.corrected_by(latest.examples) if is_comparable else old.examples
+    return borrowed.load(old.name)
 
 
 def _inputs(config: CorrectConfig) -> dict[str, Path | None]:

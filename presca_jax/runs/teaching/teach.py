@@ -6,13 +6,14 @@ from pathlib import Path
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.progress import progress
-from presca_jax.runs.teaching.conclusion import FAILURES, conclude
+from presca_jax.runs.teaching.conclusion import conclude
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.teachers import Person
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.teaching.domain import groundings_of
+from presca_jax.teaching.verdicts import FAILURES
 
 
 def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> Result:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from presca_jax.envs.state_graph import fits_a_table
 from presca_jax.navigation.terrain.floor_env import FloorEnv
-from presca_jax.plugins import Registry
+from presca_jax.plugins import Registry, require
 from presca_jax.teaching.backends.ppo import PPOBackend
 from presca_jax.teaching.backends.protocol import Backend
 from presca_jax.teaching.backends.robot import RobotBackend
@@ -19,6 +19,8 @@ BACKENDS.add("robot", RobotBackend, is_built_in=True)
 
 def register_backend(kind: str, backend: Callable[[Domain], Backend]) -> None:
     """Offers `backend` as `--set=agent.kind`."""
+    if isinstance(backend, type):
+        require(backend, Backend, "train", "preview", "compare", "evaluate")
     BACKENDS.add(kind, backend)
 
 
