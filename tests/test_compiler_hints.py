@@ -24,7 +24,8 @@ def test_a_kept_value_is_computed_once():
         return shared + 1, shared[::-1] - 2
 
     assert count("multiply", jit_keeping(twice_read), jnp.ones(64)) == 1
-    assert count("multiply", jax.jit(twice_read), jnp.ones(64)) == 2
+    if jax.__version_info__ < (0, 11):  # from then on, a plain jit honours barriers too
+        assert count("multiply", jax.jit(twice_read), jnp.ones(64)) == 2
 
 
 def test_a_call_apart_is_not_fused_with_its_reader():

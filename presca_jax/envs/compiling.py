@@ -26,7 +26,7 @@ def call_apart(function: Callable[..., Any], *arguments: Any) -> Any:
 def jit_keeping(
     function: Callable[..., Any], *, has_small_steps: bool = False, **options: Any
 ) -> Any:
-    """Honours `keep` on a CPU too, where XLA drops barriers before it fuses. Top level only.
+    """Honours `keep` on a CPU too, where JAX 0.10 drops barriers before it fuses. Top level only.
 
     Small steps are not split over cores: handing them out costs more than doing them.
     """

@@ -26,7 +26,7 @@ def outcome_of(state: EpisodeState, world: World) -> tuple[dict[str, Any], np.nd
     path = path[: step + 1].astype(np.float64)
     return {
         "cost_m": round(float(cost) * CELL_M, 4),
-        "outcome": _OUTCOMES[Status(status)],
+        "outcome": _OUTCOMES[Status(int(status))],
         "steps": int(step),
         "clearance_m": round(clearance(np.asarray(world.cells), path) * CELL_M, 3),
         "overflowed": bool(overflowed),
