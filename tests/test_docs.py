@@ -86,5 +86,5 @@ def test_the_teaching_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsy
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_source_files_that_a_page_names_exist(page):
     sources = [str(path) for top in SOURCES for path in (ROOT / top).rglob("*.py")]
-    for name in set(re.findall(r"`([\w/]+\.py)`", page.read_text())) - {"yard.py"}:
+    for name in set(re.findall(r"`([\w/]+\.py)`", page.read_text())) - {"yard.py", "mine.py"}:
         assert any(source.endswith(f"/{name}") for source in sources), name

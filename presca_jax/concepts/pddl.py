@@ -23,6 +23,10 @@ _PASSED_OVER = {
     ":constraints",
 }
 _NOT_FACTS = {"=", "<", ">", "<=", ">=", "assign", "increase", "decrease", "scale-up", "scale-down"}
+_PARTS = {
+    ":action": (":parameters", ":vars", ":precondition", ":effect"),
+    ":durative-action": (":parameters", ":vars", ":duration", ":condition", ":effect"),
+}
 _ARITY = {"not": 1, "imply": 2, "exists": 2, "forall": 2, "when": 2}
 
 
@@ -48,9 +52,8 @@ def read_domain(text: str, source: str) -> dict[str, Needs]:
     """For each predicate that some action adds, what those actions need."""
     ways: dict[str, list[Needs]] = collections.defaultdict(list)
     try:
-        for action in _actions(_parse(text)):
-            for effect, needs in _added(action.get(":effect"), _needs(action.get(":precondition"))):
-                ways[effect].append(needs)
+        for effect, needs in _ways(_parse(text)):
+            ways[effect].append(needs)
     except _Mistake as mistake:
         raise PrescaError("{}, line {}: {}.".format(source, *mistake.args)) from None
     merged = {effect: _either(each) for effect, each in sorted(ways.items())}
@@ -73,7 +76,7 @@ def causal_model(domain: dict[str, Needs]) -> CausalModel:
 def _parse(text: str) -> _Form:
     stack = [_Form()]
     for number, line in enumerate(text.lower().split("\n"), start=1):
-        for token in re.findall(r"[()]|[^\s()]+", line.partition(";")[0]):
+        for token in re.findall(r"[()]|\??[^\s()?]+|\?", line.partition(";")[0]):
             if token == "(":
                 stack[-1].append(form := _Form())
                 form.line = number
@@ -84,7 +87,7 @@ def _parse(text: str) -> _Form:
                 raise _Mistake(number, f"{token!r} stands outside the domain; check the brackets")
             elif token == ")":
                 stack.pop()
-            elif token == ":action" and len(stack) != 3:
+            elif token in _PARTS and len(stack) != 3:
                 raise _Mistake(number, "the brackets before this action do not balance")
             else:
                 stack[-1].append(token)
@@ -93,22 +96,60 @@ def _parse(text: str) -> _Form:
     return stack[0]
 
 
-def _actions(forms: _Form) -> Iterator[dict[str, Any]]:
+def _ways(forms: _Form) -> Iterator[tuple[str, Needs]]:
     domains = [f for f in forms if f[:1] == ["define"] and len(f) > 1 and f[1][:1] == ["domain"]]
     if not domains:
         raise _Mistake(1, "there is no (define (domain ...)). Give the domain, not a problem")
     for section in domains[0][2:]:
         head = _head(section, domains[0].line)
         if head == ":action":
-            keys, values = section[2::2], section[3::2]
-            known = (":parameters", ":vars", ":precondition", ":effect")
-            if len(keys) != len(values) or not all(key in known for key in keys):
-                raise _Mistake(section.line, f"an action has a name, then {', '.join(known)}")
-            if not all(isinstance(value, _Form) for value in values):
-                raise _Mistake(section.line, "each part of this action must be in brackets")
-            yield dict(zip(keys, values, strict=True))
+            action = _parts_of(section)
+            yield from _added(action.get(":effect"), _needs(action.get(":precondition")))
+        elif head == ":durative-action":
+            yield from _added_in_time(_parts_of(section))
+        elif head == ":derived":
+            if len(section) != 3:
+                raise _Mistake(section.line, ":derived takes a predicate and its condition")
+            # It turns true together with its condition, so the step before need not show that.
+            yield _head(section[1], section.line), Needs(_needs(section[2], section.line).mentioned)
         elif head not in _PASSED_OVER:
-            raise _Mistake(section.line, f"{head} is not supported; only plain :action is")
+            raise _Mistake(
+                section.line, f"{head} is not supported; :action, :durative-action and :derived are"
+            )
+
+
+def _parts_of(action: _Form) -> dict[str, Any]:
+    keys, values, known = action[2::2], action[3::2], _PARTS[action[0]]
+    if len(keys) != len(values) or not all(key in known for key in keys):
+        raise _Mistake(action.line, f"an action has a name, then {', '.join(known)}")
+    if not all(isinstance(value, _Form) for value in values):
+        raise _Mistake(action.line, "each part of this action must be in brackets")
+    return dict(zip(keys, values, strict=True))
+
+
+def _added_in_time(action: dict[str, Any]) -> Iterator[tuple[str, Needs]]:
+    """What held only at the start may be gone by the end, so it is no certain cause there."""
+    condition, effect = action.get(":condition"), action.get(":effect")
+    yield from _added(_during(effect, "start"), _needs(_during(condition, "start")))
+    lasting, earlier = _needs(_during(condition, "all", "end")), _needs(_during(condition, "start"))
+    for name, own in _added(_during(effect, "end"), Needs()):
+        yield name, lasting | Needs((earlier | own).mentioned)
+
+
+def _during(form: Any, *times: str) -> Any:
+    """Without `at` and `over`, and without what belongs to other times."""
+    if not isinstance(form, _Form):
+        return form
+    kept = _Form()
+    kept.line = form.line
+    # `at` is also a common predicate, whose arguments are never in brackets.
+    if len(form) == 3 and form[0] in ("at", "over") and isinstance(form[2], _Form):
+        return form[2] if form[1] in times else kept
+    if len(form) == 3 and form[0] == "when":
+        kept += ["when", _during(form[1], "start", "all", "end"), _during(form[2], *times)]
+    else:
+        kept += [_during(part, *times) for part in form]
+    return kept
 
 
 def _head(form: Any, line: int) -> str:

@@ -58,7 +58,11 @@ def _check_optional_parts(env: Environment, state: Any, truth: dict[str, Any]) -
         raise PrescaError("Give both num_states and state_index(state), or neither.")
     if not isinstance(getattr(env, "causes", ""), str):
         raise PrescaError('causes must be text, such as "a -> b; b | c -> d".')
-    for part, kind in (("state_index", jnp.integer), ("succeeded", jnp.bool_)):
+    for part, kind in {
+        "state_index": jnp.integer,
+        "succeeded": jnp.bool_,
+        "truncated": jnp.bool_,
+    }.items():
         if hasattr(env, part):
             _check_array(part, _traced(f"{part}(state)", getattr(env, part), state), (), kind)
     if hasattr(env, "num_levels"):
@@ -80,6 +84,24 @@ def check(env: Environment) -> Iterator[Finding]:
         yield _attempt("purity", _check_pure, env)
         yield _attempt("jit and vmap", _check_transforms, env)
         yield _attempt("random play", _check_play, env)
+
+
+def doubt_about_success(env: Environment) -> str | None:
+    """Where an adapter takes a positive last reward for success, and random play says otherwise."""
+    if not getattr(env, "succeeds_by_reward", False):
+        return None
+    moves = random_rollouts(env, jax.random.key(0), lanes=_LANES, steps=_STEPS)
+    reward, done = np.asarray(moves.reward), np.asarray(moves.done)
+    if (reward < 0).all():
+        doubt = "every step of random play costs something, so the goal may count as a failure"
+    elif (reward > 0).all() and done.any():
+        doubt = "every step of random play is paid, so every ending counts as a success"
+    else:
+        return None
+    return (
+        f"An episode succeeds if its last reward is positive, but {doubt}. Say which endings "
+        "succeed, with the adapter's succeeded=."
+    )
 
 
 def _attempt(name: str, test: Callable[[Any], None], env: Environment) -> Finding:

@@ -19,8 +19,8 @@ class Environment(Protocol):
     """Unbatched and pure, so that callers `jit` and `vmap` it. No base class is needed.
 
     Optional parts: `num_states` with `state_index(state)`; `num_levels` with `reset(key, level)`;
-    `succeeded(state)`; `observation(state)`; `concept_box(state, name)`; `causes`; `appearance`;
-    `legend`; `steps_on_host`; `centred_agent_px`.
+    `succeeded(state)`; `truncated(state)`; `observation(state)`; `concept_box(state, name)`;
+    `causes`; `appearance`; `legend`; `steps_on_host`; `centred_agent_px`.
     """
 
     @property
@@ -80,6 +80,11 @@ def start_states(env: Environment, key: PRNGKeyArray, episodes: int) -> State:
 
 def succeeded(env: Environment, state: State, done: Bool[Array, ""]) -> Bool[Array, ""]:
     return done & env.succeeded(state) if hasattr(env, "succeeded") else done
+
+
+def is_truncated(env: Environment, state: State) -> Bool[Array, ""]:
+    """Whether a time limit of the environment's own has cut the episode off."""
+    return env.truncated(state) if hasattr(env, "truncated") else jnp.bool_(False)
 
 
 def steps_on_host(env: Environment) -> bool:

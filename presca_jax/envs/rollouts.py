@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from presca_jax.envs.protocol import Environment, State, choose, traceable
+from presca_jax.envs.protocol import Environment, State, choose, is_truncated, traceable
 
 
 class Lanes(NamedTuple):
@@ -47,12 +47,13 @@ def step_lanes(
     actions: Int[Array, " lanes"],
     *,
     time_limit: int | Int[Array, ""],
+    is_cut: Callable[[State], Array] = lambda state: jnp.bool_(False),
 ) -> tuple[Lanes, Transition]:
     """Steps every lane, and restarts those that ended from a start that no episode has used."""
     count = len(actions)
     step_key, reset_key = jax.random.split(key)
     state, reward, done = jax.vmap(step)(jax.random.split(step_key, count), lanes.state, actions)
-    truncated = ~done & (lanes.elapsed + 1 >= time_limit)
+    truncated = ~done & ((lanes.elapsed + 1 >= time_limit) | jax.vmap(is_cut)(state))
     ended = done | truncated
     spare, used = jax.lax.cond(
         jnp.any(ended & lanes.spare_used),
@@ -92,7 +93,10 @@ def rollouts(
         if policy is not None:
             keys = jax.random.split(jax.random.fold_in(key, 2), count)
             action = jax.vmap(functools.partial(policy, env))(keys, lanes.state, action)
-        return step_lanes(env.step, env.reset, key, lanes, action, time_limit=time_limit)
+        is_cut = functools.partial(is_truncated, env)
+        return step_lanes(
+            env.step, env.reset, key, lanes, action, time_limit=time_limit, is_cut=is_cut
+        )
 
     lanes = open_lanes(env.reset, open_key, count)
     return jax.lax.scan(advance, lanes, (jax.random.split(step_key, steps), actions))[1]
@@ -108,7 +112,7 @@ def random_walk(env: Environment, key: PRNGKeyArray, start: State, steps: int) -
         action = jax.random.randint(action_key, (), 0, len(env.action_names))
         moved, _, done = env.step(step_key, state, action)
         state = jax.tree.map(lambda old, new: jnp.where(over, old, new), state, moved)
-        return (state, over | done), state
+        return (state, over | done | is_truncated(env, state)), state
 
     return jax.lax.scan(advance, (start, jnp.array(False)), jax.random.split(key, steps))[1]
 

@@ -10,7 +10,15 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from presca_jax.envs.compiling import jit_keeping
-from presca_jax.envs.protocol import Environment, State, choose, start_states, succeeded, traceable
+from presca_jax.envs.protocol import (
+    Environment,
+    State,
+    choose,
+    is_truncated,
+    start_states,
+    succeeded,
+    traceable,
+)
 from presca_jax.preferences.automaton import Automaton
 
 _STRAYING = 0.4
@@ -64,6 +72,7 @@ def _play(env: Environment, agent: Agent, key: PRNGKeyArray, episodes: int, step
         moved, _, done = jax.vmap(env.step)(step_keys, state, action)
         over |= is_last
         achieved |= ~over & jax.vmap(functools.partial(succeeded, env))(moved, done)
+        done |= jax.vmap(functools.partial(is_truncated, env))(moved)
         after = (choose(over, state, moved), memory, over | done, over, achieved)
         return after, (state, action, ~over, objects)
 

@@ -21,6 +21,7 @@ def domain(*actions, head=""):
     ("needs", "effect", "certain", "likely"),
     [
         ("(and (a ?x) (b) (e))", "(e)", "ab", ""),
+        ("(and (a?x) (b?x?y))", "(e?x)", "ab", ""),
         ("(AND (A ?X))", "(AND (E))", "a", ""),
         ("()", "(and (e) (increase (total-cost) (size ?x)))", "", ""),
         ("(and (a) (not (b)) (not (= ?x k)) (> (fuel) 1))", "(and (e) (not (f)))", "a", ""),
@@ -39,6 +40,23 @@ def test_each_construct(needs, effect, certain, likely):
     assert found == {"e": (set(certain + likely), set(certain))}
 
 
+def test_durative_actions_and_derived_predicates():
+    text = domain(
+        head="""
+        (:durative-action fly :parameters (?a ?c) :duration (= ?duration (distance ?c))
+          :condition (and (at start (at ?a ?c)) (over all (fuelled ?a)) (at end (clear ?c)))
+          :effect (and (at start (and (flying ?a) (not (at ?a ?c)))) (at end (landed ?a))
+                       (when (at start (late ?a)) (at end (fined ?a))) (increase (fuel) (* #t 2))))
+        (:derived (safe ?a - plane) (and (landed ?a) (not (flying ?a))))"""
+    )
+    assert pddl.read_domain(text, "d") == {
+        "flying": ({"at"}, {"at"}),
+        "landed": ({"at", "fuelled", "clear"}, {"fuelled", "clear"}),
+        "fined": ({"at", "fuelled", "clear", "late"}, {"fuelled", "clear"}),
+        "safe": ({"landed"}, set()),
+    }
+
+
 def test_a_cause_is_certain_only_if_every_action_requires_it():
     found = pddl.read_domain(domain(("(and (a) (b))", "(e-f)"), ("(a)", "(e-f)")), "d")
     assert str(pddl.causal_model(found)) == "a & (b | something_else) -> e_f"
@@ -50,7 +68,7 @@ def test_a_cause_is_certain_only_if_every_action_requires_it():
         (domain(("(a", "(e)"), ("(a)", "(e)")), "line 4: the brackets before"),
         (domain(("(a)", "(e)")) + "\n)", "line 4: '\\)' stands outside"),
         (domain(("(not (a) (b))", "(e)")), "line 3: not takes 1 part"),
-        (domain(head="(:durative-action fly)"), "line 2: :durative-action is not supported"),
+        (domain(head="(:process melt)"), "line 2: :process is not supported"),
         ("(define (problem p))", "not a problem"),
         ("(" * 500, "nested past the limit"),
     ],

@@ -1,5 +1,6 @@
 """Gymnasium environments. They step on the host, called from inside compiled code."""
 
+import copy
 import enum
 import functools
 import os
@@ -12,16 +13,17 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from presca_jax.envs.adapters.histories import Histories, Sight
+from presca_jax.envs.adapters.histories import Histories, Move, Sight
 from presca_jax.envs.adapters.parts import given, numbered_actions, require
 from presca_jax.errors import PrescaError
 
 MAX_SIDE_PX = 128
 _KEPT_SCENES = 4096
+_TERMINATED, _TRUNCATED = 1, -1
 
 
 def from_gymnasium(
-    env: str | Callable[[], Any],
+    env: Any,
     concepts: Callable[[Any], Mapping[str, bool]],
     *,
     causes: str = "",
@@ -30,7 +32,8 @@ def from_gymnasium(
     scene: Callable[[Any], Hashable] | None = None,
     **options: Any,
 ) -> Any:
-    """`env` is a name, made with `options`, or a function that makes one that renders RGB arrays.
+    """`env` is a name, made with `options`; an environment, which is copied; or a function that
+    makes one. It must render RGB arrays.
 
     `concepts`, `succeeded` and `scene` take the unwrapped environment. Unless `succeeded` says
     otherwise, an episode succeeds if it terminates with a positive reward. `scene` returns all that
@@ -39,8 +42,7 @@ def from_gymnasium(
     """
     gymnasium = require("gymnasium")
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # else pygame.init() catches SIGTERM
-    make = env if callable(env) else None
-    make = make or functools.partial(gymnasium.make, env, render_mode="rgb_array", **options)
+    make = _maker(env, options, gymnasium)
     first = make()
     _check(first, gymnasium)
     action_names = numbered_actions(first.action_space)
@@ -59,11 +61,17 @@ def from_gymnasium(
         return drawn[key]
 
     def look(env: Any, outcome: tuple) -> Sight:
-        reward, done = outcome[1:3] if len(outcome) == 5 else (0.0, False)
+        reward, done, is_cut = outcome[1:4] if len(outcome) == 5 else (0.0, False, False)
         truth = concepts(env.unwrapped)
         success = succeeded(env.unwrapped) if succeeded else reward > 0
         seen = np.ravel(observation(outcome[0])) if observation else ()
-        facts = [reward, done, success, *(bool(truth[name]) for name in names), *seen]
+        facts = [
+            reward,
+            _TERMINATED if done else _TRUNCATED if is_cut else 0,
+            success,
+            *(bool(truth[name]) for name in names),
+            *seen,
+        ]
         return Sight(draw(env), np.array(facts, np.float32))
 
     outcome = first.reset(seed=0)
@@ -71,19 +79,27 @@ def from_gymnasium(
     frame, facts = look(first, outcome)
     histories, like = Histories(make, look), (np.zeros(3, np.uint32), facts)
 
-    def after(parent: np.ndarray | None, move: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        name, facts = histories.after(None if parent is None else parent.tobytes(), int(move))
+    first_action = int(first.action_space.start)
+
+    def after(parent: bytes | None, action: int, seed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        name, facts = histories.after(parent, Move(action, int(seed)))
         return np.frombuffer(name, np.uint32), facts
 
     def reset(key: PRNGKeyArray) -> tuple[Array, Array]:
-        return _on_host(functools.partial(after, None), like, jax.random.bits(key, (), jnp.uint32))
+        return _on_host(
+            functools.partial(after, None, 0), like, jax.random.bits(key, (), jnp.uint32)
+        )
 
     def step(key: PRNGKeyArray, state: tuple[Array, Array], action: Array) -> Any:
-        def onward(name: np.ndarray, facts: np.ndarray, action: np.ndarray) -> Any:
-            return (name, facts) if facts[1] else after(name, action)  # never past the end
+        def onward(
+            name: np.ndarray, facts: np.ndarray, action: np.ndarray, seed: np.ndarray
+        ) -> Any:
+            if facts[1]:  # never past the end
+                return name, facts
+            return after(name.tobytes(), first_action + int(action), seed)
 
-        state = _on_host(onward, like, *state, action)
-        return state, state[1][0], state[1][1] > 0
+        state = _on_host(onward, like, *state, action, jax.random.bits(key, (), jnp.uint32))
+        return state, state[1][0], state[1][1] == _TERMINATED
 
     return types.SimpleNamespace(
         action_names=action_names,
@@ -96,8 +112,24 @@ def from_gymnasium(
         ),
         concepts=lambda state: {name: state[1][3 + n] > 0 for n, name in enumerate(names)},
         succeeded=lambda state: state[1][2] > 0,
+        succeeds_by_reward=succeeded is None,
+        truncated=lambda state: state[1][1] == _TRUNCATED,
         **given(observation=observation and (lambda state: state[1][3 + len(names) :])),
     )
+
+
+def _maker(env: Any, options: dict[str, Any], gymnasium: Any) -> Callable[[], Any]:
+    if callable(env):
+        return env
+    if not isinstance(env, gymnasium.Env | gymnasium.vector.VectorEnv):
+        return functools.partial(gymnasium.make, env, **{"render_mode": "rgb_array"} | options)
+    try:
+        return functools.partial(copy.deepcopy, copy.deepcopy(env))
+    except TypeError as error:
+        raise PrescaError(
+            f"This Gymnasium environment cannot be copied: {error}. Give its name, or a function "
+            "that makes it."
+        ) from error
 
 
 def _thinned(frame: np.ndarray) -> np.ndarray:

@@ -2,15 +2,21 @@
 
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray, UInt8
 
-from presca_jax.envs.adapters.parts import given, numbered_actions, require
+from presca_jax.envs.adapters.parts import numbered_actions, require
 
-_NO_TIME_LIMIT = 2**30
+_END_ONLY_AT_THE_GOAL = ("Acrobot-v1", "MountainCar-v0")  # and pay nothing there
+
+
+class _State(NamedTuple):
+    observation: Any
+    inner: Any
+    reward: Array
 
 
 def from_gymnax(
@@ -25,27 +31,35 @@ def from_gymnax(
     """`env` is a gymnax environment or its name. The functions take its `EnvState`.
 
     gymnax draws with matplotlib, which cannot be compiled, so the frames come from `render`.
-    The agent sees the environment's own observation.
+    The agent sees the environment's own observation. Unless `succeeded` says otherwise, an
+    episode succeeds if it terminates with a positive reward.
     """
     env = require("gymnax").make(env)[0] if isinstance(env, str) else env
-    params = (params or env.default_params).replace(max_steps_in_episode=_NO_TIME_LIMIT)
+    params = params or env.default_params
+    is_by_reward = succeeded is None and env.name not in _END_ONLY_AT_THE_GOAL
 
-    def started(key: PRNGKeyArray) -> tuple[Any, Any]:
-        return jax.tree.map(jnp.asarray, env.reset_env(key, params))
+    def started(key: PRNGKeyArray) -> _State:
+        observation, inner = jax.tree.map(jnp.asarray, env.reset_env(key, params))
+        return _State(observation, inner, jnp.float32(0))
 
-    def step(key: PRNGKeyArray, state: tuple[Any, Any], action: Array) -> Any:
+    def step(key: PRNGKeyArray, state: _State, action: Array) -> Any:
         # `step_env` is `step` without the reset that would hide an episode's last state.
-        *after, reward, done, _ = env.step_env(key, state[1], action, params)
-        like_start = jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), tuple(after), state)
-        return like_start, jnp.float32(reward), done
+        *after, done, _ = env.step_env(key, state.inner, action, params)
+        state = jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), _State(*after), state)
+        return state, state.reward, done
+
+    def has_succeeded(state: _State) -> Array:
+        return succeeded(state.inner) if succeeded else (state.reward > 0) | (not is_by_reward)
 
     return types.SimpleNamespace(
         action_names=numbered_actions(env.action_space(params)),
         causes=causes,
         reset=started,
         step=step,
-        render=lambda state: render(state[1]),
-        concepts=lambda state: concepts(state[1]),
-        observation=lambda state: state[0],
-        **given(succeeded=succeeded and (lambda state: succeeded(state[1]))),
+        render=lambda state: render(state.inner),
+        concepts=lambda state: concepts(state.inner),
+        observation=lambda state: state.observation,
+        succeeded=has_succeeded,
+        succeeds_by_reward=is_by_reward,
+        truncated=lambda state: env.is_truncated(state.inner, params),
     )

@@ -1,7 +1,7 @@
 """Lets an environment that can only go forward be stepped from any state that it has been in.
 
-A moment is named by a hash of its seed and its actions. Going back replays those actions, which
-is sound for any environment that its seed determines; copying one is not.
+A moment is named by a hash of the moves that led to it. Going back replays those moves, which is
+sound for any environment that draws its chance from `np_random`; copying one in mid-episode is not.
 """
 
 import collections
@@ -23,10 +23,16 @@ class Sight(NamedTuple):
     """Small arrays that travel in the state: the reward, the concepts, the observation."""
 
 
+class Move(NamedTuple):
+    """A step or, with no parent, a reset. The seed decides all its chance."""
+
+    action: int
+    seed: int
+
+
 class _Moment(NamedTuple):
     parent: bytes | None
-    move: int
-    """The action that led here or, at a start, the seed."""
+    move: Move
     picture: bytes
     facts: Any
 
@@ -41,18 +47,19 @@ class Histories:
         self._frames: collections.OrderedDict[bytes, np.ndarray] = collections.OrderedDict()
         self._lock = threading.RLock()
 
-    def after(self, parent: bytes | None, move: int) -> tuple[bytes, Any]:
-        """The name and facts of the moment after an action or, with no parent, after a reset."""
-        name = _digest((parent or b"") + move.to_bytes(4))
+    def after(self, parent: bytes | None, move: Move) -> tuple[bytes, Any]:
+        """The name and facts of the moment after a move."""
         with self._lock:
-            if name not in self._moments:
-                self._moments[name] = self._visit(name, parent, move)
+            name = next((each for each in _names(parent, move) if each in self._moments), None)
+            if name is None:
+                name, moment = self._visit(parent, move)
+                self._moments[name] = moment
             return name, self._moments[name].facts
 
     def frame(self, name: bytes) -> np.ndarray:
         with self._lock:
             parent, move, picture, _ = self._moments[name]
-            if picture not in self._frames and self._visit(name, parent, move).picture != picture:
+            if picture not in self._frames and self._visit(parent, move)[1].picture != picture:
                 raise PrescaError(
                     "The same seed and actions gave another frame. Draw all chance from the "
                     "environment's own np_random."
@@ -60,7 +67,7 @@ class Histories:
             self._frames.move_to_end(picture)
             return self._frames[picture]
 
-    def _visit(self, name: bytes, parent: bytes | None, move: int) -> _Moment:
+    def _visit(self, parent: bytes | None, move: Move) -> tuple[bytes, _Moment]:
         moves, at = [move], parent
         while at is not None and at not in self._live:
             at, earlier = self._moments[at][:2]
@@ -68,18 +75,31 @@ class Histories:
         if at is None:
             is_full = len(self._live) >= _LIVE_ENVIRONMENTS
             env = self._live.popitem(last=False)[1] if is_full else self._make()
-            outcome = env.reset(seed=moves.pop())
+            outcome = env.reset(seed=moves.pop().seed)
         else:
             env = self._live.pop(at)
-        for action in reversed(moves):
+        drew_chance = False
+        for action, seed in reversed(moves):
+            generator = env.unwrapped.np_random.bit_generator
+            generator.state = seeded = type(generator)(seed).state
             outcome = env.step(action)
+            drew_chance = generator.state != seeded
+        name = _names(parent, move)[drew_chance]
         self._live[name] = env
         frame, facts = self._look(env, outcome)
         picture = _digest(frame.tobytes())
         self._frames[picture] = frame
         if len(self._frames) * frame.nbytes > _FRAME_BYTES:
             self._frames.popitem(last=False)
-        return _Moment(parent, move, picture, facts)
+        return name, _Moment(parent, move, picture, facts)
+
+
+def _names(parent: bytes | None, move: Move) -> tuple[bytes, ...]:
+    """For a step that drew no chance, and so serves every seed; and for one that did."""
+    if parent is None:
+        return (_digest(move.seed.to_bytes(4)),)
+    stepped = parent + move.action.to_bytes(4, signed=True)
+    return _digest(stepped), _digest(stepped + move.seed.to_bytes(4))
 
 
 def _digest(data: bytes) -> bytes:

@@ -62,5 +62,6 @@ def from_navix(
         render=on_state(navix.observations.rgb),
         concepts=on_state(concepts),
         succeeded=on_state(succeeded) or (lambda state: state["reward"] > 0),
+        succeeds_by_reward=succeeded is None,
         **given(observation=on_state(observation)),
     )

@@ -18,7 +18,8 @@ def require(package: str) -> ModuleType:
 
 
 def numbered_actions(space: Any) -> tuple[str, ...]:
-    if not hasattr(space, "n"):
+    """Gymnasium and gymnax each have a class named Discrete. MultiBinary has an `n` too."""
+    if "Discrete" not in {kind.__name__ for kind in type(space).__mro__}:
         raise PrescaError(f"The actions must be discrete, and these are {type(space).__name__}.")
     return tuple(f"action_{number}" for number in range(int(space.n)))
 

@@ -1,7 +1,7 @@
 """The Minecraft domain behind the Environment protocol."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -20,6 +20,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.storage.files import digest_array, read_text
 
 _MAX_PICTURE_BYTES = 2 << 30
+Concepts = Callable[[rules.View], dict[str, Bool[Array, ""]]]
 
 
 @jax.tree_util.register_dataclass
@@ -32,6 +33,7 @@ class Minecraft:
     sheet: UInt8[Array, "12 tile tile 4"]
     backgrounds: UInt8[Array, "levels scenes rows bytes"]
     agent_strips: UInt8[Array, "strips bytes"]
+    more_concepts: Concepts | None = dataclasses.field(default=None, metadata={"static": True})
 
     action_names: ClassVar[tuple[str, ...]] = rules.ACTION_NAMES
     causes: ClassVar[str] = rules.CAUSES
@@ -68,7 +70,15 @@ class Minecraft:
         return rules.step(self.boards, state, action)
 
     def concepts(self, state: MinecraftState) -> dict[str, Bool[Array, ""]]:
-        return rules.concepts(self.boards, state)
+        more = self.more_concepts(self.view(state)) if self.more_concepts else {}
+        return rules.concepts(self.boards, state) | more
+
+    def view(self, state: MinecraftState) -> rules.View:
+        return rules.view(self.boards, state)
+
+    def with_concepts(self, concepts: Concepts) -> "Minecraft":
+        """The same world, which also defines what `concepts` returns for a `view`."""
+        return dataclasses.replace(self, more_concepts=concepts)
 
     def state_index(self, state: MinecraftState) -> Int[Array, ""]:
         _, rows, columns = self.boards.shape

@@ -102,5 +102,34 @@ def position(boards: Boards, state: MinecraftState) -> tuple[Int[Array, ""], Int
     return row - 1, column - 1
 
 
+class View(NamedTuple):
+    """A state in plain terms, for writing concepts. `tile` gives each kind its number."""
+
+    tiles: Int[Array, "rows columns"]
+    """The map as it is now: an item that was picked up has left its floor."""
+    row: Int[Array, ""]
+    column: Int[Array, ""]
+    facing: Int[Array, ""]
+    """Quarter turns clockwise from up."""
+    ahead: Int[Array, ""]
+    """The tile that the agent faces. The map's edge is a wall."""
+    holding: Int[Array, ""]
+    """0 for nothing, 1 a plank, 2 a broken ladder, 3 a ladder, and 4 once that is docked."""
+
+    def tile(self, name: str) -> int:
+        """One of `floor`, `storage`, `wall`, `plank`, `broken_ladder`, `station` or `dock`."""
+        return Tile[name.upper()].value
+
+
+def view(boards: Boards, state: MinecraftState) -> View:
+    codes, (row, column) = boards[state.level], position(boards, state)
+    tiles = codes & (1 << ITEM_SHIFT) - 1
+    beneath = jnp.where(tiles == Tile.BROKEN_LADDER, Tile.STORAGE, Tile.FLOOR)
+    tiles = jnp.where((state.taken > 0) & (codes >> ITEM_SHIFT == state.taken), beneath, tiles)
+    down, right = jnp.array([[-1, 0], [0, 1], [1, 0], [0, -1]])[state.facing]
+    ahead = tiles[1 + row + down, 1 + column + right]
+    return View(tiles[1:-1, 1:-1], row, column, state.facing, ahead, state.holding)
+
+
 def _code(boards: Boards, cell: Int[Array, ""]) -> Int[Array, ""]:
     return boards.ravel().at[cell].get(**IN_BOUNDS)

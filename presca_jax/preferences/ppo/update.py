@@ -8,7 +8,7 @@ import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from presca_jax.envs.compiling import keep
-from presca_jax.envs.protocol import Environment, State, choose, succeeded, take
+from presca_jax.envs.protocol import Environment, State, choose, is_truncated, succeeded, take
 from presca_jax.preferences.ppo.policy import Percept, Senses, Tower, apply_tower
 from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.preferences.shaping import enter
@@ -131,7 +131,8 @@ def _gather(
         state, reward, done = keep(stepped)
         features, symbol = keep(jax.vmap(lambda state: senses(env, state))(state))
         memory, shaping = enter(senses.automaton, now.memory, symbol)
-        is_cut = ~done & (now.elapsed + 1 >= task.time_limit)
+        is_late = now.elapsed + 1 >= task.time_limit
+        is_cut = ~done & (is_late | jax.vmap(lambda state: is_truncated(env, state))(state))
         final_value = jax.lax.cond(
             is_cut.any(),
             lambda: is_cut * _value(params, senses.inputs(features, memory)),

@@ -36,7 +36,8 @@ def check(config: CheckConfig, workdir: Path) -> Result:
     sheet = pictures.draw_sheet("Frames of random play", cards, columns=4, side_px=240)
     pictures.save_picture(workdir / "frames.png", sheet)
     causes = str(CausalModel.parse(getattr(env, "causes", "")))
-    return result | {"concepts": list(truth), "causes": causes}
+    warnings = list(filter(None, [conformance.doubt_about_success(env)]))
+    return result | {"concepts": list(truth), "causes": causes, "warnings": warnings}
 
 
 def summarise(result: Result) -> str:
@@ -45,6 +46,7 @@ def summarise(result: Result) -> str:
         lines += [
             f"Concepts: {', '.join(result['concepts']) or 'none'}",
             f"Causes: {result['causes'] or 'none'}",
+            *(f"Warning: {warning}" for warning in result["warnings"]),
             "See frames.png for what a teacher would be shown.",
         ]
     return "\n".join(lines)
