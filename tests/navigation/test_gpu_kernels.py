@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from presca_jax.navigation.maps import world
 from presca_jax.navigation.planning import by_slot, frontiers
+from presca_jax.navigation.planning.subgoals import _nearest_the_mean
 from presca_jax.navigation.sim import fields
 from presca_jax.nn import kernels
 from tests.support.gpu import on_a_gpu
@@ -122,3 +123,10 @@ def test_reductions_and_windows(form, seed):
     assert least.tolist() == [min(m, key=values.__getitem__, default=19) for m in members]
     wanted = np.pad(grid, 20, constant_values=7)[row : row + 41, col : col + 41]
     np.testing.assert_array_equal(seen, wanted)
+
+
+@given(st.lists(st.tuples(*[st.integers(900, 906)] * 2), min_size=7, max_size=7))
+def test_a_subgoals_centre_is_exact_even_in_a_tie(places):
+    cells = np.array(places, np.int32)
+    found = jax.jit(_nearest_the_mean)(cells, np.zeros(7, int), np.array([7]), cells.sum(0)[None])
+    assert found[0] == np.square(7 * cells - cells.sum(0)).sum(1).argmin()

@@ -93,6 +93,24 @@ def outlook(
     return field, lambda: found
 
 
+def _nearest_the_mean(
+    cells: Int[Array, "cells 2"],
+    slot: Int[Array, " cells"],
+    size: Int[Array, " slots"],
+    sums: Int[Array, "slots 2"],
+) -> Int[Array, " slots"]:
+    """Each subgoal's first such cell. Whole numbers make ties fall alike on every device."""
+    count = jnp.maximum(size, 1)[:, None]
+    whole, rest = lax.div(sums, count), lax.rem(sums, count)
+
+    def scaled_distance(of: Array) -> Array:
+        """size * |cell - mean|², less a constant for each subgoal."""
+        offset = (cells - whole[of]).astype(jnp.float32)
+        return (offset * (count[of] * offset - 2 * rest[of])).sum(-1)
+
+    return by_slot.first_least(scaled_distance, slot, len(size))
+
+
 def survey(
     revealed: RevealedMap,
     from_robot: Int[Array, "rows cols"],
@@ -134,8 +152,7 @@ def survey(
     size, *sums, fingerprint = by_slot.totals(
         jnp.stack([jnp.ones_like(slot), *cells.T, _scramble(cells).view(jnp.int32)]), slot, slots
     )
-    middle = jnp.stack(sums, axis=1) / jnp.maximum(size, 1)[:, None]
-    centre = by_slot.first_least(lambda of: jnp.square(cells - middle[of]).sum(-1), slot, slots)
+    centre = _nearest_the_mean(cells, slot, size, jnp.stack(sums, axis=1))
     exit_ = by_slot.first_least(lambda _: through, slot, slots)
     subgoals = Subgoals(
         valid=valid,
