@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from presca_jax.envs.protocol import Environment, take, traceable
+from presca_jax.envs.protocol import Environment, distinct_actions, take, traceable
 from presca_jax.envs.rollouts import random_rollouts
 from presca_jax.errors import PrescaError
 
@@ -29,9 +29,11 @@ def check_shapes(env: Environment) -> None:
     names = env.action_names
     if not (isinstance(names, tuple | list) and names and all(isinstance(n, str) for n in names)):
         raise PrescaError("action_names must be a tuple of strings, one for each action.")
-    key, number = jax.random.key(0), jnp.int32(0)
+    if hasattr(env, "action_bounds"):
+        _check_bounds(np.asarray(env.action_bounds, float), len(names))
+    key, action = jax.random.key(0), distinct_actions(env)[0]
     state = _traced("reset(key)", env.reset, key)
-    stepped = _traced("step(key, state, action)", env.step, key, state, number)
+    stepped = _traced("step(key, state, action)", env.step, key, state, action)
     if not (isinstance(stepped, tuple | list) and len(stepped) == 3):
         raise PrescaError("step must return three things: the state, the reward and done.")
     _check_alike("step", stepped[0], state)
@@ -51,6 +53,14 @@ def check_shapes(env: Environment) -> None:
     for name, holds in truth.items():
         _check_array(f"The concept {name}", holds, (), jnp.bool_)
     _check_optional_parts(env, state, truth)
+
+
+def _check_bounds(bounds: np.ndarray, size: int) -> None:
+    if bounds.shape != (2, size) or not (np.isfinite(bounds).all() and all(bounds[0] < bounds[1])):
+        raise PrescaError(
+            "action_bounds must be the least action and the greatest, each with a finite number "
+            "for every one of action_names."
+        )
 
 
 def _check_optional_parts(env: Environment, state: Any, truth: dict[str, Any]) -> None:
@@ -100,7 +110,7 @@ def doubt_about_success(env: Environment) -> str | None:
         return None
     return (
         f"An episode succeeds if its last reward is positive, but {doubt}. Say which endings "
-        "succeed, with the adapter's succeeded=."
+        "succeed, with the adapter's succeeded=, or that none does, with has_goal=False."
     )
 
 
@@ -122,8 +132,10 @@ def _one_step(env: Environment, key: jax.Array, action: jax.Array) -> dict[str, 
 
 
 def _singles(env: Environment) -> tuple[jax.Array, jax.Array]:
-    actions = jnp.arange(_SINGLES) % len(env.action_names)
-    return jax.random.split(jax.random.key(0), _SINGLES), actions
+    actions = distinct_actions(env)
+    return jax.random.split(jax.random.key(0), _SINGLES), actions[
+        np.arange(_SINGLES) % len(actions)
+    ]
 
 
 def _check_pure(env: Environment) -> None:

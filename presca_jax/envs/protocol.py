@@ -20,7 +20,8 @@ class Environment(Protocol):
 
     Optional parts: `num_states` with `state_index(state)`; `num_levels` with `reset(key, level)`;
     `succeeded(state)`; `truncated(state)`; `observation(state)`; `concept_box(state, name)`;
-    `causes`; `appearance`; `legend`; `steps_on_host`; `centred_agent_px`.
+    `causes`; `appearance`; `legend`; `steps_on_host`; `centred_agent_px`; `has_goal`;
+    `action_bounds`, with which an action is a vector, and `action_names` names its components.
     """
 
     @property
@@ -29,7 +30,7 @@ class Environment(Protocol):
     def reset(self, key: PRNGKeyArray, /) -> State: ...
 
     def step(
-        self, key: PRNGKeyArray, state: State, action: Int[Array, ""], /
+        self, key: PRNGKeyArray, state: State, action: Array, /
     ) -> tuple[State, Float[Array, ""], Bool[Array, ""]]:
         """Returns the next state, the reward, and whether the episode is over. Never resets."""
 
@@ -85,6 +86,40 @@ def succeeded(env: Environment, state: State, done: Bool[Array, ""]) -> Bool[Arr
 def is_truncated(env: Environment, state: State) -> Bool[Array, ""]:
     """Whether a time limit of the environment's own has cut the episode off."""
     return env.truncated(state) if hasattr(env, "truncated") else jnp.bool_(False)
+
+
+def is_cut_off(
+    env: Environment, state: State, done: Bool[Array, ""], is_late: Bool[Array, ""]
+) -> Bool[Array, ""]:
+    """Whether an episode that has not ended by itself is out of time, the caller's or its own."""
+    return ~done & (is_late | is_truncated(env, state))
+
+
+def has_goal(env: Environment) -> bool:
+    """False for a task that only has a return to earn, such as a score or a time survived."""
+    return getattr(env, "has_goal", True)
+
+
+def action_bounds(env: Environment) -> tuple[Array, Array] | None:
+    """The least and the greatest continuous action, or `None` if the actions are discrete."""
+    if not hasattr(env, "action_bounds"):
+        return None
+    low, high = (jnp.asarray(bound, jnp.float32) for bound in env.action_bounds)
+    return low, high
+
+
+def random_actions(env: Environment, key: PRNGKeyArray, shape: tuple[int, ...] = ()) -> Array:
+    if bounds := action_bounds(env):
+        return jax.random.uniform(key, (*shape, len(env.action_names)), jnp.float32, *bounds)
+    return jax.random.randint(key, shape, 0, len(env.action_names))
+
+
+def distinct_actions(env: Environment) -> Array:
+    """Every discrete action, or each component at either bound with the others midway."""
+    if not (bounds := action_bounds(env)):
+        return jnp.arange(len(env.action_names))
+    is_moved = jnp.eye(len(env.action_names), dtype=bool)
+    return jnp.concatenate([jnp.where(is_moved, bound, sum(bounds) / 2) for bound in bounds])
 
 
 def steps_on_host(env: Environment) -> bool:

@@ -8,7 +8,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from presca_jax.envs.protocol import Environment, State, choose, is_truncated, traceable
+from presca_jax.envs.protocol import (
+    Environment,
+    State,
+    choose,
+    distinct_actions,
+    is_cut_off,
+    is_truncated,
+    random_actions,
+    traceable,
+)
 
 
 class Lanes(NamedTuple):
@@ -24,7 +33,7 @@ class Transition(NamedTuple):
     """`next_state` is what the action led to, even where the lane was then reset."""
 
     state: State
-    action: Int[Array, "*batch"]
+    action: Array
     next_state: State
     reward: Float[Array, "*batch"]
     done: Bool[Array, "*batch"]
@@ -44,16 +53,20 @@ def step_lanes(
     reset: Reset,
     key: PRNGKeyArray,
     lanes: Lanes,
-    actions: Int[Array, " lanes"],
+    actions: Array,
     *,
     time_limit: int | Int[Array, ""],
-    is_cut: Callable[[State], Array] = lambda state: jnp.bool_(False),
+    env: Any = None,
 ) -> tuple[Lanes, Transition]:
-    """Steps every lane, and restarts those that ended from a start that no episode has used."""
+    """Steps every lane, and restarts those that ended from a start that no episode has used.
+
+    `env` is given where it may have a time limit of its own.
+    """
     count = len(actions)
     step_key, reset_key = jax.random.split(key)
     state, reward, done = jax.vmap(step)(jax.random.split(step_key, count), lanes.state, actions)
-    truncated = ~done & ((lanes.elapsed + 1 >= time_limit) | jax.vmap(is_cut)(state))
+    is_late = lanes.elapsed + 1 >= time_limit
+    truncated = jax.vmap(functools.partial(is_cut_off, env))(state, done, is_late)
     ended = done | truncated
     spare, used = jax.lax.cond(
         jnp.any(ended & lanes.spare_used),
@@ -65,7 +78,7 @@ def step_lanes(
     return after, Transition(lanes.state, actions, state, reward, done, truncated)
 
 
-Policy = Callable[[Any, PRNGKeyArray, State, Int[Array, ""]], Int[Array, ""]]
+Policy = Callable[[Any, PRNGKeyArray, State, Array], Array]
 """A pytree that takes the environment, a key, a state and a random action, and gives an action."""
 
 
@@ -86,17 +99,14 @@ def rollouts(
     time_limit: int,
 ) -> Transition:
     open_key, action_key, step_key = jax.random.split(key, 3)
-    actions = jax.random.randint(action_key, (steps, count), 0, len(env.action_names))
+    actions = random_actions(env, action_key, (steps, count))
 
     def advance(lanes: Lanes, inputs: tuple[Array, Array]) -> tuple[Lanes, Transition]:
         key, action = inputs
         if policy is not None:
             keys = jax.random.split(jax.random.fold_in(key, 2), count)
             action = jax.vmap(functools.partial(policy, env))(keys, lanes.state, action)
-        is_cut = functools.partial(is_truncated, env)
-        return step_lanes(
-            env.step, env.reset, key, lanes, action, time_limit=time_limit, is_cut=is_cut
-        )
+        return step_lanes(env.step, env.reset, key, lanes, action, time_limit=time_limit, env=env)
 
     lanes = open_lanes(env.reset, open_key, count)
     return jax.lax.scan(advance, lanes, (jax.random.split(step_key, steps), actions))[1]
@@ -109,7 +119,7 @@ def random_walk(env: Environment, key: PRNGKeyArray, start: State, steps: int) -
     def advance(carry: tuple[State, Array], key: PRNGKeyArray) -> tuple[Any, State]:
         state, over = carry
         action_key, step_key = jax.random.split(key)
-        action = jax.random.randint(action_key, (), 0, len(env.action_names))
+        action = random_actions(env, action_key)
         moved, _, done = env.step(step_key, state, action)
         state = jax.tree.map(lambda old, new: jnp.where(over, old, new), state, moved)
         return (state, over | done | is_truncated(env, state)), state
@@ -120,5 +130,4 @@ def random_walk(env: Environment, key: PRNGKeyArray, start: State, steps: int) -
 @jax.jit
 def successors(env: Environment, key: PRNGKeyArray, state: State) -> tuple[State, Array, Array]:
     """One step of every action, all under the same chance."""
-    actions = jnp.arange(len(env.action_names))
-    return jax.vmap(env.step, in_axes=(None, None, 0))(key, state, actions)
+    return jax.vmap(env.step, in_axes=(None, None, 0))(key, state, distinct_actions(env))

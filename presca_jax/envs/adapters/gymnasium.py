@@ -14,10 +14,10 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from presca_jax.envs.adapters.histories import Histories, Move, Sight
-from presca_jax.envs.adapters.parts import given, numbered_actions, require
+from presca_jax.envs.adapters.parts import actions_of, given, require
+from presca_jax.envs.frames import shrunk
 from presca_jax.errors import PrescaError
 
-MAX_SIDE_PX = 128
 _KEPT_SCENES = 4096
 _TERMINATED, _TRUNCATED = 1, -1
 
@@ -30,6 +30,8 @@ def from_gymnasium(
     succeeded: Callable[[Any], bool] | None = None,
     observation: Callable[[Any], Any] | None = None,
     scene: Callable[[Any], Hashable] | None = None,
+    has_goal: bool = True,
+    smooth: bool = False,
     **options: Any,
 ) -> Any:
     """`env` is a name, made with `options`; an environment, which is copied; or a function that
@@ -38,26 +40,30 @@ def from_gymnasium(
     `concepts`, `succeeded` and `scene` take the unwrapped environment. Unless `succeeded` says
     otherwise, an episode succeeds if it terminates with a positive reward. `scene` returns all that
     decides the frame, which is then drawn once. `observation` turns Gymnasium's observation into
-    an array for the agent, which otherwise sees pixels.
+    an array for the agent, which otherwise sees pixels. A task that only has a score to earn takes
+    `has_goal=False`. Frames are shrunk to 128 pixels a side by taking every nth pixel, or with
+    `smooth` by averaging, which keeps thin lines.
     """
     gymnasium = require("gymnasium")
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # else pygame.init() catches SIGTERM
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # else it seeks a sound card for each copy
     make = _maker(env, options, gymnasium)
     first = make()
     _check(first, gymnasium)
-    action_names = numbered_actions(first.action_space)
+    space = first.action_space
+    actions = actions_of(space)
     if isinstance(named := getattr(first.unwrapped, "actions", None), enum.EnumType):
-        action_names = tuple(named.__members__)[: len(action_names)]
+        actions["action_names"] = tuple(named.__members__)[: len(actions["action_names"])]
 
     drawn: dict[Hashable, np.ndarray] = {}
 
     def draw(env: Any) -> np.ndarray:
         if scene is None:
-            return _thinned(env.render())
+            return shrunk(env.render(), smooth=smooth)
         if (key := scene(env.unwrapped)) not in drawn:
             if len(drawn) >= _KEPT_SCENES:
                 drawn.clear()
-            drawn[key] = _thinned(env.render())
+            drawn[key] = shrunk(env.render(), smooth=smooth)
         return drawn[key]
 
     def look(env: Any, outcome: tuple) -> Sight:
@@ -79,9 +85,12 @@ def from_gymnasium(
     frame, facts = look(first, outcome)
     histories, like = Histories(make, look), (np.zeros(3, np.uint32), facts)
 
-    first_action = int(first.action_space.start)
+    def own(action: np.ndarray) -> Any:
+        if "action_bounds" in actions:
+            return np.array(action, space.dtype).reshape(space.shape)
+        return int(space.start) + int(action)
 
-    def after(parent: bytes | None, action: int, seed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def after(parent: bytes | None, action: Any, seed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         name, facts = histories.after(parent, Move(action, int(seed)))
         return np.frombuffer(name, np.uint32), facts
 
@@ -96,13 +105,14 @@ def from_gymnasium(
         ) -> Any:
             if facts[1]:  # never past the end
                 return name, facts
-            return after(name.tobytes(), first_action + int(action), seed)
+            return after(name.tobytes(), own(action), seed)
 
         state = _on_host(onward, like, *state, action, jax.random.bits(key, (), jnp.uint32))
         return state, state[1][0], state[1][1] == _TERMINATED
 
     return types.SimpleNamespace(
-        action_names=action_names,
+        **actions,
+        has_goal=has_goal,
         causes=causes,
         steps_on_host=True,
         reset=reset,
@@ -112,7 +122,7 @@ def from_gymnasium(
         ),
         concepts=lambda state: {name: state[1][3 + n] > 0 for n, name in enumerate(names)},
         succeeded=lambda state: state[1][2] > 0,
-        succeeds_by_reward=succeeded is None,
+        succeeds_by_reward=succeeded is None and has_goal,
         truncated=lambda state: state[1][1] == _TRUNCATED,
         **given(observation=observation and (lambda state: state[1][3 + len(names) :])),
     )
@@ -130,11 +140,6 @@ def _maker(env: Any, options: dict[str, Any], gymnasium: Any) -> Callable[[], An
             f"This Gymnasium environment cannot be copied: {error}. Give its name, or a function "
             "that makes it."
         ) from error
-
-
-def _thinned(frame: np.ndarray) -> np.ndarray:
-    stride = -(-max(frame.shape[:2]) // MAX_SIDE_PX)
-    return np.array(frame[::stride, ::stride])
 
 
 def _check(env: Any, gymnasium: Any) -> None:

@@ -26,7 +26,7 @@ class Sight(NamedTuple):
 class Move(NamedTuple):
     """A step or, with no parent, a reset. The seed decides all its chance."""
 
-    action: int
+    action: Any
     seed: int
 
 
@@ -98,7 +98,7 @@ def _names(parent: bytes | None, move: Move) -> tuple[bytes, ...]:
     """For a step that drew no chance, and so serves every seed; and for one that did."""
     if parent is None:
         return (_digest(move.seed.to_bytes(4)),)
-    stepped = parent + move.action.to_bytes(4, signed=True)
+    stepped = parent + np.asarray(move.action, np.float32).tobytes()
     return _digest(stepped), _digest(stepped + move.seed.to_bytes(4))
 
 

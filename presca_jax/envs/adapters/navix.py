@@ -20,6 +20,7 @@ def from_navix(
     causes: str = "",
     succeeded: Callable[[Any], Array] | None = None,
     observation: Callable[[Any], Array] | None = None,
+    has_goal: bool = True,
 ) -> Any:
     """`env` is a navix environment or its name. The functions take a navix `State`.
 
@@ -62,6 +63,7 @@ def from_navix(
         render=on_state(navix.observations.rgb),
         concepts=on_state(concepts),
         succeeded=on_state(succeeded) or (lambda state: state["reward"] > 0),
-        succeeds_by_reward=succeeded is None,
+        succeeds_by_reward=succeeded is None and has_goal,
+        has_goal=has_goal,
         **given(observation=on_state(observation)),
     )

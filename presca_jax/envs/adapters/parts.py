@@ -4,6 +4,8 @@ import importlib
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from presca_jax.errors import PrescaError
 
 
@@ -17,11 +19,26 @@ def require(package: str) -> ModuleType:
         ) from error
 
 
-def numbered_actions(space: Any) -> tuple[str, ...]:
-    """Gymnasium and gymnax each have a class named Discrete. MultiBinary has an `n` too."""
-    if "Discrete" not in {kind.__name__ for kind in type(space).__mro__}:
-        raise PrescaError(f"The actions must be discrete, and these are {type(space).__name__}.")
-    return tuple(f"action_{number}" for number in range(int(space.n)))
+def actions_of(space: Any) -> dict[str, Any]:
+    """The protocol's `action_names` and, for a Box, its `action_bounds`.
+
+    Gymnasium and gymnax each have classes of these names. MultiBinary has an `n` too.
+    """
+    kinds = {kind.__name__ for kind in type(space).__mro__}
+    if "Discrete" in kinds:
+        return {"action_names": tuple(f"action_{number}" for number in range(int(space.n)))}
+    if "Box" not in kinds:
+        raise PrescaError(
+            f"The actions must be Discrete or a Box, and these are {type(space).__name__}."
+        )
+    low, high = (
+        np.broadcast_to(np.asarray(bound, np.float32), space.shape).ravel()
+        for bound in (space.low, space.high)
+    )
+    if not np.isfinite([low, high]).all():
+        raise PrescaError("Continuous actions need finite bounds, for random play to draw from.")
+    names = tuple(f"action_{number}" for number in range(len(low)))
+    return {"action_names": names, "action_bounds": (low, high)}
 
 
 def given(**parts: Any) -> dict[str, Any]:

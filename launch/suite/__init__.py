@@ -1,0 +1,1 @@
+"""Concepts in other people's environments: python -m launch.suite."""
