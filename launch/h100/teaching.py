@@ -11,7 +11,7 @@ from launch.h100.program import Program
 from presca_jax import envs
 from presca_jax.concepts.concept import classify
 from presca_jax.concepts.learners.frugal import arithmetic, belief, candidates, matching
-from presca_jax.concepts.learners.frugal.probes import ProbeFeatures, lay_out
+from presca_jax.concepts.learners.frugal.colours.probes import ProbeFeatures, lay_out
 from presca_jax.concepts.learners.paper import classifier
 from presca_jax.concepts.learners.paper.settings import ClassifierTraining
 from presca_jax.concepts.sources import explorer

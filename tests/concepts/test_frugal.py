@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from presca_jax.concepts.learners.frugal import belief, catalogue
-from presca_jax.concepts.learners.frugal.probes import lay_out
+from presca_jax.concepts.learners.frugal.colours.probes import lay_out
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
 from presca_jax.concepts.sources.locator import fixed_locator
 from presca_jax.envs.minecraft.random_art import random_sheet

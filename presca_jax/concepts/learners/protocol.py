@@ -44,7 +44,13 @@ class LearningProblem(NamedTuple):
 
 
 Verdict = Literal[
-    "learned", "undecided", "wrong_cause", "not_separable", "unreliable_teacher", "unanswered"
+    "learned",
+    "undecided",
+    "wrong_cause",
+    "not_separable",
+    "unreliable_teacher",
+    "unanswered",
+    "never_met",
 ]
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from presca_jax.concepts.learners.frugal.learner import FrugalLearner
+from presca_jax.concepts.learners.frugal import learner as frugal
+from presca_jax.concepts.learners.paper.classifier import ConvClassifier
 from presca_jax.concepts.learners.paper.learner import PaperLearner
 from presca_jax.concepts.learners.protocol import Learner
 from presca_jax.errors import PrescaError
@@ -11,10 +12,11 @@ from presca_jax.plugins import Registry, require, require_pytree
 LEARNERS: Registry[Learner] = Registry("method")
 CLASSIFIERS: Registry[Any] = Registry("kind of classifier")
 _BUILT_IN = {
-    "frugal": FrugalLearner(),
+    "frugal": frugal.FrugalLearner(),
     "paper": PaperLearner(augment=True),
     "paper_cstar": PaperLearner(augment=False),
 }
+_BUILT_IN_CLASSIFIERS = (*frugal.CLASSIFIERS, ConvClassifier)
 
 
 def register_learner(method: str, learner: Learner) -> None:
@@ -22,7 +24,7 @@ def register_learner(method: str, learner: Learner) -> None:
     if isinstance(learner, type):
         raise PrescaError(f"Register an instance: {learner.__name__}(), not {learner.__name__}.")
     require(learner, Learner, "settings", "classifier", "learn")
-    if learner.classifier not in {each.classifier for each in _BUILT_IN.values()}:
+    if learner.classifier not in _BUILT_IN_CLASSIFIERS:
         require(learner.classifier, None, "kind", "from_arrays")
         require_pytree(learner.classifier)
         CLASSIFIERS.add(learner.classifier.kind, learner.classifier)
@@ -31,5 +33,5 @@ def register_learner(method: str, learner: Learner) -> None:
 
 for _method, _learner in _BUILT_IN.items():
     LEARNERS.add(_method, _learner, is_built_in=True)
-for _classifier in {each.classifier for each in _BUILT_IN.values()}:
+for _classifier in _BUILT_IN_CLASSIFIERS:
     CLASSIFIERS.add(_classifier.kind, _classifier, is_built_in=True)

@@ -53,13 +53,32 @@ class StateTable:
 class Explorer:
     """Acts at random in the environment, and renders only the frames that are asked for."""
 
-    def __init__(self, table: StateTable, seed: int, *, steps: int, time_limit: int) -> None:
+    def __init__(
+        self,
+        table: StateTable,
+        seed: int,
+        *,
+        steps: int,
+        time_limit: int,
+        policy: Policy | None = None,
+    ) -> None:
+        """A `policy` plays as many steps again."""
         self._table, self._seed, self._steps, self._time_limit = table, seed, steps, time_limit
+        self._policy = policy
         self.centred_agent_px: int | None = getattr(table.env, "centred_agent_px", None)
 
     @functools.cached_property
+    def _played(self) -> tuple[History, np.ndarray]:
+        played = self._play(None, self._steps)
+        return _appended(played, self._play(self._policy, self._steps)) if self._policy else played
+
+    @property
     def history(self) -> History:
-        return self._play(None, self._steps)
+        return self._played[0]
+
+    @property
+    def actions(self) -> np.ndarray:
+        return self._played[1]
 
     @functools.cached_property
     def seen(self) -> Ids:
@@ -68,11 +87,10 @@ class Explorer:
     def follow(self, policy: Policy) -> None:
         """Adds episodes of a policy, which gets to places that random actions do not."""
         more = self._play(policy, max(1, self._steps // _GUIDED_SHARE))
-        more = more._replace(episode=more.episode + self.history.episode[-1] + 1)
-        self.history = History(*map(np.append, self.history, more))
+        self._played = _appended(self._played, more)
         self.seen = np.union1d(self.history.before, self.history.after)
 
-    def _play(self, policy: Policy | None, steps: int) -> History:
+    def _play(self, policy: Policy | None, steps: int) -> tuple[History, np.ndarray]:
         lanes, key = max(1, steps // (4 * self._time_limit)), jax.random.key(self._seed)
         moves = rollouts(self._table.env, policy, key, lanes, steps // lanes, self._time_limit)
         moves = jax.tree.map(_lane_by_lane, jax.device_get(moves))
@@ -80,7 +98,7 @@ class Explorer:
         ended[:, -1] = True
         episode = np.cumsum(ended) - ended.ravel()
         before, after = map(self._table.number, (moves.state, moves.next_state))
-        return History(before, after, episode)
+        return History(before, after, episode), moves.action
 
     def frames(self, ids: Ids) -> Frames:
         return frames_of(self._table.env, self._table[ids])
@@ -134,6 +152,13 @@ def _controlled(env: Environment, state: State) -> Bool[Array, "h w"]:
     frames = jax.vmap(env.render)(successors(env, jax.random.key(0), state)[0])
     spread = (frames.max(axis=0) - frames.min(axis=0)).max(axis=-1).astype(jnp.int32)
     return spread > 2 * jnp.median(spread[::5, ::5])  # zero, unless the image is noisy
+
+
+def _appended(
+    first: tuple[History, np.ndarray], second: tuple[History, np.ndarray]
+) -> tuple[History, np.ndarray]:
+    more = second[0]._replace(episode=second[0].episode + first[0].episode[-1] + 1)
+    return History(*map(np.append, first[0], more)), np.concatenate([first[1], second[1]])
 
 
 def _lane_by_lane(leaf: Any) -> Any:

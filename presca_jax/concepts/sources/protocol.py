@@ -25,6 +25,10 @@ class FrameSource(Protocol):
     def history(self) -> History: ...
 
     @property
+    def actions(self) -> np.ndarray:
+        """For each step of `history`: a number or, where actions are continuous, a vector."""
+
+    @property
     def seen(self) -> Ids:
         """The distinct frames of `history`, in order."""
 
@@ -38,7 +42,7 @@ class FrameSource(Protocol):
         """`view(model, frame)` for each frame, without keeping the frames."""
 
     def walk(self, start: int, steps: int, seed: int) -> Ids:
-        """The frames of so many random steps from `start`."""
+        """The frames of so many random steps from `start`. Recorded episodes refuse."""
 
     def controlled_pixels(self, ids: Ids) -> Bool[np.ndarray, "frames h w"]:
-        """Where the next frame depends on the action taken."""
+        """Where the next frame depends on the action taken. Recorded episodes refuse."""

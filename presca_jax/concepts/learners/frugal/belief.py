@@ -1,125 +1,175 @@
-"""The joint posterior over what the concept is and how far the teacher can be trusted."""
+"""What the answers so far say: about the concept, about the teacher, and about the frames."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import functools
+import itertools
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
-from presca_jax.concepts.learners.frugal.arithmetic import Library, compute, padded
+from presca_jax.concepts.learners.frugal import prior
+from presca_jax.concepts.learners.frugal.classifier import FormulaClassifier
+from presca_jax.concepts.learners.frugal.features import FeatureClassifier
+from presca_jax.concepts.learners.frugal.formulas import MAX_TERMS, Committee, FormulaPosterior
+from presca_jax.concepts.learners.frugal.gaussian_process import GaussianProcess
+from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.frugal.survey import survey
+from presca_jax.concepts.learners.frugal.teacher_model import (
+    Answer,
+    Control,
+    log_heedless,
+    log_rate_prior,
+    log_unrelated,
+)
+from presca_jax.concepts.learners.protocol import LearningProblem
 
-ERROR_RATES = np.array([0.002, 0.04, 0.1, 0.2])
-ERROR_PRIOR = np.array([0.55, 0.17, 0.2, 0.08])
-_CORRECTION_ERROR = 1e-6
-_HEEDLESS_YES_RATES = np.array([0.02, 0.5, 0.98])
-"""Teachers who answer without looking: always no, at random, always yes."""
-_UNLISTED_RATES = np.array([0.1, 0.5])
-_HEEDLESS_PRIOR, _UNLISTED_PRIOR = 0.15, 0.02
-
-
-class Answer(NamedTuple):
-    row: int
-    said: bool
-    is_correction: bool = False
-
-
-class Control(NamedTuple):
-    """An answer about another concept, where the truth is known."""
-
-    truth: bool
-    said: bool
-
-
-class Belief(NamedTuple):
-    candidates: Float[np.ndarray, " candidates"]
-    """Given that the teacher heeds the image and that the concept is a candidate."""
-    heedless: float
-    unlisted: float
-    """The chance that the teacher is consistent about something that no candidate captures."""
-    error_rate: float
+WRONG = 0.05
+"""A concept is learned if its balanced error is no more than this."""
+_SLACK = {True: 0.0, False: 0.015}
+"""The balanced error not worth a question, by whether there is a lattice: pixels blur a limit."""
+_UNRELATED_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
-class Evidence(NamedTuple):
-    """The answers, as what they add to a candidate's log likelihood at each error rate."""
+class Explanations(NamedTuple):
+    """The chance of each way to explain the answers."""
 
-    said: Bool[np.ndarray, " answers"]
-    miss: Float[np.ndarray, "rates answers"]
-    """For contradicting an answer."""
-    base: Float[np.ndarray, " rates"]
-    """For agreeing with all of them. It includes the prior of each rate."""
-
-    @classmethod
-    def of(cls, answers: Sequence[Answer], controls: Sequence[Control]) -> "Evidence":
-        said = np.array([answer.said for answer in answers], bool)
-        wrong, right = _log_chances(answers)
-        base = right.sum(axis=1) + _log_rate_prior(controls)
-        return cls(padded(said, 0), padded(wrong - right, 1), base)
-
-    def log_likelihood(
-        self, predicted: Bool[np.ndarray, "answers candidates"]
-    ) -> Float[np.ndarray, "rates candidates"]:
-        misses = (predicted != self.said[:, None]).astype(np.float32)
-        return self.miss @ misses + self.base[:, None]
+    rule: float = 0.89
+    features: float = 0.01
+    unrelated: float = 0.04
+    """The teacher is consistent, about something that the frames do not show."""
+    heedless: float = 0.06
 
 
-def posterior(
-    library: Library,
-    log_prior: Float[np.ndarray, " candidates"],
-    predicted: Bool[np.ndarray, "answers candidates"],
-    evidence: Evidence,
-) -> tuple[Float[np.ndarray, " candidates"], Float[np.ndarray, " rates"]]:
-    """Each candidate's probability, and the log evidence for each error rate."""
-    joint = evidence.log_likelihood(predicted) + log_prior
-    chances = library.np.exp(joint - library.logsumexp(joint)).sum(axis=0)
-    return chances, library.logsumexp(joint, axis=1)
+class Belief:
+    """Call `update` after any change to `answers` or `controls`."""
+
+    def __init__(self, problem: LearningProblem, settings: FrugalSettings) -> None:
+        self.survey = found = survey(problem, settings)
+        self.answers: list[Answer] = []
+        self.controls: list[Control] = []
+        self.weight = np.zeros(len(found.points), np.float32)
+        self.weight[: len(found.pool.ids)] = found.pool.weight
+        self.known = problem.known(found.pool.ids) if problem.known else None
+        self.causal, terms, self._rng = None, found.terms, problem.rng
+        if self.known is not None:
+            sole = [not problem.causes.rivals(*link) for link in itertools.pairwise(problem.chain)]
+            self.causal = prior.follow_chain(
+                terms.extents,
+                found.plain,
+                found.pool.edges,
+                self.known,
+                sole,
+                cluster=settings.clustering,
+            )
+        hinted = found.plain * (self.causal.factor(terms.extents) if self.causal else 1)
+        self._formulas = FormulaPosterior(terms, found.plain, hinted, problem.rng)
+        self.process, self._absorbed = GaussianProcess(found.points), 0
+        self._blur = functools.cache(functools.partial(terms.blur, weight=self.weight))
+        self._has_rules, self._slack = settings.rules, _SLACK[found.fitted.lattice is not None]
+
+    def update(self) -> None:
+        for answer in self.answers[self._absorbed :]:
+            self.process.absorb(answer)
+        self._absorbed, answers, controls = len(self.answers), self.answers, self.controls
+        self.committee = committee = self._formulas.update(answers, controls)
+        teacher = log_rate_prior(controls)
+        evidence = [
+            committee.log_evidence if self._has_rules else -np.inf,
+            self.process.log_evidence + logsumexp(teacher),
+            logsumexp(log_unrelated(answers, _UNRELATED_SHARES) + teacher),
+            log_heedless(answers, controls),
+        ]
+        self.chances = Explanations(*softmax(evidence + np.log(Explanations())).tolist())
+        real = committee.holds.astype(np.float32)
+        self._best, self.errors = _best_member(committee, real, self.weight)
+        self.rule_holds = committee.holds[self._best]
+        blurs = map(self._blur, committee.formulas.terms[self._best].tolist())
+        self.is_blurred = np.any(list(blurs), axis=0) & self.has_rule
+        """Frames at the best rule's very edge, which say little about whether it is right."""
+        harm = (committee.chance * self._harm()).astype(np.float32)
+        self.dissent = np.abs(harm @ real - harm.sum() * self.rule_holds)
+        """For each frame, the chance that the right rule differs from the best, materially."""
+        if self._slack:
+            self.dissent *= np.where(self.is_blurred, 0.2, 1)
+
+    @property
+    def has_rule(self) -> bool:
+        return self._has_rules and self.chances.rule >= 0.05 * self.chances.features
+
+    @property
+    def holds(self) -> Bool[np.ndarray, " frames"]:
+        return self.rule_holds if self.has_rule else self.process.holds()
+
+    def dissenting(self) -> float:
+        """The chance that a materially different rule is right."""
+        return float(self.committee.chance @ self._harm())
+
+    def risk(self) -> float:
+        """The balanced error to expect, given that the right rule is no longer than the best."""
+        is_rival = self.committee.formulas.length <= self.length
+        return float(self.committee.chance @ ((self.errors - self._slack).clip(0) * is_rival))
+
+    @property
+    def length(self) -> int:
+        return int(self.committee.formulas.length[self._best])
+
+    def chance_wrong(self) -> float:
+        """Among the rules, that the best is under 95% balanced accuracy."""
+        return float(self.committee.chance @ (self.errors > WRONG))
+
+    def draw(self, value: Float[np.ndarray, " frames"], sharpness: float) -> int:
+        """A frame of high value. The very highest tend to be freaks, such as one in which the agent
+        is hidden, so it is drawn among the ordinary frames that come close."""
+        chance = self.weight * ((value.astype(float) + 1e-12) / (value.max() + 1e-12)) ** sharpness
+        chance += 1e-300 * (self.weight > 0)
+        return int(self._rng.choice(len(chance), p=chance / chance.sum()))
+
+    def _harm(self) -> Float[np.ndarray, " members"]:
+        return np.clip((self.errors - self._slack) / (WRONG - self._slack), 0, 1) ** 2
+
+    def classifier(self) -> tuple[Any, str | None]:
+        """With its words, if it is a rule."""
+        found, scene = self.survey, self.survey.fitted.scene
+        if not self.has_rule:
+            examples = found.points[self.process.rows], self.process.weights()
+            parts: Any = np.float32(found.fitted.agent_px), found.embedding, *examples
+            return jax.device_put(FeatureClassifier(scene, *parts)), None
+        formula = self.committee.formulas.take(np.array([self._best]))
+        length = formula.length[0]
+        said = [found.terms.statement(term) for term in formula.terms[0, :length]]
+        inputs = [
+            (np.arange(1 << length) >> place & 1 > 0) ^ said[place].is_negated
+            for place in np.minimum(np.arange(MAX_TERMS), length - 1)
+        ]
+        table: Any = formula.evaluate(np.array([inputs]))[0]
+        words = said[0].words
+        for place in range(1, length):
+            is_or = formula.is_or[0, place]
+            mixes = place > 1 and is_or != formula.is_or[0, 1]
+            words = f"({words})" if mixes else words
+            words += f"; {'or' if is_or else 'and'} {said[place].words}"
+        terms = tuple(each.term for each in said)
+        return jax.device_put(FormulaClassifier(scene, terms, table)), words
 
 
-def infer(
-    log_prior: Float[np.ndarray, " candidates"],
-    predicted: Bool[np.ndarray, "answers candidates"],
-    answers: Sequence[Answer],
-    controls: Sequence[Control],
-) -> Belief:
-    arrays = padded(log_prior, 0, fill=-np.inf), padded(predicted, 0, 1)
-    chances, listed = compute(posterior, *arrays, Evidence.of(answers, controls))
-    unlisted = _log_unlisted(answers) + _log_rate_prior(controls) + np.log(_UNLISTED_PRIOR)
-    by_rate = np.logaddexp(listed, unlisted)
-
-    yes = sum(answer.said for answer in answers) + sum(control.said for control in controls)
-    no = len(answers) + len(controls) - yes
-    heedless = logsumexp(
-        yes * np.log(_HEEDLESS_YES_RATES) + no * np.log1p(-_HEEDLESS_YES_RATES),
-        b=_HEEDLESS_PRIOR / len(_HEEDLESS_YES_RATES),
+def balanced_error(truth: np.ndarray, holds: np.ndarray, weight: np.ndarray) -> float:
+    sides = (
+        weight @ (side & (holds != truth)) / max(weight @ side, 1e-9) for side in (truth, ~truth)
     )
-    total = np.logaddexp(logsumexp(by_rate), heedless)
-    return Belief(
-        candidates=chances[: len(log_prior)],
-        heedless=float(np.exp(heedless - total)),
-        unlisted=float(np.exp(logsumexp(unlisted) - total)),
-        error_rate=float(np.exp(by_rate - total) @ ERROR_RATES + np.exp(heedless - total) / 2),
-    )
+    return float(sum(sides) / 2)
 
 
-def _log_chances(answers: Sequence[Answer]) -> tuple[np.ndarray, np.ndarray]:
-    """Of each answer being wrong and being right, by error rate."""
-    is_correction = np.array([answer.is_correction for answer in answers], bool)
-    error = np.where(is_correction, _CORRECTION_ERROR, ERROR_RATES[:, None])
-    return np.log(error), np.log1p(-error)
-
-
-def _log_rate_prior(controls: Sequence[Control]) -> Float[np.ndarray, " rates"]:
-    failed = sum(control.truth != control.said for control in controls)
-    passed = len(controls) - failed
-    return np.log(ERROR_PRIOR) + failed * np.log(ERROR_RATES) + passed * np.log1p(-ERROR_RATES)
-
-
-def _log_unlisted(answers: Sequence[Answer]) -> Float[np.ndarray, " rates"]:
-    """Each frame has a truth of its own, drawn by chance, so only repeats must agree."""
-    rows, said = np.array([(each.row, each.said) for each in answers], int).reshape(-1, 2).T
-    wrong, right = _log_chances(answers)
-    same_frame = rows[:, None] == np.unique(rows)
-    if_true, if_false = (np.where(said == truth, right, wrong) @ same_frame for truth in (1, 0))
-    rate = _UNLISTED_RATES[:, None, None]
-    frames = np.logaddexp(np.log(rate) + if_true, np.log1p(-rate) + if_false)
-    return logsumexp(frames.sum(axis=2), axis=0, b=1 / len(_UNLISTED_RATES))
+def _best_member(
+    committee: Committee, holds: Float[np.ndarray, "members frames"], weight: np.ndarray
+) -> tuple[int, Float[np.ndarray, " members"]]:
+    """Of the likeliest, the one with the least expected balanced error; and its error if each
+    member were the truth."""
+    likely = np.argsort(-committee.own_chance, kind="stable")[:16]
+    likely = likely[committee.own_chance[likely] >= 0.25 * committee.own_chance.max()]
+    rate, both = holds @ weight, holds @ (holds[likely] * weight).T
+    missed = (rate[:, None] - both) / np.maximum(rate, 1e-4)[:, None]
+    errors = (missed + (rate[likely] - both) / np.maximum(1 - rate, 1e-4)[:, None]) / 2
+    best = np.argmin((committee.chance @ errors).round(3))
+    return int(likely[best]), errors[:, best]

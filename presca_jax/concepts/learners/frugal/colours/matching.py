@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, UInt8
 
-from presca_jax.concepts.learners.frugal.arithmetic import padded
+from presca_jax.concepts.learners.frugal.colours.arithmetic import padded
 from presca_jax.nn import accelerator
 
 

@@ -7,12 +7,17 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from presca_jax.concepts.learners.frugal.arithmetic import Library, compute, padded
-from presca_jax.concepts.learners.frugal.belief import Answer, Belief, Control, Evidence
-from presca_jax.concepts.learners.frugal.catalogue import Catalogue
-from presca_jax.concepts.learners.frugal.prior import CausalPrior, Extent, Weights
-from presca_jax.concepts.learners.frugal.probes import ProbeFeatures
-from presca_jax.concepts.learners.frugal.rules import MAX_TERMS, RuleClassifier
+from presca_jax.concepts.learners.frugal.colours.arithmetic import Library, compute, padded
+from presca_jax.concepts.learners.frugal.colours.catalogue import Catalogue
+from presca_jax.concepts.learners.frugal.extents import Extents
+from presca_jax.concepts.learners.frugal.prior import CausalPrior, Weights
+from presca_jax.concepts.learners.frugal.teacher_model import Answer, Control
+from presca_jax.concepts.learners.frugal.unaudited.belief import Belief, Evidence
+from presca_jax.concepts.learners.frugal.unaudited.classifier import (
+    MAX_TERMS,
+    Probing,
+    RuleClassifier,
+)
 
 _JOIN_WEIGHT = 0.02
 _PARENTS, _PARTNERS, _CHILDREN = 3, 1500, 48
@@ -91,13 +96,15 @@ class Candidates:
             extent = self.extent(np.arange(-len(bits), 0)).T
             self.log_prior = np.append(self.log_prior, self._log_prior(np.array(plain), extent))
 
-    def classifier(self, chosen: int, probe_features: ProbeFeatures) -> RuleClassifier:
+    def classifier(self, chosen: int, probing: Probing) -> RuleClassifier:
         formula = self._formulas[chosen]
         count = len(formula.terms)
         voters = map(self._catalogue.voters, formula.terms)
         rules, votes = jax.tree.map(lambda *parts: np.stack(parts), *voters)
         table = formula.evaluate([np.arange(1 << count) >> term & 1 for term in range(count)])
-        return jax.device_put(RuleClassifier(probe_features, rules, votes, table.astype(bool)))  # type: ignore[arg-type]
+        return jax.device_put(RuleClassifier(probing, rules, votes, table.astype(bool)))  # type: ignore[arg-type]
 
-    def _log_prior(self, plain: Weights, extent: Extent) -> Float[np.ndarray, " candidates"]:
-        return np.log(plain * self._causal.factor(extent) if self._causal else plain)
+    def _log_prior(self, plain: Weights, extent: np.ndarray) -> Float[np.ndarray, " candidates"]:
+        return np.log(
+            plain * self._causal.factor(Extents.packing(extent)) if self._causal else plain
+        )

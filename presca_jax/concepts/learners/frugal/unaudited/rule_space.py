@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool
 
-from presca_jax.concepts.learners.frugal import catalogue, prior
-from presca_jax.concepts.learners.frugal.candidates import Candidates
-from presca_jax.concepts.learners.frugal.probes import ProbeFeatures, lay_out
+from presca_jax.concepts.learners.frugal import prior
+from presca_jax.concepts.learners.frugal.colours import catalogue
+from presca_jax.concepts.learners.frugal.colours.probes import lay_out
+from presca_jax.concepts.learners.frugal.extents import Extents
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.frugal.unaudited.candidates import Candidates
+from presca_jax.concepts.learners.frugal.unaudited.classifier import Probing, probe
 from presca_jax.concepts.learners.protocol import LearningProblem
 from presca_jax.concepts.sources.locator import fit_locator, fixed_locator
 from presca_jax.concepts.sources.protocol import Ids
@@ -23,7 +26,7 @@ class RuleSpace(NamedTuple):
     ids: Ids
     """The frames that can be asked about, sorted. Earlier examples take the rows after them."""
     known: Bool[np.ndarray, " frames"] | None
-    probe_features: ProbeFeatures
+    probing: Probing
     candidates: Candidates
     causal: prior.CausalPrior | None
 
@@ -36,15 +39,13 @@ def survey(problem: LearningProblem, settings: FrugalSettings) -> RuleSpace:
         locator = fit_locator(source, problem.rng.permutation(ids))
     else:
         locator = fixed_locator(height, width)
-    probe_features, layout = lay_out(locator, height, width)
+    probe_features, layout = lay_out(locator.cell_px, height, width)
 
     def look() -> catalogue.Probes:
-        probes = source.look(ProbeFeatures.__call__, probe_features, ids)
+        probes = source.look(probe, (locator, probe_features), ids)
         if problem.earlier is None:
             return probes
-        earlier = map_in_batches(
-            ProbeFeatures.__call__, probe_features, problem.earlier.frames, size=64
-        )
+        earlier = map_in_batches(probe, (locator, probe_features), problem.earlier.frames, size=64)
         return np.concatenate([probes, earlier])
 
     probes = look()
@@ -54,17 +55,18 @@ def survey(problem: LearningProblem, settings: FrugalSettings) -> RuleSpace:
     terms = catalogue.list_terms(probes, layout)
     if not len(terms.weight) or not len(edges.before):
         raise PrescaError("Every frame looks the same, so no concept can be learned from them.")
-    plain = terms.weight * prior.plausibility(terms.extent, edges if settings.transitions else None)
+    extents = Extents.packing(terms.extent)
+    plain = terms.weight * prior.plausibility(extents, edges if settings.transitions else None)
     plain /= plain.sum()
 
     known, causal = None, None
     if problem.known is not None:
         known = problem.known(ids)
         sole = [not problem.causes.rivals(*link) for link in itertools.pairwise(problem.chain)]
-        causal = prior.follow_chain(
-            terms.extent, plain, edges, known, sole, cluster=settings.clustering
-        )
-    return RuleSpace(ids, known, probe_features, Candidates(terms, plain, causal), causal)
+        causal = prior.follow_chain(extents, plain, edges, known, sole, cluster=settings.clustering)
+    return RuleSpace(
+        ids, known, (locator, probe_features), Candidates(terms, plain, causal), causal
+    )
 
 
 def _sample(problem: LearningProblem) -> tuple[Ids, prior.Edges]:

@@ -6,31 +6,32 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt8
 
-from presca_jax.concepts.sources.locator import Locator
-
 _OWN_SIDE, _FRAME_SIDE = 16, 14
 PLACE_PROBES = 2
 """The last two probes are not pixels: their first channel is the agent's row, then its column."""
 
 
 class ProbeFeatures(NamedTuple):
-    locator: Locator
     offsets_px: Float[Array, "near 2"]
     """From the agent's centre."""
     fixed_px: Int[Array, "fixed 2"]
     colour_mask: UInt8[Array, ""]
     """Drops low bits where the art has too many colours to tell apart one by one."""
 
-    def __call__(self, frame: UInt8[Array, "h w 3"]) -> UInt8[Array, "probes 3"]:
+    def __call__(
+        self, frame: UInt8[Array, "h w 3"], centre: Float[Array, "2"]
+    ) -> UInt8[Array, "probes 3"]:
         size = jnp.array(frame.shape[:2])
-        centre = self.locator(frame)
-        near = jnp.floor(centre + self.offsets_px + 0.5).astype(jnp.int32)
-        places = jnp.concatenate([near, self.fixed_px])
+        places = self.places(centre)
         inside = jnp.all((places >= 0) & (places < size), axis=1, keepdims=True)
         row, column = jnp.clip(places, 0, size - 1).T
         colours = jnp.where(inside, frame[row, column] & self.colour_mask, jnp.uint8(1))
         place = jnp.clip(255 * centre / size, 0, 255).astype(jnp.uint8)
         return jnp.concatenate([colours, jnp.pad(place[:, None], ((0, 0), (0, 2)))])
+
+    def places(self, centre: Float[Array, "2"]) -> Int[Array, "pixels 2"]:
+        near = jnp.floor(centre + self.offsets_px + 0.5).astype(jnp.int32)
+        return jnp.concatenate([near, self.fixed_px])
 
 
 class Layout(NamedTuple):
@@ -41,8 +42,8 @@ class Layout(NamedTuple):
     region_weight: Float[np.ndarray, " regions"]
 
 
-def lay_out(locator: Locator, height: int, width: int) -> tuple[ProbeFeatures, Layout]:
-    cell = min(locator.cell_px, height, width)
+def lay_out(agent_px: int, height: int, width: int) -> tuple[ProbeFeatures, Layout]:
+    cell = min(agent_px, height, width)
     own = _grid(cell, min(cell, _OWN_SIDE), cells=1)
     offsets = np.concatenate([own, _grid(cell, min(cell, 4), cells=3), _grid(cell, 2, cells=5)])
     offsets = np.unique(offsets, axis=0)
@@ -68,7 +69,7 @@ def lay_out(locator: Locator, height: int, width: int) -> tuple[ProbeFeatures, L
         regions=masks,
         region_weight=np.array([weight for _, weight in regions] + [0.5]) / 4,
     )
-    return ProbeFeatures(locator, offsets.astype(np.float32), fixed, np.uint8(255)), layout  # type: ignore[arg-type]
+    return ProbeFeatures(offsets.astype(np.float32), fixed, np.uint8(255)), layout  # type: ignore[arg-type]
 
 
 def _grid(cell_px: int, samples: int, *, cells: int) -> Float[np.ndarray, "probes 2"]:

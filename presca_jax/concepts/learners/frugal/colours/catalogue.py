@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 
-from presca_jax.concepts.learners.frugal.matching import match
-from presca_jax.concepts.learners.frugal.probes import PLACE_PROBES, Layout
-from presca_jax.concepts.learners.frugal.rules import VOTERS, Rules
+from presca_jax.concepts.learners.frugal.colours.matching import match
+from presca_jax.concepts.learners.frugal.colours.probes import PLACE_PROBES, Layout
+from presca_jax.concepts.learners.frugal.colours.rules import VOTERS, Rules
 
 MAX_COLOURS, MAX_TERMS_LISTED = 1024, 6000
 _SHADE_TOLERANCES, _SHADES = (6, 16, 40), 48
@@ -47,11 +47,11 @@ class Catalogue(NamedTuple):
         return Rules(*parts), (weight[best] / abs(weight[best]).sum()).astype(np.float32)  # type: ignore[arg-type]
 
 
-def colour_mask(probes: Probes) -> np.uint8:
-    """Keeps as many bits of each channel as leave at most `MAX_COLOURS` colours."""
+def colour_mask(probes: Probes, most: int = MAX_COLOURS) -> np.uint8:
+    """Keeps as many bits of each channel as leave at most so many colours."""
     colours = np.unique(_packed(probes[:, :-PLACE_PROBES]))
     masks = (255 << dropped & 255 for dropped in range(8))
-    return np.uint8(next(m for m in masks if len(np.unique(colours & m * 0x10101)) <= MAX_COLOURS))
+    return np.uint8(next(m for m in masks if len(np.unique(colours & m * 0x10101)) <= most))
 
 
 def list_terms(probes: Probes, layout: Layout) -> Catalogue:

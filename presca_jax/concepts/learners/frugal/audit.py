@@ -1,0 +1,111 @@
+"""Tests the favourite on frames that did not choose it, and says how far it can be trusted."""
+
+import numpy as np
+from jaxtyping import Bool, Float
+from scipy.special import logsumexp, softmax
+
+from presca_jax.concepts.learners.frugal.belief import WRONG, Belief, balanced_error
+from presca_jax.concepts.learners.frugal.teacher_model import log_given_truth, log_rate_prior
+from presca_jax.concepts.scenes.things import squared_gaps
+
+_SHARPNESS = 5
+_LEAST_QUESTIONS = {True: 4, False: 8}
+"""By whether a causal hint bears the favourite out, which is a test in itself."""
+_ERRORS = np.array([0.0005, 0.01, 0.025, 0.04, 0.07, 0.12, 0.2, 0.35])
+"""Balanced errors that a favourite may have. Before any test, their chances are:"""
+_ON_A_LATTICE = np.array([0.48, 0.16, 0.11, 0.07, 0.08, 0.04, 0.03, 0.03])
+_OFF_A_LATTICE = np.array([0.2, 0.22, 0.22, 0.12, 0.1, 0.06, 0.04, 0.04])
+_OF_FEATURES = np.array([0.03, 0.04, 0.07, 0.09, 0.17, 0.2, 0.2, 0.2])
+_PICKED = 2.0
+"""A frame that was picked for being in doubt is so many times likelier to show an error."""
+_AT_THE_EDGE = 0.2
+"""The chance of a miss on a frame at the rule's very edge, however good the rule."""
+
+
+class Audit:
+    def __init__(self, belief: Belief) -> None:
+        self._belief = belief
+        self.questions = self.errors = 0
+        self.rows: dict[int, bool] = {}
+        """Those put to the present favourite, and whether each was drawn at random."""
+        self._audited: Bool[np.ndarray, " frames"] | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._audited is not None
+
+    def open(self) -> None:
+        self._audited = self._belief.holds
+
+    def close_if_outdated(self) -> None:
+        """Once the favourite changes, the frames put to it have helped to choose the next."""
+        belief = self._belief
+        if (
+            self._audited is not None
+            and balanced_error(belief.holds, self._audited, belief.weight) > WRONG
+        ):
+            self._audited, self.rows = None, {}
+
+    def next_row(self, is_fresh: Bool[np.ndarray, " frames"]) -> tuple[int, bool]:
+        """In turn: where longer rules dissent; at random on each side; and on each side where the
+        model over features disagrees, or nothing like it has been asked.
+
+        Returns the row, and whether it was drawn at random.
+        """
+        belief, turn = self._belief, self.questions % 8
+        dissent = belief.dissent * is_fresh * belief.has_rule
+        if turn % 2 == 0 and dissent.max() > 1e-4:
+            return belief.draw(dissent, _SHARPNESS), False
+        side = belief.holds == (turn in (0, 1, 5, 6))
+        value = (side if (side & is_fresh).any() else ~side) * is_fresh * 1.0
+        if is_picked := turn not in (1, 3):
+            points = belief.survey.points.reshape(len(side), -1)
+            gaps = squared_gaps(points, points[[answer.row for answer in belief.answers]])
+            doubt = np.abs(belief.process.chance() - belief.holds) * ~belief.is_blurred
+            value *= doubt * gaps.min(axis=1).clip(0) ** 0.5 + 1e-4
+        return belief.draw(value, _SHARPNESS), not is_picked
+
+    def record(self, row: int, *, is_random: bool, is_right: bool) -> None:
+        self.rows[row] = is_random
+        self.questions += 1
+        self.errors += not is_right
+
+    def is_passed(self, confidence: float) -> bool:
+        is_long = len(self.rows) >= _LEAST_QUESTIONS[self._is_borne_out()]
+        return is_long and self.confidence() >= confidence
+
+    def confidence(self) -> float:
+        """The chance that the favourite has 95% balanced accuracy.
+
+        No listed rival may be right, and the favourite's own error, which is inferred together with
+        the teacher's, must be small. Answers that chose it are weak evidence for it.
+        """
+        belief = self._belief
+        asked = [answer.row for answer in belief.answers]
+        rows = np.unique(asked).astype(int)
+        given = log_given_truth(belief.answers, asked)
+        right, wrong = np.where(belief.holds[rows], given[::-1], given)[:, :, None]
+        is_random = np.array([self.rows.get(row, False) for row in rows.tolist()], bool)
+        exposure = np.where(is_random, 1, _PICKED)
+        if_chosen = 0.5 / belief.length**2 * belief.has_rule
+        strength = np.where(np.isin(rows, list(self.rows)), 1, if_chosen)
+        miss = np.minimum(exposure * _ERRORS[:, None], 0.5)
+        miss = np.where(belief.is_blurred[rows], np.maximum(miss, _AT_THE_EDGE), miss)
+        # Weak evidence makes a pass count for less. A miss counts in full.
+        each = np.logaddexp(strength * np.log1p(-miss) + right, np.log(miss) + wrong)
+        joint = each.sum(axis=-1) + log_rate_prior(belief.controls)[:, None] + np.log(self._prior())
+        is_small = softmax(logsumexp(joint, axis=0)) @ (_ERRORS <= WRONG)
+        is_seen = belief.chances.rule + belief.chances.features
+        return float(is_seen * (1 - belief.chance_wrong() * belief.has_rule) * is_small)
+
+    def _prior(self) -> Float[np.ndarray, " errors"]:
+        """A longer rule is likelier to be a fluke, and one that a causal hint bears out less so."""
+        belief = self._belief
+        if not belief.has_rule:
+            return _OF_FEATURES
+        flawed = np.where(_ERRORS > WRONG, belief.length * (0.2 if self._is_borne_out() else 1), 1)
+        return flawed * (_ON_A_LATTICE if belief.survey.fitted.lattice else _OFF_A_LATTICE)
+
+    def _is_borne_out(self) -> bool:
+        causal = self._belief.causal
+        return causal is not None and not len(causal.uncovered(self._belief.holds))

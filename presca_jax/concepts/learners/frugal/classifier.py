@@ -1,0 +1,60 @@
+"""What the frugal learner stores: a short formula over terms, or a model over learned features."""
+
+import dataclasses
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool
+
+from presca_jax.concepts.learners.frugal.colours.probes import ProbeFeatures
+from presca_jax.concepts.learners.frugal.colours.rules import Rules
+from presca_jax.concepts.learners.frugal.terms.listing import Term
+from presca_jax.concepts.learners.frugal.terms.measures import AnchorLimit, ThingLimit
+from presca_jax.concepts.learners.frugal.terms.pixels import PixelTerm
+from presca_jax.concepts.learners.frugal.terms.relations import Relation
+from presca_jax.concepts.scenes.scene import Frame, Scene
+
+_STORED_AS: dict[Any, str] = {
+    Relation: "relation",
+    ThingLimit: "thing_limit",
+    AnchorLimit: "anchor_limit",
+    PixelTerm: "pixels",
+}
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class FormulaClassifier:
+    scene: Scene
+    terms: tuple[Term, ...]
+    truth_table: Bool[Array, " 2**terms"]
+
+    kind: ClassVar[str] = "formula"
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> "FormulaClassifier":
+        kinds, terms = {name: kind for kind, name in _STORED_AS.items()}, []
+        for _, stored in sorted(arrays["terms"].items()):
+            ((name, parts),) = stored.items()
+            if kinds[name] is PixelTerm:
+                parts |= {
+                    "probes": ProbeFeatures(**parts["probes"]),
+                    "rules": Rules(**parts["rules"]),
+                }
+            terms.append(kinds[name](**parts))
+        scene = Scene.from_arrays(arrays["scene"])
+        return jax.device_put(cls(scene, tuple(terms), arrays["truth_table"]))
+
+    def to_arrays(self) -> dict[str, Any]:
+        return vars(self) | {"terms": [{_STORED_AS[type(term)]: term} for term in self.terms]}
+
+    def __call__(self, frame: Frame) -> Bool[Array, ""]:
+        labels = self.scene.labels(frame)
+        holds = jnp.stack([term(self.scene, frame, labels) for term in self.terms])
+        return self.truth_table[jnp.sum(holds << jnp.arange(len(holds)))]
+
+    def marks(self, frame: Frame) -> Bool[Array, "terms 2 h w"]:
+        """For each term, where it looks and what it looks for."""
+        labels = self.scene.labels(frame)
+        return jnp.stack([term.marks(self.scene, frame, labels) for term in self.terms])

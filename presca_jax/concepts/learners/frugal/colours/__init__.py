@@ -1,0 +1,1 @@
+"""Rules of the form "this colour, at this pixel near the agent"."""

@@ -1,0 +1,107 @@
+"""Everything that the frugal learner works out before its first question."""
+
+import weakref
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+from presca_jax.concepts.learners.frugal import prior
+from presca_jax.concepts.learners.frugal.colours import catalogue
+from presca_jax.concepts.learners.frugal.colours.probes import PLACE_PROBES, ProbeFeatures, lay_out
+from presca_jax.concepts.learners.frugal.features import Embedding, crops_of, fit_embedding
+from presca_jax.concepts.learners.frugal.pool import Pool, sample_pool
+from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.frugal.terms.measures import list_measures, of_anchors, of_things
+from presca_jax.concepts.learners.frugal.terms.pixels import list_pixel_terms
+from presca_jax.concepts.learners.frugal.terms.regions import Regions
+from presca_jax.concepts.learners.frugal.terms.relations import Sights, list_relations
+from presca_jax.concepts.learners.frugal.terms.table import TermTable
+from presca_jax.concepts.learners.protocol import LearningProblem
+from presca_jax.concepts.scenes.clips import sample_clips
+from presca_jax.concepts.scenes.scene import AGENT, FittedScene, Frame, Scene, fit_scene
+from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.protocol import take
+from presca_jax.errors import PrescaError
+
+_FITTED_PIXELS, _FITTED_FRAMES, _EDGES = 4_000_000, 600, 600
+_SHARES = {True: (0.5, 0.25, 0.25), False: (0.4, 0.55, 0.05)}
+"""The prior of relations, of measures and of colour rules, by whether there is a lattice."""
+_LASTING = np.array([0.4, 0.4, 1.2])
+"""How strongly the prior favours the terms of each family that last from step to step."""
+_LAST: weakref.WeakKeyDictionary[Any, tuple[Any, "Survey"]] = weakref.WeakKeyDictionary()
+
+
+class Survey(NamedTuple):
+    """Earlier examples take the rows after the pool's."""
+
+    pool: Pool
+    fitted: FittedScene
+    terms: TermTable
+    plain: Float[np.ndarray, " terms"]
+    """The prior, before any causal hint."""
+    embedding: Embedding
+    points: Float[np.ndarray, "frames blocks components"]
+
+
+def read(reader: tuple[Scene, ProbeFeatures, Array], frame: Frame) -> tuple[Any, ...]:
+    """All that is needed from a frame: its sights, measures, probes and crops."""
+    scene, probes, agent_px = reader
+    labels = scene.labels(frame)
+    sightings = scene.sight_all(labels)
+    agent = take(sightings, AGENT)
+    heading, place = scene.heading(frame, agent), scene.place(agent)
+    cells = scene.cells(frame, labels).transpose(1, 2, 0)
+    sights = Sights(cells, sightings.is_seen, scene.grid.cell_of(sightings.centre_px), heading)  # type: ignore[arg-type]
+    measures = of_anchors(scene, sightings, heading)
+    return sights, measures, probes(frame, place), crops_of(frame, place, agent_px)
+
+
+def survey(problem: LearningProblem, settings: FrugalSettings) -> Survey:
+    """It does not depend on the concept, so the next one from the same source starts at once."""
+    if problem.earlier is not None or problem.known is not None:
+        return _survey(problem, settings.transitions)
+    key = len(problem.source.history.before), settings.transitions
+    if _LAST.get(problem.source, [None])[0] != key:
+        _LAST[problem.source] = key, _survey(problem, settings.transitions)
+    return _LAST[problem.source][1]
+
+
+def _survey(problem: LearningProblem, uses_transitions: bool) -> Survey:
+    source, rng = problem.source, np.random.default_rng(0)
+    pool = sample_pool(problem, rng)
+    if len(pool.ids) < 2:
+        raise PrescaError("Every frame looks the same, so no concept can be learned from them.")
+    height, width, _ = source.frames(pool.ids[:1])[0].shape
+    count = int(np.clip(_FITTED_PIXELS // (height * width), 100, _FITTED_FRAMES))
+    varied = source.frames(rng.permutation(pool.ids)[:count])
+    clips = sample_clips(source, rng) if uses_transitions else None
+    fitted = fit_scene(varied, clips, source.centred_agent_px, rng)
+    regions = Regions(fitted.lattice, float(fitted.scene.grid.cell_px))
+    features, layout = lay_out(fitted.agent_px, height, width)
+
+    reader = fitted.scene, features, np.float32(fitted.agent_px)
+    seen = source.look(read, reader, pool.ids)
+    if problem.earlier is not None:
+        earlier = map_in_batches(read, reader, problem.earlier.frames, size=128, by_core=True)
+        seen = jax.tree.map(lambda *parts: np.concatenate(parts), seen, earlier)
+    sights, measures, probes, crops = seen
+    things = np.stack([thing.mask(fitted.scene.words) for thing in fitted.things])
+    mask = catalogue.colour_mask(probes[::4], catalogue.MAX_COLOURS if fitted.lattice else 64)
+    pixels = probes[:, :-PLACE_PROBES]
+    pixels &= np.where((pixels == 1).all(axis=-1, keepdims=True), np.uint8(255), mask)
+    listings = (
+        list_relations(fitted, sights, regions),
+        list_measures(fitted, np.concatenate([measures, of_things(sights.cells, things)], axis=1)),
+        list_pixel_terms(features._replace(colour_mask=mask), layout, probes, fitted.agent_px),  # type: ignore[arg-type]
+    )
+    terms = TermTable(listings, _SHARES[fitted.lattice is not None], len(probes))
+    edges = prior.Edges(*(rows[-_EDGES:] for rows in pool.edges))
+    lasts = edges if uses_transitions and len(edges.before) else None
+    plain = prior.plausibility(terms.extents, lasts, _LASTING[terms.family]) * terms.weight
+    plain *= (
+        np.bincount(terms.family, terms.weight) / np.bincount(terms.family, plain).clip(1e-30)
+    )[terms.family]
+    embedding = fit_embedding(crops, measures)
+    return Survey(pool, fitted, terms, plain, embedding, embedding(crops, measures))

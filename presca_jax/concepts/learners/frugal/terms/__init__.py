@@ -1,0 +1,1 @@
+"""The simple statements about a frame from which rules are made."""

@@ -1,0 +1,169 @@
+"""Reads a frame as things in cells, around a few objects that it follows."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, UInt8, UInt32
+
+from presca_jax.concepts.scenes import lattice as lattices
+from presca_jax.concepts.scenes.anchors import (
+    Anchor,
+    Sighting,
+    Track,
+    distinct_tracks,
+    find_tracks,
+    fixed_track,
+)
+from presca_jax.concepts.scenes.clips import Clips
+from presca_jax.concepts.scenes.lattice import Grid, Lattice, Stepping
+from presca_jax.concepts.scenes.palette import Palette, fit_palette
+from presca_jax.concepts.scenes.things import WORD, Thing, merged
+from presca_jax.concepts.scenes.tiles import Compass, Tiles, fit_compass, fit_tiles, patches_of
+from presca_jax.concepts.sources.protocol import Frames
+from presca_jax.envs.compiling import keep
+from presca_jax.envs.protocol import take
+from presca_jax.nn.accelerator import full_precision
+
+Frame = UInt8[Array, "h w 3"]
+Labels = UInt8[Array, "h w"]
+Cells = UInt32[Array, "words rows columns"]
+AGENT, _MOST_ANCHORS, _PIXEL_LATTICE = 0, 4, 32
+
+
+class Scene(NamedTuple):
+    palette: Palette
+    grid: Grid
+    anchors: Anchor
+    """The agent first."""
+    tiles: Tiles | None = None
+    """Only on a lattice."""
+    compass: Compass | None = None
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> "Scene":
+        kinds = {"palette": Palette, "grid": Grid, "anchors": Anchor}
+        kinds |= {"tiles": Tiles, "compass": Compass}
+        return cls(**{name: kinds[name](**part) for name, part in arrays.items()})
+
+    @property
+    def words(self) -> int:
+        return 2 if self.tiles is None else 4
+
+    def labels(self, frame: Frame) -> Labels:
+        return keep(self.palette(frame))
+
+    @full_precision()
+    def cells(self, frame: Frame, labels: Labels) -> Cells:
+        """The set of labels in each cell."""
+        read = keep(labels[self.grid.rows.T][..., self.grid.columns.T]).astype(jnp.uint32)
+        bit = jnp.uint32(1) << read % WORD
+        words = [jnp.where(read // WORD == word, bit, 0) for word in range(2)]
+        colours = jnp.stack([jnp.bitwise_or.reduce(word, axis=(0, 2)) for word in words])
+        if self.tiles is None:
+            return keep(colours)
+        return keep(jnp.concatenate([colours, self.tiles(patches_of(self.grid, frame))]))
+
+    def in_pixels(self, cells: Array) -> Array:
+        """Gives each pixel the value of its cell, along the last two axes."""
+        pixels = np.indices(self.palette.label_of.shape[1:]).transpose(1, 2, 0)
+        cell = self.grid.cell_of(jnp.asarray(pixels))
+        return cells[..., cell[..., 0], cell[..., 1]]
+
+    def sight(self, labels: Labels, anchor: Any = AGENT) -> Sighting:
+        return take(self.anchors, anchor).locate(labels)
+
+    def sight_all(self, labels: Labels) -> Sighting:
+        return jax.vmap(Anchor.locate, (0, None))(self.anchors, labels)
+
+    def place(self, sighting: Sighting) -> Float[Array, "2"]:
+        """In pixels; on a lattice, the middle of its cell."""
+        if self.tiles is None:
+            return sighting.centre_px
+        return self.grid.centre_of(self.grid.cell_of(sighting.centre_px))
+
+    @full_precision()
+    def heading(self, frame: Frame, agent: Sighting) -> Int[Array, ""]:
+        if self.compass is None:
+            return jnp.int32(0)
+        row, column = self.grid.cell_of(agent.centre_px)
+        own = self.grid._replace(
+            rows=self.grid.rows[row, None], columns=self.grid.columns[column, None]
+        )
+        return self.compass(patches_of(own, frame)[0, 0])
+
+
+class FittedScene(NamedTuple):
+    """A scene, with what is needed only while learning."""
+
+    scene: Scene
+    things: list[Thing]
+    tracks: list[Track]
+    lattice: Lattice | None
+
+    @property
+    def agent_px(self) -> int:
+        return round(self.lattice.cell_px if self.lattice else max(2, self.tracks[AGENT].size_px))
+
+    def name_of(self, anchor: int) -> str:
+        if anchor == AGENT:
+            return "the agent"
+        name = self.tracks[anchor].thing.name.removeprefix("something ")
+        return f"the {name.partition(',')[0].removesuffix(' that moves')} object"
+
+
+def fit_scene(
+    frames: Frames, clips: Clips | None, centred_agent_px: int | None, rng: np.random.Generator
+) -> FittedScene:
+    """`frames` are varied ones. With no `clips`, the agent is taken to be in the middle."""
+    _, height, width, _ = frames.shape
+    palette, things = fit_palette(frames, rng)
+    middle = (np.array([height, width]) - 1) / 2
+    agent = fixed_track(middle, centred_agent_px or max(2, min(height, width) // 5))
+    tracks = find_tracks(palette(clips.frames), things[:-1], clips) if clips else []
+    stepping = None
+    if centred_agent_px:
+        stepping = Lattice(centred_agent_px, middle), np.zeros(0, int)
+    elif clips:
+        agent, stepping = _agent_and_steps(tracks[0] if tracks else agent, clips)
+    if not stepping and max(height, width) <= _PIXEL_LATTICE:
+        stepping = Lattice(1, np.zeros(2)), np.zeros(0, int)
+    lattice = stepping[0] if stepping else None
+
+    slack_px = 0.5 * lattice.cell_px if lattice else 0.2 * agent.size_px + 0.5
+    tracks = distinct_tracks(agent, tracks, most=_MOST_ANCHORS, within_px=slack_px)
+    anchors = jax.tree.map(lambda *parts: np.stack(parts), *(track.anchor for track in tracks))
+    grid = lattice.grid(height, width) if lattice else lattices.free_grid(height, width)
+    scene = Scene(palette, grid, anchors)
+    others = Thing(things[-1].labels - agent.thing.labels, 0.2, "anything else that moves")
+    things.append(others)
+    if stepping:
+        tiles, kinds = fit_tiles(grid, frames, rng)
+        compass = _compass(grid, agent, stepping[1], clips) if clips else None
+        scene, things = scene._replace(tiles=tiles, compass=compass), things + kinds
+    return FittedScene(scene, merged(things), tracks, lattice)
+
+
+def _agent_and_steps(likeliest: Track, clips: Clips) -> tuple[Track, Stepping | None]:
+    """Where the camera follows the agent, landmarks step too, but they come and go."""
+    is_followed = bool(likeliest.thing.labels)
+    own = (
+        lattices.lattice_of_moves(likeliest.centre_px, likeliest.size_px, clips)
+        if is_followed
+        else None
+    )
+    if not (own and likeliest.steadiness > 0.8) and (view := lattices.lattice_of_scrolling(clips)):
+        return fixed_track(view[0].site_px, view[0].cell_px), view
+    return likeliest, own
+
+
+def _compass(
+    grid: Grid, agent: Track, headings: Int[np.ndarray, " steps"], clips: Clips
+) -> Compass | None:
+    moves = np.flatnonzero(headings >= 0)
+    arrived = clips.after[moves]
+    centres = np.broadcast_to(agent.centre_px, (len(clips.frames), 2))[arrived]
+    patches = patches_of(grid, clips.frames[arrived])
+    own = patches[np.arange(len(moves)), *grid.cell_of(centres).T]  # type: ignore[arg-type]
+    return fit_compass(np.asarray(own), headings[moves])

@@ -1,0 +1,55 @@
+"""The frame source of episodes that were recorded elsewhere, and cannot be stepped."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+from jaxtyping import Array, Bool
+
+from presca_jax.concepts.sources.protocol import Frames, History, Ids
+from presca_jax.envs.batches import map_in_batches
+from presca_jax.errors import PrescaError
+
+Flags = Bool[np.ndarray, " frames"]
+
+
+class RecordedEpisodes:
+    """A frame's id is its place in the recording."""
+
+    centred_agent_px = None
+
+    def __init__(self, frames: Frames, actions: np.ndarray, is_first: Flags) -> None:
+        self._frames, steps = frames, np.flatnonzero(~is_first[1:])
+        self.history = History(steps, steps + 1, np.cumsum(is_first)[steps])
+        self.actions, self.seen = actions[steps], np.union1d(steps, steps + 1)
+
+    def frames(self, ids: Ids) -> Frames:
+        return self._frames[ids]
+
+    def look(self, view: Callable[[Any, Array], Any], model: Any, ids: Ids) -> Any:
+        return map_in_batches(view, model, self._frames[ids], size=128, by_core=True)
+
+    def walk(self, start: int, steps: int, seed: int) -> Ids:
+        _refuse()
+
+    def controlled_pixels(self, ids: Ids) -> Bool[np.ndarray, "frames h w"]:
+        _refuse()
+
+
+class RecordedTruth:
+    """What a recording says holds in each frame. Teachers and scoring may read it; learners not."""
+
+    env = None
+
+    def __init__(self, labels: Mapping[str, Flags]) -> None:
+        self.labels = labels
+
+    def holds(self, concept: str, ids: Ids) -> Flags:
+        return self.labels[concept][ids]
+
+
+def _refuse() -> NoReturn:
+    raise PrescaError(
+        "This method steps an environment, and recorded episodes have none. Use --method=frugal, "
+        "with its audit."
+    )
