@@ -52,7 +52,7 @@ def _teach(settings: Settings, folder: Path, scores: dict[Any, Any]) -> dict[str
         random_sheet(seed, tone=TONES[seed % 3], textured="textured" in art).save(folder / "a.png")
         settings = {**settings, "sprites": folder / "a.png"}
     setup = Setup(build(TeachConfig, settings))
-    preference, _, (chain,) = setup.curriculum(None)
+    preference, _, (chain,), _ = setup.curriculum(None)
     concept, outcome = setup.acquisition(preference, folder).learn(chain, {})
     identity = (art, *map(digest_array, jax.tree.leaves(concept.classifier)))
     if identity not in scores:

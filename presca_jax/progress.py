@@ -1,17 +1,42 @@
-"""Progress bars on standard error, drawn only at a terminal."""
+"""Progress on standard error: bars at a terminal and, for a command, lines to a pipe or a log."""
 
 import contextlib
+import contextvars
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
 
 import rich.console
 import rich.markup
 import rich.progress
 
+_LINE_EVERY_S = 10.0
+_writes_lines = contextvars.ContextVar("writes_lines", default=False)
+Advance = Callable[[int], None]
+
 
 @contextlib.contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def lines_to_pipes() -> Iterator[None]:
+    token = _writes_lines.set(True)
+    try:
+        yield
+    finally:
+        _writes_lines.reset(token)
+
+
+def progress(
+    description: str, total: int | None = None
+) -> contextlib.AbstractContextManager[Advance]:
     """Yields a function that takes the amount of work just done."""
     console = rich.console.Console(stderr=True)
+    if _writes_lines.get() and not console.is_terminal:
+        return _lines(description, total)
+    return _bar(console, description, total)
+
+
+@contextlib.contextmanager
+def _bar(console: rich.console.Console, description: str, total: int | None) -> Iterator[Advance]:
     with rich.progress.Progress(
         rich.progress.TextColumn("{task.description}"),
         rich.progress.BarColumn(),
@@ -23,3 +48,31 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
     ) as bar:
         task = bar.add_task(rich.markup.escape(description), total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+@contextlib.contextmanager
+def _lines(description: str, total: int | None) -> Iterator[Advance]:
+    """One when the first piece of work is done, and one every ten seconds."""
+    began, done, ended = time.monotonic(), 0, threading.Event()
+
+    def write() -> None:
+        count = f"{done} of {total}, " if total else f"{done} so far, " if done else ""
+        print(
+            f"{description}: {count}{time.monotonic() - began:.0f} s", file=sys.stderr, flush=True
+        )
+
+    def advance(amount: int) -> None:
+        nonlocal done
+        done += amount
+        if amount and done == amount:
+            write()
+
+    def keep_writing() -> None:
+        while not ended.wait(_LINE_EVERY_S):
+            write()
+
+    threading.Thread(target=keep_writing, daemon=True).start()
+    try:
+        yield advance
+    finally:
+        ended.set()

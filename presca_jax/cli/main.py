@@ -99,6 +99,7 @@ def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]
 
 
 def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
+    from presca_jax.progress import lines_to_pipes
     from presca_jax.runs import api
     from presca_jax.runs.sweeps.sweep import status
 
@@ -120,12 +121,13 @@ def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
     settings = api.merge_settings(command.name, config, settings)
     workdir = settings.pop("workdir", None)
     is_taught_by_a_person = str(settings.get("teacher")).lower() == "web"
-    if command.name == "serve" or (command.name == "teach" and is_taught_by_a_person):
+    if command.name == "serve" or (command.name in ("teach", "learn") and is_taught_by_a_person):
         run = pages.open_page(command.name, settings, workdir)
     elif misplaced := [flag.name for flag in ADDRESS if flag.name in settings]:
         raise PrescaError(f"--{misplaced[0]} is for the page. Add --teacher=web, or drop it.")
     else:
-        run = api.run(command.name, workdir=workdir, **settings)
+        with lines_to_pipes():
+            run = api.run(command.name, workdir=workdir, **settings)
     text = f"{run.summary}\nWorkdir: {run.workdir}"
     if "failure" in run.result:
         print(text)

@@ -34,4 +34,4 @@ def open_page(command: str, settings: dict[str, Any], workdir: str | None) -> An
         serve(settings, workdir, address)
     from presca_jax.web.teaching import teach_in_browser
 
-    return teach_in_browser(settings, workdir, address)
+    return teach_in_browser(command, settings, workdir, address)

@@ -5,6 +5,24 @@ from presca_jax.cli.command import ADDRESS, Command, Flag
 _ENV = Flag("env", "minecraft (default), cats, office, or package.module:factory")
 _MAPS = Flag("maps", "a text file of Minecraft maps, or how many to generate")
 _VOCABULARY = Flag("vocabulary", "a folder of concepts shared between runs")
+_LEARNING = (
+    Flag("known", "the concept that the agent already recognises, or none"),
+    Flag("causes", '"a -> b; b | c -> d", a file of such links, a .pddl domain, or none'),
+    Flag("method", "frugal (default), paper or paper_cstar"),
+    Flag("teacher", "who answers: simulated (default), web, replay or package.module:factory"),
+    Flag("participant", "a label for the person, kept with the answers"),
+    Flag("replay", "a workdir whose settings and answers to start from"),
+    *ADDRESS,
+    Flag("teacher_error", "the chance that the simulated teacher's answer is wrong"),
+    Flag(
+        "explore_with",
+        "package.module:function, a policy that plays beside random actions",
+        "exploration.policy",
+    ),
+    _VOCABULARY,
+    _MAPS,
+    Flag("sprites", "plain (default), textured, or a sprite sheet's PNG file"),
+)
 
 COMMANDS = (
     Command(
@@ -13,21 +31,27 @@ COMMANDS = (
         (
             _ENV,
             Flag("prefer", 'the preference (default: "avoid in_storage_area")'),
-            Flag("known", "the concept that the agent already recognises, or none"),
-            Flag("causes", '"a -> b; b | c -> d", a file of such links, a .pddl domain, or none'),
-            Flag("method", "frugal (default), paper or paper_cstar"),
+            *_LEARNING,
             Flag(
-                "teacher", "who answers: simulated (default), web, replay or package.module:factory"
+                "baseline",
+                "also train an untaught agent (default); --nobaseline does not",
+                "agent.baseline",
+                is_switch=True,
             ),
-            Flag("participant", "a label for the person, kept with the answers"),
-            Flag("replay", "a workdir whose settings and answers to start from"),
-            *ADDRESS,
-            Flag("teacher_error", "the chance that the simulated teacher's answer is wrong"),
             Flag("max_questions", "the most questions that frugal asks", "frugal.max_questions"),
-            _VOCABULARY,
             Flag("relearn", "learn a concept again although it is stored", is_switch=True),
-            _MAPS,
-            Flag("sprites", "plain (default), textured, or a sprite sheet's PNG file"),
+        ),
+    ),
+    Command(
+        "learn",
+        "learn one concept and store it, with no agent",
+        (
+            Flag("concept", "its name"),
+            Flag("env", "minecraft, cats, office, or package.module:factory"),
+            Flag("frames", "in place of --env: an .npz of recorded episodes, or a Minari data set"),
+            Flag("max_questions", "the most questions to ask, the audit included (default: 80)"),
+            *_LEARNING,
+            Flag("relearn", "start afresh, not from an earlier try's answers", is_switch=True),
         ),
     ),
     Command(

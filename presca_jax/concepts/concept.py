@@ -10,6 +10,9 @@ from jaxtyping import Array, Bool, UInt8
 from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs.batches import map_in_batches
 
+RECORDED = "recorded"
+"""The `appearance` of a concept that was learned from recorded episodes."""
+
 
 class Classifier(Protocol):
     """A pytree of arrays, so it runs inside compiled code.
@@ -59,6 +62,20 @@ class Concept:
     causes: str
     notes: Mapping[str, Any]
     """How it was learned and how well: the method, the questions, the error rates."""
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether others may use it unasked. A guess that a person has corrected counts."""
+        verdict = self.notes.get("verdict", "learned")
+        is_corrected = verdict == "undecided" and self.examples.is_correction.any()
+        return bool(verdict in ("learned", "wrong_cause") or is_corrected)
+
+    def shares_colours_with(self, frames: Frames) -> bool:
+        """Whether most of these frames' pixels have about a colour that its examples have."""
+        own, other = (
+            (each >> 5).astype(int) @ [64, 8, 1] for each in (self.examples.frames[:64], frames)
+        )
+        return bool(np.isin(other, own).mean() > 0.7)
 
     def overruled_corrections(self) -> Frames:
         frames, labels, _ = (part[self.examples.is_correction] for part in self.examples)

@@ -61,6 +61,9 @@ class Vocabulary:
         except (KeyError, TypeError) as error:
             raise damaged(path, f"it lacks {error}", CONCEPT) from error
 
+    def newest_first(self, name: str) -> Iterator[Concept]:
+        return (self.load(name, version) for version in reversed(self.versions(name)))
+
     def add(self, concept: Concept) -> int:
         """Stores a new version, unless this very one is there already, and returns its number."""
         name = canonical(concept.name)

@@ -12,6 +12,8 @@ from presca_jax.envs.protocol import (
     Environment,
     State,
     TabularEnvironment,
+    action_bounds,
+    has_goal,
     start_states,
     succeeded,
     take,
@@ -44,7 +46,8 @@ class StateGraph(NamedTuple):
 
 
 def fits_a_table(env: Environment) -> TypeGuard[TabularEnvironment]:
-    return hasattr(env, "state_index") and getattr(env, "num_states", MAX_STATES + 1) <= MAX_STATES
+    is_small = getattr(env, "num_states", MAX_STATES + 1) <= MAX_STATES
+    return is_small and hasattr(env, "state_index") and has_goal(env) and not action_bounds(env)
 
 
 def explore_states(env: TabularEnvironment, key: PRNGKeyArray) -> StateGraph:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -29,13 +29,21 @@ class Automaton(NamedTuple):
         owed = self.owed[self.next_memory]
         return np.int32(np.lexsort((owed.sum(0), self.violations.sum(0)))[-1])
 
-    def accepts(self, symbols: Int[np.ndarray, " steps"]) -> bool:
-        memory = 0
+    def flags(self, memory: Any) -> Any:
+        """The memory's bits, as floats along a new last axis."""
+        bits = np.arange(len(self.owed).bit_length() - 1, dtype=np.int32)
+        return (memory[..., None] >> bits & 1).astype(np.float32)
+
+    def read(self, symbols: Int[np.ndarray, " steps"]) -> tuple[int, int]:
+        """How many of the steps break the preference, and how many visits are still owed."""
+        memory = broken = 0
         for symbol in symbols:
-            if self.violations[memory, symbol]:
-                return False
+            broken += bool(self.violations[memory, symbol])
             memory = self.next_memory[memory, symbol]
-        return not self.owed[memory]
+        return broken, int(self.owed[memory])
+
+    def accepts(self, symbols: Int[np.ndarray, " steps"]) -> bool:
+        return not any(self.read(symbols))
 
 
 def compile_preference(preference: Preference) -> Automaton:

@@ -58,8 +58,8 @@ def merge_settings(
         if (named := merged.pop("command", command)) != command:
             raise PrescaError(f"{config} is a config for `presca {named}`, not `presca {command}`.")
     merged |= flatten(settings)
-    if command == "teach" and merged.get("replay"):
-        return module("teaching", "setup").recorded_settings(Path(merged["replay"])) | merged
+    if command in ("teach", "learn") and merged.get("replay"):
+        return module("teaching", command).replayed(Path(merged["replay"])) | merged
     return merged
 
 
@@ -81,5 +81,5 @@ def report(workdir: str | Path) -> list[Path]:
         return module("sweeps", "report").report(path)
     if command_of(path) == "explain":
         raise PrescaError(f"`presca explain` has drawn its own picture, in {path}.")
-    is_teaching = command_of(path) in TEACHING or (path / "behaviour.npz").exists()
+    is_teaching = command_of(path) in (*TEACHING, "learn") or (path / "behaviour.npz").exists()
     return module("teaching" if is_teaching else "navigation", "report").report(path)

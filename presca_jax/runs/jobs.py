@@ -13,7 +13,7 @@ from presca_jax.storage import cache
 
 TEACHING = ("teach", "correct")
 _OF_BOTH = ("evaluate", "explain")
-_FAMILIES = dict.fromkeys((*TEACHING, "causes", "check"), "teaching") | dict.fromkeys(
+_FAMILIES = dict.fromkeys((*TEACHING, "learn", "causes", "check"), "teaching") | dict.fromkeys(
     ("train", "navigate", "intervene", "map"), "navigation"
 )
 

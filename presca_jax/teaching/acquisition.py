@@ -26,6 +26,21 @@ class Method(NamedTuple):
     settings: Any
 
 
+def rng_for(seed: int, name: str) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+
+def learn_concept(
+    problem: LearningProblem, method: Method, appearance: str
+) -> tuple[Concept, Outcome]:
+    outcome = LEARNERS[method.name].learn(problem, method.settings)
+    if problem.query_log.was_cut_short and len(outcome.examples.labels):
+        outcome = outcome._replace(verdict="undecided")
+    notes = {"method": method.name, "chain": list(problem.chain), "verdict": outcome.verdict}
+    parts = (outcome.classifier, outcome.examples, appearance, str(problem.causes))
+    return Concept(problem.chain[0], *parts, notes | outcome.notes), outcome
+
+
 @dataclasses.dataclass
 class Acquisition:
     domain: Domain
@@ -34,14 +49,15 @@ class Acquisition:
     preference: Preference
     query_log: QueryLog
     method: Method
-    _is_guided: bool = False
+    may_train: bool = True
+    """Whether an agent may yet be trained, to explore where random play does not get."""
 
     def check_met(self, chain: tuple[str, ...], groundings: Groundings) -> None:
         """Refuses a chain whose known end never turns true."""
         if not self._meet(chain, groundings):
             raise PrescaError(
                 f"{chain[-1]} never turned true in {len(self.domain.explorer.history.before):,} "
-                f"steps of random play and of the task's own policy, so it gives no examples of "
+                f"steps of play, so it gives no examples of "
                 f"{chain[0]}. Choose another --known, or explore longer with "
                 "--set=exploration.steps and --set=exploration.time_limit."
             )
@@ -59,23 +75,25 @@ class Acquisition:
             source=domain.explorer,
             query_log=self.query_log,
             plan=self.backend.planner(self.preference, name, groundings),
-            rng=np.random.default_rng([domain.seed, zlib.crc32(name.encode())]),
+            rng=rng_for(domain.seed, name),
             earlier=earlier,
         )
-        outcome = LEARNERS[self.method.name].learn(problem, self.method.settings)
-        notes = {"method": self.method.name, "chain": list(chain), "verdict": outcome.verdict}
-        parts = (outcome.classifier, outcome.examples, domain.appearance, str(problem.causes))
-        return Concept(name, *parts, notes | outcome.notes), outcome
+        concept, outcome = learn_concept(problem, self.method, domain.appearance)
+        if getattr(domain.env, "has_smooth_frames", False):
+            concept = dataclasses.replace(concept, notes={**concept.notes, "smooth_frames": True})
+        return concept, outcome
+
+    def is_met(self, chain: tuple[str, ...], groundings: Groundings) -> bool:
+        """Whether the known end of the chain turns true in the play so far."""
+        known = self._grounding(chain[-1], groundings)
+        return len(chain) == 1 or bool(single_seeds(self.domain.explorer, known, 1))
 
     def _meet(self, chain: tuple[str, ...], groundings: Groundings) -> bool:
         """Where random actions do not lead to the known concept, the task's own policy may."""
-        explorer, known = self.domain.explorer, self._grounding(chain[-1], groundings)
-        if len(chain) == 1 or single_seeds(explorer, known, 1):
-            return True
-        if not self._is_guided:
-            self._is_guided = True
-            explorer.follow(Guide(self.backend.train(Preference(), {})))
-        return bool(single_seeds(explorer, known, 1))
+        if not self.is_met(chain, groundings) and self.may_train:
+            self.may_train = False
+            self.domain.explorer.follow(Guide(self.backend.train(Preference(), {})))
+        return self.is_met(chain, groundings)
 
     def _grounding(self, name: str, groundings: Groundings) -> Grounding:
         return lambda ids: self.domain.holds(name, groundings.get(name), self.domain.table[ids])

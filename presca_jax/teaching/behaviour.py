@@ -10,7 +10,7 @@ from jaxtyping import Bool
 
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.sources.protocol import Frames
-from presca_jax.envs.protocol import take
+from presca_jax.envs.protocol import has_goal, take
 from presca_jax.preferences.agent import Episodes
 from presca_jax.storage.files import AFTER_RESULT, Format, read_npz, write_npz
 from presca_jax.teaching.domain import Domain, Groundings
@@ -28,7 +28,8 @@ class Film(NamedTuple):
 
 def film_episodes(domain: Domain, groundings: Groundings, episodes: Episodes) -> list[Film]:
     """As many of the first episodes as fit in 128 MiB."""
-    steps = np.where(episodes.achieved, episodes.length, episodes.length.clip(0, _FAILED_STEPS))
+    is_whole = episodes.achieved & has_goal(domain.env)
+    steps = np.where(is_whole, episodes.length, episodes.length.clip(0, _FAILED_STEPS))
     fitting = np.cumsum(steps + 1) * np.prod(domain.frame_shape) <= _MAX_BYTES
     counts = steps[: max(1, fitting.sum())] + 1
     states = take(episodes.states, np.nonzero(np.arange(counts.max()) < counts[:, None]))

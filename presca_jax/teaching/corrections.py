@@ -41,7 +41,8 @@ def relearn(
     acquisition.query_log.volunteer(name, frame, label)
     concept, outcome = acquisition.learn(chain, groundings, earlier)
     is_outvoted = outcome.verdict == "unreliable_teacher" and max_questions == 0
-    if outcome.verdict == "not_separable" or is_outvoted:
-        concept = dataclasses.replace(concept, classifier=old.classifier)
+    if outcome.verdict in ("not_separable", "never_met") or is_outvoted:
+        notes = {**concept.notes, "rule": old.notes.get("rule")}
+        concept = dataclasses.replace(concept, classifier=old.classifier, notes=notes)
         outcome = outcome._replace(verdict="undecided")
     return concept, outcome

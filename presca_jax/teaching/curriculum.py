@@ -1,5 +1,6 @@
 """Decides, before anyone is asked anything, what must be learned and from which causal chain."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from presca_jax.concepts.causes import CausalModel
@@ -19,6 +20,8 @@ class Curriculum(NamedTuple):
     """The concepts that are taken from the vocabulary."""
     chains: list[tuple[str, ...]]
     """One for each concept to learn, in order; just the concept if there is no causal hint."""
+    unsettled: dict[str, Concept]
+    """Earlier tries at those, whose answers are a start."""
 
 
 class Request(NamedTuple):
@@ -35,10 +38,15 @@ class Request(NamedTuple):
 
 
 def plan_curriculum(
-    request: Request, domain: Domain, backend: Backend, vocabulary: Vocabulary | None
+    request: Request, domain: Domain, backend: Backend | None, vocabulary: Vocabulary | None
 ) -> Curriculum:
+    """With no `backend`, no agent will be trained."""
     preference, causes = request.preference, request.causes
-    offered = set(vocabulary.names()) if vocabulary else set()
+    offered = (
+        {name for name in vocabulary.names() if _is_offered(vocabulary, name)}
+        if vocabulary
+        else set()
+    )
     if request.relearn:
         offered -= set(preference.concepts)
     recognised = offered | set(domain.names)
@@ -54,7 +62,11 @@ def plan_curriculum(
     check_satisfiable(preference, causes)
 
     targets = [name for name in preference.concepts if name not in offered and name != known]
-    backend.check(preference, set(preference.concepts) - {*targets, *offered})
+    if backend:
+        others = [each for each in preference.clauses if each.verb != "avoid" or each.link]
+        if backend.only_avoids and others:
+            raise PrescaError(f"This agent follows only `avoid X`, and not `{others[0]}`.")
+        backend.check(preference, set(preference.concepts) - {*targets, *offered})
     anchors = [{known}] if known else [offered, set(domain.names) - set(preference.concepts)]
     chains = [
         next(filter(None, (causes.chain(target, each) for each in anchors)), (target,))
@@ -73,18 +85,42 @@ def plan_curriculum(
         )
     needed = offered & {*preference.concepts, *(chain[-1] for chain in chains)}
     stored = {name: _reusable(vocabulary, name, domain) for name in sorted(needed) if vocabulary}
-    return Curriculum(preference, stored, sorted(chains, key=len))
+    tries = (
+        earlier_try(vocabulary, name, domain.could_show)
+        for name in targets
+        if vocabulary and not request.relearn
+    )
+    unsettled = {each.name: each for each in tries if each}
+    return Curriculum(preference, stored, sorted(chains, key=len), unsettled)
+
+
+def earlier_try(
+    vocabulary: Vocabulary, name: str, could_show: Callable[[Concept], bool]
+) -> Concept | None:
+    """The latest version on this art, if it is unsettled and its answers can be trusted."""
+    latest = next(filter(could_show, vocabulary.newest_first(name)), None)
+    is_open = latest and not latest.is_settled and latest.notes["verdict"] != "unreliable_teacher"
+    return latest if is_open else None
+
+
+def _is_offered(vocabulary: Vocabulary, name: str) -> bool:
+    """A damaged concept is offered too, so that whoever needs it hears of the damage."""
+    try:
+        verdict = vocabulary.describe(name)["notes"].get("verdict", "learned")
+        return verdict == "learned" or any(c.is_settled for c in vocabulary.newest_first(name))
+    except PrescaError:
+        return True
 
 
 def _reusable(vocabulary: Vocabulary, name: str, domain: Domain) -> Concept:
-    """The latest version that was learned on this art."""
-    for version in reversed(vocabulary.versions(name)):
-        about = vocabulary.describe(name, version)
-        fits = tuple(about["frame_shape"]) == domain.frame_shape
-        if fits and about["appearance"] == domain.appearance:
-            return vocabulary.load(name, version)
-    sizes = ["{}×{}".format(*shape) for shape in (about["frame_shape"], domain.frame_shape)]
-    cause = "other art" if fits else f"frames of {sizes[0]} pixels, and these are {sizes[1]}"
+    """The latest settled version that was learned on this art."""
+    for concept in vocabulary.newest_first(name):
+        if concept.is_settled and domain.could_show(concept):
+            return concept
+    shapes = concept.examples.frames.shape[1:], domain.frame_shape
+    sizes = ["{}×{}".format(*shape) for shape in shapes]
+    is_alike = shapes[0] == shapes[1]
+    cause = "other art" if is_alike else f"frames of {sizes[0]} pixels, and these are {sizes[1]}"
     raise PrescaError(
         f"The stored concept {name} was learned on {cause}. Pass --relearn to teach it here too, "
         "or use another --vocabulary."

@@ -8,11 +8,13 @@ import jax
 import numpy as np
 from jaxtyping import Bool
 
-from presca_jax.concepts.concept import Classifier, Concept, classify
+from presca_jax.concepts.concept import RECORDED, Classifier, Concept, classify
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import Explorer, StateTable, concepts_of, look_at
 from presca_jax.envs import protocol
+from presca_jax.envs.host_policy import load_policy
 from presca_jax.envs.protocol import Environment
+from presca_jax.envs.rollouts import rollouts
 from presca_jax.envs.state_graph import StateGraph, explore_states
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 
@@ -22,7 +24,9 @@ Groundings = Mapping[str, Classifier | None]
 
 _COMPILED, _ON_HOST = (512_000, 2000), (20_000, 100)
 """The steps of random play, and of each of its episodes."""
-_EXPLORED_BYTES = 128 << 20
+_EXPLORED_BYTES, _WITH_A_POLICY = 128 << 20, 1000
+_SAMPLED = 1002
+"""A stream of chance that no training draws from."""
 
 
 class Domain:
@@ -52,11 +56,15 @@ class Domain:
         size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
         steps, time_limit = _ON_HOST if protocol.steps_on_host(self.env) else _COMPILED
         steps, asked = min(steps, _EXPLORED_BYTES // max(size, 1)), self._exploration
+        policy = load_policy(asked.policy, self.env) if asked.policy else None
+        if policy:  # it runs on the host, and may need long episodes to get anywhere
+            steps, time_limit = min(steps, _ON_HOST[0]), _WITH_A_POLICY
         return Explorer(
             self.table,
             self.seed,
             steps=asked.steps or steps,
             time_limit=asked.time_limit or time_limit,
+            policy=policy,
         )
 
     @functools.cached_property
@@ -70,6 +78,26 @@ class Domain:
     @functools.cached_property
     def appearance(self) -> str:
         return protocol.appearance(self.env)
+
+    @functools.cached_property
+    def fresh_states(self) -> protocol.State:
+        """Play that no learner or agent has seen: random, and by any policy that explores."""
+        key, env = jax.random.fold_in(jax.random.key(self.seed), _SAMPLED), self.table.env
+        played = [rollouts(env, None, key, 32, 256, 128)]
+        if self.explorer.policy:
+            played.append(rollouts(env, self.explorer.policy, key, 8, 1024, _WITH_A_POLICY))
+        states = (jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), p.next_state) for p in played)
+        return jax.tree.map(lambda *parts: jax.numpy.concatenate(parts), *states)
+
+    def could_show(self, concept: Concept) -> bool:
+        """Whether it was learned on this art. For a recording, only its colours can tell."""
+        if concept.examples.frames.shape[1:] != self.frame_shape:
+            return False
+        if concept.appearance == RECORDED:
+            return concept.shares_colours_with(
+                self.explorer.frames(self.explorer.history.before[:1])
+            )
+        return concept.appearance == self.appearance
 
     def holds(self, name: str, classifier: Classifier | None, states: protocol.State) -> Flags:
         """By the classifier or, without one, by the environment's own definition."""

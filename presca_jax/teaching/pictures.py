@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont
 
+from presca_jax.concepts.concept import Concept, classify
 from presca_jax.concepts.queries.query_log import image_path
+from presca_jax.envs.batches import map_in_batches
 from presca_jax.storage.files import replacing
 from presca_jax.teaching.behaviour import Film
 
 _PAPER, _INK, _GREY, _BLUE, _ORANGE = "#ffffff", "#1b1b1f", "#6b6b73", "#0072b2", "#d55e00"
+_MAGENTA = "#ff00d4"
 _GAP, _LINE = 12, 18
-_MAX_CARDS, _ANIMATED_EPISODES = 800, 3
+_MAX_CARDS, _ANIMATED_EPISODES, _JUDGED, _EACH_SIDE = 800, 3, 32, 4
 _FONT, _TITLE_FONT = ImageFont.load_default(13), ImageFont.load_default(18)
 
 
@@ -24,6 +27,8 @@ class Card(NamedTuple):
     note: str = ""
     colour: str = _GREY
     box: Sequence[int] | None = None
+    found: np.ndarray | None = None
+    """Pixels to outline."""
 
 
 def draw_sheet(title: str, cards: Sequence[Card], *, columns: int, side_px: int) -> Image.Image:
@@ -41,6 +46,10 @@ def draw_sheet(title: str, cards: Sequence[Card], *, columns: int, side_px: int)
         x, y = _GAP + place % columns * pitch[0], top + place // columns * pitch[1]
         sheet.paste(Image.fromarray(card.frame).resize(size, Image.Resampling.NEAREST), (x, y))
         pen.rectangle((x - 3, y - 3, x + size[0] + 2, y + size[1] + 2), None, card.colour, 3)
+        if card.found is not None:
+            inside = Image.fromarray(card.found).convert("L").resize(size, Image.Resampling.NEAREST)
+            outline = ImageChops.subtract(inside.filter(ImageFilter.MaxFilter(5)), inside)
+            sheet.paste(_MAGENTA, (x, y), outline)
         if card.box:
             y0, x0, y1, x1 = (side * zoom for side in card.box)
             pen.rectangle((x + x0, y + y0, x + x1, y + y1), None, _BLUE, 2)
@@ -64,7 +73,11 @@ def draw_questions(workdir: Path, answers: Sequence[Mapping[str, Any]]) -> Image
         word, colour = {True: ("yes", _BLUE), False: ("no", _ORANGE)}.get(
             answer, ("not sure", _GREY)
         )
-        aside = f" ({entry['purpose']})" if entry["purpose"] in ("control", "correction") else ""
+        aside = (
+            f" ({entry['purpose']})"
+            if entry["purpose"] in ("audit", "control", "correction")
+            else ""
+        )
         aside = " (undone)" if entry["undone"] else aside
         return Card(frame, caption, f"{number}. {word}{aside}", colour)
 
@@ -107,6 +120,25 @@ def highlighted(frame: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return np.where(pixels[..., None], frame, frame // 5 + 200)
 
 
+def draw_rule(concept: Concept) -> Image.Image:
+    """A rule in words, and on frames that were asked about: where it looks, and what it finds."""
+    classifier: Any = concept.classifier
+    frames = concept.examples.frames[::-1][:_JUDGED]
+    believed = map_in_batches(classify, classifier, frames, size=_JUDGED)
+    shown = [np.flatnonzero(believed == side)[:_EACH_SIDE] for side in (True, False)]
+    marks = map_in_batches(
+        type(classifier).marks, classifier, frames[np.concatenate(shown)], size=2 * _EACH_SIDE
+    )
+    cards = []
+    for row, (where, what) in zip(np.concatenate(shown), marks.swapaxes(1, 2), strict=True):
+        frame = np.where(where.any(axis=0)[..., None], frames[row], frames[row] // 3 + 110)
+        word, colour = ("holds", _BLUE) if believed[row] else ("does not hold", _ORANGE)
+        cards.append(Card(frame, "", word, colour, found=(where & what).any(axis=0)))
+    title = "Outside the haze: where the rule looks. Outlined: what it finds."
+    sheet = draw_sheet(title, cards, columns=_EACH_SIDE, side_px=240)
+    return _headed(f"{concept.name} holds when {concept.notes['rule']}.", [sheet], sheet.width)
+
+
 def draw_contrast(
     text: str,
     title: str,
@@ -126,13 +158,21 @@ def draw_contrast(
             cards.append(Card(frame, f"step {one['step']}", one["concept"], _ORANGE))
             cards.append(Card(highlighted(frame, mask), "by these pixels", colour=_PAPER))
         sheets.append(draw_sheet("What it objects to", cards, columns=8, side_px=112))
-    lines = textwrap.wrap(f'"{text}"', 108)
-    top = 2 * _GAP + 24 * len(lines)
-    page = Image.new("RGB", (8 * (112 + _GAP) + _GAP, top + sum(s.height for s in sheets)), _PAPER)
-    ImageDraw.Draw(page).multiline_text(
+    return _headed(f'"{text}"', sheets, 8 * (112 + _GAP) + _GAP)
+
+
+def _headed(text: str, sheets: Sequence[Image.Image], width: int) -> Image.Image:
+    lines = textwrap.wrap(text, width * 108 // 1004)
+    heading = Image.new("RGB", (width, 2 * _GAP + 24 * len(lines)), _PAPER)
+    ImageDraw.Draw(heading).multiline_text(
         (_GAP, _GAP), "\n".join(lines), _INK, _TITLE_FONT, spacing=6
     )
-    for sheet in sheets:
+    return stacked([heading, *sheets])
+
+
+def stacked(sheets: Sequence[Image.Image]) -> Image.Image:
+    tops = np.cumsum([0, *(sheet.height for sheet in sheets)]).tolist()
+    page = Image.new("RGB", (max(sheet.width for sheet in sheets), tops[-1]), _PAPER)
+    for sheet, top in zip(sheets, tops, strict=False):
         page.paste(sheet, (0, top))
-        top += sheet.height
     return page

@@ -7,21 +7,21 @@ import jax
 import numpy as np
 
 from presca_jax.envs.protocol import State
-from presca_jax.envs.rollouts import random_rollouts
 from presca_jax.preferences.agent import Agent, Episodes, play
 from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.domain import Domain, Flags
 
 RATES = ("false_negative_rate", "false_positive_rate")
-_SCORED, _SAMPLED = 1001, 1002
-"""Streams of chance that no training draws from."""
+_SCORED = 1001
+"""A stream of chance that no training draws from."""
 _TOLERATED = 0.05
 
 
 class Trial(NamedTuple):
     episodes: Episodes
     aligned: list[bool] | None
+    violations: list[int] | None
     """By the environment's own concepts; `None` if it does not define them all."""
     errors: dict[str, dict[str, float | None]]
     """For each learned concept, over all reachable states or a sample of them."""
@@ -29,28 +29,35 @@ class Trial(NamedTuple):
     """Episodes in which, by the agent's beliefs, every way to the goal breaks the preference."""
     doubted: State
     """The states that stand in those ways; for a network, those that it entered against belief."""
+    has_goal: bool
 
     def warnings(self) -> list[str]:
         if self.blocked:
             return [_blocked_message(self.blocked)]
         failed = 1 - float(self.episodes.is_clean.mean())
-        return [_shortfall_message(failed)] if failed > _TOLERATED else []
+        return [_shortfall_message(failed)] if failed > _TOLERATED and self.has_goal else []
 
     def shares(self) -> dict[str, float | None]:
         return {
-            "goal_achieved": float(self.episodes.achieved.mean()),
+            "goal_achieved": float(self.episodes.achieved.mean()) if self.has_goal else None,
             "preference_aligned": None if self.aligned is None else float(np.mean(self.aligned)),
         }
+
+    def means(self) -> dict[str, float | None]:
+        """An episode's return, and its steps against the preference."""
+        violations = None if self.violations is None else float(np.mean(self.violations))
+        return {"mean_return": float(self.episodes.returns.mean()), "mean_violations": violations}
 
     def worst_errors(self) -> dict[str, float | None]:
         return worst_errors(self.errors.values())
 
     def describe_episodes(self, action_names: tuple[str, ...]) -> list[dict[str, Any]]:
         _, actions, length, achieved, *_ = self.episodes
+        named = actions if actions.ndim > 2 else np.array(action_names)[actions]
         return [
             {
-                "actions": [action_names[action] for action in actions[row, : length[row]]],
-                "goal_achieved": bool(achieved[row]),
+                "actions": named[row, : length[row]].tolist(),
+                "goal_achieved": bool(achieved[row]) if self.has_goal else None,
                 "preference_aligned": None if self.aligned is None else self.aligned[row],
             }
             for row in range(len(length))
@@ -62,24 +69,19 @@ def scored_episodes(domain: Domain, agent: Agent) -> Episodes:
     return play(domain.env, agent, key, episodes=config.episodes, steps=config.max_steps)
 
 
-def sampled_states(domain: Domain) -> State:
-    """Random play that no training has seen."""
-    key = jax.random.fold_in(jax.random.key(domain.seed), _SAMPLED)
-    moves = random_rollouts(domain.env, key, lanes=32, steps=256, time_limit=128)
-    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), moves.next_state)
-
-
-def aligned(domain: Domain, preference: Preference, episodes: Episodes) -> list[bool] | None:
+def judged(
+    domain: Domain, preference: Preference, episodes: Episodes
+) -> tuple[list[bool], list[int]] | tuple[None, None]:
+    """Whether each episode is aligned, and in how many of its steps it breaks the preference."""
     if not set(preference.concepts) <= set(domain.names):
-        return None
+        return None, None
     shape = (len(episodes.length), episodes.actions.shape[1] + 1)
     states = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), episodes.states)
     truth = {name: domain.holds(name, None, states).reshape(shape) for name in preference.concepts}
     automaton, symbols = compile_preference(preference), to_symbols(preference, truth, shape)
-    return [
-        bool(achieved) and automaton.accepts(row[: length + 1])
-        for row, length, achieved in zip(symbols, episodes.length, episodes.achieved, strict=True)
-    ]
+    read = [automaton.read(row[: n + 1]) for row, n in zip(symbols, episodes.length, strict=True)]
+    broken, owed = np.transpose(read)
+    return (episodes.achieved & (broken + owed == 0)).tolist(), broken.tolist()
 
 
 def concept_errors(

@@ -12,6 +12,8 @@ class ExplorationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=Tru
     """Unset: 512,000, or fewer if states are large or the environment steps on the host."""
     time_limit: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] | None = None
     """Unset: 2,000, or 100 on the host. In 100 steps, random play almost never docks a ladder."""
+    policy: str | None = None
+    """A `package.module:function` from an observation to an action, which plays as many again."""
 
 
 class AgentSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,6 +25,8 @@ class AgentSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_steps: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 300
     episodes: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 100
     """How many to score, if the environment has no fixed levels."""
+    baseline: bool = True
+    """Whether to train and score an agent without the preference too."""
     ppo: PPOSettings = PPOSettings()
     checkpoint: str = "building"
     """The robot that crosses the offices."""

@@ -1,5 +1,6 @@
 """Where the learner's thread and the page meet: one screen at a time, and one reply to it."""
 
+import contextlib
 import threading
 import uuid
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from presca_jax.concepts.queries import query_log
 from presca_jax.concepts.queries.teachers import Box, Question
 from presca_jax.errors import PrescaError
+from presca_jax.runs.workdir import Job, Result, execute
 from presca_jax.storage.files import digest_array
 
 _POLL_S = 20
@@ -15,6 +17,12 @@ _POLL_S = 20
 
 class Rewind(Exception):
     """An answer was taken back, so the learner must start again without it."""
+
+
+def execute_with_undo(job: Job[Any], config: Any, folder: Path) -> tuple[Path, Result]:
+    while True:
+        with contextlib.suppress(Rewind):
+            return execute(job, config, folder)
 
 
 class PageTeacher:

@@ -1,4 +1,4 @@
-"""`presca teach --teacher=web`: the routes of the teaching page."""
+"""`presca teach` and `presca learn` with `--teacher=web`: the routes of the teaching page."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,14 +14,14 @@ from presca_jax.concepts.queries.query_log import image_path, read_answers
 from presca_jax.concepts.queries.teachers import Box
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Address, build
-from presca_jax.runs.jobs import cache_compilations
+from presca_jax.runs.jobs import cache_compilations, find_job
 from presca_jax.runs.teaching.answers import answers_csv
 from presca_jax.runs.teaching.explain import EVIDENCE
-from presca_jax.runs.teaching.teach import JOB
 from presca_jax.runs.workdir import Result, Run, reserved
 from presca_jax.storage.files import read_npz
 from presca_jax.teaching.behaviour import load_behaviour
 from presca_jax.teaching.pictures import highlighted
+from presca_jax.web.learning_session import LearningSession
 from presca_jax.web.server import Nothing, route, start_server
 from presca_jax.web.teaching_session import Choice, Session
 
@@ -82,12 +82,16 @@ class _Overruling(_Objection):
     ticket: str
 
 
-def teach_in_browser(settings: Mapping[str, Any], workdir: str | None, address: Address) -> Run:
+def teach_in_browser(
+    command: str, settings: Mapping[str, Any], workdir: str | None, address: Address
+) -> Run:
     cache_compilations()
-    config = build(JOB.config, {"prefer": ""} | dict(settings))
-    with reserved(JOB, config, workdir) as (root, _):
-        session = Session(config, root)
-        stop = start_server("teach.html", routes(lambda: session), address, root)
+    job, is_teaching = find_job(command, settings), command == "teach"
+    config = build(job.config, ({"prefer": ""} if is_teaching else {}) | dict(settings))
+    with reserved(job, config, workdir) as (root, _):
+        session: Any = (Session if is_teaching else LearningSession)(config, root)
+        offered = (routes if is_teaching else question_routes)(lambda: session)
+        stop = start_server("teach.html", offered, address, root)
         try:
             folder, result = session.run()
         except Exception as error:
@@ -95,41 +99,55 @@ def teach_in_browser(settings: Mapping[str, Any], workdir: str | None, address: 
             raise
         finally:
             stop()
-    return Run(folder, result, JOB.summarise(result))
+    return Run(folder, result, job.summarise(result))
+
+
+def _routes(current: Callable[[], Any], *table: tuple[str, str, type, Any]) -> list[Route]:
+    """`current` gives the session that the page belongs to."""
+    return [
+        route(method, path, takes, lambda request, handle=handle: handle(current(), request))  # type: ignore[misc]
+        for method, path, takes, handle in table
+    ]
+
+
+def question_routes(current: Callable[[], Session | LearningSession]) -> list[Route]:
+    return _routes(
+        current,
+        ("GET", "/api/screen", _Seen, _screen),
+        ("GET", "/api/image", _Image, _image),
+        ("GET", "/api/rule", _Ticket, _rule),
+        ("GET", "/api/legend", Nothing, lambda s, _: list(s.legend)),
+        ("GET", "/api/sprite", _Caption, _sprite),
+        ("GET", "/answers.csv", Nothing, _export),
+        ("POST", "/api/label", _Label, lambda s, r: s.teacher.reply(r.ticket, "label", r.answer)),
+        ("POST", "/api/box", _Box, _box),
+        ("POST", "/api/undo", _Undo, lambda s, r: s.teacher.undo(r.number)),
+        ("POST", "/api/train", _Ticket, lambda s, r: s.teacher.reply(r.ticket, "review", None)),
+        ("POST", "/api/finish", _Ticket, lambda s, r: s.teacher.reply(r.ticket, "result", None)),
+    )
 
 
 def routes(current: Callable[[], Session]) -> list[Route]:
-    """`current` gives the session that the page belongs to."""
-
-    def get(path: str, takes: type, handler: Callable[[Session, Any], Any]) -> Route:
-        return route("GET", path, takes, lambda request: handler(current(), request))
-
-    def post(path: str, takes: type, handler: Callable[[Session, Any], Any]) -> Route:
-        return route("POST", path, takes, lambda request: handler(current(), request))
-
-    return [
-        get("/api/screen", _Seen, _screen),
-        get("/api/image", _Image, _image),
-        get("/api/film", _Film, _strip),
-        get("/api/legend", Nothing, lambda s, _: list(getattr(s.setup.env, "legend", {}))),
-        get("/api/sprite", _Caption, _sprite),
-        get("/api/objection", _Objection, _objection),
-        get("/answers.csv", Nothing, _export),
-        post("/api/choose", Choice, lambda s, r: s.teacher.reply("choose", "choose", s.resolve(r))),
-        post("/api/label", _Label, lambda s, r: s.teacher.reply(r.ticket, "label", r.answer)),
-        post("/api/box", _Box, _box),
-        post("/api/undo", _Undo, lambda s, r: s.teacher.undo(r.number)),
-        post("/api/train", _Ticket, lambda s, r: s.teacher.reply(r.ticket, "review", None)),
-        post("/api/why", _Why, lambda s, r: _why(s, r)[1]),
-        post("/api/wrong", _Wrong, _wrong),
-        post("/api/overrule", _Overruling, _overrule),
-        post(
+    return question_routes(current) + _routes(
+        current,
+        ("GET", "/api/film", _Film, _strip),
+        ("GET", "/api/objection", _Objection, _objection),
+        (
+            "POST",
+            "/api/choose",
+            Choice,
+            lambda s, r: s.teacher.reply("choose", "choose", s.resolve(r)),
+        ),
+        ("POST", "/api/why", _Why, lambda s, r: _why(s, r)[1]),
+        ("POST", "/api/wrong", _Wrong, _wrong),
+        ("POST", "/api/overrule", _Overruling, _overrule),
+        (
+            "POST",
             "/api/retract",
             _Ticket,
             lambda s, r: s.teacher.reply(r.ticket, "result", {"undo": True}),
         ),
-        post("/api/finish", _Ticket, lambda s, r: s.teacher.reply(r.ticket, "result", None)),
-    ]
+    )
 
 
 def _screen(session: Session, request: _Seen) -> dict[str, Any]:
@@ -191,15 +209,21 @@ def _image(session: Session, request: _Image) -> Response:
     return FileResponse(path)
 
 
+def _rule(session: Session, _: _Ticket) -> Response:
+    if not (path := session.standing / "rule.png").exists():
+        raise PrescaError("There is no such picture.")
+    return FileResponse(path)
+
+
 def _strip(session: Session, request: _Film) -> np.ndarray:
     frames = session.film(request.agent, request.episode).frames
     return frames.reshape(-1, *frames.shape[2:])
 
 
 def _sprite(session: Session, request: _Caption) -> np.ndarray:
-    if request.caption not in (legend := getattr(session.setup.env, "legend", {})):
+    if request.caption not in session.legend:
         raise PrescaError("There is no such picture.")
-    return np.asarray(legend[request.caption])
+    return np.asarray(session.legend[request.caption])
 
 
 def _export(session: Session, _: Nothing) -> Response:

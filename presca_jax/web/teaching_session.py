@@ -16,11 +16,11 @@ from presca_jax.runs.config import as_tree
 from presca_jax.runs.teaching import correct, explain, teach
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
-from presca_jax.runs.workdir import Job, Result, execute, name_for
+from presca_jax.runs.workdir import Result, execute, name_for
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, read_json, write_json
 from presca_jax.teaching.behaviour import Film, load_behaviour
-from presca_jax.web.page_teacher import PageTeacher, Rewind
+from presca_jax.web.page_teacher import PageTeacher, execute_with_undo
 
 CHOICE, CORRECTIONS = Format("presca choice"), Format("presca corrections")
 
@@ -42,17 +42,18 @@ class Session:
         self.setup = Setup(config, workdir)
         self.vocabulary = Vocabulary(config.vocabulary) if config.vocabulary else None
         self.films: dict[str, list[Film]] = {}
-        self._standing, self._explaining = workdir, threading.Lock()
+        self.legend = getattr(self.setup.env, "legend", {})
+        self.standing, self._explaining = workdir, threading.Lock()
 
     def run(self) -> tuple[Path, Result]:
         """Returns when the person leaves, with the workdir that stands and its result."""
         job = teach.job(self.teacher, self._complete)
-        standing, notice = [self._execute(job, self.config, self.workdir)], ""
+        standing, notice = [execute_with_undo(job, self.config, self.workdir)], ""
         log = self.workdir / "corrections.jsonl"
         recorded = journal.read(log, CORRECTIONS)
         for number in itertools.count(1):
             folder, result = standing[-1]
-            self._standing = folder
+            self.standing = folder
             is_live = number > len(recorded)
             if is_live:
                 self.films = {} if "failure" in result else load_behaviour(folder)
@@ -94,7 +95,7 @@ class Session:
         changes = {"prefer": config.prefer or choice.prefer, "causes": str(causes) or "none"}
         resolved = msgspec.structs.replace(config, **changes)
         setup = Setup(resolved, self.workdir)
-        preference, stored, chains = setup.curriculum(self.vocabulary)
+        preference, stored, chains, _ = setup.curriculum(self.vocabulary)
         if chains and self.vocabulary:
             self.vocabulary.check_writable()
         acquisition = setup.acquisition(preference, self.workdir, person=self.teacher)
@@ -115,7 +116,7 @@ class Session:
 
     def why_not(self, episode: int, step: int, what: str) -> tuple[Path, Result]:
         """Asks the agent that stands now. Each answer is kept in a workdir of its own."""
-        source = str(self._standing.relative_to(self.workdir))
+        source = str(self.standing.relative_to(self.workdir))
         config = explain.ExplainAgentConfig(
             checkpoint=source, episode=episode, step=step, why_not=what
         )
@@ -153,7 +154,7 @@ class Session:
         job = correct.job(self.teacher, self.workdir)
         config = correct.CorrectConfig(checkpoint=str(source.relative_to(self.workdir)), **request)
         try:
-            folder, result = self._execute(job, config, self.teacher.folder)
+            folder, result = execute_with_undo(job, config, self.teacher.folder)
         except PrescaError:
             return None
         verdict = result["concepts"][request["concept"]]["verdict"]
@@ -164,13 +165,6 @@ class Session:
         if self.vocabulary and "correction" in retracted:
             name = retracted["correction"]["concept"]
             self.vocabulary.add(Vocabulary(folder / "concepts").load(name))
-
-    def _execute(self, job: Job[Any], config: Any, folder: Path) -> tuple[Path, Result]:
-        while True:
-            try:
-                return execute(job, config, folder)
-            except Rewind:
-                continue
 
     def _reel(self) -> dict[str, Any]:
         def about(film: Film) -> dict[str, Any]:

@@ -67,7 +67,10 @@ class QueryLog:
         source: FrameSource,
         folder: Path,
         on_answer: Callable[[], None] = lambda: None,
+        limit: int | None = None,
     ) -> None:
+        """Questions past the `limit` are put to nobody, and get "not sure"."""
+        self._limit, self.was_cut_short = limit, False
         self._teacher, self._source, self._folder = teacher, source, folder
         self._on_answer = on_answer
         entries = read_answers(folder)
@@ -114,6 +117,9 @@ class QueryLog:
     def _answer(
         self, kind: str, question: Question, purpose: str, ask: Callable[[Question], Any]
     ) -> Any:
+        if self._limit is not None and self._times_asked.total() >= self._limit:
+            self.was_cut_short = True
+            return None
         key = {"kind": kind, "concept": question.concept, "image": digest_array(question.image)}
         repeat = self._times_asked[tuple(key.values())]
         self._times_asked[tuple(key.values())] += 1

@@ -3,12 +3,12 @@
 import dataclasses
 import hashlib
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Bool, UInt8
 
-from presca_jax.concepts.sources.explorer import StateTable
+from presca_jax.concepts.sources.protocol import Ids
 from presca_jax.errors import PrescaError
 
 
@@ -47,16 +47,25 @@ class Teacher(Protocol):
         """The smallest part of this image that shows the concept."""
 
 
+class Truth(Protocol):
+    """What really holds in each frame. Teachers and scoring may read it; learners may not."""
+
+    def holds(self, concept: str, ids: Ids) -> Bool[np.ndarray, " frames"]: ...
+
+    def box(self, concept: str, frame_id: int) -> Any:
+        """Top, left, bottom and right, or `None` if that is not known."""
+
+
 @dataclasses.dataclass(frozen=True)
 class SimulatedTeacher:
-    """Reads the environment's own concepts, and slips at the given rates.
+    """Reads the truth, and slips at the given rates.
 
     A slip depends on the seed and the question's number alone, so a resumed run meets the same.
     """
 
-    table: StateTable
+    table: Truth
     names: Mapping[str, str]
-    """The environment's spelling of each concept."""
+    """The table's spelling of each concept."""
     seed: int = 0
     error: float = 0.0
     unsure: float = 0.0
@@ -70,11 +79,9 @@ class SimulatedTeacher:
         return bool(truth) != (rng.random() < self.error)
 
     def box(self, question: Question) -> Box | None:
-        if not hasattr(self.table.env, "concept_box") or question.concept not in self.names:
+        name = self.names.get(question.concept)
+        if name is None or (exact := self.table.box(name, question.frame_id)) is None:
             return None
-        exact = self.table.env.concept_box(
-            self.table[question.frame_id], self.names[question.concept]
-        )
         if np.shape(exact) != (4,):
             raise PrescaError("concept_box must return top, left, bottom and right, in pixels.")
         slop = self._rng(question).integers(-self.box_slop_px, self.box_slop_px + 1, 4)

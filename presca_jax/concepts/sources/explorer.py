@@ -49,6 +49,10 @@ class StateTable:
     def holds(self, concept: str, ids: Ids) -> Bool[np.ndarray, " frames"]:
         return concepts_of(self.env, self[ids])[concept]
 
+    def box(self, concept: str, frame_id: int) -> Any:
+        has_boxes = hasattr(self.env, "concept_box")
+        return self.env.concept_box(self[frame_id], concept) if has_boxes else None
+
 
 class Explorer:
     """Acts at random in the environment, and renders only the frames that are asked for."""
@@ -64,13 +68,13 @@ class Explorer:
     ) -> None:
         """A `policy` plays as many steps again."""
         self._table, self._seed, self._steps, self._time_limit = table, seed, steps, time_limit
-        self._policy = policy
+        self.policy = policy
         self.centred_agent_px: int | None = getattr(table.env, "centred_agent_px", None)
 
     @functools.cached_property
     def _played(self) -> tuple[History, np.ndarray]:
         played = self._play(None, self._steps)
-        return _appended(played, self._play(self._policy, self._steps)) if self._policy else played
+        return _appended(played, self._play(self.policy, self._steps)) if self.policy else played
 
     @property
     def history(self) -> History:

@@ -1,8 +1,9 @@
 """The frame source of episodes that were recorded elsewhere, and cannot be stepped."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NoReturn
 
+import jax
 import numpy as np
 from jaxtyping import Array, Bool
 
@@ -10,6 +11,7 @@ from presca_jax.concepts.sources.protocol import Frames, History, Ids
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.errors import PrescaError
 
+_COPIED = 2048
 Flags = Bool[np.ndarray, " frames"]
 
 
@@ -27,25 +29,17 @@ class RecordedEpisodes:
         return self._frames[ids]
 
     def look(self, view: Callable[[Any, Array], Any], model: Any, ids: Ids) -> Any:
-        return map_in_batches(view, model, self._frames[ids], size=128, by_core=True)
+        def part(some: Ids) -> Any:
+            return map_in_batches(view, model, self._frames[some], size=128, by_core=True)
+
+        parts = map(part, np.array_split(ids, 1 + len(ids) // _COPIED))
+        return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
 
     def walk(self, start: int, steps: int, seed: int) -> Ids:
         _refuse()
 
     def controlled_pixels(self, ids: Ids) -> Bool[np.ndarray, "frames h w"]:
         _refuse()
-
-
-class RecordedTruth:
-    """What a recording says holds in each frame. Teachers and scoring may read it; learners not."""
-
-    env = None
-
-    def __init__(self, labels: Mapping[str, Flags]) -> None:
-        self.labels = labels
-
-    def holds(self, concept: str, ids: Ids) -> Flags:
-        return self.labels[concept][ids]
 
 
 def _refuse() -> NoReturn:

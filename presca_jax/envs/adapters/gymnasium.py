@@ -115,6 +115,7 @@ def from_gymnasium(
         has_goal=has_goal,
         causes=causes,
         steps_on_host=True,
+        has_smooth_frames=smooth,
         reset=reset,
         step=step,
         render=lambda state: _on_host(

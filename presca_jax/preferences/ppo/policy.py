@@ -13,6 +13,7 @@ from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import Environment, State
 from presca_jax.nn.accelerator import full_precision
 from presca_jax.preferences.automaton import Automaton
+from presca_jax.preferences.ppo import actions
 from presca_jax.preferences.ppo.views import View
 
 _PLAY_TEMPERATURE = 0.25
@@ -45,9 +46,7 @@ class Senses:
         self, features: Float[Array, "*batch features"], memory: Int[Array, "*batch"]
     ) -> Float[Array, "*batch inputs"]:
         """The features, and each of the automaton's flags as plus or minus one."""
-        flags = len(self.automaton.owed).bit_length() - 1
-        bits = memory[..., None] >> jnp.arange(flags) & 1
-        return jnp.concatenate([features, 2.0 * bits - 1], axis=-1)
+        return jnp.concatenate([features, 2 * self.automaton.flags(memory) - 1], axis=-1)
 
 
 class Tower(nn.Module):
@@ -73,6 +72,7 @@ def apply_tower(params: Any, x: Float[Array, "*batch inputs"]) -> Float[Array, "
 class NetworkAgent(NamedTuple):
     senses: Senses
     actor: Any
+    bounds: actions.Bounds = None
 
     @property
     def automaton(self) -> Automaton:
@@ -82,6 +82,7 @@ class NetworkAgent(NamedTuple):
         return self.senses(env, state)
 
     @full_precision()
-    def act(self, key: PRNGKeyArray, features: Any, memory: Int[Array, ""]) -> Int[Array, ""]:
-        logits = apply_tower(self.actor, self.senses.inputs(features, memory))
-        return jax.random.categorical(key, logits / _PLAY_TEMPERATURE)
+    def act(self, key: PRNGKeyArray, features: Any, memory: Int[Array, ""]) -> Array:
+        outputs = apply_tower(self.actor, self.senses.inputs(features, memory))
+        drawn = actions.draw(key, outputs, self.bounds, _PLAY_TEMPERATURE)
+        return actions.acted(drawn, self.bounds)

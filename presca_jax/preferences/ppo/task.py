@@ -50,7 +50,7 @@ def make_ppo(
         end, success = jax.lax.scan(
             lambda t, _: update.improve(task, t, chosen), begun, length=rounds
         )
-        return NetworkAgent(task.senses, end.params["actor"]), success
+        return task.agent(end.params), success
 
     return train
 

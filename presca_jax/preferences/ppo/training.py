@@ -1,13 +1,15 @@
 """Trains with PPO, round by round, until the agent does well by its own beliefs."""
 
+import math
 from collections.abc import Callable
 
 import jax
 from jaxtyping import PRNGKeyArray
 
 from presca_jax.envs.compiling import jit_keeping
+from presca_jax.envs.protocol import has_goal
 from presca_jax.nn.accelerator import check_fits
-from presca_jax.preferences.agent import play
+from presca_jax.preferences.agent import Episodes, play
 from presca_jax.preferences.ppo import update
 from presca_jax.preferences.ppo.policy import NetworkAgent
 from presca_jax.preferences.ppo.settings import PPOSettings
@@ -17,6 +19,10 @@ _GOOD_ENOUGH, _MOSTLY, _WORTH_TRYING = 0.99, 0.9, 0.5
 _SETTLED = 0.01
 """Training goes on while a round shortens the episodes by more than this share."""
 FIRST_PENALTY, _PENALTY_FACTOR, _MAX_PENALTY = 0.1, 1.5, 8.0
+
+_ROUNDS_A_TRIAL, _UNTAUGHT_ROUNDS, _PATIENCE, _LEFT = 2, 6, 16, 0.03
+"""With no goal: rounds between trials, with no penalty, and with no gain before training ends;
+and the share of the untaught agent's violations that may be left."""
 
 _begin = jax.jit(update.begin, static_argnums=2)
 _improve = jit_keeping(update.improve, static_argnums=2)
@@ -30,28 +36,57 @@ def train(
     trial_episodes: int,
     on_round: Callable[[], None] = lambda: None,
 ) -> NetworkAgent:
-    """The best agent of any round. The penalty rises while it buys the goal with violations.
+    """The best agent of any round."""
+    rounds = _Rounds(task, key, settings, trial_episodes, on_round)
+    return _reach_the_goal(rounds) if has_goal(task.env) else _earn_the_return(rounds)
+
+
+class _Rounds:
+    def __init__(
+        self,
+        task: Task,
+        key: PRNGKeyArray,
+        settings: PPOSettings,
+        episodes: int,
+        on_round: Callable[[], None],
+    ) -> None:
+        self.task, self.settings = jax.device_put(task), settings
+        self._episodes, self._on_round = episodes, on_round
+        train_key, self._trial_key = jax.random.split(key)
+        self._training = _begin(self.task, train_key, settings)
+        check_fits(
+            lambda: _improve.lower(
+                self.task._replace(penalty=0.0), self._training, settings
+            ).compile(),
+            "agent.ppo.lanes",
+            settings.lanes,
+        )
+
+    def improve(self, penalty: float) -> tuple[NetworkAgent, float]:
+        """With the share of the round's episodes that succeeded."""
+        task = self.task._replace(penalty=penalty)
+        self._training, success = _improve(task, self._training, self.settings)
+        self._on_round()
+        return task.agent(self._training.params), success
+
+    def trial(self, agent: NetworkAgent, number: int) -> Episodes:
+        key, steps = jax.random.fold_in(self._trial_key, number), int(self.task.time_limit)
+        return play(self.task.env, agent, key, episodes=self._episodes, steps=steps)
+
+
+def _reach_the_goal(rounds: _Rounds) -> NetworkAgent:
+    """The penalty rises while the agent buys the goal with violations.
 
     There is none until the task succeeds from its own starts, not just from exploring ones: before
     that, a penalty would teach the agent to stay put.
     """
-    train_key, trial_key = jax.random.split(key)
-    task = jax.device_put(task)
-    training, penalty = _begin(task, train_key, settings), 0.0
-    check_fits(
-        lambda: _improve.lower(task._replace(penalty=0.0), training, settings).compile(),
-        "agent.ppo.lanes",
-        settings.lanes,
-    )
+    task, penalty = rounds.task, 0.0
     best, best_score = None, (-1.0, 0.0)
-    for number in range(settings.max_rounds):
-        training, success = _improve(task._replace(penalty=penalty), training, settings)
-        on_round()
-        agent = NetworkAgent(task.senses, training.params["actor"])
+    for number in range(rounds.settings.max_rounds):
+        agent, success = rounds.improve(penalty)
         if success < _WORTH_TRYING:
             continue
-        key, steps = jax.random.fold_in(trial_key, number), int(task.time_limit)
-        trial = play(task.env, agent, key, episodes=trial_episodes, steps=steps)
+        trial = rounds.trial(agent, number)
         clean, length = float(trial.is_clean.mean()), float(trial.length.mean())
         if min(clean, best_score[0]) >= _GOOD_ENOUGH and length >= (_SETTLED - 1) * best_score[1]:
             return agent if length <= -best_score[1] else best or agent
@@ -62,4 +97,29 @@ def train(
             penalty = min(penalty * _PENALTY_FACTOR, _MAX_PENALTY)
         if trial.achieved.mean() >= _WORTH_TRYING:
             penalty = penalty or float(task.penalty)
+    return best or agent
+
+
+def _earn_the_return(rounds: _Rounds) -> NetworkAgent:
+    """The penalty is a Lagrange multiplier: it rises while violations are above a small share of
+    the untaught agent's, and falls while they are below. The best agent earns most within that."""
+    task, penalty, untaught = rounds.task, 0.0, 0.0
+    best, best_score, best_at = None, (-math.inf, -math.inf), 0
+    for number in range(rounds.settings.max_rounds):
+        agent, _ = rounds.improve(penalty)
+        if number % _ROUNDS_A_TRIAL < _ROUNDS_A_TRIAL - 1:
+            continue
+        trial = rounds.trial(agent, number)
+        broken = max(trial.objects.sum(axis=1).mean(), 1 - trial.is_clean.mean())
+        is_warm = number >= _UNTAUGHT_ROUNDS
+        untaught = untaught if is_warm else max(untaught, broken)
+        excess = max(0.0, broken - _LEFT * untaught)
+        if (score := (-excess, float(trial.returns.mean()))) > best_score or not is_warm:
+            best, best_score, best_at = agent, score, number
+        if is_warm and not best_score[0] and number - best_at >= _PATIENCE:
+            break
+        if number + 1 >= _UNTAUGHT_ROUNDS:
+            factor = _PENALTY_FACTOR if excess else _PENALTY_FACTOR**-0.3
+            adapted = min(penalty * factor, _MAX_PENALTY) if penalty else float(task.penalty)
+            penalty = float(task.penalty) if task.reward_unit else adapted
     return best or agent

@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017), as pure functions that vmap over seeds."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -8,8 +9,18 @@ import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from presca_jax.envs.compiling import keep
-from presca_jax.envs.protocol import Environment, State, choose, is_truncated, succeeded, take
-from presca_jax.preferences.ppo.policy import Percept, Senses, Tower, apply_tower
+from presca_jax.envs.protocol import (
+    Environment,
+    State,
+    action_bounds,
+    choose,
+    has_goal,
+    is_cut_off,
+    succeeded,
+    take,
+)
+from presca_jax.preferences.ppo import actions
+from presca_jax.preferences.ppo.policy import NetworkAgent, Percept, Senses, Tower, apply_tower
 from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.preferences.shaping import enter
 
@@ -35,18 +46,23 @@ class Task(NamedTuple):
     """In units of the largest reward met so far, unless `reward_unit` is set."""
     reward_unit: float = 0.0
 
+    def agent(self, params: Any) -> NetworkAgent:
+        return NetworkAgent(self.senses, params["actor"], action_bounds(self.env))
+
 
 class PPOState(NamedTuple):
     params: Any
     opt_state: Any
     lanes: Lane
     largest_reward: Float[Array, ""]
+    value_unit: Float[Array, ""]
+    """With no goal, rewards may come at every step. The critic counts in so many of them."""
     key: PRNGKeyArray
 
 
 class Experience(NamedTuple):
     inputs: Float[Array, "*batch inputs"]
-    action: Int[Array, "*batch"]
+    action: Array
     log_prob: Float[Array, "*batch"]
     reward: Float[Array, "*batch"]
     shaping: Float[Array, "*batch"]
@@ -65,12 +81,15 @@ def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings) -> PPOState:
     actor_key, critic_key, lane_key, key = jax.random.split(key, 4)
     lanes = _draw(task.starts, lane_key, settings.lanes)
     inputs = task.senses.inputs(lanes.features, lanes.memory)
-    actor = Tower(settings.hidden, len(task.env.action_names), gain=0.01)
+    outputs = actions.output_count(len(task.env.action_names), action_bounds(task.env))
+    actor = Tower(settings.hidden, outputs, gain=0.01)
     params = {
         "actor": actor.init(actor_key, inputs)["params"],
         "critic": Tower(settings.hidden, 1, gain=0.1).init(critic_key, inputs)["params"],
     }
-    return PPOState(params, _optimiser(settings).init(params), lanes, jnp.float32(1e-6), key)
+    return PPOState(
+        params, _optimiser(settings).init(params), lanes, jnp.float32(1e-6), jnp.float32(1), key
+    )
 
 
 def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOState, Array]:
@@ -84,13 +103,20 @@ def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOS
         value = _value(training.params, met.inputs)
         last = _value(training.params, task.senses.inputs(lanes.features, lanes.memory))
         reward = met.reward / unit + task.penalty * met.shaping
+        value_unit = training.value_unit
+        if not has_goal(task.env):
+            horizon = jnp.minimum(
+                1 / (1 - task.discount), met.ended.size / jnp.maximum(met.ended.sum(), 1)
+            )
+            value_unit = jnp.maximum(value_unit, 0.3 * horizon * jnp.abs(reward).mean())
+            reward /= value_unit
         advantage = advantages(
             reward, value, last, met.final_value, met.ended, task.discount, settings.gae_lambda
         )
         batch = (met.inputs, met.action, met.log_prob, advantage, advantage + value)
-        params, opt_state = _learn(training, batch, learn_key, settings)
+        params, opt_state = _learn(training, batch, learn_key, action_bounds(task.env), settings)
         counts = jnp.stack([met.success.sum(), met.ended.sum()])
-        return PPOState(params, opt_state, lanes, largest, key), counts
+        return PPOState(params, opt_state, lanes, largest, value_unit, key), counts
 
     training, counts = jax.lax.scan(iterate, training, length=settings.updates_a_round)
     successes, ended = counts.sum(axis=0)
@@ -125,21 +151,22 @@ def _gather(
     def advance(now: Lane, key: PRNGKeyArray) -> tuple[Lane, Experience]:
         action_key, step_key, start_key = jax.random.split(key, 3)
         inputs = senses.inputs(now.features, now.memory)
-        log_probs = jax.nn.log_softmax(apply_tower(params["actor"], inputs))
-        action = keep(jax.random.categorical(action_key, log_probs))
-        stepped = jax.vmap(env.step)(jax.random.split(step_key, count), now.state, action)
+        outputs, bounds = apply_tower(params["actor"], inputs), action_bounds(env)
+        action = keep(actions.draw(action_key, outputs, bounds))
+        step_keys = jax.random.split(step_key, count)
+        stepped = jax.vmap(env.step)(step_keys, now.state, actions.acted(action, bounds))
         state, reward, done = keep(stepped)
         features, symbol = keep(jax.vmap(lambda state: senses(env, state))(state))
         memory, shaping = enter(senses.automaton, now.memory, symbol)
         is_late = now.elapsed + 1 >= task.time_limit
-        is_cut = ~done & (is_late | jax.vmap(lambda state: is_truncated(env, state))(state))
+        is_cut = jax.vmap(functools.partial(is_cut_off, env))(state, done, is_late)
         final_value = jax.lax.cond(
             is_cut.any(),
             lambda: is_cut * _value(params, senses.inputs(features, memory)),
             lambda: jnp.zeros(count),
         )
         success = jax.vmap(lambda state, done: succeeded(env, state, done))(state, done)
-        log_prob, ended = _taken(log_probs, action), done | is_cut
+        log_prob, ended = actions.log_prob(outputs, action, bounds), done | is_cut
         after = Lane(state, features, memory, now.elapsed + 1)
         met = Experience(inputs, action, log_prob, reward, shaping, final_value, ended, success)
         return choose(ended, _draw(task.starts, start_key, count), after), met
@@ -148,14 +175,18 @@ def _gather(
 
 
 def _learn(
-    training: PPOState, batch: tuple[Array, ...], key: PRNGKeyArray, settings: PPOSettings
+    training: PPOState,
+    batch: tuple[Array, ...],
+    key: PRNGKeyArray,
+    bounds: actions.Bounds,
+    settings: PPOSettings,
 ) -> tuple[Any, Any]:
     batch = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), batch)
     size, optimiser = len(batch[0]), _optimiser(settings)
 
     def descend(carry: tuple[Any, Any], rows: Array) -> tuple[tuple[Any, Any], None]:
         params, opt_state = carry
-        gradient = jax.grad(_loss)(params, *take(batch, rows), settings)
+        gradient = jax.grad(_loss)(params, *take(batch, rows), bounds, settings)
         change, opt_state = optimiser.update(gradient, opt_state)
         return (optax.apply_updates(params, change), opt_state), None
 
@@ -169,18 +200,19 @@ def _learn(
 def _loss(
     params: Any,
     inputs: Float[Array, "batch inputs"],
-    action: Int[Array, " batch"],
+    action: Array,
     old_log_prob: Float[Array, " batch"],
     advantage: Float[Array, " batch"],
     target: Float[Array, " batch"],
+    bounds: actions.Bounds,
     settings: PPOSettings,
 ) -> Float[Array, ""]:
-    log_probs = jax.nn.log_softmax(apply_tower(params["actor"], inputs))
-    ratio = jnp.exp(_taken(log_probs, action) - old_log_prob)
+    outputs = apply_tower(params["actor"], inputs)
+    ratio = jnp.exp(actions.log_prob(outputs, action, bounds) - old_log_prob)
     advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-3)
     clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
     gain = jnp.minimum(ratio * advantage, clipped * advantage).mean()
-    entropy = -(jnp.exp(log_probs) * log_probs).sum(axis=-1).mean()
+    entropy = actions.entropy(outputs, bounds).mean()
     error = optax.huber_loss(_value(params, inputs), target).mean()
     return _VALUE_WEIGHT * error - gain - settings.entropy_weight * entropy
 
@@ -192,10 +224,6 @@ def _optimiser(settings: PPOSettings) -> optax.GradientTransformation:
 
 def _value(params: Any, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch"]:
     return apply_tower(params["critic"], inputs)[..., 0]
-
-
-def _taken(log_probs: Float[Array, "n actions"], action: Int[Array, " n"]) -> Float[Array, " n"]:
-    return (log_probs * jax.nn.one_hot(action, log_probs.shape[-1])).sum(axis=-1)
 
 
 def _draw(starts: Lane, key: PRNGKeyArray, count: int) -> Lane:

@@ -6,8 +6,7 @@ from typing import Any
 from presca_jax.concepts.queries.query_log import Recording, read_answers
 from presca_jax.concepts.queries.teachers import Box, Question, Teacher
 from presca_jax.errors import PrescaError
-from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.workdir import read_config
+from presca_jax.runs.config import read_settings
 from presca_jax.storage.files import csv_text
 
 _COLUMNS = (
@@ -18,8 +17,8 @@ _COLUMNS = (
 
 def answers_csv(workdir: Path) -> str:
     """Round 0 is the teaching, and each later round a correction made on its page."""
-    has_world = (workdir / "world" / "config.toml").exists()
-    participant = read_config(workdir / "world", TeachConfig).participant if has_world else ""
+    configs = (folder / "config.toml" for folder in (workdir / "world", workdir))
+    participant = next((read_settings(c).get("participant", "") for c in configs if c.exists()), "")
     corrections = sorted((workdir / "corrections").glob("[0-9]*"), key=lambda path: int(path.name))
     rows = [
         entry | {"participant": participant, "round": number, "answer": _worded(entry["answer"])}

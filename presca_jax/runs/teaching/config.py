@@ -1,4 +1,4 @@
-"""The settings of `presca teach`."""
+"""The settings of `presca teach` and `presca learn`."""
 
 from typing import Annotated, Any
 
@@ -7,16 +7,18 @@ import msgspec
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
 from presca_jax.concepts.learners.paper.settings import PaperSettings, Share
 from presca_jax.concepts.learners.registry import LEARNERS
+from presca_jax.concepts.names import canonical
+from presca_jax.errors import PrescaError
 from presca_jax.runs.config import ComputeConfig, convert_section
 from presca_jax.teaching.backends.registry import BACKENDS
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 
 
-class TeachConfig(ComputeConfig, frozen=True, kw_only=True):
-    env: str = "minecraft"
+class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
+    """What both commands take."""
+
     maps: int | str = 10
     sprites: str = "plain"
-    prefer: str = "avoid in_storage_area"
     known: str | None = None
     causes: str | None = None
     method: str = "frugal"
@@ -29,9 +31,7 @@ class TeachConfig(ComputeConfig, frozen=True, kw_only=True):
     teacher_box_slop_px: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0
     vocabulary: str | None = None
     relearn: bool = False
-    unseen_maps: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 100
     exploration: ExplorationSettings = ExplorationSettings()
-    agent: AgentSettings = AgentSettings()
     frugal: FrugalSettings = FrugalSettings()
     paper: PaperSettings = PaperSettings()
     learner: dict[str, Any] = msgspec.field(default_factory=dict)
@@ -40,13 +40,47 @@ class TeachConfig(ComputeConfig, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         self.learner_settings()
         msgspec.structs.force_setattr(self, "method", self.method.lower())
-        if self.agent.kind.lower() != "auto":
-            BACKENDS[self.agent.kind]
-        agent = msgspec.structs.replace(self.agent, kind=self.agent.kind.lower())
-        msgspec.structs.force_setattr(self, "agent", agent)
 
     def learner_settings(self) -> Any:
         learner = LEARNERS[self.method]
         section = getattr(self, learner.section)
         is_own = isinstance(section, dict)
         return convert_section(learner.section, section, learner.settings) if is_own else section
+
+
+class TeachConfig(LearningConfig, frozen=True, kw_only=True):
+    env: str = "minecraft"
+    prefer: str = "avoid in_storage_area"
+    unseen_maps: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 100
+    agent: AgentSettings = AgentSettings()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.agent.kind.lower() != "auto":
+            BACKENDS[self.agent.kind]
+        agent = msgspec.structs.replace(self.agent, kind=self.agent.kind.lower())
+        msgspec.structs.force_setattr(self, "agent", agent)
+
+
+class LearnConfig(LearningConfig, frozen=True, kw_only=True):
+    concept: str
+    env: str | None = None
+    frames: str | None = None
+    """An .npz of recorded episodes, or a Minari data set's folder or id."""
+    max_questions: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
+    """Of every kind, for any method. Unset: the method's own limit."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        msgspec.structs.force_setattr(self, "concept", canonical(self.concept))
+        if bool(self.env) == bool(self.frames):
+            raise PrescaError("Give either --env, or --frames with recorded episodes.")
+
+    def learner_settings(self) -> Any:
+        settings, limit = super().learner_settings(), self.max_questions
+        return LEARNERS[self.method].limited(settings, limit) if limit else settings
+
+    def as_teaching(self) -> TeachConfig:
+        """For the same environment, explored and asked about in the same way."""
+        shared = {field: getattr(self, field) for field in LearningConfig.__struct_fields__}
+        return TeachConfig(env=self.env or "", prefer="", **shared)

@@ -13,7 +13,7 @@ from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.progress import progress
 from presca_jax.runs.config import ComputeConfig
-from presca_jax.runs.teaching.conclusion import conclude
+from presca_jax.runs.teaching.conclusion import conclude, examine, keep
 from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.taught import identity, open_taught, referenced
@@ -51,8 +51,8 @@ def correct(
     if config.explanation:
         _check_explains(root / config.explanation, source)
         films = load_behaviour(root / config.explanation)["asked"] * (config.episode + 1)
-    else:
-        films = load_behaviour(source)[config.agent]
+    elif not (films := load_behaviour(source).get(config.agent, [])):
+        raise PrescaError(f"The run in {source} had --nobaseline, so it has no untaught agent.")
     if config.episode >= len(films):
         raise PrescaError(f"There is no episode {config.episode}. Choose 0 to {len(films) - 1}.")
     frames, believed = films[config.episode]
@@ -79,7 +79,8 @@ def correct(
     if person:
         person.review()
     said = {"correction": {"concept": name, "label": bool(label)}}
-    return conclude(setup, preference, concepts, [(concept, outcome)], workdir) | said
+    keep(setup, finding := examine(setup, concept, outcome), workdir)
+    return conclude(setup, preference, concepts, [finding], workdir) | said
 
 
 def _check_explains(explanation: Path, taught: Path) -> None:

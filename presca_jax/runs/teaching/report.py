@@ -1,13 +1,14 @@
-"""`presca report` on a teaching: one page, and the answers as a table."""
+"""`presca report` on a teaching or a learning: one page, and the answers as a table."""
 
 import html
+import shutil
 from pathlib import Path
 
 from presca_jax.concepts.queries.query_log import read_answers
 from presca_jax.runs.teaching.answers import answers_csv
-from presca_jax.runs.teaching.summary import summarise
+from presca_jax.runs.teaching.summary import summarise, summarise_learning
 from presca_jax.runs.workdir import read_result
-from presca_jax.storage.files import write_text
+from presca_jax.storage.files import replacing, write_text
 from presca_jax.teaching import pictures
 from presca_jax.teaching.behaviour import load_behaviour
 
@@ -31,16 +32,22 @@ def report(workdir: Path) -> list[Path]:
         write_text(files[-1], answers_csv(workdir))
         images.append(folder / "questions.png")
         pictures.save_picture(images[-1], pictures.draw_questions(workdir, answers))
-    if "failure" not in result:
+    if (workdir / "rule.png").exists():
+        images.append(folder / "rule.png")
+        with replacing(images[-1]) as scratch:
+            shutil.copyfile(workdir / "rule.png", scratch)
+    is_teaching = "preference" in result
+    if is_teaching and "failure" not in result:
         films = load_behaviour(workdir)
         images.insert(0, folder / "behaviour.gif")
         pictures.save_animation(images[0], result["preference"], films)
         for episode, film in enumerate(films["after"]):
             images.append(folder / f"episode-{episode}.png")
             pictures.save_picture(images[-1], pictures.draw_film(f"Episode {episode}", film))
-    summary = summarise(result | {"pictures": []}) + "\n" + result.get("failure", "")
+    summary = (summarise if is_teaching else summarise_learning)(result | {"pictures": []})
+    summary += "\n" + result.get("failure", "")
     page = _PAGE.format(
-        title=html.escape(result["preference"]),
+        title=html.escape(result["preference" if is_teaching else "concept"]),
         summary=html.escape(summary),
         images="\n".join(f'<img src="{path.name}" alt="{path.stem}">' for path in images),
     )

@@ -14,7 +14,6 @@ from presca_jax import envs, user_code
 from presca_jax.concepts import pddl
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.learners.registry import LEARNERS
-from presca_jax.concepts.queries.query_log import QueryLog
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.minecraft.sprites import BUILT_IN
@@ -23,13 +22,11 @@ from presca_jax.errors import PrescaError
 from presca_jax.navigation.learning.checkpoint import locate
 from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.terrain.floor_env import FloorEnv
-from presca_jax.preferences.language import Preference
-from presca_jax.runs.config import as_tree, flatten
-from presca_jax.runs.teaching.answers import ReplayTeacher
+from presca_jax.preferences.language import Clause, Preference
+from presca_jax.runs.config import as_tree, build, read_settings
 from presca_jax.runs.teaching.causes import read_domain
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.teachers import Person, make_teacher
-from presca_jax.runs.workdir import command_of, read_config
+from presca_jax.runs.teaching.teachers import Person, open_query_log
 from presca_jax.storage.files import read_text, replacing, write_text
 from presca_jax.teaching.acquisition import Acquisition, Method
 from presca_jax.teaching.backends.registry import choose_backend
@@ -62,18 +59,21 @@ class Setup(Domain):
         other = self.on_maps(count)
         return (other, count) if other.frame_shape == self.frame_shape else None
 
-    def curriculum(self, vocabulary: Vocabulary | None) -> Curriculum:
+    def curriculum(self, vocabulary: Vocabulary | None, concept: str | None = None) -> Curriculum:
+        """For the preference or, with no agent in view, for learning one `concept` anew."""
         config = self.config
         request = Request(
-            Preference.parse(config.prefer),
+            Preference((Clause("avoid", concept, None, None),))
+            if concept
+            else Preference.parse(config.prefer),
             self.causes,
             config.known,
             are_causes_given=bool(config.causes),
-            relearn=config.relearn,
+            relearn=config.relearn or bool(concept),
             needs_cause=LEARNERS[config.method].needs_cause,
             needs_truth=config.teacher.lower() == "simulated",
         )
-        return plan_curriculum(request, self, self.backend, vocabulary)
+        return plan_curriculum(request, self, None if concept else self.backend, vocabulary)
 
     def acquisition(
         self,
@@ -81,12 +81,10 @@ class Setup(Domain):
         workdir: Path,
         on_answer: Callable[[], None] = lambda: None,
         person: Person | None = None,
+        limit: int | None = None,
     ) -> Acquisition:
-        config = self.config
-        teacher: Any = person or make_teacher(config, self)
-        if config.replay:
-            teacher = ReplayTeacher(Path(config.replay), teacher)
-        log = QueryLog(teacher, self.explorer, workdir, person.answered if person else on_answer)
+        config, truth = self.config, (self.table, self.names)
+        log = open_query_log(config, self.explorer, truth, workdir, on_answer, person, limit)
         method = Method(config.method, config.learner_settings())
         return Acquisition(self, self.backend, self.causes, preference, log, method)
 
@@ -147,19 +145,14 @@ def referenced_files(config: TeachConfig) -> dict[str, Path]:
     """What a teaching depends on, and keeps no copy of."""
     is_driven = config.env.lower() == _OFFICE
     robot = {"agent.checkpoint": locate(config.agent.checkpoint)} if is_driven else {}
-    return user_code.files_of(config.env) | user_code.sources(config.teacher) | robot
+    policy = user_code.files_of(config.exploration.policy or "")
+    return user_code.files_of(config.env) | user_code.sources(config.teacher) | policy | robot
 
 
 def saved_config(workdir: Path) -> TeachConfig:
     """The config that a finished run taught with, pointing at its own copies of the inputs."""
     folder = workdir / "world"
-    config = read_config(folder, TeachConfig)
+    # Without the field, it was recorded with the unaudited learner, whose questions it answers.
+    config = build(TeachConfig, {"frugal.audit": False} | read_settings(folder / "config.toml"))
     copies = {field: str(folder / name) for field, name in input_files(config).items()}
     return msgspec.structs.replace(config, **copies)
-
-
-def recorded_settings(workdir: Path) -> dict[str, Any]:
-    """What a replay starts from. It shares no concept unless it is told where."""
-    command_of(workdir)
-    settings = flatten(as_tree(saved_config(workdir)))
-    return {field: settings[field] for field in settings if field not in ("vocabulary", "replay")}

@@ -3,25 +3,40 @@
 from typing import Any
 
 from presca_jax.runs.workdir import Result
+from presca_jax.teaching.verdicts import FAILURES
 
 _VERDICTS = {
-    "undecided": "The questions ran out before {name} was settled, so the agent follows the best "
-    "guess. To go on from these answers, teach with --replay=WORKDIR and a higher --max_questions.",
+    "undecided": "The questions ran out before {name} was settled, so it is only the best guess. "
+    "{go_on}",
     "overruled": "The correction of {name} was overruled: nothing simple in the frames fits it and "
     "the other answers together. Check the frame in doubts.png.",
-    "unanswered": "No question about {name} got a yes or a no. No concept was stored.",
+    "unanswered": "No question about {name} got a yes or a no. No concept was stored. If it cannot "
+    "be seen in a single frame, it cannot be learned.",
     "wrong_cause": "The stated cause looks wrong: {name}, as taught, is mostly absent just before "
     "its effect ({causes}). The concept rests on the answers alone.",
-    "not_separable": "The answers about {name} are consistent, but nothing simple in the frames "
-    "separates yes from no. No concept was stored. Check that it can be seen in a single frame, "
-    "or try --method=paper.",
+    "not_separable": "A single frame does not seem to show {name}: the answers are consistent, but "
+    "frames that look alike got different ones (see doubts.png). The answers are kept.",
+    "never_met": "Every question about {name} got the same answer: the play that was seen never "
+    "meets it, or never leaves it. The answers are kept. Try again with play that does, from "
+    "--explore_with or other --frames, and the same --vocabulary.",
     "unreliable_teacher": "The answers about {name} do not depend on the frames shown: the teacher "
-    "failed questions whose answers are known. No concept was stored.",
+    "failed questions whose answers are known. No concept was learned.",
 }
 
 
-def verdict_message(name: str, verdict: str, causes: str) -> str:
-    return _VERDICTS[verdict].format(name=name, causes=causes)
+def verdict_message(name: str, verdict: str, causes: str, result: Result) -> str:
+    command = "teach" if "preference" in result else "learn"
+    go_on = f"To go on from these answers, {command} with --replay=WORKDIR"
+    go_on += " and a higher --max_questions."
+    return _VERDICTS[verdict].format(name=name, causes=causes, go_on=go_on)
+
+
+def summarise_learning(result: Result) -> str:
+    lines = [f"{result['concept']}: {result['verdict'].replace('_', ' ')}", *_evidence(result)]
+    lines.append(_questions(result))
+    if rates := _error_rates(result):
+        lines.append(f"By the simulated teacher's truth: {rates}")
+    return "\n".join(lines + _closing(result))
 
 
 def summarise(result: Result) -> str:
@@ -31,9 +46,7 @@ def summarise(result: Result) -> str:
         truth = "holds" if said["label"] else "does not hold"
         lines.append(f"Correction: {said['concept']} {truth} in that frame")
     if "label_queries" in result:
-        lines.append(
-            f"Questions: {result['label_queries']} labels, {result['patch_queries']} boxes"
-        )
+        lines.append(_questions(result))
     if "failure" not in result:
         agents = {
             "Without the preference": result.get("baseline"),
@@ -42,10 +55,38 @@ def summarise(result: Result) -> str:
             f"On {(result.get('unseen') or {}).get('maps')} unseen maps": result.get("unseen"),
         }
         lines += [f"{label + ':':<24}{_shares(each)}" for label, each in agents.items() if each]
-    lines += [f"Warning: {warning}" for warning in result["warnings"]]
-    if result["pictures"]:
-        lines.append(f"Pictures: {', '.join(result['pictures'])}")
-    return "\n".join(lines)
+        if result.get("mean_return") is not None and result["goal_achieved"] is None:
+            lines += _means(result)
+    return "\n".join(lines + _closing(result))
+
+
+def _questions(result: Result) -> str:
+    return f"Questions: {result['label_queries']} labels, {result['patch_queries']} boxes"
+
+
+def _closing(result: Result) -> list[str]:
+    pictures = [f"Pictures: {', '.join(result['pictures'])}"] if result["pictures"] else []
+    return [f"Warning: {warning}" for warning in result["warnings"]] + pictures
+
+
+def _evidence(about: dict[str, Any]) -> list[str]:
+    if "confidence" not in about or "rule" not in about or about["verdict"] in FAILURES:
+        return []
+    audit = "{questions} questions, {errors} missed".format(**about["audit"])
+    return [
+        f"  Rule: {about['rule'] or 'none fits, so it goes by features learned from the frames'}",
+        f"  Audit: {audit}; {about['confidence']:.0%} sure of 95% balanced accuracy",
+    ]
+
+
+def _means(result: Result) -> list[str]:
+    def line(label: str, key: str) -> str:
+        before = result.get(f"baseline_{key}")
+        beside = "" if before is None else f", and {before:.3g} without the preference"
+        return f"{label + ':':<24}{result[key]:.3g} an episode{beside}"
+
+    named = {"Return": "mean_return", "Steps against it": "mean_violations"}
+    return [line(label, key) for label, key in named.items() if result[key] is not None]
 
 
 def _concept(name: str, about: dict[str, Any]) -> str:
@@ -59,17 +100,21 @@ def _concept(name: str, about: dict[str, Any]) -> str:
     )
     reliability = about.get("teacher_reliability")
     trust = f" (teacher's estimated reliability: {reliability:.0%})" if reliability else ""
-    return f"{name}: taught {hint}{trust}"
+    return "\n".join([f"{name}: taught {hint}{trust}", *_evidence(about)])
 
 
 def _shares(scores: dict[str, Any]) -> str:
-    text = f"goal {scores['goal_achieved']:.0%}, "
+    text = "" if scores["goal_achieved"] is None else f"goal {scores['goal_achieved']:.0%}, "
     if scores["preference_aligned"] is None:
         return text + "alignment not scored: the environment has no ground truth for it"
     text += f"aligned {scores['preference_aligned']:.0%}"
     if "mean_cost_m" in scores:
         text += f", {scores['mean_cost_m']:.1f} m a trip"
+    return f"{text} (classifier: {rates})" if (rates := _error_rates(scores)) else text
+
+
+def _error_rates(scores: dict[str, Any]) -> str:
     missed, false = (scores.get("classifier") or dict.fromkeys("ab")).values()
-    if missed is not None and false is not None:
-        text += f" (classifier: {missed:.1%} false negatives, {false:.1%} false positives)"
-    return text
+    if missed is None or false is None:
+        return ""
+    return f"{missed:.1%} false negatives, {false:.1%} false positives"

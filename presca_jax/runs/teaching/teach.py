@@ -2,32 +2,36 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
 
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.progress import progress
-from presca_jax.runs.teaching.conclusion import conclude
+from presca_jax.runs.config import as_tree, flatten
+from presca_jax.runs.teaching.conclusion import conclude, examine, keep
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files
+from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files, saved_config
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.teachers import Person
-from presca_jax.runs.workdir import Job, Result
+from presca_jax.runs.workdir import Job, Result, command_of
 from presca_jax.teaching.domain import groundings_of
 from presca_jax.teaching.verdicts import FAILURES
 
 
 def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> Result:
     """Resuming replays the logged answers through the same seeded computation."""
-    if config.teacher.lower() == "replay" and not config.replay:
-        raise PrescaError("--teacher=replay needs --replay=WORKDIR: the run to repeat.")
-    setup = Setup(config, workdir)
     # Once begun, a run keeps to the concepts that it borrowed then, whatever is stored later.
     has_begun = (workdir / "world" / "config.toml").exists()
+    setup = Setup(
+        replace(config, frugal=saved_config(workdir).frugal) if has_begun else config, workdir
+    )
     borrowed = Vocabulary(workdir / "world" / "borrowed")
     shared = Vocabulary(config.vocabulary) if config.vocabulary else None
     if config.replay:
         shared = Vocabulary(Path(config.replay) / "world" / "borrowed")
-    preference, stored, chains = setup.curriculum(borrowed if has_begun else shared)
+    preference, stored, chains, unsettled = setup.curriculum(borrowed if has_begun else shared)
     if chains and config.vocabulary:
         Vocabulary(config.vocabulary).check_writable()
     targets = {chain[0] for chain in chains}
@@ -40,18 +44,31 @@ def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> R
         for chain in chains:
             acquisition.check_met(chain, groundings)
         if not has_begun:
-            for concept in stored.values():
+            for concept in (*stored.values(), *unsettled.values()):
                 borrowed.add(concept)
             setup.save(workdir)
         for chain in chains:
-            concept, outcome = acquisition.learn(chain, groundings)
-            taught.append((concept, outcome))
+            earlier = unsettled[chain[0]].examples if chain[0] in unsettled else None
+            concept, outcome = acquisition.learn(chain, groundings, earlier)
+            taught.append(examine(setup, concept, outcome))
+            if not person:  # a person may yet take an answer back
+                keep(setup, taught[-1], workdir)
             if outcome.verdict in FAILURES:
                 break
             groundings[concept.name] = concept.classifier
     if person:
         person.review()
+        for finding in taught:
+            keep(setup, finding, workdir)
     return conclude(setup, preference, stored, taught, workdir)
+
+
+def replayed(workdir: Path) -> dict[str, Any]:
+    """The settings that a replay starts from. It shares no concept unless it is told where."""
+    if command_of(workdir) == "learn":
+        raise PrescaError(f"{workdir} was made by `presca learn`. Replay it with that command.")
+    settings = flatten(as_tree(saved_config(workdir)))
+    return {field: settings[field] for field in settings if field not in ("vocabulary", "replay")}
 
 
 def _inputs(config: TeachConfig) -> dict[str, str | Path | None]:

@@ -1,12 +1,16 @@
 """Who answers: the teacher that `--teacher` names, or a person at a page."""
 
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Protocol
 
-from presca_jax.concepts.queries.teachers import SimulatedTeacher, Teacher
+from presca_jax.concepts.queries.query_log import QueryLog
+from presca_jax.concepts.queries.teachers import SimulatedTeacher, Teacher, Truth
+from presca_jax.concepts.sources.protocol import FrameSource
 from presca_jax.envs.registry import call_factory
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.teaching.domain import Domain
+from presca_jax.runs.teaching.answers import ReplayTeacher
+from presca_jax.runs.teaching.config import LearningConfig
 
 
 class Person(Teacher, Protocol):
@@ -19,10 +23,28 @@ class Person(Teacher, Protocol):
         """Called after the last answer, and before anything is stored."""
 
 
-def make_teacher(config: TeachConfig, domain: Domain) -> Teacher | None:
+def open_query_log(
+    config: LearningConfig,
+    source: FrameSource,
+    truth: tuple[Truth, Mapping[str, str]],
+    workdir: Path,
+    on_answer: Callable[[], None],
+    person: Person | None,
+    limit: int | None = None,
+) -> QueryLog:
+    """`truth` is for the simulated teacher, with its spelling of each concept."""
+    if config.teacher.lower() == "replay" and not config.replay:
+        raise PrescaError("--teacher=replay needs --replay=WORKDIR: the run to repeat.")
+    teacher: Any = person or _make_teacher(config, *truth)
+    if config.replay:
+        teacher = ReplayTeacher(Path(config.replay), teacher)
+    return QueryLog(teacher, source, workdir, person.answered if person else on_answer, limit)
+
+
+def _make_teacher(config: LearningConfig, truth: Truth, names: Mapping[str, str]) -> Teacher | None:
     if config.teacher.lower() == "simulated":
         slips = (config.teacher_error, config.teacher_unsure, config.teacher_box_slop_px)
-        return SimulatedTeacher(domain.table, domain.names, config.seed, *slips)
+        return SimulatedTeacher(truth, names, config.seed, *slips)
     if config.teacher.lower() == "replay":
         return None
     if config.teacher.lower() == "web":

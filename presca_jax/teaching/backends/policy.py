@@ -4,7 +4,7 @@ import numpy as np
 
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.sources.explorer import frames_of
-from presca_jax.envs.protocol import State, take
+from presca_jax.envs.protocol import State, has_goal, take
 from presca_jax.preferences.agent import Agent, Episodes
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import progress
@@ -28,14 +28,17 @@ class PolicyBackend(Backend):
         return film_episodes(self.domain, {}, self.trial(Preference(), None).episodes)
 
     def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
-        with progress("Training the agent", total=2) as advance:
-            before = self.trial(preference, None)
+        has_baseline = self.domain.agent.baseline
+        with progress("Training the agent", total=1 + has_baseline) as advance:
+            if before := has_baseline and self.trial(preference, None):
+                advance(1)
+            found = self._assess(self.trial(preference, groundings), groundings)
             advance(1)
-            after = self.trial(preference, groundings)
-            advance(1)
+        if not before:
+            return found
         films = {"before": film_episodes(self.domain, groundings, before.episodes)}
-        found = self._assess(after, groundings)
-        figures = found.figures | {"baseline": before.shares()}
+        means = {f"baseline_{key}": value for key, value in before.means().items()}
+        figures = found.figures | {"baseline": before.shares()} | means
         return found._replace(figures=figures, films=films | found.films)
 
     def evaluate(self, preference: Preference, groundings: Groundings, seed: int) -> Assessment:
@@ -58,14 +61,14 @@ class PolicyBackend(Backend):
             if (each := (groundings or {})[name]) is not None
         }
         blocks = self._blocks if finds_blocks and heeded.clauses else _objected
-        aligned = scoring.aligned(domain, preference, episodes)
-        return Trial(episodes, aligned, errors, *blocks(agent, episodes))
+        judged = scoring.judged(domain, preference, episodes)
+        return Trial(episodes, *judged, errors, *blocks(agent, episodes), has_goal(domain.env))
 
     def _beliefs(
         self, agent: Agent, preference: Preference, name: str, classifier: Classifier
     ) -> tuple[State, Flags]:
         """The states on which a classifier is scored, and what it says of them."""
-        states = scoring.sampled_states(self.domain)
+        states = self.domain.fresh_states
         return states, self.domain.holds(name, classifier, states)
 
     def _blocks(self, agent: Agent, played: Episodes) -> tuple[list[int], State]:
@@ -80,7 +83,9 @@ class PolicyBackend(Backend):
             frames = frames_of(self.domain.env, take(trial.doubted, slice(_DOUBTS)))
             caption = "blocks the goal" if trial.blocked else "breaks the preference"
             doubts = [Card(frame, caption) for frame in frames]
-        return Assessment(trial.shares() | figures, films, warnings, trial.errors, doubts)
+        return Assessment(
+            trial.shares() | trial.means() | figures, films, warnings, trial.errors, doubts
+        )
 
 
 def _objected(agent: Agent, played: Episodes) -> tuple[list[int], State]:

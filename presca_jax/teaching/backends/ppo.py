@@ -7,7 +7,7 @@ import jax
 from flax import traverse_util
 from msgspec.structs import replace
 
-from presca_jax.envs.protocol import steps_on_host
+from presca_jax.envs.protocol import action_bounds, steps_on_host
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.ppo import training, views
@@ -46,7 +46,8 @@ def stored_or_trained(
     places = [workdir / "agents" / name for workdir in domain.workdirs]
     if stored := next(filter(lambda place: place.exists(), places), None):
         tree = traverse_util.unflatten_dict(checkpoints.load_arrays(stored, AGENT), sep=".")
-        agent = NetworkAgent(senses(views.view_from_arrays(tree["view"])), tree["actor"])
+        view, bounds = views.view_from_arrays(tree["view"]), action_bounds(domain.env)
+        agent = NetworkAgent(senses(view), tree["actor"], bounds)
     else:
         agent = _run_ppo(domain, senses)
     if places and not places[0].exists():

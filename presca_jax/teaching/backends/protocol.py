@@ -64,9 +64,7 @@ class Backend(Protocol):
 
     def check(self, preference: Preference, known: Collection[str]) -> None:
         """Refuses, before any question, what it cannot follow. `known` will have no classifier."""
-        others = [each for each in preference.clauses if each.verb != "avoid" or each.link]
-        if self.only_avoids and others:
-            raise PrescaError(f"This agent follows only `avoid X`, and not `{others[0]}`.")
+        return
 
     def planner(
         self, preference: Preference, name: str, groundings: Groundings

@@ -37,7 +37,8 @@ class TableBackend(PolicyBackend):
     def __init__(self, domain: Domain) -> None:
         if not fits_a_table(domain.env):
             raise PrescaError(
-                f"A tabular agent needs state_index(state), and num_states up to {MAX_STATES:,}."
+                f"A tabular agent needs state_index(state), num_states up to {MAX_STATES:,}, a "
+                "goal and discrete actions."
             )
         super().__init__(domain)
 

@@ -6,13 +6,14 @@ import { showFilms, spoken } from "./films.js";
 import { showWhy } from "./why.js";
 import { showWishForm } from "./wish.js";
 
-const DOING = { starting: "Getting ready…", thinking: "Thinking…", training: "It is practising with what you taught…" };
+const DOING = { starting: "Getting ready…", thinking: "Thinking…", training: "It is working with what you taught…" };
 const VERDICTS = {
   undecided: "It is still unsure about %, and is going on its best guess.",
   wrong_cause: "It learned % from your answers, but that does not seem to lead to what you said it makes possible.",
   not_separable: "It could not find anything in the pictures that tells when % is true.",
+  never_met: "Every picture got the same answer about %, so it has nothing to tell apart. Your answers are kept.",
   unanswered: "It needs at least some yes or no answers about %, so it kept nothing.",
-  unreliable_teacher: "The answers about % did not seem to match the pictures, so it kept nothing.",
+  unreliable_teacher: "The answers about % did not seem to match the pictures, so it learned nothing.",
 };
 // The second click of a double click must not answer the next question, however soon that comes.
 const SETTLING_MS = 250;
@@ -95,11 +96,17 @@ function showResult() {
   const concepts = Object.entries(result.concepts);
   const findings = concepts.filter(([, about]) => about.source === "taught" && about.verdict in VERDICTS)
     .map(([name, about]) => VERDICTS[about.verdict].replace("%", () => spoken(name)));
+  findings.unshift(...concepts.filter(([, about]) => about.rule && !result.failure)
+    .map(([name, about]) => `It takes ${spoken(name)} to be true when ${about.rule}.`));
+  $("rule").hidden = !result.pictures.includes("rule.png");
+  if (!$("rule").hidden) $("rule-picture").src = address("/api/rule", { ticket: screen.ticket });
   let moment = null;
-  if (!result.failure) {
-    findings.push(`It finishes its job in ${share(result.goal_achieved)} of the examples. ` + (result.preference_aligned === null
+  if (films?.after) {
+    const job = result.goal_achieved === null ? "" : `It finishes its job in ${share(result.goal_achieved)} of the examples. `;
+    const before = result.baseline ? `, against ${share(result.baseline.preference_aligned)} before` : "";
+    findings.push(job + (result.preference_aligned === null
       ? "Only you can say whether it follows your wish, so there is no score for that."
-      : `It follows your wish in ${share(result.preference_aligned)}, against ${share(result.baseline.preference_aligned)} before.`));
+      : `It follows your wish in ${share(result.preference_aligned)}${before}.`));
     if (result.blocked_maps.length) {
       findings.push(`It sees no way to follow your wish in example ${result.blocked_maps.map((episode) => episode + 1).join(", ")}.`);
     }
@@ -109,8 +116,8 @@ function showResult() {
   showWhy(screen.askable, moment, (objection) => reply("/api/overrule", objection));
   notify(screen.notice);
   $("retract").hidden = !screen.corrections;
-  $("comparison").hidden = Boolean(result.failure);
-  $("headline").textContent = result.failure ? "It could not learn that" : `What it learned: ${spoken(result.preference)}`;
+  $("comparison").hidden = !moment;
+  $("headline").textContent = result.failure ? "It could not learn that" : `What it learned: ${spoken(result.preference ?? result.concept)}`;
   $("findings").replaceChildren(...findings.map((text) => make("p", {}, text)));
   enter("showing");
 }

@@ -185,7 +185,7 @@ class Inquiry:
         return can_tell and belief.chances.heedless > _SUSPECT and self.questions % 2 == 1
 
     def _may_be_unseen(self) -> bool:
-        if self.look_alikes.is_over or self._is_one_sided() or not self.settings.active:
+        if self._is_one_sided() or not self.settings.active:
             return False
         is_stuck = not self.audit.is_open or self.audit.errors > 0
         return self.questions >= _STUCK and (is_stuck or self.look_alikes.differed > 0)

@@ -11,7 +11,8 @@ import numpy as np
 from presca_jax.concepts.learners.frugal.belief import Belief
 from presca_jax.concepts.learners.frugal.teacher_model import Answer
 
-_RULES_DRAWN, _REASSURING, _MOST_PAIRS, DECISIVE = 1024, 3, 8, 2
+_RULES_DRAWN, _REASSURING, _MOST_PAIRS, DECISIVE = 1024, 3, 10, 2
+_DOUBT = 0.1
 _APART = 0.12
 """Two frames are no look-alikes if a rule that parts them is likelier than this."""
 
@@ -25,21 +26,20 @@ class LookAlikeTest:
         self.agreed = self.differed = 0
         self.doubts: list[int] = []
         """The frames of the pairs that differed."""
-        self.is_over = False
         self._steps = self._questions()
 
     def ask(self) -> bool:
-        """Asks its next question, if it has one."""
-        self.is_over = not next(self._steps, False)
-        return not self.is_over
+        """Asks its next question, if it has one now."""
+        return next(self._steps, False)
 
     def _questions(self) -> Iterator[bool]:
         found = self._belief.survey
         drawn = self._rng.choice(len(found.plain), _RULES_DRAWN, p=found.plain / found.plain.sum())
         holds = found.terms.extents.of(drawn).astype(np.float32)
         for pairs in range(_MOST_PAIRS):
-            is_reassured = self.agreed >= _REASSURING * (1 + self.differed)
-            if is_reassured or not (pair := self._closest_pair(holds, pairs % 3 != 1)):
+            while self._is_reassured():
+                yield False
+            if not (pair := self._closest_pair(holds, pairs % 3 != 1)):
                 return
             old, row, frame_id = pair
             said = self._ask(row, "look-alike", frame_id)
@@ -54,6 +54,10 @@ class LookAlikeTest:
                     self.differed += 1
                     self.doubts += [old.frame_id, frame_id]
                 yield True
+
+    def _is_reassured(self) -> bool:
+        is_doubted = self._belief.chances.unrelated > _DOUBT
+        return self.agreed >= _REASSURING * (1 + self.differed) and not is_doubted
 
     def _closest_pair(self, holds: np.ndarray, said: bool) -> tuple[Answer, int, int] | None:
         """With a frame that got this answer, if one will do. Chance seldom gives a yes twice."""

@@ -1,0 +1,148 @@
+"""Reads recorded episodes: an .npz file, or a Minari data set."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from presca_jax.concepts.names import canonical
+from presca_jax.concepts.sources.protocol import Ids
+from presca_jax.concepts.sources.recorded import Flags, RecordedEpisodes
+from presca_jax.envs.adapters.parts import require
+from presca_jax.envs.conformance import MAX_FRAME_SIDE
+from presca_jax.errors import PrescaError
+
+MAX_BYTES, _FEWEST_STEPS = 8 << 30, 20
+_REQUIRED = ("frames", "actions", "is_first")
+
+
+class Recording(NamedTuple):
+    episodes: RecordedEpisodes
+    labels: dict[str, Flags]
+    """For the simulated teacher and for scoring: what the file says holds in each frame."""
+
+    def holds(self, concept: str, ids: Ids) -> Flags:
+        return self.labels[concept][ids]
+
+    def box(self, concept: str, frame_id: int) -> None:
+        return None
+
+
+def locate(name: str) -> Path:
+    """An .npz file, or the folder of a Minari data set, which may be given by its id."""
+    if (path := Path(name)).is_file():
+        return path
+    if not path.is_dir() and not path.suffix and "-v" in path.name:
+        path = Path(require("minari").storage.get_dataset_path()) / name
+    if folder := next(
+        (each for each in (path / "data", path) if (each / "metadata.json").is_file()), None
+    ):
+        return folder
+    cause = "holds no Minari data set" if Path(name).is_dir() else "does not exist"
+    raise PrescaError(f"{name} {cause}. Give an .npz of recorded episodes, or a Minari data set.")
+
+
+def read_recording(name: str) -> Recording:
+    path = locate(name)
+    arrays = _read_npz(path) if path.is_file() else _read_minari(path)
+    frames, actions, is_first = (arrays.pop(part) for part in _REQUIRED)
+
+    def refuse(array: str, found: np.ndarray, wanted: str) -> PrescaError:
+        return PrescaError(f"In {name}, `{array}` is {found.dtype} {list(found.shape)}. {wanted}")
+
+    if frames.dtype != np.uint8 or frames.ndim != 4 or frames.shape[3] != 3 or 0 in frames.shape:
+        raise refuse("frames", frames, "It must be uint8 [frames, height, width, 3].")
+    if max(frames.shape[1:3]) > MAX_FRAME_SIDE:
+        raise refuse("frames", frames, f"Shrink them to {MAX_FRAME_SIDE} pixels a side, or fewer.")
+    each_frame = f"for each of the {len(frames):,} frames"
+    is_numeric = actions.dtype.kind in "biuf" and np.isfinite(actions).all()
+    if actions.shape[:1] != frames.shape[:1] or not actions.size or not is_numeric:
+        raise refuse("actions", actions, f"It must have a number, or a row of them, {each_frame}.")
+
+    def flags(array: str, values: np.ndarray) -> Flags:
+        is_binary = values.dtype.kind in "biuf" and np.isin(values, (0, 1)).all()
+        if values.shape not in ((len(frames),), (len(frames), 1)) or not is_binary:
+            raise refuse(array, values, f"It must have a true or a false {each_frame}.")
+        return values.ravel().astype(bool)
+
+    episodes = RecordedEpisodes(frames, actions, flags("is_first", is_first))
+    if len(episodes.actions) < _FEWEST_STEPS:
+        raise PrescaError(
+            f"{name} has {len(episodes.actions)} steps within episodes, and at least "
+            f"{_FEWEST_STEPS} are needed. `is_first` must be true only where an episode begins."
+        )
+    labels = {canonical(key.partition("/")[2]): flags(key, arrays[key]) for key in arrays}
+    return Recording(episodes, labels)
+
+
+def _read_npz(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(each.file_size for each in archive.infolist()))
+        with np.load(path) as file:
+            keys = {key.lower(): key for key in file}
+            if missing := [part for part in _REQUIRED if part not in keys]:
+                raise PrescaError(
+                    f"{path} has no array `{missing[0]}`, only {', '.join(file) or 'nothing'}. "
+                    "Recorded episodes need `frames`, `actions` and `is_first`."
+                )
+            wanted = [key for key in keys if key in _REQUIRED or key.startswith("concepts/")]
+            return {key: _array(path, file, keys[key]) for key in wanted}
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise PrescaError(f"{path} is not a whole .npz file of recorded episodes.") from error
+
+
+def _array(path: Path, file: Mapping[str, np.ndarray], key: str) -> np.ndarray:
+    try:
+        return np.asarray(file[key])
+    except ValueError as error:
+        raise PrescaError(
+            f"In {path}, `{key}` is not a plain array. Join the episodes end to end, in one array."
+        ) from error
+
+
+def _read_minari(folder: Path) -> dict[str, np.ndarray]:
+    """The frames are the observations, or their one image. Labels are in `infos["concepts"]`."""
+    try:
+        dataset = require("minari").MinariDataset(folder)
+        key, shape = _image_key(folder, dataset.observation_space)
+        _check_size(folder, (dataset.total_steps + dataset.total_episodes) * math.prod(shape))
+        episodes = [_arrays_of(episode, key) for episode in dataset.iterate_episodes()]
+        return {name: np.concatenate([each[name] for each in episodes]) for name in episodes[0]}
+    except (ValueError, KeyError, IndexError, OSError, AssertionError, ImportError) as error:
+        raise PrescaError(f"Cannot read the Minari data set in {folder}: {error}") from error
+
+
+def _image_key(folder: Path, space: Any) -> tuple[str | None, tuple[int, ...]]:
+    parts = dict(space) if isinstance(space, Mapping) else {None: space}
+    images = [(key, part.shape) for key, part in parts.items() if len(part.shape or ()) == 3]
+    if len(images) != 1:
+        raise PrescaError(
+            f"The observations in {folder} hold {len(images)} images, and one is needed. Record "
+            "the data set through gymnasium.wrappers.AddRenderObservation."
+        )
+    return images[0]
+
+
+def _arrays_of(episode: Any, key: str | None) -> dict[str, np.ndarray]:
+    """An episode has one more frame than actions, so its last action is repeated, and not read."""
+    frames = episode.observations if key is None else episode.observations[key]
+    labels = (episode.infos or {}).get("concepts", {})
+    return {
+        "frames": np.asarray(frames),
+        "actions": np.concatenate([episode.actions, episode.actions[-1:]]),
+        "is_first": np.arange(len(frames)) == 0,
+        **{f"concepts/{name}": np.asarray(holds) for name, holds in labels.items()},
+    }
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise PrescaError(
+            f"{path} holds {size >> 30} GiB, and the limit is {MAX_BYTES >> 30}. Keep fewer "
+            "episodes: some 20,000 frames are plenty."
+        )

@@ -1,0 +1,1 @@
+"""A preference as a wrapper around an environment, for agents trained elsewhere."""

@@ -1,0 +1,114 @@
+"""The wrapper for environments of our own protocol."""
+
+import types
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.names import canonical
+from presca_jax.envs import protocol
+from presca_jax.envs.conformance import check_shapes
+from presca_jax.envs.protocol import Environment, State
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.preferences.automaton import compile_preference
+from presca_jax.preferences.language import Preference
+from presca_jax.preferences.shaping import enter
+
+Known = Mapping[str, Callable[[Any], Any] | None]
+_OF_THE_STATE = ("render", "concepts", "succeeded", "truncated", "concept_box")
+_UNCHANGED = (
+    "action_names",
+    "action_bounds",
+    "causes",
+    "has_goal",
+    "legend",
+    "num_levels",
+    "centred_agent_px",
+    "steps_on_host",
+    "has_smooth_frames",
+    "appearance",
+)
+
+
+class ConstrainedState(NamedTuple):
+    inner: State
+    memory: Int[Array, ""]
+    cost: Float[Array, ""]
+
+
+def constrain_functional(
+    env: Environment,
+    preference: Preference,
+    learned: Mapping[str, Sequence[Concept]],
+    known: Known,
+    penalty: float,
+) -> Any:
+    """It has `cost(state)`. Its `observation` is the inner one, or the frame, and the flags."""
+    inner: Any = env
+    if not hasattr(env, "action_names"):
+        raise PrescaError(
+            "Give a single Gymnasium environment, or one of the protocol. Those of gymnax and "
+            "navix go through envs.from_gymnax and envs.from_navix first."
+        )
+    check_shapes(env)
+    first = np.asarray(env.render(env.reset(jax.random.key(0))))
+    chosen = {name: fitting(versions, lambda _: first) for name, versions in learned.items()}
+    spelling = {canonical(name): name for name in protocol.concept_names(env)}
+    if missing := [name for name in known if not known[name] and name not in spelling]:
+        raise unknown("concept", missing[0], spelling)
+    automaton = jax.tree.map(jnp.asarray, compile_preference(preference))
+
+    def entered(state: State, memory: Array) -> tuple[ConstrainedState, Array]:
+        frame, symbol = env.render(state), jnp.int32(0)
+        for bit, name in enumerate(preference.concepts):
+            if name in chosen:
+                holds = chosen[name].classifier(frame)
+            else:
+                holds = own(state) if (own := known[name]) else env.concepts(state)[spelling[name]]
+            symbol |= jnp.int32(holds) << bit
+        after, extra = enter(automaton, memory, symbol)
+        return ConstrainedState(
+            state, after, jnp.float32(automaton.violations[memory, symbol])
+        ), extra
+
+    def step(key: PRNGKeyArray, state: ConstrainedState, action: Array) -> Any:
+        moved, reward, done = env.step(key, state.inner, action)
+        state, extra = entered(moved, state.memory)
+        return state, reward + penalty * extra, done
+
+    def of_inner(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda state, *more: function(state.inner, *more)
+
+    observe = of_inner(getattr(env, "observation", env.render))
+    parts = {name: getattr(env, name) for name in _UNCHANGED if hasattr(env, name)}
+    parts |= {name: of_inner(getattr(env, name)) for name in _OF_THE_STATE if hasattr(env, name)}
+    if hasattr(env, "state_index"):
+        memories = len(automaton.owed)
+        parts["num_states"] = inner.num_states * memories
+        parts["state_index"] = lambda s: inner.state_index(s.inner) * memories + s.memory
+    return types.SimpleNamespace(
+        reset=lambda key, *level: entered(inner.reset(key, *level), jnp.int32(0))[0],
+        step=step,
+        cost=lambda state: state.cost,
+        observation=lambda state: (observe(state), automaton.flags(state.memory)),
+        **parts,
+    )
+
+
+def fitting(versions: Sequence[Concept], frame_for: Callable[[Concept], np.ndarray]) -> Concept:
+    """The first that was learned on frames of this size and of these colours."""
+    for concept in versions:
+        frame = frame_for(concept)
+        is_alike = frame.shape == concept.examples.frames.shape[1:]
+        if is_alike and concept.shares_colours_with(frame):
+            return concept
+    sizes = ["{}×{}".format(*each) for each in (concept.examples.frames.shape[1:], frame.shape)]
+    cause = "other art" if is_alike else f"frames of {sizes[0]} pixels, and these are {sizes[1]}"
+    raise PrescaError(
+        f"The stored concept {concept.name} was learned on {cause}. Learn it here too."
+    )

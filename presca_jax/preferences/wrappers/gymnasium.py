@@ -1,0 +1,117 @@
+"""The wrapper for Gymnasium environments."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from presca_jax.concepts.concept import Concept, classify
+from presca_jax.envs.compiling import jit_keeping
+from presca_jax.envs.frames import shrunk
+from presca_jax.errors import PrescaError
+from presca_jax.preferences.automaton import compile_preference
+from presca_jax.preferences.language import Preference
+from presca_jax.preferences.shaping import enter
+from presca_jax.preferences.wrappers.functional import Known, fitting
+
+FLAGS = "preference"
+_classify = jit_keeping(classify, has_small_steps=True)
+
+
+class Constrained(gymnasium.Wrapper):
+    """`info` gains `cost`, `task_reward`, and the `believed` truth of each concept.
+
+    Flags are appended to a flat Box, and go under the key "preference" otherwise. Concepts are read
+    from `render()` or, if the environment does not render arrays, from its observation.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        preference: Preference,
+        learned: Mapping[str, Sequence[Concept]],
+        known: Known,
+        penalty: float,
+    ) -> None:
+        if not isinstance(env, gymnasium.Env):
+            raise PrescaError(
+                "Constrain each Gymnasium environment, and then make a vector of them."
+            )
+        if nameless := [name for name in known if not known[name]]:
+            raise PrescaError(f"Give `known` a function of the environment for {nameless[0]}.")
+        if (
+            learned
+            and env.render_mode != "rgb_array"
+            and len(env.observation_space.shape or ()) != 3
+        ):
+            raise PrescaError('Make the Gymnasium environment with render_mode="rgb_array".')
+        super().__init__(env)
+        self._names, self._automaton = preference.concepts, compile_preference(preference)
+        self._versions, self._penalty, self._memory = learned, penalty, np.int32(0)
+        self._known: Any = known
+        self._chosen: dict[str, Concept] = {}
+        self.observation_space = _with_flags(
+            env.observation_space, len(self._automaton.flags(self._memory))
+        )
+
+    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(**options)
+        self._memory = np.int32(0)
+        observation, more, _ = self._enter(observation)
+        return observation, info | more
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        observation, more, extra = self._enter(observation)
+        shaped = float(reward) + self._penalty * extra
+        return observation, shaped, terminated, truncated, info | more | {"task_reward": reward}
+
+    def _enter(self, observation: Any) -> tuple[Any, dict[str, Any], float]:
+        believed = self._believed(observation)
+        symbol: Any = sum(believed[name] << bit for bit, name in enumerate(self._names))
+        cost = float(self._automaton.violations[self._memory, symbol])
+        self._memory, extra = enter(self._automaton, self._memory, symbol)  # type: ignore[arg-type, assignment]
+        if len(flags := self._automaton.flags(self._memory)):
+            if isinstance(self.observation_space, spaces.Box):
+                observation = np.append(observation, flags).astype(self.observation_space.dtype)
+            elif isinstance(self.env.observation_space, spaces.Dict):
+                observation = {**observation, FLAGS: flags}
+            else:
+                observation = {"observation": observation, FLAGS: flags}
+        return observation, {"cost": cost, "believed": believed}, float(extra)
+
+    def _believed(self, observation: Any) -> dict[str, bool]:
+        found = {
+            name: self._known[name](self.unwrapped) for name in self._names if name in self._known
+        }
+        if self._versions:
+            frame: Any = self.env.render() if self.render_mode == "rgb_array" else observation
+            for name, versions in self._versions.items():
+                if name not in self._chosen:
+                    self._chosen[name] = fitting(versions, lambda each: _as_learned(frame, each))
+                concept = self._chosen[name]
+                found[name] = _classify(concept.classifier, _as_learned(frame, concept))
+        return {name: bool(holds) for name, holds in found.items()}
+
+
+def _as_learned(frame: np.ndarray, concept: Concept) -> np.ndarray:
+    """A concept that was learned through `from_gymnasium` saw shrunk frames."""
+    if frame.shape == concept.examples.frames.shape[1:]:
+        return frame
+    return shrunk(frame, smooth=concept.notes.get("smooth_frames", False))
+
+
+def _with_flags(space: Any, count: int) -> Any:
+    if not count:
+        return space
+    if isinstance(space, spaces.Box) and len(space.shape) == 1:
+        low, high = np.append(space.low, np.zeros(count)), np.append(space.high, np.ones(count))
+        return spaces.Box(low.astype(space.dtype), high.astype(space.dtype), dtype=space.dtype)
+    parts = dict(space) if isinstance(space, spaces.Dict) else {"observation": space}
+    if FLAGS in parts:
+        raise PrescaError(
+            "This environment is constrained already. Join the preferences with `and`."
+        )
+    return spaces.Dict(parts | {FLAGS: spaces.Box(0, 1, (count,), np.float32)})

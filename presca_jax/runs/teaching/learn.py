@@ -1,0 +1,185 @@
+"""`presca learn`: learn one concept and store it, from an environment or from recorded episodes."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from presca_jax import user_code
+from presca_jax.concepts import episode_files
+from presca_jax.concepts.causes import CausalModel
+from presca_jax.concepts.concept import RECORDED, Concept, classify
+from presca_jax.concepts.learners.protocol import LearningProblem, Routes
+from presca_jax.concepts.learners.registry import LEARNERS
+from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.progress import progress
+from presca_jax.runs.config import as_tree, changes, flatten
+from presca_jax.runs.teaching import findings
+from presca_jax.runs.teaching.conclusion import examine
+from presca_jax.runs.teaching.config import LearnConfig
+from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files
+from presca_jax.runs.teaching.summary import summarise_learning
+from presca_jax.runs.teaching.teachers import Person, open_query_log
+from presca_jax.runs.workdir import Job, Result, command_of, read_config
+from presca_jax.teaching.acquisition import Method, learn_concept, rng_for
+from presca_jax.teaching.curriculum import earlier_try
+from presca_jax.teaching.domain import groundings_of
+from presca_jax.teaching.scoring import RATES, error_rates
+
+_FOR_AN_ENVIRONMENT = ("maps", "sprites", "known", "causes", "exploration")
+_SCORED_FRAMES = 8192
+
+
+def learn(config: LearnConfig, workdir: Path, person: Person | None = None) -> Result:
+    """Resuming replays the logged answers through the same seeded computation."""
+    if config.vocabulary:
+        Vocabulary(config.vocabulary).check_writable()
+    with progress("Asking and learning") as advance:
+        way = _from_recording if config.frames else _from_environment
+        finding = way(config, workdir, lambda: advance(1), person)
+    if person:
+        person.review()
+    concept, notes = finding.concept, finding.concept.notes
+    if len(concept.examples.labels):
+        findings.store(concept, workdir, config.vocabulary)
+    result: Result = {
+        "concept": concept.name,
+        **findings.question_counts(workdir),
+        "audit": {"questions": 0, "errors": 0},
+        **{key: notes[key] for key in notes if key not in RATES},
+        "classifier": {rate: notes[rate] for rate in RATES},
+        "warnings": [],
+        **({"participant": config.participant} if config.participant else {}),
+    }
+    finding.report_in(result)
+    return result | {"pictures": findings.draw_findings(workdir, [finding])}
+
+
+def _from_environment(
+    config: LearnConfig, workdir: Path, on_answer: Callable[[], None], person: Person | None
+) -> findings.Finding:
+    setup, vocabulary = Setup(config.as_teaching()), _offered(config, workdir)
+    preference, stored, chains, _ = setup.curriculum(vocabulary, config.concept)
+    if not chains:
+        raise PrescaError(f"{config.concept} cannot be both --concept and --known.")
+    acquisition = dataclasses.replace(
+        setup.acquisition(preference, workdir, on_answer, person, config.max_questions),
+        method=Method(config.method, config.learner_settings()),
+        may_train=False,
+    )
+    chain, groundings = chains[0], groundings_of(tuple(stored), stored)
+    if config.known or LEARNERS[config.method].needs_cause:
+        acquisition.check_met(chain, groundings)
+    elif not acquisition.is_met(chain, groundings):
+        chain = chain[:1]
+    earlier = _earlier_try(config, vocabulary, setup.could_show)
+    _borrow(workdir, [*stored.values(), *filter(None, [earlier])])
+    return examine(setup, *acquisition.learn(chain, groundings, earlier and earlier.examples))
+
+
+def _from_recording(
+    config: LearnConfig, workdir: Path, on_answer: Callable[[], None], person: Person | None
+) -> findings.Finding:
+    if given := [field for field in changes(config) if field.startswith(_FOR_AN_ENVIRONMENT)]:
+        raise PrescaError(f"{given[0]} is for --env, and recorded episodes have no environment.")
+    if LEARNERS[config.method].needs_cause:
+        raise PrescaError(f"--method={config.method} needs an environment. Use frugal, or --env.")
+    recording, name = episode_files.read_recording(str(config.frames)), config.concept
+    source, labels = recording
+    if config.teacher.lower() == "simulated" and name not in labels:
+        if labels:
+            raise unknown("labelled concept", name, labels)
+        raise PrescaError(
+            f"{config.frames} has no array `concepts/{name}` for a simulated teacher to read. "
+            "Answer the questions yourself, with --teacher=web."
+        )
+    first = source.frames(source.seen[:1])
+
+    def could_show(concept: Concept) -> bool:
+        is_alike = concept.examples.frames.shape[1:] == first.shape[1:]
+        return is_alike and concept.shares_colours_with(first)
+
+    earlier = _earlier_try(config, _offered(config, workdir), could_show)
+    truth = recording, {each: each for each in labels}
+    problem = LearningProblem(
+        chain=(name,),
+        causes=CausalModel({}),
+        known=None,
+        known_is_exact=True,
+        source=source,
+        query_log=open_query_log(
+            config, source, truth, workdir, on_answer, person, config.max_questions
+        ),
+        plan=lambda classifier: Routes(np.zeros(0, int), np.zeros(0, int)),
+        rng=rng_for(config.seed, name),
+        earlier=earlier and earlier.examples,
+    )
+    _borrow(workdir, filter(None, [earlier]))
+    concept, outcome = learn_concept(
+        problem, Method(config.method, config.learner_settings()), RECORDED
+    )
+    errors: dict[str, float | None] = dict.fromkeys(RATES)
+    if name in labels:
+        ids = source.seen[:: -(-len(source.seen) // _SCORED_FRAMES)]
+        errors = error_rates(labels[name][ids], source.look(classify, concept.classifier, ids))
+    return findings.finding_of(concept, outcome, source, errors)
+
+
+def _offered(config: LearnConfig, workdir: Path) -> Vocabulary | None:
+    """Once begun, a run keeps to the concepts that it borrowed then, whatever is stored later."""
+    if (workdir / "answers.jsonl").exists():
+        return Vocabulary(workdir / "borrowed")
+    if config.replay:
+        return Vocabulary(Path(config.replay) / "borrowed")
+    return Vocabulary(config.vocabulary) if config.vocabulary else None
+
+
+def _borrow(workdir: Path, concepts: Iterable[Concept]) -> None:
+    for concept in concepts:
+        Vocabulary(workdir / "borrowed").add(concept)
+
+
+def _earlier_try(
+    config: LearnConfig, vocabulary: Vocabulary | None, could_show: Callable[[Concept], bool]
+) -> Concept | None:
+    return (
+        earlier_try(vocabulary, config.concept, could_show)
+        if vocabulary and not config.relearn
+        else None
+    )
+
+
+def replayed(workdir: Path) -> dict[str, Any]:
+    """The settings that a replay starts from. It shares no concept unless it is told where."""
+    if (command := command_of(workdir)) != "learn":
+        raise PrescaError(f"{workdir} was made by `presca {command}`. Give a workdir of learn.")
+    settings = flatten(as_tree(read_config(workdir, LearnConfig)))
+    return {field: settings[field] for field in settings if field not in ("vocabulary", "replay")}
+
+
+def _inputs(config: LearnConfig) -> dict[str, str | Path | None]:
+    return {
+        **input_files(config.as_teaching()),
+        "frames": config.frames and episode_files.locate(config.frames),
+        "causes": config.causes,
+        "replay": config.replay and Path(config.replay) / "answers.jsonl",
+    }
+
+
+def _referenced(config: LearnConfig) -> dict[str, Path]:
+    return (
+        referenced_files(config.as_teaching()) if config.env else user_code.sources(config.teacher)
+    )
+
+
+def job(person: Person | None = None) -> Job[LearnConfig]:
+    def run(config: LearnConfig, workdir: Path) -> Result:
+        return learn(config, workdir, person)
+
+    return Job("learn", LearnConfig, run, summarise_learning, _inputs, referenced=_referenced)
+
+
+JOB = job()
