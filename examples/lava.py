@@ -25,17 +25,18 @@ def in_navix() -> Any:
     return envs.from_navix(env, concepts, causes=CAUSES)
 
 
-def in_minigrid() -> Any:
-    def concepts(env: Any) -> dict[str, bool]:
-        x, y = env.agent_pos
-        around = [(x, y), (x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)]
-        lava = [getattr(env.grid.get(*cell), "type", "") == "lava" for cell in around]
-        return {"next_to_lava": any(lava), "in_lava": lava[0]}
+def minigrid_concepts(env: Any) -> dict[str, bool]:
+    x, y = env.agent_pos
+    around = [(x, y), (x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)]
+    lava = [getattr(env.grid.get(*cell), "type", "") == "lava" for cell in around]
+    return {"next_to_lava": any(lava), "in_lava": lava[0]}
 
+
+def in_minigrid() -> Any:
     name = "minigrid:MiniGrid-DistShift1-v0"
     return envs.from_gymnasium(
         name,
-        concepts,
+        minigrid_concepts,
         causes=CAUSES,
         scene=lambda env: (*env.agent_pos, env.agent_dir),  # nothing else moves in this task
         tile_size=8,

@@ -23,13 +23,17 @@ NAMES = {
         "load_checkpoint read_map render_panorama run_episode save_checkpoint "
         "Estimator EstimatorConfig register_estimator "
     ),
-    "presca_jax.preferences": "make_ppo Agent Preference compile_preference",
+    "presca_jax.preferences": "make_ppo constrain Agent Preference compile_preference",
     "presca_jax.teaching": "Assessment Backend Domain PolicyBackend register_backend",
 }
 FLAGS = {
     "teach": (
         "env prefer known causes method teacher participant replay port host browser "
-        "teacher_error max_questions vocabulary relearn maps sprites "
+        "teacher_error max_questions vocabulary relearn maps sprites baseline explore_with "
+    ),
+    "learn": (
+        "concept env frames known causes method teacher participant replay port host browser "
+        "teacher_error max_questions vocabulary relearn maps sprites explore_with "
     ),
     "correct": "checkpoint episode step concept max_questions agent explanation vocabulary",
     "evaluate": (

@@ -10,12 +10,16 @@ from launch.h100.compiler import in_lanes, lower
 from launch.h100.program import Program
 from presca_jax import envs
 from presca_jax.concepts.concept import classify
-from presca_jax.concepts.learners.frugal import arithmetic, belief, candidates, matching
+from presca_jax.concepts.learners.frugal import survey
+from presca_jax.concepts.learners.frugal.colours import arithmetic, matching
 from presca_jax.concepts.learners.frugal.colours.probes import ProbeFeatures, lay_out
+from presca_jax.concepts.learners.frugal.teacher_model import Answer
+from presca_jax.concepts.learners.frugal.unaudited import belief, candidates
 from presca_jax.concepts.learners.paper import classifier
 from presca_jax.concepts.learners.paper.settings import ClassifierTraining
+from presca_jax.concepts.scenes.clips import sample_clips
+from presca_jax.concepts.scenes.scene import fit_scene
 from presca_jax.concepts.sources import explorer
-from presca_jax.concepts.sources.locator import fixed_locator
 from presca_jax.envs import batches
 from presca_jax.envs.rollouts import rollouts
 from presca_jax.preferences.automaton import compile_preference
@@ -57,7 +61,16 @@ def _look(view: Callable[..., Any], model: Any) -> jax.stages.Lowered:
 
 
 def _probe_features() -> tuple[ProbeFeatures, Any]:
-    return lay_out(fixed_locator(56, 56), 56, 56)
+    return lay_out(11, 56, 56)
+
+
+def _reader() -> tuple[Any, ...]:
+    source = explorer.Explorer(
+        explorer.StateTable(envs.make("minecraft")), 0, steps=4000, time_limit=100
+    )
+    rng = np.random.default_rng(0)
+    fitted = fit_scene(source.frames(source.seen[:200]), sample_clips(source, rng), None, rng)
+    return fitted.scene, lay_out(fitted.agent_px, 56, 56)[0], np.float32(fitted.agent_px)
 
 
 def _matching() -> jax.stages.Lowered:
@@ -68,7 +81,7 @@ def _matching() -> jax.stages.Lowered:
 
 
 def _in_float64(step: Callable[..., Any], *arrays: np.ndarray) -> jax.stages.Lowered:
-    evidence = belief.Evidence.of([belief.Answer(0, True)] * _ANSWERS, [])
+    evidence = belief.Evidence.of([Answer(0, True)] * _ANSWERS, [])
     with jax.enable_x64(True):
         return lower(arithmetic.compiled(step), *arrays, evidence)
 
@@ -91,8 +104,8 @@ def programs() -> Iterator[Program]:
     yield Program("Q-learning: 1,000 maps, 32 steps a turn", _q_learning, 1, is_a_loop=True)
     yield Program("PPO on pixels: 4,096 lanes, an update a turn", _ppo, 8, is_a_loop=True)
     yield Program(
-        "Probes: 2,048 frames",
-        lambda: _look(ProbeFeatures.__call__, _probe_features()[0]),
+        "Reading scenes: 2,048 frames",
+        lambda: _look(survey.read, _reader()),
         1,
         is_exact=True,
     )

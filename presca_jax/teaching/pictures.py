@@ -135,7 +135,7 @@ def draw_rule(concept: Concept) -> Image.Image:
         word, colour = ("holds", _BLUE) if believed[row] else ("does not hold", _ORANGE)
         cards.append(Card(frame, "", word, colour, found=(where & what).any(axis=0)))
     title = "Outside the haze: where the rule looks. Outlined: what it finds."
-    sheet = draw_sheet(title, cards, columns=_EACH_SIDE, side_px=240)
+    sheet = draw_sheet(title, cards, columns=_EACH_SIDE, side_px=256)
     return _headed(f"{concept.name} holds when {concept.notes['rule']}.", [sheet], sheet.width)
 
 

@@ -6,10 +6,11 @@ import jax
 import numpy as np
 import pytest
 
-from presca_jax.concepts.learners.frugal import belief, catalogue
+from presca_jax.concepts.learners.frugal import teacher_model
+from presca_jax.concepts.learners.frugal.colours import catalogue
 from presca_jax.concepts.learners.frugal.colours.probes import lay_out
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
-from presca_jax.concepts.sources.locator import fixed_locator
+from presca_jax.concepts.learners.frugal.unaudited import belief
 from presca_jax.envs.minecraft.random_art import random_sheet
 from presca_jax.nn import accelerator
 
@@ -33,7 +34,7 @@ def test_unknown_art_takes_a_handful_of_questions(
     session = open_acquisition(sprites=str(tmp_path / "art.png"))
     concept, outcome = session.learn(CHAIN[: length + 1], {})
     assert outcome.verdict == "learned" and len(session.query_log) <= 15
-    assert concept.classifier.probe_features.locator.cell_px == tile_px
+    assert concept.classifier.scene.grid.cell_px == tile_px
     assert mistakes(session.domain.on_maps(10), concept) == 0
 
 
@@ -97,10 +98,11 @@ def test_what_the_frames_do_not_show_is_not_separable(open_acquisition):
     session = open_acquisition(env=GARDEN, prefer="avoid lucky", causes="lucky | in_mud -> wet")
     _, outcome = session.learn(("lucky", "wet"), {})
     assert outcome.verdict == "not_separable" and len(outcome.doubts)
+    assert len(session.query_log) <= 25
 
 
 def test_the_catalogue_lists_what_its_rules_compute():
-    _, layout = lay_out(fixed_locator(20, 20), 20, 20)
+    _, layout = lay_out(4, 20, 20)
     rng = np.random.default_rng(0)
     palette = rng.integers(0, 60, (40, 3), np.uint8)
     probes = palette[rng.geometric(0.3, (50, len(layout.probe_weight) + 2)).clip(0, 39)]
@@ -116,11 +118,13 @@ def test_the_catalogue_lists_what_its_rules_compute():
 @hypothesis.given(st.lists(st.tuples(st.integers(0, 2), st.booleans()), max_size=6), st.booleans())
 def test_the_posterior_is_bayes_rule(said, is_accelerated):
     extents = np.array(list(itertools.product([False, True], repeat=3))).T
-    prior, answers = np.arange(1, 9) / 36, [belief.Answer(*each) for each in said]
+    prior, answers = np.arange(1, 9) / 36, [teacher_model.Answer(*each) for each in said]
     expected = prior * [
         sum(
             weight * np.prod([1 - rate if extent[row] == yes else rate for row, yes in said])
-            for rate, weight in zip(belief.ERROR_RATES, belief.ERROR_PRIOR, strict=True)
+            for rate, weight in zip(
+                teacher_model.ERROR_RATES, teacher_model.ERROR_PRIOR, strict=True
+            )
         )
         for extent in extents.T
     ]
@@ -130,10 +134,12 @@ def test_the_posterior_is_bayes_rule(said, is_accelerated):
 
 
 @pytest.mark.slow
-def test_the_accelerator_path_asks_the_same_questions(open_acquisition):
+@pytest.mark.parametrize("audit", [True, False])
+def test_the_accelerator_path_asks_the_same_questions(open_acquisition, audit):
     def learned(is_accelerated):
         with accelerator.selected(is_accelerated):
-            session = open_acquisition(teacher_error=0.2, seed=1, sprites="textured")
+            frugal = FrugalSettings(audit=audit)
+            session = open_acquisition(teacher_error=0.2, seed=1, sprites="textured", frugal=frugal)
             return session.learn(CHAIN[:3], {})[1]
 
     on, off = learned(True), learned(False)
@@ -142,6 +148,8 @@ def test_the_accelerator_path_asks_the_same_questions(open_acquisition):
 
 
 def test_a_correction_outweighs_two_ordinary_answers():
-    answers = [belief.Answer(0, False)] * 2 + [belief.Answer(0, True, is_correction=True)]
+    answers = [teacher_model.Answer(0, False)] * 2 + [
+        teacher_model.Answer(0, True, is_correction=True)
+    ]
     found = belief.infer(np.log([0.5, 0.5]), np.array([[True, False]] * 3), answers, [])
     assert found.candidates[0] > 0.99

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, UInt8, UInt32
 
 from presca_jax.concepts.scenes.clips import Clips
-from presca_jax.concepts.scenes.things import WORD, Thing
+from presca_jax.concepts.scenes.things import Thing, is_among
 from presca_jax.envs.compiling import keep
 from presca_jax.nn.accelerator import full_precision
 
@@ -31,8 +31,7 @@ class Anchor(NamedTuple):
 
     @full_precision()
     def locate(self, labels: UInt8[Array, "h w"]) -> Sighting:
-        word = jnp.where(labels < WORD, self.labels[0], self.labels[1])
-        weight = keep((word >> (labels % WORD).astype(jnp.uint32) & 1).astype(jnp.float32))
+        weight = keep(is_among(labels, self.labels).astype(jnp.float32))
         rows, columns = (jnp.arange(side, dtype=jnp.float32) for side in labels.shape)
 
         def densest(profile: Array, axis: Array) -> Array:
@@ -65,6 +64,11 @@ class Track(NamedTuple):
     """How well the actions predict its changes of place or of shape, in nats."""
     mobility: float = 0.0
     """The share of steps in which it moves."""
+
+    @property
+    def as_agent(self) -> float:
+        """Where actions predict nothing at once, the steadiest object is the best guess."""
+        return (self.control + 0.03) * self.steadiness * self.size_px**0.1
 
 
 def fixed_track(centre_px: Sequence[float] | np.ndarray, size_px: float) -> Track:
@@ -105,7 +109,7 @@ def find_tracks(
         control = max(_control(each, size, clips) for each in (centre, spread + 0 * centre))
         mobility = np.mean(np.abs(centre[clips.after] - centre[clips.before]).max(axis=1) > 0.4)
         found.append(Track(anchor, thing, centre, size, steadiness, control, mobility))
-    return sorted(found, key=lambda t: -(t.control + 0.03) * t.steadiness * t.size_px**0.1)
+    return sorted(found, key=lambda track: -track.as_agent)
 
 
 def distinct_tracks(

@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Bool, Float, UInt8
+from jaxtyping import Array, Bool, Float, UInt8, UInt32
 from scipy import ndimage
 
+from presca_jax.concepts.scenes.own_colours import is_own
 from presca_jax.concepts.scenes.things import (
     WORD,
     Thing,
@@ -18,6 +19,7 @@ from presca_jax.concepts.scenes.things import (
 from presca_jax.concepts.sources.protocol import Frames
 
 COLOUR_LABELS, _SHADES, _ZONES = 2 * WORD, 30, 4
+OWN = COLOUR_LABELS - 1
 _BACKDROP_SHARE = 0.6
 _BIN_COLOURS = 8.0 * np.indices((32, 32, 32), np.float32).reshape(3, -1).T + 4
 
@@ -26,13 +28,18 @@ class Palette(NamedTuple):
     shade_of: UInt8[Array, " 32768"]
     """By the top five bits of each channel."""
     label_of: UInt8[Array, "shades h w"]
+    own_colours: UInt32[Array, " slots"] | None = None
+    """Those that take the label `OWN`, whatever their shade."""
 
     def __call__(self, frame: Any) -> Any:
         """For a frame or a batch, in JAX or in numpy."""
         _, height, width = self.label_of.shape
         pixel = np.arange(height * width, dtype=np.int32).reshape(height, width)
         shade = self.shade_of[_bins(frame)].astype(np.int32)
-        return self.label_of.ravel()[shade * (height * width) + pixel]
+        labels = self.label_of.ravel()[shade * (height * width) + pixel]
+        if self.own_colours is None:
+            return labels
+        return labels | is_own(self.own_colours, frame) * np.uint8(OWN)
 
 
 def fit_palette(frames: Frames, rng: np.random.Generator) -> tuple[Palette, list[Thing]]:
@@ -51,7 +58,7 @@ def fit_palette(frames: Frames, rng: np.random.Generator) -> tuple[Palette, list
     label_of, shades, is_backdrop = np.zeros(share.shape, np.uint8), list[int](), list[bool]()
     for shade, where in enumerate(share):
         still = where >= _BACKDROP_SHARE
-        room = COLOUR_LABELS - len(shades) - 2 * (len(colours) - shade) + 1
+        room = OWN - len(shades) - 2 * (len(colours) - shade) + 1
         zone = _zones(where * ~still, min(room, _ZONES))
         label_of[shade] = len(shades) + np.where(still, zone.max() + 1, zone)
         is_backdrop += [False] * (zone.max() + 1) + [True] * int(still.any())

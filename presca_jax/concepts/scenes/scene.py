@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, UInt8, UInt32
+from jaxtyping import Array, Bool, Float, Int, UInt8, UInt32
 
 from presca_jax.concepts.scenes import lattice as lattices
 from presca_jax.concepts.scenes.anchors import (
@@ -18,8 +18,9 @@ from presca_jax.concepts.scenes.anchors import (
 )
 from presca_jax.concepts.scenes.clips import Clips
 from presca_jax.concepts.scenes.lattice import Grid, Lattice, Stepping
-from presca_jax.concepts.scenes.palette import Palette, fit_palette
-from presca_jax.concepts.scenes.things import WORD, Thing, merged
+from presca_jax.concepts.scenes.own_colours import fit_own_colours, is_own
+from presca_jax.concepts.scenes.palette import OWN, Palette, fit_palette
+from presca_jax.concepts.scenes.things import WORD, Thing, is_among, merged
 from presca_jax.concepts.scenes.tiles import Compass, Tiles, fit_compass, fit_tiles, patches_of
 from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs.compiling import keep
@@ -64,6 +65,16 @@ class Scene(NamedTuple):
         if self.tiles is None:
             return keep(colours)
         return keep(jnp.concatenate([colours, self.tiles(patches_of(self.grid, frame))]))
+
+    @full_precision()
+    def find(
+        self, frame: Frame, labels: Labels, thing: UInt32[Array, " words"]
+    ) -> Bool[Array, "rows columns"]:
+        """The cells that hold a thing. The mask of one made of colours has only two words."""
+        if len(thing) > 2:
+            return (self.cells(frame, labels) & thing[:, None, None]).any(axis=0)
+        down = keep(keep(is_among(labels, thing))[self.grid.rows.T].any(axis=0))
+        return keep(down[:, self.grid.columns].any(axis=-1))
 
     def in_pixels(self, cells: Array) -> Array:
         """Gives each pixel the value of its cell, along the last two axes."""
@@ -122,6 +133,8 @@ def fit_scene(
     middle = (np.array([height, width]) - 1) / 2
     agent = fixed_track(middle, centred_agent_px or max(2, min(height, width) // 5))
     tracks = find_tracks(palette(clips.frames), things[:-1], clips) if clips else []
+    if clips and not centred_agent_px and (found := _by_own_colours(clips, tracks)):
+        palette, tracks = palette._replace(own_colours=found[0]), [found[1], *tracks]
     stepping = None
     if centred_agent_px:
         stepping = Lattice(centred_agent_px, middle), np.zeros(0, int)
@@ -143,6 +156,20 @@ def fit_scene(
         compass = _compass(grid, agent, stepping[1], clips) if clips else None
         scene, things = scene._replace(tiles=tiles, compass=compass), things + kinds
     return FittedScene(scene, merged(things), tracks, lattice)
+
+
+def _by_own_colours(clips: Clips, rivals: list[Track]) -> tuple[Any, Track] | None:
+    """Those colours and their track, where that is a likelier agent than any shade."""
+    is_found = rivals and rivals[0].steadiness > 0.98 and rivals[0].control > 0.5
+    if is_found or (table := fit_own_colours(clips)) is None:
+        return None
+    labels = is_own(table, clips.frames).view(np.uint8)
+    for track in find_tracks(labels, [Thing(frozenset([1]), 0, "")], clips):
+        if not rivals or track.as_agent > 1.1 * rivals[0].as_agent:
+            thing = Thing(frozenset([OWN]), 0, "")
+            anchor = track.anchor._replace(labels=thing.mask())  # type: ignore[arg-type]
+            return table, track._replace(thing=thing, anchor=anchor)
+    return None
 
 
 def _agent_and_steps(likeliest: Track, clips: Clips) -> tuple[Track, Stepping | None]:

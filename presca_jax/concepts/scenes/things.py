@@ -4,8 +4,9 @@ import colorsys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Bool, Float, Int, UInt32
+from jaxtyping import Array, Bool, Float, Int, UInt8, UInt32
 from scipy.cluster import hierarchy
 
 WORD = 32
@@ -26,9 +27,16 @@ class Thing(NamedTuple):
         """A single colour is easier to name than several, and than a kind of tile."""
         return (0.1 if "tile" in self.name else 1) / (1 + self.name.count(" or ")) ** 3
 
-    def mask(self, words: int) -> UInt32[np.ndarray, " words"]:
+    def mask(self, words: int = 0) -> UInt32[np.ndarray, " words"]:
+        """By default in as few pairs of words as will do."""
+        words = words or 2 + 2 * (max(self.labels) // (2 * WORD))
         bits = sum(1 << label for label in self.labels)
         return np.array([bits >> WORD * word & (1 << WORD) - 1 for word in range(words)], np.uint32)
+
+
+def is_among(labels: UInt8[Array, "h w"], colours: UInt32[Array, "2"]) -> Bool[Array, "h w"]:
+    word = jnp.where(labels < WORD, colours[0], colours[1])
+    return word >> (labels % WORD).astype(jnp.uint32) & 1 > 0
 
 
 def merged(things: Sequence[Thing]) -> list[Thing]:

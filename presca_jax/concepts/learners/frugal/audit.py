@@ -13,7 +13,7 @@ _LEAST_QUESTIONS = {True: 4, False: 8}
 """By whether a causal hint bears the favourite out, which is a test in itself."""
 _ERRORS = np.array([0.0005, 0.01, 0.025, 0.04, 0.07, 0.12, 0.2, 0.35])
 """Balanced errors that a favourite may have. Before any test, their chances are:"""
-_ON_A_LATTICE = np.array([0.48, 0.16, 0.11, 0.07, 0.08, 0.04, 0.03, 0.03])
+_ON_A_LATTICE = np.array([0.52, 0.16, 0.1, 0.06, 0.06, 0.04, 0.03, 0.03])
 _OFF_A_LATTICE = np.array([0.2, 0.22, 0.22, 0.12, 0.1, 0.06, 0.04, 0.04])
 _OF_FEATURES = np.array([0.03, 0.04, 0.07, 0.09, 0.17, 0.2, 0.2, 0.2])
 _PICKED = 2.0

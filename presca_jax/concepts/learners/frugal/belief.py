@@ -23,6 +23,7 @@ from presca_jax.concepts.learners.frugal.teacher_model import (
     log_rate_prior,
     log_unrelated,
 )
+from presca_jax.concepts.learners.frugal.terms.measures import AnchorLimit
 from presca_jax.concepts.learners.protocol import LearningProblem
 
 WRONG = 0.05
@@ -151,6 +152,8 @@ class Belief:
             words = f"({words})" if mixes else words
             words += f"; {'or' if is_or else 'and'} {said[place].words}"
         terms = tuple(each.term for each in said)
+        if not any(isinstance(t, AnchorLimit) or getattr(t, "is_turned", False) for t in terms):
+            scene = scene._replace(compass=None)  # it would be worked out, and not read
         return jax.device_put(FormulaClassifier(scene, terms, table)), words
 
 

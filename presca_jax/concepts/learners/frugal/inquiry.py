@@ -32,6 +32,7 @@ class Inquiry:
         self.pool, self.audit = belief.survey.pool, Audit(belief)
         self.times_asked = np.where(belief.weight > 0, 0, np.inf)
         self.look_alikes, self.questions = LookAlikeTest(belief, self._ask, problem.rng), 0
+        self._audits = settings.active and settings.rules
         if problem.earlier is not None:
             _, labels, is_correction = problem.earlier
             rows = len(self.pool.ids) + np.arange(len(labels))
@@ -134,7 +135,7 @@ class Inquiry:
 
     def _has_favourite(self) -> bool:
         belief = self.belief
-        if not (self.settings.active and self._is_confirmed(True) and self._is_confirmed(False)):
+        if not (self._audits and self._is_confirmed(True) and self._is_confirmed(False)):
             return False
         if belief.has_rule:
             return belief.dissenting() < _FAVOURITE
@@ -144,7 +145,7 @@ class Inquiry:
 
     def _is_settled(self) -> bool:
         belief = self.belief
-        can_audit = self.settings.active and (self.times_asked == 0).any()
+        can_audit = self._audits and (self.times_asked == 0).any()
         is_tested = (
             self.audit.is_passed(self.settings.confidence)
             if can_audit
@@ -185,7 +186,7 @@ class Inquiry:
         return can_tell and belief.chances.heedless > _SUSPECT and self.questions % 2 == 1
 
     def _may_be_unseen(self) -> bool:
-        if self._is_one_sided() or not self.settings.active:
+        if self._is_one_sided() or not self._audits:
             return False
         is_stuck = not self.audit.is_open or self.audit.errors > 0
         return self.questions >= _STUCK and (is_stuck or self.look_alikes.differed > 0)

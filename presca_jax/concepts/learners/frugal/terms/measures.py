@@ -12,7 +12,7 @@ from scipy import sparse
 
 from presca_jax.concepts.learners.frugal.terms.listing import Listing, Wording, packed
 from presca_jax.concepts.scenes.anchors import Sighting
-from presca_jax.concepts.scenes.scene import AGENT, Cells, FittedScene, Frame, Labels, Scene
+from presca_jax.concepts.scenes.scene import AGENT, FittedScene, Frame, Labels, Scene
 from presca_jax.envs.protocol import take
 from presca_jax.nn.accelerator import full_precision
 
@@ -48,8 +48,7 @@ _OF_PAIRS = {
 _THING_CUTS, _ANCHOR_CUTS = 20, 80
 
 
-def of_thing(cells: Cells, thing: UInt32[Array, " words"]) -> Float[Array, "5"]:
-    found = (cells & thing[:, None, None]).any(axis=0)
+def of_thing(found: Bool[Array, "rows columns"]) -> Float[Array, "5"]:
     lines = found.any(axis=1), found.any(axis=0)
     ends = [end for each in lines for end in (each.argmax(), len(each) - 1 - each[::-1].argmax())]
     count = found.sum(dtype=jnp.float32)
@@ -129,10 +128,10 @@ class ThingLimit(NamedTuple):
     bounds: Float[Array, "2"]
 
     def __call__(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, ""]:
-        return _within(of_thing(scene.cells(frame, labels), self.thing)[self.measure], self.bounds)
+        return _within(of_thing(scene.find(frame, labels, self.thing))[self.measure], self.bounds)
 
     def marks(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, "2 h w"]:
-        found = (scene.cells(frame, labels) & self.thing[:, None, None]).any(axis=0)
+        found = scene.find(frame, labels, self.thing)
         return scene.in_pixels(jnp.stack([found, found]))
 
 
@@ -180,12 +179,12 @@ def _measures(fitted: FittedScene) -> Iterator[_Measure]:
     total = sum(thing.weight for thing in fitted.things)
     for number, thing in enumerate(fitted.things, len(pairs)):
         for index, (words, weight) in enumerate(_OF_THINGS.items()):
-            term = ThingLimit(thing.mask(fitted.scene.words), np.int32(index), unset)  # type: ignore[arg-type]
+            term = ThingLimit(thing.mask(), np.int32(index), unset)  # type: ignore[arg-type]
             yield _Measure(
                 words.format(thing.name),
                 2 * weight * thing.weight / total,
                 number,
-                thing.plainness,
+                thing.plainness / 50,
                 term,
             )
 

@@ -53,7 +53,7 @@ class Relation(NamedTuple):
         turns = self.is_turned * scene.heading(frame, sighting)
         regions = jnp.stack([jnp.rot90(self.regions, -turn, (1, 2)) for turn in range(4)])[turns]
         rows, columns = _bins(scene, self.anchor, sighting, self.limits)
-        found = (scene.cells(frame, labels) & self.thing[:, None, None]).any(axis=0)
+        found = scene.find(frame, labels, self.thing)
         return sighting.is_seen | (self.anchor == FRAME), regions[:, rows][..., columns], found
 
 
@@ -147,7 +147,7 @@ def list_relations(fitted: FittedScene, sights: Sights, regions: Regions) -> Lis
         (anchor, is_turned, _), region, thing = views[number], places[number][row], things[index]
         both = np.stack([region.bins, region.bins if region.opposite is None else region.opposite])
         parts: Any = (np.int32(anchor), np.bool_(is_turned), regions.limits, both)
-        relation = Relation(*parts, thing.mask(fitted.scene.words), np.bool_(if_unseen))  # type: ignore[arg-type, call-arg]
+        relation = Relation(*parts, thing.mask(), np.bool_(if_unseen))  # type: ignore[arg-type, call-arg]
         name = "the middle of the frame" if anchor == FRAME else fitted.name_of(anchor)
         words = f"{thing.name} is {region.words} {name}"
         words += f" (or {name} is out of sight)" if if_unseen else ""

@@ -1,0 +1,75 @@
+"""Learns each concept of one environment from a recording, and scores it on other episodes."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from launch.suite.cases import DESIGN, REPORT
+from launch.suite.recordings import FRESH, recorded
+from presca_jax.concepts.causes import CausalModel
+from presca_jax.concepts.concept import classify
+from presca_jax.concepts.episode_files import Recording, read_recording
+from presca_jax.concepts.learners.frugal.learner import FrugalLearner
+from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.protocol import LearningProblem, Routes
+from presca_jax.concepts.queries.query_log import QueryLog, read_answers
+from presca_jax.concepts.queries.teachers import SimulatedTeacher
+from presca_jax.teaching.acquisition import rng_for
+from presca_jax.teaching.scoring import error_rates
+
+_NEVER_SURE = 1 - 1e-9
+OURS, NOISY = "`frugal`", "`frugal`, one answer in ten wrong, 80 questions"
+METHODS = {
+    OURS: (FrugalSettings(max_questions=40), 0.0),
+    "random labelling": (
+        FrugalSettings(max_questions=40, confidence=_NEVER_SURE, active=False),
+        0.0,
+    ),
+    "uncertainty sampling": (
+        FrugalSettings(max_questions=40, confidence=_NEVER_SURE, rules=False),
+        0.0,
+    ),
+    NOISY: (FrugalSettings(max_questions=80), 0.1),
+}
+"""Each with its teacher's error rate. Both rivals get our scene, and use all their questions."""
+
+
+def one_recording(environment: str, recordings: str, seed: int) -> dict[str, Any]:
+    paths = recorded(Path(recordings), environment, [seed, FRESH])
+    seen, fresh = (read_recording(str(path)) for path in paths)
+    runs = [
+        {"concept": concept, "method": method, **_run(seen, fresh, concept, seed * 100 + n, *how)}
+        for n, concept in enumerate((DESIGN | REPORT)[environment])
+        for method, how in METHODS.items()
+    ]
+    return {"environment": environment, "runs": runs}
+
+
+def _run(
+    seen: Recording, fresh: Recording, name: str, seed: int, settings: FrugalSettings, error: float
+) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        teacher = SimulatedTeacher(seen, {name: name}, seed, error)
+        problem = LearningProblem(
+            chain=(name,),
+            causes=CausalModel({}),
+            known=None,
+            known_is_exact=True,
+            source=seen.episodes,
+            query_log=QueryLog(teacher, seen.episodes, Path(folder)),
+            plan=lambda classifier: Routes(np.zeros(0, int), np.zeros(0, int)),
+            rng=rng_for(seed, name),
+        )
+        outcome, answers = FrugalLearner().learn(problem, settings), read_answers(Path(folder))
+    ids = fresh.episodes.seen
+    errors = error_rates(
+        fresh.holds(name, ids), fresh.episodes.look(classify, outcome.classifier, ids)
+    )
+    return outcome.notes | {
+        "verdict": outcome.verdict,
+        "questions": len(answers),
+        "accuracy": 1 - sum(rate or 0 for rate in errors.values()) / 2,
+        "longest_wait_s": max(entry["learner_s"] for entry in answers[1:]),
+    }
