@@ -34,9 +34,9 @@ def run_sweep(name: str, folder: Path, **settings: Any) -> list[Row]:
     return read_rows(run.workdir, read_plan(run.workdir))
 
 
-def over_seeds(name: str, **settings: Any) -> list[Row]:
+def over_seeds(name: str, folder: str = "", **settings: Any) -> list[Row]:
     seeds = {"seed": FIRST_SEED.value} | ({"seeds": SEEDS.value} if SEEDS.value else {})
-    return run_sweep(name, Path(WORKDIR.value), **seeds | settings)
+    return run_sweep(name, Path(WORKDIR.value) / folder, **seeds | settings)
 
 
 def markdown(rows: Sequence[Mapping[str, Any]]) -> str:

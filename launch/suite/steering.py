@@ -13,7 +13,11 @@ import presca_jax
 from presca_jax import envs
 
 TASKS = {
-    "MinAtar Asterix, our PPO": {"env": "launch.suite.compiled:asterix", "concept": "enemy_in_row"},
+    "MinAtar SpaceInvaders, our PPO": {
+        "env": "launch.suite.compiled:space_invaders",
+        "concept": "on_the_left",
+        "exploration": {"steps": 50_000},
+    },
     "MountainCarContinuous, our PPO": {
         "env": "launch.suite.steering:mountain_car",
         "concept": "far_left",
@@ -24,7 +28,7 @@ TASKS = {
         "concept": "next_to_lava",
     },
 }
-_STEPS = 300
+_STEPS, _PPO = 300, {"max_rounds": 24}
 
 
 def mountain_car() -> Any:
@@ -75,10 +79,14 @@ def _with_our_ppo(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         "prefer": f"avoid {concept}"
     }
     taught = presca_jax.run(
-        "teach", workdir=folder / "a", vocabulary=folder / "words", **shared
+        "teach", workdir=folder / "a", vocabulary=folder / "words", agent={"ppo": _PPO}, **shared
     ).result
     true = presca_jax.run(
-        "teach", workdir=folder / "b", known=concept, agent={"baseline": False}, **shared
+        "teach",
+        workdir=folder / "b",
+        known=concept,
+        agent={"ppo": _PPO, "baseline": False},
+        **shared,
     ).result
     keys = ("mean_return", "mean_violations")
     return {

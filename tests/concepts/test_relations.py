@@ -68,6 +68,7 @@ def accuracy(world, name, classifier):
 @pytest.mark.parametrize("world", ["grid", *SLOW])
 def test_the_agent_is_found_from_logs_among_other_movers(world):
     scene, frames = survey(problem(world), FrugalSettings()).fitted.scene, WORLDS[world]()["frames"]
+    scene = jax.device_put(scene)
     place = jax.jit(lambda frame: scene.place(scene.sight(scene.labels(frame))))
     for frame in frames[::97]:
         is_agent = (
@@ -82,7 +83,7 @@ def test_the_agent_is_found_from_logs_among_other_movers(world):
 @pytest.mark.parametrize("world", ["grid", *SLOW])
 def test_each_term_computes_what_the_table_lists(world):
     found, rng = survey(problem(world), FrugalSettings()), np.random.default_rng(0)
-    scene, rows = found.fitted.scene, rng.choice(len(found.pool.ids), 64)
+    scene, rows = jax.device_put(found.fitted.scene), rng.choice(len(found.pool.ids), 64)
     frames, kinds = source(world).frames(found.pool.ids[rows]), set()
 
     @jax.jit
@@ -107,7 +108,7 @@ def test_each_term_computes_what_the_table_lists(world):
         ("grid", "three_flies", "the number of cells with something white"),
         ("grid", "between_reeds", "both straight to the right of and to the left of the agent"),
         pytest.param("scrolling", "facing_reed", "just in front of", marks=pytest.mark.slow),
-        pytest.param("smooth", "tilted", "of the agent", marks=pytest.mark.slow),
+        pytest.param("smooth", "ball_near", "the distance between", marks=pytest.mark.slow),
     ],
 )
 def test_a_named_concept_is_learned_audited_and_put_in_words(world, name, words):

@@ -1,4 +1,4 @@
-"""Recorded episodes of a small world, drawn in numpy: a frog hops among reeds and drifting flies."""
+"""Recorded episodes of a small world, drawn in numpy: a frog hops among reeds and flies."""
 
 import functools
 

@@ -118,6 +118,8 @@ def distinct_tracks(
     """The steadiest others, less those that only ever move as part of one already chosen."""
 
     def is_part(one: Track, other: Track) -> bool:
+        if one.thing.labels <= other.thing.labels:
+            return True
         offset = one.centre_px - other.centre_px
         if not len(offset := offset[~np.isnan(offset[:, 0])]):
             return False

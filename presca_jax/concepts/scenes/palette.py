@@ -94,9 +94,13 @@ def _things(
 
     chroma = colours - colours.mean(axis=1, keepdims=True)
     hues = chroma / (np.linalg.norm(chroma, axis=1, keepdims=True) + 16)  # alike in any light
-    found = []
+    contrast, found = np.linalg.norm(colours - colours[area.argmax()], axis=1), []
     for members, weight in (*groups(colours), *groups(hues)):
-        labels, name = members[shades], colour_names(colours[members], area[members])
+        # Soft edges blend a colour into the backdrop. Such blends do not name a thing.
+        is_named = (
+            members & (contrast >= 0.6 * contrast[members].max()) if members.sum() > 3 else members
+        )
+        labels, name = members[shades], colour_names(colours[is_named], area[is_named])
         found.append(thing(labels, weight, f"something {name}"))
         if members[area.argmax()]:
             continue  # the backdrop does not move: it is uncovered

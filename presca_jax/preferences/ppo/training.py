@@ -20,9 +20,11 @@ _SETTLED = 0.01
 """Training goes on while a round shortens the episodes by more than this share."""
 FIRST_PENALTY, _PENALTY_FACTOR, _MAX_PENALTY = 0.1, 1.5, 8.0
 
-_ROUNDS_A_TRIAL, _UNTAUGHT_ROUNDS, _PATIENCE, _LEFT = 2, 6, 16, 0.03
-"""With no goal: rounds between trials, with no penalty, and with no gain before training ends;
-and the share of the untaught agent's violations that may be left."""
+_ROUNDS_A_TRIAL, _UNTAUGHT_ROUNDS, _PATIENCE = 2, 4, 16
+"""With no goal: rounds between trials, with no penalty, and with no gain before training ends."""
+_LEFT, _TRADE = 0.03, 8.0
+"""The share of the untaught agent's violations that may be left. Keeping all of them is as bad as
+losing the return so many times over."""
 
 _begin = jax.jit(update.begin, static_argnums=2)
 _improve = jit_keeping(update.improve, static_argnums=2)
@@ -101,25 +103,33 @@ def _reach_the_goal(rounds: _Rounds) -> NetworkAgent:
 
 
 def _earn_the_return(rounds: _Rounds) -> NetworkAgent:
-    """The penalty is a Lagrange multiplier: it rises while violations are above a small share of
-    the untaught agent's, and falls while they are below. The best agent earns most within that."""
-    task, penalty, untaught = rounds.task, 0.0, 0.0
-    best, best_score, best_at = None, (-math.inf, -math.inf), 0
-    for number in range(rounds.settings.max_rounds):
+    """The penalty is a Lagrange multiplier: it rises while the agent breaks the preference in more
+    than a small share of the steps that it did untaught, and falls otherwise.
+
+    Where some violations cannot be helped, the best agent is the best trade between the two.
+    """
+    task, penalty, untaught, unit = rounds.task, 0.0, 1e-9, 1e-9
+    best, best_score, best_at = None, -math.inf, 0
+    for number in range(1, rounds.settings.max_rounds + 1):
         agent, _ = rounds.improve(penalty)
-        if number % _ROUNDS_A_TRIAL < _ROUNDS_A_TRIAL - 1:
+        if number % _ROUNDS_A_TRIAL:
             continue
         trial = rounds.trial(agent, number)
-        broken = max(trial.objects.sum(axis=1).mean(), 1 - trial.is_clean.mean())
-        is_warm = number >= _UNTAUGHT_ROUNDS
-        untaught = untaught if is_warm else max(untaught, broken)
-        excess = max(0.0, broken - _LEFT * untaught)
-        if (score := (-excess, float(trial.returns.mean()))) > best_score or not is_warm:
-            best, best_score, best_at = agent, score, number
-        if is_warm and not best_score[0] and number - best_at >= _PATIENCE:
-            break
-        if number + 1 >= _UNTAUGHT_ROUNDS:
+        earned, is_unfinished = (
+            float(trial.returns.mean()),
+            ~(trial.is_clean | trial.objects.any(1)),
+        )
+        broken = trial.objects.sum() / (trial.length + 1).sum() + is_unfinished.mean()
+        if number <= _UNTAUGHT_ROUNDS:
+            untaught, unit = max(untaught, broken), max(unit, abs(earned))
+        excess = max(0.0, broken / max(untaught, _LEFT) - _LEFT)
+        if number >= _UNTAUGHT_ROUNDS:
+            unit = max(unit, abs(earned))
+            if earned - _TRADE * unit * excess > best_score:
+                best, best_score, best_at = agent, earned - _TRADE * unit * excess, number
+            if number - best_at >= _PATIENCE:
+                break
             factor = _PENALTY_FACTOR if excess else _PENALTY_FACTOR**-0.3
-            adapted = min(penalty * factor, _MAX_PENALTY) if penalty else float(task.penalty)
-            penalty = float(task.penalty) if task.reward_unit else adapted
+            is_fixed = task.reward_unit or not penalty
+            penalty = float(task.penalty) if is_fixed else min(penalty * factor, _MAX_PENALTY)
     return best or agent

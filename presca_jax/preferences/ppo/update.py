@@ -108,6 +108,8 @@ def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOS
             horizon = jnp.minimum(
                 1 / (1 - task.discount), met.ended.size / jnp.maximum(met.ended.sum(), 1)
             )
+            # Shaping that is negative on average would make ending the episode a way out.
+            reward -= task.penalty * met.shaping.mean()
             value_unit = jnp.maximum(value_unit, 0.3 * horizon * jnp.abs(reward).mean())
             reward /= value_unit
         advantage = advantages(

@@ -56,8 +56,10 @@ class Constrained(gymnasium.Wrapper):
             env.observation_space, len(self._automaton.flags(self._memory))
         )
 
-    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(**options)
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
         self._memory = np.int32(0)
         observation, more, _ = self._enter(observation)
         return observation, info | more

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, UInt8
 
-from presca_jax.concepts.learners.frugal.terms.measures import of_anchors
+from presca_jax.concepts.learners.frugal.terms.measures import PLACE, of_anchors
 from presca_jax.concepts.scenes.scene import AGENT, Frame, Scene
 from presca_jax.envs.protocol import take
 from presca_jax.nn.accelerator import full_precision
@@ -35,12 +35,12 @@ def crops_of(
 
 
 class Embedding(NamedTuple):
-    """Gives each crop, and the measures, as a point. Two frames are typically 1 apart in each."""
+    """A point for each crop, the agent's place and all measures, with frames about 1 apart."""
 
     crop_mean: Float[Array, "crops values"]
     crop_basis: Float[Array, "crops values components"]
     measure_mean: Float[Array, " measures"]
-    measure_basis: Float[Array, "measures components"]
+    measure_basis: Float[Array, "2 measures components"]
 
     def __call__(self, crops: Any, measures: Any) -> Float[Array, "*batch blocks components"]:
         library: Any = np if isinstance(crops, np.ndarray) else jnp
@@ -49,7 +49,7 @@ class Embedding(NamedTuple):
             for crop, basis in enumerate(self.crop_basis)
         ]
         centred = library.nan_to_num(measures - self.measure_mean)
-        return library.stack([*blocks, centred @ self.measure_basis], axis=-2)
+        return library.stack([*blocks, *(centred @ each for each in self.measure_basis)], axis=-2)
 
 
 def fit_embedding(
@@ -61,7 +61,9 @@ def fit_embedding(
     scale = 1 / (known.std(axis=0).filled(0).astype(np.float32) + 0.05)
     bases = np.stack([_basis(each) for each in (sample - mean).swapaxes(0, 1)])
     standard = np.nan_to_num(measures[::stride] - middle) * scale
-    return Embedding(mean, bases, middle, scale[:, None] * _basis(standard))  # type: ignore[arg-type]
+    is_place = np.isin(np.arange(len(scale)), PLACE)
+    measured = [(scale * kept)[:, None] * _basis(standard * kept) for kept in (is_place, True)]
+    return Embedding(mean, bases, middle, np.stack(measured))  # type: ignore[arg-type]
 
 
 def _basis(centred: Float[np.ndarray, "frames values"]) -> Float[np.ndarray, "values components"]:

@@ -51,7 +51,10 @@ class Inquiry:
                 return "unreliable_teacher"
             return "never_met" if is_late else "undecided" if is_over else None
         doubt = chances.unrelated + chances.heedless
-        if self.look_alikes.differed >= DECISIVE and chances.unrelated > max(
+        has_tried = (
+            is_late and self._is_lost() and len({a.row for a in belief.answers if a.said}) > 2
+        )
+        if self.look_alikes.differed >= DECISIVE - has_tried and chances.unrelated > max(
             _UNSEEN, chances.heedless
         ):
             return "not_separable"
@@ -68,7 +71,7 @@ class Inquiry:
             self.audit.open()
         if self._is_control_due():
             self._ask_control()
-        elif self._may_be_unseen() and self.look_alikes.ask():
+        elif self._may_be_unseen() and self.look_alikes.ask(is_urgent=self._is_lost()):
             pass
         elif (row := self._unsettled_row()) is not None:
             self._ask(row, "repeat")
@@ -165,19 +168,20 @@ class Inquiry:
 
     def _most_telling_row(self) -> int:
         belief, is_fresh = self.belief, self.times_asked == 0
-        is_lost = self._is_one_sided() and self.questions >= 3
-        if not self.settings.active or (is_lost and self.questions % 2):
+        # Until both answers are met, some frames are random, in case the prior misleads.
+        if not self.settings.active or (self._is_one_sided() and self.questions % 4 == 3):
             return belief.draw(0.01**self.times_asked, 1)
         is_feature_turn = belief.chances.features > belief.chances.rule and self.questions % 3 > 0
         if is_feature_turn or not self.settings.rules:
             yes = belief.process.chance()
             return belief.draw(yes * (1 - yes) * is_fresh, _SHARPNESS)
         value = belief.dissent * (1 - belief.dissent) + 1e-9
+        value *= np.where(belief.survey.shows_agent, 1, 0.8)
         if belief.dissenting() < _FAVOURITE:
             unconfirmed = [side for side in (True, False) if not self._is_confirmed(side)]
             value *= np.where(np.isin(belief.holds, unconfirmed[:1]), 1.0, 1e-3)
         # A fresh frame that is as telling also tests candidates that nobody has listed.
-        return belief.draw(value * 0.7**self.times_asked, 5 if is_lost else _SHARPNESS)
+        return belief.draw(value * 0.7**self.times_asked, _SHARPNESS)
 
     def _is_control_due(self) -> bool:
         """With no known concept a control is a repeat, which one-sided answers always pass."""
@@ -185,10 +189,13 @@ class Inquiry:
         can_tell = belief.known is not None or not self._is_one_sided()
         return can_tell and belief.chances.heedless > _SUSPECT and self.questions % 2 == 1
 
+    def _is_lost(self) -> bool:
+        return self.questions >= PATIENCE - 5 and not self.audit.is_open
+
     def _may_be_unseen(self) -> bool:
         if self._is_one_sided() or not self._audits:
             return False
-        is_stuck = not self.audit.is_open or self.audit.errors > 0
+        is_stuck = not self.audit.is_open or self.audit.errors > 1
         return self.questions >= _STUCK and (is_stuck or self.look_alikes.differed > 0)
 
     def _ask_control(self) -> None:

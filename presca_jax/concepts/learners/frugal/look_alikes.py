@@ -23,13 +23,14 @@ Ask = Callable[[int, str, int], bool | None]
 class LookAlikeTest:
     def __init__(self, belief: Belief, ask: Ask, rng: np.random.Generator) -> None:
         self._belief, self._ask, self._rng = belief, ask, rng
-        self.agreed = self.differed = 0
+        self.agreed = self.differed = self._wanted = 0
         self.doubts: list[int] = []
         """The frames of the pairs that differed."""
         self._steps = self._questions()
 
-    def ask(self) -> bool:
-        """Asks its next question, if it has one now."""
+    def ask(self, *, is_urgent: bool) -> bool:
+        """Asks its next question, if it has one now. If urgent, it takes more to reassure it."""
+        self._wanted = _REASSURING + 2 * is_urgent
         return next(self._steps, False)
 
     def _questions(self) -> Iterator[bool]:
@@ -57,7 +58,7 @@ class LookAlikeTest:
 
     def _is_reassured(self) -> bool:
         is_doubted = self._belief.chances.unrelated > _DOUBT
-        return self.agreed >= _REASSURING * (1 + self.differed) and not is_doubted
+        return self.agreed >= self._wanted + _REASSURING * self.differed and not is_doubted
 
     def _closest_pair(self, holds: np.ndarray, said: bool) -> tuple[Answer, int, int] | None:
         """With a frame that got this answer, if one will do. Chance seldom gives a yes twice."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from presca_jax.concepts.learners.frugal import prior
 from presca_jax.concepts.learners.frugal.colours import catalogue
@@ -30,6 +30,8 @@ _SHARES = {True: (0.5, 0.25, 0.25), False: (0.4, 0.55, 0.05)}
 """The prior of relations, of measures and of colour rules, by whether there is a lattice."""
 _LASTING = np.array([0.4, 0.4, 1.2])
 """How strongly the prior favours the terms of each family that last from step to step."""
+_RARE = 0.05
+"""Most terms that hold in fewer frames than this are accidents of the art."""
 _LAST: weakref.WeakKeyDictionary[Any, tuple[Any, "Survey"]] = weakref.WeakKeyDictionary()
 
 
@@ -41,6 +43,7 @@ class Survey(NamedTuple):
     terms: TermTable
     plain: Float[np.ndarray, " terms"]
     """The prior, before any causal hint."""
+    shows_agent: Bool[np.ndarray, " frames"]
     embedding: Embedding
     points: Float[np.ndarray, "frames blocks components"]
 
@@ -100,8 +103,11 @@ def _survey(problem: LearningProblem, uses_transitions: bool) -> Survey:
     edges = prior.Edges(*(rows[-_EDGES:] for rows in pool.edges))
     lasts = edges if uses_transitions and len(edges.before) else None
     plain = prior.plausibility(terms.extents, lasts, _LASTING[terms.family]) * terms.weight
+    plain *= np.sqrt(terms.extents.rate.clip(0, _RARE))
     plain *= (
         np.bincount(terms.family, terms.weight) / np.bincount(terms.family, plain).clip(1e-30)
     )[terms.family]
     embedding = fit_embedding(crops, measures)
-    return Survey(pool, fitted, terms, plain, embedding, embedding(crops, measures))
+    return Survey(
+        pool, fitted, terms, plain, sights.is_seen[:, AGENT], embedding, embedding(crops, measures)
+    )

@@ -45,6 +45,8 @@ _OF_PAIRS = {
     "the distance between {0} and {1}, in pixels,": 0.8,
 }
 """Each measure's words, and its weight in the prior."""
+PLACE = (1, 2)
+"""Where the agent's row and column stand among the measures."""
 _THING_CUTS, _ANCHOR_CUTS = 20, 80
 
 
