@@ -38,7 +38,9 @@ nav:
   - Reference:
       - glossary.md
       - teaching.md
+      - learning.md
       - protocol.md
+      - own-agent.md
       - navigation.md
       - explanations.md
       - steering.md
@@ -48,4 +50,4 @@ nav:
       - formats.md
       - python.md
   - Methods: [frugal.md, presca.md]
-  - Results: [results-teaching.md, results-navigation.md, results-gpu.md]
+  - Results: [results-suite.md, results-teaching.md, results-navigation.md, results-gpu.md]

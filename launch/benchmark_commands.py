@@ -10,6 +10,8 @@ from presca_jax.concepts.queries.query_log import read_answers
 COMMANDS = (
     "--help",
     "teach",
+    "learn --env=minecraft --concept=in_storage_area",
+    "learn --env=launch.suite.compiled:space_invaders --concept=alien_in_column",
     "teach --method=paper",
     "teach --method=paper --known=ladder_at_docker",
     "explain --map=maze:3 --step=20",

@@ -40,7 +40,7 @@ def format_of(path):
 def test_each_format_is_documented_and_has_an_example(name):
     assert f"| {name} |" in (ROOT / "docs" / "formats.md").read_text()
     path = next(p for p in STORED.rglob("*") if p.suffix in READERS and format_of(p) == name)
-    assert READERS[path.suffix](path, files.Format(name))
+    assert READERS[path.suffix](path, files.Format(name, version=2))
     with pytest.raises(PrescaError, match="Upgrade presca_jax"):
         READERS[path.suffix](path, files.Format(name, version=0))  # as an older release would
 
@@ -58,6 +58,15 @@ def test_a_teaching(tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["facing_reed", "tilted", "in_the_north_east"])
+def test_concepts_of_version_2(name):
+    """A formula with every kind of term, one off a lattice, and a model over features."""
+    concept = Vocabulary(STORED / "vocabulary").load(name)
+    believed = jax.jit(jax.vmap(concept.classifier))(concept.examples.frames)
+    assert believed.tolist() == concept.notes["believed"] and 0 < believed.mean() < 1
+
+
+@pytest.mark.slow
 def test_a_teaching_is_replayed_with_the_questions_that_it_asked(tmp_path):
     again = presca_jax.run("teach", workdir=tmp_path, replay=STORED / "teach", teacher="replay")
     asked = [

@@ -12,7 +12,7 @@ from jaxtyping import Array
 import presca_jax
 from presca_jax import envs
 
-TASKS = {
+TASKS: dict[str, dict[str, Any]] = {
     "MinAtar SpaceInvaders, our PPO": {
         "env": "launch.suite.compiled:space_invaders",
         "concept": "on_the_left",

@@ -97,10 +97,9 @@ def plan_curriculum(
 def earlier_try(
     vocabulary: Vocabulary, name: str, could_show: Callable[[Concept], bool]
 ) -> Concept | None:
-    """The latest version on this art, if it is unsettled and its answers can be trusted."""
+    """The latest version on this art, if it is unsettled."""
     latest = next(filter(could_show, vocabulary.newest_first(name)), None)
-    is_open = latest and not latest.is_settled and latest.notes["verdict"] != "unreliable_teacher"
-    return latest if is_open else None
+    return latest if latest and not latest.is_settled else None
 
 
 def _is_offered(vocabulary: Vocabulary, name: str) -> bool:

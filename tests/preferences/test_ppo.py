@@ -84,6 +84,6 @@ def test_the_loss_by_hand_with_its_clip_and_its_entropy():
         PPOSettings(clip=0.2, entropy_weight=0.5),
     )
     loss = update._loss(
-        params, np.ones((2, 1)), np.zeros(2, int), before, advantage, np.zeros(2), settings
+        params, np.ones((2, 1)), np.zeros(2, int), before, advantage, np.zeros(2), None, settings
     )
     np.testing.assert_allclose(loss, -(1.2 - 0.8) / 2 - 0.5 * np.log(2), rtol=1e-4)

@@ -118,5 +118,5 @@ def test_what_the_robot_cannot_take_is_refused_by_name(taught, tmp_path):
     ):
         with pytest.raises(PrescaError, match=message):
             avoided.load_avoided(prefer, words.folder)
-    with pytest.raises(PrescaError, match="does not support `visit X`"):
+    with pytest.raises(PrescaError, match="follows only `avoid X`"):
         presca_jax.run("teach", workdir=tmp_path / "t", env="office", prefer="visit on_carpet")

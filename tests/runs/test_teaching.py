@@ -60,8 +60,11 @@ def test_the_main_job(first):
     assert result["classifier"] == {"false_negative_rate": 0, "false_positive_rate": 0}
     answers = read_answers(first.workdir)
     assert result["label_queries"] == len(answers) <= 12
-    assert sum(entry["purpose"] == "control" for entry in answers) == 2
-    assert result["pictures"] == ["behaviour.gif", "questions.png"]
+    assert sum(entry["purpose"] == "audit" for entry in answers) >= 4
+    assert result["concepts"]["in_storage_area"]["rule"].endswith("is in the cell of the agent")
+    assert result["mean_violations"] == 0 < result["baseline_mean_violations"]
+    assert 0.5 < result["mean_return"] < 1 < 2.5 < result["baseline_mean_return"]
+    assert result["pictures"] == ["behaviour.gif", "rule.png", "questions.png"]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +171,8 @@ def test_one_why_not_and_one_correction_mend_a_wrong_answer(words, tmp_path, mon
         step=step,
         max_questions=40,
     )
-    assert fixed.result["preference_aligned"] == 1 > hasty.result["preference_aligned"]
+    assert fixed.result["preference_aligned"] == 1
+    assert max(fixed.result["classifier"].values()) == 0 < max(hasty.result["classifier"].values())
     old, new = (Vocabulary(words).load("in_storage_area", version) for version in (1, 2))
     assert (old.examples.is_correction.sum(), new.examples.is_correction.sum()) == (0, 1)
 

@@ -11,7 +11,9 @@ from playwright.sync_api import expect
 import presca_jax
 from presca_jax.concepts import Question, Vocabulary
 from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.storage.files import digest_array
 from presca_jax.web.page_teacher import PageTeacher
+from tests.support import pond
 from tests.support.teachers import ReadsPixels
 
 TEACH = ("teach", "--teacher=web", "--set=unseen_maps=0")
@@ -197,3 +199,25 @@ def test_a_reply_to_another_screen_is_ignored(tmp_path, ticket):
     teacher = PageTeacher(tmp_path)
     teacher.show("label", ticket="label-0")
     assert teacher.reply(ticket, "label", True) is False
+
+
+@pytest.mark.slow
+def test_learning_from_a_recording_ends_with_the_rule(page, start, audit, tmp_path):
+    arrays = pond.record()
+    np.savez(tmp_path / "pond.npz", **{key: arrays[key] for key in arrays if "/" not in key})
+    truth = dict(zip(map(digest_array, arrays["frames"]), arrays["concepts/fly_near"], strict=True))
+    flags = (f"--frames={tmp_path}/pond.npz", f"--workdir={tmp_path}/run", "--concept=fly near")
+    server = start("learn", "--teacher=web", *flags)
+    page.goto(server.link)
+    ticket = await_screen(page)
+    while ticket.startswith("label"):
+        page.keyboard.press("y" if truth[ticket.rpartition("-")[2]] else "n")
+        ticket = await_screen(page, ticket)
+    page.get_by_role("button", name="See what it learned").click()
+    await_screen(page, ticket)
+    expect(page.locator("#findings")).to_contain_text("within 3 steps of the agent")
+    page.get_by_text("See where it looks").click()
+    page.wait_for_function("() => document.getElementById('rule-picture').naturalWidth > 0")
+    audit("learned")
+    page.get_by_role("button", name="Finish").click()
+    assert "fly_near: learned" in server.process.communicate(timeout=60)[0]

@@ -61,7 +61,7 @@ class Scene(NamedTuple):
         read = keep(labels[self.grid.rows.T][..., self.grid.columns.T]).astype(jnp.uint32)
         bit = jnp.uint32(1) << read % WORD
         words = [jnp.where(read // WORD == word, bit, 0) for word in range(2)]
-        colours = jnp.stack([jnp.bitwise_or.reduce(word, axis=(0, 2)) for word in words])
+        colours = jnp.stack([jax.lax.reduce_or(word, (0, 2)) for word in words])
         if self.tiles is None:
             return keep(colours)
         return keep(jnp.concatenate([colours, self.tiles(patches_of(self.grid, frame))]))
@@ -192,5 +192,5 @@ def _compass(
     arrived = clips.after[moves]
     centres = np.broadcast_to(agent.centre_px, (len(clips.frames), 2))[arrived]
     patches = patches_of(grid, clips.frames[arrived])
-    own = patches[np.arange(len(moves)), *grid.cell_of(centres).T]  # type: ignore[arg-type]
+    own = patches[np.arange(len(moves)), *grid.cell_of(centres).T]
     return fit_compass(np.asarray(own), headings[moves])

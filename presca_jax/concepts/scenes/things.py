@@ -84,7 +84,8 @@ def groups(
     if len(features) < 2:
         return
     joins = hierarchy.linkage(features, "average")
-    members, heights, lives = list(np.eye(len(features), dtype=bool)), [0.0] * len(features), {}
+    members, heights = list(np.eye(len(features), dtype=bool)), [0.0] * len(features)
+    lives: dict[int, float] = {}
     for first, second, height, _ in joins:
         lives |= {int(part): height - heights[int(part)] + 1e-6 for part in (first, second)}
         members.append(members[int(first)] | members[int(second)])

@@ -21,7 +21,7 @@ from presca_jax.concepts.sources.protocol import Frames
 _SIDE, _FITTED_CELLS = 8, 30_000
 
 
-def patches_of(grid: Grid, frame: Any) -> UInt8[Array, "*batch rows columns side side 3"]:
+def patches_of(grid: Grid, frame: Any) -> UInt8[Any, "*batch rows columns side side 3"]:
     stride = -(-grid.rows.shape[1] // _SIDE)
     picked = frame[..., grid.rows[:, ::stride], :, :][..., grid.columns[:, ::stride], :]
     return picked.swapaxes(-4, -3)
@@ -94,7 +94,7 @@ def fit_compass(
         centred = x - x.mean(axis=0)
         ridge = 0.05 * np.eye(x.shape[1], dtype=np.float32)
         weights = np.linalg.solve(centred.T @ centred + ridge, centred.T @ y)
-        return Compass(weights, y.mean(axis=0) - x.mean(axis=0) @ weights)
+        return Compass(weights, y.mean(axis=0) - x.mean(axis=0) @ weights)  # type: ignore[arg-type]
 
     if (np.bincount(headings, minlength=4) >= 4).sum() < 3:
         return None

@@ -106,11 +106,12 @@ def _as_learned(frame: np.ndarray, concept: Concept) -> np.ndarray:
 
 
 def _with_flags(space: Any, count: int) -> Any:
+    kind = space.dtype
     if not count:
         return space
     if isinstance(space, spaces.Box) and len(space.shape) == 1:
         low, high = np.append(space.low, np.zeros(count)), np.append(space.high, np.ones(count))
-        return spaces.Box(low.astype(space.dtype), high.astype(space.dtype), dtype=space.dtype)
+        return spaces.Box(low.astype(kind), high.astype(kind), dtype=kind)
     parts = dict(space) if isinstance(space, spaces.Dict) else {"observation": space}
     if FLAGS in parts:
         raise PrescaError(

@@ -59,8 +59,9 @@ def finding_of(
 
 
 def store(concept: Concept, workdir: Path, shared: str | None) -> None:
-    for folder in filter(None, (workdir / "concepts", shared)):
-        Vocabulary(folder).add(concept)
+    Vocabulary(workdir / "concepts").add(concept)
+    if shared:
+        Vocabulary(shared).add(concept)
 
 
 def question_counts(workdir: Path) -> dict[str, int]:

@@ -43,7 +43,7 @@ def learn(config: LearnConfig, workdir: Path, person: Person | None = None) -> R
     if person:
         person.review()
     concept, notes = finding.concept, finding.concept.notes
-    if len(concept.examples.labels):
+    if finding.verdict not in ("unanswered", "unreliable_teacher"):
         findings.store(concept, workdir, config.vocabulary)
     result: Result = {
         "concept": concept.name,
@@ -77,7 +77,9 @@ def _from_environment(
         chain = chain[:1]
     earlier = _earlier_try(config, vocabulary, setup.could_show)
     _borrow(workdir, [*stored.values(), *filter(None, [earlier])])
-    return examine(setup, *acquisition.learn(chain, groundings, earlier and earlier.examples))
+    return examine(
+        setup, *acquisition.learn(chain, groundings, earlier.examples if earlier else None)
+    )
 
 
 def _from_recording(
@@ -115,7 +117,7 @@ def _from_recording(
         ),
         plan=lambda classifier: Routes(np.zeros(0, int), np.zeros(0, int)),
         rng=rng_for(config.seed, name),
-        earlier=earlier and earlier.examples,
+        earlier=earlier.examples if earlier else None,
     )
     _borrow(workdir, filter(None, [earlier]))
     concept, outcome = learn_concept(

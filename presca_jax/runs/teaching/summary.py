@@ -20,7 +20,7 @@ _VERDICTS = {
     "meets it, or never leaves it. The answers are kept. Try again with play that does, from "
     "--explore_with or other --frames, and the same --vocabulary.",
     "unreliable_teacher": "The answers about {name} do not depend on the frames shown: the teacher "
-    "failed questions whose answers are known. No concept was learned.",
+    "failed questions whose answers are known. No concept was stored.",
 }
 
 

@@ -61,8 +61,9 @@ class PolicyBackend(Backend):
             if (each := (groundings or {})[name]) is not None
         }
         blocks = self._blocks if finds_blocks and heeded.clauses else _objected
-        judged = scoring.judged(domain, preference, episodes)
-        return Trial(episodes, *judged, errors, *blocks(agent, episodes), has_goal(domain.env))
+        aligned, violations = scoring.judged(domain, preference, episodes)
+        blocked, doubted = blocks(agent, episodes)
+        return Trial(episodes, aligned, violations, errors, blocked, doubted, has_goal(domain.env))
 
     def _beliefs(
         self, agent: Agent, preference: Preference, name: str, classifier: Classifier

@@ -53,7 +53,6 @@ class RobotBackend(Backend):
         return load_checkpoint(self.domain.agent.checkpoint)
 
     def check(self, preference: Preference, known: Collection[str]) -> None:
-        floors_to_avoid(preference)
         if untaught := set(known) - set(flooring.FLOORS):
             raise PrescaError(
                 f"The robot can avoid {min(untaught)} only once it is taught. Drop --known."

@@ -42,7 +42,7 @@ class Embedding(NamedTuple):
     measure_mean: Float[Array, " measures"]
     measure_basis: Float[Array, "2 measures components"]
 
-    def __call__(self, crops: Any, measures: Any) -> Float[Array, "*batch blocks components"]:
+    def __call__(self, crops: Any, measures: Any) -> Float[Any, "*batch blocks components"]:
         library: Any = np if isinstance(crops, np.ndarray) else jnp
         blocks = [
             (crops[..., crop, :] - self.crop_mean[crop]) @ basis
@@ -104,7 +104,8 @@ class FeatureClassifier:
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> "FeatureClassifier":
         scene, embedding = Scene.from_arrays(arrays["scene"]), Embedding(**arrays["embedding"])
-        return jax.device_put(cls(**arrays | {"scene": scene, "embedding": embedding}))
+        parts: dict[str, Any] = arrays | {"scene": scene, "embedding": embedding}
+        return jax.device_put(cls(**parts))
 
     @full_precision()
     def __call__(self, frame: Frame) -> Bool[Array, ""]:

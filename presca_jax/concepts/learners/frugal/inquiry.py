@@ -55,7 +55,7 @@ class Inquiry:
             is_late and self._is_lost() and len({a.row for a in belief.answers if a.said}) > 2
         )
         if self.look_alikes.differed >= DECISIVE - has_tried and chances.unrelated > max(
-            _UNSEEN, chances.heedless
+            _UNSEEN, 4 * chances.heedless
         ):
             return "not_separable"
         if doubt > (_LIKELY if is_late else _CERTAIN):
@@ -187,7 +187,10 @@ class Inquiry:
         """With no known concept a control is a repeat, which one-sided answers always pass."""
         belief = self.belief
         can_tell = belief.known is not None or not self._is_one_sided()
-        return can_tell and belief.chances.heedless > _SUSPECT and self.questions % 2 == 1
+        enough = (
+            min(_SUSPECT, belief.chances.unrelated / 4) if self.look_alikes.differed else _SUSPECT
+        )
+        return can_tell and belief.chances.heedless > max(enough, 0.02) and self.questions % 2 == 1
 
     def _is_lost(self) -> bool:
         return self.questions >= PATIENCE - 5 and not self.audit.is_open

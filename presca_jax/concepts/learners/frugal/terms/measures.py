@@ -116,7 +116,7 @@ def _counts(sets: np.ndarray, masks: np.ndarray) -> Float[np.ndarray, "things fr
     frame, cell = np.nonzero(sets != sets[0])
     kinds = np.union1d(sets[frame, cell], sets[0])
     new, old = kinds.searchsorted(sets[frame, cell]), kinds.searchsorted(sets[0])
-    signs = np.repeat(np.float32([1, -1]), len(frame))
+    signs = np.repeat(np.array([1, -1], np.float32), len(frame))
     places = np.tile(frame, 2), np.append(new, old[cell])
     has = (kinds[:, None] & masks != 0).astype(np.float32)
     return (

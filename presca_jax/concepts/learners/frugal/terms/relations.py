@@ -147,7 +147,7 @@ def list_relations(fitted: FittedScene, sights: Sights, regions: Regions) -> Lis
         (anchor, is_turned, _), region, thing = views[number], places[number][row], things[index]
         both = np.stack([region.bins, region.bins if region.opposite is None else region.opposite])
         parts: Any = (np.int32(anchor), np.bool_(is_turned), regions.limits, both)
-        relation = Relation(*parts, thing.mask(), np.bool_(if_unseen))  # type: ignore[arg-type, call-arg]
+        relation = Relation(*parts, thing.mask(), np.bool_(if_unseen))  # type: ignore[call-arg]
         name = "the middle of the frame" if anchor == FRAME else fitted.name_of(anchor)
         words = f"{thing.name} is {region.words} {name}"
         words += f" (or {name} is out of sight)" if if_unseen else ""

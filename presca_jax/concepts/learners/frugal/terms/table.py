@@ -80,8 +80,5 @@ def _fingerprints(bits: UInt8[np.ndarray, "terms bytes"]) -> np.ndarray:
     """Linear in the bits, so that of a complement is the whole's less one's own."""
     factors = np.random.default_rng(0).integers(2**63, size=bits.shape[1] // 4 + 3, dtype=np.uint64)
     split = bits.shape[1] // 4 * 4
-    words = bits[:, :split].view(np.uint32), bits[:, split:]
-    return sum(
-        np.einsum("tw,w->t", part, own[: part.shape[1]], dtype=np.uint64)
-        for part, own in zip(words, (factors, factors[-3:]), strict=True)
-    )
+    whole_words = np.einsum("tw,w->t", bits[:, :split].view(np.uint32), factors[: split // 4])
+    return whole_words + bits[:, split:] @ factors[::-1][: bits.shape[1] - split]
