@@ -15,6 +15,10 @@ DESIGN = {
     "craftax": {"facing_tree": RELATION, "water_near": RELATION, "cow_in_sight": COUNT},
     "pong": {"ball_above_paddle": RELATION, "ball_close": RELATION, "paddle_high": PLACE},
     "highway": {"car_ahead": RELATION, "in_top_lane": PLACE, "car_alongside": RELATION},
+    "cart_pole": {"leaning_right": SHAPE, "tilted": SHAPE, "left_of_centre": PLACE},
+    "acrobot": {"elbow_bent": SHAPE, "tip_to_the_right": PLACE, "tip_raised": PLACE},
+    "tennis": {"opposite_opponent": RELATION, "near_net": PLACE, "ball_close": RELATION},
+    "atari_invaders": {"at_the_left": PLACE, "left_of_invaders": RELATION, "under_fire": RELATION},
 }
 REPORT = {
     "taxi": {"carrying": COUNT, "wall_to_the_right": RELATION, "near_destination": RELATION},

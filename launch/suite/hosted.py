@@ -131,6 +131,30 @@ def walker() -> Any:
     return envs.from_gymnasium("BipedalWalker-v3", concepts, smooth=True, has_goal=False)
 
 
+def cart_pole() -> Any:
+    def concepts(env: Any) -> Truth:
+        x, _, angle, _ = env.state
+        return {
+            "leaning_right": angle > 0.05,
+            "tilted": abs(angle) > 0.1,
+            "left_of_centre": x < -0.05,
+        }
+
+    return envs.from_gymnasium("CartPole-v1", concepts, has_goal=False, smooth=True)
+
+
+def acrobot() -> Any:
+    def concepts(env: Any) -> Truth:
+        angles = np.cumsum(env.state[:2])
+        return {
+            "elbow_bent": np.cos(env.state[1]) < np.cos(0.8),
+            "tip_to_the_right": np.sin(angles).sum() > 0.5,
+            "tip_raised": np.cos(angles).sum() < 1.6,
+        }
+
+    return envs.from_gymnasium("Acrobot-v1", concepts, succeeded=lambda env: True, smooth=True)
+
+
 def _road(name: str, concepts: Callable[[Any, np.ndarray], Truth], **config: Any) -> Any:
     """`concepts` also gets each other car's place, in metres ahead and to the right."""
 
@@ -214,3 +238,27 @@ def atari_breakout() -> Any:
         }
 
     return _atari("Breakout", concepts)
+
+
+def tennis() -> Any:
+    def concepts(ram: np.ndarray) -> Truth:
+        y, _, x, other_x = ram[24:28]
+        return {
+            "opposite_opponent": abs(x - other_x) <= 12,
+            "near_net": 30 < y < 120,
+            "ball_close": abs(ram[16] - x) <= 20,
+        }
+
+    return _atari("Tennis", concepts)
+
+
+def atari_invaders() -> Any:
+    def concepts(ram: np.ndarray) -> Truth:
+        x, invaders_x = ram[[28, 26]]
+        return {
+            "at_the_left": x < 50,
+            "left_of_invaders": x < invaders_x + 10,
+            "under_fire": ((abs(ram[83:85] - x - 4) <= 10) & (ram[81:83] < 100)).any(),
+        }
+
+    return _atari("SpaceInvaders", concepts)

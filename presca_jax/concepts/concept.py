@@ -10,6 +10,8 @@ from jaxtyping import Array, Bool, UInt8
 from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs.batches import map_in_batches
 
+GLANCE = 20
+"""So many frames of play are enough to tell whether a concept was learned on their art."""
 RECORDED = "recorded"
 """The `appearance` of a concept that was learned from recorded episodes."""
 
@@ -71,11 +73,20 @@ class Concept:
         return bool(verdict in ("learned", "wrong_cause") or is_corrected)
 
     def shares_colours_with(self, frames: Frames) -> bool:
-        """Whether most of these frames' pixels have about a colour that its examples have."""
+        """Whether any of these frames could be of its art, since a title screen need not be.
+
+        Most of the frame must have colours that the examples have. It must not both lack one that
+        they all have and show one that none has, as it would if an object had been recoloured.
+        """
         own, other = (
-            (each >> 5).astype(int) @ [64, 8, 1] for each in (self.examples.frames[:64], frames)
+            np.array(
+                [np.bincount((frame >> 5).reshape(-1, 3) @ [64, 8, 1], None, 512) for frame in each]
+            )
+            for each in (self.examples.frames[:64], frames)
         )
-        return bool(np.isin(other, own).mean() > 0.7)
+        new = other[:, ~own.any(axis=0)].sum(axis=1) / other.sum(axis=1)
+        lacks = (other[:, (own >= 4).all(axis=0)] == 0).any(axis=1)
+        return bool(((new < 0.3) & ~(lacks & (new > 0))).any())
 
     def overruled_corrections(self) -> Frames:
         frames, labels, _ = (part[self.examples.is_correction] for part in self.examples)

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Bool
 
-from presca_jax.concepts.concept import RECORDED, Classifier, Concept, classify
+from presca_jax.concepts.concept import GLANCE, RECORDED, Classifier, Concept, classify
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import Explorer, StateTable, concepts_of, look_at
 from presca_jax.envs import protocol
@@ -83,7 +83,7 @@ class Domain:
     def fresh_states(self) -> protocol.State:
         """Play that no learner or agent has seen: random, and by any policy that explores."""
         key, env = jax.random.fold_in(jax.random.key(self.seed), _SAMPLED), self.table.env
-        played = [rollouts(env, None, key, 32, 256, 128)]
+        played = [rollouts(env, None, key, 8 if protocol.steps_on_host(env) else 32, 256, 128)]
         if self.explorer.policy:
             played.append(rollouts(env, self.explorer.policy, key, 8, 1024, _WITH_A_POLICY))
         states = (jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), p.next_state) for p in played)
@@ -95,7 +95,7 @@ class Domain:
             return False
         if concept.appearance == RECORDED:
             return concept.shares_colours_with(
-                self.explorer.frames(self.explorer.history.before[:1])
+                self.explorer.frames(self.explorer.history.before[:GLANCE])
             )
         return concept.appearance == self.appearance
 

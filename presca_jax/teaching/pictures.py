@@ -125,7 +125,8 @@ def draw_rule(concept: Concept) -> Image.Image:
     classifier: Any = concept.classifier
     frames = concept.examples.frames[::-1][:_JUDGED]
     believed = map_in_batches(classify, classifier, frames, size=_JUDGED)
-    shown = [np.flatnonzero(believed == side)[:_EACH_SIDE] for side in (True, False)]
+    sides = (np.flatnonzero(believed == side) for side in (True, False))
+    shown = [rows[:: max(1, len(rows) // _EACH_SIDE)][:_EACH_SIDE] for rows in sides]
     marks = map_in_batches(
         type(classifier).marks, classifier, frames[np.concatenate(shown)], size=2 * _EACH_SIDE
     )

@@ -89,6 +89,23 @@ def test_a_concept_learned_through_the_adapter_reads_full_size_frames(tmp_path):
     assert [env.step(action)[4]["cost"] for action in (DOWN, DOWN, 3, 3, RIGHT)] == [0, 0, 0, 1, 1]
 
 
+def test_a_recoloured_object_is_other_art_but_a_title_screen_is_not():
+    concept = Vocabulary(STORED / "concepts").load("in_storage_area")
+    frames = concept.examples.frames
+    is_green = (frames[..., 1] > frames[..., 0].astype(int) + 50)[..., None]
+    assert not concept.shares_colours_with(np.where(is_green, np.uint8([250, 0, 250]), frames))
+    assert concept.shares_colours_with(np.concatenate([0 * frames[:1], frames[:1]]))
+
+
+def test_a_wrapper_can_be_made_again_but_not_wrapped_again():
+    env = preferences.constrain(lake(), "avoid second", known=PLACES)
+    assert gymnasium.make(env.spec).reset()[1]["believed"] == {"second": False}
+    ours = preferences.constrain(Corridor(), "avoid far", known=["far"])
+    for each in (env, ours):
+        with pytest.raises(PrescaError, match="constrained already"):
+            preferences.constrain(each, "avoid third", known=PLACES)
+
+
 def test_mistakes_are_named(tmp_path):
     stored, words = Vocabulary(STORED / "concepts").load("in_storage_area"), Vocabulary(tmp_path)
     words.add(dataclasses.replace(stored, name="guess", notes={"verdict": "undecided"}))
@@ -101,6 +118,7 @@ def test_mistakes_are_named(tmp_path):
     )
     for env, prefer, vocabulary, message in [
         (lake(), "avoid second", None, "Give a vocabulary"),
+        (lake(), "avoid second", tmp_path / "wrods", "no vocabulary in .*wrods"),
         (lake(), "avoid gues", words, "guess"),
         (lake(), "avoid guess", words, "is `undecided`"),
         (gymnasium.make("FrozenLake-v1"), "avoid in_storage_area", STORED, "render_mode"),

@@ -34,6 +34,8 @@ def constrain(
     preference = Preference.parse(prefer) if isinstance(prefer, str) else prefer
     if not 0 <= penalty < math.inf:
         raise PrescaError(f"The penalty must be a finite number, 0 or more, not {penalty}.")
+    if isinstance(known, Mapping) and not all(map(callable, known.values())):
+        raise PrescaError("Each value of `known` must be a function that says whether it holds.")
     names = [known] if isinstance(known, str) else known
     given = {canonical(name): known[name] if isinstance(known, Mapping) else None for name in names}
     learned = {
@@ -53,6 +55,8 @@ def _versions(vocabulary: str | Path | Vocabulary | None, name: str) -> list[Con
     if not isinstance(vocabulary, Vocabulary):
         is_workdir = (Path(vocabulary) / "run.json").is_file()
         vocabulary = Vocabulary(Path(vocabulary) / "concepts" if is_workdir else vocabulary)
+    if not vocabulary.folder.is_dir():
+        raise PrescaError(f"There is no vocabulary in {vocabulary.folder}.")
     if not (versions := list(vocabulary.newest_first(name))):
         raise unknown("stored concept", name, vocabulary.names())
     if not (settled := [each for each in versions if each.is_settled]):

@@ -6,20 +6,23 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.concept import GLANCE, Concept
 from presca_jax.concepts.names import canonical
+from presca_jax.concepts.sources.explorer import frames_of
+from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs import protocol
 from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.protocol import Environment, State
+from presca_jax.envs.rollouts import random_walk
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.shaping import enter
 
 Known = Mapping[str, Callable[[Any], Any] | None]
+TWICE = "This environment is constrained already. Join the preferences with `and`."
 _OF_THE_STATE = ("render", "concepts", "succeeded", "truncated", "concept_box")
 _UNCHANGED = (
     "action_names",
@@ -56,8 +59,13 @@ def constrain_functional(
             "navix go through envs.from_gymnax and envs.from_navix first."
         )
     check_shapes(env)
-    first = np.asarray(env.render(env.reset(jax.random.key(0))))
-    chosen = {name: fitting(versions, lambda _: first) for name, versions in learned.items()}
+    if hasattr(env, "cost"):
+        raise PrescaError(TWICE)
+    chosen: dict[str, Any] = {}
+    if learned:
+        key = jax.random.key(0)
+        first = frames_of(env, random_walk(protocol.traceable(env), key, env.reset(key), GLANCE))
+        chosen = {name: fitting(versions, lambda _: first) for name, versions in learned.items()}
     spelling = {canonical(name): name for name in protocol.concept_names(env)}
     if missing := [name for name in known if not known[name] and name not in spelling]:
         raise unknown("concept", missing[0], spelling)
@@ -100,15 +108,22 @@ def constrain_functional(
     )
 
 
-def fitting(versions: Sequence[Concept], frame_for: Callable[[Concept], np.ndarray]) -> Concept:
-    """The first that was learned on frames of this size and of these colours."""
-    for concept in versions:
-        frame = frame_for(concept)
-        is_alike = frame.shape == concept.examples.frames.shape[1:]
-        if is_alike and concept.shares_colours_with(frame):
-            return concept
-    sizes = ["{}×{}".format(*each) for each in (concept.examples.frames.shape[1:], frame.shape)]
-    cause = "other art" if is_alike else f"frames of {sizes[0]} pixels, and these are {sizes[1]}"
+def fitting(
+    versions: Sequence[Concept], frames_for: Callable[[Concept], Frames], *, is_final: bool = True
+) -> Concept | None:
+    """The first that was learned on frames of this size and of these colours.
+
+    If there is none of the size, or none at all and no more frames are to come, it refuses.
+    """
+    sized = [
+        each for each in versions if frames_for(each).shape[1:] == each.examples.frames.shape[1:]
+    ]
+    found = next((each for each in sized if each.shares_colours_with(frames_for(each))), None)
+    if found or (sized and not is_final):
+        return found
+    newest = versions[0]
+    sizes = ["{1}×{2}".format(*each.shape) for each in (newest.examples.frames, frames_for(newest))]
+    cause = "other art" if sized else f"frames of {sizes[0]} pixels, and these are {sizes[1]}"
     raise PrescaError(
-        f"The stored concept {concept.name} was learned on {cause}. Learn it here too."
+        f"The stored concept {newest.name} was learned on {cause}. Learn it here too."
     )

@@ -7,20 +7,20 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from presca_jax.concepts.concept import Concept, classify
+from presca_jax.concepts.concept import GLANCE, Concept, classify
 from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.frames import shrunk
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.shaping import enter
-from presca_jax.preferences.wrappers.functional import Known, fitting
+from presca_jax.preferences.wrappers.functional import TWICE, Known, fitting
 
 FLAGS = "preference"
 _classify = jit_keeping(classify, has_small_steps=True)
 
 
-class Constrained(gymnasium.Wrapper):
+class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """`info` gains `cost`, `task_reward`, and the `believed` truth of each concept.
 
     Flags are appended to a flat Box, and go under the key "preference" otherwise. Concepts are read
@@ -47,7 +47,17 @@ class Constrained(gymnasium.Wrapper):
             and len(env.observation_space.shape or ()) != 3
         ):
             raise PrescaError('Make the Gymnasium environment with render_mode="rgb_array".')
+        if env.has_wrapper_attr("_automaton"):
+            raise PrescaError(TWICE)
+        arguments: dict[str, Any] = {
+            "preference": preference,
+            "learned": learned,
+            "known": known,
+            "penalty": penalty,
+        }
+        gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **arguments)
         super().__init__(env)
+        self._frames_seen = 0
         self._names, self._automaton = preference.concepts, compile_preference(preference)
         self._versions, self._penalty, self._memory = learned, penalty, np.int32(0)
         self._known: Any = known
@@ -90,12 +100,25 @@ class Constrained(gymnasium.Wrapper):
         }
         if self._versions:
             frame: Any = self.env.render() if self.render_mode == "rgb_array" else observation
-            for name, versions in self._versions.items():
-                if name not in self._chosen:
-                    self._chosen[name] = fitting(versions, lambda each: _as_learned(frame, each))
-                concept = self._chosen[name]
+            if getattr(frame, "dtype", None) != np.uint8 or frame.shape[2:] != (3,):
+                raise PrescaError(
+                    "Concepts are read from uint8 [height, width, 3] frames. Make the environment "
+                    'with render_mode="rgb_array", or constrain it before observations are scaled.'
+                )
+            self._frames_seen += 1
+            for name in self._versions:
+                concept = self._chosen.get(name) or self._choose(name, frame)
                 found[name] = _classify(concept.classifier, _as_learned(frame, concept))
         return {name: bool(holds) for name, holds in found.items()}
+
+    def _choose(self, name: str, frame: np.ndarray) -> Concept:
+        """Until a frame shows which version fits, the newest of the right size is used."""
+        versions, is_final = self._versions[name], self._frames_seen >= GLANCE
+        if found := fitting(versions, lambda c: _as_learned(frame, c)[None], is_final=is_final):
+            return self._chosen.setdefault(name, found)
+        return next(
+            c for c in versions if _as_learned(frame, c).shape == c.examples.frames.shape[1:]
+        )
 
 
 def _as_learned(frame: np.ndarray, concept: Concept) -> np.ndarray:
@@ -114,7 +137,5 @@ def _with_flags(space: Any, count: int) -> Any:
         return spaces.Box(low.astype(kind), high.astype(kind), dtype=kind)
     parts = dict(space) if isinstance(space, spaces.Dict) else {"observation": space}
     if FLAGS in parts:
-        raise PrescaError(
-            "This environment is constrained already. Join the preferences with `and`."
-        )
+        raise PrescaError(f"The observation has a key {FLAGS!r} already, which the flags need.")
     return spaces.Dict(parts | {FLAGS: spaces.Box(0, 1, (count,), np.float32)})

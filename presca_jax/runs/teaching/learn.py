@@ -10,7 +10,7 @@ import numpy as np
 from presca_jax import user_code
 from presca_jax.concepts import episode_files
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import RECORDED, Concept, classify
+from presca_jax.concepts.concept import GLANCE, RECORDED, Concept, classify
 from presca_jax.concepts.learners.protocol import LearningProblem, Routes
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.vocabulary import Vocabulary
@@ -98,7 +98,7 @@ def _from_recording(
             f"{config.frames} has no array `concepts/{name}` for a simulated teacher to read. "
             "Answer the questions yourself, with --teacher=web."
         )
-    first = source.frames(source.seen[:1])
+    first = source.frames(source.seen[:GLANCE])
 
     def could_show(concept: Concept) -> bool:
         is_alike = concept.examples.frames.shape[1:] == first.shape[1:]

@@ -16,18 +16,19 @@ _VERDICTS = {
     "its effect ({causes}). The concept rests on the answers alone.",
     "not_separable": "A single frame does not seem to show {name}: the answers are consistent, but "
     "frames that look alike got different ones (see doubts.png). The answers are kept.",
-    "never_met": "Every question about {name} got the same answer: the play that was seen never "
-    "meets it, or never leaves it. The answers are kept. Try again with play that does, from "
-    "--explore_with or other --frames, and the same --vocabulary.",
+    "never_met": "The frames asked about never showed {name}, or always did: in this play it is "
+    "absent, or very rare. Try again with play that meets it, from --explore_with or other "
+    "--frames. A --vocabulary keeps the answers for that.",
     "unreliable_teacher": "The answers about {name} do not depend on the frames shown: the teacher "
-    "failed questions whose answers are known. No concept was stored.",
+    "failed questions that were repeated, or whose answers are known. No concept was stored.",
 }
 
 
 def verdict_message(name: str, verdict: str, causes: str, result: Result) -> str:
-    command = "teach" if "preference" in result else "learn"
-    go_on = f"To go on from these answers, {command} with --replay=WORKDIR"
-    go_on += " and a higher --max_questions."
+    go_on = "To go on from these answers, teach with --replay=WORKDIR and a higher --max_questions."
+    if "preference" not in result:
+        go_on = "To go on from these answers, learn again with --vocabulary=WORKDIR/concepts, or "
+        go_on += "with this run's --vocabulary, in a new --workdir."
     return _VERDICTS[verdict].format(name=name, causes=causes, go_on=go_on)
 
 

@@ -16,6 +16,9 @@ _ERRORS = np.array([0.0005, 0.01, 0.025, 0.04, 0.07, 0.12, 0.2, 0.35])
 _ON_A_LATTICE = np.array([0.52, 0.16, 0.1, 0.06, 0.06, 0.04, 0.03, 0.03])
 _OFF_A_LATTICE = np.array([0.2, 0.22, 0.22, 0.12, 0.1, 0.06, 0.04, 0.04])
 _OF_FEATURES = np.array([0.03, 0.04, 0.07, 0.09, 0.17, 0.2, 0.2, 0.2])
+_IF_CHOSEN = {True: 0.5, False: 0.2}
+"""What an answer that helped to choose a term counts for, by whether there is a lattice. Without
+one there are many more near fits to choose among."""
 _PICKED = 2.0
 """A frame that was picked for being in doubt is so many times likelier to show an error."""
 _AT_THE_EDGE = 0.2
@@ -87,7 +90,11 @@ class Audit:
         right, wrong = np.where(belief.holds[rows], given[::-1], given)[:, :, None]
         is_random = np.array([self.rows.get(row, False) for row in rows.tolist()], bool)
         exposure = np.where(is_random, 1, _PICKED)
-        if_chosen = 0.5 / belief.length**2 * belief.has_rule
+        if_chosen = (
+            _IF_CHOSEN[belief.survey.fitted.lattice is not None]
+            / belief.length**2
+            * belief.has_rule
+        )
         strength = np.where(np.isin(rows, list(self.rows)), 1, if_chosen)
         miss = np.minimum(exposure * _ERRORS[:, None], 0.5)
         miss = np.where(belief.is_blurred[rows], np.maximum(miss, _AT_THE_EDGE), miss)

@@ -28,8 +28,10 @@ from presca_jax.concepts.learners.protocol import LearningProblem
 
 WRONG = 0.05
 """A concept is learned if its balanced error is no more than this."""
-_SLACK = {True: 0.0, False: 0.015}
+_SLACK = {True: 0.0, False: 0.02}
 """The balanced error not worth a question, by whether there is a lattice: pixels blur a limit."""
+_EXCEPTIONS = {True: np.array([0.75, 0.24, 0.01]), False: np.array([0.2, 0.45, 0.35])}
+"""The prior over `EXCEPTION_RATES`, likewise."""
 _UNRELATED_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
@@ -65,7 +67,9 @@ class Belief:
                 cluster=settings.clustering,
             )
         hinted = found.plain * (self.causal.factor(terms.extents) if self.causal else 1)
-        self._formulas = FormulaPosterior(terms, found.plain, hinted, problem.rng)
+        self._formulas = FormulaPosterior(
+            terms, found.plain, hinted, _EXCEPTIONS[found.fitted.lattice is not None], problem.rng
+        )
         self.process, self._absorbed = GaussianProcess(found.points), 0
         self._blur = functools.cache(functools.partial(terms.blur, weight=self.weight))
         self._has_rules, self._slack = settings.rules, _SLACK[found.fitted.lattice is not None]
@@ -167,12 +171,19 @@ def balanced_error(truth: np.ndarray, holds: np.ndarray, weight: np.ndarray) -> 
 def _best_member(
     committee: Committee, holds: Float[np.ndarray, "members frames"], weight: np.ndarray
 ) -> tuple[int, Float[np.ndarray, " members"]]:
-    """Of the likeliest, the one with the least expected balanced error; and its error if each
-    member were the truth."""
+    """Of the likeliest, and the likeliest single terms, the one with the least expected balanced
+    error; and its error if each member were the truth."""
     likely = np.argsort(-committee.own_chance, kind="stable")[:16]
     likely = likely[committee.own_chance[likely] >= 0.25 * committee.own_chance.max()]
+    single = np.argsort(-committee.own_chance * (committee.formulas.length == 1), kind="stable")[
+        :24
+    ]
+    is_fit = committee.own_chance[single] >= 1e-4 * committee.own_chance.max()
+    likely = np.append(likely, single[is_fit & (committee.formulas.length[single] == 1)])
     rate, both = holds @ weight, holds @ (holds[likely] * weight).T
     missed = (rate[:, None] - both) / np.maximum(rate, 1e-4)[:, None]
     errors = (missed + (rate[likely] - both) / np.maximum(1 - rate, 1e-4)[:, None]) / 2
-    best = np.argmin((committee.chance @ errors).round(3))
+    best = np.argmin(
+        (committee.chance @ errors + 0.004 * committee.formulas.length[likely]).round(3)
+    )
     return int(likely[best]), errors[:, best]

@@ -13,6 +13,7 @@ from presca_jax.concepts.learners.frugal.terms.listing import Term
 from presca_jax.concepts.learners.frugal.terms.measures import AnchorLimit, ThingLimit
 from presca_jax.concepts.learners.frugal.terms.pixels import PixelTerm
 from presca_jax.concepts.learners.frugal.terms.relations import Relation
+from presca_jax.concepts.learners.frugal.terms.shapes import ShapeLimit
 from presca_jax.concepts.scenes.scene import Frame, Scene
 
 _STORED_AS: dict[Any, str] = {
@@ -20,6 +21,7 @@ _STORED_AS: dict[Any, str] = {
     ThingLimit: "thing_limit",
     AnchorLimit: "anchor_limit",
     PixelTerm: "pixels",
+    ShapeLimit: "shape_limit",
 }
 
 

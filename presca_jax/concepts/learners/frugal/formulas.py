@@ -26,7 +26,7 @@ _PARENTS, _CHILDREN, _COMMITTEE = (28, 10), 1500, 400
 _JOIN, _KIN_SHARES = 0.08, np.array([0.35, 0.25, 0.4])
 """The prior of an "and", and of an "or"; and that the new term asks what the last one did, asks
 about the same thing, or is any at all."""
-_EXCEPTION_RATES, _EXCEPTION_PRIOR = np.array([0.001, 0.08]), np.array([0.75, 0.25])
+EXCEPTION_RATES = np.array([0.001, 0.08, 0.2])
 """How often even the right formula is wrong about a frame, as at the very edge of a limit."""
 
 
@@ -63,10 +63,15 @@ class Committee(NamedTuple):
 
 class FormulaPosterior:
     def __init__(
-        self, table: TermTable, plain: np.ndarray, prior: np.ndarray, rng: np.random.Generator
+        self,
+        table: TermTable,
+        plain: np.ndarray,
+        prior: np.ndarray,
+        exception_prior: np.ndarray,
+        rng: np.random.Generator,
     ) -> None:
         """A formula's first term has the `prior`, with any causal hint; the others the `plain`."""
-        self._table, count = table, len(plain)
+        self._table, self._exception_prior, count = table, exception_prior, len(plain)
         terms = np.repeat(np.arange(count)[:, None], MAX_TERMS, axis=1)
         log_prior = np.log(prior / prior.sum() * (1 - 2 * _JOIN)).astype(np.float32)
         zeros = np.zeros(count, np.float32)
@@ -80,7 +85,7 @@ class FormulaPosterior:
     def update(self, answers: Sequence[Answer], controls: Sequence[Control]) -> Committee:
         rows = [answer.row for answer in answers]
         holds = self._table.extents.at(np.unique(rows))
-        base, gains = _likelihoods(answers, controls)
+        base, gains = _likelihoods(answers, controls, self._exception_prior)
         real = holds.astype(np.float32)
 
         def at_answers(formulas: Formulas) -> np.ndarray:
@@ -114,7 +119,7 @@ class FormulaPosterior:
             softmax(log_chance[members] + inflation),
             np.exp(own[members]),
             float(top + np.log(chance.sum())),
-            float(by_teacher @ np.repeat(ERROR_RATES, len(_EXCEPTION_RATES)) / by_teacher.sum()),
+            float(by_teacher @ np.repeat(ERROR_RATES, len(EXCEPTION_RATES)) / by_teacher.sum()),
         )
 
     def _extend(
@@ -164,16 +169,16 @@ class FormulaPosterior:
 
 
 def _likelihoods(
-    answers: Sequence[Answer], controls: Sequence[Control]
+    answers: Sequence[Answer], controls: Sequence[Control], exception_prior: np.ndarray
 ) -> tuple[Float[np.ndarray, " teachers"], Float[np.ndarray, "teachers rows"]]:
     """For each error rate with each rate of exceptions: the log probability of the answers under a
     formula that never holds, and what holding at each row adds to that."""
     rows = np.array([answer.row for answer in answers], int)
     given = log_given_truth(answers, rows)[:, :, None]
     is_corrected = np.isin(np.unique(rows), rows[[answer.is_correction for answer in answers]])
-    rate = np.where(is_corrected, 1e-9, _EXCEPTION_RATES[:, None])
+    rate = np.where(is_corrected, 1e-9, EXCEPTION_RATES[:, None])
     if_false, if_true = np.logaddexp(np.log1p(-rate) + given, np.log(rate) + given[::-1])
-    base = if_false.sum(axis=-1) + log_rate_prior(controls)[:, None] + np.log(_EXCEPTION_PRIOR)
+    base = if_false.sum(axis=-1) + log_rate_prior(controls)[:, None] + np.log(exception_prior)
     return base.ravel(), (if_true - if_false).reshape(base.size, -1).astype(np.float32)
 
 

@@ -134,7 +134,10 @@ class Inquiry:
     def _is_confirmed(self, side: bool) -> bool:
         """Whether the teacher, and not the prior alone, vouches for this side."""
         holds = self.belief.holds
-        return sum(holds[each.row] == each.said == side for each in self.belief.answers) >= 2
+        agreeing = {
+            each.row for each in self.belief.answers if holds[each.row] == each.said == side
+        }
+        return len(agreeing) >= min(2, np.sum(holds == side)) > 0
 
     def _has_favourite(self) -> bool:
         belief = self.belief
@@ -198,8 +201,8 @@ class Inquiry:
     def _may_be_unseen(self) -> bool:
         if self._is_one_sided() or not self._audits:
             return False
-        is_stuck = not self.audit.is_open or self.audit.errors > 1
-        return self.questions >= _STUCK and (is_stuck or self.look_alikes.differed > 0)
+        is_stuck = not self.audit.is_open or (self.audit.errors and self.audit.confidence() < 0.7)
+        return self.questions >= _STUCK and bool(is_stuck or self.look_alikes.differed > 0)
 
     def _ask_control(self) -> None:
         belief = self.belief

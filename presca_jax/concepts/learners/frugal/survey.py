@@ -17,6 +17,7 @@ from presca_jax.concepts.learners.frugal.terms.measures import list_measures, of
 from presca_jax.concepts.learners.frugal.terms.pixels import list_pixel_terms
 from presca_jax.concepts.learners.frugal.terms.regions import Regions
 from presca_jax.concepts.learners.frugal.terms.relations import Sights, list_relations
+from presca_jax.concepts.learners.frugal.terms.shapes import list_shapes
 from presca_jax.concepts.learners.frugal.terms.table import TermTable
 from presca_jax.concepts.learners.protocol import LearningProblem
 from presca_jax.concepts.scenes.clips import sample_clips
@@ -26,9 +27,9 @@ from presca_jax.envs.protocol import take
 from presca_jax.errors import PrescaError
 
 _FITTED_PIXELS, _FITTED_FRAMES, _EDGES = 4_000_000, 600, 600
-_SHARES = {True: (0.5, 0.25, 0.25), False: (0.4, 0.55, 0.05)}
-"""The prior of relations, of measures and of colour rules, by whether there is a lattice."""
-_LASTING = np.array([0.4, 0.4, 1.2])
+_SHARES = {True: (0.5, 0.25, 0.25), False: (0.3, 0.37, 0.03, 0.3)}
+"""The prior of relations, measures, colour rules and shapes, by whether there is a lattice."""
+_LASTING = np.array([0.4, 0.4, 1.2, 0.4])
 """How strongly the prior favours the terms of each family that last from step to step."""
 _RARE = 0.05
 """Most terms that hold in fewer frames than this are accidents of the art."""
@@ -49,7 +50,7 @@ class Survey(NamedTuple):
 
 
 def read(reader: tuple[Scene, ProbeFeatures, Array], frame: Frame) -> tuple[Any, ...]:
-    """All that is needed from a frame: its sights, measures, probes and crops."""
+    """All that is needed of a frame: sights, measures, probes, crops and, if no lattice, labels."""
     scene, probes, agent_px = reader
     labels = scene.labels(frame)
     sightings = scene.sight_all(labels)
@@ -58,7 +59,13 @@ def read(reader: tuple[Scene, ProbeFeatures, Array], frame: Frame) -> tuple[Any,
     cells = scene.cells(frame, labels).transpose(1, 2, 0)
     sights = Sights(cells, sightings.is_seen, scene.grid.cell_of(sightings.centre_px), heading)  # type: ignore[arg-type]
     measures = of_anchors(scene, sightings, heading)
-    return sights, measures, probes(frame, place), crops_of(frame, place, agent_px)
+    return (
+        sights,
+        measures,
+        probes(frame, place),
+        crops_of(frame, place, agent_px),
+        labels if scene.tiles is None else None,
+    )
 
 
 def survey(problem: LearningProblem, settings: FrugalSettings) -> Survey:
@@ -89,7 +96,7 @@ def _survey(problem: LearningProblem, uses_transitions: bool) -> Survey:
     if problem.earlier is not None:
         earlier = map_in_batches(read, reader, problem.earlier.frames, size=128, by_core=True)
         seen = jax.tree.map(lambda *parts: np.concatenate(parts), seen, earlier)
-    sights, measures, probes, crops = seen
+    sights, measures, probes, crops, labels = seen
     things = np.stack([thing.mask(fitted.scene.words) for thing in fitted.things])
     mask = catalogue.colour_mask(probes[::4], catalogue.MAX_COLOURS if fitted.lattice else 64)
     pixels = probes[:, :-PLACE_PROBES]
@@ -99,7 +106,8 @@ def _survey(problem: LearningProblem, uses_transitions: bool) -> Survey:
         list_measures(fitted, np.concatenate([measures, of_things(sights.cells, things)], axis=1)),
         list_pixel_terms(features._replace(colour_mask=mask), layout, probes, fitted.agent_px),  # type: ignore[arg-type]
     )
-    terms = TermTable(listings, _SHARES[fitted.lattice is not None], len(probes))
+    shapes = () if labels is None else (list_shapes(fitted, labels),)
+    terms = TermTable((*listings, *shapes), _SHARES[fitted.lattice is not None], len(probes))
     edges = prior.Edges(*(rows[-_EDGES:] for rows in pool.edges))
     lasts = edges if uses_transitions and len(edges.before) else None
     plain = prior.plausibility(terms.extents, lasts, _LASTING[terms.family]) * terms.weight

@@ -10,7 +10,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt32
 from scipy import sparse
 
-from presca_jax.concepts.learners.frugal.terms.listing import Listing, Wording, packed
+from presca_jax.concepts.learners.frugal.terms.limits import Measure, list_limits, within
+from presca_jax.concepts.learners.frugal.terms.listing import Listing
 from presca_jax.concepts.scenes.anchors import Sighting
 from presca_jax.concepts.scenes.scene import AGENT, FittedScene, Frame, Labels, Scene
 from presca_jax.envs.protocol import take
@@ -130,7 +131,7 @@ class ThingLimit(NamedTuple):
     bounds: Float[Array, "2"]
 
     def __call__(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, ""]:
-        return _within(of_thing(scene.find(frame, labels, self.thing))[self.measure], self.bounds)
+        return within(of_thing(scene.find(frame, labels, self.thing))[self.measure], self.bounds)
 
     def marks(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, "2 h w"]:
         found = scene.find(frame, labels, self.thing)
@@ -146,26 +147,14 @@ class AnchorLimit(NamedTuple):
     def __call__(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, ""]:
         first, second = (scene.sight(labels, anchor) for anchor in self.anchors)
         own = of_anchor(scene, first, scene.heading(frame, first))
-        return _within(jnp.append(own, of_pair(scene, first, second))[self.measure], self.bounds)
+        return within(jnp.append(own, of_pair(scene, first, second))[self.measure], self.bounds)
 
     def marks(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, "2 h w"]:
         first, second = (scene.sight(labels, anchor).pixels for anchor in self.anchors)
         return jnp.stack([first | second] * 2)
 
 
-def _within(value: Any, bounds: Any) -> Any:
-    return (value >= bounds[..., 0]) & (value <= bounds[..., 1])
-
-
-class _Measure(NamedTuple):
-    words: str
-    weight: float
-    subject: int
-    plainness: float
-    term: ThingLimit | AnchorLimit
-
-
-def _measures(fitted: FittedScene) -> Iterator[_Measure]:
+def _measures(fitted: FittedScene) -> Iterator[Measure]:
     """In the order of `of_anchors`, and then of `of_things`."""
     count, unset = len(fitted.tracks), np.zeros(2, np.float32)
     pairs = [*((each, each) for each in range(count)), *itertools.combinations(range(count), 2)]
@@ -175,62 +164,27 @@ def _measures(fitted: FittedScene) -> Iterator[_Measure]:
         share = np.prod([1.0 if each == AGENT else 0.45 / each**0.5 for each in set(pair)])
         for index, (words, weight) in enumerate(table.items(), first):
             term = AnchorLimit(np.int32(pair), np.int32(index), unset)  # type: ignore[arg-type]
-            yield _Measure(
-                words.format(*map(fitted.name_of, pair)), share * weight, number, 0.1, term
+            yield Measure(
+                words.format(*map(fitted.name_of, pair)),
+                share * weight,
+                number,
+                0.1,
+                _ANCHOR_CUTS,
+                term,
             )
     total = sum(thing.weight for thing in fitted.things)
     for number, thing in enumerate(fitted.things, len(pairs)):
         for index, (words, weight) in enumerate(_OF_THINGS.items()):
             term = ThingLimit(thing.mask(), np.int32(index), unset)  # type: ignore[arg-type]
-            yield _Measure(
+            yield Measure(
                 words.format(thing.name),
                 2 * weight * thing.weight / total,
                 number,
                 thing.plainness / 50,
+                _THING_CUTS,
                 term,
             )
 
 
 def list_measures(fitted: FittedScene, values: Float[np.ndarray, "frames measures"]) -> Listing:
-    measures, parts = list(_measures(fitted)), []
-    for number, (measure, column) in enumerate(zip(measures, values.T.copy(), strict=True)):
-        is_of_thing = isinstance(measure.term, ThingLimit)
-        cuts, shares = _cuts(
-            column[~np.isnan(column)], _THING_CUTS if is_of_thing else _ANCHOR_CUTS
-        )
-        edge = np.full_like(cuts, np.inf)
-        bounds = np.stack([np.append(-edge, cuts), np.append(cuts, edge)], axis=1)
-        bits, weight = packed(_within(column, bounds[:, None])), measure.weight * np.tile(shares, 2)
-        parts.append((bits, weight, np.full(len(bits), number), bounds))
-    bits, weight, which, bounds = map(np.concatenate, zip(*parts, strict=True))
-
-    def build(term: int) -> tuple[Any, Wording]:
-        measure, (low, high) = measures[which[term]], bounds[term]
-        return measure.term._replace(bounds=bounds[term]), _worded(measure.words, low, high)
-
-    subjects, plainness = np.array([(each.subject, each.plainness) for each in measures])[which].T
-    return Listing(bits, weight, which, subjects, plainness, build)
-
-
-def _cuts(values: Float[np.ndarray, " n"], most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Midway between neighbouring values, so that rounding decides no frame; and their prior."""
-    distinct = np.unique(values.round(2))
-    cuts = ((distinct[:-1] + distinct[1:]) / 2).astype(np.float32)
-    if not len(cuts):
-        return cuts, cuts
-    at_zero = np.abs(cuts) <= np.sort(np.abs(cuts))[:2][-1] * (distinct[0] <= 0)
-    if len(cuts) > most:
-        levels = np.quantile(values, (1 - np.cos(np.linspace(0, np.pi, most))) / 2)
-        is_kept = at_zero | np.isin(np.arange(len(cuts)), cuts.searchsorted(levels))
-        cuts, at_zero = cuts[is_kept], at_zero[is_kept]
-    shares = 1 / len(cuts) + 0.2 * at_zero
-    return cuts, shares / shares.sum()
-
-
-def _worded(words: str, low: float, high: float) -> Wording:
-    if words.startswith("whether "):
-        fact = words.removeprefix("whether ").partition(" (1)")[0]
-        both = [fact, f"it is not so that {fact}"]
-        return Wording(*(both if np.isfinite(low) else both[::-1]))
-    side, limit = ("over", low) if np.isfinite(low) else ("under", high)
-    return Wording(f"{words} is {side} {limit:.3g}", f"{words} is not {side} {limit:.3g}")
+    return list_limits(list(_measures(fitted)), values)
