@@ -106,11 +106,16 @@ def half(name: str) -> list[list[Run]]:
         for environment, some in _by("environment", methods[OURS]).items()
         for concept, own in _by("concept", some).items()
     ]
-    return [
-        [_method_row(each, methods[each]) for each in METHODS],
-        _calibration(methods[OURS] + methods[NOISY]),
-        concepts,
+    unseen = [
+        {
+            "A concept that no frame shows": verdict,
+            "Runs": len(own),
+            "Within 25 questions": (_column(own, "questions") <= 25).sum(),
+        }
+        for verdict, own in _by("verdict", [each["unseen"] for each in results]).items()
     ]
+    by_method = [_method_row(each, methods[each]) for each in METHODS]
+    return [by_method, _calibration(methods[OURS] + methods[NOISY]), concepts, unseen]
 
 
 def named() -> list[list[Run]]:

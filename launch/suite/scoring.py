@@ -13,7 +13,7 @@ from presca_jax.concepts.concept import classify
 from presca_jax.concepts.episode_files import Recording, read_recording
 from presca_jax.concepts.learners.frugal.learner import FrugalLearner
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
-from presca_jax.concepts.learners.protocol import LearningProblem, Routes
+from presca_jax.concepts.learners.protocol import LearningProblem, Outcome, Routes
 from presca_jax.concepts.queries.query_log import QueryLog, read_answers
 from presca_jax.concepts.queries.teachers import SimulatedTeacher
 from presca_jax.teaching.acquisition import rng_for
@@ -44,12 +44,41 @@ def one_recording(environment: str, recordings: str, seed: int) -> dict[str, Any
         for n, concept in enumerate((DESIGN | REPORT)[environment])
         for method, how in METHODS.items()
     ]
-    return {"environment": environment, "runs": runs}
+    return {"environment": environment, "runs": runs, "unseen": _unseen(seen, seed)}
+
+
+def _unseen(seen: Recording, seed: int) -> dict[str, Any]:
+    """A concept that no frame shows: a coin that is tossed once in each episode."""
+    before, after, episode = seen.episodes.history
+    holds = np.zeros(after.max() + 1, bool)
+    holds[before] = holds[after] = (np.random.default_rng(seed).random(episode.max() + 1) < 0.4)[
+        episode
+    ]
+    outcome, answers = _learn(
+        Recording(seen.episodes, {"lucky": holds}), "lucky", seed, *METHODS[OURS]
+    )
+    return {"verdict": outcome.verdict, "questions": len(answers)}
 
 
 def _run(
     seen: Recording, fresh: Recording, name: str, seed: int, settings: FrugalSettings, error: float
 ) -> dict[str, Any]:
+    outcome, answers = _learn(seen, name, seed, settings, error)
+    ids = fresh.episodes.seen
+    errors = error_rates(
+        fresh.holds(name, ids), fresh.episodes.look(classify, outcome.classifier, ids)
+    )
+    return outcome.notes | {
+        "verdict": outcome.verdict,
+        "questions": len(answers),
+        "accuracy": 1 - sum(rate or 0 for rate in errors.values()) / 2,
+        "longest_wait_s": max(entry["learner_s"] for entry in answers[1:]),
+    }
+
+
+def _learn(
+    seen: Recording, name: str, seed: int, settings: FrugalSettings, error: float
+) -> tuple[Outcome, list[dict[str, Any]]]:
     with tempfile.TemporaryDirectory() as folder:
         teacher = SimulatedTeacher(seen, {name: name}, seed, error)
         problem = LearningProblem(
@@ -62,14 +91,4 @@ def _run(
             plan=lambda classifier: Routes(np.zeros(0, int), np.zeros(0, int)),
             rng=rng_for(seed, name),
         )
-        outcome, answers = FrugalLearner().learn(problem, settings), read_answers(Path(folder))
-    ids = fresh.episodes.seen
-    errors = error_rates(
-        fresh.holds(name, ids), fresh.episodes.look(classify, outcome.classifier, ids)
-    )
-    return outcome.notes | {
-        "verdict": outcome.verdict,
-        "questions": len(answers),
-        "accuracy": 1 - sum(rate or 0 for rate in errors.values()) / 2,
-        "longest_wait_s": max(entry["learner_s"] for entry in answers[1:]),
-    }
+        return FrugalLearner().learn(problem, settings), read_answers(Path(folder))
