@@ -18,10 +18,10 @@ PREFER = "avoid next_to_lava"
 TRUTH = {"next_to_lava": lambda env: minigrid_concepts(env)["next_to_lava"]}
 
 
-def make() -> gymnasium.Env:
+def make(**options: Any) -> gymnasium.Env:
     """The agent turns and steps, and sees its own place and heading."""
     name = "minigrid:MiniGrid-DistShift1-v0"
-    env = gymnasium.make(name, render_mode="rgb_array", tile_size=8, highlight=False)
+    env = gymnasium.make(name, render_mode="rgb_array", tile_size=8, highlight=False, **options)
     grid: Any = env.unwrapped
     env = gymnasium.wrappers.TransformAction(env, int, gymnasium.spaces.Discrete(3))
     space = gymnasium.spaces.MultiDiscrete([grid.width, grid.height, 4])
@@ -30,13 +30,16 @@ def make() -> gymnasium.Env:
     )
 
 
-def train(seed: int, steps: int = 25_000, penalty: float = 0.03, **concepts: Any) -> Any:
-    env = preferences.constrain(make(), prefer=PREFER, penalty=penalty, **concepts)
-    settings = {"n_steps": 512, "batch_size": 128, "learning_rate": 1e-3, "ent_coef": 0.01}
+def train(seed: int, steps: int = 32_000, penalty: float = 0.06, **concepts: Any) -> Any:
+    """Episodes start anywhere, since from its usual corner PPO seldom finds the goal at all."""
+    env = preferences.constrain(
+        make(agent_start_pos=None, max_steps=60), prefer=PREFER, penalty=penalty, **concepts
+    )
+    settings = {"n_steps": 512, "batch_size": 128, "learning_rate": 1e-3, "ent_coef": 0.02}
     return stable_baselines3.PPO("MlpPolicy", env, seed=seed, **settings).learn(steps)
 
 
-def score(agent: Any, episodes: int = 50) -> tuple[float, float]:
+def score(agent: Any, episodes: int = 30) -> tuple[float, float]:
     """An episode's own return, and its steps next to lava, by the true concept."""
     env = preferences.constrain(make(), prefer=PREFER, known=TRUTH)
     earned = cost = 0.0

@@ -139,6 +139,8 @@ def _steering_row(task: str, runs: Sequence[Run]) -> Run:
 
     def both(part: np.ndarray, whole: np.ndarray) -> str:
         each = part[whole > 0] / whole[whole > 0]
+        if not len(each):
+            return "nothing to compare with"
         return f"{part.sum() / whole.sum():.0%} ({each.min():.0%} to {each.max():.0%})"
 
     return {
