@@ -142,6 +142,17 @@ def test_a_favourite_that_fails_its_audit_is_not_called_learned():
     assert verdict != "learned" or holds[truth].mean() + (~holds[~truth]).mean() > 1.9
 
 
+@pytest.mark.slow
+def test_a_world_of_five_pictures_is_learned_by_asking_about_all():
+    places = np.random.default_rng(0).integers(5, size=200)
+    frames = 255 * np.eye(5, dtype=np.uint8)[places][:, None, :, None].repeat(3, axis=-1)
+    tiny = RecordedEpisodes(frames, np.roll(places, -1), np.arange(200) == 0)
+    log = Log(places >= 3)
+    outcome = FrugalLearner().learn(problem("grid", log)._replace(source=tiny), FrugalSettings())
+    assert outcome.verdict == "learned" and len(log) <= 25
+    assert [bool(outcome.classifier(frame)) for frame in frames[:9]] == log.truth[:9].tolist()
+
+
 @pytest.mark.parametrize(("name", "verdict"), [("lucky", "not_separable"), ("never", "never_met")])
 def test_what_cannot_be_learned_ends_early_with_its_reason(name, verdict):
     """Chance can make look-alikes agree, so one run in five may take longer."""

@@ -102,6 +102,8 @@ class Audit:
         each = np.logaddexp(strength * np.log1p(-miss) + right, np.log(miss) + wrong)
         joint = each.sum(axis=-1) + log_rate_prior(belief.controls)[:, None] + np.log(self._prior())
         is_small = softmax(logsumexp(joint, axis=0)) @ (_ERRORS <= WRONG)
+        is_all_asked = np.isin(np.arange(len(belief.survey.pool.ids)), rows).all()
+        is_small = 1.0 if is_all_asked and (right >= wrong).all() else is_small
         is_seen = belief.chances.rule + belief.chances.features
         return float(is_seen * (1 - belief.chance_wrong() * belief.has_rule) * is_small)
 

@@ -17,7 +17,10 @@ PATIENCE, _UNANSWERED, _DOUBTS = 25, 15, 12
 """The questions after which it gives up: on a concept never met or not shown, and on silence."""
 _STUCK = 14
 """Without a favourite after so many, it tests whether frames show the concept at all."""
-_SHARPNESS, _UNSEEN = 24, 0.1
+_UNSEEN = 0.1
+"""Look-alikes that differ end it only if the posterior also gives that reason this chance."""
+_SHARPNESS = 24
+"""A frame is drawn in proportion to this power of how telling it is."""
 _FAVOURITE = 0.2
 """The audit begins when rivals have less than this share of the posterior."""
 _SUSPECT, _LIKELY, _CERTAIN = 0.3, 0.9, 0.998
@@ -51,12 +54,7 @@ class Inquiry:
                 return "unreliable_teacher"
             return "never_met" if is_late else "undecided" if is_over else None
         doubt = chances.unrelated + chances.heedless
-        has_tried = (
-            is_late and self._is_lost() and len({a.row for a in belief.answers if a.said}) > 2
-        )
-        if self.look_alikes.differed >= DECISIVE - has_tried and chances.unrelated > max(
-            _UNSEEN, 4 * chances.heedless
-        ):
+        if self._is_unseen():
             return "not_separable"
         if doubt > (_LIKELY if is_late else _CERTAIN):
             return "unreliable_teacher" if chances.heedless > chances.unrelated else "not_separable"
@@ -109,11 +107,8 @@ class Inquiry:
             "answers_overruled": sum(int(a.said != belief.holds[a.row]) for a in belief.answers),
         }
         doubted = self.pool.ids[list(dict.fromkeys(doubts[:_DOUBTS].tolist()))]
-        doubted = (
-            np.array(self.look_alikes.doubts or doubted, int)
-            if verdict == "not_separable"
-            else doubted
-        )
+        if verdict == "not_separable" and self.look_alikes.doubts:
+            doubted = np.array(self.look_alikes.doubts)
         examples = self.problem.examples(self.pool.ids[rows], said)
         return Outcome(classifier, examples, verdict, notes, doubted)
 
@@ -194,6 +189,13 @@ class Inquiry:
             min(_SUSPECT, belief.chances.unrelated / 4) if self.look_alikes.differed else _SUSPECT
         )
         return can_tell and belief.chances.heedless > max(enough, 0.02) and self.questions % 2 == 1
+
+    def _is_unseen(self) -> bool:
+        """Once patience is out with nothing found, one pair of look-alikes that differ will do."""
+        chances, yeses = self.belief.chances, {a.row for a in self.belief.answers if a.said}
+        has_tried = self.questions >= PATIENCE and self._is_lost() and len(yeses) > 2
+        is_likely = chances.unrelated > max(_UNSEEN, 4 * chances.heedless)
+        return is_likely and self.look_alikes.differed >= DECISIVE - has_tried
 
     def _is_lost(self) -> bool:
         return self.questions >= PATIENCE - 5 and not self.audit.is_open
