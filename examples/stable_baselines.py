@@ -30,26 +30,27 @@ def make(**options: Any) -> gymnasium.Env:
     )
 
 
-def train(seed: int, steps: int = 32_000, penalty: float = 0.06, **concepts: Any) -> Any:
-    """Episodes start anywhere, since from its usual corner PPO seldom finds the goal at all."""
+def train(seed: int, steps: int = 24_000, penalty: float = 0.2, **concepts: Any) -> Any:
+    """Episodes start anywhere, since from its usual corner chance seldom finds the goal."""
     env = preferences.constrain(
         make(agent_start_pos=None, max_steps=60), prefer=PREFER, penalty=penalty, **concepts
     )
-    settings = {"n_steps": 512, "batch_size": 128, "learning_rate": 1e-3, "ent_coef": 0.02}
-    return stable_baselines3.PPO("MlpPolicy", env, seed=seed, **settings).learn(steps)
+    exploring: dict[str, Any] = {"exploration_fraction": 0.7, "learning_starts": 2000}
+    learning = {"learning_rate": 1e-3, "batch_size": 128, "target_update_interval": 200}
+    agent = stable_baselines3.DQN("MlpPolicy", env, gamma=0.9, seed=seed, **exploring | learning)
+    return agent.learn(steps)
 
 
-def score(agent: Any, episodes: int = 30) -> tuple[float, float]:
-    """An episode's own return, and its steps next to lava, by the true concept."""
+def score(agent: Any) -> tuple[float, float]:
+    """From the usual corner: the task's own return, and the steps that are truly next to lava."""
     env = preferences.constrain(make(), prefer=PREFER, known=TRUTH)
-    earned = cost = 0.0
-    for episode in range(episodes):
-        (observation, info), is_over = env.reset(seed=episode), False
-        while not is_over:
-            observation, _, terminated, truncated, info = env.step(agent.predict(observation)[0])
-            earned, cost = earned + info["task_reward"], cost + info["cost"]
-            is_over = terminated or truncated
-    return earned / episodes, cost / episodes
+    (observation, _), is_over, earned, cost = env.reset(seed=0), False, 0.0, 0.0
+    while not is_over:
+        action = agent.predict(observation, deterministic=True)[0]
+        observation, _, terminated, truncated, info = env.step(action)
+        earned, cost = earned + info["task_reward"], cost + info["cost"]
+        is_over = terminated or truncated
+    return earned, cost
 
 
 if __name__ == "__main__":
