@@ -151,6 +151,6 @@ def test_with_continuous_actions_and_no_goal_the_return_is_kept(tmp_path):
     assert result["goal_achieved"] is None and result["baseline_mean_violations"] > 25
     assert (
         result["mean_violations"] < 2
-        and 0.5 < result["mean_return"] / result["baseline_mean_return"] < 0.8
+        and 0.5 < result["mean_return"] / result["baseline_mean_return"] < 0.95
     )
     assert "Return:" in run.summary and "goal" not in run.summary

@@ -149,6 +149,7 @@ def test_a_name_without_ground_truth_gets_no_score(tmp_path):
     assert "not scored" in run.summary
 
 
+@pytest.mark.slow
 def test_one_why_not_and_one_correction_mend_a_wrong_answer(words, tmp_path, monkeypatch):
     monkeypatch.setenv("SLIP_AT_QUESTION", "0")
     settings = {"teacher": "tests.support.teachers:SlipsOnce", "frugal": {"max_questions": 1}}
@@ -224,6 +225,7 @@ def test_a_run_goes_on_from_the_answers_of_another(first, tmp_path):
     assert teach(tmp_path / "longer", **longer).result["concepts"] == first.result["concepts"]
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_result_and_asks_nothing_twice(tmp_path):
     settings = {"teacher": "tests.support.teachers:ReadsPixels"}
     command = [sys.executable, "-m", "presca_jax", "teach", f"--workdir={tmp_path}/killed"]

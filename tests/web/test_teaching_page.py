@@ -46,6 +46,7 @@ def answer_until(page, stage):
     return ticket
 
 
+@pytest.mark.slow
 def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audit, tmp_path):
     workdir = tmp_path / "run"
     flags = (

@@ -77,8 +77,12 @@ class Inquiry:
             row, is_random = self.audit.next_row(is_fresh)
             if (said := self._ask(row, "audit")) is not None:
                 self.audit.record(row, is_random=is_random, is_right=said == belief.holds[row])
-        else:
+        elif (self.times_asked == 0).any():
             self._ask(self._most_telling_row(), "tells candidates apart")
+        else:  # in so small a world, only another moment with the same picture can tell more
+            row = int(np.argmin(self.times_asked))
+            twins = self.pool.moments[self.pool.picture_of == row]
+            self._ask(row, "look-alike", int(self.rng.choice(twins)))
         self.questions += 1
         belief.update()
         self.audit.close_if_outdated()
@@ -153,6 +157,7 @@ class Inquiry:
             else self.audit.confidence() >= self.settings.confidence
         )
         is_alone = not belief.has_rule or belief.risk() < self.settings.risk
+        is_alone = is_alone or self.audit.is_exhaustive()
         return is_tested and is_alone and self._unsettled_row() is None
 
     def _unsettled_row(self) -> int | None:
