@@ -31,7 +31,7 @@ TABLES: dict[str, dict[str, dict[str, Any]]] = {
         "generated textured sheets": {"sprites": "generated-textured"},
     },
     "ablations": {
-        name: {"sprites": "textured", "unseen_maps": 10} | change
+        name: {"sprites": "textured", "unseen_maps": 10, "frugal.audit": False} | change
         for name, change in dict[str, dict[str, Any]](
             {
                 "everything": {},

@@ -38,6 +38,14 @@ def test_unknown_art_takes_a_handful_of_questions(
     assert mistakes(session.domain.on_maps(10), concept) == 0
 
 
+@pytest.mark.slow
+def test_an_agent_that_changes_colour_is_followed_in_all_its_colours(open_acquisition, tmp_path):
+    random_sheet(3, tone="bright", textured=False).save(tmp_path / "art.png")
+    session = open_acquisition(sprites=str(tmp_path / "art.png"), seed=3)
+    concept, _ = session.learn(CHAIN[:3], {})
+    assert mistakes(session.domain.on_maps(10), concept) == 0
+
+
 def test_wrong_and_unsure_answers_cost_questions_but_not_the_concept(open_acquisition):
     session = open_acquisition(teacher_error=0.2, teacher_unsure=0.2, seed=1)
     concept, _ = session.learn(CHAIN[:2], {})

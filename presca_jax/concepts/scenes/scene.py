@@ -165,11 +165,19 @@ def _by_own_colours(clips: Clips, rivals: list[Track]) -> tuple[Any, Track] | No
         return None
     labels = is_own(table, clips.frames).view(np.uint8)
     for track in find_tracks(labels, [Thing(frozenset([1]), 0, "")], clips):
-        if not rivals or track.as_agent > 1.1 * rivals[0].as_agent:
+        if not rivals or track.as_agent > 1.1 * rivals[0].as_agent or _completes(track, rivals[0]):
             thing = Thing(frozenset([OWN]), 0, "")
             anchor = track.anchor._replace(labels=thing.mask())  # type: ignore[arg-type]
             return table, track._replace(thing=thing, anchor=anchor)
     return None
+
+
+def _completes(whole: Track, part: Track) -> bool:
+    """Whether it is the same object, always seen where the other shows only one of its looks."""
+    is_seen = ~np.isnan(part.centre_px[:, 0])
+    gaps = np.abs(whole.centre_px - part.centre_px)[is_seen].max(axis=1)
+    is_same = float(np.mean(gaps < part.size_px / 2)) > 0.8
+    return is_same and whole.steadiness > 0.95 and part.steadiness < 0.8
 
 
 def _agent_and_steps(likeliest: Track, clips: Clips) -> tuple[Track, Stepping | None]:

@@ -123,5 +123,9 @@ class Audit:
         return flawed * (_ON_A_LATTICE if belief.survey.fitted.lattice else _OFF_A_LATTICE)
 
     def _is_borne_out(self) -> bool:
-        causal = self._belief.causal
-        return causal is not None and not len(causal.uncovered(self._belief.holds))
+        """A hint says little of the frames in which the agent was not found."""
+        belief = self._belief
+        is_followed = belief.weight @ belief.survey.shows_agent > 0.9
+        return bool(
+            is_followed and belief.causal and not len(belief.causal.uncovered(belief.holds))
+        )
