@@ -29,7 +29,9 @@ def commands(page):
 
 def uncounted(text):
     """Another processor's rounding can change a question, and so their number."""
-    return re.sub(r"\d+(?= labels| questions,| missed|% sure|%\)| presca result)", "N", text)
+    return re.sub(
+        r"\d+(?= labels| questions,| missed|% sure|%\)| presca result| 1\.0\n)", "N", text
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
