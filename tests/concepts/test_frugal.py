@@ -39,9 +39,12 @@ def test_unknown_art_takes_a_handful_of_questions(
 
 
 @pytest.mark.slow
-def test_an_agent_that_changes_colour_is_followed_in_all_its_colours(open_acquisition, tmp_path):
-    random_sheet(3, tone="bright", textured=False).save(tmp_path / "art.png")
-    session = open_acquisition(sprites=str(tmp_path / "art.png"), seed=3)
+@pytest.mark.parametrize(("seed", "tone", "textured"), [(3, "bright", False), (4, "dark", True)])
+def test_an_agent_that_changes_colour_is_followed_in_all_its_colours(
+    open_acquisition, tmp_path, seed, tone, textured
+):
+    random_sheet(seed, tone=tone, textured=textured).save(tmp_path / "art.png")
+    session = open_acquisition(sprites=str(tmp_path / "art.png"), seed=seed)
     concept, _ = session.learn(CHAIN[:3], {})
     assert mistakes(session.domain.on_maps(10), concept) == 0
 

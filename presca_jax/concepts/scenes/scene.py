@@ -173,11 +173,14 @@ def _by_own_colours(clips: Clips, rivals: list[Track]) -> tuple[Any, Track] | No
 
 
 def _completes(whole: Track, part: Track) -> bool:
-    """Whether it is the same object, always seen where the other shows only one of its looks."""
+    """Whether it is the same object, always found where the other is lost or led astray.
+
+    A shade may show only one of the agent's looks, and be shared with other objects.
+    """
     is_seen = ~np.isnan(part.centre_px[:, 0])
     gaps = np.abs(whole.centre_px - part.centre_px)[is_seen].max(axis=1)
-    is_same = float(np.mean(gaps < part.size_px / 2)) > 0.8
-    return is_same and whole.steadiness > 0.95 and part.steadiness < 0.8
+    is_same = float(np.mean(gaps < part.size_px / 2)) > 0.25
+    return is_same and whole.steadiness > 0.95 and part.steadiness < 0.9
 
 
 def _agent_and_steps(likeliest: Track, clips: Clips) -> tuple[Track, Stepping | None]:
