@@ -102,6 +102,7 @@ def half(name: str) -> list[list[Run]]:
             "Concept": concept,
             "Kind": HALVES[name][environment][concept],
             **_case_row(own),
+            "Best term": f"{np.median(_column(own, 'ceiling')):.1%}",
         }
         for environment, some in _by("environment", methods[OURS]).items()
         for concept, own in _by("concept", some).items()

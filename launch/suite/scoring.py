@@ -1,6 +1,8 @@
 """Learns each concept of one environment from a recording, and scores it on other episodes."""
 
+import contextlib
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,11 @@ from launch.suite.recordings import FRESH, recorded
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import classify
 from presca_jax.concepts.episode_files import Recording, read_recording
+from presca_jax.concepts.learners.frugal.belief import balanced_error
 from presca_jax.concepts.learners.frugal.learner import FrugalLearner
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
-from presca_jax.concepts.learners.protocol import LearningProblem, Outcome, Routes
+from presca_jax.concepts.learners.frugal.survey import survey
+from presca_jax.concepts.learners.protocol import LearningProblem, Outcome, no_routes
 from presca_jax.concepts.queries.query_log import QueryLog, read_answers
 from presca_jax.concepts.queries.teachers import SimulatedTeacher
 from presca_jax.teaching.acquisition import rng_for
@@ -44,7 +48,19 @@ def one_recording(environment: str, recordings: str, seed: int) -> dict[str, Any
         for n, concept in enumerate((DESIGN | REPORT)[environment])
         for method, how in METHODS.items()
     ]
+    ceilings = {name: _ceiling(seen, name) for name in (DESIGN | REPORT)[environment]}
+    runs = [run | {"ceiling": ceilings[run["concept"]]} for run in runs]
     return {"environment": environment, "runs": runs, "unseen": _unseen(seen, seed)}
+
+
+def _ceiling(seen: Recording, name: str) -> float:
+    """The balanced accuracy of the best single term, chosen and scored with every frame's label."""
+    with _problem(seen, name, 0, 0) as (problem, _):
+        found = survey(problem, FrugalSettings())
+    truth, extents = seen.holds(name, found.pool.ids), found.terms.extents
+    hits, false = (extents.count(np.flatnonzero(side)) / side.sum() for side in (truth, ~truth))
+    best = extents.of(np.argsort(false - hits)[:100])
+    return 1 - min(balanced_error(truth, holds, found.pool.weight) for holds in best)
 
 
 def _unseen(seen: Recording, seed: int) -> dict[str, Any]:
@@ -79,6 +95,14 @@ def _run(
 def _learn(
     seen: Recording, name: str, seed: int, settings: FrugalSettings, error: float
 ) -> tuple[Outcome, list[dict[str, Any]]]:
+    with _problem(seen, name, seed, error) as (problem, folder):
+        return FrugalLearner().learn(problem, settings), read_answers(folder)
+
+
+@contextlib.contextmanager
+def _problem(
+    seen: Recording, name: str, seed: int, error: float
+) -> Iterator[tuple[LearningProblem, Path]]:
     with tempfile.TemporaryDirectory() as folder:
         teacher = SimulatedTeacher(seen, {name: name}, seed, error)
         problem = LearningProblem(
@@ -88,7 +112,7 @@ def _learn(
             known_is_exact=True,
             source=seen.episodes,
             query_log=QueryLog(teacher, seen.episodes, Path(folder)),
-            plan=lambda classifier: Routes(np.zeros(0, int), np.zeros(0, int)),
+            plan=no_routes,
             rng=rng_for(seed, name),
         )
-        return FrugalLearner().learn(problem, settings), read_answers(Path(folder))
+        yield problem, Path(folder)
