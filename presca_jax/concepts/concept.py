@@ -72,12 +72,25 @@ class Concept:
         is_corrected = verdict == "undecided" and self.examples.is_correction.any()
         return bool(verdict in ("learned", "wrong_cause") or is_corrected)
 
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return self.examples.frames.shape[1:]
+
+    def misfit(self, frame_shape: tuple[int, ...]) -> str:
+        """Says why it does not suit some frames of this shape."""
+        sizes = ["{}×{}".format(*shape) for shape in (self.frame_shape, frame_shape)]
+        is_alike = self.frame_shape == frame_shape
+        cause = "other art" if is_alike else "frames of {} pixels, and these are {}".format(*sizes)
+        return f"The stored concept {self.name} was learned on {cause}."
+
     def shares_colours_with(self, frames: Frames) -> bool:
         """Whether any of these frames could be of its art, since a title screen need not be.
 
         Most of the frame must have colours that the examples have. It must not both lack one that
         they all have and show one that none has, as it would if an object had been recoloured.
         """
+        if frames.shape[1:] != self.frame_shape:
+            return False
         own, other = (
             np.array(
                 [np.bincount((frame >> 5).reshape(-1, 3) @ [64, 8, 1], None, 512) for frame in each]

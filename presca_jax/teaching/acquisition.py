@@ -90,9 +90,10 @@ class Acquisition:
 
     def _meet(self, chain: tuple[str, ...], groundings: Groundings) -> bool:
         """Where random actions do not lead to the known concept, the task's own policy may."""
-        if not self.is_met(chain, groundings) and self.may_train:
-            self.may_train = False
-            self.domain.explorer.follow(Guide(self.backend.train(Preference(), {})))
+        if (is_met := self.is_met(chain, groundings)) or not self.may_train:
+            return is_met
+        self.may_train = False
+        self.domain.explorer.follow(Guide(self.backend.train(Preference(), {})))
         return self.is_met(chain, groundings)
 
     def _grounding(self, name: str, groundings: Groundings) -> Grounding:

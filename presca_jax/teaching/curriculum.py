@@ -116,11 +116,7 @@ def _reusable(vocabulary: Vocabulary, name: str, domain: Domain) -> Concept:
     for concept in vocabulary.newest_first(name):
         if concept.is_settled and domain.could_show(concept):
             return concept
-    shapes = concept.examples.frames.shape[1:], domain.frame_shape
-    sizes = ["{}×{}".format(*shape) for shape in shapes]
-    is_alike = shapes[0] == shapes[1]
-    cause = "other art" if is_alike else f"frames of {sizes[0]} pixels, and these are {sizes[1]}"
     raise PrescaError(
-        f"The stored concept {name} was learned on {cause}. Pass --relearn to teach it here too, "
-        "or use another --vocabulary."
+        f"{concept.misfit(domain.frame_shape)} Pass --relearn to teach it here too, or use another "
+        "--vocabulary."
     )

@@ -97,6 +97,13 @@ def test_a_recoloured_object_is_other_art_but_a_title_screen_is_not():
     assert concept.shares_colours_with(np.concatenate([0 * frames[:1], frames[:1]]))
 
 
+def test_an_environment_may_have_a_cost_of_its_own():
+    env = Corridor()
+    env.cost = lambda state: 7.0
+    ours = preferences.constrain(env, "avoid far", known=["far"])
+    assert ours.cost(ours.reset(jax.random.key(0))) == 0
+
+
 def test_a_wrapper_can_be_made_again_but_not_wrapped_again():
     env = preferences.constrain(lake(), "avoid second", known=PLACES)
     assert gymnasium.make(env.spec).reset()[1]["believed"] == {"second": False}

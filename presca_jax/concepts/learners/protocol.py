@@ -20,6 +20,11 @@ class Routes(NamedTuple):
     """Frames that break the preference on the best route to a goal that has no clean route."""
 
 
+def no_routes(classifier: Classifier) -> Routes:
+    """The `plan` where there is no agent, or no quick way to tell what it would do."""
+    return Routes(np.zeros(0, int), np.zeros(0, int))
+
+
 class LearningProblem(NamedTuple):
     """All that a learner may use."""
 

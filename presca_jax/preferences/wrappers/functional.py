@@ -59,7 +59,7 @@ def constrain_functional(
             "navix go through envs.from_gymnax and envs.from_navix first."
         )
     check_shapes(env)
-    if hasattr(env, "cost"):
+    if isinstance(jax.eval_shape(env.reset, jax.random.key(0)), ConstrainedState):
         raise PrescaError(TWICE)
     chosen: dict[str, Any] = {}
     if learned:
@@ -115,15 +115,9 @@ def fitting(
 
     If there is none of the size, or none at all and no more frames are to come, it refuses.
     """
-    sized = [
-        each for each in versions if frames_for(each).shape[1:] == each.examples.frames.shape[1:]
-    ]
+    sized = [each for each in versions if frames_for(each).shape[1:] == each.frame_shape]
     found = next((each for each in sized if each.shares_colours_with(frames_for(each))), None)
     if found or (sized and not is_final):
         return found
-    newest = versions[0]
-    sizes = ["{1}×{2}".format(*each.shape) for each in (newest.examples.frames, frames_for(newest))]
-    cause = "other art" if sized else f"frames of {sizes[0]} pixels, and these are {sizes[1]}"
-    raise PrescaError(
-        f"The stored concept {newest.name} was learned on {cause}. Learn it here too."
-    )
+    newest = (sized or versions)[0]
+    raise PrescaError(f"{newest.misfit(frames_for(newest).shape[1:])} Learn it here too.")

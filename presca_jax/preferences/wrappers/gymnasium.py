@@ -116,14 +116,12 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         versions, is_final = self._versions[name], self._frames_seen >= GLANCE
         if found := fitting(versions, lambda c: _as_learned(frame, c)[None], is_final=is_final):
             return self._chosen.setdefault(name, found)
-        return next(
-            c for c in versions if _as_learned(frame, c).shape == c.examples.frames.shape[1:]
-        )
+        return next(c for c in versions if _as_learned(frame, c).shape == c.frame_shape)
 
 
 def _as_learned(frame: np.ndarray, concept: Concept) -> np.ndarray:
     """A concept that was learned through `from_gymnasium` saw shrunk frames."""
-    if frame.shape == concept.examples.frames.shape[1:]:
+    if frame.shape == concept.frame_shape:
         return frame
     return shrunk(frame, smooth=concept.notes.get("smooth_frames", False))
 

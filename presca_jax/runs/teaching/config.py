@@ -9,7 +9,7 @@ from presca_jax.concepts.learners.paper.settings import PaperSettings, Share
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.names import canonical
 from presca_jax.errors import PrescaError
-from presca_jax.runs.config import ComputeConfig, convert_section
+from presca_jax.runs.config import ComputeConfig, as_tree, convert_section, flatten
 from presca_jax.teaching.backends.registry import BACKENDS
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 
@@ -46,6 +46,11 @@ class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
         section = getattr(self, learner.section)
         is_own = isinstance(section, dict)
         return convert_section(learner.section, section, learner.settings) if is_own else section
+
+    def for_replay(self) -> dict[str, Any]:
+        """The settings that a replay starts from. It shares no concept unless it is told where."""
+        settings = flatten(as_tree(self))
+        return {name: settings[name] for name in settings if name not in ("vocabulary", "replay")}
 
 
 class TeachConfig(LearningConfig, frozen=True, kw_only=True):

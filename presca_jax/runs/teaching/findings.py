@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.learners.frugal.belief import WRONG
 from presca_jax.concepts.learners.protocol import Outcome
 from presca_jax.concepts.queries.query_log import read_answers
 from presca_jax.concepts.sources.protocol import FrameSource
@@ -14,9 +15,6 @@ from presca_jax.runs.teaching import summary
 from presca_jax.runs.workdir import Result
 from presca_jax.teaching import pictures
 from presca_jax.teaching.verdicts import FAILURES, final_verdict
-
-_LARGE_ERROR = 0.05
-"""In balanced error, as for the verdict `learned`."""
 
 
 class Finding(NamedTuple):
@@ -37,7 +35,7 @@ class Finding(NamedTuple):
                 return
             result["warnings"].append(message)
         missed, false = notes.get("false_negative_rate"), notes.get("false_positive_rate")
-        if (missed or 0) + (false or 0) > 2 * _LARGE_ERROR:
+        if (missed or 0) + (false or 0) > 2 * WRONG:
             result["warnings"].append(
                 f"By the simulated teacher's truth, {name} is missed in {missed or 0:.0%} of the "
                 f"frames where it holds, and seen in {false or 0:.0%} of the others."

@@ -5,18 +5,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from presca_jax import user_code
 from presca_jax.concepts import episode_files
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import GLANCE, RECORDED, Concept, classify
-from presca_jax.concepts.learners.protocol import LearningProblem, Routes
+from presca_jax.concepts.learners.protocol import LearningProblem, no_routes
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.progress import progress
-from presca_jax.runs.config import as_tree, changes, flatten
+from presca_jax.runs.config import changes
 from presca_jax.runs.teaching import findings
 from presca_jax.runs.teaching.conclusion import examine
 from presca_jax.runs.teaching.config import LearnConfig
@@ -99,12 +97,9 @@ def _from_recording(
             "Answer the questions yourself, with --teacher=web."
         )
     first = source.frames(source.seen[:GLANCE])
-
-    def could_show(concept: Concept) -> bool:
-        is_alike = concept.examples.frames.shape[1:] == first.shape[1:]
-        return is_alike and concept.shares_colours_with(first)
-
-    earlier = _earlier_try(config, _offered(config, workdir), could_show)
+    earlier = _earlier_try(
+        config, _offered(config, workdir), lambda concept: concept.shares_colours_with(first)
+    )
     truth = recording, {each: each for each in labels}
     problem = LearningProblem(
         chain=(name,),
@@ -115,7 +110,7 @@ def _from_recording(
         query_log=open_query_log(
             config, source, truth, workdir, on_answer, person, config.max_questions
         ),
-        plan=lambda classifier: Routes(np.zeros(0, int), np.zeros(0, int)),
+        plan=no_routes,
         rng=rng_for(config.seed, name),
         earlier=earlier.examples if earlier else None,
     )
@@ -155,11 +150,9 @@ def _earlier_try(
 
 
 def replayed(workdir: Path) -> dict[str, Any]:
-    """The settings that a replay starts from. It shares no concept unless it is told where."""
     if (command := command_of(workdir)) != "learn":
         raise PrescaError(f"{workdir} was made by `presca {command}`. Give a workdir of learn.")
-    settings = flatten(as_tree(read_config(workdir, LearnConfig)))
-    return {field: settings[field] for field in settings if field not in ("vocabulary", "replay")}
+    return read_config(workdir, LearnConfig).for_replay()
 
 
 def _inputs(config: LearnConfig) -> dict[str, str | Path | None]:

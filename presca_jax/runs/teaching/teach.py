@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.progress import progress
-from presca_jax.runs.config import as_tree, flatten
 from presca_jax.runs.teaching.conclusion import conclude, examine, keep
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files, saved_config
@@ -64,11 +63,9 @@ def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> R
 
 
 def replayed(workdir: Path) -> dict[str, Any]:
-    """The settings that a replay starts from. It shares no concept unless it is told where."""
     if command_of(workdir) == "learn":
         raise PrescaError(f"{workdir} was made by `presca learn`. Replay it with that command.")
-    settings = flatten(as_tree(saved_config(workdir)))
-    return {field: settings[field] for field in settings if field not in ("vocabulary", "replay")}
+    return saved_config(workdir).for_replay()
 
 
 def _inputs(config: TeachConfig) -> dict[str, str | Path | None]:

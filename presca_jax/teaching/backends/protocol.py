@@ -3,10 +3,8 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from presca_jax.concepts.concept import Classifier
-from presca_jax.concepts.learners.protocol import Routes
+from presca_jax.concepts.learners.protocol import Routes, no_routes
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.agent import Agent
 from presca_jax.preferences.language import Preference
@@ -70,7 +68,7 @@ class Backend(Protocol):
         self, preference: Preference, name: str, groundings: Groundings
     ) -> Callable[[Classifier], Routes]:
         """What the agent would do under any classifier of `name`, if that is quick to find."""
-        return lambda classifier: Routes(np.zeros(0, int), np.zeros(0, int))
+        return no_routes
 
     def why_not(
         self, preference: Preference, groundings: Groundings, episode: int, step: int, what: str

@@ -84,6 +84,9 @@ class Audit:
         the teacher's, must be small. Answers that chose it are weak evidence for it.
         """
         belief = self._belief
+        is_seen = belief.chances.rule + belief.chances.features
+        if self.is_exhaustive():
+            return is_seen
         asked = [answer.row for answer in belief.answers]
         rows = np.unique(asked).astype(int)
         given = log_given_truth(belief.answers, asked)
@@ -102,17 +105,12 @@ class Audit:
         each = np.logaddexp(strength * np.log1p(-miss) + right, np.log(miss) + wrong)
         joint = each.sum(axis=-1) + log_rate_prior(belief.controls)[:, None] + np.log(self._prior())
         is_small = softmax(logsumexp(joint, axis=0)) @ (_ERRORS <= WRONG)
-        is_seen = belief.chances.rule + belief.chances.features
-        if self.is_exhaustive():
-            return is_seen
         return float(is_seen * (1 - belief.chance_wrong() * belief.has_rule) * is_small)
 
     def is_exhaustive(self) -> bool:
         """Whether, for every picture there is, two more answers agree with the rule than not."""
-        belief, pictures = self._belief, len(self._belief.survey.pool.ids)
-        holds, rows = belief.holds, np.array([answer.row for answer in belief.answers], int)
-        votes = [1 if answer.said == holds[answer.row] else -1 for answer in belief.answers]
-        return bool((np.bincount(rows, votes, pictures)[:pictures] >= 2).all())
+        support = self._belief.support()
+        return all(support.get(row, 0) >= 2 for row in range(len(self._belief.survey.pool.ids)))
 
     def _prior(self) -> Float[np.ndarray, " errors"]:
         """A longer rule is likelier to be a fluke, and one that a causal hint bears out less so."""

@@ -1,5 +1,6 @@
 """What the answers so far say: about the concept, about the teacher, and about the frames."""
 
+import collections
 import functools
 import itertools
 from typing import Any, NamedTuple
@@ -106,6 +107,13 @@ class Belief:
     @property
     def holds(self) -> Bool[np.ndarray, " frames"]:
         return self.rule_holds if self.has_rule else self.process.holds()
+
+    def support(self) -> dict[int, int]:
+        """For each row, the answers that agree with the favourite less those that do not."""
+        holds, support = self.holds, collections.Counter[int]()
+        for row, said, *_ in self.answers:
+            support[row] += 1 if said == holds[row] else -1
+        return support
 
     def dissenting(self) -> float:
         """The chance that a materially different rule is right."""

@@ -123,13 +123,6 @@ class Inquiry:
             votes[row, frame_id] += 1 if said else -1
         return not min(votes.values(), default=0) < 0 < max(votes.values(), default=0)
 
-    def _support(self) -> dict[int, int]:
-        """For each row, the answers that agree with the favourite less those that do not."""
-        holds, support = self.belief.holds, collections.Counter[int]()
-        for row, said, *_ in self.belief.answers:
-            support[row] += 1 if said == holds[row] else -1
-        return support
-
     def _is_confirmed(self, side: bool) -> bool:
         """Whether the teacher, and not the prior alone, vouches for this side."""
         holds = self.belief.holds
@@ -163,7 +156,7 @@ class Inquiry:
     def _unsettled_row(self) -> int | None:
         """An answer against the favourite may be a slip, and is asked again. If it came in the
         audit, that goes on until one side leads."""
-        for row, support in self._support().items() if self.audit.is_open else ():
+        for row, support in self.belief.support().items() if self.audit.is_open else ():
             is_open = support == -1 or (support == 0 and row in self.audit.rows)
             if is_open and self.times_asked[row] < 3 and not self.belief.is_blurred[row]:
                 return row
