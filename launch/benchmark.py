@@ -3,7 +3,7 @@
 python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--data=DATA] [--output=FILE]
 
 The parts `commands`, `sweeps`, `batching` and `accelerator` take a few minutes each. `networks`
-needs PyTorch. On a GPU, use `make gpu-report`.
+needs PyTorch, and `photos` transformers too. On a GPU, use `make gpu-report`.
 """
 
 import importlib
@@ -21,7 +21,7 @@ from presca_jax.runs.jobs import cache_compilations
 from presca_jax.storage.files import Format, write_json
 
 _PARTS = flags.DEFINE_list("parts", "gridworld,navigation,ppo", "Which benchmarks to run.")
-flags.DEFINE_string("data", None, "The folder of the paper's buildings/, to time the robot there.")
+flags.DEFINE_string("data", None, "The folder of buildings/ and photos/, to time work on them.")
 _OUTPUT = flags.DEFINE_string("output", "runs/benchmark.json", "Where to write the figures.")
 
 

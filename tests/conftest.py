@@ -28,3 +28,11 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"no reference data at {folder}; set PRESCA_DATA")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def feature_cache(tmp_path_factory):
+    """Keeps features out of the user's own cache, and the hub's downloads where they are."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    os.environ.setdefault("HF_HOME", str(home / "huggingface"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))

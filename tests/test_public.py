@@ -12,6 +12,7 @@ NAMES = {
     "presca_jax.concepts": (
         "Box Concept Question Teacher Vocabulary "
         "FrameSource Learner LearningProblem Outcome register_learner "
+        "PointQuestion RegionClassifier "
     ),
     "presca_jax.envs": "Environment from_gymnasium from_gymnax from_navix make random_rollouts",
     "presca_jax.explanations": (
@@ -30,11 +31,15 @@ FLAGS = {
     "teach": (
         "env prefer known causes method teacher participant replay port host browser "
         "teacher_error max_questions vocabulary relearn maps sprites baseline explore_with "
+        "backbone "
     ),
     "learn": (
         "concept env frames known causes method teacher participant replay port host browser "
         "teacher_error max_questions vocabulary relearn maps sprites explore_with "
+        "backbone masks mask_value zone zone_share "
     ),
+    "detect": "concept vocabulary frames backbone zone zone_share patches every coco",
+    "distil": "concept vocabulary env frames backbone zone zone_share patches explore_with",
     "correct": "checkpoint episode step concept max_questions agent explanation vocabulary",
     "evaluate": (
         "checkpoint maps episodes count planners step map resolution prefer vocabulary "

@@ -21,6 +21,7 @@ from presca_jax.runs.sweeps.sweep import status
 from presca_jax.storage import checkpoints, files, journal
 from presca_jax.teaching.backends.ppo import AGENT
 from presca_jax.teaching.behaviour import load_behaviour
+from tests.support import scenes
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests" / "stored"
@@ -103,3 +104,12 @@ def test_a_sweep(tmp_path):
     assert status(sweep).startswith("2 runs: 1 done, 1 failed")
     again = presca_jax.run("sweep", workdir=sweep, config=sweep / "config.toml", dry_run=True)
     assert again.result["done"] == 1
+
+
+def test_a_concept_from_photographs(tmp_path):
+    concept = Vocabulary(STORED / "vocabulary").load("grass")
+    region = concept.classifier.with_backbone(scenes.write_backbone(tmp_path / "backbone"))
+    frames, classes = zip(scenes.scene(100), scenes.scene(101), strict=True)
+    assert scenes.iou(region.mask(frames[0]), classes[0] == scenes.GRASS) > 0.85
+    covers = [region.zone.is_met(each == scenes.GRASS) for each in classes]
+    assert region.student and [bool(concept.classifier(each)) for each in frames] == covers

@@ -5,6 +5,22 @@ from presca_jax.cli.command import ADDRESS, Command, Flag
 _ENV = Flag("env", "minecraft (default), cats, office, or package.module:factory")
 _MAPS = Flag("maps", "a text file of Minecraft maps, or how many to generate")
 _VOCABULARY = Flag("vocabulary", "a folder of concepts shared between runs")
+_BACKBONE = Flag("backbone", "for photographs: a DINOv2 model's folder, or its name on the hub")
+_ZONE = "TOP,LEFT,BOTTOM,RIGHT as shares of the frame: where the concept counts"
+_ZONE_SHARE = "how much of the zone it must cover"
+_EXPLORE_WITH = Flag(
+    "explore_with",
+    "package.module:function, a policy that plays beside random actions",
+    "exploration.policy",
+)
+_REGION = (
+    Flag("concept", "one that was learned from photographs"),
+    Flag("vocabulary", "where it is stored: a vocabulary, or the workdir of learn"),
+    _BACKBONE,
+    Flag("zone", _ZONE),
+    Flag("zone_share", _ZONE_SHARE),
+    Flag("patches", "about how many a frame is cut into (default: 1408); fewer are quicker"),
+)
 _LEARNING = (
     Flag("known", "the concept that the agent already recognises, or none"),
     Flag("causes", '"a -> b; b | c -> d", a file of such links, a .pddl domain, or none'),
@@ -14,11 +30,8 @@ _LEARNING = (
     Flag("replay", "a workdir whose settings and answers to start from"),
     *ADDRESS,
     Flag("teacher_error", "the chance that the simulated teacher's answer is wrong"),
-    Flag(
-        "explore_with",
-        "package.module:function, a policy that plays beside random actions",
-        "exploration.policy",
-    ),
+    _EXPLORE_WITH,
+    _BACKBONE,
     _VOCABULARY,
     _MAPS,
     Flag("sprites", "plain (default), textured, or a sprite sheet's PNG file"),
@@ -48,10 +61,39 @@ COMMANDS = (
         (
             Flag("concept", "its name"),
             Flag("env", "minecraft, cats, office, or package.module:factory"),
-            Flag("frames", "in place of --env: an .npz of recorded episodes, or a Minari data set"),
+            Flag(
+                "frames",
+                "or: a folder of photographs, a video, an .npz of episodes, a Minari data set",
+            ),
+            Flag(
+                "masks", "a folder of masks, named as the photographs are, for a simulated teacher"
+            ),
+            Flag("mask_value", "the concept's number in those masks (default: any but 0)"),
+            Flag("zone", _ZONE, "photos.zone"),
+            Flag("zone_share", f"{_ZONE_SHARE} (default: 0.3)", "photos.zone_share"),
             Flag("max_questions", "the most questions to ask, the audit included (default: 80)"),
             *_LEARNING,
             Flag("relearn", "start afresh, not from an earlier try's answers", is_switch=True),
+        ),
+    ),
+    Command(
+        "detect",
+        "find a concept in every frame: masks, overlays and a table",
+        (
+            Flag("frames", "a folder of photographs, one photograph, or a video"),
+            *_REGION,
+            Flag("every", "take one frame in so many (default: 1)"),
+            Flag("coco", "also write the masks as COCO annotations", is_switch=True),
+        ),
+    ),
+    Command(
+        "distil",
+        "give a concept from photographs a small network, for rollouts",
+        (
+            Flag("env", "where it will be used: package.module:factory"),
+            Flag("frames", "or: a folder of that camera's photographs, or a video"),
+            *_REGION,
+            _EXPLORE_WITH,
         ),
     ),
     Command(

@@ -1,8 +1,10 @@
 """Learning a concept from a teacher's answers, and keeping it for the next person."""
 
 from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.learners.photos.classifier import RegionClassifier
 from presca_jax.concepts.learners.protocol import Learner, LearningProblem, Outcome
 from presca_jax.concepts.learners.registry import register_learner
+from presca_jax.concepts.queries.points import PointQuestion
 from presca_jax.concepts.queries.teachers import Box, Question, Teacher
 from presca_jax.concepts.sources.protocol import FrameSource
 from presca_jax.concepts.vocabulary import Vocabulary
@@ -14,7 +16,9 @@ __all__ = [
     "Learner",
     "LearningProblem",
     "Outcome",
+    "PointQuestion",
     "Question",
+    "RegionClassifier",
     "Teacher",
     "Vocabulary",
     "register_learner",

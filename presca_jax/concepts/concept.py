@@ -14,6 +14,8 @@ GLANCE = 20
 """So many frames of play are enough to tell whether a concept was learned on their art."""
 RECORDED = "recorded"
 """The `appearance` of a concept that was learned from recorded episodes."""
+REGION = "region"
+"""The kind of classifier that is learned from photographs."""
 
 
 class Classifier(Protocol):
@@ -67,10 +69,16 @@ class Concept:
 
     @property
     def is_settled(self) -> bool:
-        """Whether others may use it unasked. A guess that a person has corrected counts."""
+        """Whether others may use it unasked. A guess that a person has corrected in play counts."""
         verdict = self.notes.get("verdict", "learned")
         is_corrected = verdict == "undecided" and self.examples.is_correction.any()
+        is_corrected &= not self.needs_backbone
         return bool(verdict in ("learned", "wrong_cause") or is_corrected)
+
+    @property
+    def needs_backbone(self) -> bool:
+        """Whether it is from photographs and not distilled: slow, but fit for any frame."""
+        return self.classifier.kind == REGION and "agreement" not in self.notes
 
     @property
     def frame_shape(self) -> tuple[int, ...]:
@@ -89,7 +97,7 @@ class Concept:
         Most of the frame must have colours that the examples have. It must not both lack one that
         they all have and show one that none has, as it would if an object had been recoloured.
         """
-        if frames.shape[1:] != self.frame_shape:
+        if self.needs_backbone or frames.shape[1:] != self.frame_shape:
             return False
         own, other = (
             np.array(
@@ -106,3 +114,9 @@ class Concept:
         if not len(labels):
             return frames
         return frames[map_in_batches(classify, self.classifier, frames, size=8) != labels]
+
+
+def with_backbone(concept: Concept, backbone: str | None) -> Concept:
+    """For a concept from photographs: with the weights loaded, from `backbone` if that is given."""
+    region: Any = concept.classifier
+    return dataclasses.replace(concept, classifier=region.with_backbone(backbone))

@@ -43,7 +43,10 @@ def locate(name: str) -> Path:
     ):
         return folder
     cause = "holds no Minari data set" if Path(name).is_dir() else "does not exist"
-    raise PrescaError(f"{name} {cause}. Give an .npz of recorded episodes, or a Minari data set.")
+    raise PrescaError(
+        f"{name} {cause}. Give a folder of photographs, a video, an .npz of recorded episodes, "
+        "or a Minari data set."
+    )
 
 
 def read_recording(name: str) -> Recording:

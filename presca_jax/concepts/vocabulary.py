@@ -133,6 +133,16 @@ class Vocabulary:
         return versions[version or max(versions)]
 
 
+def open_vocabulary(vocabulary: str | Path | Vocabulary) -> Vocabulary:
+    """One that exists. The workdir of `learn` or `teach` stands for the concepts in it."""
+    if not isinstance(vocabulary, Vocabulary):
+        is_workdir = (Path(vocabulary) / "run.json").is_file()
+        vocabulary = Vocabulary(Path(vocabulary) / "concepts" if is_workdir else vocabulary)
+    if not vocabulary.folder.is_dir():
+        raise PrescaError(f"There is no vocabulary in {vocabulary.folder}.")
+    return vocabulary
+
+
 def _name_of(version: Path) -> str:
     """Some file systems hand back names decomposed."""
     return unicodedata.normalize("NFC", version.parent.name)

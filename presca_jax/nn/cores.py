@@ -1,5 +1,6 @@
 """One piece of work a core: compiled programs release the interpreter's lock."""
 
+import collections
 import contextlib
 import contextvars
 import os
@@ -41,6 +42,18 @@ def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         pending = [submit(work, item) for item in items][::-1]
         while pending:
             yield pending.pop().result()
+
+
+def in_order_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map`, in order, with a few items in hand for each core. Items are drawn only as needed."""
+    pending: collections.deque[Future[R]] = collections.deque()
+    with other_cores(spare=0) as submit:
+        for item in items:
+            pending.append(submit(work, item))
+            while pending and (len(pending) > _core_count() or pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def on_all_devices(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -1,7 +1,6 @@
 """Finds the job for a command. Jobs are imported on demand, since they load JAX."""
 
 import importlib
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ from presca_jax.storage import cache
 
 TEACHING = ("teach", "correct")
 _OF_BOTH = ("evaluate", "explain")
-_FAMILIES = dict.fromkeys((*TEACHING, "learn", "causes", "check"), "teaching") | dict.fromkeys(
-    ("train", "navigate", "intervene", "map"), "navigation"
-)
+_FAMILIES = dict.fromkeys(
+    (*TEACHING, "learn", "detect", "distil", "causes", "check"), "teaching"
+) | dict.fromkeys(("train", "navigate", "intervene", "map"), "navigation")
 
 
 def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
@@ -41,9 +40,8 @@ def cache_compilations() -> None:
     import jax
 
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        cache.trim(home / "presca_jax")
-        jax.config.update("jax_compilation_cache_dir", str(home / "presca_jax"))
+        cache.trim(cache.home())
+        jax.config.update("jax_compilation_cache_dir", str(cache.home()))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 

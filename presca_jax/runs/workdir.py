@@ -27,6 +27,7 @@ from presca_jax.runs.config import (
 )
 from presca_jax.runs.provenance import provenance
 from presca_jax.storage.files import (
+    Digest,
     Format,
     digest_path,
     read_json,
@@ -214,9 +215,9 @@ def _digests(
     paths: Mapping[str, str | Path | None], digest: Callable[[Path], str]
 ) -> dict[str, str]:
     return {
-        field: digest(Path(path))
+        field: str(path) if isinstance(path, Digest) else digest(Path(path))
         for field, path in paths.items()
-        if path and os.path.exists(path)  # noqa: PTH110 (Path.exists raises on long text)
+        if isinstance(path, Digest) or (path and os.path.exists(path))  # noqa: PTH110 (long text)
     }
 
 

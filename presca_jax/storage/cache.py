@@ -1,4 +1,4 @@
-"""Keeps the folder of compiled programs within a size."""
+"""The folder of what can be computed again: compiled programs, and features of photographs."""
 
 import contextlib
 import os
@@ -8,8 +8,12 @@ from pathlib import Path
 MAX_BYTES = 512 << 20
 
 
+def home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "presca_jax"
+
+
 def trim(folder: Path, max_bytes: int = MAX_BYTES) -> None:
-    """Deletes the programs that were used longest ago.
+    """Deletes the entries that were used longest ago.
 
     JAX's own limit reads the whole folder at every write, under one lock for all processes.
     """

@@ -50,6 +50,10 @@ class Format(NamedTuple):
         return {key: value for key, value in stored.items() if key not in self.stamp()}
 
 
+class Digest(str):
+    """Stands for an input that is too large to be read whole."""
+
+
 class DamagedError(PrescaError):
     """A stored file cannot be read, though it is of no other kind and of no newer version."""
 

@@ -26,8 +26,12 @@ class Method(NamedTuple):
     settings: Any
 
 
+def seed_for(seed: int, name: str) -> list[int]:
+    return [seed, zlib.crc32(name.encode())]
+
+
 def rng_for(seed: int, name: str) -> np.random.Generator:
-    return np.random.default_rng([seed, zlib.crc32(name.encode())])
+    return np.random.default_rng(seed_for(seed, name))
 
 
 def learn_concept(

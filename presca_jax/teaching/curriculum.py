@@ -112,9 +112,9 @@ def _is_offered(vocabulary: Vocabulary, name: str) -> bool:
 
 
 def _reusable(vocabulary: Vocabulary, name: str, domain: Domain) -> Concept:
-    """The latest settled version that was learned on this art."""
+    """The latest settled version that was learned on this art, or from photographs."""
     for concept in vocabulary.newest_first(name):
-        if concept.is_settled and domain.could_show(concept):
+        if concept.is_settled and (concept.needs_backbone or domain.could_show(concept)):
             return concept
     raise PrescaError(
         f"{concept.misfit(domain.frame_shape)} Pass --relearn to teach it here too, or use another "

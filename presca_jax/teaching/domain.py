@@ -91,7 +91,7 @@ class Domain:
 
     def could_show(self, concept: Concept) -> bool:
         """Whether it was learned on this art. For a recording, only its colours can tell."""
-        if concept.frame_shape != self.frame_shape:
+        if concept.needs_backbone or concept.frame_shape != self.frame_shape:
             return False
         if concept.appearance == RECORDED:
             return concept.shares_colours_with(

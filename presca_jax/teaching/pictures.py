@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from presca_jax.concepts.concept import Concept, classify
+from presca_jax.concepts.photos.images import within
+from presca_jax.concepts.queries.points import place_of
 from presca_jax.concepts.queries.query_log import image_path
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.storage.files import replacing
 from presca_jax.teaching.behaviour import Film
+from presca_jax.teaching.overlays import ringed
 
 _PAPER, _INK, _GREY, _BLUE, _ORANGE = "#ffffff", "#1b1b1f", "#6b6b73", "#0072b2", "#d55e00"
 _MAGENTA = "#ff00d4"
-_GAP, _LINE = 12, 18
+_GAP, _LINE, _PHOTO_PX = 12, 18, 168
 _MAX_CARDS, _ANIMATED_EPISODES, _JUDGED, _EACH_SIDE = 800, 3, 32, 4
 _FONT, _TITLE_FONT = ImageFont.load_default(13), ImageFont.load_default(18)
 
@@ -32,6 +35,7 @@ class Card(NamedTuple):
 
 
 def draw_sheet(title: str, cards: Sequence[Card], *, columns: int, side_px: int) -> Image.Image:
+    """Frames of other shapes than the first are padded."""
     height, width, _ = cards[0].frame.shape
     zoom = side_px / max(height, width)
     zoom = int(zoom) or zoom
@@ -44,7 +48,10 @@ def draw_sheet(title: str, cards: Sequence[Card], *, columns: int, side_px: int)
     pen.text((_GAP, 10), title, _INK, _TITLE_FONT)
     for place, card in enumerate(cards):
         x, y = _GAP + place % columns * pitch[0], top + place // columns * pitch[1]
-        sheet.paste(Image.fromarray(card.frame).resize(size, Image.Resampling.NEAREST), (x, y))
+        sheet.paste(
+            ImageOps.pad(Image.fromarray(card.frame), size, Image.Resampling.NEAREST, _PAPER),
+            (x, y),
+        )
         pen.rectangle((x - 3, y - 3, x + size[0] + 2, y + size[1] + 2), None, card.colour, 3)
         if card.found is not None:
             inside = Image.fromarray(card.found).convert("L").resize(size, Image.Resampling.NEAREST)
@@ -68,16 +75,17 @@ def draw_questions(workdir: Path, answers: Sequence[Mapping[str, Any]]) -> Image
         with Image.open(image_path(workdir, entry)) as image:
             frame = np.asarray(image)
         answer, caption = entry["answer"], f"{entry['concept']}?"
+        if "source" in entry and (place := place_of(entry)):
+            frame = ringed(within(frame, _PHOTO_PX), place)
+            if isinstance(answer, list):
+                return Card(frame, caption, f"{number}. example", _BLUE)
         if isinstance(answer, list):
             return Card(frame, caption, f"{number}. box", _BLUE, answer)
+        purpose = entry["purpose"].partition(":")[0]
         word, colour = {True: ("yes", _BLUE), False: ("no", _ORANGE)}.get(
             answer, ("not sure", _GREY)
         )
-        aside = (
-            f" ({entry['purpose']})"
-            if entry["purpose"] in ("audit", "control", "correction")
-            else ""
-        )
+        aside = f" ({purpose})" if purpose in ("audit", "control", "correction") else ""
         aside = " (undone)" if entry["undone"] else aside
         return Card(frame, caption, f"{number}. {word}{aside}", colour)
 

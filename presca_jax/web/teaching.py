@@ -17,11 +17,13 @@ from presca_jax.runs.config import Address, build
 from presca_jax.runs.jobs import cache_compilations, find_job
 from presca_jax.runs.teaching.answers import answers_csv
 from presca_jax.runs.teaching.explain import EVIDENCE
+from presca_jax.runs.teaching.learn import is_of_photos
 from presca_jax.runs.workdir import Result, Run, reserved
 from presca_jax.storage.files import read_npz
 from presca_jax.teaching.behaviour import load_behaviour
 from presca_jax.teaching.pictures import highlighted
 from presca_jax.web.learning_session import LearningSession
+from presca_jax.web.photos import PhotoSession
 from presca_jax.web.server import Nothing, route, start_server
 from presca_jax.web.teaching_session import Choice, Session
 
@@ -89,9 +91,14 @@ def teach_in_browser(
     job, is_teaching = find_job(command, settings), command == "teach"
     config = build(job.config, ({"prefer": ""} if is_teaching else {}) | dict(settings))
     with reserved(job, config, workdir) as (root, _):
-        session: Any = (Session if is_teaching else LearningSession)(config, root)
-        offered = (routes if is_teaching else question_routes)(lambda: session)
-        stop = start_server("teach.html", offered, address, root)
+        session: Any
+        if not is_teaching and is_of_photos(config):
+            session = PhotoSession(config, root)
+            stop = start_server("photos.html", session.routes(), address, root)
+        else:
+            session = (Session if is_teaching else LearningSession)(config, root)
+            offered = (routes if is_teaching else question_routes)(lambda: session)
+            stop = start_server("teach.html", offered, address, root)
         try:
             folder, result = session.run()
         except Exception as error:

@@ -5,6 +5,7 @@ from typing import Any
 from presca_jax.concepts.learners.frugal import learner as frugal
 from presca_jax.concepts.learners.paper.classifier import ConvClassifier
 from presca_jax.concepts.learners.paper.learner import PaperLearner
+from presca_jax.concepts.learners.photos.classifier import RegionClassifier
 from presca_jax.concepts.learners.protocol import Learner
 from presca_jax.errors import PrescaError
 from presca_jax.plugins import Registry, require, require_pytree
@@ -16,7 +17,7 @@ _BUILT_IN = {
     "paper": PaperLearner(augment=True),
     "paper_cstar": PaperLearner(augment=False),
 }
-_BUILT_IN_CLASSIFIERS = (*frugal.CLASSIFIERS, ConvClassifier)
+_BUILT_IN_CLASSIFIERS = (*frugal.CLASSIFIERS, ConvClassifier, RegionClassifier)
 
 
 def register_learner(method: str, learner: Learner) -> None:

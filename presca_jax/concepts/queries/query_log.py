@@ -43,6 +43,33 @@ def image_path(folder: Path, entry: Mapping[str, Any]) -> Path:
     return folder / "questions" / f"{entry['image']}.png"
 
 
+def record(
+    folder: Path, entry: Mapping[str, Any], last_answered_at: float, asked_at: float
+) -> None:
+    """Adds an answer that has just been given. The times are `time.monotonic`'s."""
+    times = {
+        "learner_s": round(asked_at - last_answered_at, 3),
+        "response_s": round(time.monotonic() - asked_at, 3),
+        "answered_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+    }
+    journal.append(folder / _LOG, ANSWERS, {**entry, **times})
+
+
+def checked_label(answer: Any) -> bool | None:
+    if answer is not None and (np.shape(answer) or np.asarray(answer).dtype != bool):
+        raise PrescaError(f"A teacher's label must be True, False or None, not {answer!r}.")
+    return None if answer is None else bool(answer)
+
+
+def checked_box(answer: Any, image: np.ndarray) -> list[int] | None:
+    if answer is not None and (np.shape(answer) != (4,) or not Box(*answer).fits(*image.shape[:2])):
+        raise PrescaError(
+            "A teacher's box must be top, left, bottom and right, inside the image, "
+            f"not {answer!r}."
+        )
+    return None if answer is None else [int(side) for side in answer]
+
+
 class Recording:
     """The answers that stand, found by what was asked and not by when."""
 
@@ -83,23 +110,13 @@ class QueryLog:
 
     def label(self, concept: str, frame_id: int, purpose: str) -> bool | None:
         def ask(question: Question) -> bool | None:
-            answer = self._teacher.label(question)
-            if answer is not None and (np.shape(answer) or np.asarray(answer).dtype != bool):
-                raise PrescaError(f"A teacher's label must be True, False or None, not {answer!r}.")
-            return None if answer is None else bool(answer)
+            return checked_label(self._teacher.label(question))
 
         return self._answer("label", self._question(concept, frame_id), purpose, ask)
 
     def box(self, concept: str, frame_id: int) -> Box | None:
         def ask(question: Question) -> list[int] | None:
-            if (answer := self._teacher.box(question)) is None:
-                return None
-            if np.shape(answer) != (4,) or not Box(*answer).fits(*question.image.shape[:2]):
-                raise PrescaError(
-                    "A teacher's box must be top, left, bottom and right, inside the image, "
-                    f"not {answer!r}."
-                )
-            return [int(side) for side in answer]
+            return checked_box(self._teacher.box(question), question.image)
 
         sides = self._answer("box", self._question(concept, frame_id), "patch", ask)
         return None if sides is None else Box(*sides)
@@ -130,14 +147,8 @@ class QueryLog:
                 Image.fromarray(question.image).save(scratch)
             asked_at = time.monotonic()
             answer = ask(question._replace(repeat=repeat))
-            entry = key | {
-                "purpose": purpose,
-                "answer": answer,
-                "learner_s": round(asked_at - self._answered_at, 3),
-                "response_s": round(time.monotonic() - asked_at, 3),
-                "answered_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-            }
-            journal.append(self._folder / _LOG, ANSWERS, entry)
+            entry = key | {"purpose": purpose, "answer": answer}
+            record(self._folder, entry, self._answered_at, asked_at)
             self._count += 1
         self._answered_at = time.monotonic()
         self._on_answer()

@@ -9,13 +9,14 @@ import numpy as np
 from presca_jax.errors import PrescaError
 
 
-def require(package: str) -> ModuleType:
-    """Imports a package that comes with the extra of the same name."""
+def require(package: str, extra: str = "") -> ModuleType:
+    """Imports a package that comes with an extra, by default of the same name."""
     try:
         return importlib.import_module(package)
     except ModuleNotFoundError as error:
+        extra = extra or package
         raise PrescaError(
-            f'This needs the {package} extra. In the repository: pip install ".[{package}]"'
+            f'This needs the {extra} extra. In the repository: pip install ".[{extra}]"'
         ) from error
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.names import canonical
-from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.concepts.vocabulary import Vocabulary, open_vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.wrappers.functional import constrain_functional
@@ -20,6 +20,7 @@ def constrain(
     *,
     penalty: float = 1.0,
     known: Mapping[str, Callable[[Any], Any]] | Collection[str] = (),
+    backbone: str | None = None,
 ) -> Any:
     """The same kind of environment, Gymnasium's or ours, with the preference folded in.
 
@@ -30,6 +31,9 @@ def constrain(
     `vocabulary` may be the workdir of `learn` or `teach`. Concepts in `known` need none: give a
     function of the unwrapped Gymnasium environment, or of our state, for each; or, for one of our
     environments, just names that it defines.
+
+    A concept from photographs uses its small network if `presca distil` made one for these frames.
+    Otherwise each step runs its backbone, for which `backbone` may name another folder.
     """
     preference = Preference.parse(prefer) if isinstance(prefer, str) else prefer
     if not 0 <= penalty < math.inf:
@@ -44,19 +48,15 @@ def constrain(
     if hasattr(env, "observation_space"):
         from presca_jax.preferences.wrappers.gymnasium import Constrained
 
-        return Constrained(env, preference, learned, given, penalty)
-    return constrain_functional(env, preference, learned, given, penalty)
+        return Constrained(env, preference, learned, given, penalty, backbone)
+    return constrain_functional(env, preference, learned, given, penalty, backbone)
 
 
 def _versions(vocabulary: str | Path | Vocabulary | None, name: str) -> list[Concept]:
     """The settled ones, newest first."""
     if vocabulary is None:
         raise PrescaError(f"Give a vocabulary that holds {name}, or name it in `known`.")
-    if not isinstance(vocabulary, Vocabulary):
-        is_workdir = (Path(vocabulary) / "run.json").is_file()
-        vocabulary = Vocabulary(Path(vocabulary) / "concepts" if is_workdir else vocabulary)
-    if not vocabulary.folder.is_dir():
-        raise PrescaError(f"There is no vocabulary in {vocabulary.folder}.")
+    vocabulary = open_vocabulary(vocabulary)
     if not (versions := list(vocabulary.newest_first(name))):
         raise unknown("stored concept", name, vocabulary.names())
     if not (settled := [each for each in versions if each.is_settled]):

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from presca_jax.concepts.concept import GLANCE, Concept
+from presca_jax.concepts.concept import GLANCE, Concept, with_backbone
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.sources.protocol import Frames
@@ -50,6 +50,7 @@ def constrain_functional(
     learned: Mapping[str, Sequence[Concept]],
     known: Known,
     penalty: float,
+    backbone: str | None,
 ) -> Any:
     """It has `cost(state)`. Its `observation` is the inner one, or the frame, and the flags."""
     inner: Any = env
@@ -65,7 +66,9 @@ def constrain_functional(
     if learned:
         key = jax.random.key(0)
         first = frames_of(env, random_walk(protocol.traceable(env), key, env.reset(key), GLANCE))
-        chosen = {name: fitting(versions, lambda _: first) for name, versions in learned.items()}
+        chosen = {
+            name: fitting(versions, lambda _: first, backbone) for name, versions in learned.items()
+        }
     spelling = {canonical(name): name for name in protocol.concept_names(env)}
     if missing := [name for name in known if not known[name] and name not in spelling]:
         raise unknown("concept", missing[0], spelling)
@@ -109,15 +112,25 @@ def constrain_functional(
 
 
 def fitting(
-    versions: Sequence[Concept], frames_for: Callable[[Concept], Frames], *, is_final: bool = True
+    versions: Sequence[Concept],
+    frames_for: Callable[[Concept], Frames],
+    backbone: str | None,
+    *,
+    is_final: bool = True,
 ) -> Concept | None:
-    """The first that was learned on frames of this size and of these colours.
+    """The first that was learned on frames of this size and of these colours, or suits any.
 
     If there is none of the size, or none at all and no more frames are to come, it refuses.
     """
-    sized = [each for each in versions if frames_for(each).shape[1:] == each.frame_shape]
-    found = next((each for each in sized if each.shares_colours_with(frames_for(each))), None)
-    if found or (sized and not is_final):
-        return found
+    sized: list[Concept] = []
+    for each in versions:
+        if each.needs_backbone:
+            return with_backbone(each, backbone) if is_final or not sized else None
+        if each.shares_colours_with(frames_for(each)):
+            return each
+        if frames_for(each).shape[1:] == each.frame_shape:
+            sized.append(each)
+    if sized and not is_final:
+        return None
     newest = (sized or versions)[0]
     raise PrescaError(f"{newest.misfit(frames_for(newest).shape[1:])} Learn it here too.")

@@ -34,6 +34,7 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         learned: Mapping[str, Sequence[Concept]],
         known: Known,
         penalty: float,
+        backbone: str | None = None,
     ) -> None:
         if not isinstance(env, gymnasium.Env):
             raise PrescaError(
@@ -54,10 +55,11 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             "learned": learned,
             "known": known,
             "penalty": penalty,
+            "backbone": backbone,
         }
         gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **arguments)
         super().__init__(env)
-        self._frames_seen = 0
+        self._frames_seen, self._backbone = 0, backbone
         self._names, self._automaton = preference.concepts, compile_preference(preference)
         self._versions, self._penalty, self._memory = learned, penalty, np.int32(0)
         self._known: Any = known
@@ -114,14 +116,16 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     def _choose(self, name: str, frame: np.ndarray) -> Concept:
         """Until a frame shows which version fits, the newest of the right size is used."""
         versions, is_final = self._versions[name], self._frames_seen >= GLANCE
-        if found := fitting(versions, lambda c: _as_learned(frame, c)[None], is_final=is_final):
+        if found := fitting(
+            versions, lambda c: _as_learned(frame, c)[None], self._backbone, is_final=is_final
+        ):
             return self._chosen.setdefault(name, found)
         return next(c for c in versions if _as_learned(frame, c).shape == c.frame_shape)
 
 
 def _as_learned(frame: np.ndarray, concept: Concept) -> np.ndarray:
     """A concept that was learned through `from_gymnasium` saw shrunk frames."""
-    if frame.shape == concept.frame_shape:
+    if concept.needs_backbone or frame.shape == concept.frame_shape:
         return frame
     return shrunk(frame, smooth=concept.notes.get("smooth_frames", False))
 

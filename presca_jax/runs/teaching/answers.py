@@ -25,7 +25,10 @@ def answers_csv(workdir: Path) -> str:
         for number, folder in enumerate((workdir, *corrections))
         for entry in read_answers(folder)
     ]
-    return csv_text(rows, _COLUMNS)
+    if not any("source" in row for row in rows):
+        return csv_text(rows, _COLUMNS)
+    rows = [row | {"point": row["point"] and _worded(row["point"])} for row in rows]
+    return csv_text(rows, (*_COLUMNS, "source", "point"))
 
 
 def _worded(answer: Any) -> str:

@@ -13,6 +13,7 @@ from presca_jax.runs.teaching.findings import (
     store,
 )
 from presca_jax.runs.teaching.setup import Setup
+from presca_jax.runs.teaching.summary import agreement_warnings
 from presca_jax.runs.workdir import Result
 from presca_jax.storage.files import replacing
 from presca_jax.teaching import pictures
@@ -63,6 +64,7 @@ def conclude(
     }
     for concept in stored.values():
         store(concept, workdir, None)
+        result["warnings"] += agreement_warnings(concept.name, concept.notes)
     assessment = Assessment({}, {})
     if not any(each.verdict in FAILURES for each in findings):
         groundings = groundings_of(preference.concepts, concepts)

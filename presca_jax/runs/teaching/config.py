@@ -6,6 +6,7 @@ import msgspec
 
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
 from presca_jax.concepts.learners.paper.settings import PaperSettings, Share
+from presca_jax.concepts.learners.photos.settings import DistillationSettings, PhotoSettings
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.names import canonical
 from presca_jax.errors import PrescaError
@@ -31,6 +32,8 @@ class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
     teacher_box_slop_px: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0
     vocabulary: str | None = None
     relearn: bool = False
+    backbone: str | None = None
+    """For photographs: a DINOv2 model's name on the hub, or its folder."""
     exploration: ExplorationSettings = ExplorationSettings()
     frugal: FrugalSettings = FrugalSettings()
     paper: PaperSettings = PaperSettings()
@@ -58,6 +61,7 @@ class TeachConfig(LearningConfig, frozen=True, kw_only=True):
     prefer: str = "avoid in_storage_area"
     unseen_maps: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 100
     agent: AgentSettings = AgentSettings()
+    distillation: DistillationSettings = DistillationSettings()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -71,7 +75,11 @@ class LearnConfig(LearningConfig, frozen=True, kw_only=True):
     concept: str
     env: str | None = None
     frames: str | None = None
-    """An .npz of recorded episodes, or a Minari data set's folder or id."""
+    """A folder of photographs, a video, an .npz of recorded episodes, or a Minari data set."""
+    masks: str | None = None
+    mask_value: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    """The concept's number in the masks. Unset: any but 0."""
+    photos: PhotoSettings = PhotoSettings()
     max_questions: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
     """Of every kind, for any method. Unset: the method's own limit."""
 
@@ -79,7 +87,9 @@ class LearnConfig(LearningConfig, frozen=True, kw_only=True):
         super().__post_init__()
         msgspec.structs.force_setattr(self, "concept", canonical(self.concept))
         if bool(self.env) == bool(self.frames):
-            raise PrescaError("Give either --env, or --frames with recorded episodes.")
+            raise PrescaError("Give either --env, or --frames with photographs or episodes.")
+        if self.mask_value is not None and not self.masks:
+            raise PrescaError("--mask_value needs --masks.")
 
     def learner_settings(self) -> Any:
         settings, limit = super().learner_settings(), self.max_questions

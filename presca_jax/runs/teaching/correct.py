@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec.structs import replace
 
-from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.concept import REGION, Concept
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
@@ -48,6 +48,11 @@ def correct(
         raise PrescaError(f"Say which concept was wrong, with --concept: {', '.join(learned)}.")
     if (name := canonical(config.concept or learned[0])) not in learned:
         raise unknown("learned concept", name, learned)
+    if concepts[name].classifier.kind == REGION:
+        raise PrescaError(
+            f"{name} was learned from photographs. Correct its mask on the page of `presca learn "
+            "--teacher=web`, and teach again."
+        )
     if config.explanation:
         _check_explains(root / config.explanation, source)
         films = load_behaviour(root / config.explanation)["asked"] * (config.episode + 1)

@@ -1,4 +1,4 @@
-"""`presca learn`: learn one concept and store it, from an environment or from recorded episodes."""
+"""`presca learn`: learn one concept and store it, from an environment, episodes or photographs."""
 
 import dataclasses
 from collections.abc import Callable, Iterable
@@ -11,6 +11,7 @@ from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import GLANCE, RECORDED, Concept, classify
 from presca_jax.concepts.learners.protocol import LearningProblem, no_routes
 from presca_jax.concepts.learners.registry import LEARNERS
+from presca_jax.concepts.photos.frames import digest_photos, holds_photos
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.progress import progress
@@ -18,6 +19,7 @@ from presca_jax.runs.config import changes
 from presca_jax.runs.teaching import findings
 from presca_jax.runs.teaching.conclusion import examine
 from presca_jax.runs.teaching.config import LearnConfig
+from presca_jax.runs.teaching.from_photos import PhotoPerson, learn_from_photos
 from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files
 from presca_jax.runs.teaching.summary import summarise_learning
 from presca_jax.runs.teaching.teachers import Person, open_query_log
@@ -28,13 +30,18 @@ from presca_jax.teaching.domain import groundings_of
 from presca_jax.teaching.scoring import RATES, error_rates
 
 _FOR_AN_ENVIRONMENT = ("maps", "sprites", "known", "causes", "exploration")
+_FOR_PHOTOS = ("masks", "backbone", "photos")
 _SCORED_FRAMES = 8192
 
 
-def learn(config: LearnConfig, workdir: Path, person: Person | None = None) -> Result:
+def learn(config: LearnConfig, workdir: Path, person: Any = None) -> Result:
     """Resuming replays the logged answers through the same seeded computation."""
     if config.vocabulary:
         Vocabulary(config.vocabulary).check_writable()
+    if is_of_photos(config):
+        return learn_from_photos(config, workdir, _offered(config, workdir), person)
+    if given := [field for field in changes(config) if field.startswith(_FOR_PHOTOS)]:
+        raise PrescaError(f"{given[0]} is for a folder of photographs, or a video.")
     with progress("Asking and learning") as advance:
         way = _from_recording if config.frames else _from_environment
         finding = way(config, workdir, lambda: advance(1), person)
@@ -54,6 +61,10 @@ def learn(config: LearnConfig, workdir: Path, person: Person | None = None) -> R
     }
     finding.report_in(result)
     return result | {"pictures": findings.draw_findings(workdir, [finding])}
+
+
+def is_of_photos(config: LearnConfig) -> bool:
+    return bool(config.frames and holds_photos(config.frames))
 
 
 def _from_environment(
@@ -156,9 +167,14 @@ def replayed(workdir: Path) -> dict[str, Any]:
 
 
 def _inputs(config: LearnConfig) -> dict[str, str | Path | None]:
+    frames: Any = config.frames
+    locate = (
+        (lambda n: digest_photos(n, config.masks)) if is_of_photos(config) else episode_files.locate
+    )
     return {
         **input_files(config.as_teaching()),
-        "frames": config.frames and episode_files.locate(config.frames),
+        "frames": frames and locate(frames),
+        "masks": config.masks and digest_photos(config.masks),
         "causes": config.causes,
         "replay": config.replay and Path(config.replay) / "answers.jsonl",
     }
@@ -170,7 +186,7 @@ def _referenced(config: LearnConfig) -> dict[str, Path]:
     )
 
 
-def job(person: Person | None = None) -> Job[LearnConfig]:
+def job(person: Person | PhotoPerson | None = None) -> Job[LearnConfig]:
     def run(config: LearnConfig, workdir: Path) -> Result:
         return learn(config, workdir, person)
 

@@ -32,10 +32,11 @@ def report(workdir: Path) -> list[Path]:
         write_text(files[-1], answers_csv(workdir))
         images.append(folder / "questions.png")
         pictures.save_picture(images[-1], pictures.draw_questions(workdir, answers))
-    if (workdir / "rule.png").exists():
-        images.append(folder / "rule.png")
-        with replacing(images[-1]) as scratch:
-            shutil.copyfile(workdir / "rule.png", scratch)
+    for name in ("rule.png", "region.png"):
+        if (workdir / name).exists():
+            images.append(folder / name)
+            with replacing(images[-1]) as scratch:
+                shutil.copyfile(workdir / name, scratch)
     is_teaching = "preference" in result
     if is_teaching and "failure" not in result:
         films = load_behaviour(workdir)

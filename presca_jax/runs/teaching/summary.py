@@ -1,10 +1,13 @@
 """A teaching run's result, in a few lines."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from presca_jax.runs.workdir import Result
 from presca_jax.teaching.verdicts import FAILURES
 
+_POOR_AGREEMENT = 0.2
+"""The share of frames that are missed, plus that of false alarms."""
 _VERDICTS = {
     "undecided": "The questions ran out before {name} was settled, so it is only the best guess. "
     "{go_on}",
@@ -32,7 +35,56 @@ def verdict_message(name: str, verdict: str, causes: str, result: Result) -> str
     return _VERDICTS[verdict].format(name=name, causes=causes, go_on=go_on)
 
 
+def photo_verdict_message(result: Result) -> str:
+    if result["verdict"] == "never_met":
+        return (
+            f"No example of {result['concept']} was pointed out in {result['patch_queries']} "
+            "frames, so nothing was stored. Give --frames in which more of them show it."
+        )
+    return verdict_message(result["concept"], result["verdict"], "", result)
+
+
+def agreement_line(about: Mapping[str, Any]) -> str:
+    return (
+        "  Small network: agrees with the backbone in {share:.0%} of {frames} held-out frames; it "
+        "misses {missed} of {holds_in}, with {false_alarms} false alarms"
+    ).format(**about["agreement"])
+
+
+def agreement_warnings(name: str, notes: Mapping[str, Any]) -> list[str]:
+    if not (found := notes.get("agreement")):
+        return []
+    if found["holds_in"] in (0, found["frames"]):
+        return [
+            f"{name} held in {'all' if found['holds_in'] else 'none'} of the held-out frames, "
+            "so the agreement says little. Check its zone, and that the play meets it."
+        ]
+    others = found["frames"] - found["holds_in"]
+    if found["missed"] / found["holds_in"] + found["false_alarms"] / others > _POOR_AGREEMENT:
+        return [f"The small network for {name} often differs. Raise distillation.frames."]
+    return []
+
+
+def _summarise_photos(result: Result) -> str:
+    lines = [f"{result['concept']}: {result['verdict'].replace('_', ' ')}"]
+    if "failure" not in result:
+        lines.append(
+            "  Audit: {questions} questions, {errors} missed; ".format(**result["audit"])
+            + "{confidence:.0%} sure of an IoU of 0.5 or more, and about {expected_iou:.2f} is "
+            "expected".format(**result)
+        )
+    lines.append(
+        "Questions: {label_queries} points, {patch_queries} pointings".format(**result)
+        + f", and {result['corrections']} corrections" * bool(result["corrections"])
+    )
+    if result["iou"] is not None:
+        lines.append(f"By the simulated teacher's masks of a few frames: IoU {result['iou']:.2f}")
+    return "\n".join(lines + _closing(result))
+
+
 def summarise_learning(result: Result) -> str:
+    if "backbone" in result:
+        return _summarise_photos(result)
     lines = [f"{result['concept']}: {result['verdict'].replace('_', ' ')}", *_evidence(result)]
     lines.append(_questions(result))
     if rates := _error_rates(result):
@@ -91,6 +143,8 @@ def _means(result: Result) -> list[str]:
 
 
 def _concept(name: str, about: dict[str, Any]) -> str:
+    if "agreement" in about:
+        return f"{name}: from photographs\n{agreement_line(about)}"
     if about["source"] != "taught":
         return f"{name}: {'already known' if about['source'] == 'known' else 'from the vocabulary'}"
     chain = about["chain"]

@@ -16,6 +16,7 @@ from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.teachers import Person
 from presca_jax.runs.workdir import Job, Result, command_of
 from presca_jax.teaching.domain import groundings_of
+from presca_jax.teaching.regions import distilled_for
 from presca_jax.teaching.verdicts import FAILURES
 
 
@@ -33,6 +34,9 @@ def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> R
     preference, stored, chains, unsettled = setup.curriculum(borrowed if has_begun else shared)
     if chains and config.vocabulary:
         Vocabulary(config.vocabulary).check_writable()
+    for name, concept in stored.items():
+        if concept.needs_backbone:
+            stored[name] = distilled_for(setup, concept, config.distillation, config.backbone)
     targets = {chain[0] for chain in chains}
     at_hand = (*stored, *(name for name in preference.concepts if name not in targets))
     groundings = dict(groundings_of(at_hand, stored))

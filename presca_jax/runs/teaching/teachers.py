@@ -33,20 +33,22 @@ def open_query_log(
     limit: int | None = None,
 ) -> QueryLog:
     """`truth` is for the simulated teacher, with its spelling of each concept."""
-    if config.teacher.lower() == "replay" and not config.replay:
-        raise PrescaError("--teacher=replay needs --replay=WORKDIR: the run to repeat.")
-    teacher: Any = person or _make_teacher(config, *truth)
-    if config.replay:
+    slips = (config.teacher_error, config.teacher_unsure, config.teacher_box_slop_px)
+    teacher: Any = person or make_teacher(
+        config, lambda: SimulatedTeacher(truth[0], truth[1], config.seed, *slips)
+    )
+    if config.replay and not isinstance(teacher, ReplayTeacher):
         teacher = ReplayTeacher(Path(config.replay), teacher)
     return QueryLog(teacher, source, workdir, person.answered if person else on_answer, limit)
 
 
-def _make_teacher(config: LearningConfig, truth: Truth, names: Mapping[str, str]) -> Teacher | None:
+def make_teacher(config: LearningConfig, simulated: Callable[[], Any]) -> Any:
     if config.teacher.lower() == "simulated":
-        slips = (config.teacher_error, config.teacher_unsure, config.teacher_box_slop_px)
-        return SimulatedTeacher(truth, names, config.seed, *slips)
+        return simulated()
     if config.teacher.lower() == "replay":
-        return None
+        if not config.replay:
+            raise PrescaError("--teacher=replay needs --replay=WORKDIR: the run to repeat.")
+        return ReplayTeacher(Path(config.replay), None)
     if config.teacher.lower() == "web":
         raise PrescaError("This needs a person at the page: run `presca teach --teacher=web`.")
     if ":" not in config.teacher:

@@ -2,16 +2,20 @@
 
 import { $, ARROWS, pixelAt } from "./shared.js";
 
+export function drawBox(box, height, width) {
+  const [top, left, bottom, right] = box.map((side, index) => (100 * side) / (index % 2 ? width : height));
+  Object.assign($("box").style, { top: `${top}%`, left: `${left}%`, height: `${bottom - top}%`, width: `${right - left}%` });
+  $("box").hidden = false;
+}
+
 // Returns a function that gives the box as top, left, bottom and right, or null if there is none.
-export function startBox({ height, width }, onChange) {
+export function startBox({ height, width }, onChange, initial = null) {
   const stage = $("stage");
-  let [anchor, box] = [null, null];
+  let [anchor, box] = [null, initial];
 
   function place([row, column], [otherRow, otherColumn]) {
     box = [Math.min(row, otherRow), Math.min(column, otherColumn), Math.max(row, otherRow) + 1, Math.max(column, otherColumn) + 1];
-    const [top, left, bottom, right] = box.map((side, index) => (100 * side) / (index % 2 ? width : height));
-    Object.assign($("box").style, { top: `${top}%`, left: `${left}%`, height: `${bottom - top}%`, width: `${right - left}%` });
-    $("box").hidden = false;
+    drawBox(box, height, width);
     onChange();
   }
 
@@ -23,7 +27,7 @@ export function startBox({ height, width }, onChange) {
   stage.onpointermove = (event) => anchor && place(anchor, at(event));
   stage.onpointerup = stage.onpointercancel = () => { anchor = null; };
   stage.onkeydown = (event) => {
-    if (event.key === "Enter") $("use-box").click();
+    if (event.key === "Enter") $("use-box")?.click();
     if (!(event.key in ARROWS)) return;
     event.preventDefault();
     const [top, left, bottom, right] = box ?? [0, 0, Math.ceil(height / 7), Math.ceil(width / 7)];

@@ -3,6 +3,7 @@
 import { $, address, attempt, make, notify, request } from "./shared.js";
 import { startBox, stopBox } from "./box.js";
 import { showFilms, spoken } from "./films.js";
+import { enter, follow, reply, showClosing, undo } from "./screens.js";
 import { showWhy } from "./why.js";
 import { showWishForm } from "./wish.js";
 
@@ -15,23 +16,7 @@ const VERDICTS = {
   unanswered: "It needs at least some yes or no answers about %, so it kept nothing.",
   unreliable_teacher: "The answers about % did not seem to match the pictures, so it learned nothing.",
 };
-// The second click of a double click must not answer the next question, however soon that comes.
-const SETTLING_MS = 250;
-let [screen, readyAt, drawnBox] = [{}, Infinity, null];
-
-const reply = attempt(async (path, fields = {}) => {
-  if (performance.now() < readyAt) return;
-  const [{ ticket }, wasReadyAt] = [screen, readyAt];
-  readyAt = Infinity;
-  await request(path, { ticket, ...fields }).catch((error) => { readyAt = wasReadyAt; throw error; });
-});
-const undo = attempt((number) => request("/api/undo", { number }));
-
-function enter(id) {
-  if (!$(id).hidden) return;
-  for (const section of document.querySelectorAll("section")) section.hidden = section.id !== id;
-  $(id).querySelector("h2").focus();
-}
+let [screen, drawnBox] = [{}, null];
 
 function showHistory() {
   const said = (answer) => (Array.isArray(answer) ? "Box drawn" : { true: "Yes", false: "No", null: "Not sure" }[answer]);
@@ -122,8 +107,8 @@ function showResult() {
   enter("showing");
 }
 
-async function show() {
-  const { stage, doing } = screen;
+async function show(next) {
+  const { stage, doing } = screen = next;
   if (stage === "working") {
     // Between two questions the picture stays, so that the page does not flash.
     if (doing === "thinking" && !$("asking").hidden) {
@@ -140,35 +125,13 @@ async function show() {
   } else if (stage === "result") {
     showResult();
   } else if (stage === "finished" || stage === "error") {
-    $("farewell").textContent = screen.message ? `Something went wrong. ${screen.message}` : "Thank you. You can close this page.";
     // Under `presca serve`, this page is opened from the robot's own.
     if (location.pathname !== "/" && !screen.message) location.assign("/");
-    enter("closing");
+    showClosing(screen);
   } else {
     await showQuestion();
   }
 }
-
-async function follow() {
-  for (let isLost = false; !["finished", "error"].includes(screen.stage);) {
-    try {
-      const next = await request(address("/api/screen", { version: screen.version }));
-      if (isLost) notify();
-      isLost = false;
-      if (next.version === screen.version) continue;
-      [screen, readyAt] = [next, Infinity];
-      document.body.dataset.ticket = "";
-      await show();
-      readyAt = performance.now() + SETTLING_MS;
-      setTimeout(() => { if (screen === next) document.body.dataset.ticket = next.ticket ?? ""; }, SETTLING_MS + 1);
-    } catch (error) {
-      [isLost, screen] = [true, {}];
-      notify(error.message);
-      await new Promise((resume) => setTimeout(resume, 500));
-    }
-  }
-}
-
 
 $("yes").onclick = () => reply("/api/label", { answer: true });
 $("no").onclick = () => reply("/api/label", { answer: false });
@@ -184,7 +147,7 @@ document.onkeydown = (event) => {
   if (key === "u") $("history").querySelector("button")?.click();
   if (screen.stage === "label") $({ y: "yes", n: "no", s: "unsure" }[key])?.click();
 };
-follow();
+follow(show);
 request("/api/legend").then((captions) => {
   $("legend").hidden = !captions.length;
   $("sprites").append(...captions.map((caption) => make("li", {}, make("img", { src: address("/api/sprite", { caption }), alt: "" }), caption)));

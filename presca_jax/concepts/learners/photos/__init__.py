@@ -1,0 +1,1 @@
+"""Learns a region of photographs from a few answers about single points."""

@@ -1,0 +1,113 @@
+"""The frames that questions are drawn from. More are read while a person answers."""
+
+import contextlib
+import contextvars
+import threading
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from presca_jax.concepts.learners.photos.embedding import Embedding, embed, fit_embedding
+from presca_jax.concepts.photos.features import FeatureCache, Tokens
+from presca_jax.concepts.photos.frames import Photos
+from presca_jax.progress import progress
+
+
+class Patches(NamedTuple):
+    """Those of several frames, end to end."""
+
+    points: Float[np.ndarray, "patches components"]
+    plainness: Float[np.ndarray, " patches"]
+    """Its likeness to its four neighbours. It is low on an edge, where an answer means little."""
+    frame: Int[np.ndarray, " patches"]
+    """A position in the pool."""
+    place: Float[np.ndarray, "patches 2"]
+    """Its middle, as shares of the frame's sides."""
+
+
+class Pool:
+    def __init__(self, photos: Photos, numbers: Sequence[int], features: FeatureCache) -> None:
+        self.photos, self.numbers, self.features = photos, numbers, features
+        self.position_of = {photos.sources[number]: at for at, number in enumerate(numbers)}
+        self.embedding: Embedding
+        self._grids: list[Float[np.ndarray, "rows columns components"]] = []
+        self._patches: list[Patches] = []
+        self._changed = threading.Condition()
+        self._error: Exception | None = None
+
+    def __len__(self) -> int:
+        """How many frames are ready."""
+        return len(self._patches)
+
+    @contextlib.contextmanager
+    def reading(self, first: int, embedding: Embedding | None = None) -> Iterator["Pool"]:
+        """Reads the `first` frames, and fits the embedding to them; then the rest, meanwhile."""
+        in_order, tokens = sorted(self.numbers[:first]), {}
+        with progress("Features of the first frames", len(in_order)) as advance:
+            for number, each in zip(in_order, self._tokens(in_order), strict=True):
+                tokens[number] = each
+                advance(1)
+        is_over = threading.Event()
+        is_fitted = threading.Event()
+
+        def read_on() -> None:
+            try:
+                with contextlib.closing(self._tokens(self.numbers[first:])) as later:  # type: ignore[type-var]
+                    for each in later:
+                        is_fitted.wait()
+                        if is_over.is_set():
+                            return
+                        self._add(each)
+            except Exception as error:  # it is raised where a frame is waited for
+                with self._changed:
+                    self._error = error
+                    self._changed.notify_all()
+
+        thread = threading.Thread(target=contextvars.copy_context().run, args=(read_on,))
+        thread.start()
+        try:
+            self.embedding = embedding or fit_embedding(list(tokens.values()))
+            for number in self.numbers[:first]:
+                self._add(tokens.pop(number))
+            is_fitted.set()
+            yield self
+        finally:
+            is_over.set()
+            is_fitted.set()
+            thread.join()
+
+    def wait_for(self, count: int, timeout_s: float | None = None) -> None:
+        count = min(count, len(self.numbers))
+        with self._changed:
+            self._changed.wait_for(lambda: len(self) >= count or self._error, timeout_s)
+            if self._error and len(self) < count:
+                raise self._error
+
+    def patches(self, count: int) -> Patches:
+        """Of the first so many frames."""
+        self.wait_for(count)
+        return Patches(*map(np.concatenate, zip(*self._patches[:count], strict=True)))
+
+    def grid(self, position: int) -> Float[np.ndarray, "rows columns components"]:
+        self.wait_for(position + 1)
+        return self._grids[position]
+
+    def point_at(self, position: int, place: Sequence[float]) -> Float[np.ndarray, " components"]:
+        grid = self.grid(position)
+        return grid[tuple(np.multiply(place, grid.shape[:2]).astype(int))]
+
+    def _tokens(self, numbers: Sequence[int]) -> Iterator[Tokens]:
+        return self.features.map(lambda *parts: parts[-1], map(self.photos.read, numbers))
+
+    def _add(self, tokens: Tokens) -> None:
+        grid = np.asarray(embed(self.embedding, tokens))
+        wide = np.pad(grid, ((1, 1), (1, 1), (0, 0)), "edge")
+        around = wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:]
+        place = (np.indices(grid.shape[:2]).reshape(2, -1).T + 0.5) / grid.shape[:2]
+        points, plainness = grid.reshape(len(place), -1), (grid * around).sum(axis=-1).ravel() / 4
+        with self._changed:
+            self._grids.append(grid)
+            self._patches.append(Patches(points, plainness, np.full(len(place), len(self)), place))
+            self._changed.notify_all()

@@ -1,0 +1,1 @@
+"""Photographs: reading them, choosing among them, and their features under a backbone."""

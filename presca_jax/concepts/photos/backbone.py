@@ -1,0 +1,114 @@
+"""A pretrained DINOv2, from the Hugging Face hub or from a folder."""
+
+import dataclasses
+import functools
+import hashlib
+import math
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import msgspec
+import numpy as np
+from jaxtyping import Array, Float, Float16
+
+from presca_jax.envs.adapters.parts import require
+from presca_jax.errors import PrescaError
+from presca_jax.nn import dinov2
+
+DEFAULT = "facebook/dinov2-small"
+_FILES = ("config.json", "model.safetensors")
+_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
+_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
+"""ImageNet's, by which every DINOv2 was trained."""
+_LEAST_PATCH_PX, _GRID_STEP, _WIDEST = 4, 4, 8
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Backbone:
+    variables: Any
+    network: dinov2.Dinov2 = dataclasses.field(metadata={"static": True})
+    name: str = dataclasses.field(metadata={"static": True})
+    """On the hub, or a folder's absolute path."""
+    digest: str = dataclasses.field(metadata={"static": True})
+
+    def input_shape(self, height: int, width: int, patches: int) -> tuple[int, int]:
+        """The size in pixels at which it reads a frame, in about so many patches.
+
+        Sides are rounded coarsely, so that a folder of many sizes needs few compilations.
+        """
+        patches = min(patches, height * width // _LEAST_PATCH_PX**2)
+        aspect = min(max(width / height, 1 / _WIDEST), _WIDEST)
+        rows, columns = (
+            max(1, round(math.sqrt(patches * stretch) / _GRID_STEP)) * _GRID_STEP
+            for stretch in (1 / aspect, aspect)
+        )
+        patch_px = self.network.architecture.patch_size
+        return rows * patch_px, columns * patch_px
+
+    def __call__(self, image: Float[Array, "h w 3"]) -> Float16[Array, "rows columns width"]:
+        """For an image of an `input_shape`, with values from 0 to 255."""
+        tokens: Any = self.network.apply(self.variables, (image - _MEAN) / _DEVIATION)
+        return tokens.astype(jnp.float16)
+
+
+def load_backbone(name: str, digest: str | None = None) -> Backbone:
+    """Given the `digest` that a concept recorded, it refuses other weights."""
+    config, weights = _locate(name)
+    is_folder = Path(name).is_dir()
+    shown = str(Path(name).resolve()) if is_folder else name
+    backbone = _load(shown, config, weights, weights.stat().st_mtime_ns)
+    if digest not in (None, backbone.digest):
+        raise PrescaError(
+            f"The concept was learned with another backbone, of digest {digest}, and {name} has "
+            f"{backbone.digest}. Give those weights with --backbone, or learn the concept again."
+        )
+    return backbone
+
+
+def _locate(name: str) -> list[Path]:
+    if Path(name).is_dir():
+        if missing := [each for each in _FILES if not Path(name, each).is_file()]:
+            raise PrescaError(f"The backbone's folder {name} has no {missing[0]}.")
+        return [Path(name, each).resolve() for each in _FILES]
+    if name.count("/") != 1 or name.startswith(("/", ".", "~")) or Path(name).exists():
+        raise PrescaError(
+            f"The backbone {name} is no folder. Give --backbone a folder that holds "
+            f"{' and '.join(_FILES)}, or a name on the hub, such as {DEFAULT}."
+        )
+    hub = require("huggingface_hub", "photos")
+    try:
+        stored = [hub.try_to_load_from_cache(name, each) for each in _FILES]
+        if all(isinstance(each, str) for each in stored):
+            return list(map(Path, stored))
+        return [Path(hub.hf_hub_download(name, each)) for each in _FILES]
+    except Exception as error:  # the hub and its HTTP client share no narrower base class
+        raise PrescaError(
+            f"Cannot get the backbone {name} from the Hugging Face hub ({type(error).__name__}). "
+            f"On a machine with a network, run `hf download {name} {' '.join(_FILES)} --local-dir "
+            "backbone`. Bring that folder here, and pass --backbone=backbone."
+        ) from error
+
+
+@functools.lru_cache(2)
+def _load(name: str, config: Path, weights: Path, modified_ns: int) -> Backbone:
+    safetensors = require("safetensors", "photos")
+    try:
+        described = msgspec.json.decode(config.read_bytes(), type=dict)
+        if (kind := described.get("model_type")) != "dinov2":
+            raise PrescaError(f"The backbone {name} is a {kind} model. Give a dinov2 one.")
+        with safetensors.safe_open(weights, "numpy") as file:
+            keys = file.keys()
+            stored = {k.removeprefix("dinov2."): np.float32(file.get_tensor(k)) for k in keys}
+        architecture = msgspec.convert(described, dinov2.Architecture)
+        network, variables = dinov2.from_pretrained(architecture, stored)  # type: ignore[arg-type]
+    except (msgspec.DecodeError, safetensors.SafetensorError, KeyError, ValueError) as error:
+        raise PrescaError(
+            f"The backbone in {config.parent} is damaged ({error}). Download it again."
+        ) from error
+    with weights.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+    with jax.ensure_compile_time_eval():  # a concept may load it while it is being traced
+        return Backbone(jax.tree.map(jnp.asarray, variables), network, name, digest)

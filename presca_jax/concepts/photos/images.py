@@ -1,0 +1,85 @@
+"""Image files, as cameras and people save them."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import UInt8
+from PIL import Image, ImageOps
+
+from presca_jax.errors import PrescaError
+
+Picture = UInt8[np.ndarray, "h w 3"]
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".avif")
+MAX_PIXELS, MAX_FILES = 64_000_000, 2_000_000
+
+
+class UnreadableFrameError(PrescaError):
+    """One frame cannot be read, and the others may be used without it."""
+
+
+def list_images(folder: Path, leave_out: Path | None = None) -> list[str]:
+    """Relative paths, with `frame2` before `frame10`. Hidden files and workdirs are passed over."""
+    found: list[str] = []
+    skipped = leave_out and leave_out.resolve()
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [
+            name
+            for name in folders
+            if not (name.startswith(".") or Path(parent, name, "run.json").exists())
+            and Path(parent, name).resolve() != skipped
+        ]
+        inside = Path(parent).relative_to(folder).as_posix() + "/"
+        found += [
+            inside.removeprefix("./") + name
+            for name in names
+            if name.lower().endswith(SUFFIXES) and not name.startswith(".")
+        ]
+        if len(found) > MAX_FILES:
+            raise PrescaError(f"{folder} holds over {MAX_FILES:,} images. Give a part of it.")
+    return sorted(found, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(24), name), name))
+
+
+def open_upright(path: Path, at_least_px: int | None = None) -> Image.Image:
+    """Turned as its EXIF tag says. Given `at_least_px`, a JPEG may be decoded smaller."""
+    try:
+        with Image.open(path) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise ValueError(f"it has over {MAX_PIXELS:,} pixels")
+            if at_least_px:
+                image.draft("RGB", (at_least_px, at_least_px))
+            return ImageOps.exif_transpose(image)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        is_strange = isinstance(error, Image.UnidentifiedImageError)
+        cause = "it is no image" if is_strange else getattr(error, "strerror", None) or error
+        raise UnreadableFrameError(f"{path} cannot be read: {cause}") from error
+
+
+def read_picture(path: Path, at_least_px: int | None = None) -> Picture:
+    image = open_upright(path, at_least_px)
+    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255
+        values = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
+        # A sensor of 10 or 12 bits fills only the low bits of a 16-bit file.
+        bits = next((n for n in (0, 8, 10, 12, 14) if values.max() <= max(2**n - 1, 1)), 16)
+        image = Image.fromarray((values * (255 / max(2**bits - 1, 1))).round().clip(0, 255))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image.convert("RGB"))
+
+
+def resized(picture: Picture, height: int, width: int) -> Picture:
+    image = Image.fromarray(picture)
+    return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3))
+
+
+def within(picture: Picture, side_px: int) -> Picture:
+    """Shrunk, if a side is longer."""
+    if (scale := side_px / max(picture.shape[:2])) >= 1:
+        return picture
+    return resized(picture, *(max(1, round(side * scale)) for side in picture.shape[:2]))
+
+
+def spread(total: int, count: int) -> list[int]:
+    """At most `count` of the numbers below `total`, evenly apart."""
+    return np.unique(np.linspace(0, total - 1, min(total, count)).round().astype(int)).tolist()

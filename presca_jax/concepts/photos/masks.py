@@ -1,0 +1,97 @@
+"""A simulated teacher that reads a folder of masks."""
+
+import collections
+import hashlib
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from jaxtyping import Bool
+from PIL import Image
+
+from presca_jax.concepts.photos.images import list_images, open_upright
+from presca_jax.concepts.queries.points import PointQuestion
+from presca_jax.concepts.queries.teachers import Box
+from presca_jax.errors import PrescaError
+
+Mask = Bool[np.ndarray, "h w"]
+
+
+class Masks:
+    """A frame's mask has its path or, if that is unique, its name; with any suffix and case."""
+
+    def __init__(self, folder: str, value: int | None) -> None:
+        """The concept is where a mask has the `value` or, with none, where it is not zero."""
+        self._folder, self._value = Path(folder), value
+        if not self._folder.is_dir():
+            raise PrescaError(f"There is no folder of masks at {folder}.")
+        self._by_path: dict[str, list[str]] = collections.defaultdict(list)
+        self._by_name: dict[str, list[str]] = collections.defaultdict(list)
+        for source in list_images(self._folder):
+            path = PurePosixPath(source.lower())
+            self._by_path[str(path.with_suffix(""))].append(source)
+            self._by_name[path.stem].append(source)
+
+    def locate(self, source: str) -> Path:
+        path = PurePosixPath(source.lower())
+        found = self._by_path.get(str(path)) or self._by_path.get(str(path.with_suffix("")))
+        found = found or self._by_name.get(path.stem, [])
+        if len(found) != 1:
+            cause = f"both {found[0]} and {found[1]}" if found else "no mask"
+            raise PrescaError(
+                f"{self._folder} has {cause} for the frame {source}. Give each frame one mask of "
+                f"the same name, such as {PurePosixPath(source).with_suffix('.png')}."
+            )
+        return self._folder / found[0]
+
+    def read(self, source: str, height: int, width: int) -> Mask:
+        image = open_upright(path := self.locate(source))
+        if abs(image.width * height / (image.height * width) - 1) > 0.02:
+            raise PrescaError(
+                f"{path} is {image.width}×{image.height} pixels, and its frame, upright, is "
+                f"{width}×{height}."
+            )
+        values = np.asarray(image.resize((width, height), Image.Resampling.NEAREST))
+        is_lossy = path.suffix.lower() in (".jpg", ".jpeg")
+        if is_lossy and self._value is not None:
+            raise PrescaError(f"{path} is a JPEG, which blurs class numbers. Save it as a PNG.")
+        if values.ndim == 3:
+            colour = values[..., : 3 if values.shape[2] >= 3 else 1]
+            if self._value is not None and (colour != colour[..., :1]).any():
+                raise PrescaError(f"{path} is in colour. --mask_value needs class numbers.")
+            is_cut_out = self._value is None and "A" in image.mode and values[..., -1].min() < 255
+            values = values[..., -1] if is_cut_out else colour.max(axis=-1)
+        if is_lossy:
+            return values > 127
+        return values != 0 if self._value is None else values == self._value
+
+
+class MaskTeacher:
+    """Points at any pixel of the concept, even at its edge, and slips at the given rates.
+
+    A wrong pointing is at a pixel off the concept. A slip depends on the seed and the question's
+    number alone, so a resumed run meets the same.
+    """
+
+    def __init__(self, masks: Masks, seed: int, error: float = 0, unsure: float = 0) -> None:
+        self._masks, self._seed, self._error, self._unsure = masks, seed, error, unsure
+
+    def label(self, question: PointQuestion) -> bool | None:
+        rng, mask = self._prepare(question)
+        if rng.random() < self._unsure:
+            return None
+        return bool(mask[question.point]) != (rng.random() < self._error)
+
+    def box(self, question: PointQuestion) -> Box | None:
+        rng, mask = self._prepare(question)
+        if rng.random() < self._unsure:
+            return None
+        pixels = np.flatnonzero(mask != (rng.random() < self._error))
+        if not len(pixels):
+            return None
+        row, column = divmod(int(rng.choice(pixels)), mask.shape[1])
+        return Box(row, column, row + 1, column + 1)
+
+    def _prepare(self, question: PointQuestion) -> tuple[np.random.Generator, Mask]:
+        digest = hashlib.sha256(f"{self._seed} {question.concept} {question.number}".encode())
+        mask = self._masks.read(question.source, *question.image.shape[:2])
+        return np.random.default_rng(list(digest.digest())), mask

@@ -1,0 +1,66 @@
+"""What `detect` and `distil` share: finding a concept from photographs, with its backbone."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from presca_jax.concepts.concept import Concept, with_backbone
+from presca_jax.concepts.learners.photos.classifier import RegionClassifier
+from presca_jax.concepts.learners.photos.learner import zone_notes
+from presca_jax.concepts.learners.photos.settings import Patches, Share, Sides, check_zone
+from presca_jax.concepts.learners.photos.zone import Zone
+from presca_jax.concepts.names import canonical
+from presca_jax.concepts.photos.frames import digest_photos
+from presca_jax.concepts.vocabulary import open_vocabulary
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.runs.config import ComputeConfig
+from presca_jax.storage.files import Digest, digest_array
+
+
+class RegionConfig(ComputeConfig, frozen=True, kw_only=True):
+    concept: str
+    vocabulary: str
+    """Or the workdir of `learn`."""
+    backbone: str | None = None
+    """Where the weights are now, if not where the concept was learned."""
+    zone: Sides | None = None
+    zone_share: Share | None = None
+    patches: Patches | None = None
+    """Each of these three replaces the concept's own."""
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "concept", canonical(self.concept))
+        if self.zone:
+            check_zone(self.zone)
+
+
+def open_region(config: RegionConfig) -> Concept:
+    concept = with_backbone(_latest(config), config.backbone)
+    region: Any = concept.classifier
+    zone = Zone.of(config.zone or region.zone.sides, config.zone_share or region.zone.share)
+    features = region.features._replace(patches=config.patches or region.features.patches)
+    classifier = dataclasses.replace(region, zone=zone, features=features)
+    notes = {**concept.notes, **zone_notes(zone)}
+    return dataclasses.replace(concept, classifier=classifier, notes=notes)
+
+
+def region_inputs(config: RegionConfig, frames: str | None) -> dict[str, str | Path | None]:
+    """A later distillation of the same region does not change them."""
+    region: Any = _latest(config).classifier
+    digest = "".join(map(digest_array, (region.head.weights, *region.zone)))
+    return {"concept": Digest(digest), "frames": frames and digest_photos(frames)}
+
+
+def _latest(config: RegionConfig) -> Concept:
+    vocabulary = open_vocabulary(config.vocabulary)
+    if not vocabulary.versions(config.concept):
+        raise unknown("stored concept", config.concept, vocabulary.names())
+    for concept in vocabulary.newest_first(config.concept):
+        if isinstance(concept.classifier, RegionClassifier):
+            return concept
+    raise PrescaError(
+        f"{config.concept} was not learned from photographs, so it has no mask. Learn it with "
+        "`presca learn --frames=FOLDER`."
+    )

@@ -1,0 +1,70 @@
+import jax
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import ndtr
+
+from presca_jax.concepts.learners.photos import audit, edges
+from presca_jax.concepts.learners.photos import posterior as gp
+from presca_jax.concepts.learners.photos.zone import Zone
+from tests.support import scenes
+
+
+def units(seed, count, spread=1.0):
+    points = np.eye(8)[0] + spread * np.random.default_rng(seed).normal(size=(count, 8))
+    return np.float32(points / np.linalg.norm(points, axis=1, keepdims=True))
+
+
+def test_expectation_propagation_is_near_the_exact_posterior():
+    points, said = units(0, 12), np.array([1, 0, 1, 1, 0, 0], bool)
+    fitted = gp.fit_posterior(gp.Evidence(points[:6], said, np.zeros(6, bool)))
+    prior = np.full(12, gp.PRIOR_MEAN), gp.kernel(np.float64(points), np.float64(points))
+    drawn = np.random.default_rng(0).multivariate_normal(*prior, 400_000)
+    weights = (gp.SLIP + (1 - 2 * gp.SLIP) * ndtr((2.0 * said - 1) * drawn[:, :6])).prod(axis=1)
+    mean = np.average(drawn, 0, weights)
+    variance = np.average((drawn - mean) ** 2, 0, weights)
+    np.testing.assert_allclose(fitted.mean(points), mean, atol=0.15)
+    np.testing.assert_allclose(fitted.variance(points), variance, rtol=0.1)
+
+
+@given(st.integers(0, 1000), st.booleans())
+def test_the_mask_follows_a_correction_against_many_answers(seed, label):
+    points, is_correction = units(seed, 21, 0.1), np.arange(21) == 0
+    fitted = gp.fit_posterior(gp.Evidence(points, is_correction == label, is_correction))
+    assert (fitted.mean(points[:1])[0] > gp.EDGE) == label
+
+
+def test_one_wrong_answer_among_look_alikes_is_overruled():
+    points = units(0, 8, 0.05)
+    fitted = gp.fit_posterior(gp.Evidence(points, np.arange(8) > 0, np.zeros(8, bool)))
+    assert (fitted.mean(points) > gp.EDGE).all()
+
+
+def test_a_mask_follows_an_edge_that_cuts_through_patches():
+    frame, classes = scenes.scene(3, 112, 168)
+    truth = classes == scenes.GRASS
+    coarse = np.float32(truth.reshape(8, 14, 12, 14).mean(axis=(1, 3)) > 0.5)
+    model = edges.fit_colour_model(frame, coarse)
+    scores = edges.scores_at_pixels(np.asarray(model), frame)
+    plain = np.asarray(jax.image.resize(coarse, truth.shape, "linear"))
+    assert ((scores > 0.5) != truth).sum() < 0.5 * ((plain > 0.5) != truth).sum()
+    np.testing.assert_allclose(jax.jit(edges.scores_at_pixels)(model, frame), scores, atol=1e-4)
+
+
+@given(st.integers(0, 1000), st.tuples(*[st.integers(0, 19)] * 4))
+def test_a_zone_is_covered_as_a_finer_picture_says(seed, corners):
+    (top, bottom), (left, right) = sorted(corners[:2]), sorted(corners[2:])
+    mask = np.random.default_rng(seed).random((5, 10)) < 0.5
+    zone = Zone.of(np.array([top, left, bottom + 1, right + 1]) / 20, 1.0)
+    finer = mask.repeat(4, 0).repeat(2, 1)[top : bottom + 1, left : right + 1]
+    assert abs(zone.covered(mask) - finer.mean()) < 1e-5 and zone.is_met(mask) == finer.all()
+
+
+def test_misses_in_the_audit_outweigh_a_sharp_mask():
+    passed, missed = ([(test, each) for test in audit.TESTS * 2] for each in (True, False))
+    followed = np.ones(30, bool)
+    assert (
+        audit.judge(1.0, followed, passed)[1] > 0.99 > 0.3 > audit.judge(1.0, followed, missed)[1]
+    )
+    assert audit.judge(0.1, followed, passed)[1] < 0.9
+    assert audit.judge(1.0, np.arange(30) % 2 == 0, [*passed[:5], *missed[5:]])[1] < 0.5
