@@ -38,8 +38,8 @@ FLAGS = {
         "teacher_error max_questions vocabulary relearn maps sprites explore_with "
         "backbone masks mask_value zone zone_share "
     ),
-    "detect": "concept vocabulary frames backbone zone zone_share patches every coco",
-    "distil": "concept vocabulary env frames backbone zone zone_share patches explore_with",
+    "detect": "concept vocabulary frames backbone zone zone_share patches version every coco",
+    "distil": "concept vocabulary env frames backbone zone zone_share patches version explore_with",
     "correct": "checkpoint episode step concept max_questions agent explanation vocabulary",
     "evaluate": (
         "checkpoint maps episodes count planners step map resolution prefer vocabulary "

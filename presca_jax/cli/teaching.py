@@ -16,6 +16,7 @@ _EXPLORE_WITH = Flag(
 _REGION = (
     Flag("concept", "one that was learned from photographs"),
     Flag("vocabulary", "where it is stored: a vocabulary, or the workdir of learn"),
+    Flag("version", "of the concept (default: the latest that learn stored)"),
     _BACKBONE,
     Flag("zone", _ZONE),
     Flag("zone_share", _ZONE_SHARE),

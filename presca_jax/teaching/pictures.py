@@ -75,13 +75,15 @@ def draw_questions(workdir: Path, answers: Sequence[Mapping[str, Any]]) -> Image
         with Image.open(image_path(workdir, entry)) as image:
             frame = np.asarray(image)
         answer, caption = entry["answer"], f"{entry['concept']}?"
+        purpose = entry["purpose"].partition(":")[0]
         if "source" in entry and (place := place_of(entry)):
             frame = ringed(within(frame, _PHOTO_PX), place)
             if isinstance(answer, list):
-                return Card(frame, caption, f"{number}. example", _BLUE)
+                return Card(
+                    frame, caption, f"{number}. example" + " (audit)" * (purpose == "audit"), _BLUE
+                )
         if isinstance(answer, list):
             return Card(frame, caption, f"{number}. box", _BLUE, answer)
-        purpose = entry["purpose"].partition(":")[0]
         word, colour = {True: ("yes", _BLUE), False: ("no", _ORANGE)}.get(
             answer, ("not sure", _GREY)
         )

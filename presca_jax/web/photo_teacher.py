@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
+from presca_jax.concepts.learners.photos import audit
 from presca_jax.concepts.learners.photos.classifier import colour_model, probabilities_at_pixels
 from presca_jax.concepts.learners.photos.inquiry import CORRECTION, Inquiry, Query
 from presca_jax.concepts.learners.photos.learner import Pace, question_for
@@ -39,28 +40,32 @@ class PhotoTeacher(PageTeacher):
         self.believed(0)  # it compiles now, and not under the first answer
 
     def pace(self) -> Pace:
-        pace, self._pace = self._pace, "go on"
-        return pace
+        return self._pace if any(each.said for each in self._at().log.marks()) else "go on"
 
     def review_zone(self, zone: Zone) -> Zone:
         offered = {"zone": zone.sides.tolist(), "zone_share": float(zone.share)}
         position = self._at().inquiry.pool.position_of[self._at().log.marks()[-1].source]
-        chosen = self._await("review", "review", position=position, **offered)
+        chosen = self._await(
+            "review", "review", position=position, is_stopped=self._pace == "stop", **offered
+        )
         self.show("working", doing="saving")
         self.answered()
         return Zone.of(*chosen)
 
     def _put(self, kind: str, question: Any) -> Any:
         height, width, _ = question.image.shape
-        return self._await(
+        is_audit = self._at().log.open_purpose in audit.TESTS
+        answer = self._await(
             kind,
             f"{kind}-{question.number}-{question.frame_id}-{question.point}",
             position=self._at().inquiry.pool.position_of[question.source],
             point=question.point,
             height=height,
             width=width,
-            is_audit=self._at().log.open_purpose.startswith("audit"),
+            is_audit=is_audit,
         )
+        self._pace = "go on"  # an audit that has begun goes on by itself
+        return answer
 
     def _await(self, stage: str, ticket: str, **details: Any) -> Any:
         inquiry = self._at().inquiry
@@ -95,7 +100,9 @@ class PhotoTeacher(PageTeacher):
 
     def change_pace(self, ticket: str, pace: Pace) -> None:
         with self._one_request, self._changed:
-            if self._screen.get("ticket") == ticket and self._screen["stage"] in ("label", "box"):
+            if pace != "go on" and not any(each.said for each in self._at().log.marks()):
+                raise PrescaError("It needs an example first.")
+            if self._screen.get("ticket") == ticket and self._screen["stage"] != "result":
                 self._pace, self._must_rewind = pace, True
                 self._changed.notify_all()
 

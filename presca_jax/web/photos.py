@@ -2,14 +2,14 @@
 
 import io
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from PIL import Image
 from starlette.responses import Response
 from starlette.routing import Route
 
-from presca_jax.concepts.learners.photos.learner import surroundings
+from presca_jax.concepts.learners.photos.learner import Pace, surroundings
 from presca_jax.concepts.learners.photos.settings import Share, Sides, check_zone
 from presca_jax.concepts.photos.images import read_picture, within
 from presca_jax.concepts.queries.points import place_of
@@ -44,7 +44,7 @@ class _Example(_Ticket):
 
 
 class _Pace(_Ticket):
-    pace: Literal["audit", "stop"]
+    pace: Pace
 
 
 class _Zone(_Ticket):

@@ -34,7 +34,6 @@ def turned():
         ("a.png", Image.new("LA", (128, 96)), {}, np.full_like(GREY, 255)),
         ("a.png", Image.fromarray(GREY), {}, GREY),
         ("a.png", Image.fromarray(GREY * np.uint16(257)), {}, GREY),
-        ("a.tif", Image.fromarray(GREY * np.uint16(16)), {}, GREY),
         ("a.tif", Image.fromarray(GREY / np.float32(255)), {}, GREY),
     ],
 )
@@ -52,6 +51,9 @@ def test_a_folder_is_listed_in_natural_order_without_its_clutter(tmp_path):
         (tmp_path / name).write_text("x")
     assert open_photos(str(tmp_path)).sources == names
     assert open_photos(str(tmp_path), str(tmp_path / "B")).sources == names[1:]
+    (tmp_path / "B" / "loop").symlink_to(tmp_path)
+    (tmp_path / "linked").symlink_to(tmp_path / ".thumbs")
+    assert open_photos(str(tmp_path)).sources == [*names, "linked/a.png"]
     (tmp_path / "metadata.json").write_text("{}")
     before = digest_photos(str(tmp_path))
     (tmp_path / "f2.png").write_text("y")
@@ -124,5 +126,7 @@ def test_masks_as_people_save_them(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(PrescaError, match=cause):
             Masks(str(tmp_path), 2).read(f"{name}.jpg", 96, 128)
+    with pytest.raises(PrescaError, match="no mask for the frame b/rgb"):
+        Masks(str(tmp_path), 2, ["rgb.jpg", "b/rgb.jpg"]).locate("b/rgb.jpg")
     with pytest.raises(PrescaError, match="128×96 pixels, and its frame, upright, is 96×128"):
         Masks(str(tmp_path), 2).read("rgb.jpg", 128, 96)

@@ -12,7 +12,7 @@ import presca_jax
 from presca_jax import PrescaError, preferences
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.learners.photos import detection
-from presca_jax.concepts.queries.query_log import read_answers, retract
+from presca_jax.concepts.queries.query_log import read_answers, record, retract
 from tests.concepts.test_photo_files import turned, write_video
 from tests.support import scenes
 
@@ -86,6 +86,7 @@ def test_a_users_teacher_resumes_undoes_and_replays(learn, tmp_path, monkeypatch
 def test_a_short_try_is_stored_unsettled_and_the_next_goes_on_from_it(learn, home, tmp_path):
     short = learn(tmp_path / "a", max_questions=4, vocabulary=tmp_path / "words")
     assert short.result["verdict"] == "undecided" and len(asked(short.workdir)) == 4
+    assert "at least 12 questions" in short.summary and short.result["confidence"] <= 0.5
     with pytest.raises(PrescaError, match="is `undecided`"):
         preferences.constrain(scenes.Lane(), "avoid grass", tmp_path / "words")
     found = presca_jax.run(
@@ -116,6 +117,15 @@ def test_what_cannot_be_learned_says_so(learn, tmp_path, settings, verdict):
     result = learn(tmp_path, max_questions=40, **settings).result
     assert result["verdict"] == verdict
     assert ("failure" in result) == (len(asked(tmp_path)) <= 25) == (verdict != "undecided")
+
+
+def test_corrections_that_change_the_audited_mask_withdraw_the_verdict(learn, learned, tmp_path):
+    workdir = shutil.copytree(learned.workdir, tmp_path / "run")
+    for entry in read_answers(workdir):
+        if entry["answer"] is True:
+            record(workdir, entry | {"answer": False, "purpose": "correction"}, 0, 0)
+    result = learn(tmp_path / "again", replay=workdir).result
+    assert result["verdict"] == "undecided" and "corrections changed" in result["doubt"]
 
 
 def test_wrong_and_unsure_answers_are_tolerated(learn, tmp_path):
@@ -153,10 +163,12 @@ def test_detecting_in_a_folder_as_people_have_them(learned, learn, home, tmp_pat
         Image.fromarray(frame).save(frames / name)
     image, options = turned()
     image.save(frames / "=a.JPG", **options)
+    shutil.copy(frames / "c.jpg", frames / "caf\udce9.jpg")
     (frames / "notes.txt").write_text("no frame")
     (frames / "cut.jpg").write_bytes((frames / "c.jpg").read_bytes()[:900])
     run = detect(home, tmp_path / "run", frames, coco=True, zone=[0.5, 0, 1, 0.2])
     assert run.result["frames"] == 4 and "cut.jpg cannot be read" in run.summary
+    assert "not UTF-8" in run.summary
     with (run.workdir / "detections.csv").open() as file:
         rows = {row["source"].lstrip("'"): row for row in csv.DictReader(file)}
     names = ["masks/=a.png", "masks/c.jpg.png", "masks/c.png.png", "masks/day 2/b.png"]

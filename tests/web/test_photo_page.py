@@ -68,6 +68,13 @@ def test_a_person_points_answers_corrects_and_draws_the_zone(page, start, audit,
     page.keyboard.press("u")
     ticket = await_screen(page, ticket)
 
+    page.get_by_role("button", name="Stop asking").click()
+    await_screen(page, ticket)
+    page.keyboard.press("u")
+    expect(page.locator("#history li")).to_have_count(14)
+    assert await_screen(page) == "review"
+    page.get_by_role("button", name="Ask me more").click()
+    await_screen(page, "review")
     page.get_by_role("button", name="That looks right").click()
     expect(page.locator("#question")).to_contain_text("A check")
     ticket = await_screen(page)

@@ -1,6 +1,7 @@
 """The frames of a folder or of a video, by number."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -8,6 +9,7 @@ from typing import Protocol
 from presca_jax.concepts.photos.images import (
     SUFFIXES,
     Picture,
+    UnreadableFrameError,
     list_images,
     read_picture,
     spread,
@@ -79,7 +81,9 @@ class Folder:
         self.folder, self.sources = folder, sources
 
     def read(self, number: int, at_least_px: int | None = None) -> Picture:
-        return read_picture(self.folder / self.sources[number], at_least_px)
+        if re.search("[\ud800-\udfff]", source := self.sources[number]):
+            raise UnreadableFrameError(f"{source!a} has a name that is not UTF-8")
+        return read_picture(self.folder / source, at_least_px)
 
     def sample(self, count: int) -> list[int]:
         paths = [self.folder / self.sources[each] for each in spread(len(self.sources), 16)]

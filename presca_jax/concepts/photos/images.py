@@ -11,7 +11,20 @@ from PIL import Image, ImageOps
 from presca_jax.errors import PrescaError
 
 Picture = UInt8[np.ndarray, "h w 3"]
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".avif")
+SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".ppm",
+    ".pgm",
+    ".avif",
+    ".heic",
+)
+"""HEIC is listed so that such a frame is named as unreadable, and not passed over."""
 MAX_PIXELS, MAX_FILES = 64_000_000, 2_000_000
 
 
@@ -22,14 +35,13 @@ class UnreadableFrameError(PrescaError):
 def list_images(folder: Path, leave_out: Path | None = None) -> list[str]:
     """Relative paths, with `frame2` before `frame10`. Hidden files and workdirs are passed over."""
     found: list[str] = []
-    skipped = leave_out and leave_out.resolve()
-    for parent, folders, names in os.walk(folder):
+    visited = {folder.resolve(), leave_out and leave_out.resolve()}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        inner = {Path(parent, name).resolve(): name for name in sorted(folders) if name[0] != "."}
         folders[:] = [
-            name
-            for name in folders
-            if not (name.startswith(".") or Path(parent, name, "run.json").exists())
-            and Path(parent, name).resolve() != skipped
+            inner[at] for at in inner if at not in visited and not (at / "run.json").exists()
         ]
+        visited.update(inner)
         inside = Path(parent).relative_to(folder).as_posix() + "/"
         found += [
             inside.removeprefix("./") + name
@@ -52,7 +64,11 @@ def open_upright(path: Path, at_least_px: int | None = None) -> Image.Image:
             return ImageOps.exif_transpose(image)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         is_strange = isinstance(error, Image.UnidentifiedImageError)
-        cause = "it is no image" if is_strange else getattr(error, "strerror", None) or error
+        cause = (
+            "it is no image of a kind that Pillow reads"
+            if is_strange
+            else getattr(error, "strerror", None) or error
+        )
         raise UnreadableFrameError(f"{path} cannot be read: {cause}") from error
 
 
@@ -60,9 +76,8 @@ def read_picture(path: Path, at_least_px: int | None = None) -> Picture:
     image = open_upright(path, at_least_px)
     if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255
         values = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
-        # A sensor of 10 or 12 bits fills only the low bits of a 16-bit file.
-        bits = next((n for n in (0, 8, 10, 12, 14) if values.max() <= max(2**n - 1, 1)), 16)
-        image = Image.fromarray((values * (255 / max(2**bits - 1, 1))).round().clip(0, 255))
+        white = 1 if image.mode == "F" else 65535
+        image = Image.fromarray((values * (255 / white)).round().clip(0, 255))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image.convert("RGB"))

@@ -2,6 +2,7 @@
 
 import collections
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -19,17 +20,22 @@ Mask = Bool[np.ndarray, "h w"]
 class Masks:
     """A frame's mask has its path or, if that is unique, its name; with any suffix and case."""
 
-    def __init__(self, folder: str, value: int | None) -> None:
-        """The concept is where a mask has the `value` or, with none, where it is not zero."""
+    def __init__(self, folder: str, value: int | None, sources: Sequence[str] = ()) -> None:
+        """The concept is where a mask has the `value` or, with none, where it is not zero.
+
+        `sources` are the frames, of which several may share a name.
+        """
         self._folder, self._value = Path(folder), value
         if not self._folder.is_dir():
             raise PrescaError(f"There is no folder of masks at {folder}.")
         self._by_path: dict[str, list[str]] = collections.defaultdict(list)
         self._by_name: dict[str, list[str]] = collections.defaultdict(list)
+        namesakes = collections.Counter(PurePosixPath(each.lower()).stem for each in sources)
         for source in list_images(self._folder):
             path = PurePosixPath(source.lower())
             self._by_path[str(path.with_suffix(""))].append(source)
-            self._by_name[path.stem].append(source)
+            if namesakes[path.stem] < 2:
+                self._by_name[path.stem].append(source)
 
     def locate(self, source: str) -> Path:
         path = PurePosixPath(source.lower())

@@ -40,6 +40,11 @@ class DistilConfig(RegionConfig, frozen=True, kw_only=True):
 def distil(config: DistilConfig, workdir: Path) -> Result:
     vocabulary, concept = open_vocabulary(config.vocabulary), open_region(config)
     vocabulary.check_writable()
+    if not concept.is_settled:
+        raise PrescaError(
+            f"{concept.name} is `{concept.notes['verdict']}`, so no agent would use it. `presca "
+            "learn` goes on from its answers; or give the --version of a `learned` one."
+        )
     if config.env:
         small = distilled_for(Setup(config.as_teaching()), concept, config.distillation, None)
         skipped: list[str] = []

@@ -39,7 +39,7 @@ from presca_jax.teaching.scoring import RATES, error_rates
 from presca_jax.teaching.verdicts import FAILURES
 
 _NOT_FOR_PHOTOS = ("maps", "sprites", "known", "causes", "exploration", "method", "frugal", "paper")
-_SHOWN, _SHOWN_PX, _USUAL_LIMIT = 4, 480, 80
+_SHOWN, _SHOWN_PX, _USUAL_LIMIT, _FEW_FRAMES = 4, 480, 80, 8
 
 
 class PhotoPerson(Protocol):
@@ -62,7 +62,7 @@ def learn_from_photos(
     if given := [field for field in changes(config) if field.startswith(_NOT_FOR_PHOTOS)]:
         raise PrescaError(f"{given[0]} does not apply to photographs.")
     settings, photos = config.photos, open_photos(str(config.frames), config.masks)
-    masks = Masks(config.masks, config.mask_value) if config.masks else None
+    masks = Masks(config.masks, config.mask_value, photos.sources) if config.masks else None
     teacher = person or _teacher(config, masks)
     numbers, skipped = choose_frames(photos, settings.frames)
     for number in numbers if masks else ():
@@ -81,7 +81,7 @@ def learn_from_photos(
         inquiry = Inquiry(pool, settings, limit, seed, earlier=evidence, is_timed=bool(person))
         with progress("Asking and learning") as advance:
             log = PointLog(teacher, workdir, person.answered if person else lambda: advance(1))
-            zone = _ask(config, inquiry, log, person)
+            zone = _ask(config.concept, inquiry, log, person, _zone(config, region))
         concept = learner.concept_of(inquiry, config.concept, log, zone, earlier)
         unasked = numbers[inquiry.scheduled(log.marks()) :]
     result: Result = {
@@ -99,6 +99,10 @@ def learn_from_photos(
     if result["verdict"] in FAILURES:
         return result | {"failure": photo_verdict_message(result)}
     findings.store(concept, workdir, config.vocabulary)
+    if len(numbers) < _FEW_FRAMES:
+        result["warnings"].append(
+            f"With under {_FEW_FRAMES} frames, the audit says little about new ones."
+        )
     if result["verdict"] != "learned":
         result["warnings"].append(photo_verdict_message(result))
     _try_out(concept, pool, sorted((unasked or numbers)[:_SHOWN]), masks, workdir, result)
@@ -117,16 +121,23 @@ def _teacher(config: LearnConfig, masks: Masks | None) -> Any:
     return make_teacher(config, simulated)
 
 
-def _ask(config: LearnConfig, inquiry: Inquiry, log: PointLog, person: PhotoPerson | None) -> Zone:
-    zone = Zone.of(config.photos.zone, config.photos.zone_share)
+def _zone(config: LearnConfig, earlier: RegionClassifier | None) -> Zone:
+    is_given = any(field.startswith("photos.zone") for field in changes(config))
+    given = Zone.of(config.photos.zone, config.photos.zone_share)
+    return given if is_given or earlier is None else earlier.zone
+
+
+def _ask(
+    name: str, inquiry: Inquiry, log: PointLog, person: PhotoPerson | None, zone: Zone
+) -> Zone:
     if person is None:
-        learner.ask_all(inquiry, config.concept, log)
+        learner.ask_all(inquiry, name, log)
         return zone
     person.attend(inquiry, log)
     while True:
         with contextlib.suppress(Reconsider):
-            learner.ask_all(inquiry, config.concept, log, person.pace)
-            has_example = any(each.said for each in log.marks())
+            learner.ask_all(inquiry, name, log, person.pace)
+            has_example = log.marks() and inquiry.evidence(log.marks()).said.any()
             return person.review_zone(zone) if has_example else zone
 
 

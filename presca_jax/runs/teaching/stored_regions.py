@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -23,6 +23,8 @@ class RegionConfig(ComputeConfig, frozen=True, kw_only=True):
     concept: str
     vocabulary: str
     """Or the workdir of `learn`."""
+    version: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    """Unset: the latest that `learn` stored."""
     backbone: str | None = None
     """Where the weights are now, if not where the concept was learned."""
     zone: Sides | None = None
@@ -57,9 +59,14 @@ def _latest(config: RegionConfig) -> Concept:
     vocabulary = open_vocabulary(config.vocabulary)
     if not vocabulary.versions(config.concept):
         raise unknown("stored concept", config.concept, vocabulary.names())
-    for concept in vocabulary.newest_first(config.concept):
-        if isinstance(concept.classifier, RegionClassifier):
+    versions = [config.version] if config.version else vocabulary.versions(config.concept)[::-1]
+    distilled = []
+    for concept in (vocabulary.load(config.concept, each) for each in versions):
+        if concept.needs_backbone:
             return concept
+        distilled += [concept] * isinstance(concept.classifier, RegionClassifier)
+    if distilled:
+        return distilled[0]
     raise PrescaError(
         f"{config.concept} was not learned from photographs, so it has no mask. Learn it with "
         "`presca learn --frames=FOLDER`."

@@ -8,6 +8,10 @@ from presca_jax.teaching.verdicts import FAILURES
 
 _POOR_AGREEMENT = 0.2
 """The share of frames that are missed, plus that of false alarms."""
+_LEARN_ON = (
+    "To go on from these answers, learn again with --vocabulary=WORKDIR/concepts, or with this "
+    "run's --vocabulary, in a new --workdir."
+)
 _VERDICTS = {
     "undecided": "The questions ran out before {name} was settled, so it is only the best guess. "
     "{go_on}",
@@ -30,8 +34,7 @@ _VERDICTS = {
 def verdict_message(name: str, verdict: str, causes: str, result: Result) -> str:
     go_on = "To go on from these answers, teach with --replay=WORKDIR and a higher --max_questions."
     if "preference" not in result:
-        go_on = "To go on from these answers, learn again with --vocabulary=WORKDIR/concepts, or "
-        go_on += "with this run's --vocabulary, in a new --workdir."
+        go_on = _LEARN_ON
     return _VERDICTS[verdict].format(name=name, causes=causes, go_on=go_on)
 
 
@@ -39,8 +42,11 @@ def photo_verdict_message(result: Result) -> str:
     if result["verdict"] == "never_met":
         return (
             f"No example of {result['concept']} was pointed out in {result['patch_queries']} "
-            "frames, so nothing was stored. Give --frames in which more of them show it."
+            "frames, so nothing was stored. Give --frames in which more of them show it, and check "
+            "any --mask_value."
         )
+    if "doubt" in result:
+        return f"{result['concept']} is only the best guess: {result['doubt']}. {_LEARN_ON}"
     return verdict_message(result["concept"], result["verdict"], "", result)
 
 
@@ -74,8 +80,8 @@ def _summarise_photos(result: Result) -> str:
             "expected".format(**result)
         )
     lines.append(
-        "Questions: {label_queries} points, {patch_queries} pointings".format(**result)
-        + f", and {result['corrections']} corrections" * bool(result["corrections"])
+        "Questions: {label_queries} about a point, {patch_queries} for an example".format(**result)
+        + f"; corrections: {result['corrections']}" * bool(result["corrections"])
     )
     if result["iou"] is not None:
         lines.append(f"By the simulated teacher's masks of a few frames: IoU {result['iou']:.2f}")

@@ -37,6 +37,8 @@ def _row(vocabulary: Vocabulary, name: str) -> str:
     except PrescaError as error:
         return f"{name:<24}{error}"
     examples = f"{about['positives']} yes, {about['negatives']} no"
+    if "agreement" in about["notes"]:
+        examples = "distilled"
     if (verdict := about["notes"].get("verdict", "learned")) != "learned":
         examples += f" ({verdict.replace('_', ' ')})"
     return (

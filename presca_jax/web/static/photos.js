@@ -37,7 +37,7 @@ function showHistory() {
 function showZone() {
   const [covered, needed] = [believedShare(zone), $("share").value / 100];
   $("percent").textContent = percent(needed);
-  $("covered").textContent = `Here it covers ${percent(covered)} of the zone, so ${spoken(screen.concept)} ${covered >= needed ? "counts" : "does not count"} as just there.`;
+  $("covered").textContent = `Here it covers ${percent(covered)} of the zone, which ${covered >= needed ? "counts" : "does not count"} as ${spoken(screen.concept)}.`;
 }
 
 function chooseTool() {
@@ -45,8 +45,8 @@ function chooseTool() {
   const isZoning = stage === "review" && $("zoning").checked;
   stopBox();
   $("stage").classList.toggle("drawing", isZoning);
-  $("belief").hidden = stage === "box" || !$("tint").checked;
-  pickPoints(isZoning ? null : stage === "box" ? (place) => reply("/api/example", { place }) : correct);
+  $("belief").hidden = stage === "box" || screen.is_audit || !$("tint").checked;
+  pickPoints(stage === "box" ? (place) => reply("/api/example", { place }) : isZoning || screen.is_audit ? null : correct);
   if (isZoning) {
     const drawn = startBox({ height: ZONE_STEPS, width: ZONE_STEPS }, () => {
       zone = drawn().map((side) => side / ZONE_STEPS);
@@ -55,7 +55,8 @@ function chooseTool() {
   }
   if (stage === "review") drawBox(zone, 1, 1);
   $("hint").textContent = isZoning ? "Drag over the picture. Or move the zone with the arrow keys, and hold Shift to resize it."
-    : stage === "box" ? KEYS : `The tint shows what it believes so far. Click on a mistake to correct it. ${KEYS}`;
+    : stage === "box" ? KEYS : screen.is_audit ? "The tint is hidden during a check."
+    : `The tint shows what it believes so far. Click on a mistake to correct it. ${KEYS}`;
 }
 
 async function showQuestion() {
@@ -71,7 +72,8 @@ async function showQuestion() {
     review: `Look it over. The yellow zone is where ${name} counts for the robot.`,
   }[stage];
   $("enough").hidden = stage !== "label" || screen.is_audit;
-  $("stop").hidden = stage === "review";
+  $("stop").hidden = stage === "review" || !answers.some(({ answer }) => answer);
+  $("more").hidden = !screen.is_stopped;
   chooseTool();
   if (stage === "review") showZone();
   showHistory();
@@ -83,7 +85,7 @@ function showResult({ result }) {
   const name = spoken(result.concept);
   const findings = result.failure ? ["It needs an example, and some yes or no answers, so it kept nothing."] : [
     result.audit.questions ? `It passed ${result.audit.questions - result.audit.errors} of its last ${result.audit.questions} checks, some of them picked for being hard.` : "It was not checked.",
-    `On new pictures, it expects its tint and the real thing to overlap by about ${percent(result.expected_iou)}.`,
+    result.doubt ? `It cannot say how good it is: ${result.doubt}.` : `On new pictures, it expects its tint and the real thing to overlap by about ${percent(result.expected_iou)}.`,
     result.verdict === "learned" ? "It is stored, ready for a robot to use." : "It is stored as a best guess. A robot will not use it until more answers settle it.",
   ];
   $("headline").textContent = result.failure ? `It could not learn ${name}` : result.verdict === "learned" ? `It learned ${name}` : `It is still unsure about ${name}`;
@@ -120,6 +122,7 @@ $("unsure").onclick = () => reply("/api/label", { answer: null });
 $("none").onclick = () => reply("/api/example", { place: null });
 $("enough").onclick = () => reply("/api/pace", { pace: "audit" });
 $("stop").onclick = () => reply("/api/pace", { pace: "stop" });
+$("more").onclick = () => reply("/api/pace", { pace: "go on" });
 $("save").onclick = () => reply("/api/save", { zone, zone_share: $("share").value / 100 });
 $("finish").onclick = () => reply("/api/finish");
 $("share").oninput = showZone;

@@ -75,6 +75,7 @@ class RegionClassifier:
 
     def __call__(self, frame: Frame) -> Bool[Array, ""]:
         """Whether it covers enough of the zone: by the small network, if it has one."""
+        _check(frame)
         cover = self.mask(frame) if self.student is None else student.cover(self.student, frame)
         return self.zone.is_met(cover)
 
@@ -84,11 +85,7 @@ class RegionClassifier:
 
     def probabilities(self, frame: Frame) -> Float[Array, "h w"]:
         """For each pixel, that it shows the concept."""
-        if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3:
-            raise PrescaError(
-                f"A frame must be uint8 [height, width, 3], not {frame.dtype} {list(frame.shape)}. "
-                "For a batch, use jax.vmap."
-            )
+        _check(frame)
         return _probabilities(self.with_backbone(), frame)
 
     def with_backbone(self, name: str | None = None) -> "RegionClassifier":
@@ -111,6 +108,15 @@ class RegionClassifier:
         head = Head(**arrays["head"] | {"embedding": Embedding(**arrays["head"]["embedding"])})
         features = Features(*json.loads(arrays["features"].tobytes()))
         return cls(head, Zone(**arrays["zone"]), features, arrays.get("student"))
+
+
+def _check(frame: Any) -> None:
+    kind, shape = getattr(frame, "dtype", type(frame).__name__), getattr(frame, "shape", ())
+    if kind != np.uint8 or shape[2:] != (3,):
+        raise PrescaError(
+            f"A frame must be a uint8 array [height, width, 3], not {kind} {list(shape)}. For a "
+            "batch, use jax.vmap."
+        )
 
 
 @jax.jit

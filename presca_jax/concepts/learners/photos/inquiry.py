@@ -17,6 +17,9 @@ EXAMPLE, TELLING, CORRECTION = "example", "tells the most", "correction"
 PATIENCE, _UNANSWERED, _FURTHER = 25, 15, 20
 """The questions after which it gives up on meeting an example, and on silence; and those of each
 round after the first."""
+_SHORTEST_AUDITED, _SAME_MASK, _UNTESTED = 12, 0.7, 0.5
+"""The questions of a round that has an audit; the IoU above which corrections leave that audit
+standing; and the most confidence without one."""
 _MORE_EXAMPLES, _QUESTIONS_A_FRAME, _PAUSE_S = 2, 3, 0.2
 
 
@@ -48,7 +51,8 @@ class Inquiry:
         self.pool, self.settings, self.limit, self._seed = pool, settings, limit, seed
         self._earlier, self._is_timed = earlier, is_timed
         self.first_round = min(settings.questions, limit)
-        self._audit_length = min(self.first_round // 5, audit.MOST)
+        length = int(np.clip(self.first_round // 5, audit.FEWEST, audit.MOST))
+        self._audit_length = length if self.first_round >= _SHORTEST_AUDITED else 0
 
     def evidence(self, marks: Sequence[Mark]) -> Evidence:
         marks = self.answered(marks)
@@ -98,14 +102,33 @@ class Inquiry:
         expected, confidence = audit.judge(
             sharpness, (favourite.mean(points) > EDGE) == said, results
         )
-        is_tested = len(results) >= audit.FEWEST and min(said.sum(), (~said).sum()) >= 2
-        verdict = "learned" if is_tested and confidence >= self.settings.confidence else "undecided"
+        if doubt := self._doubt(marks, len(results), patches):
+            confidence = min(confidence, _UNTESTED)
+        is_learned = not doubt and confidence >= self.settings.confidence
         return {
-            "verdict": verdict,
-            "audit": {"questions": len(tests), "errors": sum(not each for _, each in results)},
+            "verdict": "learned" if is_learned else "undecided",
+            "audit": {"questions": len(results), "errors": sum(not each for _, each in results)},
             "confidence": round(confidence, 3),
             "expected_iou": round(expected, 3),
+            **({"doubt": doubt} if doubt else {}),
         }
+
+    def _doubt(self, marks: Sequence[Mark], tested: int, patches: Patches) -> str | None:
+        """Why the audit cannot vouch for the mask, however it went."""
+        if not self._audit_length:
+            return f"an audit needs a round of at least {_SHORTEST_AUDITED} questions"
+        if tested < audit.FEWEST:
+            return f"fewer than {audit.FEWEST} questions of an audit got an answer"
+        before, tests = _split_at_audit(marks)
+        said = self.evidence(marks).said
+        if min(said.sum(), (~said).sum()) < 2:
+            return "it needs both yes and no, at least twice each"
+        audited, final = (
+            self.posterior(m).mean(patches.points) > EDGE for m in ([*before, *tests], marks)
+        )
+        if (audited & final).sum() < _SAME_MASK * (audited | final).sum():
+            return "corrections changed much of the mask after its audit began"
+        return None
 
     def _failure(self, marks: Sequence[Mark]) -> Verdict | None:
         tries = min(PATIENCE, len(self.pool.numbers))
