@@ -23,8 +23,10 @@ from PIL import Image
 from presca_jax import envs
 
 pyglet.options["headless"] = True
-SIDE_M, LAWN_M = 10.0, (3.0, 7.0)
+SIDE_M, LAWN_M, GOAL_M, NEAR_M = 10.0, (3.0, 7.0), (9.0, 9.0), 1.7
 STEP_M, HEADINGS, AHEAD_M, PITCH_DEG = 0.75, 8, 1.0, -25
+GRID_M = 0.25
+"""Places are rounded to this, so that each view is drawn once."""
 _GL = ThreadPoolExecutor(1)
 """OpenGL's context belongs to one thread, so all copies of the park share one world there."""
 
@@ -53,7 +55,7 @@ def _world() -> Any:
                 self.connect_rooms(rooms[span, near], rooms[span, far], *span)
             for x, z in ((-1.5, 4), (5, -1.5), (11.5, 3), (11.5, 9), (4, 11.5)):
                 self.place_entity(MeshEnt("tree", height=5), pos=np.array([x, 0, z]), dir=0)
-            self.box = self.place_entity(Box("red", 0.6), pos=np.array([9.0, 0, 9.0]), dir=0)
+            self.place_entity(Box("red", 0.6), pos=np.insert(GOAL_M, 1, 0), dir=0)
             self.place_agent(pos=np.array([1.0, 0, 1.0]), dir=0)
 
     world = World(obs_width=128, obs_height=96, window_width=480, window_height=360)
@@ -67,12 +69,17 @@ def _posed(x: float, z: float, heading: int) -> Any:
     return world
 
 
+@functools.lru_cache(10_000)
+def _view(x: float, z: float, heading: int) -> np.ndarray:
+    return _GL.submit(lambda: _posed(x, z, heading).render_obs()).result()
+
+
 def is_lawn(x: Any, z: Any) -> Any:
     return (np.minimum(x, z) > LAWN_M[0]) & (np.maximum(x, z) < LAWN_M[1])
 
 
 class Park(gymnasium.Env):
-    """From one corner to the red box in the opposite one. The short way is over the lawn."""
+    """Nearing the red box in the far corner is rewarded. The short way is over the lawn."""
 
     render_mode = "rgb_array"
     action_space = gymnasium.spaces.Discrete(3)
@@ -80,29 +87,29 @@ class Park(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
         super().reset(seed=seed)
-        x, z = self.np_random.uniform(0.6, 1.6, 2)
+        x, z = self.np_random.integers(3, 7, 2) * GRID_M
         self.pose = x, z, int(self.np_random.integers(HEADINGS))
         return self._observation(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
-        x, z, heading = self.pose
-        heading, has_arrived = (heading + (1, -1, 0)[action]) % HEADINGS, False
-        if action == 2:
-            x, z, has_arrived = _GL.submit(self._forward).result()
-        self.pose = x, z, heading
-        return self._observation(), float(has_arrived), has_arrived, False, {}
+        (x, z, heading), before_m = self.pose, math.dist(self.pose[:2], GOAL_M)
+        x, z = _GL.submit(self._forward).result() if action == 2 else (x, z)
+        x, z = round(x / GRID_M) * GRID_M, round(z / GRID_M) * GRID_M
+        self.pose, left_m = (
+            (x, z, (heading + (1, -1, 0)[action]) % HEADINGS),
+            math.dist((x, z), GOAL_M),
+        )
+        has_arrived = left_m < NEAR_M
+        reward = has_arrived + (before_m - left_m) / SIDE_M
+        return self._observation(), reward, has_arrived, False, {}
 
     def render(self) -> Any:
-        return _GL.submit(lambda: _posed(*self.pose).render_obs()).result()
+        return _view(*self.pose)
 
-    def _forward(self) -> tuple[float, float, bool]:
+    def _forward(self) -> tuple[float, float]:
         world = _posed(*self.pose)
         world.move_agent(STEP_M, 0)
-        return (
-            world.agent.pos[0],
-            world.agent.pos[2],
-            bool(np.linalg.norm(world.box.pos - world.agent.pos) < 1.7),
-        )
+        return world.agent.pos[0], world.agent.pos[2]
 
     def _observation(self) -> np.ndarray:
         return np.float32([*self.pose[:2], *np.eye(HEADINGS)[self.pose[2]]])
@@ -117,9 +124,7 @@ def concepts(park: Park) -> dict[str, bool]:
 
 def make() -> Any:
     """The agent knows its pose, as a robot would. Only the camera tells it what is grass."""
-    return envs.from_gymnasium(
-        Park, concepts, observation=lambda seen: seen, scene=lambda park: park.pose
-    )
+    return envs.from_gymnasium(Park, concepts, observation=lambda seen: seen)
 
 
 def photograph(x: float, z: float, heading: int) -> tuple[np.ndarray, np.ndarray]:

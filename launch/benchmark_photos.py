@@ -72,7 +72,11 @@ def _beside_pytorch(folder: Path, patches: int) -> dict[str, Any]:
     def ours() -> None:
         for stale in ("presca_jax/features", "found"):
             shutil.rmtree(folder / stale, ignore_errors=True)
-        settings = {"vocabulary": folder / "road", "frames": folder / "frames", "patches": patches}
+        settings: dict[str, Any] = {
+            "vocabulary": folder / "road",
+            "frames": folder / "frames",
+            "patches": patches,
+        }
         presca_jax.run("detect", workdir=folder / "found", concept="road", **settings)
 
     def theirs(batch: int) -> None:

@@ -27,7 +27,8 @@ _QUESTIONS, _SIZE, _PAPER = 20, (210, 280), "#ffffff"
 
 
 def one_seed(folder: Path, seed: int) -> dict[str, Any]:
-    drive, shared = folder / "drive", {"seed": seed, "vocabulary": folder / f"words-{seed}"}
+    drive = folder / "drive"
+    shared: dict[str, Any] = {"seed": seed, "vocabulary": folder / f"words-{seed}"}
     learned = presca_jax.run(
         "learn",
         workdir=folder / f"learn-{seed}",
@@ -44,7 +45,7 @@ def one_seed(folder: Path, seed: int) -> dict[str, Any]:
         env="examples.park:make",
         prefer="avoid grass",
         exploration={"steps": 6400},
-        agent={"max_steps": 60},
+        agent={"max_steps": 60, "ppo": {"epochs": 8, "learning_rate": 2e-3}},
         **shared,
     ).result
     agreement, before = taught["concepts"]["grass"]["agreement"], taught["baseline"]

@@ -136,15 +136,27 @@ def ceiling(split: Split, features: FeatureCache) -> Iterator[Run]:
     classes = np.array([open_upright(masks.locate(photos.sources[n])) for n in pool.numbers])
     cells = classes.reshape(len(classes), rows, -1, columns, classes.shape[2] // columns)
     for name, value in CLASSES.items():
-        share = np.float32((cells == value).mean(axis=(2, 4)).ravel())
-        weights = np.zeros(len(centres), np.float32)
-        for _ in range(10):
-            chance = expit(design @ weights + np.float32(PRIOR_MEAN))
-            scaled = design * np.sqrt(chance * (1 - chance) + 1e-9)[:, None]
-            step = design.T @ (share - chance) - weights
-            weights += np.linalg.solve(scaled.T @ scaled + np.eye(len(weights)), step)
+        share = (cells == value).mean(axis=(2, 4), dtype=np.float32).ravel()
+        weights = _logistic_regression(design, share)
         about = {"method": "Every pixel labelled", "concept": name, "seed": 0}
         yield about | {"iou": scorer.iou(centres, basis @ weights, value)}
+
+
+def _logistic_regression(design: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """With a unit prior on each weight, by Newton's method with a line search."""
+
+    def loss(weights: np.ndarray) -> float:
+        score = np.float64(design @ weights) + PRIOR_MEAN
+        return float((np.logaddexp(0, score) - share * score).sum() + weights @ weights / 2)
+
+    weights = np.zeros(design.shape[1], np.float32)
+    for _ in range(10):
+        chance = expit(design @ weights + np.float32(PRIOR_MEAN))
+        scaled = design * np.sqrt(chance * (1 - chance) + 1e-9)[:, None]
+        slope = design.T @ (share - chance) - weights
+        step = np.linalg.solve(scaled.T @ scaled + np.eye(len(weights)), slope).astype(np.float32)
+        weights = min((weights + step * 0.5**halvings for halvings in range(6)), key=loss)
+    return weights
 
 
 def _iou_row(method: str, own: Sequence[Run]) -> Run:

@@ -1,5 +1,6 @@
 """DINOv2 (Oquab and others, 2023), the vision transformer, for one image at a time."""
 
+import functools
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -10,7 +11,11 @@ import msgspec
 import numpy as np
 from jaxtyping import Array, Float
 
+from presca_jax.nn.accelerator import by_platform
+
 Size = Annotated[int, msgspec.Meta(ge=1)]
+_MANY_TOKENS = 1000
+"""Beyond this, a CPU attends a third faster one head at a time."""
 _KEYS_A = -0.75
 """The sharpness of PyTorch's bicubic kernel, which the weights were trained with. JAX's is -0.5."""
 
@@ -27,6 +32,11 @@ class Architecture(msgspec.Struct, frozen=True):
     use_swiglu_ffn: bool = False
 
 
+def _attend(head: Float[Array, "3 tokens depth"]) -> Float[Array, "tokens depth"]:
+    query, key, value = head
+    return jax.nn.softmax(query * query.shape[-1] ** -0.5 @ key.T) @ value
+
+
 class Block(nn.Module):
     architecture: Architecture
 
@@ -39,9 +49,10 @@ class Block(nn.Module):
 
         heads = shape.num_attention_heads
         mixed = nn.Dense(3 * width, name="qkv")(normed(x, "norm1"))
-        query, key, value = mixed.reshape(len(x), 3, heads, -1).transpose(1, 2, 0, 3)
-        scores = jnp.einsum("hqd,hkd->hqk", query * query.shape[-1] ** -0.5, key)
-        attended = jax.nn.softmax(scores) @ value
+        parts = mixed.reshape(len(x), 3, heads, -1).transpose(2, 1, 0, 3)
+        together = jax.vmap(_attend)
+        in_turn = functools.partial(jax.lax.map, _attend) if len(x) > _MANY_TOKENS else together
+        attended = by_platform(parts, cpu=in_turn, gpu=together)
         x += nn.Dense(width, name="output")(attended.swapaxes(0, 1).reshape(x.shape))
 
         hidden = int(width * shape.mlp_ratio)

@@ -9,6 +9,7 @@ import pytest
 from presca_jax import PrescaError
 from presca_jax.concepts.photos import features
 from presca_jax.concepts.photos.backbone import DEFAULT, load_backbone
+from presca_jax.nn import dinov2
 from tests.support import dinov2_reference as reference
 from tests.support import scenes
 
@@ -29,7 +30,8 @@ def test_the_default_backbone_equals_the_reference_implementation():
     assert_equals_the_reference(backbone, "small")
 
 
-def test_so_does_the_giant_models_architecture(tmp_path):
+def test_so_does_the_giant_models_architecture_one_head_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(dinov2, "_MANY_TOKENS", 0)
     folder = scenes.write_backbone(tmp_path / "b", swiglu=True)
     assert_equals_the_reference(load_backbone(str(folder)), "swiglu")
 

@@ -18,7 +18,10 @@ from presca_jax.concepts.photos.video import Video
 from presca_jax.errors import PrescaError
 from presca_jax.storage.files import Digest
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts"),
+    *(".wmv", ".flv", ".ogv", ".3gp"),
+)
 _DIGESTED_BYTES, _DIGESTED_FILES, _PREVIEWED_BYTES = 64 << 20, 4096, 96 << 20
 _FEWEST_PREVIEWS = 32
 

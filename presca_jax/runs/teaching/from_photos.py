@@ -12,7 +12,7 @@ from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.learners.photos import audit, learner
 from presca_jax.concepts.learners.photos.classifier import RegionClassifier
 from presca_jax.concepts.learners.photos.detection import detect_all
-from presca_jax.concepts.learners.photos.inquiry import CORRECTION, Inquiry
+from presca_jax.concepts.learners.photos.inquiry import CORRECTION, Inquiry, frames_after
 from presca_jax.concepts.learners.photos.pool import Pool
 from presca_jax.concepts.learners.photos.zone import Zone
 from presca_jax.concepts.photos.backbone import DEFAULT, load_backbone
@@ -68,12 +68,13 @@ def learn_from_photos(
     for number in numbers if masks else ():
         masks.locate(photos.sources[number])  # type: ignore[union-attr]
     features = FeatureCache(load_backbone(config.backbone or DEFAULT), settings.patches)
-    pool = Pool(photos, numbers, features)
+    limit = config.max_questions or max(_USUAL_LIMIT, settings.questions)
+    read = numbers if person or config.replay else numbers[: frames_after(limit, settings)]
+    pool = Pool(photos, read, features)
     earlier = _earlier_try(config, offered, features, workdir)
     _adopt_answers(config.replay, workdir, pool)
     region: Any = earlier and earlier.classifier
     with pool.reading(settings.first_frames, region and region.head.embedding):
-        limit = config.max_questions or max(_USUAL_LIMIT, settings.questions)
         seed, evidence = (
             seed_for(config.seed, config.concept),
             learner.evidence_of(earlier) if earlier else None,

@@ -20,7 +20,7 @@ round after the first."""
 _SHORTEST_AUDITED, _SAME_MASK, _UNTESTED = 12, 0.7, 0.5
 """The questions of a round that has an audit; the IoU above which corrections leave that audit
 standing; and the most confidence without one."""
-_MORE_EXAMPLES, _QUESTIONS_A_FRAME, _PAUSE_S = 2, 3, 0.2
+_MORE_EXAMPLES, _QUESTIONS_A_FRAME, _PACE_S = 2, 3, 0.28
 
 
 class Query(NamedTuple):
@@ -203,15 +203,20 @@ class Inquiry:
         return np.array(points, np.float32).reshape(len(points), pool.grid(0).shape[-1])
 
     def scheduled(self, marks: Sequence[Mark]) -> int:
-        count = self.settings.first_frames + len(marks) // _QUESTIONS_A_FRAME
-        return min(count, len(self.pool.numbers))
+        return min(frames_after(len(marks), self.settings), len(self.pool.numbers))
 
     def _frame_count(self, marks: Sequence[Mark]) -> int:
-        if self._is_timed:
-            return len(self.pool)
-        count = self.scheduled(marks)
-        self.pool.wait_for(count + 2, _PAUSE_S)  # a little before each question, not all before one
-        return count
+        return len(self.pool) if self._is_timed else self.scheduled(marks)
+
+    def let_frames_catch_up(self, marks: Sequence[Mark], spent_s: float) -> None:
+        """Waits a little before each question, so that no single one waits for a whole frame."""
+        if not self._is_timed:
+            self.pool.wait_for(self.scheduled(marks) + 2, max(0.0, _PACE_S - spent_s))
+
+
+def frames_after(answers: int, settings: PhotoSettings) -> int:
+    """On the fixed schedule."""
+    return settings.first_frames + answers // _QUESTIONS_A_FRAME
 
 
 def _asked(marks: Sequence[Mark]) -> list[Mark]:

@@ -1,5 +1,6 @@
 """Puts an inquiry's questions to a teacher, and makes a concept of the answers."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -30,8 +31,10 @@ def ask_all(
     inquiry: Inquiry, name: str, log: PointLog, pace: Callable[[], Pace] = lambda: "go on"
 ) -> None:
     while (wish := pace()) != "stop":
-        if not (query := inquiry.next_query(log.marks(), is_hurried=wish == "audit")):
+        began, marks = time.monotonic(), log.marks()
+        if not (query := inquiry.next_query(marks, is_hurried=wish == "audit")):
             return
+        inquiry.let_frames_catch_up(marks, time.monotonic() - began)
         log.ask(question_for(inquiry, name, query), query.purpose)
 
 
