@@ -39,6 +39,7 @@ nav:
       - glossary.md
       - teaching.md
       - learning.md
+      - photos.md
       - protocol.md
       - own-agent.md
       - navigation.md
@@ -50,4 +51,4 @@ nav:
       - formats.md
       - python.md
   - Methods: [frugal.md, presca.md]
-  - Results: [results-suite.md, results-teaching.md, results-navigation.md, results-gpu.md]
+  - Results: [results-suite.md, results-photos.md, results-teaching.md, results-navigation.md, results-gpu.md]
