@@ -23,6 +23,7 @@ def mistakes(world, concept):
     return np.sum(world.holds_everywhere(concept.name, concept.classifier) != truth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tone", "textured", "tile_px", "length"),
     [("dark", False, 8, 1), ("low_contrast", True, 8, 2), ("bright", True, 11, 3)],
@@ -49,6 +50,7 @@ def test_an_agent_that_changes_colour_is_followed_in_all_its_colours(
     assert mistakes(session.domain.on_maps(10), concept) == 0
 
 
+@pytest.mark.slow
 def test_wrong_and_unsure_answers_cost_questions_but_not_the_concept(open_acquisition):
     session = open_acquisition(teacher_error=0.2, teacher_unsure=0.2, seed=1)
     concept, _ = session.learn(CHAIN[:2], {})

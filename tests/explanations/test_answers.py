@@ -47,6 +47,7 @@ def situations(robot):
     return found[: QUESTIONS // 2]
 
 
+@pytest.mark.slow
 def test_every_explanation_flips_the_choice_when_replayed(robot, situations):
     random, found_by = np.random.default_rng(0), collections.Counter()
     for situation in situations:

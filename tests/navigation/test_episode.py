@@ -41,6 +41,7 @@ def cluttered(seed):
     return grid.world(*grid.sample_task(random))
 
 
+@pytest.mark.slow
 def test_the_shipped_planner_nearly_matches_the_oracle(robot):
     worlds = [numbered_maze("test", index) for index in MAZES]
     learned, optimistic, oracle = (

@@ -27,6 +27,7 @@ def learn(folder, name, **settings):
     return presca_jax.run("learn", workdir=folder / name, vocabulary=folder / "words", **settings)
 
 
+@pytest.mark.slow
 def test_a_short_try_is_stored_as_unsettled_and_the_next_goes_on_from_it(
     tmp_path, recording, capsys
 ):

@@ -96,6 +96,7 @@ def test_the_committed_configs():
         assert checkpoint.locate(name).stat().st_size < 2e6
 
 
+@pytest.mark.slow
 def test_a_bad_episode_is_reported_in_its_row_and_the_rest_run(tmp_path):
     maze = read_map("maze:3")
     grids = {"occ_grid": maze.cells >= WALL, "goal_path": maze.cells == GREEN_PATH}

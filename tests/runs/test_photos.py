@@ -244,6 +244,7 @@ def costs_straight_on(vocabulary):
     return costs
 
 
+@pytest.mark.slow
 def test_a_region_is_a_preference_through_its_backbone(learned, home):
     assert costs_straight_on(home / "words") == [0, 1, 1, 1, 0, 0]
 

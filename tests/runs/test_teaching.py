@@ -67,6 +67,7 @@ def test_the_main_job(first):
     assert result["pictures"] == ["behaviour.gif", "rule.png", "questions.png"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -121,6 +122,7 @@ def test_writers_at_once_lose_nothing(words):
     assert stored == [copy.notes for copy in copies]
 
 
+@pytest.mark.slow
 def test_a_map_that_allows_no_alignment_is_named(first, tmp_path):
     (tmp_path / "maps.txt").write_text(WALLED_IN.replace(">s", ">.") + "\n" + WALLED_IN)
     run = presca_jax.run(
@@ -178,6 +180,7 @@ def test_one_why_not_and_one_correction_mend_a_wrong_answer(words, tmp_path, mon
     assert (old.examples.is_correction.sum(), new.examples.is_correction.sum()) == (0, 1)
 
 
+@pytest.mark.slow
 def test_a_cited_preference_is_true_when_replayed_without_it(first, tmp_path):
     def ask(why_not, **settings):
         workdir = tmp_path / why_not
@@ -200,6 +203,7 @@ def test_a_cited_preference_is_true_when_replayed_without_it(first, tmp_path):
         ask("left", step=999)
 
 
+@pytest.mark.slow
 def test_a_correction_with_no_further_question_is_shared_only_if_it_holds(first, words, tmp_path):
     run = presca_jax.run(
         "correct",

@@ -73,6 +73,7 @@ def test_only_what_is_new_runs_and_a_dead_worker_is_replaced(tmp_path):
         sweep(tmp_path, grid={"x": [1]}, note="b")
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_to_the_same_table(tmp_path):
     (tmp_path / "s.toml").write_text(f'command = "{SQUARE}"\npause_s = 0.2\nseeds = 8\n')
     flags = ["sweep", f"--config={tmp_path}/s.toml", f"--workdir={tmp_path}/killed"]
