@@ -76,7 +76,6 @@ def write_video(path, codec, count=70):
     """Each frame's brightness is its number, times three."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 25, {"g": "12", "bf": "2"}, width=64, height=48)
-        stream.bit_rate = 2_000_000
         for number in range(count):
             frame = av.VideoFrame.from_ndarray(
                 np.full((48, 64, 3), 3 * number + 20, np.uint8), "rgb24"
