@@ -21,33 +21,22 @@ from presca_jax.runs.teaching.config import LearnConfig
 from presca_jax.runs.workdir import Result, execute
 from presca_jax.teaching.overlays import ringed, tinted
 from presca_jax.web.photo_teacher import PhotoTeacher
+from presca_jax.web.requests import AnswerNumber, Label, Seen, Ticket
 from presca_jax.web.server import Nothing, route
 
 _Within = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 _THUMBNAIL_PX = 112
 
 
-class _Seen(msgspec.Struct):
-    version: str = ""
-
-
-class _Ticket(msgspec.Struct):
-    ticket: str
-
-
-class _Label(_Ticket):
-    answer: bool | None
-
-
-class _Example(_Ticket):
+class _Example(Ticket):
     place: tuple[_Within, _Within] | None
 
 
-class _Pace(_Ticket):
+class _Pace(Ticket):
     pace: Pace
 
 
-class _Zone(_Ticket):
+class _Zone(Ticket):
     zone: Sides
     zone_share: Share
 
@@ -62,10 +51,6 @@ class _Frame(msgspec.Struct):
 class _Correction(_Frame):
     place: tuple[_Within, _Within]
     label: bool
-
-
-class _Answer(msgspec.Struct):
-    number: int
 
 
 class PhotoSession:
@@ -83,12 +68,12 @@ class PhotoSession:
     def routes(self) -> list[Route]:
         teacher = self.teacher
         table: list[tuple[str, str, type, Any]] = [
-            ("GET", "/api/screen", _Seen, self._screen),
+            ("GET", "/api/screen", Seen, self._screen),
             ("GET", "/api/photo", _Frame, self._photo),
             ("GET", "/api/belief", _Frame, self._belief),
-            ("GET", "/api/thumbnail", _Answer, self._thumbnail),
+            ("GET", "/api/thumbnail", AnswerNumber, self._thumbnail),
             ("GET", "/answers.csv", Nothing, self._export),
-            ("POST", "/api/label", _Label, lambda r: teacher.reply(r.ticket, "label", r.answer)),
+            ("POST", "/api/label", Label, lambda r: teacher.reply(r.ticket, "label", r.answer)),
             ("POST", "/api/example", _Example, self._example),
             (
                 "POST",
@@ -96,7 +81,7 @@ class PhotoSession:
                 _Correction,
                 lambda r: teacher.correct(r.position, r.place, r.label),
             ),
-            ("POST", "/api/undo", _Answer, lambda r: teacher.undo(r.number)),
+            ("POST", "/api/undo", AnswerNumber, lambda r: teacher.undo(r.number)),
             ("POST", "/api/pace", _Pace, lambda r: teacher.change_pace(r.ticket, r.pace)),
             (
                 "POST",
@@ -104,11 +89,11 @@ class PhotoSession:
                 _Zone,
                 lambda r: teacher.reply(r.ticket, "review", (r.zone, r.zone_share)),
             ),
-            ("POST", "/api/finish", _Ticket, lambda r: teacher.reply(r.ticket, "result", None)),
+            ("POST", "/api/finish", Ticket, lambda r: teacher.reply(r.ticket, "result", None)),
         ]
         return [route(*row) for row in table]
 
-    def _screen(self, request: _Seen) -> dict[str, Any]:
+    def _screen(self, request: Seen) -> dict[str, Any]:
         shown = self.teacher.screen(request.version)
         return shown | {"answers": [e for e in read_answers(self._workdir) if not e["undone"]]}
 
@@ -128,7 +113,7 @@ class PhotoSession:
     def _belief(self, request: _Frame) -> Response:
         return _encoded(tinted(self.teacher.believed(request.position)), "png", compress_level=1)
 
-    def _thumbnail(self, request: _Answer) -> Any:
+    def _thumbnail(self, request: AnswerNumber) -> Any:
         if not 0 <= request.number < len(answers := read_answers(self._workdir)):
             raise PrescaError("There is no such picture.")
         picture = read_picture(image_path(self._workdir, answers[request.number]))

@@ -24,28 +24,13 @@ from presca_jax.teaching.behaviour import load_behaviour
 from presca_jax.teaching.pictures import highlighted
 from presca_jax.web.learning_session import LearningSession
 from presca_jax.web.photos import PhotoSession
+from presca_jax.web.requests import AnswerNumber, Label, Seen, Ticket
 from presca_jax.web.server import Nothing, route, start_server
 from presca_jax.web.teaching_session import Choice, Session
 
 
-class _Seen(msgspec.Struct):
-    version: str = ""
-
-
-class _Ticket(msgspec.Struct):
-    ticket: str
-
-
-class _Label(_Ticket):
-    answer: bool | None
-
-
-class _Box(_Ticket):
+class _Box(Ticket):
     box: tuple[int, int, int, int] | None
-
-
-class _Undo(msgspec.Struct):
-    number: int
 
 
 class _Image(msgspec.Struct):
@@ -120,17 +105,17 @@ def _routes(current: Callable[[], Any], *table: tuple[str, str, type, Any]) -> l
 def question_routes(current: Callable[[], Session | LearningSession]) -> list[Route]:
     return _routes(
         current,
-        ("GET", "/api/screen", _Seen, _screen),
+        ("GET", "/api/screen", Seen, _screen),
         ("GET", "/api/image", _Image, _image),
-        ("GET", "/api/rule", _Ticket, _rule),
+        ("GET", "/api/rule", Ticket, _rule),
         ("GET", "/api/legend", Nothing, lambda s, _: list(s.legend)),
         ("GET", "/api/sprite", _Caption, _sprite),
         ("GET", "/answers.csv", Nothing, _export),
-        ("POST", "/api/label", _Label, lambda s, r: s.teacher.reply(r.ticket, "label", r.answer)),
+        ("POST", "/api/label", Label, lambda s, r: s.teacher.reply(r.ticket, "label", r.answer)),
         ("POST", "/api/box", _Box, _box),
-        ("POST", "/api/undo", _Undo, lambda s, r: s.teacher.undo(r.number)),
-        ("POST", "/api/train", _Ticket, lambda s, r: s.teacher.reply(r.ticket, "review", None)),
-        ("POST", "/api/finish", _Ticket, lambda s, r: s.teacher.reply(r.ticket, "result", None)),
+        ("POST", "/api/undo", AnswerNumber, lambda s, r: s.teacher.undo(r.number)),
+        ("POST", "/api/train", Ticket, lambda s, r: s.teacher.reply(r.ticket, "review", None)),
+        ("POST", "/api/finish", Ticket, lambda s, r: s.teacher.reply(r.ticket, "result", None)),
     )
 
 
@@ -151,13 +136,13 @@ def routes(current: Callable[[], Session]) -> list[Route]:
         (
             "POST",
             "/api/retract",
-            _Ticket,
+            Ticket,
             lambda s, r: s.teacher.reply(r.ticket, "result", {"undo": True}),
         ),
     )
 
 
-def _screen(session: Session, request: _Seen) -> dict[str, Any]:
+def _screen(session: Session, request: Seen) -> dict[str, Any]:
     shown = session.teacher.screen(request.version)
     answers = [entry for entry in read_answers(session.teacher.folder) if not entry["undone"]]
     config = session.config
@@ -216,7 +201,7 @@ def _image(session: Session, request: _Image) -> Response:
     return FileResponse(path)
 
 
-def _rule(session: Session, _: _Ticket) -> Response:
+def _rule(session: Session, _: Ticket) -> Response:
     if not (path := session.standing / "rule.png").exists():
         raise PrescaError("There is no such picture.")
     return FileResponse(path)
