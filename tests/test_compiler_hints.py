@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import pytest
 
 from presca_jax.envs.compiling import call_apart, jit_keeping, keep
+from presca_jax.navigation.sim import wavefront
 from presca_jax.nn import convolutions
 from presca_jax.nn.layers import max_pool
 
@@ -62,3 +63,10 @@ def test_small_steps_stay_on_one_core():
         )
 
     assert is_split() and not is_split(has_small_steps=True)
+
+
+def test_the_queue_of_cells_is_one_native_loop_that_copies_no_grid():
+    arguments = jnp.ones((64, 64), bool), jnp.zeros(2, int)
+    program = wavefront.distance_field.lower(*arguments).compile().as_text()
+    assert "xla_cpu_small_call" in program
+    assert not re.search(r"s32\[(66,66|1169)\]\S* copy\(", program)

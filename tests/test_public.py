@@ -42,25 +42,28 @@ FLAGS = {
     "distil": "concept vocabulary env frames backbone zone zone_share patches version explore_with",
     "correct": "checkpoint episode step concept max_questions agent explanation vocabulary",
     "evaluate": (
-        "checkpoint maps episodes count planners step map resolution prefer vocabulary "
+        "checkpoint maps episodes count planners step map resolution radius_m prefer vocabulary "
         "coordinator processes process local_devices executor workers "
     ),
     "vocabulary": "vocabulary",
     "causes": "pddl",
     "check": "env",
     "report": "",
-    "train": "world resolution properties coordinator processes process local_devices",
-    "navigate": "checkpoint map resolution start goal frame prefer vocabulary planner",
+    "train": (
+        "world checkpoint radius_m resolution properties coordinator processes process "
+        "local_devices "
+    ),
+    "navigate": "checkpoint map resolution start goal frame prefer vocabulary planner radius_m",
     "explain": (
         "checkpoint map resolution start goal frame prefer vocabulary step why_not properties "
-        "mode form baseline episode "
+        "mode form baseline episode radius_m "
     ),
     "intervene": (
         "checkpoint map resolution start goal frame prefer vocabulary step why_not properties "
-        "mode form baseline method "
+        "mode form baseline method radius_m "
     ),
-    "map": "map resolution",
-    "serve": "checkpoint map resolution prefer vocabulary port host browser",
+    "map": "map resolution radius_m",
+    "serve": "checkpoint map resolution radius_m prefer vocabulary port host browser",
     "sweep": "seeds executor workers dry_run",
     "status": "",
 }

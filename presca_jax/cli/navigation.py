@@ -5,9 +5,13 @@ from presca_jax.cli.command import PREFERENCE, Command, Flag
 _MAP = (
     Flag("map", "an npz, ROS YAML, MovingAI .map or image file; or maze:N or office:N"),
     Flag("resolution", "metres per cell, for a file that does not say"),
+    Flag("radius_m", "how far the robot keeps from walls, from 0.1 to 0.5 (default: 0.25)"),
 )
 _TASK = (
-    Flag("checkpoint", "maze (default), building, or the workdir of train or intervene"),
+    Flag(
+        "checkpoint",
+        "maze (default), floors (for your own maps), building, or a robot's workdir",
+    ),
     *_MAP,
     Flag("start", "ROW,COL (a generated map has its own)"),
     Flag("goal", "ROW,COL (a generated map has its own)"),
@@ -36,7 +40,11 @@ COMMANDS = (
         "train the robot's subgoal network",
         (
             Flag("world", "where to train: maze (default), office, or a folder of maps"),
+            Flag(
+                "checkpoint", "floors, to adapt it to the maps in --world (default: start afresh)"
+            ),
             _MAP[1],
+            _MAP[2]._replace(field="robot.radius_m"),
             Flag("properties", "how many properties a comparison trains: 4 (default), 0 or all"),
             *_DISTRIBUTED,
         ),
@@ -47,7 +55,10 @@ COMMANDS = (
         (
             Flag("episodes", "navigation: a CSV of maps, starts and goals"),
             Flag("count", "navigation: without a CSV, how many episodes to draw (default: 100)"),
-            Flag("planners", "navigation: any of learned,optimistic,oracle (default: all)"),
+            Flag(
+                "planners",
+                "navigation: any of learned,optimistic,oracle (the default) and weighted",
+            ),
             Flag("step", "navigation: a training run's step number, best, or all"),
             *_MAP,
             *PREFERENCE,
@@ -57,7 +68,7 @@ COMMANDS = (
     Command(
         "navigate",
         "send the robot across a map that it has not seen, and animate the run",
-        (*_TASK, Flag("planner", "learned (default), optimistic or oracle")),
+        (*_TASK, Flag("planner", "learned (default), optimistic, weighted or oracle")),
     ),
     Command(
         "explain",
@@ -66,7 +77,7 @@ COMMANDS = (
             *_QUESTION,
             Flag(
                 "checkpoint",
-                "maze (default), building, or the workdir of any robot or teaching",
+                "maze (default), floors, building, or the workdir of any robot or teaching",
             ),
             Flag(
                 "why_not", "a subgoal (default: the runner-up); after teach, an action or concept"

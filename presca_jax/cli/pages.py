@@ -10,9 +10,10 @@ SERVE = Command(
     "serve",
     'watch the robot in a browser, ask it "why not?", and correct it',
     (
-        Flag("checkpoint", "maze (default), building, or the workdir of train or intervene"),
+        Flag("checkpoint", "maze, floors (the default with --map), building, or a robot's workdir"),
         Flag("map", "a map of your own, offered beside the generated ones"),
         Flag("resolution", "metres per cell, for a file that does not say"),
+        Flag("radius_m", "how far the robot keeps from walls, from 0.1 to 0.5 (default: 0.25)"),
         *PREFERENCE,
         *ADDRESS,
     ),

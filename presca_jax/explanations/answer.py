@@ -228,7 +228,8 @@ def explain_many(
         for situation, queried in zip(situations, why_not, strict=True)
     ]
     if mode == "minimal":
-        return [explain_minimally(each, properties=properties, form=form) for each in questions]
+        answers = [explain_minimally(each, properties=properties, form=form) for each in questions]
+        return list(map(_with_its_doubt, answers, situations))
     if estimator is None:
         raise PrescaError("The gradient mode needs the estimator. Pass it, or use mode='minimal'.")
     config, allowed = estimator.config, [_allowed(each, properties) for each in questions]
@@ -239,7 +240,12 @@ def explain_many(
         some = slice(first, first + lanes)
         inputs = [inputs_of(config, each.world, each.views) for each in situations[some]]
         found += gradient_flips(estimator, inputs, questions[some], allowed[some], lanes)
-    return [_word(*each, form) for each in zip(questions, found, allowed, strict=True)]
+    answers = [_word(*each, form) for each in zip(questions, found, allowed, strict=True)]
+    return list(map(_with_its_doubt, answers, situations))
+
+
+def _with_its_doubt(answer: Explanation, situation: Situation) -> Explanation:
+    return dataclasses.replace(answer, text=answer.text + grammar.doubt_sentence(situation.trust))
 
 
 def question_bytes(config: EstimatorConfig) -> int:

@@ -16,6 +16,7 @@ from presca_jax.navigation.planning.estimator import Estimator, Inputs, raw_prop
 
 Baseline = Literal["grey", "black", "blurred"]
 _AT_ONCE = 8
+_FAINT = np.float32(1e-3)  # of a map: enough for a network to mirror it as it does the map itself
 
 
 class Attribution(NamedTuple):
@@ -46,10 +47,14 @@ def attribute(
     min_steps: int = 64,
     max_steps: int = 46_656,
 ) -> Attribution:
-    """Attributes one property of one view, tripling the steps until the error is in tolerance."""
+    """Attributes one property of one view, tripling the steps until the error is in tolerance.
+
+    A view of the map is always compared with one in which next to nothing has been seen.
+    """
     if name not in PROPERTIES:
         raise unknown("property", name, PROPERTIES)
     reference = baseline_image(np.asarray(inputs.image), baseline)
+    reference = reference if estimator.config.has_camera else _FAINT * np.asarray(inputs.image)
     weights = np.diag([1, CELL_M, CELL_M])[PROPERTIES.index(name)]
     batches = -(-min_steps // _AT_ONCE)
     along = functools.partial(integrate, estimator, inputs, reference, weights)

@@ -5,23 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from scipy import ndimage
 
 from presca_jax.explanations.answer import Explanation
-from presca_jax.explanations.attribution import Attribution
 from presca_jax.explanations.detour import Detour
 from presca_jax.explanations.grammar import show
+from presca_jax.explanations.heat_maps import LOWERS, RAISES
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation.drawing import plots
 from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, MUTED, ORANGE
+from presca_jax.navigation.planning import map_view
 from presca_jax.navigation.situation import Situation, known_route
 
 _WIDTH = 13.0  # every length here is in inches
-_MAP_HEIGHT, _VIEW_HEIGHT = 5.0, 1.12
+_MAP_HEIGHT, _VIEW_GAP = 5.0, 0.37
 _HEADINGS = (
     "Subgoal",
     "Chance that it\nleads to the goal",
@@ -29,23 +28,23 @@ _HEADINGS = (
     "If it does not:\ncost of finding out",
     "Expected trip,\nstarting there",
 )
-_RAISES, _LOWERS = "#1F3A93", "#E69F00"
 _CHANGED = "#FFF1B8"
 
 
 def draw_explanation(
     situation: Situation,
     explanation: Explanation,
-    images: np.ndarray,
-    attributions: Sequence[Attribution],
+    pictures: Sequence[tuple[np.ndarray, np.ndarray]],
 ) -> Figure:
-    """`images` and `attributions` (of the probability) have an entry for each subgoal."""
+    """For each subgoal, `pictures` has its view and the attribution of its probability."""
+    is_map = situation.views.surroundings.shape[1:] == map_view.SHAPE
+    tall = 1.5 if is_map else 0.75
     question = explanation.question
     colours = {question.chosen: BLUE, question.queried: ORANGE}
     answer = textwrap.wrap(f"“{explanation.text}”", 128)
     map_top = 0.85 + 0.27 * len(answer)
     views_top = map_top + _MAP_HEIGHT + 1.45
-    height = views_top + _VIEW_HEIGHT * -(-question.subgoal_count // 2)
+    height = views_top + (tall + _VIEW_GAP) * -(-question.subgoal_count // 2)
     figure = Figure(figsize=(_WIDTH, height), dpi=100)
 
     def place(left: float, top: float, width: float, tall: float) -> Axes:
@@ -66,31 +65,31 @@ def draw_explanation(
 
     write(
         views_top - 0.5,
-        "What the robot saw, with each subgoal in the middle",
+        "The map around each subgoal, 13 m and 51 m across"
+        if is_map
+        else "What the robot saw, with each subgoal in the middle",
         size=13,
         weight="bold",
     )
     figure.legend(
         handles=[
-            Patch(color=_RAISES, label="pixels that raised the chance"),
-            Patch(color=_LOWERS, label="pixels that lowered it"),
+            Patch(color=RAISES, label="pixels that raised the chance"),
+            Patch(color=LOWERS, label="pixels that lowered it"),
         ],
         loc="upper right",
         bbox_to_anchor=(0.985, 1 - (views_top - 0.58) / height),
         ncols=2,
         frameon=False,
     )
-    for subgoal, (image, attribution) in enumerate(zip(images, attributions, strict=True)):
-        left, top = 0.3 + 6.3 * (subgoal % 2), views_top + 0.2 + _VIEW_HEIGHT * (subgoal // 2)
-        view = place(left, top, 3.0, 0.75)
-        view.imshow(plots.as_seen(image).clip(0, 1))
+    for subgoal, (image, heat) in enumerate(pictures):
+        left, top = 0.3 + 6.3 * (subgoal % 2), views_top + 0.2 + (tall + _VIEW_GAP) * (subgoal // 2)
+        view = place(left, top, 3.0, tall)
+        view.imshow(image)
         label = f"Subgoal {subgoal}: {question.beliefs[subgoal, 0]:.0%}"
         view.set_title(
             label, loc="left", size=10.5, pad=4, weight="bold", color=colours.get(subgoal, INK)
         )
-        place(left + 3.06, top, 3.0, 0.75).imshow(
-            plots.as_seen(heat_map(image, attribution.pixels))
-        )
+        place(left + 3.06, top, 3.0, tall).imshow(heat)
     return figure
 
 
@@ -166,15 +165,6 @@ def _draw_table(axes: Axes, explanation: Explanation, colours: dict[int, str]) -
             weight = "bold" if stated else "normal"
             axes.text(x, y, text, ha="center", va="center", size=10.5, weight=weight, bbox=mark)
     axes.set(xlim=(0, 1), ylim=(0, 1))
-
-
-def heat_map(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    """The attribution over a pale copy of the image, smoothed. Each view has its own scale."""
-    pixels = ndimage.gaussian_filter(pixels, len(pixels) / 20, mode=("nearest", "wrap"))
-    strength = np.clip(np.abs(pixels) / max(np.quantile(np.abs(pixels), 0.995), 1e-12), 0, 1)
-    pale = 0.62 + 0.55 * image.mean(axis=2, keepdims=True)
-    colour = np.where(pixels[..., None] > 0, to_rgb(_RAISES), to_rgb(_LOWERS))
-    return np.clip(pale + strength[..., None] ** 0.7 * (colour - pale), 0, 1)
 
 
 def draw_detour(situation: Situation, detour: Detour) -> Figure:

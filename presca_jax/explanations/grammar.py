@@ -14,6 +14,7 @@ _SLIGHT, _SIGNIFICANT = (10, 10, 10), (40, 50, 50)
 _QUALITIES = ("likely to lead to the goal", "costly as a route to the goal", "costly to explore")
 # A subgoal is on the way when going by it adds no more than this.
 _ON_THE_WAY_M = 1.5
+_WORTH_SAYING = 0.95  # the trust under which an answer admits to doubt
 
 
 class Change(NamedTuple):
@@ -74,6 +75,15 @@ def _predicate(change: Change) -> str:
 
 def _listed(parts: Sequence[str]) -> str:
     return " and ".join(parts) if len(parts) < 3 else f"{', '.join(parts[:-1])}, and {parts[-1]}"
+
+
+def doubt_sentence(trust: float) -> str:
+    if trust > _WORTH_SAYING:
+        return ""
+    return (
+        f" This place is unlike those I was trained in, so my beliefs lean {1 - trust:.0%} of the "
+        "way toward the optimistic one: that every subgoal leads straight to the goal."
+    )
 
 
 def more_than_asked(allowed: int, used: int) -> str:

@@ -1,6 +1,7 @@
 """A robot that crosses unexplored maps by reasoning about frontiers."""
 
-from presca_jax.navigation.episodes.episode import RobotConfig, run_episode
+from presca_jax.navigation.episodes.episode import RobotConfig
+from presca_jax.navigation.episodes.windows import run_episode
 from presca_jax.navigation.learning.checkpoint import (
     Checkpoint,
     load_checkpoint,

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
-from presca_jax.navigation.maps.world import CELL_M, CLEARANCE_CELLS, FLOOR, SIDES, WALL, dilate
+from presca_jax.navigation.maps.world import CELL_M, FLOOR, RADIUS_M, SIDES, WALL, dilate, to_cells
 from presca_jax.navigation.planning import decision
 from presca_jax.navigation.planning.decision import Beliefs
 from presca_jax.navigation.planning.estimator import (
@@ -133,7 +133,7 @@ def _decide(
     image: Float[Array, "height width 3"],
     heading: float,
 ) -> tuple[Beliefs, Bool[Array, ""]]:
-    revealed = RevealedMap(cells != _UNKNOWN, dilate(cells == WALL, CLEARANCE_CELLS))
+    revealed = RevealedMap(cells != _UNKNOWN, dilate(cells == WALL, to_cells(RADIUS_M)))
     from_robot, position = robot_field(revealed, here), here.astype(jnp.float32)
 
     def look(view: View) -> Inputs:

@@ -2,24 +2,25 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Array, Int
 
-from presca_jax.navigation.episodes import episode
-from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, Status
+from presca_jax.navigation.episodes import episode, windows
+from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
 from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
 from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import World, nearest_cell
-from presca_jax.navigation.planning import decision
+from presca_jax.navigation.planning import decision, map_view
 from presca_jax.navigation.planning.decision import PlannerName
 from presca_jax.navigation.planning.estimator import View
 from presca_jax.navigation.planning.ordering import P_SUCCESS, Distances
 from presca_jax.navigation.planning.subgoals import distances_among, outlook, robot_field
 from presca_jax.navigation.sim import fields, motion
 from presca_jax.navigation.sim.laser import RevealedMap
+from presca_jax.nn.accelerator import QUICK_TO_COMPILE
 
 
 class Situation(NamedTuple):
@@ -42,6 +43,12 @@ class Situation(NamedTuple):
     def subgoal_count(self) -> int:
         return int(np.sum(self.distances.valid))
 
+    @property
+    def trust(self) -> float:
+        """How far the estimator believed itself here. One that cannot tell gives 1."""
+        can_tell = self.subgoal_count and self.views.context.shape[1] == map_view.CONTEXT_SIZE
+        return float(self.views.context[0, map_view.TRUST]) if can_tell else 1.0
+
 
 def decisions(
     world: World,
@@ -54,13 +61,11 @@ def decisions(
     estimator, robot, avoid = checkpoint
     used = estimator if planner == "learned" else None
     state = start or episode.begin(world, avoid, robot=robot, network=used and used.config)
-    step = int(state.step)
-    while int(state.status) == Status.RUNNING and step < max_steps:
-        after = episode.advance(state, world, used, step + 1, avoid, planner=planner, robot=robot)
-        if int(after.decided_at) == step:
-            yield _having_decided(state, after)
-        state, step = after, step + 1
-    yield state._replace(beliefs=decision.forgotten(state.beliefs))
+    for leg in windows.legs(state, world, used, max_steps, avoid, planner=planner, robot=robot):
+        if isinstance(leg, windows.Decided):
+            yield _having_decided(windows.kept(leg.before), leg.state)
+        else:
+            yield leg._replace(beliefs=decision.forgotten(leg.beliefs))
 
 
 def decision_in_force(
@@ -95,7 +100,7 @@ def _having_decided(state: EpisodeState, after: EpisodeState) -> EpisodeState:
 
 def inspect(state: EpisodeState, world: World) -> Situation:
     """Lays out one of the states that `decisions` yields."""
-    which, distances, cells, slot = jax.device_get(measure(state, world))
+    which, distances, cells, slot = _measure_in_a_window(state, world)
     step, path, revealed, beliefs = jax.device_get(
         (state.step, state.path, state.revealed, state.beliefs)
     )
@@ -119,23 +124,41 @@ def inspect(state: EpisodeState, world: World) -> Situation:
     )
 
 
-@jax.jit
-def measure(state: EpisodeState, world: World) -> tuple[Array, Distances, Array, Array]:
-    """The slots planned over and their distances; then the frontier cells, and each one's slot."""
+def _measure_in_a_window(state: EpisodeState, world: World) -> tuple[Any, ...]:
+    shape = world.cells.shape
+    near = windows.window_around(*windows.known_box(state.revealed.seen, world.goal), shape)
+    for window in (near, windows.whole(shape)):
+        local, local_world, _ = windows.crop(state, world, None, *window)
+        local = local._replace(beliefs=local.beliefs._replace(views=None, codes=None))  # type: ignore[arg-type]
+        which, distances, cells, slot, lacked_room = jax.device_get(_measure(local, local_world))
+        if not lacked_room:
+            break
+    return which, distances, cells + window.corner, slot
+
+
+def measure(state: EpisodeState, world: World) -> tuple[Array, Distances, Array, Array, Array]:
+    """The slots planned over and their distances; then the frontier cells, each one's slot, and
+    whether there were too many to list.
+    """
     _, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
     found, which = surveyed(), decision.planned_slots(state.beliefs)
     distances = distances_among(state.beliefs.subgoals, which, found.known_space)
-    return which, distances, found.frontiers.cells, found.slot
+    return which, distances, found.frontiers.cells, found.slot, found.frontiers.overflow
+
+
+_measure = jax.jit(measure, compiler_options=QUICK_TO_COMPILE)
 
 
 def known_route(revealed: RevealedMap, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The cells of the shortest way between two places through the known free space."""
-    pieces, here = [], np.round(start).astype(np.int32)
+    window = windows.window_around(*windows.known_box(revealed.seen, end), revealed.seen.shape)
+    revealed, end = windows.crop_revealed(revealed, *window), np.asarray(end) - window.corner
+    pieces, here = [], np.round(start).astype(np.int32) - window.corner
     while True:
         cells, length = jax.device_get(_route(revealed, here, np.asarray(end, np.int32)))
         pieces.append(cells[:length])
         if length < len(cells):
-            return np.concatenate(pieces)
+            return np.concatenate(pieces) + window.corner
         here = cells[-1]
 
 

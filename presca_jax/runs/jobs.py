@@ -30,6 +30,8 @@ def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
         if "count" in settings and taught:
             raise PrescaError("--count is for the robot. For a taught agent, give --maps.")
         return module("teaching" if taught else "navigation", command).JOB
+    if command == "train" and {"checkpoint", "estimator"} & settings.keys():
+        return module("navigation", "train_floors").JOB
     if command not in _FAMILIES:
         raise unknown("command", command, (*_FAMILIES, *_OF_BOTH))
     return module(_FAMILIES[command], command).JOB

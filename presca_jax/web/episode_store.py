@@ -19,7 +19,7 @@ from presca_jax.explanations.reference_set import (
     is_maze,
     worlds_like,
 )
-from presca_jax.navigation.episodes import episode
+from presca_jax.navigation.episodes import episode, windows
 from presca_jax.navigation.episodes.episode import EpisodeState, Status
 from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
@@ -135,7 +135,7 @@ class EpisodeStore:
         world, robot, first = self.leg(trip)
         if step not in {moment["step"] for moment in self.record(trip).moments}:
             raise PrescaError("The robot made no choice at that moment.")
-        state = episode.advance(
+        state = windows.advance(
             first, world, robot.estimator, step, robot.avoid, planner="learned", robot=robot.robot
         )
         return next(decisions(world, robot, max_steps=self.max_steps, start=state))

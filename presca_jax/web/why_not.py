@@ -15,7 +15,7 @@ from starlette.routing import Route
 from presca_jax.errors import PrescaError
 from presca_jax.explanations.answer import best_plans, inputs_of
 from presca_jax.explanations.attribution import attribute
-from presca_jax.explanations.figure import heat_map
+from presca_jax.explanations.heat_maps import view_and_heat
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation.drawing import plots
 from presca_jax.navigation.episodes.outcome import account_for
@@ -59,13 +59,15 @@ class _Supposing(_Asking):
 def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) -> NoReturn:
     """Runs until it is interrupted."""
     cache_compilations()
+    settings = {"checkpoint": "floors" if "map" in settings else "maze", **settings}
     config, folder = build(ServeConfig, settings), Path(workdir or "runs/serve")
     robot = task.load_robot(config)
     kind = "maze" if config.checkpoint == "maze" and not config.prefer else "office"
     kinds = sorted(("maze", "office"), key=lambda each: each != kind)
-    maps = {f"{k.title()} {n + 1}": read_map(f"{k}:{n}") for k in kinds for n in range(_GENERATED)}
+    read = functools.partial(read_map, radius_m=robot.robot.radius_m)
+    maps = {f"{k.title()} {n + 1}": read(f"{k}:{n}") for k in kinds for n in range(_GENERATED)}
     if config.map:
-        maps = {Path(config.map).name: read_map(config.map, config.resolution)} | maps
+        maps = {Path(config.map).name: read(config.map, config.resolution)} | maps
     vocabulary = avoided.open_vocabulary(config.vocabulary or folder / "vocabulary")
     store = EpisodeStore(robot._replace(avoid=None), maps, vocabulary, config.max_steps)
     page = _Page(store, folder, robot.avoid.names if robot.avoid else ())
@@ -170,6 +172,7 @@ class _Page:
         return {
             "text": answer.text,
             "chosen": question.chosen,
+            "has_camera": self.store.robot.estimator.config.has_camera,
             "can_correct": bool(answer.changes),
             "beliefs": question.beliefs[:count].tolist(),
             "after": answer.after[:count].tolist(),
@@ -191,7 +194,7 @@ class _Page:
         return {"expected_m": costs.tolist(), "plan": self._plan(supposing, order)}
 
     def view(self, asking: _Asking) -> np.ndarray:
-        """The panorama toward an opening, over its attribution."""
+        """The view of an opening, over its attribution."""
         trip = self.store.owner(asking.trip, asking.step)
         situation = self.store.situation(trip, asking.step)
         if asking.opening >= situation.subgoal_count:
@@ -199,8 +202,8 @@ class _Page:
         estimator = self.store.leg(trip).robot.estimator
         inputs = jax.device_get(inputs_of(estimator.config, situation.world, situation.views))
         shown = jax.tree.map(lambda leaf: leaf[asking.opening], inputs)
-        pair = [shown.image, heat_map(shown.image, attribute(estimator, shown).pixels)]
-        return np.round(255 * plots.as_seen(np.concatenate(pair)).clip(0, 1)).astype(np.uint8)
+        pair = view_and_heat(estimator.config, shown, attribute(estimator, shown).pixels)
+        return np.round(255 * np.concatenate(pair)).astype(np.uint8)
 
     def save(self, trip: Trip) -> dict[str, str]:
         robot = self.store.leg(trip).robot

@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
+from presca_jax.navigation.episodes.windows import known_box
 from presca_jax.navigation.maps.floor_view import in_cells
 from presca_jax.navigation.maps.world import (
     CARPET,
@@ -21,6 +22,9 @@ from presca_jax.navigation.maps.world import (
     WET_FLOOR,
 )
 from presca_jax.navigation.situation import Situation
+
+Box = tuple[slice, slice]
+_SHOWN_WHOLE = 600  # cells a side
 
 BLUE, ORANGE, INK, MUTED = "#0072B2", "#D55E00", "#1A1A1A", "#6B6B6B"
 UNSEEN, FRONTIER = "#CDD1D6", "#8E6BB0"
@@ -48,21 +52,35 @@ def colour_cells(cells: np.ndarray) -> np.ndarray:
     return _PALETTE[cells]
 
 
-def draw_situation(axes: Axes, situation: Situation, colours: Mapping[int, str]) -> None:
+def worth_showing(situation: Situation) -> Box:
+    """The whole map or, of a large one, what the robot has seen and its goal."""
+    extent = np.asarray(situation.world.extent)
+    first, last = known_box(situation.revealed.seen, situation.world.goal)
+    if extent.max() <= _SHOWN_WHOLE:
+        first, last = np.zeros(2, int), extent
+    rows, cols = map(slice, np.maximum(first - 20, 0), np.minimum(last + 20, extent))
+    return rows, cols
+
+
+def draw_situation(
+    axes: Axes, situation: Situation, colours: Mapping[int, str], box: Box | None = None
+) -> None:
     """The revealed map, the way so far, and the frontiers; those in `colours` stand out."""
-    rows, cols = np.asarray(situation.world.extent)
-    cells = np.asarray(situation.world.cells)
-    known = np.where(situation.revealed.seen, np.where(cells == UNMAPPED, WALL, cells), UNMAPPED)
-    image = colour_cells(known)
+    rows, cols = box = box or worth_showing(situation)
+    cells = np.asarray(situation.world.cells)[box]
+    known = np.where(cells == UNMAPPED, WALL, cells)
+    image = colour_cells(np.where(situation.revealed.seen[box], known, UNMAPPED))
     for subgoal in set(situation.frontier_subgoal.tolist()):
         row, col = situation.frontier_cells[situation.frontier_subgoal == subgoal].T
-        image[row, col] = np.round(255 * np.array(to_rgb(colours.get(subgoal, FRONTIER))))
-    axes.imshow(image[:rows, :cols], interpolation="auto" if max(rows, cols) > 400 else "nearest")
+        colour = np.round(255 * np.array(to_rgb(colours.get(subgoal, FRONTIER))))
+        image[row - rows.start, col - cols.start] = colour
+    edges = cols.start - 0.5, cols.stop - 0.5, rows.stop - 0.5, rows.start - 0.5
+    axes.imshow(image, extent=edges, interpolation="auto" if max(cells.shape) > 400 else "nearest")
     axes.plot(*situation.path[:, ::-1].T, color=MUTED, linewidth=1.3)
     if marks := situation.revealed.marks:
-        marked = np.asarray(in_cells(marks.concepts))[:rows, :cols] > 0
+        marked = np.asarray(in_cells(marks.concepts))[box] > 0
         if marked.any():
-            axes.contour(marked, [0.5], colors=_MARKED, linewidths=1)
+            axes.contour(np.r_[cols], np.r_[rows], marked, [0.5], colors=_MARKED, linewidths=1)
     mark_ends(axes, situation.path[-1], np.asarray(situation.world.goal))
     axes.set_axis_off()
 
@@ -98,8 +116,8 @@ def label_place(axes: Axes, situation: Situation, cell: np.ndarray, text: str, c
 
 def zoom_to_known(axes: Axes, situation: Situation, margin: int = 14) -> None:
     """Shows only what the robot has seen and its goal, with a scale bar."""
-    points = np.vstack([np.argwhere(situation.revealed.seen), np.asarray(situation.world.goal)])
-    (top, left), (bottom, right) = points.min(axis=0) - margin, points.max(axis=0) + margin
+    first, last = known_box(situation.revealed.seen, situation.world.goal)
+    (top, left), (bottom, right) = first - margin, last + margin
     axes.add_patch(Rectangle((left, top), right - left, bottom - top, color=UNSEEN, zorder=-1))
     axes.set(xlim=(left, right), ylim=(bottom, top))
     metres = 1 if right - left < 250 else 5
@@ -107,7 +125,7 @@ def zoom_to_known(axes: Axes, situation: Situation, margin: int = 14) -> None:
     axes.annotate(f"{metres} m", (left + 3, bottom - 3), (0, 4), textcoords="offset points")
 
 
-def legend_entries(situation: Situation) -> list[Any]:
+def legend_entries(situation: Situation, box: Box | None = None) -> list[Any]:
     entries = [
         Line2D([], [], label="robot", **_ROBOT),
         Line2D([], [], label="goal", **_GOAL),
@@ -115,7 +133,9 @@ def legend_entries(situation: Situation) -> list[Any]:
     ]
     if situation.revealed.marks:
         entries.append(Patch(fill=False, color=_MARKED, label="marked to avoid"))
-    return entries + floor_entries(situation.world.cells)
+    return entries + floor_entries(
+        np.asarray(situation.world.cells)[box or worth_showing(situation)]
+    )
 
 
 def floor_entries(cells: Any) -> list[Patch]:

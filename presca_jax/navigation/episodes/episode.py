@@ -10,7 +10,7 @@ import msgspec
 from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float, Int
 
-from presca_jax.navigation.maps.world import ARRIVAL_CELLS, CELL_M, World, nearest_cell
+from presca_jax.navigation.maps.world import ARRIVAL_CELLS, CELL_M, RADIUS_M, World, nearest_cell
 from presca_jax.navigation.planning import decision
 from presca_jax.navigation.planning.decision import NO_CHOICE, Beliefs, PlannerName
 from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig, observe
@@ -23,15 +23,20 @@ from presca_jax.nn import lanes
 MAX_STEPS = 16_384
 
 LaserRange = Annotated[float, msgspec.Meta(ge=1.0, le=MAX_RANGE_CELLS * CELL_M)]
+Radius = Annotated[float, msgspec.Meta(ge=0.1, le=0.5)]
+UnknownCost = Annotated[float, msgspec.Meta(ge=1.0, le=100.0)]
 DecisionInterval = Annotated[int, msgspec.Meta(ge=1, le=100)]
 
 
 class RobotConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """How far the robot sees, and how often it decides."""
+    """How large the robot is, how far it sees, and how often it decides."""
 
     laser_range_m: LaserRange = 6.0
     # The fewest steps between decisions, unless the route ends or a new wall is in the way.
     decide_every: DecisionInterval = 3
+    radius_m: Radius = RADIUS_M
+    # What a metre of unknown space counts as, for the weighted planner. It is tuned on validation.
+    unknown_cost: UnknownCost = 2.0
 
     @property
     def range_cells(self) -> int:
@@ -77,7 +82,7 @@ def begin(
     """The robot at the start, after its first scan, with room for what `network` must remember."""
     position = world.start.astype(jnp.float32)
     blank = blank_map(world)._replace(marks=no_marks(world.cells.shape) if avoid else None)
-    revealed, _ = reveal(blank, world.cells, world.start, robot.range_cells)
+    revealed, _ = reveal(blank, world.cells, world.start, robot.range_cells, robot.radius_m)
     zero, no, yes = jnp.int32(0), jnp.bool_(False), jnp.bool_(True)
     return EpisodeState(
         step=zero,
@@ -107,7 +112,7 @@ def advance(
     robot: RobotConfig,
 ) -> EpisodeState:
     """Runs until the episode ends or has taken `until` steps. Pauses do not alter the path."""
-    known_map = decision.known_map_field(world) if planner == "oracle" else None
+    known_map = decision.known_map_field(world, robot.radius_m) if planner == "oracle" else None
     until = jnp.minimum(until, MAX_STEPS)
 
     leg = functools.partial(take_leg, planner=planner, robot=robot)
@@ -138,23 +143,8 @@ def take_leg(
     So the lanes of a batch decide together. An episode that is over stays as it is.
     """
     due = is_going(state, until) & state.must_decide
-    state = decide(state, world, estimator, avoid, known_map, planner, due)
+    state = decide(state, world, estimator, avoid, known_map, planner, due, robot.unknown_cost)
     return follow(state, world, until, robot)
-
-
-def run_episode(
-    world: World,
-    estimator: Estimator | None = None,
-    *,
-    planner: PlannerName = "learned",
-    robot: RobotConfig = RobotConfig(),  # noqa: B008
-    max_steps: int = MAX_STEPS,
-    avoid: AvoidedTerrain | None = None,
-) -> EpisodeState:
-    """A whole episode. It is pure, so it can be jitted, and vmapped over worlds of one size."""
-    used = estimator if planner == "learned" else None
-    state = begin(world, avoid, robot=robot, network=used and used.config)
-    return advance(state, world, used, max_steps, avoid, planner=planner, robot=robot)
 
 
 def reconsider(state: EpisodeState) -> EpisodeState:
@@ -171,6 +161,7 @@ def decide(
     known_map: Int[Array, "rows cols"] | None,
     planner: PlannerName,
     due: Bool[Array, ""],
+    unknown_cost: Float[Array, ""] | float,
 ) -> EpisodeState:
     """If `due`, picks a subgoal, or the goal once a known route reaches it, and lays a route."""
     Outcome = tuple[Array, Marks | None, Beliefs, motion.Route, Array]
@@ -196,6 +187,10 @@ def decide(
             elif planner == "oracle":
                 assert known_map is not None
                 choice = decision.oracle_choice(found, known_map)
+            elif planner == "weighted":
+                choice, gate = decision.weighted_choice(found, from_robot, unknown_cost)
+                gates = found.subgoals.gate.at[choice].set(gate)
+                beliefs = beliefs._replace(subgoals=found.subgoals._replace(gate=gates))
             else:
                 choice = jnp.int32(0)
             # Without news the robot keeps its choice. The map can change only so often, so a robot
@@ -241,7 +236,7 @@ def follow(
         position, step = jnp.where(halted, state.position, moved), state.step + ~halted
         # A lane that stands still scans from where it scanned before, which changes nothing.
         revealed, changed = reveal(
-            state.revealed, world.cells, nearest_cell(position), robot.range_cells
+            state.revealed, world.cells, nearest_cell(position), robot.range_cells, robot.radius_m
         )
         changed |= state.map_changed
         due = changed & (step - state.decided_at >= robot.decide_every)

@@ -14,10 +14,9 @@ from jax.tree_util import Partial
 from jaxtyping import Array, Int
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.episodes import episode
+from presca_jax.navigation.episodes import episode, windows
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, RobotConfig, Status
 from presca_jax.navigation.maps.world import World
-from presca_jax.navigation.planning import decision
 from presca_jax.navigation.planning.decision import PlannerName
 from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
@@ -151,10 +150,11 @@ def _run_alone(
 ) -> tuple[EpisodeState, list[Any]]:
     planner, robot, network, estimator, avoid = driver
     state = episode.begin(world, avoid, robot=robot, network=network)
-    advance = functools.partial(episode.advance, planner=planner, robot=robot)
+    advance = functools.partial(windows.advance, planner=planner, robot=robot)
     if recorder is None:
         return advance(state, world, estimator, max_steps, avoid), []
-    known_map, records = _known_map(world) if recorder.needs_known_map else None, []
+    known_map = windows.known_map_field(world, robot.radius_m) if recorder.needs_known_map else None
+    records = []
     for until in range(1, max_steps + recorder.every, recorder.every):
         state = advance(state, world, estimator, until, avoid)
         if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
@@ -267,9 +267,6 @@ def record_lanes(record: Partial, batch: EpisodeBatch, is_held: Array) -> tuple[
     )
 
 
-_known_map = jax.jit(decision.known_map_field)
-
-
 @jax.jit
 def _record(record: Callable[..., Any], *moment: Any) -> Any:
     return record(*moment)
@@ -277,7 +274,8 @@ def _record(record: Callable[..., Any], *moment: Any) -> Any:
 
 def _opened(world: World, driver: Driver, with_known_map: bool) -> EpisodeBatch:
     state = episode.begin(world, driver.avoid, robot=driver.robot, network=driver.network)
-    return EpisodeBatch(state, world, _known_map(world) if with_known_map else None)
+    known_map = windows.known_map_field(world, driver.robot.radius_m) if with_known_map else None
+    return EpisodeBatch(state, world, known_map)
 
 
 def _stacked(worlds: Sequence[World]) -> World:

@@ -31,6 +31,12 @@ def saving_interval(cost: np.ndarray, baseline: np.ndarray, seed: int) -> list[f
     return [float(bound) for bound in found.confidence_interval]
 
 
+def ratio_p95(cost: np.ndarray, baseline: np.ndarray) -> float:
+    """In 95% of episodes, the cost is at most so many times the baseline's."""
+    ratios = np.divide(cost, baseline, out=np.ones(len(cost)), where=baseline > 0)
+    return float(np.quantile(ratios, 0.95, method="inverted_cdf"))
+
+
 def score(
     rows: Sequence[Mapping[str, Any]], planners: Sequence[str], seed: int
 ) -> dict[str, dict[str, Any]]:
@@ -45,6 +51,7 @@ def score(
             "reached": sum(row[f"{name}_outcome"] == "reached" for row in ran) / len(rows),
             "saving": float(saving(cost, costs[BASELINE])) if paired else None,
             "saving_interval": saving_interval(cost, costs[BASELINE], seed) if paired else None,
+            "cost_ratio_p95": ratio_p95(cost, costs[BASELINE]) if paired else None,
             "least_clearance_m": min((row[f"{name}_clearance_m"] for row in ran), default=None),
             "overflowed": sum(row[f"{name}_overflowed"] for row in ran),
         }

@@ -1,7 +1,9 @@
 """A trained robot on disk: a workdir, a shipped name, or the paper's released weights."""
 
 import dataclasses
+import logging
 import typing
+import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -13,6 +15,7 @@ from flax import traverse_util
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes.episode import RobotConfig
+from presca_jax.navigation.learning.floors.network import MapEstimator
 from presca_jax.navigation.learning.network import NetworkEstimator
 from presca_jax.navigation.learning.released import import_released
 from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
@@ -26,9 +29,12 @@ TRAINING = files.Format(
     cure="Use another step. `presca train` resumes from the latest state that is whole.",
 )
 WEIGHTS_FILE = "weights.npz"
+_SIGNS_OF_A_RUN = (WEIGHTS_FILE, "checkpoints")
 _SHIPPED = Path(__file__).with_name("shipped")
+_LOG = logging.getLogger(__name__)
 _ESTIMATORS: Registry[Any] = Registry("kind of estimator")
 _ESTIMATORS.add(NetworkEstimator.kind, NetworkEstimator, is_built_in=True)
+_ESTIMATORS.add(MapEstimator.kind, MapEstimator, is_built_in=True)
 
 
 class Checkpoint(NamedTuple):
@@ -66,6 +72,16 @@ def training_states(workdir: Path) -> list[Path]:
     return sorted((workdir / "checkpoints").glob("step-*"))
 
 
+def state_path(workdir: Path, step: int) -> Path:
+    return workdir / "checkpoints" / f"step-{step:09d}"
+
+
+def set_aside(damaged: Sequence[Path]) -> None:
+    for path in damaged:
+        kept = path.rename(path.with_name(f"damaged-{uuid.uuid4().hex[:6]}-{path.name}"))
+        _LOG.warning("%s is damaged, and kept as %s. Resuming from before it.", path, kept)
+
+
 def latest_whole(states: Sequence[Path]) -> Path | None:
     return next(
         (state for state in reversed(states) if checkpoints.is_whole(state, TRAINING)), None
@@ -96,7 +112,10 @@ def at_step(workdir: Path, step: int | Literal["best"]) -> Path:
 def locate(name: str | Path) -> Path:
     """The file or folder that holds the weights of the checkpoint `name`."""
     shipped = sorted(folder.name for folder in _SHIPPED.glob("*"))
-    path = _SHIPPED / name if name in shipped else Path(name)
+    path = Path(name)
+    # A user's run may have been named `floors` before that checkpoint shipped.
+    is_own = name == "floors" and any((path / part).exists() for part in _SIGNS_OF_A_RUN)
+    path = _SHIPPED / name if name in shipped and not is_own else path
     if (path / WEIGHTS_FILE).is_file():
         return path / WEIGHTS_FILE
     if path.is_file() and path.suffix.lower() == ".npz":

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import hashlib
+import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ from presca_jax.navigation.maps import floors
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.office import numbered_office
 from presca_jax.navigation.maps.pieces import cut_world
-from presca_jax.navigation.maps.world import WALL, World
+from presca_jax.navigation.maps.world import RADIUS_M, WALL, World
 from presca_jax.navigation.planning.estimator import MapSide, View
 from presca_jax.navigation.planning.ordering import Distances
 from presca_jax.nn import processes
@@ -58,7 +59,7 @@ class Dataset(NamedTuple):
 
 
 def draw_worlds(
-    source: str, resolution: float | None, config: DataConfig, seed: int
+    source: str, resolution: float | None, config: DataConfig, seed: int, radius_m: float = RADIUS_M
 ) -> tuple[list[World], list[World]]:
     """For training and for validation. A folder with nothing excluded serves both."""
     spare = config.validation_episodes
@@ -70,7 +71,10 @@ def draw_worlds(
 
     def cut(paths: Sequence[Path], indices: range) -> list[World]:
         plans = floors.read_floors(paths, resolution)
-        return [cut_world(plans, np.random.default_rng([seed, index])) for index in indices]
+        return [
+            cut_world(plans, np.random.default_rng([seed, index]), radius_m=radius_m)
+            for index in indices
+        ]
 
     kept = floors.list_floors(Path(source), config.exclude)
     aside = sorted(set(floors.list_floors(Path(source))) - set(kept)) or kept
@@ -112,6 +116,8 @@ def gather(
         indices = range(first, min(first + _EPISODES_PER_SHARD, len(worlds)))
         contents = [files.digest_array(part) for index in indices for part in worlds[index]]
         identity = repr((first, *options, driver_digest, contents)).encode()
+        # Shards that were gathered before the robot had these settings keep their names.
+        identity = re.sub(rb", radius_m=0\.25\b|, unknown_cost=[\d.]+", b"", identity)
         return folder / f"{hashlib.sha256(identity).hexdigest()[:16]}.npz", indices
 
     shards = [shard(first) for first in range(0, len(worlds), _EPISODES_PER_SHARD)]

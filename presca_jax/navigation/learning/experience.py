@@ -1,6 +1,7 @@
 """Training data: moments of runs, with the oracle's answers, stored as poses and not as images."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import jax
@@ -13,7 +14,7 @@ from presca_jax.navigation.episodes import episode
 from presca_jax.navigation.episodes.episode import EpisodeState, RobotConfig, Status
 from presca_jax.navigation.episodes.episode_batch import Driver, Finished, Recorder, run_episodes
 from presca_jax.navigation.learning.network import NetworkConfig
-from presca_jax.navigation.maps.world import World, nearest_cell, roomy
+from presca_jax.navigation.maps.world import RADIUS_M, World, nearest_cell, roomy
 from presca_jax.navigation.planning import by_slot, decision
 from presca_jax.navigation.planning.estimator import Estimator, View
 from presca_jax.navigation.planning.ordering import Distances
@@ -55,7 +56,9 @@ def collect(
     drawn at random from those beyond the nearest.
     """
     driver, numbers = driver_of(estimator, robot, map_side), list(worlds)
-    runs = run_episodes(list(worlds.values()), driver, max_steps, lanes, recorder(every, drawn))
+    runs = run_episodes(
+        list(worlds.values()), driver, max_steps, lanes, recorder(every, drawn, robot.radius_m)
+    )
     return ((numbers[run.number], _comparisons(run, numbers[run.number])) for run in runs)
 
 
@@ -65,8 +68,14 @@ def driver_of(estimator: Estimator | None, robot: RobotConfig, map_side: int) ->
     return Driver.of("learned", estimator, robot)
 
 
-def recorder(every: int, drawn: int) -> Recorder:
-    return Recorder(every, Partial(_record, drawn), needs_known_map=True)
+def recorder(every: int, drawn: int, radius_m: float = RADIUS_M) -> Recorder:
+    return Recorder(every, Partial(_recording(radius_m), drawn), needs_known_map=True)
+
+
+@functools.cache
+def _recording(radius_m: float) -> Callable[..., tuple[Comparison, Array]]:
+    """One function for each radius, so that it is compiled once."""
+    return lambda *moment: _record(*moment, radius_m=radius_m)
 
 
 def _comparisons(run: Finished, world: int) -> list[Comparison]:
@@ -85,7 +94,12 @@ def stack(comparisons: Sequence[Comparison]) -> Comparison:
 
 
 def _record(
-    drawn: int, state: EpisodeState, world: World, known_map: Int[Array, "rows cols"]
+    drawn: int,
+    state: EpisodeState,
+    world: World,
+    known_map: Int[Array, "rows cols"],
+    *,
+    radius_m: float,
 ) -> tuple[Comparison, Float[Array, ""]]:
     """The moment, and what the run has spent so far."""
     here = nearest_cell(state.position)
@@ -102,7 +116,7 @@ def _record(
     which = jnp.argsort(jnp.where(is_drawn, place, slots))[:COMPARED]
     which = which.at[-1].set(jnp.where((which == target).any(), which[-1], target))
 
-    unexplored = roomy(world.cells) & (from_robot >= fields.far())
+    unexplored = roomy(world.cells, radius_m) & (from_robot >= fields.far())
     onward = fields.read(fields.distance_field(unexplored, world.goal), found.frontiers.cells)
     onward = by_slot.least(fields.in_cells(onward), found.slot, len(beliefs.current))
     goal_in_reach = fields.read(from_robot, world.goal) < fields.far()

@@ -1,7 +1,5 @@
 """One training run on the host: its data, its place in them, its curve and its checkpoints."""
 
-import logging
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +18,6 @@ from presca_jax.nn.update import TrainState
 from presca_jax.storage import checkpoints, files
 
 _POINTS_ON_CURVE, _VALIDATED = 100, 256
-_LOG = logging.getLogger(__name__)
 
 
 class TrainingSettings(NamedTuple):
@@ -44,7 +41,9 @@ class TrainingRun:
             )
         data, validation = (
             gather(worlds, config.data, config.robot, config.network.map_side, workdir)
-            for worlds in draw_worlds(config.world, config.resolution, config.data, config.seed)
+            for worlds in draw_worlds(
+                config.world, config.resolution, config.data, config.seed, config.robot.radius_m
+            )
         )
         if data is None:
             raise PrescaError(
@@ -141,9 +140,8 @@ class TrainingRun:
                 "or move that folder away to train from the start on the data already gathered."
             )
         checkpoints.wait_for_all()
-        for path in states[states.index(latest) + 1 :] if processes.is_leader() else ():
-            kept = path.rename(path.with_name(f"damaged-{uuid.uuid4().hex[:6]}-{path.name}"))
-            _LOG.warning("%s is damaged, and kept as %s. Resuming from %s.", path, kept, latest)
+        if processes.is_leader():
+            checkpoint.set_aside(states[states.index(latest) + 1 :])
         checkpoints.wait_for_all()
         saved = checkpoints.read_description(latest, checkpoint.TRAINING)
         state = checkpoints.load_tree(latest, checkpoint.TRAINING, state)
@@ -151,7 +149,7 @@ class TrainingRun:
 
     def _save(self, state: TrainState, step: int, curve: list[dict[str, Any]]) -> None:
         about = checkpoint.describe(self.config.network, self.config.robot)
-        path = self.workdir / "checkpoints" / f"step-{step:09d}"
+        path = checkpoint.state_path(self.workdir, step)
         description = about | {"step": step, "curve": curve}
         checkpoints.save_tree(path, checkpoint.TRAINING, state, description)
 

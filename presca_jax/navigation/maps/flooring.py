@@ -13,6 +13,7 @@ from presca_jax.navigation.maps.world import (
     CARPET,
     CHARGER,
     FLOOR,
+    RADIUS_M,
     WALL,
     WET_FLOOR,
     World,
@@ -71,9 +72,9 @@ def true_floor(world: World, names: Sequence[str]) -> np.ndarray | None:
     return np.isin(world.cells, [shade for name in names for shade in FLOORS[name]])
 
 
-def can_keep_off(world: World, floor: np.ndarray) -> bool:
+def can_keep_off(world: World, floor: np.ndarray, radius_m: float = RADIUS_M) -> bool:
     """Whether some way from the start to the goal has room for the robot and touches none of it."""
     from scipy import ndimage
 
-    regions = ndimage.label(np.asarray(roomy(world.cells)) & ~floor)[0]
+    regions = ndimage.label(np.asarray(roomy(world.cells, radius_m)) & ~floor)[0]
     return bool(regions[*np.asarray(world.start)] == regions[*np.asarray(world.goal)] != 0)

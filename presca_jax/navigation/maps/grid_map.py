@@ -5,15 +5,23 @@ import functools
 import math
 from typing import Literal
 
-import jax
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.maps.world import CELL_M, SIDES, UNMAPPED, WALL, World, make_world, roomy
+from presca_jax.navigation.maps.world import (
+    CELL_M,
+    RADIUS_M,
+    SIDES,
+    UNMAPPED,
+    WALL,
+    World,
+    disc,
+    make_world,
+    to_cells,
+)
 
 Cell = tuple[int, int]
 Frame = Literal["cells", "world"]
-_roomy = jax.jit(roomy)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -27,6 +35,7 @@ class GridMap:
     warnings: tuple[str, ...] = ()
     task: tuple[Cell, Cell] | None = None  # a generated map comes with its start and goal
     least_side: int = 0  # padding to this, so that all generated offices share a compiled program
+    radius_m: float = RADIUS_M  # of the robot that is given tasks on it
 
     def counts(self) -> dict[str, int]:
         free, unknown = (
@@ -45,9 +54,9 @@ class GridMap:
             joined = self.regions == self.regions[first]
             raise PrescaError(
                 f"The goal {_show(goal)} cannot be reached from the start {_show(start)} on "
-                f"{self.name}: no way between them keeps 0.25 m from the walls. The start's region "
-                f"is {joined.sum() * CELL_M**2:,.1f} m², and its nearest cell to the goal is "
-                f"{self._nearest(joined, self.file_cell(goal, frame), frame)}."
+                f"{self.name}: no way between them keeps {self.radius_m:g} m from the walls. The "
+                f"start's region is {joined.sum() * CELL_M**2:,.1f} m², and its nearest cell to "
+                f"the goal is {self._nearest(joined, self.file_cell(goal, frame), frame)}."
             )
         return make_world(self.simulated, first, last, self.least_side)
 
@@ -74,6 +83,8 @@ class GridMap:
     @functools.cached_property
     def simulated(self) -> np.ndarray:
         """The map in 0.1 m cells. Any wall that a cell overlaps fills it, so no gap opens."""
+        if self._scale == 1 and max(self.cells.shape) <= SIDES[-1]:
+            return self.cells
         shape = [math.ceil(side / self._scale - 1e-6) for side in self.cells.shape]
         if max(shape) > SIDES[-1]:
             raise PrescaError(
@@ -94,8 +105,11 @@ class GridMap:
         from scipy import ndimage
 
         rows, cols = self.simulated.shape
-        fits = np.asarray(_roomy(make_world(self.simulated, (0, 0), (0, 0)).cells))
-        return ndimage.label(fits[:rows, :cols], np.ones((3, 3)))[0]
+        offsets, reach = disc(to_cells(self.radius_m)), int(to_cells(self.radius_m))
+        free, fits = np.pad(self.simulated < WALL, reach), np.ones((rows, cols), bool)
+        for row, col in offsets + reach:
+            fits &= free[row : row + rows, col : col + cols]
+        return ndimage.label(fits, np.ones((3, 3)))[0]
 
     @functools.cached_property
     def _largest_region(self) -> np.ndarray:
@@ -142,7 +156,7 @@ class GridMap:
             cell = int(self._simulated_index(row, 0)), int(self._simulated_index(col, 1))
             if self.regions[cell]:
                 return cell
-            problem = "is within 0.25 m of a wall"
+            problem = f"is within {self.radius_m:g} m of a wall"
         looks_metric = frame == "cells" and any(value < 0 or value % 1 for value in point)
         hint = " For x and y in metres, add --frame=world." if looks_metric else ""
         raise PrescaError(
@@ -165,8 +179,8 @@ class GridMap:
 
     def _no_room(self) -> str:
         return (
-            f"{self.name} has no room for the robot, which keeps 0.25 m from walls and unknown "
-            "space. Check its resolution, and which of its cells are free."
+            f"{self.name} has no room for the robot, which keeps {self.radius_m:g} m from walls "
+            "and unknown space. Check its resolution, and which of its cells are free."
         )
 
 

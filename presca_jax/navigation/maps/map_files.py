@@ -1,5 +1,6 @@
 """Reads maps: npz, ROS map_server, MovingAI, plain images and the paper's pickles."""
 
+import dataclasses
 import math
 import pickle
 import re
@@ -17,7 +18,7 @@ from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.map_images import MAX_SIDE, check_size
 from presca_jax.navigation.maps.maze import numbered_maze
-from presca_jax.navigation.maps.world import CLUTTER, FLOOR, GREEN_PATH, WALL
+from presca_jax.navigation.maps.world import CLUTTER, FLOOR, GREEN_PATH, RADIUS_M, WALL
 from presca_jax.storage.files import read_text
 
 _MAX_BYTES = 2 << 30
@@ -25,13 +26,18 @@ _CLUTTER_LABEL = 1
 _IMAGES = (".png", ".pgm", ".pbm", ".ppm", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff")
 
 
-def read_map(source: str | Path, resolution: float | None = None) -> GridMap:
+def read_map(
+    source: str | Path, resolution: float | None = None, radius_m: float = RADIUS_M
+) -> GridMap:
     """A map file, by its suffix, or the generated `maze:N` or `office:N`.
 
-    `resolution`, in metres per cell, is for files that do not state theirs.
+    `resolution`, in metres per cell, is for files that do not state theirs. Tasks on the map
+    leave room for a robot of `radius_m`.
     """
     if generated := re.fullmatch(r"(maze|office)(?::(\d{1,9}))?", str(source)):
-        return _generated(generated[1], int(generated[2] or 0))
+        return dataclasses.replace(
+            _generated(generated[1], int(generated[2] or 0)), radius_m=radius_m
+        )
     path = Path(source)
     suffix = path.suffix.lower()
     if path.is_dir():
@@ -57,7 +63,8 @@ def read_map(source: str | Path, resolution: float | None = None) -> GridMap:
             f"{path} is not a kind of map that presca reads: .npz, .yaml (ROS), .map (MovingAI), "
             f".pickle, or an image ({', '.join(_IMAGES)})."
         )
-    return GridMap(str(path), cells, _resolution(path, stated, resolution), origin, warnings)
+    resolution = _resolution(path, stated, resolution)
+    return GridMap(str(path), cells, resolution, origin, warnings, radius_m=radius_m)
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.grid_map import GridMap
-from presca_jax.navigation.maps.world import WALL, World
+from presca_jax.navigation.maps.world import RADIUS_M, WALL, World
 
 # Pieces of one size share a compiled program, and cost a fraction of a whole floor to simulate.
 PIECE_CELLS = (384, 768)
@@ -14,7 +14,10 @@ _TRIES = 100
 
 
 def cut_world(
-    floors: Sequence[np.ndarray], random: np.random.Generator, size: tuple[int, int] = PIECE_CELLS
+    floors: Sequence[np.ndarray],
+    random: np.random.Generator,
+    size: tuple[int, int] = PIECE_CELLS,
+    radius_m: float = RADIUS_M,
 ) -> World:
     """A task on a random piece of a random floor, turned and flipped at random."""
     for _ in range(_TRIES):
@@ -24,7 +27,9 @@ def cut_world(
         top, left = (random.integers(max(spare, 0) + 1) for spare in np.subtract(floor.shape, size))
         piece = floor[top : top + size[0], left : left + size[1]]
         padding = [(0, missing) for missing in np.subtract(size, piece.shape)]
-        grid = GridMap("a piece of a floor", np.pad(piece, padding, constant_values=WALL))
+        grid = GridMap(
+            "a piece of a floor", np.pad(piece, padding, constant_values=WALL), radius_m=radius_m
+        )
         if np.count_nonzero(grid.regions) > 1:
             world = grid.world(*grid.sample_task(random))
             return world._replace(extent=world.extent.at[:].set(np.array(piece.shape)))

@@ -10,7 +10,9 @@ from jaxtyping import Array, Bool, Float, Int, UInt8
 from presca_jax.nn.accelerator import by_platform
 
 CELL_M = 0.1
-CLEARANCE_CELLS = 2.5
+RADIUS_M = (
+    0.25  # the robot keeps this far from the centre of every wall cell, unless told otherwise
+)
 STEP_CELLS = 1.8
 ARRIVAL_CELLS = 5.4
 
@@ -39,8 +41,6 @@ COLOURS = _colours()
 
 # Maps are padded to one of these sides, so that most new sizes reuse a compiled program.
 SIDES = (144, 192, 256, 384, 512, 768, 960, 1216, 2048, 4096)
-
-INFLATION_CELLS = int(CLEARANCE_CELLS)
 
 
 class World(NamedTuple):
@@ -88,10 +88,15 @@ def disc(radius: float) -> np.ndarray:
     return offsets[np.hypot(*offsets.T) <= radius].astype(np.int32)
 
 
-def roomy(cells: UInt8[Array, "rows cols"]) -> Bool[Array, "rows cols"]:
+def to_cells(metres: float) -> float:
+    """A length in cells, rounded so that 0.3 m is exactly 3."""
+    return round(metres / CELL_M, 6)
+
+
+def roomy(cells: UInt8[Array, "rows cols"], radius_m: float = RADIUS_M) -> Bool[Array, "rows cols"]:
     """Where the robot fits. The map's edge counts as a wall."""
     walls = jnp.pad(cells >= WALL, 1, constant_values=True)
-    return ~dilate(walls, CLEARANCE_CELLS)[1:-1, 1:-1]
+    return ~dilate(walls, to_cells(radius_m))[1:-1, 1:-1]
 
 
 def window(grid: Array, centre: Int[Array, "2"], radius: int, fill: int) -> Array:

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float, Int
 
-from presca_jax.navigation.maps.world import World, roomy
-from presca_jax.navigation.planning import by_slot
+from presca_jax.navigation.maps.world import RADIUS_M, World, roomy
+from presca_jax.navigation.planning import by_slot, map_view
 from presca_jax.navigation.planning.estimator import (
     CONTEXT_SIZE,
     Estimator,
@@ -40,8 +40,9 @@ from presca_jax.navigation.sim import fields
 from presca_jax.navigation.sim.laser import RevealedMap
 from presca_jax.nn import lanes
 
-PlannerName = Literal["learned", "optimistic", "oracle"]
+PlannerName = Literal["learned", "optimistic", "oracle", "weighted"]
 NO_CHOICE = -1
+_VIEWS_AT_ONCE = 4
 
 
 class Beliefs(NamedTuple):
@@ -56,8 +57,10 @@ class Beliefs(NamedTuple):
 
 
 def no_beliefs(slots: int, config: EstimatorConfig) -> Beliefs:
-    subgoals, around = no_subgoals(slots), jnp.zeros((slots, *[config.map_side] * 2), jnp.uint8)
-    views = View(jnp.zeros((slots, 2)), subgoals.centre, around, jnp.zeros((slots, CONTEXT_SIZE)))
+    with_camera = (config.map_side, config.map_side), CONTEXT_SIZE
+    shape, context = with_camera if config.has_camera else (map_view.SHAPE, map_view.CONTEXT_SIZE)
+    subgoals, around = no_subgoals(slots), jnp.zeros((slots, *shape), jnp.uint8)
+    views = View(jnp.zeros((slots, 2)), subgoals.centre, around, jnp.zeros((slots, context)))
     codes, properties = jnp.zeros((slots, config.code_size * config.context)), jnp.zeros((slots, 3))
     return Beliefs(subgoals, views, codes, properties, subgoals.valid, jnp.int32(NO_CHOICE))
 
@@ -73,10 +76,20 @@ def carry_over(
     revealed: RevealedMap,
     goal: Int[Array, "2"],
 ) -> Beliefs:
-    """Keeps what is believed of unchanged frontiers, and views the others from `position`."""
+    """Keeps what is believed of unchanged frontiers, and views the others from `position`.
+
+    Views of the map alone are cheap, and any news may bear on them, so they are all made anew.
+    """
     same = subgoals.fingerprint[:, None] == before.subgoals.fingerprint[None]
+    same &= (subgoals.centre[:, None] == before.subgoals.centre[None]).all(axis=-1)
     same &= subgoals.valid[:, None] & before.subgoals.valid[None]
     kept, source = same.any(axis=1), jnp.argmax(same, axis=1)
+    was_chosen = kept & (source == before.chosen)
+    chosen = jnp.where(was_chosen.any(), jnp.argmax(was_chosen), NO_CHOICE)
+    if before.views.surroundings.shape[1:] == map_view.SHAPE:
+        seen = map_view.map_views(revealed, subgoals, position, goal)
+        views = View(jnp.broadcast_to(position, subgoals.centre.shape), subgoals.centre, *seen)
+        return forgotten(before)._replace(subgoals=subgoals, views=views, chosen=chosen)
     seen_from = jnp.where(kept[:, None], before.views.position[source], position[None])
     surroundings = before.views.surroundings[source]
     if side := surroundings.shape[1]:
@@ -84,14 +97,13 @@ def carry_over(
             subgoals.centre
         )
         surroundings = jnp.where(kept[:, None, None], surroundings, fresh)
-    was_chosen = kept & (source == before.chosen)
     return Beliefs(
         subgoals=subgoals,
         views=View(seen_from, subgoals.centre, surroundings, context_of(subgoals, goal)),
         codes=before.codes[source],
         properties=before.properties[source],
         current=kept & before.current[source],
-        chosen=jnp.where(was_chosen.any(), jnp.argmax(was_chosen), NO_CHOICE),
+        chosen=chosen,
     )
 
 
@@ -104,12 +116,32 @@ def estimate(
     """
     stale = needed & beliefs.subgoals.valid & ~beliefs.current
     beliefs = beliefs._replace(current=beliefs.current | stale)
+    if not estimator.config.has_camera:
+        return _estimate_from_the_map(estimator, camera, beliefs, stale)
     update = functools.partial(lanes.map_needed, _judge, stale, (estimator, camera), beliefs.views)
     if not estimator.config.context:
         return beliefs._replace(properties=update(beliefs.properties))
     codes = update(beliefs.codes)
     outputs = estimator.decode(with_context(codes, beliefs.views.context))
     return beliefs._replace(codes=codes, properties=planner_properties(outputs))
+
+
+def _estimate_from_the_map(
+    estimator: Estimator, camera: Partial, beliefs: Beliefs, stale: Bool[Array, " slots"]
+) -> Beliefs:
+    groups = jax.tree.map(lambda x: x.reshape(-1, _VIEWS_AT_ONCE, *x.shape[1:]), beliefs.views)
+    blank = jnp.zeros((len(groups.position), _VIEWS_AT_ONCE, estimator.config.code_size))
+    codes = lanes.map_needed(_encode, stale[::_VIEWS_AT_ONCE], (estimator, camera), groups, blank)
+    codes = codes.reshape(len(stale), -1)
+    trust = estimator.trust(codes, beliefs.subgoals.valid)
+    views = beliefs.views._replace(context=beliefs.views.context.at[:, map_view.TRUST].set(trust))
+    properties = planner_properties(estimator.decode(codes.at[:, -1].set(trust)))
+    return beliefs._replace(views=views, properties=properties)
+
+
+def _encode(shared: tuple[Estimator, Callable[[View], Inputs]], views: View) -> Array:
+    estimator, camera = shared
+    return estimator.encode(jax.vmap(camera)(views))
 
 
 def _judge(shared: tuple[Estimator, Callable[[View], Inputs]], view: View) -> Float[Array, " n"]:
@@ -152,9 +184,19 @@ def _first_of_best_plan(
     return which[jnp.argmin(expected_costs(properties[which], distances))]
 
 
-def known_map_field(world: World) -> Int[Array, "rows cols"]:
+def weighted_choice(
+    found: Survey, from_robot: Int[Array, "rows cols"], unknown_cost: Float[Array, ""] | float
+) -> tuple[Int[Array, ""], Int[Array, "2"]]:
+    """The subgoal and gate of the shortest route, if unknown space costs so much more a metre."""
+    through = found.cell_distance + unknown_cost * found.cell_goal_distance
+    best = jnp.argmin(jnp.where(found.slot < len(found.subgoals.valid), through, jnp.inf))
+    slot = jnp.where(found.subgoals.valid[0], found.slot[best], 0)
+    return slot, fields.step_towards_source(from_robot, found.frontiers.cells[best])
+
+
+def known_map_field(world: World, radius_m: float = RADIUS_M) -> Int[Array, "rows cols"]:
     """True distances to the goal: for the oracle, for training labels and for scoring."""
-    return fields.distance_field(roomy(world.cells), world.goal)
+    return fields.distance_field(roomy(world.cells, radius_m), world.goal)
 
 
 def oracle_choice(found: Survey, known_map: Int[Array, "rows cols"]) -> Int[Array, ""]:

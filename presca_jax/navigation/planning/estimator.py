@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt8
 
 from presca_jax.navigation.maps.world import nearest_cell
+from presca_jax.navigation.planning import map_view
 from presca_jax.navigation.sim.laser import RevealedMap
-from presca_jax.navigation.sim.panorama import render_panorama
+from presca_jax.navigation.sim.panorama import SIGHT_CELLS, render_panorama
 from presca_jax.nn.accelerator import full_precision
 
 MAP_PIXEL_CELLS, CONTEXT_SIZE = 4, 8
@@ -26,6 +27,15 @@ class EstimatorConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     height: Annotated[int, msgspec.Meta(ge=1, le=128)] = 32
     map_side: MapSide = 0  # pixels of the revealed map around the subgoal; the paper has none
     context: bool = False  # whether `decode` also hears how the subgoal stands among the others
+
+    @property
+    def has_camera(self) -> bool:
+        """Without one, `Inputs.image` holds the views of the revealed map that `map_view` makes."""
+        return True
+
+    def reach_cells(self, range_cells: int) -> int:
+        """How far from the robot a view may show more than unseen cells."""
+        return max(SIGHT_CELLS * self.has_camera, range_cells + 3 * self.map_side)
 
     @property
     def code_size(self) -> int:
@@ -90,6 +100,15 @@ class Estimator(Protocol):
         """
         return edit
 
+    def trust(
+        self, features: Float[Array, "slots features"], valid: Bool[Array, " slots"]
+    ) -> Float[Array, ""]:
+        """How far to believe the estimates of one decision, from 0 to 1.
+
+        Only an estimator with no camera is asked. It hears the answer as its last feature.
+        """
+        return jnp.float32(1)
+
 
 class View(NamedTuple):
     """Where the robot stood when it last saw a frontier change. Images are drawn from this."""
@@ -137,6 +156,8 @@ def observe(
     painted: Bool[Array, ""] | bool = True,
 ) -> Inputs:
     """An estimator's inputs for one view."""
+    if not config.has_camera:
+        return centred_inputs(map_view.as_image(view.surroundings), goal, view)
     heading = heading_of(view)
     image = render_panorama(
         cells, view.position, heading, width=config.width, height=config.height, painted=painted

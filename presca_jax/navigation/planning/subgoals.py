@@ -19,6 +19,10 @@ from presca_jax.nn.lanes import Flag
 
 _REACHABLE, _BLOCKED, _SEEN, _UNKNOWN = np.arange(4, dtype=np.uint8)
 _FIRST_CROSSING, _ANY_CROSSING = 6, fields.far() // fields.TERRAIN_COST - 1
+MARGIN_CELLS = 14
+"""Room for a route to pass the most inflated wall."""
+PERIOD_CELLS = 32
+"""A decision is the same on a map that is shifted by a multiple of this."""
 
 
 class Subgoals(NamedTuple):
@@ -30,7 +34,7 @@ class Subgoals(NamedTuple):
     robot_distance: Float[Array, " slots"]
     goal_distance: Float[Array, " slots"]
     size: Int[Array, " slots"]  # in cells
-    fingerprint: UInt32[Array, " slots"]  # changes when the frontier's cells do
+    fingerprint: UInt32[Array, " slots"]  # it or the centre changes when the frontier's cells do
 
 
 class Survey(NamedTuple):
@@ -40,6 +44,7 @@ class Survey(NamedTuple):
     frontiers: FrontierCells
     slot: Int[Array, " capacity"]  # each frontier cell's subgoal, or the number of slots
     cell_distance: Float[Array, " capacity"]  # from the robot to each frontier cell
+    cell_goal_distance: Float[Array, " capacity"]  # and from there through unknown space
     known_space: Bool[Array, "rows/2 cols/2"]  # where the robot can go, on the halved grid
     overflow: Bool[Array, ""]
 
@@ -133,7 +138,8 @@ def survey(
     terrain_costs = (
         fields.TERRAIN_COST * jnp.int32(revealed.marks.concepts > 0) if revealed.marks else None
     )
-    from_goal = fields.distance_field(fields.halve(beyond), goal // 2, terrain_costs, needed)
+    beyond = fields.halve(beyond) & _around_what_is_known(revealed.seen, goal)
+    from_goal = fields.distance_field(beyond, goal // 2, terrain_costs, needed)
     onward, is_open = fields.read(from_goal, cells // 2), frontiers.valid
     there = fields.by_way_of_a_neighbour(from_robot, cells)
     if revealed.marks:
@@ -150,7 +156,9 @@ def survey(
     slot = slot[frontiers.label]
 
     size, *sums, fingerprint = by_slot.totals(
-        jnp.stack([jnp.ones_like(slot), *cells.T, _scramble(cells).view(jnp.int32)]), slot, slots
+        jnp.stack([jnp.ones_like(slot), *cells.T, _scramble(cells % PERIOD_CELLS).view(jnp.int32)]),
+        slot,
+        slots,
     )
     centre = _nearest_the_mean(cells, slot, size, jnp.stack(sums, axis=1))
     exit_ = by_slot.first_least(lambda _: through, slot, slots)
@@ -164,7 +172,21 @@ def survey(
         fingerprint=fingerprint.view(jnp.uint32),
     )
     overflow = frontiers.overflow | (jnp.isfinite(by_label).sum() > slots)
-    return Survey(subgoals, frontiers, slot, to_cell, fields.halve(reachable), overflow)
+    return Survey(subgoals, frontiers, slot, to_cell, to_goal, fields.halve(reachable), overflow)
+
+
+def _around_what_is_known(
+    seen: Bool[Array, "rows cols"], goal: Int[Array, "2"]
+) -> Bool[Array, "rows/2 cols/2"]:
+    """A box around the seen cells and the goal. No shortest route needs to leave it."""
+
+    def span(axis: int) -> Array:
+        place = jnp.arange(seen.shape[axis])
+        used = seen.any(axis=1 - axis) | (place == goal[axis])
+        first, last = place.min(initial=len(place), where=used), place.max(initial=0, where=used)
+        return (place[::2] >= first - MARGIN_CELLS) & (place[::2] <= last + MARGIN_CELLS)
+
+    return span(0)[:, None] & span(1)[None]
 
 
 def context_of(subgoals: Subgoals, goal: Int[Array, "2"]) -> Float[Array, "slots context"]:
@@ -194,8 +216,7 @@ def distances_among(
     valid = subgoals.valid[which]
     gates = jnp.where(valid[:, None], subgoals.gate[which], subgoals.gate[which[0]][None]) // 2
     # Symmetry gives the last subgoal's row for free.
-    between = fields.distance_fields(known_space, gates[:-1], jnp.int16)
-    upper = jnp.triu(2 * fields.in_cells(between[gates[:, 0], gates[:, 1]]).T, 1)
+    upper = jnp.triu(2 * fields.between(known_space, gates), 1)
     upper = jnp.pad(upper, ((0, 1), (0, 0)))
     robot = subgoals.robot_distance[which]
     # Going by way of the robot is always possible, which also covers what int16 cannot hold.

@@ -9,7 +9,7 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int, Integer
 
-from presca_jax.navigation.sim import field_kernels
+from presca_jax.navigation.sim import field_kernels, wavefront
 from presca_jax.navigation.sim.steps import (
     DIAGONAL,
     NEIGHBOUR_COSTS,
@@ -19,6 +19,7 @@ from presca_jax.navigation.sim.steps import (
     far,
 )
 from presca_jax.nn import kernels, lanes
+from presca_jax.nn.accelerator import by_platform
 
 
 def in_cells(field: Integer[Array, "*shape"]) -> Float[Array, "*shape"]:
@@ -90,9 +91,29 @@ def distance_field(
     needed: lanes.Flag = True,
 ) -> Int[Array, "rows cols"]:
     """The distance from one source to every cell, in twelfths of a cell."""
-    return distance_fields(passable, source[None], terrain_costs=terrain_costs, needed=needed)[
-        ..., 0
-    ]
+
+    def by_sweeps() -> Array:
+        return distance_fields(passable, source[None], jnp.int32, terrain_costs, needed)[..., 0]
+
+    if terrain_costs is not None:  # such uneven steps would bring cells back to a queue many times
+        return by_sweeps()
+    by_queue = functools.partial(lanes.packed, wavefront.distance_field, needed, passable, source)
+    return by_platform(cpu=by_queue, gpu=by_sweeps)
+
+
+def between(passable: Bool[Array, "rows cols"], points: Int[Array, "n 2"]) -> Float[Array, "n-1 n"]:
+    """The lengths in cells from each point but the last to each point. All must be passable.
+
+    A length beyond 2,666 cells may read as infinite.
+    """
+
+    def by_sweeps() -> Array:
+        return in_cells(distance_fields(passable, points[:-1], jnp.int16)[*points.T]).T
+
+    def by_queue() -> Array:
+        return in_cells(lanes.packed(wavefront.between, True, passable, points))
+
+    return by_platform(cpu=by_queue, gpu=by_sweeps)
 
 
 def _span(used: Bool[Array, " n"]) -> tuple[Int[Array, ""], Int[Array, ""]]:

@@ -8,18 +8,18 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, UInt8
 
 from presca_jax.navigation.maps.world import (
-    CLEARANCE_CELLS,
-    INFLATION_CELLS,
+    RADIUS_M,
     WALL,
     World,
     dilate,
     stamp,
+    to_cells,
     window,
 )
 
-RAYS = 1024
-# Out to here the nearest ray passes through every cell, so a scan leaves no holes.
-MAX_RANGE_CELLS = 160
+# Out to this range the nearest of so many rays passes through every cell, and leaves no holes.
+RAYS, _RANGE_OF_RAYS = 1024, 160
+MAX_RANGE_CELLS = 200
 
 
 class Marks(NamedTuple):
@@ -47,12 +47,16 @@ def blank_map(world: World) -> RevealedMap:
 
 
 def reveal(
-    revealed: RevealedMap, cells: UInt8[Array, "rows cols"], at: Int[Array, "2"], range_cells: int
+    revealed: RevealedMap,
+    cells: UInt8[Array, "rows cols"],
+    at: Int[Array, "2"],
+    range_cells: int,
+    radius_m: float = RADIUS_M,
 ) -> tuple[RevealedMap, Bool[Array, ""]]:
     """Adds a scan from the cell `at`, and says whether the map changed."""
     free, walls = scan(cells, at, range_cells)
     seen, saw_more = stamp(revealed.seen, free | walls, at)
-    inflated = dilate(jnp.pad(walls, INFLATION_CELLS), CLEARANCE_CELLS)
+    inflated = dilate(jnp.pad(walls, int(to_cells(radius_m))), to_cells(radius_m))
     blocked, blocked_more = stamp(revealed.blocked, inflated, at)
     return revealed._replace(seen=seen, blocked=blocked), saw_more | blocked_more
 
@@ -70,7 +74,7 @@ def scan(
     solid = (window(cells, at, range_cells, WALL) >= WALL).ravel()
     order = np.arange(length, dtype=np.int16)[:, None]
     stop = jnp.where(_take(solid, crossed), order, np.int16(length)).min(axis=0)
-    struck = jnp.asarray(crossed)[jnp.minimum(stop, length - 1), np.arange(RAYS)]
+    struck = jnp.asarray(crossed)[jnp.minimum(stop, length - 1), np.arange(len(stop))]
     walls = jnp.zeros_like(solid).at[struck].set(True) & solid
     return (_take(stop, owner) > depth).reshape(side, side), walls.reshape(side, side)
 
@@ -83,11 +87,12 @@ def _take(array: Array, index: np.ndarray) -> Array:
 def _ray_tables(range_cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cells along each ray `[depth, ray]`; and for each cell, its ray and its depth on it."""
     side = 2 * range_cells + 1
+    rays = RAYS if range_cells <= _RANGE_OF_RAYS else RAYS * MAX_RANGE_CELLS // _RANGE_OF_RAYS
     # Half a step of offset keeps rays off the cells' corners, where the next cell is ambiguous.
-    angle = 2 * np.pi * (np.arange(RAYS) + 0.5) / RAYS
+    angle = 2 * np.pi * (np.arange(rays) + 0.5) / rays
     direction = np.stack([np.cos(angle), np.sin(angle)])
     crossings = (np.arange(range_cells + 1) + 0.5)[None, :, None] / np.abs(direction)[:, None]
-    crosses_column = np.argsort(crossings.reshape(-1, RAYS), axis=0) > range_cells
+    crosses_column = np.argsort(crossings.reshape(-1, rays), axis=0) > range_cells
     moves = np.stack([~crosses_column, crosses_column]) * np.sign(direction).astype(int)[:, None]
     offsets = np.pad(moves, ((0, 0), (1, 0), (0, 0))).cumsum(axis=1)
     counts = (np.hypot(*offsets) <= range_cells).sum(axis=0)
@@ -96,6 +101,6 @@ def _ray_tables(range_cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows, cols = np.take_along_axis(offsets, kept[None], axis=1) + range_cells
 
     grid = np.mgrid[-range_cells : range_cells + 1, -range_cells : range_cells + 1].reshape(2, -1)
-    owner = np.floor(np.arctan2(grid[1], grid[0]) / (2 * np.pi) * RAYS).astype(np.int32) % RAYS
+    owner = np.floor(np.arctan2(grid[1], grid[0]) / (2 * np.pi) * rays).astype(np.int32) % rays
     depth = np.where(np.hypot(*grid) <= range_cells, np.abs(grid).sum(axis=0), counts.max())
     return (rows * side + cols).astype(np.int32), owner, depth.astype(np.int16)

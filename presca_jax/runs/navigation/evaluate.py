@@ -67,7 +67,8 @@ class _Trip(NamedTuple):
 def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
     """Each process takes a share of the episodes, and each of its devices a share of those."""
     robot = task.load_robot(_at_its_step(config))
-    episodes, planners = _list_episodes(config), list(dict.fromkeys(config.planners))
+    radius_m, planners = robot.robot.radius_m, list(dict.fromkeys(config.planners))
+    episodes = _list_episodes(config, radius_m)
     open_map = functools.lru_cache(maxsize=8)(read_map)
     lanes = config.lanes or episode_batch.default_lanes()
     log = outcomes.OutcomeLog(workdir, len(planners))
@@ -76,7 +77,7 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
     def load(row: int) -> _Trip | None:
         try:
             with on_the_host():
-                grid = open_map(episodes[row].map_source(), config.resolution)
+                grid = open_map(episodes[row].map_source(), config.resolution, radius_m)
                 world = jax.device_get(grid.world(*episodes[row].task()))
         except PrescaError as error:
             invalid = {f"{name}_outcome": "invalid" for name in planners}
@@ -121,12 +122,12 @@ def _shares(trips: Iterable[_Trip], size: int) -> Iterator[list[_Trip]]:
 
 def _drive(trips: list[_Trip], driver: Driver, max_steps: int, lanes: int) -> Iterator[Entry]:
     """Adds one planner's figures to each entry that lacks them, and yields it."""
-    name = driver.planner
+    name, robot, avoid = driver.planner, driver.robot, driver.avoid
     trips = [trip for trip in trips if name not in trip.entry["paths"]]
     for number, end, _ in run_episodes([trip.world for trip in trips], driver, max_steps, lanes):
         world, resolution, entry = trips[number]
         figures, path = outcome_of(end, world)
-        figures |= keeping_off(end, world, driver.avoid) if driver.avoid else {}
+        figures |= keeping_off(end, world, avoid, robot.radius_m) if avoid else {}
         entry |= {f"{name}_{key}": value for key, value in figures.items()}
         entry["paths"][name] = to_file_cells(path, resolution).round(4).tolist()
         yield entry
@@ -163,13 +164,13 @@ def _conclude(
 
 
 @on_the_host()
-def _list_episodes(config: EvaluateConfig) -> list[EpisodeRow]:
+def _list_episodes(config: EvaluateConfig, radius_m: float) -> list[EpisodeRow]:
     if config.episodes and config.map:
         raise PrescaError("Give --episodes or --map, not both: a list names its own maps.")
     if config.episodes:
         return read_episodes(Path(config.episodes))
     random = np.random.default_rng(config.seed)
-    given = read_map(config.map, config.resolution) if config.map else None
+    given = read_map(config.map, config.resolution, radius_m) if config.map else None
     kind = "office" if config.prefer else "maze"
     rows = []
     for index in range(config.count):
@@ -205,7 +206,8 @@ def summarise(result: Result) -> str:
     count = result["episodes"]
     lines = [
         f"{count:,} episode{'s' * (count != 1)}",
-        "planner      mean cost   reached   saving (95%)",
+        "planner      mean cost   reached   saving (95%)"
+        + f"{'ratio (p95)':>20}" * (BASELINE in result["planners"]),
     ]
     for name, figures in result["planners"].items():
         line = f"{name:<12}{figures['mean_cost_m']:>8.2f} m{figures['reached']:>10.1%}"
@@ -213,6 +215,8 @@ def summarise(result: Result) -> str:
             line += f"{figures['saving']:>9.1%}"
             if figures["saving_interval"]:
                 line += " ({:.1%} to {:.1%})".format(*figures["saving_interval"])
+            if figures.get("cost_ratio_p95"):
+                line = f"{line:<56}{figures['cost_ratio_p95']:>6.2f}"
         if figures.get("preference_aligned") is not None:
             line += "  aligned in {preference_aligned:.1%} of {avoidable}".format(**figures)
         if figures["overflowed"]:

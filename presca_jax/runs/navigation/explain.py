@@ -11,6 +11,7 @@ from presca_jax.explanations import answer
 from presca_jax.explanations.attribution import Baseline, attribute
 from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.figure import draw_detour, draw_explanation
+from presca_jax.explanations.heat_maps import view_and_heat
 from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
 from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
@@ -44,7 +45,8 @@ class ExplainedDecision(NamedTuple):
 
 
 def replay_to_the_question(config: ExplainConfig, *, may_cite: bool = True) -> ExplainedDecision:
-    robot, (grid, world) = task.load_robot(config), task.load_task(config)
+    robot = task.load_robot(config)
+    grid, world = task.load_task(config, robot)
     state = decision_in_force(world, robot, config.step, config.max_steps)
     cited = detour(state, world, robot) if state and may_cite and config.prefer else None
     if state and cited and config.why_not in (None, cited.queried):
@@ -77,9 +79,12 @@ def ask(
             form=config.form,
             max_cost_m=config.max_cost_m,
         )
-        drawn = [each.result() for each in pending[:count]]
+        pictures = [
+            view_and_heat(robot.estimator.config, view, each.result().pixels)
+            for view, each in zip(views, pending, strict=False)
+        ]
         with files.replacing(workdir / "explanation.png") as scratch:
-            draw_explanation(situation, explanation, images, drawn).savefig(scratch)
+            draw_explanation(situation, explanation, pictures).savefig(scratch)
         found = [each.result() for each in pending]
     pixels = np.stack([one.pixels for one in found]).reshape(3, count, *images.shape[1:3])
     arrays = {"images": images, **dict(zip(PROPERTIES, pixels, strict=True))}
@@ -90,6 +95,7 @@ def ask(
     for subgoal, place in zip(result["subgoals"], places, strict=False):
         subgoal["cell"] = place
     result |= _when_and_where(config, grid, situation)
+    result["trust"] = situation.trust
     result["completeness_error"] = max(one.completeness_error for one in found)
     return explanation, result
 

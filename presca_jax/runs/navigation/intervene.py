@@ -15,8 +15,8 @@ from presca_jax.explanations.reference_set import (
     share_changed,
     worlds_like,
 )
-from presca_jax.navigation.episodes.episode import run_episode
 from presca_jax.navigation.episodes.outcome import outcome_of
+from presca_jax.navigation.episodes.windows import run_episode
 from presca_jax.navigation.learning.checkpoint import Checkpoint, save_checkpoint
 from presca_jax.progress import progress
 from presca_jax.runs.navigation import explain, task

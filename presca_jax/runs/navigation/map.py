@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.drawing import plots
+from presca_jax.navigation.episodes.episode import Radius
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.map_files import read_map
+from presca_jax.navigation.maps.world import RADIUS_M
 from presca_jax.runs.config import Config
 from presca_jax.runs.navigation.task import map_inputs
 from presca_jax.runs.workdir import Job, Result
@@ -21,11 +23,12 @@ _PREVIEW_CELLS = 2000
 
 class MapConfig(Config, frozen=True, kw_only=True):
     map: str
+    radius_m: Radius = RADIUS_M
     resolution: Annotated[float, msgspec.Meta(gt=0)] | None = None
 
 
 def describe_map(config: MapConfig, workdir: Path) -> Result:
-    grid = read_map(config.map, config.resolution)
+    grid = read_map(config.map, config.resolution, config.radius_m)
     warnings, example = list(grid.warnings), None
     try:
         example = grid.task or grid.sample_crossing(np.random.default_rng(config.seed))

@@ -6,10 +6,11 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from presca_jax.navigation.episodes.episode import run_episode
 from presca_jax.navigation.episodes.outcome import account_for, outcome_of
+from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning.decision import PlannerName
-from presca_jax.navigation.situation import Situation, decisions, inspect
+from presca_jax.navigation.situation import decisions, inspect
+from presca_jax.progress import progress
 from presca_jax.runs.navigation import task
 from presca_jax.runs.navigation.evaluate import PATHS
 from presca_jax.runs.workdir import Job, Result
@@ -22,33 +23,25 @@ class NavigateConfig(task.TaskConfig, frozen=True, kw_only=True):
 
 
 def navigate(config: NavigateConfig, workdir: Path) -> Result:
-    from presca_jax.navigation.drawing.animation import animate
+    from presca_jax.navigation.drawing.animation import Frames
 
     robot = task.load_robot(config)
-    grid, world = task.load_task(config)
-    end = run_episode(
-        world,
-        robot.estimator,
-        planner=config.planner,
-        robot=robot.robot,
-        max_steps=config.max_steps,
-        avoid=robot.avoid,
-    )
+    grid, world = task.load_task(config, robot)
+    frames, choices, metres = Frames(config.max_frames), [], 0
+    with progress("Metres travelled") as advance:
+        for end in decisions(world, robot, config.planner, config.max_steps):
+            if np.count_nonzero(end.beliefs.subgoals.valid) > 1:
+                choices.append(int(end.step))
+            if frames.wants(int(end.step)):
+                frames.add(inspect(end, world))
+            advance(-metres + (metres := int(float(end.cost) * CELL_M)))
+    frames.add(inspect(end, world))
     figures, path = outcome_of(end, world)
-    figures |= account_for(end, world, robot.avoid) if robot.avoid else {}
+    figures |= account_for(end, world, robot.avoid, robot.robot.radius_m) if robot.avoid else {}
     path = grid.to_file_cells(path)
     files.write_npz(workdir / "paths.npz", PATHS, {"cells": path, "metres": grid.to_metres(path)})
 
-    # The episode is replayed for its frames, now that it is known how far apart they must be.
-    spacing, choices = max(figures["steps"], 1) / (config.max_frames - 1), []
-    shown: list[Situation] = []
-    for state in decisions(world, robot, config.planner, config.max_steps):
-        step = int(state.step)
-        if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
-            choices.append(step)
-        if step >= spacing * len(shown) or step == figures["steps"]:
-            shown.append(inspect(state, world))
-    animate(workdir / "episode.gif", shown, with_beliefs=config.planner == "learned")
+    frames.save(workdir / "episode.gif", with_beliefs=config.planner == "learned")
     return figures | {
         "planner": config.planner,
         "reached": figures["outcome"] == "reached",

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.drawing.plots import BLUE, MUTED, ORANGE
 from presca_jax.navigation.episodes.scores import BASELINE
-from presca_jax.runs.navigation import evaluate, train
+from presca_jax.runs.navigation import evaluate, train, train_floors
 from presca_jax.runs.workdir import Result, command_of, read_result
 from presca_jax.storage import files
 
@@ -17,7 +17,9 @@ _LOSSES = {"comparison": "L_comp", "supervised": "L_supervised", "bounds": "L_bo
 
 def report(workdir: Path) -> list[Path]:
     command, result = command_of(workdir), read_result(workdir)
-    if command == "train":
+    if command == "train" and "check" in result:
+        name, figure, summary = "training.png", _waste(result), train_floors.summarise(result)
+    elif command == "train":
         name, figure, summary = "training.png", _curves(result), train.summarise(result)
     elif command == "evaluate":
         name, figure, summary = "costs.png", _costs(workdir, result), evaluate.summarise(result)
@@ -63,6 +65,20 @@ def _costs(workdir: Path, result: Result) -> Figure:
         )
         axes.legend(loc="upper left", frameon=False)
         axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _waste(result: Result) -> Figure:
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    axes, steps = figure.subplots(), [point["step"] for point in result["curve"]]
+    for key, label, colour, dashes in (
+        ("validation_wasted_m", "the network's choice", BLUE, "o-"),
+        ("validation_optimistic_wasted_m", "the optimistic choice", MUTED, "x:"),
+    ):
+        axes.plot(steps, [each[key] for each in result["curve"]], dashes, color=colour, label=label)
+    axes.set(title="Metres wasted on the floors set aside", xlabel="step", ylim=(0, None))
+    axes.legend(frameon=False)
+    axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 

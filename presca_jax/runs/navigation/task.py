@@ -10,6 +10,8 @@ from presca_jax.navigation.episodes.episode import (
     MAX_STEPS,
     DecisionInterval,
     LaserRange,
+    Radius,
+    UnknownCost,
 )
 from presca_jax.navigation.learning import checkpoint
 from presca_jax.navigation.learning.checkpoint import Checkpoint
@@ -28,6 +30,8 @@ class RobotRunConfig(ComputeConfig, frozen=True, kw_only=True):
     # By default, the robot is the one that the checkpoint was trained for.
     laser_range_m: LaserRange | None = None
     decide_every: DecisionInterval | None = None
+    radius_m: Radius | None = None
+    unknown_cost: UnknownCost | None = None
     prefer: str | None = None
     vocabulary: str | None = None
 
@@ -41,14 +45,14 @@ class TaskConfig(RobotRunConfig, frozen=True, kw_only=True):
 
 def load_robot(config: RobotRunConfig) -> Checkpoint:
     estimator, robot, _ = checkpoint.load_checkpoint(config.checkpoint)
-    asked = {name: getattr(config, name) for name in ("laser_range_m", "decide_every")}
+    asked = {name: getattr(config, name) for name in robot.__struct_fields__}
     changes = {name: value for name, value in asked.items() if value is not None}
     avoid = avoided.load_avoided(config.prefer, config.vocabulary)
     return Checkpoint(estimator, msgspec.structs.replace(robot, **changes), avoid)
 
 
-def load_task(config: TaskConfig) -> tuple[GridMap, World]:
-    grid = read_map(config.map, config.resolution)
+def load_task(config: TaskConfig, robot: Checkpoint) -> tuple[GridMap, World]:
+    grid = read_map(config.map, config.resolution, robot.robot.radius_m)
     if config.start and config.goal:
         return grid, grid.world(config.start, config.goal, config.frame)
     if grid.task and config.frame == "cells":
@@ -61,7 +65,7 @@ def load_task(config: TaskConfig) -> tuple[GridMap, World]:
 
 def warnings_about(config: RobotRunConfig, grid: GridMap, *, learned: bool = True) -> list[str]:
     misplaced = learned and config.checkpoint == "maze" and not (grid.cells == GREEN_PATH).any()
-    advice = "`maze` follows a green path. For a map without one, try --checkpoint=building."
+    advice = "`maze` follows a green path. For a map without one, try --checkpoint=floors."
     return [*grid.warnings, *[advice] * bool(misplaced)]
 
 

@@ -1,0 +1,138 @@
+"""Training data: decisions of runs, with what the true map says of each subgoal."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, UInt8
+
+from presca_jax.navigation.episodes import episode, windows
+from presca_jax.navigation.episodes.episode import EpisodeState, RobotConfig
+from presca_jax.navigation.maps.world import CELL_M, World, nearest_cell, roomy
+from presca_jax.navigation.planning import by_slot, map_view
+from presca_jax.navigation.planning.decision import PlannerName
+from presca_jax.navigation.planning.estimator import Estimator
+from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, P_SUCCESS, Distances
+from presca_jax.navigation.planning.subgoals import distances_among, robot_field, survey
+from presca_jax.navigation.sim import fields, wavefront
+from presca_jax.nn.accelerator import QUICK_TO_COMPILE
+
+_NEAREST, _DRAWN = 4, 2
+_DEPTH_LIMIT = 75 * fields.STRAIGHT  # 15 m on the halved grid
+
+
+class Moment(NamedTuple):
+    """Up to twelve subgoals, picked with no regard to their labels. Lengths are in cells."""
+
+    pixels: UInt8[Array, "*batch n height width"]
+    context: Float[Array, "*batch n context"]
+    robot: Float[Array, "*batch n"]
+    goal: Float[Array, "*batch n"]
+    pair: Float[Array, "*batch n n"]
+    valid: Bool[Array, "*batch n"]
+    onward: Float[Array, "*batch n"]  # to the goal through unexplored space; infinite if no way
+    depth: Float[Array, "*batch n"]  # of the unexplored space behind it
+    regret: Float[Array, "*batch n"]  # how much longer the true shortest route is by way of it
+
+    @property
+    def distances(self) -> Distances:
+        return Distances(self.robot, self.goal, self.pair, self.valid)
+
+
+def collect(
+    world: World,
+    robot: RobotConfig,
+    driver: Estimator | PlannerName,
+    every_m: float,
+    max_steps: int,
+) -> list[Moment]:
+    """One run's decisions between two or more subgoals, about `every_m` apart."""
+    estimator, planner = (None, driver) if isinstance(driver, str) else (driver, "learned")
+    world = jax.device_put(world)
+    known_map, fits = _truth(world, robot.radius_m)
+    state = episode.begin(world, robot=robot, network=estimator and estimator.config)
+    moments, due_m = [], 0.0
+    for leg in windows.legs(state, world, estimator, max_steps, planner=planner, robot=robot):
+        if not isinstance(leg, windows.Decided) or float(leg.state.cost) * CELL_M < due_m:
+            continue
+        if np.count_nonzero(leg.state.beliefs.subgoals.valid) > 1:
+            seen = leg.local_state._replace(beliefs=None)  # type: ignore[arg-type]
+            believed = leg.state.beliefs.properties[:, P_SUCCESS]
+            truth = known_map, fits, world.goal, leg.window.corner
+            moments.append(jax.device_get(_record(seen, believed, *truth)))
+            due_m = float(leg.state.cost) * CELL_M + every_m
+    return moments
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _truth(world: World, radius_m: float) -> tuple[Array, Array]:
+    fits = roomy(world.cells, radius_m)
+    return fields.distance_field(fits, world.goal), fields.halve(fits)
+
+
+@functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
+def _record(
+    state: EpisodeState,
+    believed: Float[Array, " slots"],
+    known_map: Int[Array, "rows cols"],
+    fits: Bool[Array, "rows/2 cols/2"],
+    goal: Int[Array, "2"],
+    corner: Int[Array, "2"],
+) -> Moment:
+    """`state` lies in the window at `corner`; the truth covers the whole map."""
+    here, slots = nearest_cell(state.position), len(believed)
+    found = survey(state.revealed, robot_field(state.revealed, here), goal - corner)
+    which = _pick(believed, found.subgoals.valid, jax.random.key(state.step))
+    subgoals = found.subgoals
+    pixels, context = map_view.map_views(state.revealed, subgoals, state.position, goal - corner)
+    distances = distances_among(subgoals, which, found.known_space)
+
+    def least(values: Array) -> Array:
+        return by_slot.least(values, found.slot, slots)[which]
+
+    cells = found.frontiers.cells + corner[None]
+    to_goal = fields.in_cells(fields.read(known_map, cells))
+    known = lax.dynamic_update_slice(jnp.zeros_like(fits), found.known_space, corner // 2)
+    unexplored = fits & ~known
+    onward = fields.by_way_of_a_neighbour(fields.distance_field(unexplored, goal // 2), cells // 2)
+    onward = least(jnp.where(jnp.isfinite(to_goal), 2 * fields.in_cells(onward), jnp.inf))
+
+    def off_centre(slot: Array) -> Array:
+        offset = jnp.abs(found.frontiers.cells - subgoals.centre[slot]).sum(axis=-1)
+        return jnp.where(jnp.isfinite(to_goal), offset, 1e6)
+
+    def depth_behind(entry: Array) -> Array:
+        field = wavefront.distance_field(unexplored, entry // 2, _DEPTH_LIMIT)
+        return 2 * fields.in_cells(jnp.where(field < fields.far(), field, 0).max())
+
+    entries = cells[by_slot.first_least(off_centre, found.slot, slots)[which]]
+    shortest = fields.in_cells(fields.read(known_map, here + corner))
+    # A frontier may be all wall. The robot then learns so at its gate, and goes on from there.
+    by_gate = distances.robot + fields.in_cells(
+        fields.read(known_map, subgoals.gate[which] + corner[None])
+    )
+    by_gate = jnp.where(jnp.isfinite(by_gate), by_gate, 2 * distances.robot + shortest)
+    through = jnp.minimum(least(found.cell_distance + to_goal), by_gate)
+    return Moment(
+        jnp.where(distances.valid[:, None, None], pixels[which], 0),
+        context[which],
+        *distances,
+        onward=onward,
+        depth=lax.map(depth_behind, entries),
+        regret=jnp.maximum(through - shortest, 0),
+    )
+
+
+def _pick(believed: Float[Array, " slots"], valid: Bool[Array, " slots"], key: Array) -> Array:
+    """The nearest few, then those that the driver thinks likeliest or else the next nearest, and
+    some at random.
+    """
+    slot = jnp.arange(len(valid))
+    score = jnp.where(slot < _NEAREST, 2.0, believed) - 1e-4 * slot
+    rank = jnp.argsort(jnp.argsort(jnp.where(valid, -score, jnp.inf)))
+    kept = MAX_SUBGOALS - _DRAWN
+    order = jnp.where(rank < kept, rank, kept + jax.random.uniform(key, slot.shape))
+    return jnp.sort(jnp.argsort(jnp.where(valid, order, jnp.inf))[:MAX_SUBGOALS])

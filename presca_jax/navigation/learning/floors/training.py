@@ -1,0 +1,108 @@
+"""The losses of the map network, and one step of descent on them."""
+
+import functools
+from typing import Annotated, Any
+
+import jax
+import jax.numpy as jnp
+import msgspec
+import optax
+from jax import lax, vmap
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from presca_jax.navigation.learning.floors.experience import Moment
+from presca_jax.navigation.learning.floors.network import MapEstimator
+from presca_jax.navigation.maps.world import CELL_M
+from presca_jax.navigation.planning import map_view
+from presca_jax.navigation.planning.estimator import raw_properties
+from presca_jax.navigation.planning.ordering import best_orders, expected_costs, plan_cost
+
+_Weight = Annotated[float, msgspec.Meta(ge=0)]
+_COST_ERROR_CELLS, _COST_LIMIT_CELLS = 100.0, 400.0
+_TEMPERATURE_M = 2.0  # softens the planner's choice, so that it has a gradient
+
+
+class Losses(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    positive_weight: _Weight = 1.0  # in the cross entropy on P
+    cost_weight: _Weight = 1.0  # of the errors of R_S and R_E
+    regret_weight: _Weight = 0.0  # of each metre that the planner's choice is expected to waste
+    # The robot will not find the shortest way on from a subgoal: R_S allows for so much more.
+    detour: _Weight = 0.3
+    weight_decay: _Weight = 0.3
+
+
+def wasted_m(moment: Moment) -> Float[Array, " n"]:
+    """What each choice adds to the shortest trip, if the robot knows the map once it has looked."""
+    wasted = moment.regret + moment.depth * ~jnp.isfinite(moment.onward)
+    return jnp.where(moment.valid, jnp.minimum(wasted, _COST_LIMIT_CELLS) * CELL_M, 0.0)
+
+
+def losses(outputs: Float[Array, "n 3"], moment: Moment, weights: Losses) -> dict[str, Array]:
+    """For one decision."""
+    leads, valid = jnp.isfinite(moment.onward), moment.valid
+    entropy = optax.sigmoid_binary_cross_entropy(outputs[:, 0], leads)
+    entropy *= jnp.where(leads, weights.positive_weight, 1.0)
+    beyond = jnp.clip(moment.onward - moment.goal, 0, _COST_LIMIT_CELLS)
+    success = beyond + weights.detour * (moment.goal + beyond)
+    error = jnp.where(leads, outputs[:, 1] - success, outputs[:, 2] - moment.depth)
+    cost_error = optax.huber_loss(error / _COST_ERROR_CELLS).mean(where=valid)
+    parts = {"supervised": entropy.mean(where=valid), "costs": weights.cost_weight * cost_error}
+    if weights.regret_weight:
+        parts["regret"] = weights.regret_weight * _expected_regret_m(outputs, moment)
+    return parts | {"loss": jnp.stack(list(parts.values())).sum()}
+
+
+def _expected_regret_m(outputs: Float[Array, "n 3"], moment: Moment) -> Float[Array, ""]:
+    """The orders of the plans are solved under the network, and held fixed."""
+    properties, wasted = raw_properties(outputs), wasted_m(moment)
+    orders = best_orders(lax.stop_gradient(properties), moment.distances)[1]
+    q = vmap(plan_cost, (None, None, 0))(properties, moment.distances, orders)
+    choice = jax.nn.softmax(-q * CELL_M / _TEMPERATURE_M, where=moment.valid)
+    return choice @ wasted - wasted.min(initial=1e6, where=moment.valid)
+
+
+def features_of(
+    estimator: MapEstimator, batch: Moment, dropout: PRNGKeyArray | None = None
+) -> Float[Array, "views features"]:
+    image, context = (
+        lax.collapse(x, 0, 2) for x in (map_view.as_image(batch.pixels), batch.context)
+    )
+    return estimator.features(image, context.at[:, map_view.TRUST].set(1.0), dropout)
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def score(estimator: MapEstimator, batch: Moment, weights: Losses) -> dict[str, Array]:
+    """The whole ensemble's losses, and the waste of its choices and of the optimistic ones."""
+
+    def of_one(outputs: Array, moment: Moment) -> dict[str, Array]:
+        chosen = jnp.argmin(expected_costs(raw_properties(outputs), moment.distances))
+        waste = {"wasted_m": wasted_m(moment)[chosen], "optimistic_wasted_m": wasted_m(moment)[0]}
+        return losses(outputs, moment, weights) | waste
+
+    outputs = estimator.decode(features_of(estimator, batch)).reshape(*batch.valid.shape, 3)
+    return jax.tree.map(jnp.mean, vmap(of_one)(outputs, batch))
+
+
+def make_optimiser(learning_rate: Any, weights: Losses) -> optax.GradientTransformation:
+    adamw = optax.adamw(learning_rate, weight_decay=weights.weight_decay)
+    return optax.chain(optax.clip_by_global_norm(2.0), adamw)
+
+
+@functools.partial(jax.jit, static_argnums=3, donate_argnums=1)
+def train_step(
+    estimator: MapEstimator, state: Any, batch: Moment, weights: Losses, rate: float, step: int
+) -> tuple[MapEstimator, Any, dict[str, Array]]:
+    """Each member descends its own loss. `state` is the optimiser's."""
+
+    def loss(params: Any) -> tuple[Array, dict[str, Array]]:
+        features = features_of(estimator.with_params(params), batch, jax.random.key(step))
+        outputs = estimator.opinions(params["head"], features, apart=True)
+        of_members = vmap(vmap(functools.partial(losses, weights=weights)), (0, None))
+        parts = jax.tree.map(
+            jnp.mean, of_members(outputs.reshape(-1, *batch.valid.shape, 3), batch)
+        )
+        return parts["loss"], parts
+
+    gradient, parts = jax.grad(loss, has_aux=True)(estimator.params)
+    change, state = make_optimiser(rate, weights).update(gradient, state, estimator.params)
+    return estimator.with_params(optax.apply_updates(estimator.params, change)), state, parts
