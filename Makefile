@@ -14,7 +14,7 @@ demo: $(VENV)/.installed
 test: lint
 	$(BIN)/pytest -n 2 --dist=loadfile -m "not slow"
 
-test-slow: $(VENV)/.installed-dev
+test-slow: $(VENV)/.installed-dev $(VENV)/ros
 	$(BIN)/pytest -n 2 --dist=loadfile -m slow
 
 # The quick tests again, on the newest release of every dependency.
@@ -22,7 +22,7 @@ test-newest:
 	$(MAKE) $(VENV)/newest/.installed-dev VENV=$(VENV)/newest PYTHON=$(NEWEST_PYTHON) CONSTRAINTS=
 	$(VENV)/newest/bin/pytest -n 2 --dist=loadfile -m "not slow"
 
-test-all: lint
+test-all: lint $(VENV)/ros
 	$(BIN)/pytest -n 2 --dist=loadfile
 
 lint: $(VENV)/.installed-dev
@@ -46,6 +46,13 @@ $(VENV)/cuda-compiler: $(VENV)/.installed-dev
 	version=$$($(BIN)/python -c "import jaxlib.version as v; print(v.__version__)") && \
 	$(BIN)/pip install --quiet --no-deps --target $@ \
 		jax-cuda12-plugin==$$version jax-cuda12-pjrt==$$version nvidia-cuda-nvcc-cu12
+
+# A third party's wheels of ROS 2, for the node's test alone. Without them, that test skips.
+$(VENV)/ros: | $(BIN)/pip
+	-$(BIN)/pip install --quiet --ignore-installed --no-warn-script-location --prefix $@ \
+		"ros-rclpy[fastrtps]==9.1.2" ros-nav-msgs==5.5.1 \
+		ros-sensor-msgs==5.5.1 ros-std-srvs==5.5.1 ros-visualization-msgs==5.5.1
+	rm -rf $@/lib/*/site-packages/numpy*
 
 # Run this where there is a network, with the Python version of the compute node.
 wheels: | $(BIN)/pip

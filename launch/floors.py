@@ -33,7 +33,8 @@ def costs(listing: Path, folder: Path, planner: str, **settings: Any) -> np.ndar
     if planner == "learned":
         settings["checkpoint"] = flags.FLAGS.checkpoint
         name = Path(flags.FLAGS.checkpoint).name
-    settings = {"checkpoint": "floors", "episodes": listing, "planners": [planner]} | settings
+    settings.setdefault("checkpoint", "floors")
+    settings |= {"episodes": listing, "planners": [planner]}
     run = presca_jax.run("evaluate", workdir=folder / name, **settings)
     if run.result["planners"][planner]["reached"] < 1:
         raise presca_jax.PrescaError(f"Some goals were not reached: see {run.workdir}.")

@@ -20,6 +20,7 @@ NAMES = {
         "situation_at situations_at "
     ),
     "presca_jax.navigation": (
+        "Camera Navigator "
         "Checkpoint Distances RobotConfig choose_subgoal expected_costs generate_maze "
         "load_checkpoint read_map render_panorama run_episode save_checkpoint "
         "Estimator EstimatorConfig register_estimator "
@@ -64,6 +65,8 @@ FLAGS = {
     ),
     "map": "map resolution radius_m",
     "serve": "checkpoint map resolution radius_m prefer vocabulary port host browser",
+    "replay": "log goal every checkpoint radius_m prefer vocabulary zones",
+    "ros": "checkpoint radius_m prefer vocabulary zones pose_topic page port host browser",
     "sweep": "seeds executor workers dry_run",
     "status": "",
 }

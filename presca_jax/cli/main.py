@@ -11,7 +11,7 @@ from typing import Any
 from absl import flags
 
 from presca_jax import __version__
-from presca_jax.cli import navigation, pages, sweeps, teaching
+from presca_jax.cli import navigation, node, pages, sweeps, teaching
 from presca_jax.cli.command import ADDRESS, Command, Flag
 from presca_jax.errors import PrescaError, unknown
 
@@ -26,7 +26,13 @@ _COMMON = (
 def commands() -> dict[str, Command]:
     """A command that both families offer takes the flags of both."""
     table: dict[str, Command] = {}
-    for command in (*teaching.COMMANDS, *navigation.COMMANDS, pages.SERVE, *sweeps.COMMANDS):
+    for command in (
+        *teaching.COMMANDS,
+        *navigation.COMMANDS,
+        node.ROS,
+        pages.SERVE,
+        *sweeps.COMMANDS,
+    ):
         first = table.setdefault(command.name, command)
         merged = {flag.name: flag for flag in (*first.flags, *command.flags)}
         table[command.name] = first._replace(flags=tuple(merged.values()))
@@ -62,7 +68,8 @@ def _respond(argv: list[str]) -> str:
     command = table[argv[0]]
     if {"-h", "--help"} & set(argv):
         return _usage(command)
-    return _call(command, *_parse(command, argv))
+    own = argv.index("--ros-args") if command.name == "ros" and "--ros-args" in argv else len(argv)
+    return _call(command, *_parse(command, argv[:own]), argv[own:])
 
 
 def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]]:
@@ -98,7 +105,7 @@ def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]
     return words, settings
 
 
-def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
+def _call(command: Command, words: list[str], settings: dict[str, Any], for_ros: list[str]) -> str:
     from presca_jax.progress import lines_to_pipes
     from presca_jax.runs import api
     from presca_jax.runs.sweeps.sweep import status
@@ -120,6 +127,8 @@ def _call(command: Command, words: list[str], settings: dict[str, Any]) -> str:
         return "\n".join(map(str, api.report(settings["workdir"])))
     settings = api.merge_settings(command.name, config, settings)
     workdir = settings.pop("workdir", None)
+    if command.name == "ros":
+        return node.run_node(settings, workdir, for_ros)
     is_taught_by_a_person = str(settings.get("teacher")).lower() == "web"
     if command.name == "serve" or (command.name in ("teach", "learn") and is_taught_by_a_person):
         run = pages.open_page(command.name, settings, workdir)

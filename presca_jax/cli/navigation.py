@@ -33,8 +33,25 @@ _QUESTION = (
     Flag("form", "full (default), abridged or relational"),
     Flag("baseline", "what attribution compares with: grey (default), black or blurred"),
 )
+ON_BOARD = (
+    Flag("checkpoint", "floors (default), or a robot's workdir"),
+    Flag("radius_m", "the robot's radius (default: 0.2)", "navigator.radius_m"),
+    Flag("prefer", 'ground to keep off or to visit, such as "avoid grass and visit dock"'),
+    PREFERENCE[1],
+    Flag("zones", "mask files in ROS's map format; a zone has the name of its file"),
+)
 
 COMMANDS = (
+    Command(
+        "replay",
+        "show what the robot would have chosen along a recorded drive, and why",
+        (
+            Flag("log", "a CARMEN log, a .bag or .mcap file, or the folder of a ROS 2 bag"),
+            Flag("goal", "X,Y in metres (default: the drive's farthest place)"),
+            Flag("every", "scans between decisions (default: 1)"),
+            *ON_BOARD,
+        ),
+    ),
     Command(
         "train",
         "train the robot's subgoal network",

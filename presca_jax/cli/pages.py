@@ -10,7 +10,9 @@ SERVE = Command(
     "serve",
     'watch the robot in a browser, ask it "why not?", and correct it',
     (
-        Flag("checkpoint", "maze, floors (the default with --map), building, or a robot's workdir"),
+        Flag(
+            "checkpoint", "a shipped name or a robot's workdir (default: maze, and floors on --map)"
+        ),
         Flag("map", "a map of your own, offered beside the generated ones"),
         Flag("resolution", "metres per cell, for a file that does not say"),
         Flag("radius_m", "how far the robot keeps from walls, from 0.1 to 0.5 (default: 0.25)"),
@@ -20,14 +22,21 @@ SERVE = Command(
 )
 
 
-def open_page(command: str, settings: dict[str, Any], workdir: str | None) -> Any:
+def take_address(settings: dict[str, Any]) -> Any:
+    """Removes the page's own settings, which are no part of a run's."""
     from presca_jax.runs.config import Address, build
-    from presca_jax.runs.gpus import avoid_preallocation
 
     if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
         raise PrescaError('The pages need the web extra. In the repository: pip install ".[web]"')
-    given = {flag.name: settings.pop(flag.name) for flag in ADDRESS if flag.name in settings}
-    address = build(Address, given)
+    return build(
+        Address, {flag.name: settings.pop(flag.name) for flag in ADDRESS if flag.name in settings}
+    )
+
+
+def open_page(command: str, settings: dict[str, Any], workdir: str | None) -> Any:
+    from presca_jax.runs.gpus import avoid_preallocation
+
+    address = take_address(settings)
     avoid_preallocation()  # a page is mostly idle, and others may share its GPU
     if command == "serve":
         from presca_jax.web.why_not import serve

@@ -14,7 +14,7 @@ TEACHING = ("teach", "correct")
 _OF_BOTH = ("evaluate", "explain")
 _FAMILIES = dict.fromkeys(
     (*TEACHING, "learn", "detect", "distil", "causes", "check"), "teaching"
-) | dict.fromkeys(("train", "navigate", "intervene", "map"), "navigation")
+) | dict.fromkeys(("train", "navigate", "intervene", "map", "replay"), "navigation")
 
 
 def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:

@@ -128,15 +128,16 @@ def write_text(path: Path, text: str) -> None:
 
 
 def read_text(path: Path, *, max_bytes: int = 64 << 20) -> str:
-    """A user's text file, with any line ending."""
+    """A user's text file, with any line ending: UTF-8, UTF-16 with its mark, or else cp1252."""
+    from bs4 import UnicodeDammit
+
     try:
         if path.stat().st_size > max_bytes:
             raise PrescaError(f"{path} is larger than the limit of {max_bytes >> 20} MiB.")
-        return path.read_text(encoding="utf-8-sig")
+        text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
     except OSError as error:
         raise PrescaError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise PrescaError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    return io.StringIO(text, newline=None).read()
 
 
 def write_json(path: Path, form: Format, content: Mapping[str, Any]) -> None:

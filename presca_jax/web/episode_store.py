@@ -64,10 +64,15 @@ class EpisodeStore:
     """Remembers the latest few trips, and can work out any other again."""
 
     def __init__(
-        self, robot: Checkpoint, maps: dict[str, GridMap], vocabulary: Vocabulary, max_steps: int
+        self,
+        robots: dict[str, Checkpoint],
+        maps: dict[str, GridMap],
+        vocabulary: Vocabulary,
+        max_steps: int,
     ) -> None:
-        self.robot, self.maps, self.vocabulary, self.max_steps = robot, maps, vocabulary, max_steps
-        self._anchors: dict[bool, ReferenceSet] = {}
+        self.maps, self.vocabulary, self.max_steps = maps, vocabulary, max_steps
+        self.robots = {name: robot._replace(avoid=None) for name, robot in robots.items()}
+        self._anchors: dict[tuple[bool, str], ReferenceSet] = {}
         self.leg = functools.lru_cache(24)(self._leg)
         self.record = functools.lru_cache(24)(self._record)
         self.situation = functools.lru_cache(8)(self._situation)
@@ -78,10 +83,10 @@ class EpisodeStore:
             raise unknown("map", name, self.maps)
         return self.maps[name]
 
-    def _anchors_for(self, world: World) -> ReferenceSet:
-        if (kind := is_maze(world)) not in self._anchors:
+    def _anchors_for(self, world: World, robot: Checkpoint) -> ReferenceSet:
+        if (kind := (is_maze(world), robot.estimator.kind)) not in self._anchors:
             worlds = worlds_like(world, "anchors", ANCHOR_EPISODES)
-            self._anchors[kind] = gather_reference_set(self.robot, worlds)
+            self._anchors[kind] = gather_reference_set(robot, worlds)
         return self._anchors[kind]
 
     def _avoided(self, trip: Trip) -> AvoidedTerrain | None:
@@ -99,7 +104,8 @@ class EpisodeStore:
         if not trip.corrections:
             grid = self.grid(trip.map)
             start, goal = grid.to_file_cells(np.array([trip.start, trip.goal])).tolist()
-            world, robot = grid.world(start, goal), self.robot._replace(avoid=self._avoided(trip))
+            world = grid.world(start, goal)
+            robot = self.robots[trip.map]._replace(avoid=self._avoided(trip))
             network = robot.estimator.config
             first = episode.begin(world, robot.avoid, robot=robot.robot, network=network)
             return Leg(world, robot, first)
@@ -109,7 +115,7 @@ class EpisodeStore:
             self.situation(earlier, step),
             self.explanation(earlier, step, subgoal),
         )
-        anchors = self._anchors_for(world)
+        anchors = self._anchors_for(world, self.robots[trip.map])
         corrected = explanations.intervene(situation, robot, explanation, anchors=anchors)
         return Leg(world, corrected, episode.reconsider(self._deciding(earlier, step)))
 

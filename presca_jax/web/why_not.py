@@ -59,17 +59,23 @@ class _Supposing(_Asking):
 def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) -> NoReturn:
     """Runs until it is interrupted."""
     cache_compilations()
-    settings = {"checkpoint": "floors" if "map" in settings else "maze", **settings}
     config, folder = build(ServeConfig, settings), Path(workdir or "runs/serve")
     robot = task.load_robot(config)
     kind = "maze" if config.checkpoint == "maze" and not config.prefer else "office"
     kinds = sorted(("maze", "office"), key=lambda each: each != kind)
     read = functools.partial(read_map, radius_m=robot.robot.radius_m)
     maps = {f"{k.title()} {n + 1}": read(f"{k}:{n}") for k in kinds for n in range(_GENERATED)}
+    robots = dict.fromkeys(maps, robot)
     if config.map:
+        own = (
+            config
+            if "checkpoint" in settings
+            else msgspec.structs.replace(config, checkpoint="floors")
+        )
+        robots[Path(config.map).name] = task.load_robot(own)
         maps = {Path(config.map).name: read(config.map, config.resolution)} | maps
     vocabulary = avoided.open_vocabulary(config.vocabulary or folder / "vocabulary")
-    store = EpisodeStore(robot._replace(avoid=None), maps, vocabulary, config.max_steps)
+    store = EpisodeStore(robots, maps, vocabulary, config.max_steps)
     page = _Page(store, folder, robot.avoid.names if robot.avoid else ())
     teachings = TeachingRuns(folder, vocabulary.folder, config.checkpoint, config.seed)
     begin = route("POST", "/api/teach", Nothing, lambda _: teachings.begin())
@@ -172,7 +178,7 @@ class _Page:
         return {
             "text": answer.text,
             "chosen": question.chosen,
-            "has_camera": self.store.robot.estimator.config.has_camera,
+            "has_camera": self.store.robots[asking.trip.map].estimator.config.has_camera,
             "can_correct": bool(answer.changes),
             "beliefs": question.beliefs[:count].tolist(),
             "after": answer.after[:count].tolist(),

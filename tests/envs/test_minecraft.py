@@ -159,3 +159,10 @@ def test_sheets_have_any_tile_size_but_twelve_tiles(tmp_path):
     assert sprites.read_sheet(tmp_path / "good.png").shape == (12, 5, 5, 4)
     with pytest.raises(PrescaError, match="55×5 pixels"):
         sprites.read_sheet(tmp_path / "short.png")
+
+
+def test_an_empty_cell_of_a_spreadsheet_is_named():
+    rows = [",".join(["", *row, ""]) for row in MAP.split()]
+    assert parse_maps("\n".join(rows))[0].start == parse_maps(MAP)[0].start
+    with pytest.raises(PrescaError, match=r"line \d: cell \d is empty"):
+        parse_maps("\n".join(row.replace(",.,", ",,", 1) for row in rows))

@@ -25,14 +25,17 @@ YAML = "image: map.png\nresolution: 0.05\norigin: [-1, 2, -nan]\nnegate: 0\n"
     "text",
     [
         f"{HEADER}\na/m.npz,1,2,3,4,é\n",
+        f"{HEADER}\na/m.npz,1,2,3,4,é\nTotal:,1,2,3,4,\n",
         f"\ufeff{HEADER}\r\na\\m.npz,1.0,2,3,4,é\r\n,,,,,\r\n",
         "Runs of May;;\n\nMap;Start Row;START_COL;goal-row;goal_col;note;\na/m.npz;1,0;2;3;4;é;\n",
         f"sep=\t\n{HEADER}\n\na/m.npz,1,2,3,4,é".replace(",", "\t"),
         f'{HEADER.replace(",", ", ")}\r"a/m.npz", "1", 2 , 3, 4, é',
     ],
 )
-def test_spreadsheets_read_like_clean_files(tmp_path, text):
-    (tmp_path / "e.csv").write_bytes(text.encode())
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_spreadsheets_read_like_clean_files(tmp_path, text, encoding):
+    text = text if encoding == "utf-8" else text.removeprefix("\ufeff")
+    (tmp_path / "e.csv").write_bytes(text.encode(encoding))
     (row,) = read_episodes(tmp_path / "e.csv")
     assert row.map_source() == str(tmp_path / "a/m.npz")
     assert (row.task(), row.cells["note"]) == (((1, 2), (3, 4)), "é")
@@ -47,6 +50,9 @@ def test_spreadsheets_read_like_clean_files(tmp_path, text):
         (f"{HEADER},Map\nm,1,2,3,4,x,y", "more than one column named map"),
         (f"{HEADER}\nm,one,2,3,4", "start_row is 'one'"),
         (f'{HEADER}\nm,"1,234",2,3,4', "ambiguous"),
+        (f'{HEADER}\nm,1,2,3,4,"6 inch\nm,1,2,3,4,', "quote that is not closed"),
+        (f'{HEADER}\nm,1,2,3,4,"a\nm,1,2,3,4,\nm,1,2,3,4,b"', "quote that is not closed"),
+        (f'{HEADER}\nm,1,2,3,4,"a', "quote that is not closed"),
         (f"{HEADER}\nm,1,5,2,3,4,note", "more cells than the header"),
     ],
 )
@@ -136,6 +142,7 @@ def ros_map(folder, yaml):
         (YAML + "free_thresh: 0.25", [2, 1, 1], True),
         (YAML.replace("negate: 0", "negate: true"), [1, 2, 1], False),
         (YAML + "mode: raw", [1, 0, 3], False),
+        ("%YAML:1.0\n---\n" + YAML.replace(": ", ":\t"), [1, 1, 2], False),
     ],
 )
 def test_ros_rules(tmp_path, yaml, counts, warns):
@@ -158,6 +165,18 @@ def test_bad_ros_maps_name_the_cause(tmp_path, yaml, message):
         ros_map(tmp_path, yaml)
 
 
+def test_graded_cells_are_no_walls_and_a_missing_origin_is_mentioned(tmp_path):
+    grid = ros_map(tmp_path, "image: map.png\nresolution: 0.05\nmode: scale")
+    assert (grid.cells < WALL).tolist() == [[True, False, True, False]] and grid.graded == 1
+    assert "has no origin" in grid.warnings[0]
+
+
+def test_decimals_and_notes_of_two_lines_are_read(tmp_path):
+    (tmp_path / "e.csv").write_text(f'{HEADER}\nm,83.125,2,3,4,"one,\ntwo"')
+    (row,) = read_episodes(tmp_path / "e.csv")
+    assert (row.task()[0][0], row.cells["note"]) == (83.125, "one,\ntwo")
+
+
 def test_images_too_large_cut_short_or_of_no_size(tmp_path):
     for content, resolution, message in (
         (b"P5 10001 10 255 ", 0.1, "from 1 to 10,000 cells"),
@@ -175,6 +194,8 @@ def test_movingai_x_is_the_column(tmp_path):
     (row,) = read_episodes(tmp_path / "a.scen")
     assert row.task() == ((0, 2), (1, 0))
     assert (read_map(row.map_source(), 1.0).cells >= WALL).tolist() == [[0, 1, 0], [0, 1, 0]]
+    (tmp_path / "a.scen").write_text("version 1\n0 a.map 6 8 5 1 0 4 2.41\n")
+    assert read_episodes(tmp_path / "a.scen")[0].task() == ((0, 2), (1, 0))
 
 
 def test_a_pickle_may_hold_only_data_and_arrays(tmp_path):

@@ -1,6 +1,7 @@
 """Maps: the text format, and which plans a map allows."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -34,6 +35,9 @@ def parse_maps(text: str, source: str = "the maps") -> list[Map]:
         raise PrescaError(f"{source} holds no map.")
     if len(blocks) > MAX_MAPS:
         raise PrescaError(f"{source} holds {len(blocks):,} maps; the limit is {MAX_MAPS:,}.")
+    lines = text.splitlines()
+    for block in blocks:
+        _refuse_empty_cells({number: lines[number - 1] for number, _ in block}, source)
     maps = [_parse_map(block, source) for block in blocks]
     for block, level in zip(blocks, maps, strict=True):
         if level.tiles.shape != maps[0].tiles.shape:
@@ -43,6 +47,22 @@ def parse_maps(text: str, source: str = "the maps") -> list[Map]:
                 f"{sizes[1]}. Give all maps one size; walls (#) can pad the smaller ones."
             )
     return maps
+
+
+def _refuse_empty_cells(lines: dict[int, str], source: str) -> None:
+    """In a spreadsheet, an empty cell of a column that others fill would shift its row."""
+    table = {number: re.split(r"[,;\t]", line) for number, line in lines.items()}
+    filled = {
+        number: {column for column, cell in enumerate(row) if cell.strip()}
+        for number, row in table.items()
+        if len(row) > 1 and all(len(cell.strip()) <= 1 for cell in row)
+    }
+    used = set().union(*filled.values())
+    for number, columns in filled.items():
+        if empty := [column for column in used - columns if column < len(table[number])]:
+            raise PrescaError(
+                f"{source}, line {number}: cell {min(empty) + 1} is empty. Write . for floor."
+            )
 
 
 def _parse_map(block: Sequence[tuple[int, str]], source: str) -> Map:

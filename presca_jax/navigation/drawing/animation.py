@@ -18,7 +18,6 @@ from presca_jax.progress import progress
 from presca_jax.storage.files import replacing
 
 _render = jax.jit(render_panorama)
-_PALETTE = Image.Quantize.MAXCOVERAGE
 _FRAME_MS, _LAST_FRAME_MS = 220, 2000
 
 
@@ -44,21 +43,28 @@ class Frames:
 
     def save(self, path: Path, *, with_beliefs: bool) -> None:
         """Only the learned planner has beliefs to show."""
-        figure = Figure(figsize=(6.4, 7.2), dpi=90)
-        canvas, box = FigureCanvasAgg(figure), plots.worth_showing(_unpacked(self._kept[-1]))
-        frames = []
+        figure, frames = Figure(figsize=(6.4, 7.2), dpi=90), []
+        box = plots.worth_showing(_unpacked(self._kept[-1]))
         with progress("Drawing", len(self._kept)) as advance:
             for situation in map(_unpacked, self._kept):
                 figure.clear()
                 _draw_frame(figure, situation, box, with_beliefs)
-                canvas.draw()
-                frame = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-                frames.append(frame.quantize(128, _PALETTE, dither=Image.Dither.NONE))
+                frames.append(gif_frame(figure))
                 advance(1)
-        durations = [_FRAME_MS] * (len(frames) - 1) + [_LAST_FRAME_MS]
-        with replacing(path) as scratch:
-            first, *rest = frames
-            first.save(scratch, save_all=True, append_images=rest, duration=durations, loop=0)
+        save_gif(path, frames, _FRAME_MS)
+
+
+def gif_frame(figure: Figure) -> Image.Image:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    frame = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    return frame.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+
+
+def save_gif(path: Path, frames: list[Image.Image], frame_ms: int) -> None:
+    durations = [frame_ms] * (len(frames) - 1) + [_LAST_FRAME_MS]
+    with replacing(path) as scratch:
+        frames[0].save(scratch, save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
 
 def _unpacked(situation: Situation) -> Situation:

@@ -200,7 +200,8 @@ def _follow(state: EpisodeState, world: World, until: int, robot: RobotConfig) -
 def _follow_in_place(
     grids: tuple[Array, ...], state: EpisodeState, world: World, until: int, robot: RobotConfig
 ) -> EpisodeState:
-    state = state._replace(revealed=RevealedMap(*grids[:2], state.revealed.marks), path=grids[2])
+    seen, blocked, path = grids
+    state = state._replace(revealed=RevealedMap(seen, blocked, state.revealed.marks), path=path)
     state = episode.follow(state, world, until, robot)
     return state._replace(revealed=state.revealed._replace(marks=None))
 

@@ -51,6 +51,7 @@ class DataConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     map_side: MapSide = 0  # records a map that the network does not read, to share data with one
     folder: str | None = None  # where runs share their data; by default, inside the workdir
     lanes: episode_batch.LaneCount | None = None  # episodes vmapped on a device
+    seed: Annotated[int, msgspec.Meta(ge=0)] | None = None  # so that runs of any seed share data
 
 
 class Dataset(NamedTuple):
@@ -62,7 +63,7 @@ def draw_worlds(
     source: str, resolution: float | None, config: DataConfig, seed: int, radius_m: float = RADIUS_M
 ) -> tuple[list[World], list[World]]:
     """For training and for validation. A folder with nothing excluded serves both."""
-    spare = config.validation_episodes
+    spare, seed = config.validation_episodes, seed if config.seed is None else config.seed
     spare = -(-config.episodes // 20) if spare is None else spare
     offices = [numbered_office("extra", index, seed) for index in range(config.offices)]
     if generate := GENERATED.get(source):

@@ -1,18 +1,21 @@
 """Lists of episodes: CSV files as spreadsheets save them, and MovingAI scenarios."""
 
 import csv
+import functools
 import io
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from presca_jax.errors import PrescaError
+from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.storage.files import read_text
 
 MAX_EPISODES = 100_000
 COORDINATES = ("start_row", "start_col", "goal_row", "goal_col")
 REQUIRED = ("map", *COORDINATES)
 _HEADER_WITHIN_ROWS = 50
+_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|average|mean|count", re.IGNORECASE)
 
 
 class EpisodeRow(NamedTuple):
@@ -34,7 +37,8 @@ class EpisodeRow(NamedTuple):
 
     def _number(self, column: str) -> float:
         text = self.cells[column]
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) and not text.endswith(".000"):
+        # Only one digit can stand before a thousands separator: no map is larger.
+        if re.fullmatch(r"[1-9][.,]\d{3}", text) and not text.endswith(".000"):
             raise PrescaError(f"{column} is {text!r}, which is ambiguous. Write a whole number.")
         try:
             return float(text.replace(",", "."))
@@ -58,7 +62,7 @@ def _table(path: Path, text: str) -> list[EpisodeRow]:
     """The header is the row, under whichever separator, that names the most required columns."""
     try:
         tables = [
-            list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
+            list(csv.reader(io.StringIO(text + "\n"), delimiter=separator, skipinitialspace=True))
             for separator in ",;\t|"
         ]
     except csv.Error as error:
@@ -76,18 +80,32 @@ def _table(path: Path, text: str) -> list[EpisodeRow]:
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise PrescaError(f"{path} has more than one column named {repeated[0]}.")
 
+    # A quote that is never closed takes in the rest of the file, or all up to the next one.
+    for row in body:
+        for cell in row:
+            if "\n" in cell and (cell.endswith("\n") or re.search(r"\n(.*[,;\t|]\s*\d+){2}", cell)):
+                raise PrescaError(f"{path} has a quote that is not closed, before {cell[:30]!r}.")
+
+    def is_episode(row: list[str]) -> bool:
+        first = next((cell.strip(" :") for cell in row if cell.strip()), "")
+        is_summary = _SUMMARY.fullmatch(first) and "." not in "".join(row[names.index("map") :][:1])
+        return bool(first) and row != header and not is_summary
+
     def episode(row: list[str]) -> EpisodeRow:
         values = [cell.strip() for cell in row] + [""] * (len(names) - len(row))
         cells = {name: value for name, value in zip(names, values, strict=False) if name}
         extra = any(values[len(names) :])
         return EpisodeRow(cells, path.parent, "The row has more cells than the header." * extra)
 
-    return [episode(row) for row in body if "".join(row).strip() and row != header]
+    return [episode(row) for row in body if is_episode(row)]
 
 
 def _scenario(path: Path, text: str) -> list[EpisodeRow]:
-    """In a scenario x is the column, and the map is looked for beside the file."""
-    rows = []
+    """In a scenario x is the column, and the map is looked for beside the file.
+
+    Where a line states another size than its map has, its places are scaled to the map.
+    """
+    rows, shape_of = [], functools.cache(_shape_of)
     for number, line in enumerate(text.splitlines(), 1):
         fields = line.split()
         if not fields or fields[0].lower() == "version":
@@ -96,7 +114,23 @@ def _scenario(path: Path, text: str) -> list[EpisodeRow]:
             raise PrescaError(f"Line {number} of {path} has {len(fields)} fields, not 9.")
         name = " ".join(fields[1:-7]).replace("\\", "/")
         name = name if (path.parent / name).is_file() else name.rpartition("/")[2]
-        start_x, start_y, goal_x, goal_y, length = fields[-5:]
-        cells = dict(zip(REQUIRED, (name, start_y, start_x, goal_y, goal_x), strict=True))
+        width, height, start_x, start_y, goal_x, goal_y, length = fields[-7:]
+        places = start_y, start_x, goal_y, goal_x
+        scaled = map(_scaled, places, 2 * (height, width), 2 * shape_of(path.parent / name))
+        cells = dict(zip(REQUIRED, (name, *scaled), strict=True))
         rows.append(EpisodeRow(cells | {"listed_length": length}, path.parent))
     return rows
+
+
+def _shape_of(path: Path) -> tuple[int, ...]:
+    """Zeros for a map that cannot be read: its rows will say why."""
+    try:
+        return read_map(path, 1.0).cells.shape
+    except PrescaError:
+        return 0, 0
+
+
+def _scaled(place: str, stated: str, side: int) -> str:
+    if not (side and re.fullmatch(r"\d{1,9} [1-9]\d{0,8}", f"{place} {stated}")):
+        return place
+    return str(int(place) * side // int(stated))

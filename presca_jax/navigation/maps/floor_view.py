@@ -39,8 +39,19 @@ def floor_view(
 ) -> UInt8[Array, "side side 3"]:
     """The 4.2 m around a square, which shows through the middle of the robot's white body."""
     around = lax.dynamic_slice(bordered, block, (2 * REACH_BLOCKS + 1,) * 2)
-    picture = in_cells(jnp.asarray(_PALETTE)[around])
-    return jnp.where(_BODY[..., None], jnp.uint8(255), picture)
+    return _with_body(jnp.asarray(_PALETTE)[around])
+
+
+def picture_around(
+    bordered: UInt8[Array, "rows cols 3"], block: Int[Array, "2"]
+) -> UInt8[Array, "side side 3"]:
+    """The same view, from each square's colour."""
+    side = 2 * REACH_BLOCKS + 1
+    return _with_body(lax.dynamic_slice(bordered, (*block, 0), (side, side, 3)))
+
+
+def _with_body(colours: UInt8[Array, "blocks blocks 3"]) -> UInt8[Array, "side side 3"]:
+    return jnp.where(_BODY[..., None], jnp.uint8(255), in_cells(colours))
 
 
 def in_cells(blocks: Array) -> Array:

@@ -36,6 +36,7 @@ class GridMap:
     task: tuple[Cell, Cell] | None = None  # a generated map comes with its start and goal
     least_side: int = 0  # padding to this, so that all generated offices share a compiled program
     radius_m: float = RADIUS_M  # of the robot that is given tasks on it
+    graded: int = 0  # how many of the floor's cells have a cost in the file, and so are not free
 
     def counts(self) -> dict[str, int]:
         free, unknown = (
@@ -43,6 +44,7 @@ class GridMap:
             np.count_nonzero(self.cells == UNMAPPED),
         )
         occupied = self.cells.size - free - unknown
+        free, unknown = free - self.graded, unknown + self.graded
         return {"free": int(free), "occupied": int(occupied), "unknown": int(unknown)}
 
     def world(

@@ -46,11 +46,11 @@ def read_map(
         )
     if not path.is_file():
         raise PrescaError(f"The map {path} does not exist. Generated ones are maze:N and office:N.")
-    origin = (0.0, 0.0, 0.0)
+    origin, graded = (0.0, 0.0, 0.0), 0
     stated: Any = None
     warnings: tuple[str, ...] = ()
     if suffix in (".yaml", ".yml"):
-        cells, stated, origin, warnings = map_images.read_ros(path)
+        cells, stated, origin, warnings, graded = map_images.read_ros(path)
     elif suffix in (".npz", ".pickle", ".pkl"):
         stored = read_arrays(path) if suffix == ".npz" else _read_pickle(path)
         cells, stated = _from_arrays(path, stored), stored.get("resolution")
@@ -64,7 +64,7 @@ def read_map(
             f".pickle, or an image ({', '.join(_IMAGES)})."
         )
     resolution = _resolution(path, stated, resolution)
-    return GridMap(str(path), cells, resolution, origin, warnings, radius_m=radius_m)
+    return GridMap(str(path), cells, resolution, origin, warnings, radius_m=radius_m, graded=graded)
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -13,6 +13,7 @@ from presca_jax.storage.files import read_text
 
 MAX_SIDE = 10_000
 _UNKNOWN_GREY = 205
+_GRADED = FLOOR + 1  # while they are counted; after that, such cells are floor
 
 
 class RosMap(NamedTuple):
@@ -20,6 +21,7 @@ class RosMap(NamedTuple):
     resolution: float
     origin: tuple[float, float, float]
     warnings: tuple[str, ...]
+    graded: int
 
 
 class _Rule(NamedTuple):
@@ -34,8 +36,10 @@ class _Rule(NamedTuple):
         p = grey / 100 if self.mode == "raw" else (grey if self.negate else 255 - grey) / 255
         # In a scale map, the value at the upper threshold is the top of the scale and no wall.
         occupied = p > self.occupied if self.mode == "scale" else p >= self.occupied
-        kinds = [p > 1, occupied, p <= self.free]
-        return np.select(kinds, [UNMAPPED, WALL, FLOOR], UNMAPPED).astype(np.uint8)
+        kinds, between = [p > 1, occupied, p <= self.free], self.mode == "trinary"
+        return np.select(kinds, [UNMAPPED, WALL, FLOOR], UNMAPPED if between else _GRADED).astype(
+            np.uint8
+        )
 
 
 def check_size(path: Path, rows: int, cols: int) -> None:
@@ -82,7 +86,7 @@ def read_ros(path: Path) -> RosMap:
 
     rule = _Rule(occupied, free, negate in ("1", "true"), mode)
     sums, opaque = _read_pixels(_find_image(path, str(settings["image"])))
-    notes = []
+    notes = [] if "origin" in settings else [f"{path} has no origin, so [0, 0, 0] is assumed."]
     if rule.classify(np.array(_UNKNOWN_GREY)) == FLOOR and (sums == 3 * _UNKNOWN_GREY).any():
         notes.append(
             f"free_thresh is {free:g} in {path}, so the grey that usually means unknown (205) "
@@ -90,14 +94,19 @@ def read_ros(path: Path) -> RosMap:
         )
     resolution = number("resolution", settings["resolution"])
     pose = x, y, yaw if math.isfinite(yaw) else 0.0
-    return RosMap(_classify(sums, opaque, rule), resolution, pose, tuple(notes))
+    cells = _classify(sums, opaque, rule)
+    graded = cells == _GRADED
+    cells[graded] = FLOOR
+    return RosMap(cells, resolution, pose, tuple(notes), int(graded.sum()))
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
     import yaml
 
+    # OpenCV writes that first line, and ROS's parser takes a tab as a space.
+    text = read_text(path, max_bytes=1 << 20).removeprefix("%YAML:1.0").replace("\t", " ")
     try:
-        loaded = yaml.safe_load(read_text(path, max_bytes=1 << 20))
+        loaded = yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise PrescaError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from error
     settings = {str(k).lower(): v for k, v in loaded.items()} if isinstance(loaded, dict) else {}

@@ -43,7 +43,7 @@ def furnish(cells: np.ndarray, random: np.random.Generator) -> None:
                 around = cells[
                     row - _AISLE : row + tall + _AISLE, col - _AISLE : col + wide + _AISLE
                 ]
-                _put(np.rot90(around, random.integers(4)))
+                _put(np.rot90(around, int(random.integers(4))))
 
 
 def _put(around: np.ndarray) -> None:

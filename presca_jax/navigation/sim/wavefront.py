@@ -1,5 +1,7 @@
 """Shortest distances on a CPU, by a queue of cells: the work follows the cells that are reached."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -58,7 +60,7 @@ def _search(
     def write(array: Array, start: tuple[Array, ...], values: Array) -> Array:
         return lax.dynamic_update_slice(array, values, start, allow_negative_indices=False)
 
-    def expand(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def expand(carry: Any) -> Any:
         field, queue, head, tail, end, waiting, cell, block = carry
         offer = jnp.where(block[1, 1] < limit, block[1, 1] + _COSTS, far())
         improved = jnp.where(offer < block, _BITS, 0).sum()

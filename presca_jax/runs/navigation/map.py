@@ -38,6 +38,7 @@ def describe_map(config: MapConfig, workdir: Path) -> Result:
         _preview(grid, example).savefig(scratch, bbox_inches="tight")
     rows, cols = grid.cells.shape
     return grid.counts() | {
+        "graded": grid.graded,
         "rows": rows,
         "columns": cols,
         "resolution": grid.resolution,
@@ -82,6 +83,10 @@ def summarise(result: Result) -> str:
         f"{result['free']:,} free, {result['occupied']:,} occupied, {result['unknown']:,} unknown. "
         f"See {result['preview']}."
     ]
+    if graded := result.get("graded"):
+        lines.append(
+            f"Of the unknown cells, {graded:,} have a cost from 0 to 100, and can be crossed."
+        )
     if example := result["example"]:
         flags = " ".join(f"--{name}={row},{col}" for name, (row, col) in example.items())
         lines.append(f"A task that the robot can do: {flags}")

@@ -83,6 +83,9 @@ const ask = slowly(async (index) => {
   $("correct").hidden = $("apply").hidden = !answer.can_correct;
   $("views").replaceChildren(...[chosen, index].map((each) => make("div", {}, make("h3", {}, `Toward ${opening(each)}`),
     make("img", { className: "view", alt: `What the robot saw toward ${opening(each)}, and which parts mattered`, src: address("/api/view", { ...asking, opening: each }) }))));
+  $("views-top").textContent = answer.has_camera
+    ? "Top: what the robot saw all around it, with the opening in the middle."
+    : "Top: what it knows of the map around the opening, near and far.";
   showSliders(answer.beliefs);
   showPlan(answer.plans[0], answer.expected_m);
   for (const id of ["answer", "views", "views-key"]) $(id).hidden = false;

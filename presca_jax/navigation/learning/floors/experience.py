@@ -50,7 +50,8 @@ def collect(
     max_steps: int,
 ) -> list[Moment]:
     """One run's decisions between two or more subgoals, about `every_m` apart."""
-    estimator, planner = (None, driver) if isinstance(driver, str) else (driver, "learned")
+    estimator = None if isinstance(driver, str) else driver
+    planner: PlannerName = driver if isinstance(driver, str) else "learned"
     world = jax.device_put(world)
     known_map, fits = _truth(world, robot.radius_m)
     state = episode.begin(world, robot=robot, network=estimator and estimator.config)

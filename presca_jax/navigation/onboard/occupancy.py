@@ -1,0 +1,210 @@
+"""A ROS OccupancyGrid as the planner needs it: free space, walls and room, in 0.1 m cells."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from presca_jax.errors import PrescaError
+from presca_jax.navigation.maps.map_images import MAX_SIDE
+from presca_jax.navigation.maps.world import CELL_M, disc
+
+FINE_M = CELL_M / 2
+"""Walls are kept in cells of this size, so that rounding them does not close a narrow door."""
+_INSCRIBED, _LETHAL = 99, 100  # in a nav2 costmap
+_BORDER = 16  # unknown cells around what is known
+_FOOTHOLD_CELLS, _SPECK_CELLS = 8, 4
+_CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) / 4
+
+Point = tuple[float, float]
+
+
+class SeenGrid:
+    """Row 0 is the top. A cell is free if any of it is, and a wall if any of it is.
+
+    Unknown gaps of up to two cells between free ones count as free, as between a laser's beams.
+    """
+
+    def __init__(
+        self, occupancy: Any, resolution: float, origin: Sequence[float], occupied_from: int
+    ) -> None:
+        values = _checked(occupancy, resolution)[::-1]
+        x, y, self.yaw = _origin(origin)
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        self._axes = np.array([[sin, -cos], [cos, sin]])  # down a column, and along a row
+        self._corner = np.array([x, y]) - len(values) * resolution * self._axes[0]
+        self._values, self._resolution = values, resolution
+
+        fine, self._first = _known_part(_pooled(values, round(FINE_M / resolution, 6)))
+        self._occupied_from = _LETHAL if _is_costmap(fine) else occupied_from
+        walls = fine >= self._occupied_from
+        self._walls = [walls[row::2, col::2].copy() for row in (0, 1) for col in (0, 1)]
+        self.wall = self._walls[0] | self._walls[1] | self._walls[2] | self._walls[3]
+        rows = np.maximum(fine[::2], fine[1::2])
+        free = (np.maximum(rows[:, ::2], rows[:, 1::2]) >= 0) & ~self.wall
+        self.free = ~grown(~grown(free, 1.5), 1.5) & ~self.wall
+
+    def cells_of(self, points: Any) -> np.ndarray:
+        """Rows and columns, not rounded."""
+        return (
+            (np.asarray(points, float) - self._corner) @ self._axes.T / CELL_M - 0.5 - self._first
+        )
+
+    def metres(self, cells: Any) -> np.ndarray:
+        return (np.asarray(cells) + 0.5 + self._first) * CELL_M @ self._axes + self._corner
+
+    def holds(self, cells: np.ndarray) -> Any:
+        return ((cells >= 0) & (cells < self.wall.shape)).all(axis=-1)
+
+    def read(self, mask: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """False off the grid."""
+        cells = np.round(cells).astype(int)
+        inside = np.clip(cells, 0, np.subtract(mask.shape, 1))
+        return mask[inside[..., 0], inside[..., 1]] & self.holds(cells)
+
+    def painted(self, points: np.ndarray) -> np.ndarray:
+        """The cells that these points lie in."""
+        mask, cells = np.zeros_like(self.wall), np.round(self.cells_of(points)).astype(int)
+        mask[*cells[self.holds(cells)].T] = True
+        return mask
+
+    def value_at(self, points: np.ndarray) -> np.ndarray:
+        """What the message itself says."""
+        cells = np.floor((points - self._corner) @ self._axes.T / self._resolution).astype(int)
+        inside = np.clip(cells, 0, np.subtract(self._values.shape, 1))
+        found = self._values[inside[..., 0], inside[..., 1]]
+        return np.where((inside == cells).all(axis=-1), found, -1)
+
+    def free_points(self, cells: np.ndarray) -> tuple[np.ndarray, Any]:
+        """For each cell a point in it, and whether the message itself calls that point free."""
+        points = self.metres(cells[:, None] + np.vstack([[0, 0], _CORNERS]))
+        values = self.value_at(points)
+        is_free = (values >= 0) & (values < self._occupied_from)
+        is_free[:, 0] = is_free[:, 1:].all(axis=1)  # the middle may be a corner of four cells
+        return points[np.arange(len(cells)), is_free.argmax(axis=1)], is_free.any(axis=1)
+
+    def blocked(self, clearance_m: float) -> np.ndarray:
+        """The cells whose middle is within `clearance_m` of a wall's."""
+        blocked, offsets = self.wall.copy(), disc(clearance_m / CELL_M + 1)
+        for walls, corner in zip(self._walls, _CORNERS, strict=True):
+            near = np.hypot(*(offsets + corner).T) * CELL_M <= clearance_m
+            blocked |= _shifted_union(walls, offsets[near])
+        return blocked
+
+    def stand_at(self, point: Point, reach_m: float) -> str | None:
+        """Takes the unknown cells within reach of the robot as free, and a speck under it as noise.
+
+        Returns what is wrong with the pose, if anything is.
+        """
+        here = self.cells_of(point)
+        around = np.round(here).astype(int) + disc(reach_m / CELL_M)
+        if not self.holds(around).all() or not self.free[*around.T].any():
+            is_wall = self.value_at(np.array(point)) >= self._occupied_from
+            return "lies in a wall" if is_wall else "is not in observed free space"
+        if self.value_at(np.array(point)) >= self._occupied_from and not self._clear_speck(here):
+            return "lies in a wall"
+        self.free[*around[self.in_sight(here, around)].T] = True
+        return None
+
+    def in_sight(self, here: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Whether no wall lies on the straight way from `here` to each cell, or in it."""
+        steps = 4 * int(np.abs(cells - here).max(initial=0) + 1)
+        along = here + np.linspace(0, 1, steps + 1)[1:, None, None] * (cells - here)[None]
+        fine = np.floor(2 * along + 1).astype(int)
+        phase, is_wall = fine % 2 @ [2, 1], np.zeros(fine.shape[:2], bool)
+        for number, walls in enumerate(self._walls):
+            is_wall |= (phase == number) & self.read(walls, fine // 2)
+        return ~is_wall.any(axis=0) & ~self.read(self.wall, cells)
+
+    def foothold(self, point: Point, closed: np.ndarray) -> np.ndarray | None:
+        """The nearest cell in sight that is not `closed`: for a place that is too near a wall."""
+        here = self.cells_of(point)
+        cells = np.round(here).astype(int) + disc(_FOOTHOLD_CELLS)
+        cells = cells[np.argsort(np.hypot(*(cells - here).T), kind="stable")]
+        cells = cells[~self.read(closed, cells)]
+        if len(cells) and not self.holds(cells[0]):
+            return cells[0]
+        usable = cells[self.in_sight(here, cells)]
+        return usable[0] if len(usable) else None
+
+    def _clear_speck(self, here: np.ndarray) -> bool:
+        from scipy import ndimage
+
+        box = tuple(
+            slice(at - _SPECK_CELLS, at + _SPECK_CELLS + 1) for at in here.round().astype(int)
+        )
+        labels = ndimage.label(self.wall[box], np.ones((3, 3)))[0]
+        speck = (labels == labels[_SPECK_CELLS, _SPECK_CELLS]) & self.wall[box]
+        if speck.sum() > speck[1:-1, 1:-1].sum():
+            return False
+        for walls in (self.wall, *self._walls):
+            walls[box] &= ~speck
+        return True
+
+
+def grown(mask: np.ndarray, radius_cells: float) -> np.ndarray:
+    return _shifted_union(mask, disc(radius_cells))
+
+
+def _shifted_union(mask: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    reach, (rows, cols) = int(np.abs(offsets).max(initial=0)), mask.shape
+    padded, union = np.pad(mask, reach), np.zeros_like(mask)
+    for row, col in offsets + reach:
+        union |= padded[row : row + rows, col : col + cols]
+    return union
+
+
+def _checked(occupancy: Any, resolution: float) -> np.ndarray:
+    values = np.asarray(occupancy)
+    if values.ndim != 2 or not values.size or not resolution > 0:
+        raise PrescaError("Give the occupancy as [height, width], and a positive resolution.")
+    if values.dtype.kind not in "biuf" or not -1 <= values.min() <= values.max() <= 100:
+        raise PrescaError("The occupancy must hold −1 (unknown) or 0 to 100.")
+    if max(values.shape) * resolution > MAX_SIDE * FINE_M:
+        raise PrescaError(f"The grid is over {MAX_SIDE * FINE_M:.0f} m a side. Crop it.")
+    return (np.floor(values) if values.dtype.kind == "f" else values).astype(np.int8, copy=False)
+
+
+def _origin(origin: Sequence[float]) -> tuple[float, float, float]:
+    """A missing yaw, or the NaN that some tools save, is 0."""
+    if len(origin) not in (2, 3) or not math.isfinite(origin[0] + origin[1]):
+        raise PrescaError("The origin must be a finite x and y, with or without a yaw.")
+    x, y, yaw, *_ = *origin, 0.0
+    return x, y, yaw if math.isfinite(yaw) else 0.0
+
+
+def _pooled(values: np.ndarray, scale: float) -> np.ndarray:
+    """The greatest value under each new cell, which is `scale` old ones wide."""
+    for axis in (0, 1) if scale != 1 else ():
+        side = values.shape[axis]
+        edges = np.arange(math.ceil(side / scale - 1e-6) + 1) * scale
+        first = np.floor(edges[:-1] + 1e-6).astype(int).clip(max=side - 1)
+        last = np.ceil(edges[1:] - 1e-6).astype(int).clip(1, side) - 1
+        pooled = values.take(last, axis)
+        for step in range((last - first).max()):
+            np.maximum(pooled, values.take(np.minimum(first + step, last), axis), out=pooled)
+        values = pooled
+    return values
+
+
+def _known_part(fine: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The box around the known cells with a border, and the 0.1 m cell at which it begins."""
+    rows, cols = (np.flatnonzero(fine.max(axis=axis) >= 0) for axis in (1, 0))
+    if not len(rows):
+        return np.full((4 * _BORDER,) * 2, -1, np.int8), np.zeros(2, int)
+    first = np.array([rows[0], cols[0]]) // 4 * 2  # even, so that halved grids stay in step
+    part = fine[2 * first[0] : rows[-1] + 1, 2 * first[1] : cols[-1] + 1]
+    padding = [(2 * _BORDER, 2 * _BORDER + side % 2) for side in part.shape]
+    return np.pad(part, padding, constant_values=-1), first - _BORDER
+
+
+def _is_costmap(values: np.ndarray) -> bool:
+    """There, walls are wrapped in cells of 99, and lower values are costs and not doubts."""
+    if not (values == _INSCRIBED).any():
+        return False
+    beside = np.concatenate(
+        [values[1:][values[:-1] == _LETHAL], values[:, 1:][values[:, :-1] == _LETHAL]]
+    )
+    beside = beside[(beside >= 0) & (beside < _LETHAL)]
+    return len(beside) > 0 and np.mean(beside == _INSCRIBED) > 0.9

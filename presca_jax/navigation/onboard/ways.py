@@ -1,0 +1,125 @@
+"""Finds the ways that are open on a grid, giving up room and then wishes only where it must."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from presca_jax.navigation.maps.world import CELL_M
+from presca_jax.navigation.onboard.lookout import Lookout, Outlook, Panorama
+from presca_jax.navigation.onboard.occupancy import Point, SeenGrid, grown
+from presca_jax.navigation.planning.ordering import (
+    ALWAYS_KEPT,
+    MAX_SUBGOALS,
+    P_SUCCESS,
+    Distances,
+    expected_costs,
+)
+
+_NONE = np.zeros((0, 2))
+_ABANDONED_CELLS, _MARK_MARGIN_M = 10, 0.1
+_expected_costs = jax.jit(expected_costs)
+
+
+class Subgoal(NamedTuple):
+    x: float
+    y: float
+    p_success: float
+    success_cost_m: float  # the whole cost from the subgoal to the goal
+    exploration_cost_m: float
+    robot_distance_m: float
+
+
+class Task(NamedTuple):
+    """Points are x and y in the map's frame."""
+
+    grid: SeenGrid
+    here: Point
+    goal: Point
+    clearances_m: Sequence[float]  # from walls: the one to prefer, then any to fall back on
+    avoided: np.ndarray = _NONE
+    abandoned: np.ndarray = _NONE  # the unknown space around these is not worth a look
+
+
+class Ways(NamedTuple):
+    outlook: Outlook
+    target: np.ndarray  # the goal's cell, or the nearest with room for the robot
+    crosses_marks: bool  # set where no way keeps off them
+
+
+def find_ways(lookout: Lookout, task: Task, panorama: Panorama | None = None) -> Ways | str:
+    """Or else the reason that there is none."""
+    grid, reason = task.grid, ""
+    unknown = ~(grid.free | grid.wall)
+    dropped = (
+        len(task.abandoned) and grown(grid.painted(task.abandoned), _ABANDONED_CELLS) & unknown
+    )
+    marks = [_kept_off(task), None] if len(task.avoided) else [None]
+    for marked in marks:
+        for clearance_m in task.clearances_m:
+            blocked = grid.blocked(clearance_m)
+            here, target = (
+                grid.foothold(task.here, blocked | unknown),
+                grid.foothold(task.goal, blocked),
+            )
+            if here is None or target is None:
+                reason = f"The {'robot' if here is None else 'goal'} has no room between the walls."
+                continue
+            blocked |= np.bool_(dropped) if marked is None else marked | np.bool_(dropped)
+            outlook = lookout.look(grid, blocked, here, target, panorama)
+            if outlook.goal_in_reach or len(outlook.properties):
+                return Ways(outlook, outlook.goal, marked is None and len(marks) > 1)
+            reason = "The walls that have been seen leave no way to the goal."
+    return reason
+
+
+def until_hidden(task: Task, route: np.ndarray) -> np.ndarray:
+    """The route, up to where the straight way from the robot would first cross a mark.
+
+    A local planner that knows nothing of the marks then keeps off them too.
+    """
+    if not len(task.avoided):
+        return route
+    marked = grown(task.grid.painted(task.avoided), 1.5)
+    lines = route[0] + np.linspace(0, 1, 200)[:, None, None] * (route[:400] - route[0])[None]
+    crosses = task.grid.read(marked, lines).any(axis=0) & (np.arange(len(lines[0])) > 5)
+    return route[: crosses.argmax()] if crosses.any() and not marked[*route[0]] else route
+
+
+def shortlisted(properties: np.ndarray, also: Sequence[int] = ()) -> np.ndarray:
+    """The subgoals to plan over: the nearest two, these, and then the likeliest."""
+    score = properties[:, P_SUCCESS].copy()
+    score[:ALWAYS_KEPT] = score[list(also)] = 2.0
+    return np.sort(np.argsort(-score, kind="stable")[:MAX_SUBGOALS])
+
+
+def costs_of(properties: np.ndarray, distances: Distances) -> np.ndarray:
+    """Q of the best plan that begins with each subgoal."""
+    padded = np.pad(np.float32(properties), ((0, MAX_SUBGOALS - len(properties)), (0, 0)))
+    return np.asarray(_expected_costs(padded, distances))[: len(properties)]
+
+
+def described(
+    grid: SeenGrid, outlook: Outlook, which: np.ndarray, properties: np.ndarray
+) -> list[Subgoal]:
+    found, (p, success, exploration) = outlook.subgoals, properties.T
+    costs = found.goal_distance[which] + success, exploration, found.robot_distance[which]
+    columns = *grid.metres(found.centre[which]).T, p, *(CELL_M * cost for cost in costs)
+    return [Subgoal(*row) for row in np.stack(columns, axis=1).tolist()]
+
+
+def _kept_off(task: Task) -> np.ndarray:
+    """The marks and a margin. Around a robot or a goal on them, the way off stays open."""
+    from scipy import ndimage
+
+    grid = task.grid
+    marked = grid.painted(task.avoided)
+    wide = grown(marked, (task.clearances_m[0] + _MARK_MARGIN_M) / CELL_M)
+    for end in np.round(grid.cells_of([task.here, task.goal])).astype(int):
+        if grid.read(wide, end):
+            to_clean = ndimage.distance_transform_edt(wide | grid.blocked(task.clearances_m[0]))
+            rows, cols = np.ogrid[: len(wide), : wide.shape[1]]
+            near = np.hypot(rows - end[0], cols - end[1]) <= to_clean[*end] + 1.5
+            wide &= ~near | (marked & ~marked[*end])
+    return wide

@@ -1,0 +1,295 @@
+"""`Navigator`: the planner for a real robot. It needs a grid and a pose, and remembers the rest."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+
+from presca_jax.errors import PrescaError
+from presca_jax.navigation.learning.checkpoint import Checkpoint, load_checkpoint
+from presca_jax.navigation.maps.world import CELL_M, disc
+from presca_jax.navigation.onboard import ways
+from presca_jax.navigation.onboard.ground import Camera, as_matrix
+from presca_jax.navigation.onboard.lookout import Lookout
+from presca_jax.navigation.onboard.occupancy import FINE_M, Point, SeenGrid
+from presca_jax.navigation.onboard.tracking import Tracker
+from presca_jax.navigation.terrain.avoidance import spoken
+from presca_jax.robot import answers
+from presca_jax.robot.choice import Choice, choose
+from presca_jax.robot.progress import Progress
+from presca_jax.robot.settings import NavigatorSettings
+from presca_jax.robot.wishes import Wishes
+
+# A mapped wall is thicker than the real one. With no other way, it tries gaps so much narrower.
+_SQUEEZE_M = 0.04
+_NEW_GOAL_M, _CORRECTION_ENDS_M, _SEEN_THROUGH_M = 0.5, 1.0, 3.0
+
+
+class TrackedSubgoal(NamedTuple):
+    x: float
+    y: float
+    p_success: float
+    success_cost_m: float  # the whole cost from the subgoal to the goal
+    exploration_cost_m: float
+    robot_distance_m: float
+    id: int  # stays the same from update to update
+
+
+class Guidance(NamedTuple):
+    """What `Navigator.update` decided. Places are x and y in the map's frame."""
+
+    status: Literal["moving", "arrived", "waiting", "no_way"]
+    reason: str
+    waypoint: Point | None = None  # in known free space; None unless it is moving or has arrived
+    chosen: int | None = None  # None when a known route reaches the goal
+    subgoals: tuple[TrackedSubgoal, ...] = ()  # the twelve or fewer that it planned over
+    heading: float = 0.0  # the yaw in which to face at the waypoint
+    route: tuple[Point, ...] = ()  # a way to the waypoint that has room for the robot
+
+
+class _Moment(NamedTuple):
+    task: ways.Task
+    found: ways.Ways
+    choice: Choice | None
+
+
+class Navigator:
+    """Steers a robot through a map that grows. `settings` are those of `NavigatorSettings`.
+
+    `prefer` joins `avoid X` and `visit X` with `and`. X is a concept of the `vocabulary`, or one of
+    the `zones`: map files whose occupied cells are the zone. A zone that is not named is avoided.
+    """
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint | str | Path = "floors",
+        *,
+        prefer: str | None = None,
+        vocabulary: Any = None,
+        zones: Mapping[str, str | Path] | None = None,
+        **settings: Any,
+    ) -> None:
+        try:
+            self.settings = msgspec.convert(settings, NavigatorSettings)
+        except msgspec.ValidationError as error:
+            raise PrescaError(f"Invalid settings for the navigator: {error}.") from error
+        robot = checkpoint if isinstance(checkpoint, Checkpoint) else load_checkpoint(checkpoint)
+        self._lookout = Lookout(robot.estimator)
+        self._wishes = Wishes(prefer, vocabulary, zones or {}, robot.avoid)
+        self._grid: SeenGrid | None = None
+        self._moment: _Moment | None = None
+        self._kept: int | None = None  # the id of the subgoal that it is heading for
+        self._gate: Point | None = None
+        self._told_at: Point | None = None  # where that subgoal was, if a person chose it
+        self._now = 0.0
+        self.decision = Guidance("waiting", "No map has come yet.")
+        self._begin_a_trip((math.inf, math.inf))
+
+    def prepare(self) -> None:
+        """Compiles for a map of up to 45 m. The first update does so otherwise, for its own map."""
+        self._lookout.prepare()
+
+    def update(
+        self,
+        occupancy: Any,
+        *,
+        pose: Sequence[float] | None,
+        goal: Sequence[float] | None,
+        resolution: float,
+        origin: Sequence[float] = (0.0, 0.0),
+        time_s: float | None = None,
+    ) -> Guidance:
+        """Decides where to go. It raises nothing: bad or missing input gives `waiting`, and why.
+
+        `occupancy` is `[height, width]` as in an OccupancyGrid, with row 0 at `origin`.
+        """
+        self._now = self._now + self.settings.update_s if time_s is None else time_s
+        self._moment = None
+        try:
+            if occupancy is None or not np.size(occupancy):
+                raise PrescaError(
+                    "No map has come yet." if occupancy is None else "The map is empty."
+                )
+            self._grid = SeenGrid(occupancy, resolution, origin, self.settings.occupied_from)
+            decision = self._decide(self._grid, _place("pose", pose), _place("goal", goal), pose)
+        except PrescaError as error:
+            decision = Guidance("waiting", str(error))
+        notes = self._wishes.unmet(has_arrived=decision.status == "arrived")
+        self.decision = decision._replace(reason=" ".join([decision.reason, *notes]))
+        return self.decision
+
+    def see(self, frame: np.ndarray, camera: Camera, pose: Any) -> None:
+        """Marks the ground in a uint8 RGB frame. The floor is the map's plane, z = 0.
+
+        `pose` is that of the camera's optical frame (z ahead, y down) in the map: a 4×4 matrix, or
+        x, y, z and a quaternion x, y, z, w.
+        """
+        frame, matrix = np.asarray(frame), as_matrix(pose)
+        if frame.dtype != np.uint8 or frame.shape[2:] != (3,):
+            raise PrescaError("A frame must be a uint8 array of [height, width, 3].")
+        project = camera.projection(matrix, frame.shape)
+        self._wishes.marks.see(frame, project, matrix[:2, 3], self._grid)
+
+    def keep_out(self) -> tuple[np.ndarray, float, Point]:
+        """The ground to avoid, as an OccupancyGrid's values, resolution and origin."""
+        return self._wishes.keep_out()
+
+    def why_not(self, subgoal: int | TrackedSubgoal | None = None) -> answers.Answer:
+        """About a subgoal of the latest decision, or its index. By default, the next best way."""
+        if self._moment is None:
+            raise PrescaError(f"There is no choice to ask about. {self.decision.reason}")
+        (task, found, choice), index = self._moment, self._index_of(subgoal)
+        wished = answers.by_a_wish(self._lookout, task, found, choice, self._wishes)
+        if wished and index in (None, wished.queried):
+            return wished
+        if choice is None or len(choice.which) < 2:
+            raise PrescaError(f"There is no other subgoal to ask about. {self.decision.reason}")
+        return answers.by_beliefs(task, found, choice, index)
+
+    def correct(self, subgoal: int | TrackedSubgoal) -> None:
+        """From the next update, it believes in this subgoal until it has seen through it or found
+        it closed.
+        """
+        index = self._index_of(subgoal)
+        assert index is not None
+        told = self.decision.subgoals[index]
+        self._kept, self._told_at = told.id, (told.x, told.y)
+
+    def give_up(self) -> None:
+        """Drops the present subgoal, as when the local planner has failed to reach it."""
+        if self._gate:
+            self._progress.give_up(self._gate, self._now)
+
+    def _begin_a_trip(self, goal: Point) -> None:
+        self._goal, self._moment = goal, None
+        self._tracker, self._progress = Tracker(), Progress(self.settings)
+        self._kept = self._told_at = self._gate = None
+        self._wishes.begin_a_trip()
+
+    def _index_of(self, subgoal: int | TrackedSubgoal | None) -> int | None:
+        ids = [each.id for each in self.decision.subgoals]
+        if isinstance(subgoal, TrackedSubgoal):
+            if subgoal.id not in ids:
+                raise PrescaError("That subgoal has gone: the robot has seen what lay behind it.")
+            return ids.index(subgoal.id)
+        if subgoal is not None and not 0 <= subgoal < len(ids):
+            raise PrescaError(f"There is no Subgoal {subgoal}: the latest decision has {len(ids)}.")
+        return subgoal
+
+    def _decide(self, grid: SeenGrid, here: Point, goal: Point, pose: Any) -> Guidance:
+        settings = self.settings
+        if not grid.free.any():
+            raise PrescaError("The map has no free space yet.")
+        if fault := grid.stand_at(here, settings.blind_m):
+            raise PrescaError(f"The pose {here[0]:.2f}, {here[1]:.2f} {fault}.")
+        if math.dist(goal, self._goal) > _NEW_GOAL_M:
+            self._begin_a_trip(goal)
+        self._progress.watch(here, self._gate, self._now)
+        self._gate, (visit, aim) = None, self._wishes.next_visit(here) or (None, goal)
+        if not visit and self._has_arrived(grid, here, goal):
+            return Guidance("arrived", "It is at the goal.", goal)
+
+        clearances = settings.radius_m + FINE_M / 2, settings.radius_m - _SQUEEZE_M
+        avoided = self._wishes.marks.points(*self._wishes.avoided)
+        task = ways.Task(grid, here, aim, clearances, avoided, self._progress.abandoned)
+        found = ways.find_ways(self._lookout, task)
+        if isinstance(found, str):
+            if self._progress.try_again(here):
+                return self._decide(grid, here, goal, pose)
+            if visit:
+                self._wishes.cannot_visit(visit)
+                return self._decide(grid, here, goal, pose)
+            if len(task.abandoned):
+                found = "It has given up on the openings that it could not reach or see past."
+            return Guidance("no_way", found)
+
+        decision = self._follow(task, found, [*here, *pose[2:3], 0.0][:3])
+        if decision.status == "arrived" and visit:
+            self._wishes.cannot_visit(visit)
+            return self._decide(grid, here, goal, pose)
+        notes = [f"It is on its way to {spoken(visit)}."] if visit else []
+        notes += ["No way keeps off the ground that it is to avoid."] * found.crosses_marks
+        return decision._replace(reason=" ".join([decision.reason, *notes]))
+
+    def _has_arrived(self, grid: SeenGrid, here: Point, goal: Point) -> bool:
+        """Near enough, and not on the other side of a wall."""
+        if math.dist(here, goal) > self.settings.goal_tolerance_m:
+            return False
+        return bool(grid.in_sight(grid.cells_of(here), grid.cells_of([goal]))[0])
+
+    def _follow(self, task: ways.Task, found: ways.Ways, pose: Sequence[float]) -> Guidance:
+        grid, outlook = task.grid, found.outlook
+        ids = self._tracker.update([grid.metres(cells) for cells in outlook.frontiers], pose)
+        if outlook.goal_in_reach:
+            self._moment, self._kept, self._told_at = _Moment(task, found, None), None, None
+            if math.dist(task.here, grid.metres(found.target)) < self.settings.least_step_m:
+                return Guidance(
+                    "arrived", "It is as near the goal as it has room to be.", task.goal
+                )
+            return self._drive(
+                task, found, found.target, task.goal, "A known route reaches the goal."
+            )
+
+        kept = ids.index(self._kept) if self._kept in ids else None
+        if self._told_at and (kept is None or self._has_looked(task, outlook.frontiers[kept])):
+            self._told_at = None
+        choice = choose(outlook, kept, self.settings.switch_m, is_told=bool(self._told_at))
+        slot, self._moment = choice.which[choice.chosen], _Moment(task, found, choice)
+        gate, frontier = outlook.gate(slot), outlook.frontiers[slot]
+        self._kept, self._gate = ids[slot], _point(grid.metres(gate))
+        unseen = frontier[np.argsort(np.abs(frontier - gate).sum(axis=1))[:5]].mean(axis=0)
+        reason = (
+            f"It is heading for {'the opening it was sent to' if self._told_at else 'an opening'}."
+        )
+        listed = ways.described(grid, outlook, choice.which, choice.properties)
+        return self._drive(task, found, gate, _point(grid.metres(unseen)), reason)._replace(
+            chosen=choice.chosen,
+            subgoals=tuple(
+                TrackedSubgoal(*s, ids[n]) for s, n in zip(listed, choice.which, strict=True)
+            ),
+        )
+
+    def _has_looked(self, task: ways.Task, frontier: np.ndarray) -> bool:
+        assert self._told_at is not None
+        receded_m = np.linalg.norm(task.grid.metres(frontier) - self._told_at, axis=1).min()
+        return (
+            receded_m > _SEEN_THROUGH_M or math.dist(task.here, self._told_at) < _CORRECTION_ENDS_M
+        )
+
+    def _drive(
+        self, task: ways.Task, found: ways.Ways, end: np.ndarray, face: Point, reason: str
+    ) -> Guidance:
+        """To the last free place on the way to `end` or, if that is too near, to one beside it."""
+        grid, outlook, least_m = task.grid, found.outlook, self.settings.least_step_m
+        route = ways.until_hidden(task, outlook.route(end))
+        around = end + disc(least_m / CELL_M + 6)
+        around = around[outlook.reaches(around)]
+        around = around[grid.in_sight(route[0], around)]
+        cells = np.concatenate([route[::-1], around[np.argsort(np.hypot(*(around - end).T))]])
+        points, is_free = grid.free_points(cells)
+        usable = np.flatnonzero(is_free & (np.linalg.norm(points - task.here, axis=1) >= least_m))
+        if not len(usable):
+            return Guidance("waiting", "Too little is known around the robot. Turn it, to look.")
+        best, way = points[usable[0]], grid.metres(outlook.route(cells[usable[0]]))
+        ahead = (
+            np.subtract(face, best) if math.dist(face, best) > CELL_M / 2 else best - way[-4:][0]
+        )
+        heading = math.atan2(ahead[1], ahead[0])
+        return Guidance(
+            "moving", reason, _point(best), heading=heading, route=tuple(map(_point, way))
+        )
+
+
+def _point(xy: Any) -> Point:
+    return float(xy[0]), float(xy[1])
+
+
+def _place(name: str, given: Sequence[float] | None) -> Point:
+    if given is None:
+        raise PrescaError(f"No {name} has come yet.")
+    if len(given) < 2 or not all(abs(value) < 1e7 for value in given[:2]):
+        raise PrescaError(f"The {name} must begin with a finite x and y.")
+    return _point(given)

@@ -1,0 +1,107 @@
+"""A `Navigator` with its latest inputs, for middleware and a page to use from their threads."""
+
+import math
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from presca_jax.errors import PrescaError
+from presca_jax.navigation.onboard.ground import Camera
+from presca_jax.navigation.onboard.mapper import Grid
+from presca_jax.navigation.onboard.occupancy import Point
+from presca_jax.robot.answers import Answer
+from presca_jax.robot.navigator import Guidance, Navigator, TrackedSubgoal
+
+_RESEND_AFTER_M, _RESEND_AFTER_S = 0.3, 5.0
+
+
+class Orders(NamedTuple):
+    """What the local planner must be told, if anything."""
+
+    send: bool = False  # the decision's waypoint
+    cancel: bool = False
+
+
+class Pilot:
+    """People name subgoals by `id`, which stays the same while they read and type."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        self.navigator, self.lock = navigator, threading.RLock()
+        self.grid: Grid | None = None
+        self.goal: Point | None = None
+        self.pose: tuple[float, float, float] | None = None
+        self.decision = navigator.decision
+        self.answer: Answer | None = None
+        self._asked: TrackedSubgoal | None = None
+        self._sent: tuple[Point, float] | None = None
+
+    def tick(
+        self, pose: tuple[float, float, float] | None, time_s: float, fault: str = ""
+    ) -> Orders:
+        """`fault` says why an input cannot be used just now."""
+        with self.lock:
+            values, resolution, origin = self.grid or (None, 1.0, (0.0, 0.0))
+            self.pose, pose = pose, None if fault else pose
+            decision = self.navigator.update(
+                values,
+                pose=pose,
+                goal=self.goal,
+                resolution=resolution,
+                origin=origin,
+                time_s=time_s,
+            )
+            self.decision = Guidance("waiting", fault) if fault else decision
+            if decision.status == "arrived":
+                self.goal = None
+            if decision.status != "moving" or decision.waypoint is None:
+                was_driving, self._sent = self._sent is not None, None
+                return Orders(cancel=was_driving and decision.status != "arrived")
+            last, at_s = self._sent or ((math.inf, math.inf), time_s)
+            if (
+                math.dist(last, decision.waypoint) < _RESEND_AFTER_M
+                and time_s < at_s + _RESEND_AFTER_S
+            ):
+                return Orders()
+            self._sent = decision.waypoint, time_s
+            return Orders(send=True)
+
+    def see(self, frame: np.ndarray, camera: Camera, pose: np.ndarray) -> None:
+        with self.lock:
+            self.navigator.see(frame, camera, pose)
+
+    def why_not(self, subgoal_id: int | None) -> str:
+        with self.lock:
+            subgoals = self.decision.subgoals
+            self.answer = self.navigator.why_not(
+                None if subgoal_id is None else self._find(subgoal_id)
+            )
+            self._asked = None if self.answer.queried is None else subgoals[self.answer.queried]
+            return self.answer.with_names([each.id for each in subgoals])
+
+    def correct(self, subgoal_id: int | None) -> str:
+        """By default, toward the subgoal of the latest answer."""
+        with self.lock:
+            if not (told := self._asked if subgoal_id is None else self._find(subgoal_id)):
+                raise PrescaError("Name a subgoal, or ask about one first.")
+            self.navigator.correct(told)
+            self.answer = None
+            return (
+                f"It will go to Subgoal {told.id}, until it has seen through it or found it closed."
+            )
+
+    def stop(self) -> str:
+        with self.lock:
+            self.goal = self.answer = None
+            return "It has dropped its goal. Send another to go on."
+
+    def nearest_id(self, point: Point) -> int | None:
+        subgoals = self.decision.subgoals
+        return min(subgoals, key=lambda each: math.dist(each[:2], point)).id if subgoals else None
+
+    def _find(self, subgoal_id: int) -> TrackedSubgoal:
+        for subgoal in self.decision.subgoals:
+            if subgoal.id == subgoal_id:
+                return subgoal
+        listed = ", ".join(str(each.id) for each in self.decision.subgoals) or "none"
+        raise PrescaError(f"There is no Subgoal {subgoal_id} now. There are: {listed}.")

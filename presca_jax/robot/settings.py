@@ -1,0 +1,27 @@
+"""The settings of a `Navigator`."""
+
+from typing import Annotated
+
+import msgspec
+
+_Length = Annotated[float, msgspec.Meta(ge=0, le=100)]
+_Seconds = Annotated[float, msgspec.Meta(gt=0)]
+
+
+class NavigatorSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    radius_m: Annotated[float, msgspec.Meta(ge=0.05, le=0.7)] = 0.2
+    occupied_from: Annotated[int, msgspec.Meta(ge=1, le=100)] = 51
+    """The least value of a wall. A nav2 costmap is recognised, and there it is 100."""
+    blind_m: Annotated[float, msgspec.Meta(ge=0.1, le=1.2)] = 0.35
+    """Unknown cells so near the robot count as free: its laser may be mounted ahead of its base."""
+    goal_tolerance_m: Annotated[float, msgspec.Meta(ge=0.1, le=100)] = 0.5
+    least_step_m: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.35
+    """A waypoint is at least so far away, or a local planner would take it as reached."""
+    switch_m: _Length = 1.0
+    """It keeps to its subgoal until another promises a trip that is so much shorter."""
+    look_s: _Seconds = 6.0
+    """After so long beside a frontier that has not opened, it gives up on seeing past it."""
+    patience_s: _Seconds = 20.0
+    """After so long without moving a metre, it gives up on reaching its subgoal."""
+    update_s: _Seconds = 0.5
+    """The time that an update counts as, where none is given."""

@@ -1,0 +1,15 @@
+"""The node's settings. Topics are renamed as for any node, with `--ros-args -r`."""
+
+from typing import Annotated
+
+import msgspec
+
+from presca_jax.runs.navigation.on_board import OnBoardConfig
+
+
+class NodeConfig(OnBoardConfig, frozen=True, kw_only=True):
+    base_frame: str = "base_link"
+    pose_topic: str | None = None  # a PoseWithCovarianceStamped in the map's frame, in place of TF
+    period_s: Annotated[float, msgspec.Meta(ge=0.05, le=60)] = 0.5  # between decisions
+    stale_s: Annotated[float, msgspec.Meta(gt=0)] = 5.0  # an older transform counts as missing
+    page: bool = False  # whether to serve the "why not?" page

@@ -1,0 +1,32 @@
+"""What `replay` and `ros` share: the settings from which a `Navigator` is made."""
+
+from pathlib import Path
+
+import msgspec
+
+from presca_jax.navigation.learning import checkpoint
+from presca_jax.robot.navigator import Navigator
+from presca_jax.robot.settings import NavigatorSettings
+from presca_jax.runs.config import Config
+from presca_jax.runs.navigation.task import map_inputs
+
+
+class OnBoardConfig(Config, frozen=True, kw_only=True):
+    checkpoint: str = "floors"
+    prefer: str | None = None
+    vocabulary: str | None = None
+    zones: tuple[str, ...] = ()  # map files; a zone has the name of its file
+    navigator: NavigatorSettings = NavigatorSettings()
+
+    def robot(self) -> Navigator:
+        return Navigator(
+            self.checkpoint,
+            prefer=self.prefer,
+            vocabulary=self.vocabulary,
+            zones={Path(path).stem: path for path in self.zones},
+            **msgspec.structs.asdict(self.navigator),
+        )
+
+    def inputs(self) -> dict[str, str | Path | None]:
+        zones = {f"{k} {zone}": path for zone in self.zones for k, path in map_inputs(zone).items()}
+        return {"checkpoint": checkpoint.locate(self.checkpoint), **zones}

@@ -1,0 +1,256 @@
+"""The grids and poses that real robots bring, and what `Navigator` remembers between them."""
+
+import math
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from scipy import ndimage
+
+from presca_jax import PrescaError
+from presca_jax.navigation import Camera, Navigator, choose_subgoal, load_checkpoint
+from presca_jax.navigation.maps.floor_view import SIDE_PX
+from presca_jax.navigation.onboard import lookout
+from presca_jax.navigation.onboard.mapper import Mapper, Scan
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from tests.support import grids
+
+FLOORS = load_checkpoint("floors")
+PANORAMA = np.full((32, 128, 3), 128, np.uint8)
+
+
+def update(robot, grid, pose=(6, 6, 0), goal=(15, 6), **more):
+    return robot.update(grid, pose=pose, goal=goal, **{"resolution": grids.RESOLUTION} | more)
+
+
+def fresh(grid, *task, **more):
+    return update(Navigator(FLOORS), grid, *task, **more)
+
+
+def stateless(grid, pose=(6, 6, 0), goal=(15, 6), **more):
+    more = {"resolution": grids.RESOLUTION} | more
+    return choose_subgoal(FLOORS, grid, PANORAMA, pose=pose, goal=goal, **more)
+
+
+both = pytest.mark.parametrize("decide", [fresh, stateless])
+
+
+@both
+@pytest.mark.parametrize("origin", [(0, 0), (0, 0, math.nan)])
+def test_a_laser_ahead_of_the_base_and_a_short_origin(decide, origin):
+    x, y = grids.places(grid := grids.blank())
+    grid[(x - 6.2 > abs(y - 6)) & (np.hypot(x - 6.2, y - 6) < 4)] = 0
+    there = decide(grid, origin=origin).waypoint
+    assert grid[int(there[1] / 0.05), int(there[0] / 0.05)] == 0 and there[0] > 6.3
+
+
+@both
+def test_slivers_between_beams_are_no_subgoals(decide):
+    mapper, angles = Mapper(range_m=10), np.radians(np.arange(360))
+    mapper.add(Scan(0, np.zeros(3), np.zeros(2), angles, np.full(360, np.inf)))
+    found = decide(mapper.grid.values, (0, 0, 0), (20, 0), origin=mapper.grid.origin)
+    assert len(found.subgoals) == 1 and math.dist(found.waypoint, (10, 0)) < 1
+
+
+def test_a_young_wall_of_a_graded_map_is_a_wall():
+    grid = grids.fill(grids.corridor(free=35, wall=90), (8, 8.05), (5, 7), 58)
+    assert fresh(grid, (6, 6, 0), (10, 6)).waypoint[0] < 3.5
+
+
+@both
+def test_a_door_in_a_costmap_is_open(decide):
+    grid = grids.fill(grids.fill(grids.room(), (8, 8.1), (2, 10), 100), (8, 8.1), (5.4, 6.6), 0)
+    gap_m = ndimage.distance_transform_edt(grid != 100) * grids.RESOLUTION
+    costs = np.select([gap_m <= 0.22, gap_m <= 0.7], [99, 98 * np.exp(0.22 - gap_m)], 0)
+    assert (
+        math.dist(
+            decide(np.where(grid == 0, costs, grid).astype(int), goal=(12, 6)).waypoint, (12, 6)
+        )
+        < 0.1
+    )
+
+
+def test_a_goal_beside_a_wall_is_reached_but_not_through_it():
+    grid, goal = grids.fill(grids.room(), (8, 8.05), (2, 8), 100), (7.85, 4)
+    assert stateless(grid, goal=goal).waypoint == goal
+    near = fresh(grid, (6, 6, 0), goal).waypoint
+    assert math.dist(near, goal) < 0.2 and fresh(grid, (*near, 0), goal).status == "arrived"
+    behind = fresh(grid, (8.3, 4, 0), goal)
+    assert behind.status == "moving" and max(y for _, y in behind.route) > 8
+
+
+@pytest.mark.parametrize(
+    ("grid", "pose", "goal", "status", "reason"),
+    [
+        (None, (6, 6, 0), (9, 6), "waiting", "No map has come"),
+        (np.zeros((0, 0)), (6, 6, 0), (9, 6), "waiting", "is empty"),
+        (grids.blank(), (6, 6, 0), (9, 6), "waiting", "no free space"),
+        (np.full((9, 9), 254), (0, 0, 0), (9, 6), "waiting", "must hold"),
+        (grids.room(), None, (9, 6), "waiting", "No pose"),
+        (grids.room(), (math.nan, 6, 0), (9, 6), "waiting", "finite"),
+        (grids.room(), (1.95, 6, 0), (9, 6), "waiting", "lies in a wall"),
+        (grids.room(), (60, 6, 0), (9, 6), "waiting", "not in observed free space"),
+        (grids.room(), (6, 6, 0), (15, 6), "no_way", "leave no way"),
+        (grids.corridor(), (6, 6, math.nan), (9e4, 6), "moving", "an opening"),
+    ],
+)
+def test_bad_input_gives_a_status_and_a_reason(grid, pose, goal, status, reason):
+    found = fresh(grid, pose, goal)
+    assert found.status == status and reason in found.reason
+    assert (found.waypoint is None) == (status != "moving")
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**31), st.sampled_from([0.03, 0.05, 0.1, 0.17]), st.floats(-3, 3))
+def test_no_route_touches_a_wall_and_no_waypoint_is_unknown(seed, resolution, yaw):
+    random = np.random.default_rng(seed)
+    noise = ndimage.gaussian_filter(random.normal(size=(2, 120, 120)), (0, 5, 5))
+    grid = np.select([noise[0] > 0.07, noise[1] > 0.05], [100, -1], 0)
+    turn = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
+    here, goal = random.uniform(0, 120 * resolution, (2, 2)) @ turn.T + (3, -2)
+    found = fresh(grid, (*here, 0), tuple(goal), resolution=resolution, origin=(3, -2, yaw))
+    if found.status == "moving":
+        cols, rows = np.int32(
+            np.subtract([*found.route, found.waypoint], (3, -2)) @ turn / resolution
+        ).T
+        values = np.pad(grid, 20, constant_values=-1)[rows + 20, cols + 20]
+        assert values.max() < 100 and values[-1] == 0 and math.dist(here, found.waypoint) >= 0.35
+
+
+def ids_by_end(decision):
+    return [each.id for each in sorted(decision.subgoals, key=lambda each: each.x)]
+
+
+def test_subgoals_keep_their_ids_as_the_map_grows_and_jumps():
+    robot, grid = Navigator(FLOORS), grids.corridor()
+    first = ids_by_end(update(robot, grid))
+    grids.fill(grids.fill(grid, (11, 12), (4.9, 7.1), 100), (11, 12), (5, 7), 0)
+    grown = update(robot, np.pad(grid, 40, constant_values=-1), (6.5, 6, 0), origin=(-2, -2))
+    jumped = update(robot, grid, (9.5, 8, 0), origin=(3, 2))
+    assert len(set(first)) == 2 and first == ids_by_end(grown) == ids_by_end(jumped)
+
+
+def test_it_keeps_to_a_choice_that_is_nearly_the_best():
+    def chosen_ends(switch_m):
+        robot = Navigator(FLOORS, switch_m=switch_m)
+        decisions = [update(robot, grids.corridor(), (x, 6, 0), (7, 30)) for x in (4.5, 9.5)]
+        return [each.waypoint[0] > 7 for each in decisions]
+
+    assert chosen_ends(0.0) == [False, True] and chosen_ends(20.0) == [False, False]
+
+
+@pytest.mark.parametrize("is_stuck", [False, True])
+def test_it_gives_up_on_what_it_cannot_see_past_or_reach(is_stuck):
+    robot, pose, ends = Navigator(FLOORS, update_s=3.0), (6, 6, 0), set()
+    for _ in range(60):
+        if (found := update(robot, grids.corridor(), pose)).status != "moving":
+            break
+        pose = pose if is_stuck else (*found.waypoint, 0)
+        ends.add(found.waypoint[0] > 7)
+    assert found.status == "no_way" and "given up" in found.reason and ends == {False, True}
+    assert update(robot, grids.corridor(), (8, 6, 0)).status == ("moving" if is_stuck else "no_way")
+
+
+def test_an_answer_names_beliefs_and_a_correction_lasts_until_it_has_looked():
+    robot, grid = Navigator(FLOORS), grids.corridor()
+    first = update(robot, grid, (9, 6, 0))
+    other = first.subgoals[1 - first.chosen]
+    answer = robot.why_not(other)
+    assert answer.text.startswith(f"I would have preferred Subgoal {1 - first.chosen} over")
+    assert answer.changes and answer.route[-1, 0] < 3.5 < first.waypoint[0]
+    robot.correct(other)
+    for x in (9, 7, 5):
+        found = update(robot, grid, (x, 6, 0))
+        told = found.subgoals[found.chosen]
+        assert told.id == other.id and told.p_success > other.p_success
+    assert update(robot, grids.fill(grid, (2.9, 3), (4.9, 7.1), 100), (5, 6, 0)).waypoint[0] > 10
+    with pytest.raises(PrescaError, match="has gone"):
+        robot.correct(other)
+
+
+def save_zone(path, x, y):
+    Image.fromarray(grids.fill(np.full((240, 320), 254, np.uint8), x, y, 0)[::-1]).save(
+        path.with_suffix(".pgm")
+    )
+    path.write_text(f"image: {path.stem}.pgm\nresolution: 0.05\norigin: [0, 0, 0]")
+    return path
+
+
+def driven(robot, grid, pose, goal):
+    """In straight lines to each waypoint, as a local planner that knows of no wish would."""
+    path = [pose[:2]]
+    while (found := update(robot, grid, (*path[-1], 0), goal)).status == "moving" and len(
+        path
+    ) < 400:
+        step = np.subtract(found.waypoint, path[-1])
+        path += [path[-1] + step / np.linalg.norm(step) * along for along in (0.1, 0.2, 0.3)]
+    return found, np.array(path).T
+
+
+def test_zones_are_avoided_visited_cited_and_published(tmp_path):
+    zones = {
+        "Lawn": save_zone(tmp_path / "a.yaml", (7, 9), (2, 8)),
+        "dock": save_zone(tmp_path / "b.yaml", (12, 13), (8, 9)),
+    }
+    robot = Navigator(FLOORS, prefer="avoid lawn and visit dock", zones=zones)
+    update(robot, grids.room(), (4, 4, 0), (12, 4))
+    assert "to dock if you had not asked me to avoid lawn: that way crosses" in robot.why_not().text
+    found, (x, y) = driven(robot, grids.room(), (4, 4, 0), (12, 4))
+    assert found.reason == "It is at the goal." and y[(x > 7) & (x < 9)].min() > 8
+    assert np.hypot(x - 12.5, y - 8.5).min() < 1.2
+    values, resolution, origin = robot.keep_out()
+    assert (values.shape, resolution, origin, values.min()) == ((60, 20), 0.1, (7.0, 2.0), 100)
+
+
+def test_with_no_way_around_a_zone_it_crosses_and_says_so(tmp_path):
+    robot = Navigator(FLOORS, zones={"lawn": save_zone(tmp_path / "a.yaml", (7, 9), (0, 12))})
+    assert "No way keeps off" in update(robot, grids.room(), (4, 4, 0), (12, 4)).reason
+
+
+@jax.tree_util.register_static
+class IsRed:
+    kind = "red"
+
+    def __call__(self, view):
+        return view[SIDE_PX // 2, SIDE_PX // 2, 0] > 200
+
+
+def test_a_checkpoint_s_floor_is_seen_by_a_camera_remembered_and_kept_off():
+    """The camera is 1 m up at 4, 6 and looks along x. Ground from 2 to 3 m ahead is red."""
+    robot = Navigator(FLOORS._replace(avoid=AvoidedTerrain((IsRed(),), ("on_rug",))))
+    grid = grids.fill(grids.room(), (5, 5.1), (6.3, 10), 100)
+    assert "cannot see rug" in update(robot, grid, (4, 6, 0), (10, 6)).reason
+    frame, camera = (
+        np.zeros((240, 320, 3), np.uint8),
+        Camera(640, 480, [600, 0, 319.5, 0, 600, -0.5, 0, 0, 1]),
+    )
+    frame[100:150, :, 0] = 255
+    robot.see(frame, camera, (4, 6, 1, -0.5, 0.5, -0.5, 0.5))
+    values, _, origin = robot.keep_out()
+    assert origin == pytest.approx((6, 4.4), abs=0.21) and abs(values.shape[1] - 10) <= 2
+    assert origin[1] + 0.1 * len(values) < 7.0  # the wall hides what lies to the left
+    found, (x, y) = driven(robot, grid, (4, 6, 0), (10, 6))
+    assert found.status == "arrived" and not ((abs(x - 6.5) < 0.4) & (y > 5) & (y < 6.6)).any()
+
+
+def test_one_decision_obeys_a_checkpoint_s_floor_too():
+    wishing = FLOORS._replace(avoid=AvoidedTerrain((IsRed(),), ("on_rug",)))
+    panorama = np.zeros((128, 512, 3), np.uint8)
+    panorama[85:110, 226:286, 0] = 255
+    task = {"pose": (4, 6, 0), "goal": (10, 6), "resolution": 0.05}
+    x, y = choose_subgoal(wishing, grids.room(), panorama, **task).waypoint
+    assert abs(y - 6) > 0.35 * (x - 4) > 0
+
+
+def test_a_map_that_outgrows_the_window_is_served_while_the_next_compiles(monkeypatch):
+    started = []
+    robot, long = Navigator(FLOORS), grids.fill(grids.blank(70), (3, 68), (5, 7), 0)
+    update(robot, grids.corridor())
+    monkeypatch.setattr(lookout.Lookout, "prepare", lambda _, side: started.append(side))
+    with jax.no_tracing():
+        found = update(robot, long, (6, 6, 0), (69, 6))
+    robot._lookout._compiling.join()
+    assert found.status == "moving" and found.waypoint[0] > 40 and started == [768]
