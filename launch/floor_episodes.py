@@ -15,7 +15,7 @@ from presca_jax.runs.api import read_extended
 from presca_jax.storage import files
 
 RECIPE = tables.CONFIGS.parent / "floors.toml"
-_PLAIN_CROSSINGS, _VARIED_CROSSINGS, _BORDER_CELLS = 4, 2, 40
+_PLAIN_CROSSINGS, _VARIED_CROSSINGS, _BORDER_CELLS = 2, 1, 40
 _ROS_CROSSINGS = 30
 _NO_TRIP = ("nav2_scale", "ros1_negate")  # a speed mask, and a test map of 1.2 m
 

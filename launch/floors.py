@@ -22,7 +22,7 @@ from presca_jax.navigation.maps.episode_files import read_episodes
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.navigation.outcomes import read_outcomes
 
-FACTORS = (2.0, 4.0, 10.0)
+FACTORS = (2.0, 4.0, 8.0)
 _PLANNERS = ("learned", "weighted", "optimistic", "oracle")
 Table = list[dict[str, Any]]
 
@@ -75,9 +75,8 @@ def _saving(cost: np.ndarray, baseline: np.ndarray) -> str:
 
 def rival(data: Path, folder: Path) -> Table:
     listing = floor_episodes.validation(data, folder := folder / "validation")
-    baseline = costs(listing, folder, "optimistic")
     found = {factor: costs(listing, folder, "weighted", unknown_cost=factor) for factor in FACTORS}
-    return [{"unknown_cost": k, "Saving": _saving(cost, baseline)} for k, cost in found.items()]
+    return [{"unknown_cost": k, "Mean cost": f"{cost.mean():.2f} m"} for k, cost in found.items()]
 
 
 def validation(data: Path, folder: Path) -> Table:

@@ -30,7 +30,7 @@ def _full(folder: Path, data: Path | None) -> Iterator[tuple[str, str]]:
     yield "Guided Maze", planners.maze_table(folder, data / "mazes/episodes.csv" if data else 500)
     yield "Explanations", explanations.table()
     if data:
-        yield "Buildings", tables.markdown(buildings.table(data, folder))
+        yield "Buildings", tables.markdown(buildings.shipped(data, folder))
         yield "Interventions in buildings", tables.markdown(buildings.interventions(data, folder))
 
 

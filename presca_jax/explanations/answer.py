@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
 from typing import Any, Literal
 
 import jax
@@ -227,25 +227,43 @@ def explain_many(
         question_about(situation, queried, max_cost_m=max_cost_m)
         for situation, queried in zip(situations, why_not, strict=True)
     ]
-    if mode == "minimal":
-        answers = [explain_minimally(each, properties=properties, form=form) for each in questions]
-        return list(map(_with_its_doubt, answers, situations))
+    # Corrected beliefs are not the network's, so no descent over its weights speaks of them.
+    by_descent = [
+        n for n, each in enumerate(situations) if mode != "minimal" and not each.is_corrected
+    ]
+    asked = [(situations[n], questions[n]) for n in by_descent]
+    found = dict(zip(by_descent, _descents(asked, estimator, properties, lanes), strict=True))
+    answers = [
+        _word(question, found[n], _allowed(question, properties), form)
+        if n in found
+        else explain_minimally(question, properties=properties, form=form)
+        for n, question in enumerate(questions)
+    ]
+    return list(map(_with_its_grounds, answers, situations))
+
+
+def _descents(
+    asked: list[tuple[Situation, WhyNotQuestion]],
+    estimator: Estimator | None,
+    properties: int | Literal["all"],
+    lanes: int | None,
+) -> Iterator[Counterfactual]:
+    if not asked:
+        return
     if estimator is None:
         raise PrescaError("The gradient mode needs the estimator. Pass it, or use mode='minimal'.")
-    config, allowed = estimator.config, [_allowed(each, properties) for each in questions]
-    lanes = lanes or (_LANES if accelerator.is_on() else 1)
-    lanes = accelerator.lanes_that_fit(lanes, len(questions), question_bytes(config))
-    found: list[Counterfactual] = []
-    for first in range(0, len(questions), lanes):
-        some = slice(first, first + lanes)
-        inputs = [inputs_of(config, each.world, each.views) for each in situations[some]]
-        found += gradient_flips(estimator, inputs, questions[some], allowed[some], lanes)
-    answers = [_word(*each, form) for each in zip(questions, found, allowed, strict=True)]
-    return list(map(_with_its_doubt, answers, situations))
+    config, lanes = estimator.config, lanes or (_LANES if accelerator.is_on() else 1)
+    lanes = accelerator.lanes_that_fit(lanes, len(asked), question_bytes(config))
+    for first in range(0, len(asked), lanes):
+        situations, questions = zip(*asked[first : first + lanes], strict=True)
+        inputs = [inputs_of(config, each.world, each.views) for each in situations]
+        allowed = [_allowed(each, properties) for each in questions]
+        yield from gradient_flips(estimator, inputs, questions, allowed, lanes)
 
 
-def _with_its_doubt(answer: Explanation, situation: Situation) -> Explanation:
-    return dataclasses.replace(answer, text=answer.text + grammar.doubt_sentence(situation.trust))
+def _with_its_grounds(answer: Explanation, situation: Situation) -> Explanation:
+    more = grammar.AS_TOLD if situation.is_corrected else grammar.doubt_sentence(situation.trust)
+    return dataclasses.replace(answer, text=answer.text + more)
 
 
 def question_bytes(config: EstimatorConfig) -> int:

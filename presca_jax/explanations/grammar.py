@@ -15,6 +15,7 @@ _QUALITIES = ("likely to lead to the goal", "costly as a route to the goal", "co
 # A subgoal is on the way when going by it adds no more than this.
 _ON_THE_WAY_M = 1.5
 _WORTH_SAYING = 0.95  # the trust under which an answer admits to doubt
+AS_TOLD = " Since your correction, I believe that the goal lies through the opening you sent me to."
 
 
 class Change(NamedTuple):

@@ -1,4 +1,4 @@
-"""Corrections: new weights under which the robot prefers the subgoal that it was asked about."""
+"""Corrections: new weights, and a lasting belief, that favour the subgoal that was asked about."""
 
 from typing import Any, Literal, get_args
 
@@ -15,10 +15,11 @@ from presca_jax.explanations.answer import Explanation, inputs_of
 from presca_jax.explanations.counterfactual import descents_in_earnest
 from presca_jax.explanations.question import WhyNotQuestion, deficits
 from presca_jax.explanations.reference_set import ReferenceSet, gather_reference_set, worlds_like
+from presca_jax.navigation.episodes.corrections import with_correction
 from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning.estimator import Estimator, Inputs
-from presca_jax.navigation.situation import Situation
+from presca_jax.navigation.situation import Situation, correction_toward
 from presca_jax.nn.accelerator import full_precision
 
 Method = Literal["anchored", "plain"]
@@ -41,6 +42,7 @@ def intervene(
 ) -> Checkpoint:
     """A new checkpoint that makes the choice which `explanation` describes.
 
+    Its `estimator` has new weights. Its `robot` holds the belief for the rest of this trip.
     The anchored method holds `anchors` in place: by default, the robot's runs in generated worlds.
     """
     if not explanation.changes:
@@ -56,7 +58,8 @@ def intervene(
         corrected = _anchored(estimator, inputs, question, explanation.after, anchors.features)
     else:
         raise unknown("method", method, get_args(Method))
-    return checkpoint._replace(estimator=corrected)
+    robot = with_correction(checkpoint.robot, correction_toward(situation, question.queried))
+    return checkpoint._replace(estimator=corrected, robot=robot)
 
 
 def _plainly(

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int
 
-from presca_jax.navigation.episodes import episode, windows
+from presca_jax.navigation.episodes import corrections, episode, windows
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
 from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
 from presca_jax.navigation.learning.checkpoint import Checkpoint
@@ -38,6 +38,7 @@ class Situation(NamedTuple):
     p_left_out: float  # the highest P among subgoals beyond the twelve; -1 if there are none
     frontier_cells: np.ndarray
     frontier_subgoal: np.ndarray  # each cell's subgoal; -1 for a frontier outside the plan
+    is_corrected: bool = False  # whether a correction shaped these beliefs
 
     @property
     def subgoal_count(self) -> int:
@@ -121,6 +122,17 @@ def inspect(state: EpisodeState, world: World) -> Situation:
         p_left_out=float(beliefs.properties[left_out, P_SUCCESS].max(initial=-1.0)),
         frontier_cells=cells[shown],
         frontier_subgoal=index[slot[shown]],
+        is_corrected=bool(beliefs.properties[beliefs.subgoals.valid & ~beliefs.current].any()),
+    )
+
+
+def correction_toward(situation: Situation, subgoal: int) -> corrections.Correction:
+    cells = situation.frontier_cells[situation.frontier_subgoal == subgoal].tolist()
+    return corrections.Correction(
+        corrections.name_of_trip(situation.world),
+        situation.step,
+        tuple(np.asarray(nearest_cell(situation.path[-1])).tolist()),
+        tuple(map(tuple, cells)),
     )
 
 

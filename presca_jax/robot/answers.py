@@ -37,9 +37,8 @@ def by_beliefs(task: ways.Task, found: ways.Ways, choice: Choice, why_not: int |
     answer = explain_minimally(pose_question(choice.properties, distances, why_not))
     queried, outlook = answer.question.queried, found.outlook
     route = task.grid.metres(outlook.route(outlook.gate(choice.which[queried])))
-    return Answer(
-        answer.text + grammar.doubt_sentence(outlook.trust), queried, answer.changes, route
-    )
+    grounds = grammar.AS_TOLD if choice.is_told else grammar.doubt_sentence(outlook.trust)
+    return Answer(answer.text + grounds, queried, answer.changes, route)
 
 
 def by_a_wish(

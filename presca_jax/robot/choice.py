@@ -20,6 +20,7 @@ class Choice(NamedTuple):
     properties: np.ndarray
     distances: Distances
     chosen: int  # among `which`
+    is_told: bool
 
 
 def choose(outlook: Outlook, kept: int | None, switch_m: float, is_told: bool) -> Choice:
@@ -34,7 +35,7 @@ def choose(outlook: Outlook, kept: int | None, switch_m: float, is_told: bool) -
         believed = persuaded(properties, place, conviction) if place is not None else properties
         if (chosen := int(ways.costs_of(believed, distances).argmin())) == place:
             break
-    return Choice(which, believed, distances, chosen)
+    return Choice(which, believed, distances, chosen, is_told)
 
 
 def persuaded(properties: np.ndarray, subgoal: int, conviction: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from jax.tree_util import Partial
 from jaxtyping import Array, Int
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.episodes import episode, windows
+from presca_jax.navigation.episodes import corrections, episode, windows
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, RobotConfig, Status
 from presca_jax.navigation.maps.world import World
 from presca_jax.navigation.planning.decision import PlannerName
@@ -108,7 +108,7 @@ def run_episodes(
     A batch takes fewer lanes than `lane_count` where the device has no room for so many.
     """
     limits = np.broadcast_to(np.minimum(max_steps, MAX_STEPS), len(worlds)).tolist()
-    if lane_count == 1:
+    if lane_count == 1 or corrections.corrections_of(driver.robot):  # which the host applies
         for number, world in enumerate(worlds):
             yield Finished(number, *_run_alone(world, driver, limits[number], recorder))
         return

@@ -15,7 +15,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Int
 
-from presca_jax.navigation.episodes import episode
+from presca_jax.navigation.episodes import corrections, episode
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, RobotConfig, Status
 from presca_jax.navigation.maps.world import STEP_CELLS, WALL, World
 from presca_jax.navigation.planning import decision
@@ -93,10 +93,13 @@ def legs(
     been = np.asarray(state.path)[: int(state.step) + 1].astype(int)
     first, last, state = been.min(axis=0), been.max(axis=0), kept(state)
     moving = msgspec.structs.replace(robot, unknown_cost=1.0)  # which `follow` is not compiled for
+    told = corrections.on_this_trip(robot, world) if planner == "learned" else []
 
     def decide(window: Window) -> Decided:
         local, near, known = crop(state, world, known_map, *window)
         local = _decide(local, near, estimator, avoid, known, robot.unknown_cost, planner=planner)
+        if correction := corrections.in_force(told, state):
+            local = corrections.heed(correction, state, local, near.goal, window.corner)
         return Decided(state, _put_back(state, local, window.corner), window, local, near)
 
     while int(state.status) == Status.RUNNING and int(state.step) < until:

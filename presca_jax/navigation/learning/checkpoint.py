@@ -14,6 +14,7 @@ import numpy as np
 from flax import traverse_util
 
 from presca_jax.errors import PrescaError
+from presca_jax.navigation.episodes.corrections import CorrectedRobot
 from presca_jax.navigation.episodes.episode import RobotConfig
 from presca_jax.navigation.learning.floors.network import MapEstimator
 from presca_jax.navigation.learning.network import NetworkEstimator
@@ -155,7 +156,10 @@ def _assemble(
     try:
         config = msgspec.convert(description["network"], typing.get_type_hints(kind)["config"])
         fields = (field.name for field in dataclasses.fields(kind) if field.name != "config")
-        robot = msgspec.convert(description["robot"], RobotConfig)
+        is_corrected = "corrections" in description["robot"]
+        robot = msgspec.convert(
+            description["robot"], CorrectedRobot if is_corrected else RobotConfig
+        )
         return Checkpoint(kind(config=config, **{name: tree[name] for name in fields}), robot)
     except (KeyError, msgspec.ValidationError) as error:
         raise files.damaged(path, error, TRAINING if path.is_dir() else WEIGHTS) from error

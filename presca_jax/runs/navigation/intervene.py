@@ -7,6 +7,7 @@ import msgspec
 
 from presca_jax.errors import PrescaError
 from presca_jax.explanations import intervention
+from presca_jax.explanations.aftermath import aftermath
 from presca_jax.explanations.answer import inputs_of
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.explanations.reference_set import (
@@ -15,9 +16,11 @@ from presca_jax.explanations.reference_set import (
     share_changed,
     worlds_like,
 )
+from presca_jax.navigation.episodes.corrections import corrections_of
 from presca_jax.navigation.episodes.outcome import outcome_of
 from presca_jax.navigation.episodes.windows import run_episode
 from presca_jax.navigation.learning.checkpoint import Checkpoint, save_checkpoint
+from presca_jax.navigation.situation import decisions
 from presca_jax.progress import progress
 from presca_jax.runs.navigation import explain, task
 from presca_jax.runs.workdir import Job, Result
@@ -64,7 +67,8 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
         changed = share_changed(robot.estimator, corrected.estimator, probes)
     save_checkpoint(workdir, corrected)
 
-    question = explanation.question
+    question, world = explanation.question, situation.world
+    course = decisions(world, corrected, max_steps=config.max_steps)
     inputs = inputs_of(robot.estimator.config, situation.world, situation.views)
     beliefs = intervention.believed(corrected.estimator, inputs, question)
     return result | {
@@ -78,6 +82,7 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
         "other_choices_changed": changed,
         "trip_before": trip(robot),
         "trip_after": trip(corrected),
+        "aftermath": aftermath(corrections_of(corrected.robot)[-1], world, course)._asdict(),
     }
 
 
@@ -89,8 +94,8 @@ def summarise(result: Result) -> str:
         f"{explain.summarise(result)}\n"
         f"The new checkpoint chooses Subgoal {result['chosen_after']} there. It changes "
         f"{result['other_choices_changed']:.1%} of {result['other_choices']:,} other choices.\n"
-        f"The whole trip was {before}, and is now {after}. Only this choice was taught, so the "
-        "robot may turn back at a later one."
+        f"The whole trip was {before}, and is now {after}."
+        + (f" “{result['aftermath']['text']}”" if "aftermath" in result else "")
     )
 
 

@@ -11,6 +11,7 @@ from presca_jax.navigation.episodes.episode import (
     DecisionInterval,
     LaserRange,
     Radius,
+    RobotConfig,
     UnknownCost,
 )
 from presca_jax.navigation.learning import checkpoint
@@ -45,7 +46,7 @@ class TaskConfig(RobotRunConfig, frozen=True, kw_only=True):
 
 def load_robot(config: RobotRunConfig) -> Checkpoint:
     estimator, robot, _ = checkpoint.load_checkpoint(config.checkpoint)
-    asked = {name: getattr(config, name) for name in robot.__struct_fields__}
+    asked = {name: getattr(config, name) for name in RobotConfig.__struct_fields__}
     changes = {name: value for name, value in asked.items() if value is not None}
     avoid = avoided.load_avoided(config.prefer, config.vocabulary)
     return Checkpoint(estimator, msgspec.structs.replace(robot, **changes), avoid)

@@ -1,0 +1,57 @@
+"""What came of a correction: how long the robot kept to it, and what it then saw."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from presca_jax.navigation.episodes import corrections, windows
+from presca_jax.navigation.episodes.corrections import Correction
+from presca_jax.navigation.episodes.episode import EpisodeState, Status
+from presca_jax.navigation.maps.world import CELL_M, World
+from presca_jax.navigation.planning.ordering import P_SUCCESS
+
+Kind = Literal["passed", "closed", "returned", "goal_seen", "outweighed", "unfinished"]
+
+
+class Aftermath(NamedTuple):
+    """`step` is that of the first decision for no subgoal behind the opening."""
+
+    kind: Kind
+    step: int
+    text: str
+
+
+def aftermath(correction: Correction, world: World, states: Iterable[EpisodeState]) -> Aftermath:
+    """`states` are the corrected robot's `decisions`."""
+    for state in states:
+        step, beliefs = int(state.step), state.beliefs
+        if step < correction.step:
+            continue
+        has_crossed, chosen = corrections.has_crossed(correction, state), int(beliefs.chosen)
+        if chosen < 0:
+            break
+        box = windows.known_box(state.revealed.seen, world.goal)
+        window = windows.window_around(*box, world.cells.shape)
+        local, _, _ = windows.crop(state, world, None, *window)
+        if (is_behind := corrections.lie_behind(correction, local, window.corner))[chosen]:
+            continue
+        if not is_behind.any():
+            went = "I went through that opening, and" if has_crossed else "On my way there, I"
+            seen = "saw that it is a dead end, or leads only where I can get another way"
+            return Aftermath("closed", step, f"{went} {seen}.")
+        if has_crossed:
+            best = np.asarray(beliefs.properties)[is_behind, P_SUCCESS].max()
+            seen = f"the best way on from it has a {best:.0%} chance, and another way costs less"
+            return Aftermath("returned", step, f"I went through that opening, and saw that {seen}.")
+        lengths = CELL_M * np.add(beliefs.subgoals.robot_distance, beliefs.subgoals.goal_distance)
+        seen = f"that way is at least {lengths[is_behind].min():.1f} m long"
+        other = f"another may take {lengths[chosen]:.1f} m"
+        return Aftermath("outweighed", step, f"On my way there I saw that {seen}, and {other}.")
+    if not state.must_decide and int(state.status) != Status.REACHED:
+        return Aftermath("unfinished", step, "I was still going that way.")
+    if has_crossed or any(corrections.has_crossed(correction, later) for later in states):
+        return Aftermath("passed", step, "I went through that opening, and on to the goal.")
+    return Aftermath(
+        "goal_seen", step, "On my way there I saw a clear way to the goal, and took it."
+    )
