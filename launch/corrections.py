@@ -53,7 +53,7 @@ def lasting(data: Path, _: Path) -> Table:
     }
 
     def endings(name: str, number: int) -> list[str]:
-        robot, world, found = robots[name], worlds[name](number), []
+        robot, world, found = robots[name], worlds[name](number), list[str]()
         random = np.random.default_rng([seed, number])
         choices = [s for s in decisions(world, robot) if np.sum(s.beliefs.subgoals.valid) > 1]
         for index in random.permutation(len(choices))[:_A_TRIP]:
@@ -96,7 +96,7 @@ def _correct_the_worst(listing: Path, folder: Path) -> Table:
     else:
         shortest, _ = planners.evaluate("oracle", "building", listing, folder)
     picked, after = np.argsort(shortest - cost)[:_WORST], cost.copy()
-    ends = list(on_all_cores(lambda number: _with_the_oracle(robot, world_of(number)), picked))
+    ends = list(on_all_cores(lambda number: _with_the_oracle(robot, world_of(number)), picked.tolist()))
     after[picked] = [float(end.cost) * CELL_M for end in ends]
     return [
         {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from absl import app, flags
 
-from launch import buildings, explanations, planners, table1, tables
+from launch import buildings, corrections, explanations, planners, table1, tables
 from presca_jax.storage.files import write_text
 
 _QUICK = flags.DEFINE_bool("quick", False, "One seed, short trainings and 60 generated mazes.")
@@ -31,7 +31,7 @@ def _full(folder: Path, data: Path | None) -> Iterator[tuple[str, str]]:
     yield "Explanations", explanations.table()
     if data:
         yield "Buildings", tables.markdown(buildings.shipped(data, folder))
-        yield "Interventions in buildings", tables.markdown(buildings.interventions(data, folder))
+        yield "Interventions in buildings", tables.markdown(corrections.worst(data, folder))
 
 
 def main(_: Sequence[str]) -> None:
