@@ -96,7 +96,9 @@ def _correct_the_worst(listing: Path, folder: Path) -> Table:
     else:
         shortest, _ = planners.evaluate("oracle", "building", listing, folder)
     picked, after = np.argsort(shortest - cost)[:_WORST], cost.copy()
-    ends = list(on_all_cores(lambda number: _with_the_oracle(robot, world_of(number)), picked.tolist()))
+    ends = list(
+        on_all_cores(lambda number: _with_the_oracle(robot, world_of(number)), picked.tolist())
+    )
     after[picked] = [float(end.cost) * CELL_M for end in ends]
     return [
         {

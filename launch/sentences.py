@@ -71,7 +71,9 @@ def main(_: Sequence[str]) -> None:
             rows.append({"Sentences": f"{part} ({len(results)})", "Reader": reader, "Share": share})
             rows[-1] |= {kind.title(): str(counts[kind]) for kind in OUTCOMES}
         if flags.FLAGS.show:
-            print(*(f"{kind}: {line}" for kind, line in sorted(results) if kind != "right"), sep="\n")
+            print(
+                *(f"{kind}: {line}" for kind, line in sorted(results) if kind != "right"), sep="\n"
+            )
     print(tables.markdown(rows))
 
 

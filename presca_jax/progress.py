@@ -13,6 +13,7 @@ import rich.progress
 
 _LINE_EVERY_S = 10.0
 _writes_lines = contextvars.ContextVar("writes_lines", default=False)
+_is_hidden = contextvars.ContextVar("is_hidden", default=False)
 Advance = Callable[[int], None]
 
 
@@ -23,6 +24,17 @@ def lines_to_pipes() -> Iterator[None]:
         yield
     finally:
         _writes_lines.reset(token)
+
+
+def hide_in_this_thread() -> None:
+    """For work that many people wait for at once, each on a page."""
+    _is_hidden.set(True)
+
+
+def announce(text: str) -> None:
+    """A line for whoever typed the command."""
+    if _writes_lines.get():
+        print(text, file=sys.stderr, flush=True)
 
 
 def progress(
@@ -44,7 +56,7 @@ def _bar(console: rich.console.Console, description: str, total: int | None) -> 
         rich.progress.TimeElapsedColumn(),
         console=console,
         transient=True,
-        disable=not console.is_terminal,
+        disable=not console.is_terminal or _is_hidden.get(),
     ) as bar:
         task = bar.add_task(rich.markup.escape(description), total=total)
         yield lambda amount: bar.advance(task, amount)

@@ -32,12 +32,13 @@ FLAGS = {
     "teach": (
         "env prefer known causes method teacher participant replay port host browser "
         "teacher_error max_questions vocabulary relearn maps sprites baseline explore_with "
-        "backbone "
+        "backbone say language_model public_url participants "
     ),
+    "interpret": "say env vocabulary language_model",
     "learn": (
         "concept env frames known causes method teacher participant replay port host browser "
         "teacher_error max_questions vocabulary relearn maps sprites explore_with "
-        "backbone masks mask_value zone zone_share "
+        "backbone masks mask_value zone zone_share public_url participants "
     ),
     "detect": "concept vocabulary frames backbone zone zone_share patches version every coco",
     "distil": "concept vocabulary env frames backbone zone zone_share patches version explore_with",
@@ -64,9 +65,9 @@ FLAGS = {
         "mode form baseline method radius_m "
     ),
     "map": "map resolution radius_m",
-    "serve": "checkpoint map resolution radius_m prefer vocabulary port host browser",
+    "serve": "checkpoint map resolution radius_m prefer vocabulary port host browser public_url",
     "replay": "log goal every checkpoint radius_m prefer vocabulary zones",
-    "ros": "checkpoint radius_m prefer vocabulary zones pose_topic page port host browser",
+    "ros": "checkpoint radius_m prefer vocabulary zones pose_topic page port host browser public_url",
     "sweep": "seeds executor workers dry_run",
     "status": "",
 }

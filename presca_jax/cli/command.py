@@ -27,5 +27,9 @@ PREFERENCE = (
 ADDRESS = (
     Flag("port", "for the page (default: 0, any free one)"),
     Flag("host", "for the page (default: 127.0.0.1, this machine only)"),
+    Flag("public_url", "where a proxy offers the page, such as https://example.org/study/"),
     Flag("browser", "open the page by itself (default); --nobrowser does not", is_switch=True),
+)
+PARTICIPANTS = Flag(
+    "participants", "for a study on the page: how many, or a CSV with a row of settings for each"
 )

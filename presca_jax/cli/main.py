@@ -12,7 +12,7 @@ from absl import flags
 
 from presca_jax import __version__
 from presca_jax.cli import navigation, node, pages, sweeps, teaching
-from presca_jax.cli.command import ADDRESS, Command, Flag
+from presca_jax.cli.command import ADDRESS, PARTICIPANTS, Command, Flag
 from presca_jax.errors import PrescaError, unknown
 
 _COMMON = (
@@ -132,7 +132,7 @@ def _call(command: Command, words: list[str], settings: dict[str, Any], for_ros:
     is_taught_by_a_person = str(settings.get("teacher")).lower() == "web"
     if command.name == "serve" or (command.name in ("teach", "learn") and is_taught_by_a_person):
         run = pages.open_page(command.name, settings, workdir)
-    elif misplaced := [flag.name for flag in ADDRESS if flag.name in settings]:
+    elif misplaced := [f.name for f in (*ADDRESS, PARTICIPANTS) if f.name in settings]:
         raise PrescaError(f"--{misplaced[0]} is for the page. Add --teacher=web, or drop it.")
     else:
         with lines_to_pipes():

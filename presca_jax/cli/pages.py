@@ -42,6 +42,10 @@ def open_page(command: str, settings: dict[str, Any], workdir: str | None) -> An
         from presca_jax.web.why_not import serve
 
         serve(settings, workdir, address)
+    if "participants" in settings:
+        from presca_jax.web.study import run_study
+
+        run_study(command, str(settings.pop("participants")), settings, workdir, address)
     from presca_jax.web.teaching import teach_in_browser
 
     return teach_in_browser(command, settings, workdir, address)

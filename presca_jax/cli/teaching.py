@@ -1,6 +1,6 @@
 """The commands that teach concepts and manage them."""
 
-from presca_jax.cli.command import ADDRESS, Command, Flag
+from presca_jax.cli.command import ADDRESS, PARTICIPANTS, Command, Flag
 
 _ENV = Flag("env", "minecraft (default), cats, office, or package.module:factory")
 _MAPS = Flag("maps", "a text file of Minecraft maps, or how many to generate")
@@ -22,6 +22,9 @@ _REGION = (
     Flag("zone_share", _ZONE_SHARE),
     Flag("patches", "about how many a frame is cut into (default: 1408); fewer are quicker"),
 )
+_LANGUAGE_MODEL = Flag(
+    "language_model", "matches words to concepts by meaning: a folder, a name on the hub, or none"
+)
 _LEARNING = (
     Flag("known", "the concept that the agent already recognises, or none"),
     Flag("causes", '"a -> b; b | c -> d", a file of such links, a .pddl domain, or none'),
@@ -30,6 +33,7 @@ _LEARNING = (
     Flag("participant", "a label for the person, kept with the answers"),
     Flag("replay", "a workdir whose settings and answers to start from"),
     *ADDRESS,
+    PARTICIPANTS,
     Flag("teacher_error", "the chance that the simulated teacher's answer is wrong"),
     _EXPLORE_WITH,
     _BACKBONE,
@@ -45,6 +49,8 @@ COMMANDS = (
         (
             _ENV,
             Flag("prefer", 'the preference (default: "avoid in_storage_area")'),
+            Flag("say", 'or: the same in plain English, such as "Stay out of storage"'),
+            _LANGUAGE_MODEL,
             *_LEARNING,
             Flag(
                 "baseline",
@@ -55,6 +61,11 @@ COMMANDS = (
             Flag("max_questions", "the most questions that frugal asks", "frugal.max_questions"),
             Flag("relearn", "learn a concept again although it is stored", is_switch=True),
         ),
+    ),
+    Command(
+        "interpret",
+        "read a wish in plain English, and say what it was taken to mean",
+        (Flag("say", "the sentence"), _ENV, _VOCABULARY, _LANGUAGE_MODEL),
     ),
     Command(
         "learn",

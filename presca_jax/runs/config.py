@@ -34,6 +34,17 @@ class Address(Config, frozen=True, kw_only=True):
     host: Annotated[str, msgspec.Meta(min_length=1)] = "127.0.0.1"
     port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 0
     browser: bool = True
+    public_url: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.public_url is None:
+            return
+        if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[^\s?#]*)?", self.public_url, re.IGNORECASE):
+            raise PrescaError(
+                "--public_url is the whole address of the page, such as "
+                f"https://example.org/study/, and not {self.public_url!r}."
+            )
+        msgspec.structs.force_setattr(self, "public_url", self.public_url.rstrip("/") + "/")
 
 
 C = TypeVar("C", bound=Config)

@@ -19,6 +19,10 @@ class Rewind(Exception):
     """An answer was taken back, so the learner must start again without it."""
 
 
+class GoBack(Exception):
+    """The person left the questions: to change their wish, or to drop a correction."""
+
+
 def execute_with_undo(job: Job[Any], config: Any, folder: Path) -> tuple[Path, Result]:
     while True:
         with contextlib.suppress(Rewind):
@@ -53,7 +57,9 @@ class PageTeacher:
             if self._must_rewind:
                 self._must_rewind = False
                 raise Rewind
-            return self._reply.pop()
+            if (reply := self._reply.pop()) is GoBack:
+                raise GoBack
+            return reply
 
     def answered(self) -> None:
         with self._changed:
@@ -76,7 +82,7 @@ class PageTeacher:
         image, (height, width, _) = digest_array(question.image), question.image.shape
         ticket = f"{kind}-{question.number}-{question.concept}-{image}"
         details = {"concept": question.concept, "image": image, "width": width, "height": height}
-        return self.await_reply(kind, ticket, **details)
+        return self.await_reply(kind, ticket, is_check=question.repeat > 0, **details)
 
     # The page's side.
 

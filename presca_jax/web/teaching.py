@@ -16,17 +16,19 @@ from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Address, build
 from presca_jax.runs.jobs import cache_compilations, find_job
 from presca_jax.runs.teaching.answers import answers_csv
+from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.explain import EVIDENCE
 from presca_jax.runs.teaching.learn import is_of_photos
-from presca_jax.runs.workdir import Result, Run, reserved
+from presca_jax.runs.workdir import Job, Result, Run, reserved
 from presca_jax.storage.files import read_npz
 from presca_jax.teaching.behaviour import load_behaviour
 from presca_jax.teaching.pictures import highlighted
+from presca_jax.web import going_back, wishes
 from presca_jax.web.learning_session import LearningSession
 from presca_jax.web.photos import PhotoSession
 from presca_jax.web.requests import AnswerNumber, Label, Seen, Ticket
 from presca_jax.web.server import Nothing, route, start_server
-from presca_jax.web.teaching_session import Choice, Session
+from presca_jax.web.teaching_session import Session
 
 
 class _Box(Ticket):
@@ -69,26 +71,54 @@ class _Overruling(_Objection):
     ticket: str
 
 
+class _Sentence(msgspec.Struct):
+    say: str
+
+
+class _Concept(msgspec.Struct):
+    concept: str
+
+
+class _Back(Ticket):
+    to: going_back.Step
+
+
+def configured(command: str, settings: Mapping[str, Any]) -> tuple[Job[Any], Any]:
+    job = find_job(command, settings)
+    return job, build(job.config, ({"prefer": ""} if command == "teach" else {}) | dict(settings))
+
+
+def open_session(config: Any, root: Path) -> tuple[Any, str, list[Route]]:
+    """The session, its page and its routes."""
+    session: Any
+    if isinstance(config, TeachConfig):
+        session = Session(config, root)
+        return session, "teach.html", routes(lambda: session)
+    if is_of_photos(config):
+        session = PhotoSession(config, root)
+        return session, "photos.html", session.routes()
+    session = LearningSession(config, root)
+    return session, "teach.html", question_routes(lambda: session)
+
+
+def run_session(session: Any) -> tuple[Path, Result]:
+    try:
+        return session.run()
+    except Exception as error:
+        session.teacher.show("error", message=wishes.for_a_participant(str(error)))
+        raise
+
+
 def teach_in_browser(
     command: str, settings: Mapping[str, Any], workdir: str | None, address: Address
 ) -> Run:
     cache_compilations()
-    job, is_teaching = find_job(command, settings), command == "teach"
-    config = build(job.config, ({"prefer": ""} if is_teaching else {}) | dict(settings))
+    job, config = configured(command, settings)
     with reserved(job, config, workdir) as (root, _):
-        session: Any
-        if not is_teaching and is_of_photos(config):
-            session = PhotoSession(config, root)
-            stop = start_server("photos.html", session.routes(), address, root)
-        else:
-            session = (Session if is_teaching else LearningSession)(config, root)
-            offered = (routes if is_teaching else question_routes)(lambda: session)
-            stop = start_server("teach.html", offered, address, root)
+        session, page, offered = open_session(config, root)
+        stop = start_server(page, offered, address, root)
         try:
-            folder, result = session.run()
-        except Exception as error:
-            session.teacher.show("error", message=str(error))
-            raise
+            folder, result = run_session(session)
         finally:
             stop()
     return Run(folder, result, job.summarise(result))
@@ -124,12 +154,10 @@ def routes(current: Callable[[], Session]) -> list[Route]:
         current,
         ("GET", "/api/film", _Film, _strip),
         ("GET", "/api/objection", _Objection, _objection),
-        (
-            "POST",
-            "/api/choose",
-            Choice,
-            lambda s, r: s.teacher.reply("choose", "choose", s.resolve(r)),
-        ),
+        ("GET", "/api/examples", _Concept, _examples),
+        ("POST", "/api/interpret", _Sentence, lambda s, r: wishes.reading_of(r.say, s.setup)),
+        ("POST", "/api/choose", wishes.Choice, Session.choose),
+        ("POST", "/api/back", _Back, lambda s, r: s.go_back(r.ticket, r.to)),
         ("POST", "/api/why", _Why, lambda s, r: _why(s, r)[1]),
         ("POST", "/api/wrong", _Wrong, _wrong),
         ("POST", "/api/overrule", _Overruling, _overrule),
@@ -147,7 +175,14 @@ def _screen(session: Session, request: Seen) -> dict[str, Any]:
     answers = [entry for entry in read_answers(session.teacher.folder) if not entry["undone"]]
     config = session.config
     expected = LEARNERS[config.method].expected_questions(config.learner_settings())
+    if isinstance(session, Session):
+        ways = {"can_change_wish": session.can_change_wish, "is_correcting": session.is_correcting}
+        shown = {"said": session.said, "can_go_back": True} | ways | shown
     return shown | {"answers": answers, "expected": expected}
+
+
+def _examples(session: Session, request: _Concept) -> np.ndarray:
+    return wishes.examples_of(request.concept, session.setup, session.vocabulary)
 
 
 def _box(session: Session, request: _Box) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from presca_jax.errors import PrescaError
 from presca_jax.runs.teaching.config import AgentSettings, TeachConfig
+from presca_jax.web.teaching import run_session
 from presca_jax.web.teaching_session import Session
 
 _TRIAL_OFFICES = 6  # the person is waiting
@@ -35,18 +36,10 @@ class TeachingRuns:
                 return
             workdir = next(each for each in self._workdirs if not (each / "result.json").exists())
             self._session = Session(self._config, workdir)
-            self._thread = threading.Thread(target=_run, args=(self._session,), daemon=True)
+            self._thread = threading.Thread(target=run_session, args=(self._session,), daemon=True)
             self._thread.start()
 
     def current(self) -> Session:
         if self._session is None:
             raise PrescaError("No teaching has begun. Go back to the robot's page.")
         return self._session
-
-
-def _run(session: Session) -> None:
-    try:
-        session.run()
-    except Exception as error:
-        session.teacher.show("error", message=str(error))
-        raise

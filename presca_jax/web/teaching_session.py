@@ -7,33 +7,27 @@ from typing import Any
 
 import msgspec
 
-from presca_jax.concepts.causes import OTHER, CausalModel
-from presca_jax.concepts.names import canonical
+from presca_jax.concepts.queries.query_log import read_answers, retract
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.language import Preference
 from presca_jax.runs.config import as_tree
 from presca_jax.runs.teaching import correct, explain, teach
+from presca_jax.runs.teaching.answers import CHOICE
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.workdir import Result, execute, name_for
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, read_json, write_json
 from presca_jax.teaching.behaviour import Film, load_behaviour
-from presca_jax.web.page_teacher import PageTeacher, execute_with_undo
+from presca_jax.web import going_back, wishes
+from presca_jax.web.page_teacher import GoBack, PageTeacher, execute_with_undo
 
-CHOICE, CORRECTIONS = Format("presca choice"), Format("presca corrections")
-
-
-class Link(msgspec.Struct):
-    cause: str
-    effect: str
-    is_only_way: bool
-
-
-class Choice(msgspec.Struct):
-    prefer: str
-    links: list[Link] = []
+CORRECTIONS = Format("presca corrections")
+_CANCELLED = "You cancelled that correction, so nothing has changed."
+_OVERRULED = (
+    "Nothing has changed: no simple rule fits that correction and your other answers together. "
+    "If one of those was a slip, go back to your answers and undo it."
+)
 
 
 class Session:
@@ -44,75 +38,102 @@ class Session:
         self.films: dict[str, list[Film]] = {}
         self.legend = getattr(self.setup.env, "legend", {})
         self.standing, self._explaining = workdir, threading.Lock()
+        self.said, self._is_showing = "", False
+        self._back_to: going_back.Step = "wish"
+        self._stack: list[tuple[Path, Result]] = []  # the teaching, and the corrections that stand
 
     def run(self) -> tuple[Path, Result]:
         """Returns when the person leaves, with the workdir that stands and its result."""
-        job = teach.job(self.teacher, self._complete)
-        standing, notice = [execute_with_undo(job, self.config, self.workdir)], ""
-        log = self.workdir / "corrections.jsonl"
+        going_back.finish_going_back(self.workdir)
+        while True:
+            try:
+                return self._visit()
+            except GoBack:
+                self._retract_corrections()
+                self.teacher.folder, self.standing = self.workdir, self.workdir
+                going_back.go_back(self.workdir, self._back_to)
+                self.teacher.answered()
+
+    def go_back(self, ticket: str, to: going_back.Step) -> bool:
+        """From a correction's questions, any way back drops just that correction."""
+        stage = self.teacher.screen()["stage"]
+        if to == "wish" and not (self.can_change_wish or self.is_correcting):
+            raise PrescaError("The wish was set by the person running this.")
+        self._back_to = to
+        return stage != "choose" and self.teacher.reply(ticket, stage, GoBack)
+
+    @property
+    def can_change_wish(self) -> bool:
+        return (self.workdir / "choice.json").exists()
+
+    @property
+    def is_correcting(self) -> bool:
+        return self.teacher.folder != self.workdir and not self._is_showing
+
+    def _visit(self) -> tuple[Path, Result]:
+        job, self._stack = teach.job(self.teacher, self._complete), []
+        self._stack, notice = [execute_with_undo(job, self.config, self.workdir)], ""
+        log, stack = self.workdir / "corrections.jsonl", self._stack
         recorded = journal.read(log, CORRECTIONS)
         for number in itertools.count(1):
-            folder, result = standing[-1]
-            self.standing = folder
-            is_live = number > len(recorded)
-            if is_live:
-                self.films = {} if "failure" in result else load_behaviour(folder)
-                shown = {"films": self._reel(), "notice": notice, "corrections": len(standing) - 1}
-                request = self.teacher.await_reply(
-                    "result",
-                    f"result-{number}",
-                    result=result,
-                    askable=self._askable(result),
-                    **shown,
-                )
-                if request is None:
+            self.standing, result = stack[-1]
+            if is_live := number > len(recorded):
+                if (request := self._show_result(number, notice)) is None:
                     break
                 journal.append(log, CORRECTIONS, request)
                 self.teacher.answered()
             else:
                 request = recorded[number - 1]
             notice = ""
-            if "undo" in request:
-                standing = standing[:-1] or standing
+            if "undo" not in request:
+                notice = self._correct(number, request)
+            elif len(stack) > 1:
+                stack.pop()
                 if is_live:
-                    self._share_again(standing[-1][0], result)
-            elif corrected := self._correct(folder, number, request):
-                standing.append(corrected)
-            else:
-                notice = "It could not learn from that correction, so nothing has changed."
+                    self._share_again(stack[-1][0], result)
         self.teacher.show("finished")
         self.teacher.answered()
-        return folder, result
+        return stack[-1]
 
-    def resolve(self, choice: Choice) -> TeachConfig:
-        """The config that the person's choice leads to. A choice that cannot work is refused."""
-        config, causes = self.config, self.setup.causes
-        for link in choice.links:
-            cause, effect = canonical(link.cause), canonical(link.effect)
-            others = [name for name in causes.causes_of(effect) if name != cause]
-            rivals = () if link.is_only_way else others or (OTHER,)
-            causes |= CausalModel({effect: ((cause, *rivals),)})
-        changes = {"prefer": config.prefer or choice.prefer, "causes": str(causes) or "none"}
-        resolved = msgspec.structs.replace(config, **changes)
-        setup = Setup(resolved, self.workdir)
-        preference, stored, chains, _ = setup.curriculum(self.vocabulary)
-        if chains and self.vocabulary:
-            self.vocabulary.check_writable()
-        acquisition = setup.acquisition(preference, self.workdir, person=self.teacher)
-        for chain in chains:
-            acquisition.check_met(chain, {name: stored[name].classifier for name in stored})
-        return resolved
+    def _show_result(self, number: int, notice: str) -> Any:
+        folder, result = self._stack[-1]
+        self.films = {} if "failure" in result else load_behaviour(folder)
+        shown = {"films": self._reel(), "notice": notice, "corrections": len(self._stack) - 1}
+        self._is_showing = True
+        try:
+            return self.teacher.await_reply(
+                "result", f"result-{number}", result=result, askable=self._askable(result), **shown
+            )
+        finally:
+            self._is_showing = False
+
+    def choose(self, choice: wishes.Choice) -> bool:
+        """A choice that cannot work is refused."""
+        try:
+            setup = Setup(resolved := wishes.config_for(choice, self.setup), self.workdir)
+            preference, stored, chains, _ = setup.curriculum(self.vocabulary)
+            if chains and self.vocabulary:
+                self.vocabulary.check_writable()
+            acquisition = setup.acquisition(preference, self.workdir, person=self.teacher)
+            for chain in chains:
+                acquisition.check_met(chain, {name: stored[name].classifier for name in stored})
+        except PrescaError as error:
+            raise PrescaError(wishes.for_a_participant(str(error))) from error
+        chosen = {"prefer": resolved.prefer, "causes": resolved.causes, "said": choice.said}
+        return self.teacher.reply("choose", "choose", chosen)
 
     def _complete(self, config: TeachConfig, workdir: Path) -> TeachConfig:
         path = workdir / "choice.json"
-        if not path.exists() and (form := self._form()):
+        if not path.exists() and (form := wishes.form_for(self.setup, self.vocabulary)):
             self.films = {"before": self.setup.backend.preview()}
-            resolved = self.teacher.await_reply("choose", "choose", films=self._reel(), **form)
-            write_json(path, CHOICE, {"prefer": resolved.prefer, "causes": resolved.causes})
+            shown = {"films": self._reel(), "said": self.said or config.say or "", **form}
+            write_json(path, CHOICE, self.teacher.await_reply("choose", "choose", **shown))
             self.teacher.answered()
-        if path.exists():
-            config = msgspec.structs.replace(config, **read_json(path, CHOICE))
-        return config
+        if not path.exists():
+            return config
+        chosen = read_json(path, CHOICE)
+        self.said = chosen.pop("said", "")
+        return msgspec.structs.replace(config, say=None, **chosen)
 
     def why_not(self, episode: int, step: int, what: str) -> tuple[Path, Result]:
         """Asks the agent that stands now. Each answer is kept in a workdir of its own."""
@@ -130,35 +151,30 @@ class Session:
         concepts = sorted({*self.setup.names, *result["concepts"]})
         return {"concepts": concepts, "actions": list(self.setup.env.action_names)}
 
-    def _form(self) -> dict[str, Any] | None:
-        """What is left for the person to say, if the flags have not said it all."""
-        config = self.config
-        stored = [] if config.relearn or not self.vocabulary else self.vocabulary.names()
-        asks_links = config.causes is None and config.known is None
-        known = [canonical(config.known)] if config.known else []
-        form = {
-            "stored": [name for name in (*stored, *known) if name != "none"],
-            "effects": sorted({*stored, *self.setup.names}),
-            "asks_links": asks_links,
-            "prefer": config.prefer,
-            "only_avoids": self.setup.backend.only_avoids,
-        }
-        if not config.prefer:
-            return form
-        concepts = Preference.parse(config.prefer).concepts
-        unlinked = [n for n in concepts if n not in {*stored, *self.setup.causes.concepts}]
-        return form | {"unlinked": unlinked} if asks_links and unlinked else None
-
-    def _correct(self, source: Path, number: int, request: Any) -> tuple[Path, Result] | None:
-        self.teacher.folder = self.workdir / "corrections" / str(number)
-        job = correct.job(self.teacher, self.workdir)
+    def _correct(self, number: int, request: Any) -> str:
+        """Says why, if nothing came of it. One that was cancelled has its first answer undone."""
+        folder = self.teacher.folder = self.workdir / "corrections" / str(number)
+        if any(entry["undone"] for entry in read_answers(folder)[:1]):
+            return _CANCELLED
+        job, source = correct.job(self.teacher, self.workdir), self._stack[-1][0]
         config = correct.CorrectConfig(checkpoint=str(source.relative_to(self.workdir)), **request)
         try:
-            folder, result = execute_with_undo(job, config, self.teacher.folder)
-        except PrescaError:
-            return None
-        verdict = result["concepts"][request["concept"]]["verdict"]
-        return None if "failure" in result or verdict == "overruled" else (folder, result)
+            _, result = execute_with_undo(job, config, folder)
+        except GoBack:
+            retract(folder, 0)
+            self.teacher.answered()
+            return _CANCELLED
+        except PrescaError as error:
+            return f"Nothing has changed. {wishes.for_a_participant(str(error))}"
+        if "failure" in result or result["concepts"][request["concept"]]["verdict"] == "overruled":
+            return _OVERRULED
+        self._stack.append((folder, result))
+        return ""
+
+    def _retract_corrections(self) -> None:
+        while len(self._stack) > 1:
+            _, result = self._stack.pop()
+            self._share_again(self._stack[-1][0], result)
 
     def _share_again(self, folder: Path, retracted: Result) -> None:
         """Makes the version from before a retracted correction the vocabulary's latest."""

@@ -1,36 +1,43 @@
 """From a wish's phrases to clauses. Whatever it cannot account for makes it ask."""
 
 import dataclasses
-import re
-from typing import Literal
 
 from presca_jax.preferences.english import idioms
 from presca_jax.preferences.english import lexicon as lex
-from presca_jax.preferences.english.phrases import Phrase
+from presca_jax.preferences.english.phrases import Phrase, UnsureError
+from presca_jax.preferences.english.references import resolved
 from presca_jax.preferences.language import Clause
 
-Doubt = Literal["no_wish", "polarity", "permission", "beyond"]
 _ORDINALS = {"first", "firstly", "second", "secondly", "later", "last", "next", "lastly"}
-_CARRYING = {"with", "carrying", "holding", "together", "hauling", "having"}
-
-
-class UnsureError(Exception):
-    def __init__(self, doubt: Doubt, concept: str | None = None) -> None:
-        self.doubt, self.concept = doubt, concept
+_CARRYING = {
+    "with",
+    "carry",
+    "hold",
+    "bring",
+    "take",
+    "carrying",
+    "holding",
+    "together",
+    "hauling",
+    "having",
+}
 
 
 def clauses_of(phrases: list[Phrase]) -> list[Clause]:
-    phrases = _with_pronouns_resolved(phrases)
-    _check_sayable(phrases)
+    phrases = _sayable(resolved(_without_permissions(phrases)))
     clauses: list[Clause] = []
     group: list[int] = []  # the clauses that a link would qualify
     fronted, last, passed = None, None, []
     for at, phrase in enumerate(phrases):
         names, joints = [each.concept for each in phrase.mentions], set(phrase.joints)
-        if not names or joints & {"because", "since"}:
+        if not names or phrase.is_reason:
+            last = None if "." in joints else last
             continue
         if phrase.link:
-            if _is_fronted(phrases, at):
+            if stance := _stance_by_omission(phrases, at):
+                group = [len(clauses)]
+                clauses.append(_clause(stance, names, phrase))
+            elif _is_fronted(phrases, at):
                 fronted = phrase
             elif group:
                 _qualify(clauses, group, phrase)
@@ -45,6 +52,7 @@ def clauses_of(phrases: list[Phrase]) -> list[Clause]:
         if last and last.link and last is not fronted and phrase.stance == "none":
             raise UnsureError("beyond")
         is_next = "then" in joints or set(phrase.words) & _ORDINALS - {"first", "firstly", "next"}
+        is_next = is_next or any("in_order" in each.words for each in phrases)
         is_next = is_next or (last and {"first", "firstly"} & set(last.words) and not last.link)
         if is_next and group and stance == "visit" == clauses[group[-1]].verb:
             earlier = last.mentions[0].concept if last else ""
@@ -53,7 +61,7 @@ def clauses_of(phrases: list[Phrase]) -> list[Clause]:
                 group = [len(clauses) - 1]
             _qualify(clauses, group, dataclasses.replace(phrase, joints=("before",)))
         elif "together" in phrase.words and len(names) == 1 and len(group) == 1:
-            _qualify(clauses, group, dataclasses.replace(phrase, joints=("while",), stance="none"))
+            _qualify(clauses, group, dataclasses.replace(phrase, joints=("while",), words=[]))
         else:
             is_listed = phrase.stance == "none" or "or" in joints
             group = [*(group if is_listed else ()), len(clauses)]
@@ -83,9 +91,12 @@ def _qualify(clauses: list[Clause], group: list[int], phrase: Phrase) -> None:
         if link == "without" and verb == "visit" and not more:
             clauses.append(Clause("avoid", other))
             return
-        if had or more or (phrase.stance == "avoid" and link != "until"):
+        is_denied = bool(set(phrase.words) & lex.NEGATORS)
+        if is_denied and verb == "avoid" and link in ("while", "if") and not (had or more):
+            clauses[at] = Clause(verb, subject, "until", other)
+        elif had or more or (is_denied and link != "until"):
             raise UnsureError("beyond")
-        if verb == "visit" and link == "before":
+        elif verb == "visit" and link == "before":
             clauses[at] = Clause(verb, subject, link, other)
         elif verb == "avoid" and link in ("before", "until", "unless", "without"):
             clauses[at] = Clause(verb, subject, "until", other)
@@ -93,6 +104,18 @@ def _qualify(clauses: list[Clause], group: list[int], phrase: Phrase) -> None:
             clauses[at] = Clause(verb, subject, "while", other)
         else:
             raise UnsureError("beyond")
+
+
+def _stance_by_omission(phrases: list[Phrase], at: int) -> str | None:
+    """For "come back without a scratch", and "do not come back without a plank"."""
+    main = phrases[at - 1]
+    if phrases[at].link not in ("without", "unless") or phrases[at].joints[0] == ".":
+        return None
+    if any(each.is_known for each in main.mentions) or set(phrases[at].words) & lex.NEGATORS:
+        return None
+    if is_denied := set(main.words) & (lex.NEGATORS | lex.AVOIDING):
+        return None if main.mentions else "visit"
+    return "avoid" if phrases[at].link == "without" and not is_denied else None
 
 
 def _is_fronted(phrases: list[Phrase], at: int) -> bool:
@@ -124,70 +147,54 @@ def _in_context(phrase: Phrase, last: Phrase | None, later: list[Phrase]) -> str
     is_ordered = is_ordered or (later and {"before", "then"} & set(later[0].joints))
     if not phrase.strange and is_ordered and before != "avoid":
         return "visit"
-    if before and len(phrase.strange) < 2 and "but" not in joints and "then" not in joints:
-        if phrase.is_bare or (before == "visit" and not phrase.strange):
-            return before
+    if later and "together" in later[0].words and later[0].stance == "avoid":
+        return "avoid"
+    is_listed = phrase.is_bare or (before == "visit" and not phrase.strange)
+    if before and is_listed and len(phrase.strange) < 2 and not joints & {"but", "then"}:
+        return before
     for following in later:  # "the carpet and the wet floor are forbidden"
         if not phrase.is_bare or not {"and", "nor"} & set(following.joints):
             break
         if following.stance == "avoid" and {"are", "is"} & set(following.words):
             return "avoid"
-    is_sent = len(phrase.mentions[0].places) > 1 and {"to", "at"} & set(phrase.others)
-    return "visit" if is_sent and not phrase.strange and not phrase.is_question else "none"
+    is_sent = len(phrase.mentions[0].places) > 1 and "to" in phrase.others
+    return "visit" if is_sent and len(phrase.strange) < 2 and not phrase.is_question else "none"
 
 
-def _with_pronouns_resolved(phrases: list[Phrase]) -> list[Phrase]:
-    """ "The rug is new, keep off it" becomes one phrase, and so does "wet floor? No."."""
-    resolved: list[Phrase] = []
-    for phrase in phrases:
-        earlier = next((each for each in reversed(resolved) if each.mentions), None)
-        is_short = not phrase.mentions and len(phrase.strange) < 2 and not phrase.link
-        is_short = is_short and not {"because", "since"} & set(phrase.joints)
-        points_back = set(phrase.words) & lex.PRONOUNS or not phrase.strange
-        if earlier and is_short and points_back and phrase.stance == "avoid":
-            if earlier.stance == "visit" and not earlier.link:
-                raise UnsureError("polarity", earlier.mentions[0].concept)
-            if earlier.stance != "avoid" and not earlier.link:
-                earlier.stance = "avoid"
-        elif earlier and is_short and phrase.stance == "visit" and not earlier.link:
-            is_there = set(phrase.words[1:]) & lex.PRONOUNS and not phrase.strange
-            if is_there and earlier.stance in ("none", "remark") and len(earlier.mentions) == 1:
-                earlier.stance = "visit"
-        elif resolved and phrase.link == "until" and resolved[-1].words == ["not"] and not earlier:
-            resolved[-1].words = ["not_until"]
-        elif len(resolved) > 1 and resolved[-2].words == ["not_until"]:
-            phrase.stance = "avoid"
-        resolved.append(phrase)
-    return resolved
+def _without_permissions(phrases: list[Phrase]) -> list[Phrase]:
+    """ "The carpet is fine, but keep off the mud" is a wish about mud."""
 
-
-def _check_sayable(phrases: list[Phrase]) -> None:
-    for at, phrase in enumerate(phrases):
-        is_wish = phrase.mentions and phrase.stance != "remark"
-        name = phrase.mentions[0].concept if phrase.mentions else None
+    def allows(phrase: Phrase) -> bool:
         text = " ".join(phrase.others)
-        if idioms.PERMISSION.search(text) and (name or not _has_order(phrases)):
-            raise UnsureError("permission")
-        if name and idioms.ALLOWING.search(text) and phrase.stance in ("none", "remark"):
-            raise UnsureError("permission")
+        is_allowed = phrase.stance in ("none", "remark") and idioms.ALLOWING.search(text)
+        return bool(idioms.PERMISSION.search(text) or (is_allowed and phrase.mentions))
+
+    kept = [phrase for phrase in phrases if not allows(phrase)]
+    allowed = {each.concept for phrase in phrases if allows(phrase) for each in phrase.mentions}
+    avoided = {
+        each.concept for phrase in kept if phrase.stance == "avoid" for each in phrase.mentions
+    }
+    if len(kept) < len(phrases) and (not avoided or avoided & allowed):
+        raise UnsureError("permission")
+    return kept
+
+
+def _sayable(phrases: list[Phrase]) -> list[Phrase]:
+    for earlier, phrase in zip([None, *phrases], phrases, strict=False):
+        is_wish = phrase.mentions and phrase.stance != "remark" and not phrase.is_reason
         beyond = idioms.BEYOND_THE_LANGUAGE.search(phrase.text)
         is_emphasis = beyond and beyond[0] in ("always", "all the", "every", "each", "whole time")
         if beyond and is_wish and not (is_emphasis and phrase.stance == "avoid"):
             raise UnsureError("beyond")
-        if is_wish and phrase.stance == "visit" and {"only", "either"} & set(phrase.words):
+        is_choice = "either" in phrase.words[:-1]
+        if is_wish and (is_choice or (phrase.stance == "visit" and "only" in phrase.words)):
             raise UnsureError("beyond")
-        follows_a_wish = at and phrases[at - 1].mentions and "." not in phrase.joints
-        if not name and follows_a_wish and phrases[at - 1].stance in ("avoid", "visit"):
-            is_threat = "and" in phrase.joints and re.match(r"(i|you) (will|are|lose|die)", text)
-            if is_threat and phrases[at - 1].stance == "visit":
-                raise UnsureError("polarity", phrases[at - 1].mentions[0].concept)
-            is_vague = set(phrase.words) <= lex.KNOWN and "then" in phrase.words
-            if phrase.link in ("until", "unless", "if", "after", "while") and not is_vague:
-                raise UnsureError("beyond")
-
-
-def _has_order(phrases: list[Phrase]) -> bool:
-    return any(each.mentions and each.stance == "avoid" for each in phrases)
+        is_condition = phrase.link in ("until", "unless", "if", "after", "while", "when")
+        is_attached = earlier and earlier.mentions and "." not in phrase.joints
+        is_attached = is_attached or (phrase.link != "if" and "." in phrase.joints)
+        if (is_condition or phrase.link == "before") and is_attached and not phrase.mentions:
+            raise UnsureError("beyond")
+    return phrases
 
 
 def _check_whole(clauses: list[Clause], passed: list[Phrase]) -> None:
@@ -195,7 +202,7 @@ def _check_whole(clauses: list[Clause], passed: list[Phrase]) -> None:
     used = {name for clause in clauses for name in clause.concepts}
     for phrase in passed:
         unused = [each.concept for each in phrase.mentions if each.concept not in used]
-        if unused and (phrase.stance != "remark" or not clauses):
+        if unused and (phrase.stance != "remark" or "and" in phrase.joints or not clauses):
             raise UnsureError("no_wish" if phrase.stance == "remark" else "polarity", unused[0])
     if not clauses:
         raise UnsureError("no_wish")

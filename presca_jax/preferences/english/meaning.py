@@ -14,7 +14,7 @@ from presca_jax.preferences.english.mentions import Matcher
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _PACKAGES = ("huggingface_hub", "onnxruntime", "tokenizers")
-_LEAST_COSINE, _LEAST_LEAD = 0.62, 0.05
+_LEAST_COSINE, _LEAST_LEAD = 0.7, 0.05  # a dog is 0.66 from a cat
 
 
 def is_installed() -> bool:
@@ -42,7 +42,9 @@ def matcher(model: str = DEFAULT) -> Matcher:
         return mean / np.linalg.norm(mean)
 
     def nearest(phrase: str, names: Sequence[str]) -> str | None:
-        things = (" ".join(w for w in name.split("_") if w not in {*PLACES, "has"}) for name in names)
+        things = (
+            " ".join(w for w in name.split("_") if w not in {*PLACES, "has"}) for name in names
+        )
         cosines = [float(embedded(phrase) @ embedded(thing)) for thing in things]
         best, second, *_ = sorted([*cosines, 0.0, 0.0], reverse=True)
         is_clear = best >= _LEAST_COSINE and best - second >= _LEAST_LEAD

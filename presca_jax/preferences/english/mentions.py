@@ -13,6 +13,11 @@ Matcher = Callable[[str, Sequence[str]], str | None]
 """Gives the concept that a phrase means, if it is one of these."""
 _LONGEST_PHRASE = 3
 _INTRODUCING = lexicon.DETERMINERS | PLACES | {"avoid", "no", "visit", "of", "from", "nor"}
+_VERBS = {"go", "enter", "get", "grab", "fetch", "find", "touch", "cross", "reach", "carrying"}
+_NO_THING = re.compile(
+    r"^(?:(?!build|land|ceil|rail|park|spr|sw?ing)\w+ing|day|company|job|run|game|level|episode|chance|reason|idea|favou?r|home|done|hurt"
+    r"|stuck|lost|ready|business|question|mess|trouble|damage|problem|thought|moment|while|rush)$"
+)
 _PREPOSITIONS = {"in": "in into inside enter out", "on": "on onto over across", "at": "at to visit"}
 _PREPOSITIONS |= {"near": "near next close beside by approach", "has": "pick grab fetch hold carry"}
 
@@ -64,7 +69,9 @@ class Concepts:
             places = tuple(run)
             before = words[places[0] - 1] if places[0] else ""
             phrase = " ".join(words[at] for at in places)
-            is_thing = before in _INTRODUCING or (before in lexicon.GOING and not words[2:])
+            is_thing = before in _INTRODUCING or (before in _VERBS and not words[places[-1] + 2 :])
+            is_thing = is_thing or (before.endswith("ing") and words[places[0] - 2] == "the")
+            is_thing = is_thing and not _NO_THING.search(phrase)
             is_verb = before == "to" and set(words[places[-1] + 1 :]) & lexicon.DETERMINERS
             is_short = len(places) <= _LONGEST_PHRASE and len(phrase) < MAX_LENGTH - 5
             if is_unknown and is_thing and is_short and not is_verb:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.english import idioms
-from presca_jax.preferences.english.grammar import UnsureError, clauses_of
+from presca_jax.preferences.english.grammar import clauses_of
+from presca_jax.preferences.english.lexicon import AVOIDING, NEGATORS, OMITTING, WANTING
 from presca_jax.preferences.english.mentions import Concepts, Matcher
-from presca_jax.preferences.english.phrases import phrases_of
+from presca_jax.preferences.english.phrases import UnsureError, phrases_of
 from presca_jax.preferences.english.spelling import words_of
 from presca_jax.preferences.language import MAX_CLAUSES, Preference
 
@@ -49,13 +50,21 @@ def read_wish(sentence: str, known: Iterable[str], by_meaning: Matcher | None = 
         return Reading(None, _QUESTIONS["too_long"])
     concepts = Concepts(known, by_meaning)
     try:
-        clauses = clauses_of(phrases_of(idioms.plain(words_of(sentence, concepts.key_of)), concepts))
+        clauses = clauses_of(
+            phrases_of(idioms.plain(words_of(sentence, concepts.key_of)), concepts)
+        )
         return Reading(Preference.parse(str(Preference(tuple(clauses)))))
     except UnsureError as unsure:
         about = unsure.concept if unsure.doubt == "polarity" else None
         return Reading(None, _QUESTIONS[unsure.doubt].format(_quoted(about or "")), about)
     except PrescaError:
         return Reading(None, _QUESTIONS["too_long"])
+
+
+def gives_an_order(text: str) -> bool:
+    """Whether what should be the name of a concept is itself for or against something."""
+    words = idioms.plain(words_of(text[:MAX_CHARACTERS], ())).split()
+    return len(words) > 1 and bool(set(words) & (NEGATORS | AVOIDING | OMITTING | WANTING))
 
 
 def restate(preference: Preference) -> str:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection
 
 from presca_jax.concepts.names import marks_as_letters
+from presca_jax.preferences.english import idioms
 from presca_jax.preferences.english.lexicon import KNOWN, SHORTHAND
 
 _CONTRACTIONS = (
@@ -15,12 +16,24 @@ _CONTRACTIONS = (
     (r"'ve\b", " have"), (r"'re\b", " are"), (r"'m\b", " am"), (r"'ll\b", " will"),
     (r"'d\b", " would"), (r"\blet's", "let us"),
     (r"\b(it|he|she|that|there|what|here)'s", r"\1 is"), (r"'s\b", ""),
+    (r"<3|[:;]-?[()dp](?!\w)", " . "),
     (r"\(?\b\d\)|(?:^|(?<=\s))\d\.(?=\s)|[\n;!•]|\.{2,}|…", " . "),
     (r"\s[-–—]+\s|[–—():]|--", " , "),
     (r"([^\W\d])\1{2,}", r"\1\1"),
 )  # fmt: skip
 _SHORTEST = 5  # one slip turns a shorter word into another word
-_REAL_WORDS = {"plan", "plans", "plane", "cart", "carts", "stair", "stairs", "range", "sore", "bard"}
+_REAL_WORDS = {
+    "plan",
+    "plans",
+    "plane",
+    "cart",
+    "carts",
+    "stair",
+    "stairs",
+    "range",
+    "sore",
+    "bard",
+}
 
 
 def words_of(text: str, names: Collection[str]) -> list[str]:
@@ -29,6 +42,7 @@ def words_of(text: str, names: Collection[str]) -> list[str]:
     for pattern, replacement in _CONTRACTIONS:
         text = re.sub(pattern, replacement, text)
     found = re.finditer(r"w/o|->|[^\W_]+|[.,?&+=→%]", marks_as_letters(text))
+    names = [name for name in names if len(name) > 7 or not name.endswith("ing")]
     known = {*KNOWN, *names, *SHORTHAND, "dont", "allowed", "limits", "away", "clear"}
     spelt = (_respelt(text[each.start() : each.end()], known) for each in found)
     said = " ".join((SHORTHAND | {"dont": "do not"}).get(word, word) for word in spelt)
@@ -37,7 +51,13 @@ def words_of(text: str, names: Collection[str]) -> list[str]:
 
 def _respelt(word: str, known: set[str]) -> str:
     """Two letters swapped, or one doubled, dropped or added. A changed letter is left alone."""
-    if word in known or word in _REAL_WORDS or not word.isalpha() or len(word) > 20:
+    if (
+        word in known
+        or word in _REAL_WORDS
+        or word in idioms.WORDS
+        or not word.isalpha()
+        or len(word) > 20
+    ):
         return word
     cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
     swapped = [a + b[1] + b[0] + b[2:] for a, b in cuts if b[1:] and len(word) > 2]
@@ -50,4 +70,15 @@ def _respelt(word: str, known: set[str]) -> str:
     return next((guess for guess in guesses if guess in known), word)
 
 
-_OFTEN_CLIPPED = {"never", "avoid", "until", "while", "floor", "plank", "visit", "first"}
+_OFTEN_CLIPPED = {
+    "never",
+    "avoid",
+    "until",
+    "while",
+    "floor",
+    "plank",
+    "visit",
+    "first",
+    "dock",
+    "water",
+}

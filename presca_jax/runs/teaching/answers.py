@@ -7,28 +7,47 @@ from presca_jax.concepts.queries.query_log import Recording, read_answers
 from presca_jax.concepts.queries.teachers import Box, Question, Teacher
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import read_settings
-from presca_jax.storage.files import csv_text
+from presca_jax.storage.files import Format, csv_text, read_json
 
 _COLUMNS = (
     *("participant", "round", "number", "kind", "concept", "purpose", "answer", "undone"),
     *("response_s", "learner_s", "answered_at", "image"),
 )
+_WHERE_GIVEN = ("source", "point", "condition", "said", "prefer")
+CHOICE = Format("presca choice")
 
 
 def answers_csv(workdir: Path) -> str:
-    """Round 0 is the teaching, and each later round a correction made on its page."""
+    return table_of(answer_rows(workdir))
+
+
+def answer_rows(workdir: Path) -> list[dict[str, Any]]:
+    """Round 0 is the teaching, and each later round a correction made on its page.
+
+    The corrections that were left behind by going back come last, as undone.
+    """
     configs = (folder / "config.toml" for folder in (workdir / "world", workdir))
     participant = next((read_settings(c).get("participant", "") for c in configs if c.exists()), "")
     corrections = sorted((workdir / "corrections").glob("[0-9]*"), key=lambda path: int(path.name))
-    rows = [
-        entry | {"participant": participant, "round": number, "answer": _worded(entry["answer"])}
-        for number, folder in enumerate((workdir, *corrections))
+    left = sorted(workdir.glob("earlier/*/corrections/[0-9]*"))
+    about = {"participant": participant}
+    if (path := workdir / "choice.json").exists() and (choice := read_json(path, CHOICE)).get(
+        "said"
+    ):
+        about |= {"said": choice["said"], "prefer": choice["prefer"]}
+    return [
+        entry
+        | about
+        | {"round": number, "answer": _worded(entry["answer"])}
+        | ({"undone": True} if folder in left else {})
+        | ({"point": _worded(entry["point"])} if entry.get("point") else {})
+        for number, folder in enumerate((workdir, *corrections, *left))
         for entry in read_answers(folder)
     ]
-    if not any("source" in row for row in rows):
-        return csv_text(rows, _COLUMNS)
-    rows = [row | {"point": row["point"] and _worded(row["point"])} for row in rows]
-    return csv_text(rows, (*_COLUMNS, "source", "point"))
+
+
+def table_of(rows: list[dict[str, Any]]) -> str:
+    return csv_text(rows, [*_COLUMNS, *(c for c in _WHERE_GIVEN if any(c in row for row in rows))])
 
 
 def _worded(answer: Any) -> str:

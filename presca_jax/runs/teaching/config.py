@@ -14,6 +14,8 @@ from presca_jax.runs.config import ComputeConfig, as_tree, convert_section, flat
 from presca_jax.teaching.backends.registry import BACKENDS
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 
+_USUAL_WISH = "avoid in_storage_area"
+
 
 class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
     """What both commands take."""
@@ -58,13 +60,18 @@ class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
 
 class TeachConfig(LearningConfig, frozen=True, kw_only=True):
     env: str = "minecraft"
-    prefer: str = "avoid in_storage_area"
+    prefer: str = _USUAL_WISH
+    say: str | None = None
+    """A wish in plain English, in place of `prefer`."""
+    language_model: str | None = None
     unseen_maps: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 100
     agent: AgentSettings = AgentSettings()
     distillation: DistillationSettings = DistillationSettings()
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.say is not None and self.prefer not in ("", _USUAL_WISH):
+            raise PrescaError("Give either --say or --prefer.")
         if self.agent.kind.lower() != "auto":
             BACKENDS[self.agent.kind]
         agent = msgspec.structs.replace(self.agent, kind=self.agent.kind.lower())

@@ -99,7 +99,8 @@ def summarise_learning(result: Result) -> str:
 
 
 def summarise(result: Result) -> str:
-    lines = [f"Preference: {result['preference']}"]
+    lines = [f"You said: {result['said']}"] if "said" in result else []
+    lines.append(f"Preference: {result['preference']}")
     lines += [_concept(name, about) for name, about in result.get("concepts", {}).items()]
     if said := result.get("correction"):
         truth = "holds" if said["label"] else "does not hold"

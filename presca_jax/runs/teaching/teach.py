@@ -8,9 +8,12 @@ from msgspec.structs import replace
 
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
-from presca_jax.progress import progress
+from presca_jax.preferences.english.reading import restate
+from presca_jax.preferences.language import Preference
+from presca_jax.progress import announce, progress
 from presca_jax.runs.teaching.conclusion import conclude, examine, keep
 from presca_jax.runs.teaching.config import TeachConfig
+from presca_jax.runs.teaching.interpret import with_wish_read
 from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files, saved_config
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.teachers import Person
@@ -84,7 +87,17 @@ def job(
     """`complete` fills in, once the workdir is held, what the config leaves to the person."""
 
     def run(config: TeachConfig, workdir: Path) -> Result:
-        return teach(complete(config, workdir), workdir, person)
+        completed = complete(config, workdir)
+        if completed.say is None:
+            return teach(completed, workdir, person)
+        if (workdir / "world" / "config.toml").exists():  # the vocabulary may since have grown
+            read = replace(completed, prefer=saved_config(workdir).prefer, say=None)
+        else:
+            read = with_wish_read(completed)
+        restatement = restate(Preference.parse(read.prefer))
+        announce(f"Taken to mean: {restatement}")
+        said = {"said": completed.say, "restatement": restatement}
+        return teach(read, workdir, person) | said
 
     return Job("teach", TeachConfig, run, summarise, _inputs, referenced=referenced_files)
 

@@ -1,4 +1,6 @@
-// What both pages use. Text always enters the page as text, never as markup.
+// What the pages share. Text always enters the page as text, never as markup.
+
+const LOST = "The connection is lost. Nothing that was accepted is gone. Please wait.";
 
 export const $ = (id) => document.getElementById(id);
 
@@ -10,14 +12,16 @@ export function make(tag, properties = {}, ...children) {
 
 export const notify = (text = "") => { $("notice").textContent = text; };
 
-export const address = (path, fields) => `${path}?q=${encodeURIComponent(JSON.stringify(fields))}`;
+// Paths start from the page's own folder, which a proxy may have put under a prefix.
+export const address = (path, fields = {}) => `.${path}?q=${encodeURIComponent(JSON.stringify(fields))}`;
 
 export async function request(path, body) {
   const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(path, options).catch(() => {
-    throw new Error("The connection is lost. Nothing that was accepted is gone. Please wait.");
+  const response = await fetch(path.replace(/^\//, "./"), options).catch(() => {
+    throw new Error(LOST);
   });
   if (response.ok) return response.json();
+  if (response.status > 501) throw new Error(LOST);
   throw new Error(response.status === 400 ? (await response.json()).error : await response.text());
 }
 

@@ -1,6 +1,6 @@
 // The teaching page. The server owns the state; this shows its current screen, and replies to it.
 
-import { $, address, attempt, make, notify, request } from "./shared.js";
+import { $, address, make, notify, request } from "./shared.js";
 import { startBox, stopBox } from "./box.js";
 import { showFilms, spoken } from "./films.js";
 import { enter, follow, reply, showClosing, undo } from "./screens.js";
@@ -17,6 +17,8 @@ const VERDICTS = {
   unreliable_teacher: "The answers about % did not seem to match the pictures, so it learned nothing.",
 };
 let [screen, drawnBox] = [{}, null];
+
+const ownWords = () => (screen.said ? `You said: “${screen.said}”` : "");
 
 function showHistory() {
   const said = (answer) => (Array.isArray(answer) ? "Box drawn" : { true: "Yes", false: "No", null: "Not sure" }[answer]);
@@ -51,6 +53,10 @@ async function showQuestion() {
     box: () => `Draw a small box around the part that shows ${spoken(concept)}.`,
     review: () => "That was the last question.",
   }[stage]();
+  $("is-check").hidden = !screen.is_check;
+  $("cancel").hidden = !screen.is_correcting;
+  $("rewish").hidden = !screen.can_change_wish || screen.is_correcting;
+  $("said-asking").textContent = ownWords();
   showHistory();
   enter("asking");
   if (stage === "box") {
@@ -101,6 +107,9 @@ function showResult() {
   showWhy(screen.askable, moment, (objection) => reply("/api/overrule", objection));
   notify(screen.notice);
   $("retract").hidden = !screen.corrections;
+  $("to-wish").hidden = !screen.can_change_wish;
+  $("to-answers").hidden = !screen.can_go_back || !(result.label_queries + result.patch_queries);
+  $("said-showing").textContent = ownWords();
   $("comparison").hidden = !moment;
   $("headline").textContent = result.failure ? "It could not learn that" : `What it learned: ${spoken(result.preference ?? result.concept)}`;
   $("findings").replaceChildren(...findings.map((text) => make("p", {}, text)));
@@ -120,13 +129,13 @@ async function show(next) {
     enter("waiting");
   } else if (stage === "choose") {
     showFilms($("preview"), screen.films);
-    showWishForm(screen, attempt((choice) => request("/api/choose", choice)));
+    showWishForm(screen);
     enter("choosing");
   } else if (stage === "result") {
     showResult();
   } else if (stage === "finished" || stage === "error") {
     // Under `presca serve`, this page is opened from the robot's own.
-    if (location.pathname !== "/" && !screen.message) location.assign("/");
+    if (!location.pathname.endsWith("/") && !screen.message) location.assign("./");
     showClosing(screen);
   } else {
     await showQuestion();
@@ -140,6 +149,9 @@ $("use-box").onclick = () => reply("/api/box", { box: drawnBox() });
 $("no-box").onclick = () => reply("/api/box", { box: null });
 $("train").onclick = () => reply("/api/train");
 $("retract").onclick = () => reply("/api/retract");
+for (const [id, to] of [["rewish", "wish"], ["to-wish", "wish"], ["cancel", "answers"], ["to-answers", "answers"]]) {
+  $(id).onclick = () => reply("/api/back", { to });
+}
 $("finish").onclick = () => reply("/api/finish");
 document.onkeydown = (event) => {
   if ($("asking").hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;

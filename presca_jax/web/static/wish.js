@@ -1,6 +1,6 @@
-// The form in which a person states a preference, and says what each new concept makes possible.
+// A person says a wish, checks how it was read, and says what each new concept makes possible.
 
-import { $, make } from "./shared.js";
+import { $, address, attempt, make, request } from "./shared.js";
 import { spoken } from "./films.js";
 
 const FORMS = {
@@ -12,8 +12,9 @@ const FORMS = {
 };
 const canonical = (text) => text.normalize("NFC").trim().toLowerCase().replaceAll("i\u0307", "i").replace(/[\s_-]+/g, "_");
 
-export function showWishForm(screen, onSubmit) {
+export function showWishForm(screen) {
   const [clauses, links] = [[], new Map()];
+  let [said, offered] = ["", []];
   const named = () => screen.unlinked ?? clauses.flatMap((clause) => clause.names()).map(canonical);
   const fresh = () => [...new Set(named())].filter((name) => name && !screen.stored.includes(name));
 
@@ -23,7 +24,7 @@ export function showWishForm(screen, onSubmit) {
     return field;
   }
 
-  function addClause() {
+  function addClause([verb, subject, link, other] = []) {
     const form = make("select", { ariaLabel: "Kind of wish" },
       ...Object.entries(FORMS).slice(0, screen.only_avoids ? 1 : undefined).map(([value, [words]]) => make("option", { value }, words)));
     const first = nameField({ ariaLabel: "What, in a few words", placeholder: "e.g. on the green floor", required: !clauses.length });
@@ -38,6 +39,11 @@ export function showWishForm(screen, onSubmit) {
     const text = () => form.value.split(" ").map((word, index) => `${word} ${canonical(names()[index])}`).join(" ");
     clauses.push({ names, text });
     $("clauses").append(make("div", { className: "row" }, form, first), rest);
+    if (verb) {
+      form.value = [verb, link].filter(Boolean).join(" ");
+      [first.value, second.value] = [subject, other ?? ""].map((name) => name.replaceAll("_", " "));
+      form.onchange();
+    }
     return first;
   }
 
@@ -57,6 +63,32 @@ export function showWishForm(screen, onSubmit) {
     $("links").replaceChildren(...fresh().map((name) => links.get(name).element));
   }
 
+  function fill(given) {
+    clauses.length = 0;
+    $("clauses").replaceChildren();
+    offered = given.flatMap(([, subject, , other]) => [subject, other]);
+    if (!screen.prefer) for (const clause of given.length ? given : [[]]) addClause(clause);
+    $("form-title").textContent = given.length ? "Is that right? If not, change it here." : "Or put it together here";
+    showLinks();
+  }
+
+  function showReading(reading) {
+    const { restatement, question, about, matched } = reading;
+    const isBeyond = screen.only_avoids && reading.clauses.some(([verb, , link]) => verb !== "avoid" || link);
+    const answers = about ? [["avoid", "Avoid it"], ["visit", "Make it true"]].slice(0, screen.only_avoids ? 1 : 2) : [];
+    $("say").value = said = reading.said;
+    $("reading").replaceChildren(
+      make("blockquote", {}, isBeyond ? "This robot can only keep off things. Try something like “Stay off the carpet”." : question ?? `I take that to mean: ${restatement}`),
+      make("div", { className: "row" }, ...answers.map(([verb, words]) => make("button", { type: "button", onclick: () => fill([[verb, about]]) }, words))),
+      ...(isBeyond ? [] : matched).map((concept) => make("figure", {},
+        make("img", { src: address("/api/examples", { concept }), alt: "", onerror: ({ target }) => target.parentNode.remove() }),
+        make("figcaption", { className: "soft" }, `Pictures in which ${spoken(concept)} is true`))));
+    fill(isBeyond ? [] : reading.clauses);
+  }
+
+  const read = (say) => request("/api/interpret", { say });
+  const readOwnWords = attempt(async () => showReading(await read($("say").value)));
+
   const words = screen.stored.map((name) => name.replaceAll("_", " "));
   $("stored").replaceChildren(...words.map((value) => make("option", { value })));
   $("stored-hint").textContent = screen.prefer ? "" : "Name something that you can see in a single picture. "
@@ -65,14 +97,29 @@ export function showWishForm(screen, onSubmit) {
   $("given").textContent = `The wish is: ${spoken(screen.prefer)}`;
   $("add").hidden = Boolean(screen.prefer);
   $("add").onclick = () => addClause().focus();
-  $("clauses").replaceChildren();
-  if (!screen.prefer) addClause();
-  showLinks();
-  $("wish").onsubmit = (event) => {
+  $("saying").hidden = $("form-title").hidden = Boolean(screen.prefer);
+  $("reading").replaceChildren();
+  fill([]);
+  $("say").value = screen.said;
+  if (screen.said && !screen.prefer) readOwnWords();
+  $("saying").onsubmit = (event) => { event.preventDefault(); readOwnWords(); };
+  // Words that have not been read yet are read first, even where the form is still empty.
+  $("wish").querySelector("button.main").onclick = (event) => {
+    if (screen.prefer || !$("say").value.trim() || $("say").value === said) return;
     event.preventDefault();
-    onSubmit({
+    readOwnWords();
+  };
+  $("wish").onsubmit = attempt(async (event) => {
+    event.preventDefault();
+    // A whole wish typed as a name would be avoided, which turns it round.
+    for (const name of clauses.flatMap((clause) => clause.names()).filter((each) => !offered.includes(canonical(each)))) {
+      const reading = await read(name);
+      if (reading.is_an_order) return showReading(reading);
+    }
+    return request("/api/choose", {
+      said,
       prefer: clauses.filter((clause) => clause.names()[0].trim()).map((clause) => clause.text()).join(" and "),
       links: screen.asks_links ? fresh().map((name) => links.get(name).read()).filter((link) => link.effect) : [],
     });
-  };
+  });
 }
