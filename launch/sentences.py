@@ -1,20 +1,21 @@
 """How many model-labelled sentences are read rightly, with and without the language model.
 
-python -m launch.sentences [--parts=design,second,held_out] [--show]
+python -m launch.sentences [--parts=design,held_out] [--show]
 
-The grammar was written against `design` and `second`. Keep `held_out` for scoring.
+The grammar was written against `design`. Keep `held_out` for scoring.
 """
 
 import collections
 import csv
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from unittest import mock
 
 from absl import app, flags
 from scipy import stats
 
 from launch import tables
-from presca_jax.preferences.english import meaning
+from presca_jax.preferences.english import lexicon, meaning
 from presca_jax.preferences.english.mentions import Matcher
 from presca_jax.preferences.english.reading import read_wish
 from presca_jax.preferences.language import Clause, Preference
@@ -61,10 +62,17 @@ def scored(part: str, by_meaning: Matcher | None) -> Iterator[tuple[str, str]]:
 
 
 def main(_: Sequence[str]) -> None:
-    rows = []
+    rows, model = [], meaning.matcher()
+    readers = {  # a user's own world has no listed synonyms
+        "grammar, no synonyms": ({}, None),
+        "with the model, no synonyms": ({}, model),
+        "grammar": (lexicon.SYNONYMS, None),
+        "with the model": (lexicon.SYNONYMS, model),
+    }
     for part in flags.FLAGS.parts:
-        for reader, by_meaning in (("grammar", None), ("with the model", meaning.matcher())):
-            results = list(scored(part, by_meaning))
+        for reader, (synonyms, by_meaning) in readers.items():
+            with mock.patch.object(lexicon, "SYNONYMS", synonyms):
+                results = list(scored(part, by_meaning))
             counts = collections.Counter(kind for kind, _ in results)
             low, high = stats.binomtest(counts["right"], len(results)).proportion_ci()
             share = f"{counts['right'] / len(results):.1%} ({low:.0%} to {high:.0%})"
@@ -78,6 +86,6 @@ def main(_: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    flags.DEFINE_list("parts", "design,second,held_out", "Which sentences.")
+    flags.DEFINE_list("parts", "design,held_out", "Which sentences.")
     flags.DEFINE_bool("show", False, "List those that are not read rightly.")
     app.run(main)

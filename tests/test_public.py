@@ -67,7 +67,9 @@ FLAGS = {
     "map": "map resolution radius_m",
     "serve": "checkpoint map resolution radius_m prefer vocabulary port host browser public_url",
     "replay": "log goal every checkpoint radius_m prefer vocabulary zones",
-    "ros": "checkpoint radius_m prefer vocabulary zones pose_topic page port host browser public_url",
+    "ros": (
+        "checkpoint radius_m prefer vocabulary zones pose_topic page port host browser public_url"
+    ),
     "sweep": "seeds executor workers dry_run",
     "status": "",
 }

@@ -41,7 +41,8 @@ GOING = _verbs(
 WANTING = _verbs("want need like love wish prefer hope expect require ensure remember insist") | (
     _words(
         """must should shall ought please mandatory necessary obligatory essential compulsory goal
-        job task mission objective priority requirement requirements deserves important vital crucial"""
+        job task mission objective priority requirement requirements deserves important
+        vital crucial"""
     )
 )
 PLACES = _words(

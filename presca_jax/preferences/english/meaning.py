@@ -1,4 +1,4 @@
-"""Matches a phrase to a concept by a sentence embedding, where the `language` extra is installed."""
+"""Matches a phrase to a concept by a sentence embedding. It needs the `language` extra."""
 
 import functools
 import importlib.util

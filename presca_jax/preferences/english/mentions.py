@@ -71,7 +71,7 @@ class Concepts:
             phrase = " ".join(words[at] for at in places)
             is_thing = before in _INTRODUCING or (before in _VERBS and not words[places[-1] + 2 :])
             is_thing = is_thing or (before.endswith("ing") and words[places[0] - 2] == "the")
-            is_thing = is_thing and not _NO_THING.search(phrase)
+            is_thing = is_thing and not _NO_THING.search(phrase) and phrase not in GENERIC
             is_verb = before == "to" and set(words[places[-1] + 1 :]) & lexicon.DETERMINERS
             is_short = len(places) <= _LONGEST_PHRASE and len(phrase) < MAX_LENGTH - 5
             if is_unknown and is_thing and is_short and not is_verb:

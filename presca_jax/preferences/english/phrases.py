@@ -16,7 +16,7 @@ _WEAK_VERBS = {"keep", "keeps", "stay", "stays", "do", "does", "be", "work", "is
 _AGAINST = re.compile(
     r"\b(?:around|round|past|off|away|clean|dry|clear|safe|free|peril|risk|dare|bad|wrong|danger\w*"
     r"|mistake|worst|last thing|hardly|rarely|barely|seldom|trouble|fired|lose|rid|of your mind"
-    r"|out of|from|put down|put back|dead body|but)\b"
+    r"|out of|from|put down|put back|careful|cautious|wary|alert|but)\b"
 )
 _PURPOSE = {"that", "you", "it", "we", "i", "he", "they", "the", "nobody", "as"}
 _ASKING = {"what", "why", "where", "who", "how", "which", "is", "are", "does", "did", "was"}
@@ -73,7 +73,7 @@ def phrases_of(text: str, concepts: Concepts) -> list[Phrase]:
                 joints, words = [], []
             (joints if word in _JOINTS else words).append(word)
     for earlier, phrase in zip([None, *phrases], phrases, strict=False):
-        follows_a_wish = earlier and earlier.mentions and earlier.stance in ("avoid", "visit")
+        follows_a_wish = earlier and earlier.mentions and earlier.stance != "remark"
         is_purpose = follows_a_wish and "so" in phrase.joints and phrase.words[0] in _PURPOSE
         phrase.is_reason = bool(is_purpose or {"because", "since"} & set(phrase.joints))
         phrase.mentions = concepts.known_in(phrase.words)

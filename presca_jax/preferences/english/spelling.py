@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from presca_jax.concepts.names import marks_as_letters
 from presca_jax.preferences.english import idioms
-from presca_jax.preferences.english.lexicon import KNOWN, SHORTHAND
+from presca_jax.preferences.english.lexicon import AVOIDING, KNOWN, OMITTING, SHORTHAND
 
 _CONTRACTIONS = (
     (r"['’‘`´ʼ]", "'"),
@@ -16,11 +16,13 @@ _CONTRACTIONS = (
     (r"'ve\b", " have"), (r"'re\b", " are"), (r"'m\b", " am"), (r"'ll\b", " will"),
     (r"'d\b", " would"), (r"\blet's", "let us"),
     (r"\b(it|he|she|that|there|what|here)'s", r"\1 is"), (r"'s\b", ""),
+    (r"[❌🚫⛔🛑👎🙅✗✘]|!=|[¬~]", " not "),
     (r"<3|[:;]-?[()dp](?!\w)", " . "),
     (r"\(?\b\d\)|(?:^|(?<=\s))\d\.(?=\s)|[\n;!•]|\.{2,}|…", " . "),
     (r"\s[-–—]+\s|[–—():]|--", " , "),
     (r"([^\W\d])\1{2,}", r"\1\1"),
 )  # fmt: skip
+_NO_GUESS = {word for word in AVOIDING | OMITTING if word.endswith("ing") and len(word) < 8}
 _SHORTEST = 5  # one slip turns a shorter word into another word
 _REAL_WORDS = {
     "plan",
@@ -67,7 +69,7 @@ def _respelt(word: str, known: set[str]) -> str:
     longer = [each for each in longer if len(each) > _SHORTEST or each in _OFTEN_CLIPPED]
     vowels = [a + c + b[1:] for a, b in cuts if b[:1] in tuple("aeiou") for c in "aeiou"]
     guesses = (*swapped, *single, *longer, *shorter, *(v for v in vowels if len(v) > _SHORTEST))
-    return next((guess for guess in guesses if guess in known), word)
+    return next((guess for guess in guesses if guess in known and guess not in _NO_GUESS), word)
 
 
 _OFTEN_CLIPPED = {
