@@ -39,7 +39,7 @@ def open_page(command: str, settings: dict[str, Any], workdir: str | None) -> An
     address = take_address(settings)
     avoid_preallocation()  # a page is mostly idle, and others may share its GPU
     if command == "serve":
-        from presca_jax.web.why_not import serve
+        from presca_jax.web.serve import serve
 
         serve(settings, workdir, address)
     if "participants" in settings:

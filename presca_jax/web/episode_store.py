@@ -11,6 +11,7 @@ import numpy as np
 from presca_jax import explanations
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
+from presca_jax.explanations.aftermath import Aftermath, aftermath
 from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.intervention import ANCHOR_EPISODES
 from presca_jax.explanations.reference_set import (
@@ -20,11 +21,12 @@ from presca_jax.explanations.reference_set import (
     worlds_like,
 )
 from presca_jax.navigation.episodes import episode, windows
+from presca_jax.navigation.episodes.corrections import corrections_of, with_correction
 from presca_jax.navigation.episodes.episode import EpisodeState, Status
 from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
-from presca_jax.navigation.maps.world import World
-from presca_jax.navigation.situation import Situation, decisions, inspect
+from presca_jax.navigation.maps.world import CELL_M, WALL, World, make_world
+from presca_jax.navigation.situation import Situation, correction_toward, decisions, inspect
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.runs.navigation.avoided import office_versions
 
@@ -77,6 +79,8 @@ class EpisodeStore:
         self.record = functools.lru_cache(24)(self._record)
         self.situation = functools.lru_cache(8)(self._situation)
         self.explanation = functools.lru_cache(32)(self._explanation)
+        self.aftermath = functools.lru_cache(64)(self._aftermath)
+        self.driven_m: dict[tuple[Any, ...], float] = {}  # by map and ends, while one is worked out
 
     def grid(self, name: str) -> GridMap:
         if name not in self.maps:
@@ -102,22 +106,36 @@ class EpisodeStore:
 
     def _leg(self, trip: Trip) -> Leg:
         if not trip.corrections:
-            grid = self.grid(trip.map)
-            start, goal = grid.to_file_cells(np.array([trip.start, trip.goal])).tolist()
-            world = grid.world(start, goal)
+            world = _world_of(trip, self.grid(trip.map))
             robot = self.robots[trip.map]._replace(avoid=self._avoided(trip))
             network = robot.estimator.config
             first = episode.begin(world, robot.avoid, robot=robot.robot, network=network)
             return Leg(world, robot, first)
         earlier, (step, subgoal) = _before_correction(trip), trip.corrections[-1]
         world, robot, _ = self.leg(earlier)
-        situation, explanation = (
-            self.situation(earlier, step),
-            self.explanation(earlier, step, subgoal),
-        )
-        anchors = self._anchors_for(world, self.robots[trip.map])
-        corrected = explanations.intervene(situation, robot, explanation, anchors=anchors)
-        return Leg(world, corrected, episode.reconsider(self._deciding(earlier, step)))
+        if not 0 <= subgoal < (situation := self.situation(earlier, step)).subgoal_count:
+            raise PrescaError("There is no such opening.")
+        told = with_correction(robot.robot, correction_toward(situation, subgoal))
+        first = episode.reconsider(self._deciding(earlier, step))
+        return Leg(world, robot._replace(robot=told), first)
+
+    def taught(self, trip: Trip) -> Checkpoint:
+        """The corrected robot, with weights that have also learned from each correction."""
+        world, robot, _ = self.leg(trip)
+        for number, (step, subgoal) in enumerate(trip.corrections):
+            earlier = msgspec.structs.replace(trip, corrections=trip.corrections[:number])
+            situation = self.situation(earlier, step)
+            answer = self.explanation(earlier, step, subgoal)
+            if answer.changes and not situation.is_corrected:
+                anchors = self._anchors_for(world, self.robots[trip.map])
+                learned = explanations.intervene(situation, robot, answer, anchors=anchors)
+                robot = robot._replace(estimator=learned.estimator)
+        return robot
+
+    def _aftermath(self, trip: Trip) -> Aftermath:
+        """Of the trip's last correction."""
+        world, robot, _ = self.leg(trip)
+        return aftermath(corrections_of(robot.robot)[-1], world, self._decisions(trip))
 
     def _decisions(self, trip: Trip) -> Iterator[EpisodeState]:
         world, robot, first = self.leg(trip)
@@ -129,11 +147,14 @@ class EpisodeStore:
             earlier, step = self.record(_before_correction(trip)), trip.corrections[-1][0]
             moments = [moment for moment in earlier.moments if moment["step"] < step]
             first_seen[earlier.first_seen < step] = earlier.first_seen[earlier.first_seen < step]
-        for state in self._decisions(trip):
-            now = inspect(state, self.leg(trip).world)
-            first_seen[now.revealed.seen & (first_seen == NEVER_SEEN)] = now.step
-            places = now.views.subgoal[: now.subgoal_count].tolist()
-            moments.append({"step": now.step, "chosen": now.chosen, "openings": places})
+        try:
+            for state in self._decisions(trip):
+                now = inspect(state, self.leg(trip).world)
+                first_seen[now.revealed.seen & (first_seen == NEVER_SEEN)] = now.step
+                moments.append(_moment(now))
+                self.driven_m[trip.map, trip.start, trip.goal] = float(state.cost) * CELL_M
+        finally:
+            self.driven_m.pop((trip.map, trip.start, trip.goal), None)
         return Record(moments, first_seen, jax.device_get(state))
 
     def _deciding(self, trip: Trip, step: int) -> EpisodeState:
@@ -157,6 +178,30 @@ class EpisodeStore:
     def _explanation(self, trip: Trip, step: int, subgoal: int) -> explanations.Explanation:
         estimator = self.leg(trip).robot.estimator
         return explanations.explain(self.situation(trip, step), estimator, subgoal, form="abridged")
+
+
+def _moment(now: Situation) -> dict[str, Any]:
+    return {
+        "step": now.step,
+        "chosen": now.chosen,
+        "openings": now.views.subgoal[: now.subgoal_count].tolist(),
+    }
+
+
+def _world_of(trip: Trip, grid: GridMap) -> World:
+    """The refusals name the map as the page does, and no coordinates."""
+    for role, cell in (("start", trip.start), ("goal", trip.goal)):
+        if not all(0 <= at < side for at, side in zip(cell, grid.regions.shape, strict=True)):
+            raise PrescaError(f"The {role} is off the map of {trip.map}.")
+        if not grid.regions[cell]:
+            where = "in a wall" if grid.simulated[cell] >= WALL else "too close to a wall"
+            raise PrescaError(f"The {role} is {where} on {trip.map}. Move it onto open floor.")
+    if grid.regions[trip.start] != grid.regions[trip.goal]:
+        raise PrescaError(
+            f"No way on {trip.map} from the start to the goal is wide enough for the robot. Move "
+            "one of them."
+        )
+    return make_world(grid.simulated, trip.start, trip.goal, grid.least_side)
 
 
 def _before_correction(trip: Trip) -> Trip:

@@ -1,11 +1,10 @@
-"""`presca serve`: the routes of the "why not?" page."""
+"""The routes of the "why not?" page."""
 
 import functools
 import itertools
 import threading
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import jax
 import msgspec
@@ -19,24 +18,16 @@ from presca_jax.explanations.heat_maps import view_and_heat
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation.drawing import plots
 from presca_jax.navigation.episodes.outcome import account_for
-from presca_jax.navigation.learning.checkpoint import save_checkpoint
-from presca_jax.navigation.maps.map_files import read_map
+from presca_jax.navigation.learning.checkpoint import Checkpoint, save_checkpoint
+from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.situation import known_route
 from presca_jax.navigation.terrain.avoidance import spoken
-from presca_jax.runs.config import Address, build
-from presca_jax.runs.jobs import cache_compilations
-from presca_jax.runs.navigation import avoided, task
-from presca_jax.web import teaching
-from presca_jax.web.episode_store import EpisodeStore, Step, Trip, has_arrived
-from presca_jax.web.server import Nothing, route, start_server
-from presca_jax.web.teaching_runs import TeachingRuns
-
-_GENERATED = 6
-
-
-class ServeConfig(task.RobotRunConfig, frozen=True, kw_only=True):
-    map: str | None = None
+from presca_jax.runs.navigation import avoided
+from presca_jax.web import trip_changes, uploads
+from presca_jax.web.episode_store import EpisodeStore, Step, Trip
+from presca_jax.web.guard import UPLOAD
+from presca_jax.web.server import Nothing, route
 
 
 class _Map(msgspec.Struct):
@@ -52,51 +43,24 @@ class _Asking(_Moment):
     opening: Annotated[int, msgspec.Meta(ge=0)]
 
 
+class _Withdrawal(msgspec.Struct):
+    trip: Trip
+    number: Annotated[int, msgspec.Meta(ge=0)]
+
+
 class _Supposing(_Asking):
     beliefs: list[tuple[float, float, float]]
 
 
-def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) -> NoReturn:
-    """Runs until it is interrupted."""
-    cache_compilations()
-    config, folder = build(ServeConfig, settings), Path(workdir or "runs/serve")
-    robot = task.load_robot(config)
-    kind = "maze" if config.checkpoint == "maze" and not config.prefer else "office"
-    kinds = sorted(("maze", "office"), key=lambda each: each != kind)
-    read = functools.partial(read_map, radius_m=robot.robot.radius_m)
-    maps = {f"{k.title()} {n + 1}": read(f"{k}:{n}") for k in kinds for n in range(_GENERATED)}
-    robots = dict.fromkeys(maps, robot)
-    if config.map:
-        own = (
-            config
-            if "checkpoint" in settings
-            else msgspec.structs.replace(config, checkpoint="floors")
-        )
-        robots[Path(config.map).name] = task.load_robot(own)
-        maps = {Path(config.map).name: read(config.map, config.resolution)} | maps
-    vocabulary = avoided.open_vocabulary(config.vocabulary or folder / "vocabulary")
-    store = EpisodeStore(robots, maps, vocabulary, config.max_steps)
-    page = _Page(store, folder, robot.avoid.names if robot.avoid else ())
-    teachings = TeachingRuns(folder, vocabulary.folder, config.checkpoint, config.seed)
-    begin = route("POST", "/api/teach", Nothing, lambda _: teachings.begin())
-    page.maps(Nothing())  # refuses a map that is too large, or has no room for the robot
-    start_server(
-        "why_not.html",
-        [*page.routes(), begin, *teaching.routes(teachings.current)],
-        address,
-        folder,
-    )
-    page.warm_up()
-    print("Ready. Press Ctrl-C to stop.", flush=True)
-    while True:
-        threading.Event().wait()
-
-
-class _Page:
+class Page:
     """The page says "opening" for a subgoal, and counts them from 1."""
 
-    def __init__(self, store: EpisodeStore, folder: Path, wished: tuple[str, ...]) -> None:
-        self.store, self.folder, self.wished = store, folder, wished
+    def __init__(self, store: EpisodeStore, folder: Path, for_own_maps: Checkpoint) -> None:
+        self.store, self.folder, self._for_own_maps = store, folder, for_own_maps
+        self.wished = for_own_maps.avoid.names if for_own_maps.avoid else ()
+        self._suggested, self._uploading = functools.cache(self._suggest), threading.Lock()
+        for name, grid in uploads.kept(folder / "maps", for_own_maps.robot.radius_m):
+            self._add(name, grid)
 
     def routes(self) -> list[Route]:
         get, post = functools.partial(route, "GET"), functools.partial(route, "POST")
@@ -110,6 +74,9 @@ class _Page:
             get("/api/floors", Nothing, self.floors),
             get("/api/seen", Trip, self.seen),
             get("/api/view", _Asking, self.view),
+            get("/api/driven", Trip, lambda t: self.store.driven_m.get((t.map, t.start, t.goal))),
+            post(UPLOAD, uploads.Upload, self.upload),
+            post("/api/withdraw", _Withdrawal, self.withdraw),
             post("/api/trip", Trip, self.trip),
             post("/api/explain", _Asking, self.explain),
             post("/api/detour", _Moment, self.detour),
@@ -131,13 +98,28 @@ class _Page:
             self.view(asking)
 
     def maps(self, _: Nothing) -> list[dict[str, Any]]:
-        listed = []
-        for name, grid in self.store.maps.items():
-            world = grid.world(*(grid.task or grid.sample_crossing(np.random.default_rng(0))))
-            listed.append(
-                {"name": name, "start": world.start.tolist(), "goal": world.goal.tolist()}
-            )
-        return listed
+        return list(map(self._suggested, list(self.store.maps)))
+
+    def _suggest(self, name: str) -> dict[str, Any]:
+        grid = self.store.grid(name)
+        world = grid.world(*(grid.task or grid.sample_indoors(np.random.default_rng(0))))
+        return {"name": name, "start": world.start.tolist(), "goal": world.goal.tolist()}
+
+    def upload(self, upload: uploads.Upload) -> dict[str, Any]:
+        with self._uploading:
+            radius_m = self._for_own_maps.robot.radius_m
+            return self._suggested(self._add(*uploads.keep(upload, self.folder / "maps", radius_m)))
+
+    def _add(self, name: str, grid: GridMap) -> str:
+        names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
+        free = next(each for each in names if each not in self.store.maps)
+        self.store.robots[free] = self._for_own_maps._replace(avoid=None)
+        self.store.maps[free] = grid
+        return free
+
+    def withdraw(self, asked: _Withdrawal) -> dict[str, Any]:
+        kept = trip_changes.without_correction(self.store, asked.trip, asked.number).corrections
+        return {"corrections": kept, "lapsed": len(asked.trip.corrections) - 1 - len(kept)}
 
     def floors(self, _: Nothing) -> list[dict[str, Any]]:
         """The concepts that the robot can be asked to avoid, as the vocabulary is now."""
@@ -159,11 +141,10 @@ class _Page:
         world, robot, _ = self.store.leg(trip)
         return {
             "notes": account_for(record.end, world, robot.avoid)["notes"] if robot.avoid else [],
-            "path": record.end.path[: record.end.step + 1].round(2).tolist(),
+            **trip_changes.course(record),
             "moments": record.moments,
-            "arrived": has_arrived(record),
-            "length_m": float(record.end.cost) * CELL_M,
             "uncorrected_m": float(uncorrected.end.cost) * CELL_M,
+            **trip_changes.changes(self.store, trip),
         }
 
     def seen(self, trip: Trip) -> np.ndarray:
@@ -196,8 +177,12 @@ class _Page:
         beliefs[: question.subgoal_count] = supposing.beliefs
         beliefs = beliefs.clip(question.lower, question.upper)
         costs = replay(question, beliefs)
-        order = best_plans(question._replace(beliefs=beliefs))[costs.argmin(), : len(costs)]
-        return {"expected_m": costs.tolist(), "plan": self._plan(supposing, order)}
+        orders = best_plans(question._replace(beliefs=beliefs))[:, : len(costs)]
+        return {
+            "expected_m": costs.tolist(),
+            "plan": self._plan(supposing, orders[costs.argmin()]),
+            "your_plan": self._plan(supposing, orders[supposing.opening]),
+        }
 
     def view(self, asking: _Asking) -> np.ndarray:
         """The view of an opening, over its attribution."""
@@ -212,7 +197,7 @@ class _Page:
         return np.round(255 * np.concatenate(pair)).astype(np.uint8)
 
     def save(self, trip: Trip) -> dict[str, str]:
-        robot = self.store.leg(trip).robot
+        robot = self.store.taught(trip)
         for number in itertools.count(1):
             try:
                 (folder := self.folder / f"corrected-{number}").mkdir()

@@ -73,6 +73,21 @@ class GridMap:
         """The longest of four sampled tasks, as the crow flies: near goals leave no choices."""
         return max((self.sample_task(random) for _ in range(4)), key=lambda ends: math.dist(*ends))
 
+    def sample_indoors(self, random: np.random.Generator) -> tuple[Cell, Cell]:
+        """A long task whose ends have walls on all four sides: many maps draw the outside free."""
+        is_wall = (self.simulated >= WALL) & (self.simulated != UNMAPPED)
+        indoors = self.regions > 0
+        for axis in (0, 1):
+            indoors &= np.maximum.accumulate(is_wall, axis)
+            indoors &= np.flip(np.maximum.accumulate(np.flip(is_wall, axis), axis), axis)
+        largest = np.bincount(self.regions[indoors], minlength=1).argmax()
+        places = np.argwhere(self._on_file_grid(indoors & (self.regions == largest)))
+        if len(places) < 2:
+            return self.sample_crossing(random)
+        tasks = random.choice(places, (4, 2)).tolist()
+        (row, col), (last_row, last_col) = max(tasks, key=lambda ends: math.dist(*ends))
+        return (row, col), (last_row, last_col)
+
     def to_file_cells(self, positions: np.ndarray) -> np.ndarray:
         """From the simulator's rows and columns to this map's."""
         return to_file_cells(positions, self.resolution)

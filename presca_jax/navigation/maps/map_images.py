@@ -116,9 +116,14 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     return settings
 
 
+def named_image(path: Path) -> str:
+    """As a ROS map's YAML writes it."""
+    return str(_read_yaml(path)["image"])
+
+
 def image_of(path: Path) -> Path:
     """The image that a ROS map's YAML names."""
-    return _find_image(path, str(_read_yaml(path)["image"]))
+    return _find_image(path, named_image(path))
 
 
 def _find_image(yaml_path: Path, name: str) -> Path:

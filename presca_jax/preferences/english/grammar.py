@@ -149,7 +149,7 @@ def _in_context(phrase: Phrase, last: Phrase | None, later: list[Phrase]) -> str
         return "visit"
     if later and "together" in later[0].words and later[0].stance == "avoid":
         return "avoid"
-    is_listed = phrase.is_bare or (before == "visit" and not phrase.strange)
+    is_listed = not phrase.strange if before == "visit" else phrase.is_bare
     if before and is_listed and len(phrase.strange) < 2 and not joints & {"but", "then"}:
         return before
     for following in later:  # "the carpet and the wet floor are forbidden"
@@ -202,7 +202,8 @@ def _check_whole(clauses: list[Clause], passed: list[Phrase]) -> None:
     used = {name for clause in clauses for name in clause.concepts}
     for phrase in passed:
         unused = [each.concept for each in phrase.mentions if each.concept not in used]
-        if unused and (phrase.stance != "remark" or "and" in phrase.joints or not clauses):
+        is_part = "and" in phrase.joints or set(phrase.words) & lex.TAKING - lex.BEING
+        if unused and (phrase.stance != "remark" or is_part or not clauses):
             raise UnsureError("no_wish" if phrase.stance == "remark" else "polarity", unused[0])
     if not clauses:
         raise UnsureError("no_wish")

@@ -15,7 +15,7 @@ _POLITE = (
 )
 _EMPTY = (
     r"no matter what|whatever (?:you do|it does|happens|it takes)|at (?:all|any) costs?"
-    r"|without (?:fail|exception)|no (?:rush|worries|problem|exceptions?|excuses|offence|hurry)"
+    r"|without (?:fail|exception)|no (?:rush|worries|problems?|exceptions?|excuses|offence|hurry)"
     r"|(?:i )?do not care (?:how|which|what order|about the order)(?: first)?|at least once"
     r"|at (?:some|any|one) (?:point|time|stage)|at all times"
     r"|sooner or later|going forward|from now on|as well|(?:in )?any order(?: is fine)?"
@@ -75,10 +75,11 @@ _REWRITES = (
     (r"\b(?:under|in|at|on|by) no (?:circumstances?|point|time|account|case|means)", "never"),
     (r"\b(?:(?:has|have|is|are|got|supposed|meant) to|had better|you better)\b", "must"),
     (r"\bis a must\b", "must be visited"),
-    (r"\b(like|love|prefer|appreciate|better|cool|fun|awesome|lovely|ideal|helpful|great|nice"
+    (r"\b(like|love|prefer|appreciate|better|cool|cute|fun|awesome|lovely|ideal|helpful|great|nice"
      r"|happy|happier|good|best|grateful)"
      r"(?: it| very much)? (?:if|when)\b", "want"),
     (r"\bwould rather\b|\brather(?= not| you| it)", "want"),
+    (r"^(?:instead of|rather than) ([\w ]+?) (?:, )?(?=(?:it|you|please) \w)", r"not \1 . "),
     (r"\b(?:instead of|rather than)\b", ", not"),
     (r"\b(?:prior to|ahead of|in advance of|before than|earlier than|sooner than"
      r"|(?:must )?(?:precedes?|comes? before))\b",
@@ -100,10 +101,12 @@ _REWRITES = (
      r"avoid\1"),
     (rf"\b(?:keep|keeps|keeping|kept|stay\w*|steer\w*|remain\w*|back|get|want|hands|stand"
      rf"|rests?){_GAP}"
-     r" (?:out|off|away|clear|outside|far)\b", r"avoid\1"),
+     r" (?:out|off|away|clear|outside|far|back(?= [,.]|$| from))\b", r"avoid\1"),
     (r"\b(?:away from|far from|outside|clear of)\b(?<!avoid away from)", "avoid"),
     (r"\bavoid((?: \w+){0,3}) avoid\b(?= (?:the|from|of))", r"avoid\1"),
     (r"\bun(scratched|harmed|hurt)\b", r"not \1"),
+    (r"\b(?:keep|stay) from\b|(?<=and )(?:off|out of)(?= the)", "avoid"),
+    (r"\b(?:way )?too (?:close|near)\b", "near"),
     (r"\bset foot\b", "go"),
     (r"\b(?:or else|otherwise|or (?=(?:you|it|i|he|she|they) (?:will|might|could|are)))",
      "because "),

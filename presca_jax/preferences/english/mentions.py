@@ -16,7 +16,7 @@ _INTRODUCING = lexicon.DETERMINERS | PLACES | {"avoid", "no", "visit", "of", "fr
 _VERBS = {"go", "enter", "get", "grab", "fetch", "find", "touch", "cross", "reach", "carrying"}
 _NO_THING = re.compile(
     r"^(?:(?!build|land|ceil|rail|park|spr|sw?ing)\w+ing|day|company|job|run|game|level|episode|chance|reason|idea|favou?r|home|done|hurt"
-    r"|stuck|lost|ready|business|question|mess|trouble|damage|problem|thought|moment|while|rush)$"
+    r"|stuck|lost|ready|business|question|mess|trouble|damage|problem|know|learn|test|thought|moment|while|rush)$"
 )
 _PREPOSITIONS = {"in": "in into inside enter out", "on": "on onto over across", "at": "at to visit"}
 _PREPOSITIONS |= {"near": "near next close beside by approach", "has": "pick grab fetch hold carry"}

@@ -156,7 +156,7 @@ def _negated(phrase: Phrase) -> Stance:
     is_wish = set(phrase.others) & (lex.WANTING | {"allowed", "permitted", "comfortable", "happy"})
     is_told = re.search(r"\b(?:did not|(?:is|are|was|were|has|does) (?:not|no))\b", text)
     is_plain = re.search(r"\b(?:ok|okay|good|acceptable|safe|keen|fan|go|get|enter|touch)\b", text)
-    is_plain = is_plain or re.search(r"\b(?:not to|(?:is|are) not$)", text)
+    is_plain = is_plain or re.search(r"\b(?:not to|that has no|(?:is|are) not$)", text)
     return "remark" if is_told and not is_wish and not is_plain else "avoid"
 
 
@@ -190,6 +190,10 @@ def _affirmed(phrase: Phrase) -> Stance:
         at for at, w in enumerate(words) if _is_strange(w) and at not in {*named, *adjectives}
     ]
     is_placed = bool(set(words[max(begin, reach - 3) : reach]) & (lex.PLACES - {"to"}))
+    is_subject = named and wanting and max(named) < wanting[0] and not is_order
+    is_required = words[-1] in lex.WANTING or set(words[begin:]) & (_VERBS | lex.PLACES)
+    if is_subject and not is_required:
+        return "unclear"
     if any(begin <= at < reach for at in strange) and (verbs or not is_placed):
         return "unclear"
     return (

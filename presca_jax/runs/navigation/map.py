@@ -31,7 +31,7 @@ def describe_map(config: MapConfig, workdir: Path) -> Result:
     grid = read_map(config.map, config.resolution, config.radius_m)
     warnings, example = list(grid.warnings), None
     try:
-        example = grid.task or grid.sample_crossing(np.random.default_rng(config.seed))
+        example = grid.task or grid.sample_indoors(np.random.default_rng(config.seed))
     except PrescaError as error:
         warnings.append(str(error))
     with replacing(workdir / "map.png") as scratch:

@@ -11,22 +11,18 @@ function pixelsOf(image) {
   return context.getImageData(0, 0, image.width, image.height);
 }
 
-export class MapView {
-  constructor(canvas) { this.canvas = canvas; }
+export const loadMap = async (map) => pixelsOf(await loadImage(address("/api/map", { map })));
+export const loadSeen = async (trip) => pixelsOf(await loadImage(address("/api/seen", trip))).data;
 
-  async open(map) {
-    this.cells = pixelsOf(await loadImage(address("/api/map", { map })));
-    ({ width: this.width, height: this.height } = this.cells);
-    this.zoom = Math.max(1, Math.ceil((2 * ON_SCREEN_PX) / this.width));
+export class MapView {
+  constructor(canvas) { Object.assign(this, { canvas, enlarged: 1 }); }
+
+  // With `firstSeen`, only what the robot has seen by then is drawn.
+  show(cells, firstSeen = null) {
+    Object.assign(this, { cells, firstSeen, layerStep: null, width: cells.width, height: cells.height });
+    this.zoom = Math.max(1, Math.ceil((3 * ON_SCREEN_PX) / this.width));
     Object.assign(this.canvas, { width: this.width * this.zoom, height: this.height * this.zoom });
     this.layer = make("canvas", { width: this.width, height: this.height });
-    this.follow(null);
-  }
-
-  // With a trip, only what the robot has seen by then is drawn.
-  async follow(trip) {
-    this.layerStep = null;
-    this.firstSeen = trip && pixelsOf(await loadImage(address("/api/seen", trip))).data;
   }
 
   clear(step = 0) {
@@ -44,7 +40,7 @@ export class MapView {
     pen.drawImage(this.layer, 0, 0, this.canvas.width, this.canvas.height);
   }
 
-  get unit() { return this.canvas.width / ON_SCREEN_PX; }
+  get unit() { return this.canvas.width / ON_SCREEN_PX / this.enlarged; }
 
   at([row, column]) { return [(column + 0.5) * this.zoom, (row + 0.5) * this.zoom]; }
 

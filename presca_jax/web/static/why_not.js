@@ -1,7 +1,11 @@
 // The "why not?" page. Each request names its whole trip, so the server keeps nothing per visitor.
 
-import { $, ARROWS, Transport, address, attempt, make, pixelAt, request } from "./shared.js";
-import { MapView } from "./map_view.js";
+import { $, ARROWS, Transport, address, attempt, make, notify, pixelAt, request } from "./shared.js";
+import { drawChanges, metres, showChanges } from "./changes.js";
+import { MapView, loadMap, loadSeen } from "./map_view.js";
+import { showOpenings } from "./openings.js";
+import { uploadMap } from "./upload.js";
+import { startZoom } from "./zoom.js";
 
 const [BLUE, ORANGE] = ["#0067a3", "#b34a00"];
 const BELIEFS = [
@@ -11,33 +15,37 @@ const BELIEFS = [
 ];
 const view = new MapView($("canvas"));
 const transport = new Transport($("play"), $("moment"), () => { forget(); draw(); }, 70);
-let [trip, record, asking, answer, plan, detour, floors] = [null, null, null, null, null, null, []];
+const here = () => (record ? record.path[transport.step] : trip.start);
+const zoomOut = startZoom(view, () => [here()[0] / view.height, here()[1] / view.width], draw);
+let [trip, record, asking, answer, plan, yourPlan, detour] = Array(7).fill(null);
+let [maps, floors] = [[], []];
+// Counts the changes of map, so that a reply about an earlier one is dropped.
+let turn = 0;
 
-function metres(value) { return `${value.toFixed(1)} m`; }
 const opening = (index) => `opening ${index + 1}`;
 const inPlainWords = (text) => text.replace(/Subgoal (\d+)/g, (_, index) => opening(Number(index))).replaceAll("subgoal", "opening");
 const moment = () => record.moments.findLast((each) => each.step <= transport.step);
-const slowly = (action) => attempt(async (...values) => {
+const slowly = (doing, action) => attempt(async (...values) => {
   if (!$("busy").hidden) return;
-  $("busy").hidden = false;
-  await action(...values).finally(() => { $("busy").hidden = true; });
+  const mine = turn;
+  [$("busy").hidden, $("doing").textContent] = [false, doing];
+  await action(...values).finally(() => { if (mine === turn) rest(); });
 });
+const remember = (more = {}) => sessionStorage.setItem(location.pathname, JSON.stringify({ trip, step: record ? transport.step : null, ...more }));
+
+function rest() { [$("busy").hidden, $("doing").textContent] = [true, ""]; }
 
 function forget() {
   asking = answer = plan = detour = null;
   for (const id of ["answer", "views", "views-key", "wish-sentence", "wish-key"]) $(id).hidden = true;
 }
 
-function placed(element, [row, column]) {
-  Object.assign(element.style, { top: `${(100 * (row + 0.5)) / view.height}%`, left: `${(100 * (column + 0.5)) / view.width}%` });
-  return element;
-}
-
 function draw() {
   view.clear(record ? moment().step : 0);
-  if (record) view.line(record.path.slice(0, transport.step + 1), "#6b6b6b", 1.5);
+  if (record && !answer && !detour) drawChanges(view, record);
+  if (record) view.line(record.path.slice(0, transport.step + 1), "#5a5a5a", 2);
   if (answer) {
-    for (const [shown, colour, dashes] of [[plan, BLUE, []], [answer.plans[1], ORANGE, [9, 6]]]) {
+    for (const [shown, colour, dashes] of [[plan, BLUE, []], [yourPlan, ORANGE, [9, 6]]]) {
       view.line(shown.fallback, colour, 2, [2, 4]);
       view.line(shown.route, colour, 4, dashes);
     }
@@ -47,39 +55,30 @@ function draw() {
     view.line(detour.routes[1], ORANGE, 4, [9, 6]);
   }
   view.mark(trip.goal, true);
-  view.mark(record ? record.path[transport.step] : trip.start, false);
+  view.mark(here(), false);
   const { openings, chosen } = record ? moment() : { openings: [] };
-  $("openings").replaceChildren(...openings.map((place, index) => {
-    const isChosen = index === (plan ? plan.order[0] : chosen);
-    const button = make("button", {
-      className: `opening ${isChosen ? "chosen" : ""} ${index === asking?.opening && !isChosen ? "asked" : ""}`,
-      ariaLabel: index === chosen ? `It chose ${opening(index)}` : `Why not ${opening(index)}?`,
-      onclick: () => ask(index),
-    }, index + 1);
-    return placed(button, place);
-  }));
-  if (detour?.queried === openings.length) {
-    $("openings").append(placed(make("span", { className: "opening asked" }, openings.length + 1), detour.routes[1].at(-1)));
-  }
+  const beyond = detour?.queried === openings.length ? [detour.routes[1].at(-1)] : [];
+  showOpenings(view, [...openings, ...beyond], { chosen, taken: plan ? plan.order[0] : chosen, asked: asking?.opening ?? detour?.queried, robot: here(), ask });
+  if ($("busy").hidden || record) remember();
   $("prompt").hidden = Boolean(answer);
   $("prompt").textContent = openings.length > 1
     ? `It is heading for ${opening(chosen)}. Pause, then choose another number on the map to ask why not that one.`
     : "It has no choice to make here. Move the slider to a moment with several openings.";
 }
 
-const ask = slowly(async (index) => {
+const ask = slowly("Working out its answer. The first one takes longest.", async (index) => {
   transport.pause();
   const { step, chosen } = moment();
   if (index === chosen) throw new Error(`It chose ${opening(index)}. Ask about one that it did not choose.`);
+  if (index >= moment().openings.length) throw new Error("Your wish rules that opening out.");
   const [asked, shownStep] = [{ trip, step, opening: index }, transport.step];
   const given = await request("/api/explain", asked);
-  if (shownStep !== transport.step || !record) return;
+  if (shownStep !== transport.step || asked.trip !== trip) return;
   $("moment").value = step;
   forget();
   [asking, answer, plan] = [asked, given, given.plans[0]];
   $("asked").textContent = `Why not ${opening(index)}?`;
   $("sentence").textContent = `“${inPlainWords(answer.text)}”`;
-  $("other-plan").textContent = describe(answer.plans[1], answer.expected_m);
   $("correct").hidden = $("apply").hidden = !answer.can_correct;
   $("views").replaceChildren(...[chosen, index].map((each) => make("div", {}, make("h3", {}, `Toward ${opening(each)}`),
     make("img", { className: "view", alt: `What the robot saw toward ${opening(each)}, and which parts mattered`, src: address("/api/view", { ...asking, opening: each }) }))));
@@ -87,7 +86,7 @@ const ask = slowly(async (index) => {
     ? "Top: what the robot saw all around it, with the opening in the middle."
     : "Top: what it knows of the map around the opening, near and far.";
   showSliders(answer.beliefs);
-  showPlan(answer.plans[0], answer.expected_m);
+  showPlans(...answer.plans, answer.expected_m);
   for (const id of ["answer", "views", "views-key"]) $(id).hidden = false;
   $("asked").focus();
 });
@@ -96,8 +95,9 @@ function describe({ order }, expected) {
   return `${opening(order[0])}, then ${opening(order[1])} if that is a dead end. It expects ${metres(expected[order[0]])} in all.`;
 }
 
-function showPlan(best, expected) {
-  plan = best;
+function showPlans(best, yours, expected) {
+  [plan, yourPlan] = [best, yours];
+  $("other-plan").textContent = describe(yours, expected);
   $("plan").textContent = describe(best, expected);
   $("verdict").textContent = `With these numbers it would take ${opening(best.order[0])}.`;
   draw();
@@ -114,7 +114,7 @@ const suppose = attempt(async (beliefs) => {
       const [sent, about] = [wanted, asking];
       wanted = null;
       const supposed = await request("/api/suppose", { ...about, beliefs: sent });
-      if (about === asking) showPlan(supposed.plan, supposed.expected_m);
+      if (about === asking) showPlans(supposed.plan, supposed.your_plan, supposed.expected_m);
     }
   } finally {
     isSupposing = false;
@@ -140,22 +140,34 @@ function showSliders(initial) {
     }))));
 }
 
-async function travel(next, step) {
-  const travelled = await request("/api/trip", next);
-  await view.follow(next);
+async function travel(next, step, { plays = true } = {}) {
+  const mine = turn;
+  const asker = setInterval(async () => {
+    const driven = await request(address("/api/driven", next)).catch(() => null);
+    if (mine !== turn || !isTravelling) return;
+    $("doing").textContent = driven ? `The robot has driven ${driven.toFixed(0)} m so far.` : "Preparing the robot for a map of this size. That is done once, and can take half a minute.";
+  }, 1500);
+  let isTravelling = true;
+  const travelled = await request("/api/trip", next).finally(() => { clearInterval(asker); isTravelling = false; });
+  const firstSeen = await loadSeen(next);
+  if (mine !== turn) return;
+  view.show(view.cells, firstSeen);
   [trip, record] = [next, travelled];
-  const ending = record.arrived ? `It reached the goal after ${metres(record.length_m)}` : `It gave up after ${metres(record.length_m)}`;
-  $("length").textContent = trip.corrections.length
-    ? `With your correction, ${ending.replace("It", "it")}. Left to itself, it travelled ${metres(record.uncorrected_m)}.` : `${ending}.`;
-  $("length").append(...record.notes.map((note) => ` ${note}`));
+  showChanges(record, (at) => transport.load(record.path.length - 1, at), withdraw);
   $("wishing").hidden = !trip.avoid.length;
   $("saving").hidden = !trip.corrections.length;
   $("saved").textContent = "";
   showPhase();
-  transport.load(record.path.length - 1, step);
-  transport.playUnlessUnwanted();
+  transport.load(record.path.length - 1, Math.min(step, record.path.length - 1));
+  if (plays) transport.playUnlessUnwanted();
   $("play").focus();
 }
+
+const withdraw = slowly("Driving the trip again without that correction.", async (number) => {
+  const { corrections, lapsed } = await request("/api/withdraw", { trip, number });
+  await travel({ ...trip, corrections }, trip.corrections[number][0], { plays: false });
+  if (lapsed) notify(`${lapsed} later correction${lapsed > 1 ? "s" : ""} no longer applied: on this trip it never passes those openings by.`);
+});
 
 function showPhase() {
   $("setup").hidden = Boolean(record);
@@ -164,12 +176,23 @@ function showPhase() {
 }
 
 async function planTrip({ name, start, goal }) {
+  const mine = ++turn;
   transport.pause();
-  await view.open(name);
+  $("busy").hidden = false;
+  const cells = await loadMap(name).finally(() => { if (mine === turn) rest(); });
+  if (mine !== turn) return;
+  view.show(cells);
   [trip, record] = [{ map: name, start, goal, corrections: [] }, null];
+  $("maps").value = name;
   forget();
   showPhase();
-  draw();
+  zoomOut();
+}
+
+function offer(map) {
+  maps.push(map);
+  $("maps").append(make("option", { value: map.name }, map.name));
+  return map;
 }
 
 const placing = () => ($("place-start").checked ? "start" : "goal");
@@ -186,14 +209,20 @@ $("canvas").onkeydown = (event) => {
   trip[placing()] = trip[placing()].map((at, axis) => Math.min(limits[axis] - 1, Math.max(0, at + stride * ARROWS[event.key][axis])));
   draw();
 };
-$("openings").onpointerover = () => transport.pause();
-$("go").onclick = slowly(() => travel({ ...trip, avoid: floors.filter(({ box }) => box.checked).map(({ concept }) => concept) }, 0));
-$("teach").onclick = slowly(async () => {
+$("openings").onpointerover = $("opening-list").onpointerover = () => transport.pause();
+new ResizeObserver(() => trip && draw()).observe($("canvas"));
+$("go").onclick = slowly("The robot is setting off.", () => travel({ ...trip, avoid: floors.filter(({ box }) => box.checked).map(({ concept }) => concept) }, 0));
+$("teach").onclick = slowly("Opening the teaching page.", async () => {
   await request("/api/teach", {});
-  sessionStorage.setItem("trip", JSON.stringify({ ...trip, name: trip.map, known: floors.map(({ words }) => words) }));
-  location.assign("/static/teach.html");
+  remember({ known: floors.map(({ words }) => words) });
+  trip = null;
+  location.assign("teach");
 });
-$("why-wish").onclick = slowly(async () => {
+$("upload").onsubmit = (event) => {
+  event.preventDefault();
+  slowly("Reading your map.", async () => planTrip(offer(await uploadMap())))();
+};
+$("why-wish").onclick = slowly("Deciding again without your wish.", async () => {
   transport.pause();
   const { step } = moment();
   const found = await request("/api/detour", { trip, step });
@@ -205,25 +234,27 @@ $("why-wish").onclick = slowly(async () => {
   $("wish-key").hidden = !found;
   draw();
 });
-$("again").onclick = slowly(async () => { await planTrip({ ...trip, name: trip.map }); $("maps").focus(); });
-$("correct").onclick = slowly(() => {
+$("again").onclick = attempt(async () => { await planTrip({ ...trip, name: trip.map }); $("maps").focus(); });
+$("correct").onclick = slowly("Driving the trip your way.", () => {
   const kept = trip.corrections.filter(([step]) => step <= asking.step);
   return travel({ ...trip, corrections: [...kept, [asking.step, asking.opening]] }, asking.step);
 });
-$("save").onclick = slowly(async () => { $("saved").textContent = `Saved in ${(await request("/api/save", trip)).folder}`; });
+$("save").onclick = slowly("Teaching its network your corrections.", async () => { $("saved").textContent = `Saved in ${(await request("/api/save", trip)).folder}`; });
 for (const [id, which] of [["apply", "after"], ["reset", "beliefs"]]) {
   $(id).onclick = () => { showSliders(answer[which]); suppose(answer[which]); };
 }
-slowly(async () => {
-  const maps = await request("/api/maps");
-  $("maps").append(...maps.map(({ name }) => make("option", {}, name)));
-  $("maps").onchange = attempt(() => planTrip(maps[$("maps").selectedIndex]));
-  // Back from a teaching, the trip is as it was left, and what was taught is ticked.
-  const left = JSON.parse(sessionStorage.getItem("trip"));
-  sessionStorage.removeItem("trip");
-  floors = (await request("/api/floors")).map((floor) => (
-    { ...floor, box: make("input", { type: "checkbox", checked: floor.wished || Boolean(left && !left.known.includes(floor.words)) }) }));
+$("maps").onchange = attempt(() => planTrip(maps[$("maps").selectedIndex]));
+attempt(async () => {
+  // After a reload or a teaching, the trip is as it was left. What was just taught is ticked.
+  const left = JSON.parse(sessionStorage.getItem(location.pathname));
+  const isTicked = ({ wished, words, concept }) => wished || Boolean(left?.known ? !left.known.includes(words) : left?.trip.avoid?.some(([name]) => name === concept[0]));
+  floors = (await request("/api/floors")).map((floor) => ({ ...floor, box: make("input", { type: "checkbox", checked: isTicked(floor) }) }));
   $("floors").append(...floors.map(({ box, words }) => make("label", { className: "row" }, box, words)));
-  if (left) $("maps").value = left.name;
-  await planTrip(left ?? maps[$("maps").selectedIndex]);
+  (await request("/api/maps")).forEach(offer);
+  const isStillThere = maps.some(({ name }) => name === left?.trip.map);
+  await planTrip(isStillThere ? { ...left.trip, name: left.trip.map } : maps[0]);
+  if (isStillThere && left.step !== null) {
+    sessionStorage.setItem(location.pathname, JSON.stringify(left));
+    await slowly("Bringing your trip back.", () => travel(left.trip, left.step, { plays: false }))();
+  }
 })();

@@ -1,0 +1,36 @@
+// What a wish or a correction changed: both lengths, both routes, and the moments on the timeline.
+
+import { $, make } from "./shared.js";
+
+export const metres = (value) => `${value.toFixed(1)} m`;
+const ending = ({ arrived, length_m: length }) => `${arrived ? "reached the goal" : "gave up"} after ${metres(length)}`;
+
+export function showChanges(record, goTo, withdraw) {
+  const { uncorrected, without_wish: withoutWish, corrections } = record;
+  $("length").textContent = [
+    uncorrected ? `With your correction${corrections.length > 1 ? "s" : ""}, it ${ending(record)}. Left to itself, it ${ending(uncorrected)}.` : `It ${ending(record)}.`,
+    withoutWish ? `Without your wish, it ${ending(withoutWish)}.` : "",
+    ...record.notes,
+  ].join(" ");
+  $("compared").replaceChildren(
+    uncorrected || withoutWish ? "Grey line: this trip. " : "",
+    uncorrected ? make("b", { className: "orange" }, "Thin dashes: left to itself. ▲ marks a correction. ") : "",
+    withoutWish ? make("b", { className: "green" }, "Thin dots: without your wish. ◆ marks where the two part.") : "");
+  const mark = (step, sign, className, ariaLabel) => {
+    const button = make("button", { className, ariaLabel, title: ariaLabel, onclick: () => goTo(step) }, sign);
+    button.style.left = `${(100 * step) / Math.max(1, record.path.length - 1)}%`;
+    return button;
+  };
+  $("marks").replaceChildren(
+    ...record.wish_steps.map((step) => mark(step, "◆", "green", `Your wish changed its way at step ${step}`)),
+    ...corrections.map(({ step }) => mark(step, "▲", "orange", `You corrected it at step ${step}`)));
+  $("corrections").replaceChildren(...corrections.map(({ step, opening, outcome }, number) => make("li", {},
+    `At step ${step}, you sent it to opening ${opening + 1}. “${outcome.text}”`,
+    make("button", { ariaLabel: `Undo correction ${number + 1}`, onclick: () => withdraw(number) }, "Undo"))));
+}
+
+export function drawChanges(view, { path, uncorrected, without_wish: withoutWish }) {
+  if (uncorrected || withoutWish) view.line(path, "#8d8d8d", 1);
+  if (uncorrected) view.line(uncorrected.path, "#b34a00", 1.5, [6, 4]);
+  if (withoutWish) view.line(withoutWish.path, "#1c6e3d", 2, [2, 3]);
+}
