@@ -52,7 +52,7 @@ def route(method: str, path: str, takes: type, handler: Callable[[Any], Any]) ->
     async def endpoint(request: Request) -> Response:
         try:
             text = await request.body() if method == "POST" else request.query_params.get("q", "{}")
-            fields = msgspec.json.decode(text, type=takes)
+            fields: Any = msgspec.json.decode(text, type=takes)
             return await anyio.to_thread.run_sync(respond, fields, limiter=threads)
         except (PrescaError, msgspec.DecodeError, RecursionError) as error:
             return JSONResponse({"error": str(error)}, 400)

@@ -50,7 +50,10 @@ def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
         context = browser.new_context(
-            viewport={"width": 1200, "height": 900}, device_scale_factor=2, reduced_motion="reduce"
+            viewport={"width": 1200, "height": 900},
+            device_scale_factor=2,
+            reduced_motion="reduce",
+            ignore_https_errors=True,  # the tests' proxy signs its own certificate
         )
         context.set_default_timeout(PATIENCE_MS)
         errors, opened = [], context.new_page()

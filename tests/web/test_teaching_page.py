@@ -60,7 +60,7 @@ def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audi
     await_screen(page)
     page.get_by_label("What, in a few words").fill("<img src=x>")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("<img_src=x>")
+    expect(page.get_by_role("alert")).to_contain_text("cannot use “<img src=x>”")
     page.get_by_label("What, in a few words").fill("In storage area")
     page.get_by_label("What does it make possible?").select_option("has_broken_ladder")
     page.get_by_label("That can’t happen any other way").check()

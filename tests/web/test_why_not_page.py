@@ -25,7 +25,7 @@ def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
     origin, goal = navigation.read_map("maze:3").task
     click_cell(2, 2)
     page.get_by_role("button", name="Send the robot").click()
-    expect(page.get_by_role("alert")).to_contain_text("is in a wall")
+    expect(page.get_by_role("alert")).to_contain_text("The start is in a wall on Maze 4.")
     click_cell(*goal)
     click_cell(*origin)
     with page.expect_response("**/api/trip") as travelled:
@@ -110,4 +110,7 @@ def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, aud
         if page.locator("#wish-key").is_visible():
             break
     expect(page.locator("#wish-sentence")).to_contain_text("had not asked me to avoid carpet")
+    without = travelled.value.json()["without_wish"]["length_m"]
+    expect(page.locator("#length")).to_contain_text(f"it reached the goal after {without:.1f} m")
+    expect(page.get_by_role("button", name="Your wish changed its way").first).to_be_visible()
     audit("wish")

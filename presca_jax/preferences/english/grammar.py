@@ -4,11 +4,11 @@ import dataclasses
 
 from presca_jax.preferences.english import idioms
 from presca_jax.preferences.english import lexicon as lex
-from presca_jax.preferences.english.phrases import Phrase, UnsureError
+from presca_jax.preferences.english.phrases import Phrase, Stance, UnsureError
 from presca_jax.preferences.english.references import resolved
 from presca_jax.preferences.language import Clause
 
-_ORDINALS = {"first", "firstly", "second", "secondly", "later", "last", "next", "lastly"}
+_FIRST, _LATER = {"first", "firstly"}, {"second", "secondly", "later", "last", "lastly"}
 _CARRYING = {
     "with",
     "carry",
@@ -34,9 +34,9 @@ def clauses_of(phrases: list[Phrase]) -> list[Clause]:
             last = None if "." in joints else last
             continue
         if phrase.link:
-            if stance := _stance_by_omission(phrases, at):
+            if implied := _stance_by_omission(phrases, at):
                 group = [len(clauses)]
-                clauses.append(_clause(stance, names, phrase))
+                clauses.append(_clause(implied, names, phrase))
             elif _is_fronted(phrases, at):
                 fronted = phrase
             elif group:
@@ -51,9 +51,7 @@ def clauses_of(phrases: list[Phrase]) -> list[Clause]:
             continue
         if last and last.link and last is not fronted and phrase.stance == "none":
             raise UnsureError("beyond")
-        is_next = "then" in joints or set(phrase.words) & _ORDINALS - {"first", "firstly", "next"}
-        is_next = is_next or any("in_order" in each.words for each in phrases)
-        is_next = is_next or (last and {"first", "firstly"} & set(last.words) and not last.link)
+        is_next = _comes_next(phrase, last) or any("in_order" in each.words for each in phrases)
         if is_next and group and stance == "visit" == clauses[group[-1]].verb:
             earlier = last.mentions[0].concept if last else ""
             if clauses[group[-1]].link:
@@ -69,9 +67,14 @@ def clauses_of(phrases: list[Phrase]) -> list[Clause]:
             if fronted:
                 _qualify(clauses, group, fronted)
         fronted, last = None, dataclasses.replace(phrase, stance=stance)
-    _check_whole(clauses, passed + [fronted] * bool(fronted))  # type: ignore[operator]
+    _check_whole(clauses, [*passed, fronted] if fronted else passed)
     ordered = {c.subject for c in clauses if c.link == "before"}
     return [c for c in clauses if c != Clause("visit", c.subject) or c.subject not in ordered]
+
+
+def _comes_next(phrase: Phrase, last: Phrase | None) -> bool:
+    is_after_first = last is not None and not last.link and bool(_FIRST & set(last.words))
+    return is_after_first or "then" in phrase.joints or bool(_LATER & set(phrase.words))
 
 
 def _clause(stance: str, names: list[str], phrase: Phrase) -> Clause:
@@ -106,7 +109,7 @@ def _qualify(clauses: list[Clause], group: list[int], phrase: Phrase) -> None:
             raise UnsureError("beyond")
 
 
-def _stance_by_omission(phrases: list[Phrase], at: int) -> str | None:
+def _stance_by_omission(phrases: list[Phrase], at: int) -> Stance | None:
     """For "come back without a scratch", and "do not come back without a plank"."""
     main = phrases[at - 1]
     if phrases[at].link not in ("without", "unless") or phrases[at].joints[0] == ".":
@@ -126,7 +129,7 @@ def _is_fronted(phrases: list[Phrase], at: int) -> bool:
     return bool(opens) or not any(each.mentions for each in phrases[:at])
 
 
-def _in_context(phrase: Phrase, last: Phrase | None, later: list[Phrase]) -> str:
+def _in_context(phrase: Phrase, last: Phrase | None, later: list[Phrase]) -> Stance:
     """A bare noun takes the stance of the list that it is in."""
     joints, name = set(phrase.joints), phrase.mentions[0].concept
     before = last.stance if last and "." not in joints else None
@@ -143,8 +146,8 @@ def _in_context(phrase: Phrase, last: Phrase | None, later: list[Phrase]) -> str
             raise UnsureError("polarity", name)
     if phrase.stance != "none":
         return phrase.stance
-    is_ordered = "then" in joints or _ORDINALS - {"next"} & set(phrase.words)
-    is_ordered = is_ordered or (later and {"before", "then"} & set(later[0].joints))
+    is_ordered = "then" in joints or bool((_FIRST | _LATER) & set(phrase.words))
+    is_ordered |= any({"before", "then"} & set(each.joints) for each in later[:1])
     if not phrase.strange and is_ordered and before != "avoid":
         return "visit"
     if later and "together" in later[0].words and later[0].stance == "avoid":

@@ -1,0 +1,96 @@
+import csv
+import io
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.web import going_back
+from presca_jax.web.wishes import for_a_participant
+from tests.web.test_teaching_page import TEACH, answer_until, await_screen, right_key
+
+SAID = "=Please don't go in the <b>store room</b>!"
+
+
+@pytest.mark.slow
+def test_own_words_are_confirmed_and_every_step_has_a_way_back(page, start, audit, tmp_path):
+    page.set_viewport_size({"width": 380, "height": 900})
+    page.goto(start(*TEACH, "--maps=3", f"--workdir={tmp_path}").link)
+    await_screen(page)
+    reading, name = page.locator("#reading"), page.get_by_label("What, in a few words")
+
+    def say(sentence):
+        page.get_by_label("Say it in your own words").fill(sentence)
+        page.keyboard.press("Enter")
+
+    def press(button):
+        page.get_by_role("button", name=button).click()
+
+    name.fill("don't go in the storage area")
+    press("Start teaching")
+    expect(reading).to_contain_text("Never let “in storage area” be true")
+    expect(name).to_have_value("in storage area")
+    say("what a nice day")
+    expect(reading).to_contain_text("could not find a wish")
+    say("the plank")
+    press("Make it true")
+    expect(page.get_by_label("Kind of wish")).to_have_value("visit")
+    assert not (tmp_path / "choice.json").exists()
+    press("Start teaching")
+    wrong_wish = await_screen(page, "choose")
+    page.keyboard.press("s")
+    await_screen(page, wrong_wish)
+    press("Change my wish")
+    expect(page.get_by_label("Say it in your own words")).to_have_value("the plank")
+    expect(reading).to_contain_text("Should the robot avoid")
+
+    say(SAID)
+    expect(reading.locator("img")).to_have_js_property("naturalWidth", 174)
+    audit("reading")
+    press("Start teaching")
+    await_screen(page, "choose")
+    expect(page.locator("#said-asking")).to_contain_text(SAID)
+    review = answer_until(page, "review")
+    press("See what it learned")
+    result = await_screen(page, review)
+    expect(page.locator("#findings")).to_contain_text("follows your wish in 100%")
+    press("Back to my answers")
+    assert await_screen(page, result) == review
+    press("See what it learned")
+    result = await_screen(page, review)
+
+    press("That was wrong (after")
+    page.get_by_role("dialog").get_by_role("button", name="Yes").click()
+    ticket, seen = await_screen(page, result), []
+    while ticket.startswith("label") and not any(seen):
+        shown = {entry["image"] for entry in read_answers(tmp_path / "corrections/1")[1:]}
+        seen.append(page.locator("#is-check").is_visible())
+        assert seen[-1] or ticket.rpartition("-")[2] not in shown
+        page.keyboard.press(right_key(page))
+        ticket = await_screen(page, ticket)
+    audit("correcting")
+    press("Cancel this correction")
+    await_screen(page, ticket)
+    expect(page.get_by_role("alert")).to_contain_text("You cancelled that correction")
+    expect(page.locator("#retract")).to_be_hidden()
+
+    table = list(csv.DictReader(io.StringIO(page.request.get(page.url + "answers.csv").text())))
+    assert {row["said"] for row in table} == {"'" + SAID}
+    assert (table[0]["concept"], table[0]["answer"]) == ("has_plank", "not sure")
+    assert [row["undone"] for row in table if row["purpose"] == "correction"] == ["True"]
+    assert json.loads((tmp_path / "choice.json").read_text())["said"] == SAID
+
+
+def test_going_back_is_finished_after_a_kill(tmp_path):
+    for name in ("answers.jsonl", "choice.json", "result.json"):
+        (tmp_path / name).write_text(name)
+    (tmp_path / ".going-back").write_text("wish 1")
+    going_back.finish_going_back(tmp_path)
+    found = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.*")}
+    assert found == {"answers.jsonl", "earlier/1/choice.json", "earlier/1/result.json"}
+
+
+def test_a_participant_is_not_told_about_flags():
+    message = "No path leads to `mud`. Name an effect with --known. It was not learned."
+    assert for_a_participant(message) == "No path leads to mud. It was not learned."
