@@ -60,7 +60,13 @@ def test_any_text_gives_a_preference_or_a_question(text):
 
 @pytest.mark.parametrize(
     "sentence",
-    ["storage", "don't avoid storage", "shirk the plank", "donr go in storage", "storage? go. not"],
+    [
+        "storage",
+        "don't avoid storage",
+        "shirk the plank",
+        "donr go in storage",
+        "It never goes in storage and I want it to.",
+    ],
 )
 def test_it_asks_where_the_polarity_is_in_doubt(sentence):
     assert read_wish(sentence, KNOWN).preference is None

@@ -67,10 +67,7 @@ def test_corrections_the_map_and_an_upload_at_both_widths(page, start, audit, tm
                 assert not overlap(page)
         moment.fill("0")
         press("Zoom in")
-        assert (
-            page.evaluate("(w => w.scrollWidth / w.clientWidth)(document.getElementById('window'))")
-            > 1.9
-        )
+        assert page.locator("#window").evaluate("w => w.scrollWidth / w.clientWidth") > 1.9
         audit("zoomed")
         page.set_viewport_size({"width": width, "height": 900})
         press("Zoom out")

@@ -45,6 +45,9 @@ def _refer_back(phrase: Phrase, earlier: list[Phrase]) -> None:
         last = earlier[-2]
     if last.stance == "visit" and "and" in phrase.joints and _THREAT.match(phrase.text):
         raise UnsureError("polarity", last.mentions[0].concept)
+    is_observed = re.match(r"(?:it|he|she|the robot) (?:never|does not|will not)", last.text)
+    if is_observed and (phrase.stance == "visit" or not set(phrase.words) & lex.WANTING):
+        raise UnsureError("polarity", last.mentions[0].concept)
     points_back = bool(set(phrase.words[1:]) & lex.PRONOUNS)
     if len(phrase.strange) > points_back:
         return
