@@ -2,8 +2,8 @@
 
 python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--data=DATA] [--output=FILE]
 
-The parts `commands`, `sweeps`, `batching` and `accelerator` take a few minutes each. `networks`
-needs PyTorch, and `photos` transformers too. On a GPU, use `make gpu-report`.
+The parts `commands`, `robot`, `sweeps`, `batching` and `accelerator` take a few minutes each.
+`networks` needs PyTorch, and `photos` transformers too. On a GPU, use `make gpu-report`.
 """
 
 import importlib

@@ -114,7 +114,7 @@ def _taught_carpet() -> AvoidedTerrain | None:
         return load_avoided(settings["prefer"], folder)
 
 
-def _real_floors(robot: Checkpoint) -> list[tuple[str, float, int]]:
+def _real_floors(robot: Checkpoint) -> list[tuple[str, float, Any]]:
     """Every twentieth of the paper's episodes, if `--data` has them."""
     if not (data := flags.FLAGS.data):
         return []
@@ -123,7 +123,8 @@ def _real_floors(robot: Checkpoint) -> list[tuple[str, float, int]]:
     seconds = _per_metre(worlds, robot)
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return [
-        (f"a metre of the paper's buildings, in {peak_gb:.1f} GB", seconds, _RECORDED["building"])
+        (f"a metre of the paper's buildings, in {peak_gb:.1f} GB", seconds, _RECORDED["building"]),
+        ("the same, with floors", _per_metre(worlds, load_checkpoint("floors")), ""),
     ]
 
 

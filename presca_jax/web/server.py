@@ -89,7 +89,9 @@ def serve_sites(sites: Mapping[str, Site], address: Address) -> tuple[str, Calla
         ) from error
     guarded = Guard(sites, (host, socket.gethostname()), address.public_url)
     options: dict[str, Any] = {"lifespan": "off", "ws": "none", "timeout_graceful_shutdown": 1}
-    server = uvicorn.Server(uvicorn.Config(guarded, log_level="critical", **options))
+    server = uvicorn.Server(
+        uvicorn.Config(guarded, log_config=None, log_level="critical", **options)
+    )
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
 

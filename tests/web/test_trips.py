@@ -50,7 +50,7 @@ def test_corrections_the_map_and_an_upload_at_both_widths(page, start, audit, tm
     for width in (380, 1200):
         page.set_viewport_size({"width": width, "height": 900})
         held = []
-        page.route("**/api/trip", lambda route, held=held: held.append(route))
+        page.route("**/api/trip", lambda route, _, held=held: held.append(route))
         press("Send the robot")
         expect(page.locator("#doing")).to_contain_text("Preparing the robot")
         page.locator("#maps").select_option("Maze 3")

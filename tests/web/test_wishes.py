@@ -1,14 +1,22 @@
 import csv
 import io
 import json
+import threading
+import types
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.query_log import QueryLog
+from presca_jax.runs.config import Address
+from presca_jax.runs.teaching.config import LearnConfig
 from presca_jax.web import going_back
+from presca_jax.web.learning_session import LearningSession
+from presca_jax.web.server import start_server
+from presca_jax.web.teaching import question_routes
 from presca_jax.web.wishes import for_a_participant
-from tests.web.test_teaching_page import TEACH, answer_until, await_screen, right_key
+from tests.web.test_teaching_page import TEACH, answer_until, await_screen
 
 SAID = "=Please don't go in the <b>store room</b>!"
 
@@ -62,13 +70,8 @@ def test_own_words_are_confirmed_and_every_step_has_a_way_back(page, start, audi
 
     press("That was wrong (after")
     page.get_by_role("dialog").get_by_role("button", name="Yes").click()
-    ticket, seen = await_screen(page, result), []
-    while ticket.startswith("label") and not any(seen):
-        shown = {entry["image"] for entry in read_answers(tmp_path / "corrections/1")[1:]}
-        seen.append(page.locator("#is-check").is_visible())
-        assert seen[-1] or ticket.rpartition("-")[2] not in shown
-        page.keyboard.press(right_key(page))
-        ticket = await_screen(page, ticket)
+    ticket = await_screen(page, result)
+    expect(page.locator("#is-check")).to_be_hidden()
     audit("correcting")
     press("Cancel this correction")
     await_screen(page, ticket)
@@ -80,6 +83,26 @@ def test_own_words_are_confirmed_and_every_step_has_a_way_back(page, start, audi
     assert (table[0]["concept"], table[0]["answer"]) == ("has_plank", "not sure")
     assert [row["undone"] for row in table if row["purpose"] == "correction"] == ["True"]
     assert json.loads((tmp_path / "choice.json").read_text())["said"] == SAID
+
+
+def test_a_repeated_question_says_that_it_is_a_check(page, audit, tmp_path, capsys):
+    session = LearningSession(LearnConfig(concept="mud", env="cats"), tmp_path)
+    stop = start_server(
+        "teach.html", question_routes(lambda: session), Address(browser=False), tmp_path
+    )
+    source = types.SimpleNamespace(frames=lambda ids: np.zeros((1, 8, 8, 3), np.uint8))
+    log = QueryLog(session.teacher, source, tmp_path, session.teacher.answered)
+    threading.Thread(
+        target=lambda: [log.label("mud", 0, "audit") for _ in "ab"], daemon=True
+    ).start()
+    page.goto(capsys.readouterr().out.split()[1])
+    first = await_screen(page)
+    expect(page.locator("#is-check")).to_be_hidden()
+    page.keyboard.press("y")
+    await_screen(page, first)
+    expect(page.locator("#is-check")).to_be_visible()
+    audit("repeat")
+    stop()
 
 
 def test_going_back_is_finished_after_a_kill(tmp_path):
