@@ -38,11 +38,13 @@ nav:
   - Reference:
       - glossary.md
       - teaching.md
+      - english.md
       - learning.md
       - photos.md
       - protocol.md
       - own-agent.md
       - navigation.md
+      - robot.md
       - explanations.md
       - steering.md
       - pages.md
@@ -51,4 +53,4 @@ nav:
       - formats.md
       - python.md
   - Methods: [frugal.md, presca.md]
-  - Results: [results-suite.md, results-photos.md, results-teaching.md, results-navigation.md, results-gpu.md]
+  - Results: [results-suite.md, results-photos.md, results-teaching.md, results-navigation.md, results-floors.md, results-robot.md, results-gpu.md]

@@ -1,7 +1,7 @@
 """`floors` in buildings that it has never seen, beside the optimistic planner and a tuned rival.
 
 python -m launch.floors --data=DATA [--parts=test,paper,ros] [--checkpoint=DIR]
-python -m launch.floors --data=DATA --parts=rival,validation,ablations
+python -m launch.floors --data=DATA --parts=rival,validation
 
 The second line reads no test set: choose among designs with it. DATA holds floors/, buildings/
 and ros/.
@@ -16,7 +16,7 @@ import numpy as np
 from absl import app, flags
 
 import presca_jax
-from launch import floor_ablations, floor_episodes, tables
+from launch import floor_episodes, tables
 from presca_jax.navigation.episodes.scores import ratio_p95, saving, saving_interval
 from presca_jax.navigation.maps.episode_files import read_episodes
 from presca_jax.runs.jobs import cache_compilations
@@ -96,7 +96,7 @@ def ros(data: Path, folder: Path) -> Table:
 
 
 PARTS: dict[str, Callable[[Path, Path], Table]] = {
-    part.__name__: part for part in (rival, validation, floor_ablations.ablations, test, paper, ros)
+    part.__name__: part for part in (rival, validation, test, paper, ros)
 }
 
 

@@ -21,6 +21,7 @@ from presca_jax.runs.sweeps.sweep import status
 from presca_jax.storage import checkpoints, files, journal
 from presca_jax.teaching.backends.ppo import AGENT
 from presca_jax.teaching.behaviour import load_behaviour
+from presca_jax.web import uploads
 from tests.support import scenes
 
 ROOT = Path(__file__).parents[1]
@@ -113,3 +114,8 @@ def test_a_concept_from_photographs(tmp_path):
     assert scenes.iou(region.mask(frames[0]), classes[0] == scenes.GRASS) > 0.85
     covers = [region.zone.is_met(each == scenes.GRASS) for each in classes]
     assert region.student and [bool(concept.classifier(each)) for each in frames] == covers
+
+
+def test_an_uploaded_map():
+    ((name, grid),) = uploads.kept(STORED / "upload", 0.25)
+    assert (name, grid.cells.shape) == ("lab.yaml", (150, 180))

@@ -2,7 +2,6 @@
 
 import itertools
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
@@ -14,7 +13,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.navigation.maps.map_images import named_image
-from presca_jax.storage.files import Format, read_json, write_json
+from presca_jax.storage.files import Format, read_json, scratch_beside, write_json
 
 UPLOAD = Format("presca upload")
 _ABOUT, _MOST_KEPT = "upload.json", 100
@@ -48,7 +47,7 @@ def keep(upload: Upload, folder: Path, radius_m: float) -> tuple[str, GridMap]:
         each.suffix not in (*_ROS, *_IMAGES, ".npz", ".map") for each in upload.files
     ):
         raise PrescaError("Choose a ROS map’s YAML file and its image, or one image, .npz or .map.")
-    scratch = Path(tempfile.mkdtemp(dir=folder, prefix="."))
+    (scratch := scratch_beside(folder / str(number))).mkdir()
     try:
         for each in upload.files:
             (scratch / each.name).write_bytes(each.content)

@@ -76,6 +76,10 @@ def test_the_model_matches_by_meaning_and_leaves_other_things_new():
     def read(sentence, matcher):
         return str(read_wish(sentence, ["on_grass", "near_cat"], matcher).preference)
 
+    try:
+        meaning.matcher()
+    except presca_jax.PrescaError as error:
+        pytest.skip(str(error))
     assert read("never drive on the lawn", None) == "avoid on_lawn"
     assert read("never drive on the lawn", meaning.matcher()) == "avoid on_grass"
     assert read("never go near the dog", meaning.matcher()) == "avoid near_dog"

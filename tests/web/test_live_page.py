@@ -3,6 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 from presca_jax.navigation import Navigator
+from presca_jax.navigation.onboard.mapper import Grid
 from presca_jax.robot.pilot import Pilot
 from presca_jax.runs.config import Address
 from presca_jax.web.live import attach
@@ -13,7 +14,7 @@ def test_ask_correct_and_stop_a_driving_robot(page, audit, tmp_path, capsys):
     grid = np.full((120, 120), -1)
     grid[50:70, 20:100], grid[[49, 70], 20:100] = 0, 100
     pilot = Pilot(Navigator())
-    pilot.grid, pilot.goal = (grid, 0.1, (0.0, 0.0)), (15.0, 9.0)
+    pilot.grid, pilot.goal = Grid(grid, 0.1, (0.0, 0.0)), (15.0, 9.0)
     pilot.tick((6.0, 6.0, 0.0), 0.0, "")
     attach(pilot, Address(browser=False), tmp_path)
     page.goto(capsys.readouterr().out.split()[1])
