@@ -25,7 +25,7 @@ from presca_jax.robot.wishes import Wishes
 
 # A mapped wall is thicker than the real one. With no other way, it tries gaps so much narrower.
 _SQUEEZE_M = 0.04
-_NEW_GOAL_M, _CORRECTION_ENDS_M, _SEEN_THROUGH_M = 0.5, 1.0, 3.0
+_NEW_GOAL_M, _SEEN_THROUGH_M = 0.5, 3.0
 
 
 class TrackedSubgoal(NamedTuple):
@@ -73,7 +73,8 @@ class Navigator:
         **settings: Any,
     ) -> None:
         try:
-            self.settings = msgspec.convert(settings, NavigatorSettings)
+            plain = {name: np.asarray(value).tolist() for name, value in settings.items()}
+            self.settings = msgspec.convert(plain, NavigatorSettings)
         except msgspec.ValidationError as error:
             raise PrescaError(f"Invalid settings for the navigator: {error}.") from error
         robot = checkpoint if isinstance(checkpoint, Checkpoint) else load_checkpoint(checkpoint)
@@ -83,6 +84,7 @@ class Navigator:
         self._moment: _Moment | None = None
         self._kept: int | None = None  # the id of the subgoal that it is heading for
         self._gate: Point | None = None
+        self._frontier = np.zeros((0, 2))  # of that subgoal
         self._told_at: Point | None = None  # where that subgoal was, if a person chose it
         self._now = 0.0
         self.decision = Guidance("waiting", "No map has come yet.")
@@ -113,10 +115,20 @@ class Navigator:
                 raise PrescaError(
                     "No map has come yet." if occupancy is None else "The map is empty."
                 )
-            self._grid = SeenGrid(occupancy, resolution, origin, self.settings.occupied_from)
+            frame = _numbers("resolution", [resolution])[0], _numbers("origin", origin)
+            self._grid = SeenGrid(occupancy, *frame, self.settings.occupied_from)
+            if 0 < np.max(occupancy) <= 1:
+                raise PrescaError(
+                    "No value of the map is over 1. Give the occupancy from 0 to 100."
+                )
             decision = self._decide(self._grid, _place("pose", pose), _place("goal", goal), pose)
         except PrescaError as error:
-            decision = Guidance("waiting", str(error))
+            decision, self._gate = (
+                Guidance("waiting", str(error)),
+                None,
+            )  # the wait tries no patience
+            if goal is None:
+                self._begin_a_trip((math.inf, math.inf))
         notes = self._wishes.unmet(has_arrived=decision.status == "arrived")
         self.decision = decision._replace(reason=" ".join([decision.reason, *notes]))
         return self.decision
@@ -153,15 +165,17 @@ class Navigator:
         """From the next update, it believes in this subgoal until it has seen through it or found
         it closed.
         """
-        index = self._index_of(subgoal)
-        assert index is not None
+        if (index := self._index_of(subgoal)) is None:
+            raise PrescaError("Name the subgoal to go to.")
         told = self.decision.subgoals[index]
         self._kept, self._told_at = told.id, (told.x, told.y)
 
     def give_up(self) -> None:
         """Drops the present subgoal, as when the local planner has failed to reach it."""
         if self._gate:
-            self._progress.give_up(self._gate, self._now)
+            for point in self._frontier:
+                self._progress.give_up(_point(point), self._now)
+            self._kept = self._told_at = self._gate = None
 
     def _begin_a_trip(self, goal: Point) -> None:
         self._goal, self._moment = goal, None
@@ -210,9 +224,12 @@ class Navigator:
         if decision.status == "arrived" and visit:
             self._wishes.cannot_visit(visit)
             return self._decide(grid, here, goal, pose)
-        notes = [f"It is on its way to {spoken(visit)}."] if visit else []
+        notes = [f"It is on its way to {spoken(visit)}." if visit else decision.reason]
+        notes += [decision.reason] * bool(visit and not found.outlook.goal_in_reach)
+        if (np.abs(avoided - goal).max(axis=1, initial=0) <= CELL_M / 2 + 1e-6).any():
+            notes.append("The goal lies on ground that it is to avoid.")
         notes += ["No way keeps off the ground that it is to avoid."] * found.crosses_marks
-        return decision._replace(reason=" ".join([decision.reason, *notes]))
+        return decision._replace(reason=" ".join(notes))
 
     def _has_arrived(self, grid: SeenGrid, here: Point, goal: Point) -> bool:
         """Near enough, and not on the other side of a wall."""
@@ -227,7 +244,7 @@ class Navigator:
             self._moment, self._kept, self._told_at = _Moment(task, found, None), None, None
             if math.dist(task.here, grid.metres(found.target)) < self.settings.least_step_m:
                 return Guidance(
-                    "arrived", "It is as near the goal as it has room to be.", task.goal
+                    "arrived", "It is as near the goal as it has room to be.", task.here
                 )
             return self._drive(
                 task, found, found.target, task.goal, "A known route reaches the goal."
@@ -240,6 +257,7 @@ class Navigator:
         slot, self._moment = choice.which[choice.chosen], _Moment(task, found, choice)
         gate, frontier = outlook.gate(slot), outlook.frontiers[slot]
         self._kept, self._gate = ids[slot], _point(grid.metres(gate))
+        self._frontier = grid.metres(frontier)
         unseen = frontier[np.argsort(np.abs(frontier - gate).sum(axis=1))[:5]].mean(axis=0)
         reason = (
             f"It is heading for {'the opening it was sent to' if self._told_at else 'an opening'}."
@@ -255,9 +273,7 @@ class Navigator:
     def _has_looked(self, task: ways.Task, frontier: np.ndarray) -> bool:
         assert self._told_at is not None
         receded_m = np.linalg.norm(task.grid.metres(frontier) - self._told_at, axis=1).min()
-        return (
-            receded_m > _SEEN_THROUGH_M or math.dist(task.here, self._told_at) < _CORRECTION_ENDS_M
-        )
+        return bool(receded_m > _SEEN_THROUGH_M)
 
     def _drive(
         self, task: ways.Task, found: ways.Ways, end: np.ndarray, face: Point, reason: str
@@ -287,9 +303,17 @@ def _point(xy: Any) -> Point:
     return float(xy[0]), float(xy[1])
 
 
-def _place(name: str, given: Sequence[float] | None) -> Point:
+def _numbers(name: str, given: Any) -> list[float]:
     if given is None:
         raise PrescaError(f"No {name} has come yet.")
+    try:
+        return [float(value) for value in given]
+    except (TypeError, ValueError) as error:
+        raise PrescaError(f"The {name} must be given in plain numbers.") from error
+
+
+def _place(name: str, given: Sequence[float] | None) -> Point:
+    given = _numbers(name, given)
     if len(given) < 2 or not all(abs(value) < 1e7 for value in given[:2]):
         raise PrescaError(f"The {name} must begin with a finite x and y.")
     return _point(given)

@@ -38,6 +38,8 @@ class Wishes:
         classifiers = dict(zip(avoid.names, avoid.classifiers, strict=True)) if avoid else {}
         named = [clause.subject for clause in clauses]
         self.to_visit = [clause.subject for clause in clauses if clause.verb == "visit"]
+        if both := [name for name in self.to_visit if named.count(name) > 1]:
+            raise PrescaError(f"The robot cannot both visit and avoid {both[0]}.")
         self.avoided = [
             n for n in dict.fromkeys([*classifiers, *named, *zones]) if n not in self.to_visit
         ]

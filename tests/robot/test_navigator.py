@@ -254,3 +254,59 @@ def test_a_map_that_outgrows_the_window_is_served_while_the_next_compiles(monkey
         found = update(robot, long, (6, 6, 0), (69, 6))
     robot._lookout._compiling.join()
     assert found.status == "moving" and found.waypoint[0] > 40 and started == [768]
+
+
+def costmap_of(grid, inscribed_m):
+    gap_m = ndimage.distance_transform_edt(grid != 100) * grids.RESOLUTION
+    costs = np.select(
+        [gap_m <= inscribed_m, gap_m <= 0.7], [99, 98 * np.exp(inscribed_m - gap_m)], 0
+    )
+    return np.where((grid == 0) | ((grid < 0) & (costs == 99)), costs, grid).astype(int)
+
+
+def test_a_costmap_with_a_keep_out_patch_and_inflation_behind_its_walls():
+    narrow = grids.fill(
+        grids.fill(grids.corridor(), (3, 11), (5, 5.5), 100), (3, 11), (6.5, 7), 100
+    )
+    patched = grids.fill(
+        grids.fill(costmap_of(narrow, 0.2), (3, 9), (8, 11.5), 0), (4, 8), (8.5, 11), 100
+    )
+    assert fresh(patched).status == "moving"
+    assert 5.2 < fresh(costmap_of(grids.corridor(), 0.3), goal=(6, 9)).waypoint[1] < 6.8
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"origin": None}, {"resolution": None}, {"pose": np.eye(4)}, {"pose": [None] * 3}]
+)
+def test_input_of_the_wrong_type_is_waited_out(wrong):
+    assert fresh(grids.corridor(), **wrong).status == "waiting"
+
+
+def test_probabilities_are_not_taken_for_percentages():
+    assert "from 0 to 100" in fresh(grids.corridor().clip(0) / 100).reason
+
+
+def test_a_wait_tries_no_patience_and_a_stop_forgets_what_was_given_up():
+    robot, grid = Navigator(FLOORS), grids.corridor()
+    first = update(robot, grid, time_s=0)
+    update(robot, grid, None, time_s=29)
+    assert update(robot, grid, time_s=30).waypoint == first.waypoint
+    robot.give_up()
+    assert update(robot, grid, time_s=31).waypoint[0] < 6 < first.waypoint[0]
+    update(robot, grid, goal=None, time_s=32)
+    assert update(robot, grid, time_s=33).waypoint == first.waypoint
+
+
+def test_a_correction_holds_right_beside_its_opening():
+    robot, grid = Navigator(FLOORS), grids.corridor()
+    robot.correct(min(update(robot, grid, (3.8, 6, 0)).subgoals))
+    assert update(robot, grid, (3.8, 6, 0)).waypoint[0] < 3.6
+
+
+def test_a_goal_in_a_zone_is_named_and_a_contradiction_refused(tmp_path):
+    zones = {"lawn": save_zone(tmp_path / "a.yaml", (7, 13), (2, 8))}
+    assert (
+        "goal lies on" in update(Navigator(FLOORS, zones=zones), grids.room(), goal=(10, 4)).reason
+    )
+    with pytest.raises(PrescaError, match="both visit and avoid"):
+        Navigator(FLOORS, zones=zones, prefer="visit lawn and avoid lawn")

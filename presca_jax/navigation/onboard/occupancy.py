@@ -37,7 +37,13 @@ class SeenGrid:
         self._values, self._resolution = values, resolution
 
         fine, self._first = _known_part(_pooled(values, round(FINE_M / resolution, 6)))
-        self._occupied_from = _LETHAL if _is_costmap(fine) else occupied_from
+        is_costmap = _is_costmap(fine)
+        self._occupied_from = _LETHAL if is_costmap else occupied_from
+        self._closed_from = _INSCRIBED if is_costmap else occupied_from
+        # nav2 also writes 99 into cells that nobody has seen, behind the walls.
+        self._inscribed = is_costmap and np.logical_and.reduce(
+            [fine[row::2, col::2] == _INSCRIBED for row in (0, 1) for col in (0, 1)]
+        )
         walls = fine >= self._occupied_from
         self._walls = [walls[row::2, col::2].copy() for row in (0, 1) for col in (0, 1)]
         self.wall = self._walls[0] | self._walls[1] | self._walls[2] | self._walls[3]
@@ -80,13 +86,13 @@ class SeenGrid:
         """For each cell a point in it, and whether the message itself calls that point free."""
         points = self.metres(cells[:, None] + np.vstack([[0, 0], _CORNERS]))
         values = self.value_at(points)
-        is_free = (values >= 0) & (values < self._occupied_from)
+        is_free = (values >= 0) & (values < self._closed_from)
         is_free[:, 0] = is_free[:, 1:].all(axis=1)  # the middle may be a corner of four cells
         return points[np.arange(len(cells)), is_free.argmax(axis=1)], is_free.any(axis=1)
 
     def blocked(self, clearance_m: float) -> np.ndarray:
         """The cells whose middle is within `clearance_m` of a wall's."""
-        blocked, offsets = self.wall.copy(), disc(clearance_m / CELL_M + 1)
+        blocked, offsets = self.wall | self._inscribed, disc(clearance_m / CELL_M + 1)
         for walls, corner in zip(self._walls, _CORNERS, strict=True):
             near = np.hypot(*(offsets + corner).T) * CELL_M <= clearance_m
             blocked |= _shifted_union(walls, offsets[near])
@@ -201,10 +207,18 @@ def _known_part(fine: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _is_costmap(values: np.ndarray) -> bool:
     """There, walls are wrapped in cells of 99, and lower values are costs and not doubts."""
-    if not (values == _INSCRIBED).any():
+    inscribed = np.count_nonzero(values == _INSCRIBED)
+    if not inscribed or 10 * inscribed < np.count_nonzero((values > 50) & (values < _INSCRIBED)):
         return False
-    beside = np.concatenate(
-        [values[1:][values[:-1] == _LETHAL], values[:, 1:][values[:, :-1] == _LETHAL]]
-    )
-    beside = beside[(beside >= 0) & (beside < _LETHAL)]
-    return len(beside) > 0 and np.mean(beside == _INSCRIBED) > 0.9
+
+    def beside(value: int) -> np.ndarray:
+        found = [values[1:][values[:-1] == value], values[:, 1:][values[:, :-1] == value]]
+        return np.concatenate([each[(each >= 0) & (each < value)] for each in found])
+
+    def mostly(flags: np.ndarray) -> bool:
+        return bool(flags.sum() > 0.9 * len(flags))
+
+    # A keep-out filter adds walls with no wrapping, beside cells of 0.
+    by_walls = beside(_LETHAL)
+    is_filtered = mostly(by_walls[by_walls > 0] == _INSCRIBED) and mostly(beside(_INSCRIBED) > 0)
+    return mostly(by_walls == _INSCRIBED) or is_filtered
