@@ -38,11 +38,14 @@ class _Visit:
                 self.token = token_of(self.workdir)
         except PrescaError as error:
             raise PrescaError(f"For the participant {person.label!r}: {error}") from error
+        self._finished = self.workdir / ".finished"  # so that a restart cannot reopen it
         self._app: ASGIApp | None = None
         self._session: Any = None
         self._opening, self._problem = threading.Lock(), ""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._app is None and self._finished.exists():
+            self._app = PlainTextResponse("You have finished. Thank you.")
         await (self._app or await anyio.to_thread.run_sync(self._open))(scope, receive, send)
 
     def _open(self) -> ASGIApp:
@@ -60,6 +63,7 @@ class _Visit:
                 self._session, page, routes = teaching.open_session(self._config, self.workdir)
                 opened.put(page_app(page, routes))
                 teaching.run_session(self._session)
+                self._finished.touch()
         except Exception as error:  # the others go on
             self._problem = str(error)
             print(f"presca: {self.person.label}: {error}", file=sys.stderr, flush=True)
@@ -74,7 +78,8 @@ class _Visit:
         }
 
     def standing(self) -> dict[str, Any]:
-        stage = self._session.teacher.screen()["stage"] if self._session else "not here"
+        stage = "finished" if self._finished.exists() else "away"
+        stage = self._session.teacher.screen()["stage"] if self._session else stage
         return {"stage": self._problem or stage, "answers": len(read_answers(self.workdir))}
 
 

@@ -7,22 +7,21 @@ from typing import Any
 
 import msgspec
 
-from presca_jax.concepts.queries.query_log import read_answers, retract
+from presca_jax.concepts.queries.query_log import retract
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import as_tree
 from presca_jax.runs.teaching import correct, explain, teach
-from presca_jax.runs.teaching.answers import CHOICE
+from presca_jax.runs.teaching.answers import CHOICE, CORRECTIONS, is_cancelled, was_learned
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.workdir import Result, execute, name_for
 from presca_jax.storage import journal
-from presca_jax.storage.files import Format, read_json, write_json
+from presca_jax.storage.files import read_json, write_json
 from presca_jax.teaching.behaviour import Film, load_behaviour
 from presca_jax.web import going_back, wishes
 from presca_jax.web.page_teacher import GoBack, PageTeacher, execute_with_undo
 
-CORRECTIONS = Format("presca corrections")
 _CANCELLED = "You cancelled that correction, so nothing has changed."
 _OVERRULED = (
     "Nothing has changed: no simple rule fits that correction and your other answers together. "
@@ -38,7 +37,8 @@ class Session:
         self.films: dict[str, list[Film]] = {}
         self.legend = getattr(self.setup.env, "legend", {})
         self.standing, self._explaining = workdir, threading.Lock()
-        self.said, self._is_showing = "", False
+        chosen = read_json(workdir / "choice.json", CHOICE) if self.can_change_wish else {}
+        self.said, self._is_showing = chosen.get("said", ""), False
         self._back_to: going_back.Step = "wish"
         self._stack: list[tuple[Path, Result]] = []  # the teaching, and the corrections that stand
 
@@ -154,7 +154,7 @@ class Session:
     def _correct(self, number: int, request: Any) -> str:
         """Says why, if nothing came of it. One that was cancelled has its first answer undone."""
         folder = self.teacher.folder = self.workdir / "corrections" / str(number)
-        if any(entry["undone"] for entry in read_answers(folder)[:1]):
+        if is_cancelled(folder):
             return _CANCELLED
         job, source = correct.job(self.teacher, self.workdir), self._stack[-1][0]
         config = correct.CorrectConfig(checkpoint=str(source.relative_to(self.workdir)), **request)
@@ -166,7 +166,7 @@ class Session:
             return _CANCELLED
         except PrescaError as error:
             return f"Nothing has changed. {wishes.for_a_participant(str(error))}"
-        if "failure" in result or result["concepts"][request["concept"]]["verdict"] == "overruled":
+        if not was_learned(result, request["concept"]):
             return _OVERRULED
         self._stack.append((folder, result))
         return ""

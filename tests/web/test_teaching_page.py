@@ -124,6 +124,8 @@ def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audi
     if page.locator("#retract").is_visible():
         page.locator("#retract").click()
         await_screen(page, result)
+        table = csv.DictReader(io.StringIO(page.request.get(page.url + "answers.csv").text()))
+        assert {row["undone"] for row in table if row["round"] == "1"} == {"True"}
     assert not Vocabulary(tmp_path / "words").load("in_storage_area").examples.is_correction.any()
     page.get_by_role("button", name="Finish").click()
     expect(page.locator("#farewell")).to_contain_text("Thank you")

@@ -94,6 +94,8 @@ _REWRITES = (
     (r"\b(?:drop|drops|dropped|hand|handed)(?= .*\b(?:at|to)\b)(?<!your hand)(?<!in hand)", "put"),
     (r"\b((?:a|one|the)(?: \w+)?) stop\b(?! sign)", r"\1 visit"),
     (r"\b(?:keep|stay) of\b", "keep off"),
+    (r"\b(avoid|off|out of|away from) (?:any|every|all)\w* (?:but|except|other than)",
+     r"\1 except"),
     (rf"\b(?:{_AVOID})\b", "avoid"),
     (r"\b(?:keep|keeps|keeping|hold|maintain)(?: \w+){0,2} distance\b", "avoid"),
     (rf"\b(?:give|gives){_GAP} (?:wide berth|space|room|miss)\b", r"avoid\1"),

@@ -65,12 +65,19 @@ class Concepts:
     def new_in(self, words: Sequence[str]) -> list[Mention]:
         """The first run of unknown words that stands where a thing would."""
         is_new = [word not in KNOWN and not word.endswith("ly") for word in words]
+        for at in range(1, len(words) - 1):  # as in "the waiting area" and "the stop sign"
+            is_modifier = words[at].endswith("ing") or words[at] in ("stop", "skip", "play", "rest")
+            if (
+                words[at - 1] == "the"
+                and is_modifier
+                and (is_new[at + 1] or words[at + 1] in GENERIC)
+            ):
+                is_new[at] = is_new[at + 1] = True
         for is_unknown, run in itertools.groupby(range(len(words)), is_new.__getitem__):
             places = tuple(run)
             before = words[places[0] - 1] if places[0] else ""
             phrase = " ".join(words[at] for at in places)
             is_thing = before in _INTRODUCING or (before in _VERBS and not words[places[-1] + 2 :])
-            is_thing = is_thing or (before.endswith("ing") and words[places[0] - 2] == "the")
             is_thing = is_thing and not _NO_THING.search(phrase) and phrase not in GENERIC
             is_verb = before == "to" and set(words[places[-1] + 1 :]) & lexicon.DETERMINERS
             is_short = len(places) <= _LONGEST_PHRASE and len(phrase) < MAX_LENGTH - 5

@@ -61,5 +61,7 @@ def _refer_back(phrase: Phrase, earlier: list[Phrase]) -> None:
             for each in earlier:
                 each.stance = "avoid" if each.stance == "none" else each.stance
     elif phrase.stance == "visit" and points_back and not phrase.strange:
+        if last.stance == "avoid" and phrase.words[0] in ("go", "get", "take"):
+            raise UnsureError("polarity", last.mentions[0].concept)
         is_open = last.stance != "avoid" and len(last.mentions) == 1 and not last.link
         last.stance = "visit" if is_open else last.stance

@@ -14,9 +14,9 @@ const BELIEFS = [
   ["If it does not: distance wasted finding out", 0.1, metres],
 ];
 const view = new MapView($("canvas"));
-const transport = new Transport($("play"), $("moment"), () => { forget(); draw(); }, 70);
+const transport = new Transport($("play"), $("moment"), () => { forget(); draw(); zoom.follow(); }, 70);
 const here = () => (record ? record.path[transport.step] : trip.start);
-const zoomOut = startZoom(view, () => [here()[0] / view.height, here()[1] / view.width], draw);
+const zoom = startZoom(view, () => [here()[0] / view.height, here()[1] / view.width], draw);
 let [trip, record, asking, answer, plan, yourPlan, detour] = Array(7).fill(null);
 let [maps, floors] = [[], []];
 // Counts the changes of map, so that a reply about an earlier one is dropped.
@@ -186,7 +186,7 @@ async function planTrip({ name, start, goal }) {
   $("maps").value = name;
   forget();
   showPhase();
-  zoomOut();
+  zoom.reset();
 }
 
 function offer(map) {
@@ -235,9 +235,11 @@ $("why-wish").onclick = slowly("Deciding again without your wish.", async () => 
   draw();
 });
 $("again").onclick = attempt(async () => { await planTrip({ ...trip, name: trip.map }); $("maps").focus(); });
-$("correct").onclick = slowly("Driving the trip your way.", () => {
+$("correct").onclick = slowly("Driving the trip your way.", async () => {
   const kept = trip.corrections.filter(([step]) => step <= asking.step);
-  return travel({ ...trip, corrections: [...kept, [asking.step, asking.opening]] }, asking.step);
+  const dropped = trip.corrections.length - kept.length;
+  if (dropped && !confirm("The trip will go another way from here, so your later corrections will be dropped.")) return;
+  await travel({ ...trip, corrections: [...kept, [asking.step, asking.opening]] }, asking.step);
 });
 $("save").onclick = slowly("Teaching its network your corrections.", async () => { $("saved").textContent = `Saved in ${(await request("/api/save", trip)).folder}`; });
 for (const [id, which] of [["apply", "after"], ["reset", "beliefs"]]) {

@@ -14,7 +14,7 @@ const canonical = (text) => text.normalize("NFC").trim().toLowerCase().replaceAl
 
 export function showWishForm(screen) {
   const [clauses, links] = [[], new Map()];
-  let [said, offered] = ["", []];
+  let [said, offered, insisted] = ["", [], null];
   const named = () => screen.unlinked ?? clauses.flatMap((clause) => clause.names()).map(canonical);
   const fresh = () => [...new Set(named())].filter((name) => name && !screen.stored.includes(name));
 
@@ -114,7 +114,10 @@ export function showWishForm(screen) {
     // A whole wish typed as a name would be avoided, which turns it round.
     for (const name of clauses.flatMap((clause) => clause.names()).filter((each) => !offered.includes(canonical(each)))) {
       const reading = await read(name);
-      if (reading.is_an_order) return showReading(reading);
+      if (!reading.is_an_order || name === insisted) continue;
+      if (reading.prefer || name.trim().split(/\s+/).length > 2) return showReading(reading);
+      insisted = name;
+      throw new Error(`This box takes the name of something in a picture. If “${name}” is such a name, press “Start teaching” again.`);
     }
     return request("/api/choose", {
       said,
