@@ -26,6 +26,7 @@ from presca_jax.navigation.maps.episode_files import read_episodes
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.onboard.logs.drive import open_drive
 from presca_jax.navigation.onboard.mapper import Mapper
+from presca_jax.navigation.onboard.occupancy import grown
 from presca_jax.navigation.terrain.avoidance import metres_on
 from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs.jobs import cache_compilations
@@ -109,6 +110,9 @@ def camera(_: Path, folder: Path) -> Table:
     offices = (flooring.floored_office("camera", number) for number in range(60))
     worlds = [world for world in offices if flooring.can_keep_off(world, carpet(world))][:40]
 
+    wide = (grown(carpet(world), RADIUS_M / CELL_M) for world in worlds)
+    fits = np.array(list(map(flooring.can_keep_off, worlds, wide)))
+
     def row(prefer: str | None) -> dict[str, Any]:
         def drive(number: int) -> Trip:
             robot = Navigator(radius_m=RADIUS_M, prefer=prefer, vocabulary=taught)
@@ -121,6 +125,7 @@ def camera(_: Path, folder: Path) -> Table:
             "Preference": prefer or "none",
             "Arrived": f"{sum(trip.outcome == 'arrived' for trip in trips)} of {len(trips)}",
             "Kept off": crossed.count(0.0),
+            "Where its whole body could": f"{np.sum(np.equal(crossed, 0) & fits)} of {fits.sum()}",
             "On carpet, mean": f"{np.mean(crossed):.2f} m",
             "Mean cost": f"{np.mean([trip.cost_m for trip in trips]):.1f} m",
         }

@@ -310,3 +310,10 @@ def test_a_goal_in_a_zone_is_named_and_a_contradiction_refused(tmp_path):
     )
     with pytest.raises(PrescaError, match="both visit and avoid"):
         Navigator(FLOORS, zones=zones, prefer="visit lawn and avoid lawn")
+
+
+def test_it_slips_between_a_zone_and_a_wall_before_it_would_cross(tmp_path):
+    robot = Navigator(FLOORS, zones={"lawn": save_zone(tmp_path / "a.yaml", (7, 9), (0, 9.6))})
+    found = update(robot, grids.room(), (6, 9, 0), (12, 9))
+    _, (x, y) = driven(robot, grids.room(), (6, 9, 0), (12, 9))
+    assert "No way" not in found.reason and y[(x > 7.1) & (x < 8.9)].min() > 9.6

@@ -71,7 +71,7 @@ class SeenGrid:
 
     def painted(self, points: np.ndarray) -> np.ndarray:
         """The cells that these points lie in."""
-        mask, cells = np.zeros_like(self.wall), np.round(self.cells_of(points)).astype(int)
+        mask, cells = np.zeros_like(self.wall), np.floor(self.cells_of(points) + 0.501).astype(int)
         mask[*cells[self.holds(cells)].T] = True
         return mask
 

@@ -19,6 +19,7 @@ from presca_jax.navigation.planning.ordering import (
 
 _NONE = np.zeros((0, 2))
 _ABANDONED_CELLS, _MARK_MARGIN_M = 10, 0.1
+_GAPS = (1.5, 0.5)  # the cells that it leaves beside marks in a narrow place: first, and at least
 _expected_costs = jax.jit(expected_costs)
 
 
@@ -55,8 +56,8 @@ def find_ways(lookout: Lookout, task: Task, panorama: Panorama | None = None) ->
     dropped = (
         len(task.abandoned) and grown(grid.painted(task.abandoned), _ABANDONED_CELLS) & unknown
     )
-    marks = [_kept_off(task), None] if len(task.avoided) else [None]
-    for marked in marks:
+    for gap in (*_GAPS, None) if len(task.avoided) else (None,):
+        marked = None if gap is None else _kept_off(task, gap)
         for clearance_m in task.clearances_m:
             blocked = grid.blocked(clearance_m)
             here, target = (
@@ -69,7 +70,7 @@ def find_ways(lookout: Lookout, task: Task, panorama: Panorama | None = None) ->
             blocked |= np.bool_(dropped) if marked is None else marked | np.bool_(dropped)
             outlook = lookout.look(grid, blocked, here, target, panorama)
             if outlook.goal_in_reach or len(outlook.properties):
-                return Ways(outlook, outlook.goal, marked is None and len(marks) > 1)
+                return Ways(outlook, outlook.goal, marked is None and len(task.avoided) > 0)
             reason = "The walls that have been seen leave no way to the goal."
     return reason
 
@@ -81,7 +82,8 @@ def until_hidden(task: Task, route: np.ndarray) -> np.ndarray:
     """
     if not len(task.avoided):
         return route
-    marked = grown(task.grid.painted(task.avoided), 1.5)
+    painted = task.grid.painted(task.avoided)
+    marked = painted if (marked := grown(painted, 1.5))[*route[0]] else marked
     lines = route[0] + np.linspace(0, 1, 200)[:, None, None] * (route[:400] - route[0])[None]
     crosses = task.grid.read(marked, lines).any(axis=0) & (np.arange(len(lines[0])) > 5)
     return route[: crosses.argmax()] if crosses.any() and not marked[*route[0]] else route
@@ -109,17 +111,35 @@ def described(
     return [Subgoal(*row) for row in np.stack(columns, axis=1).tolist()]
 
 
-def _kept_off(task: Task) -> np.ndarray:
+def _kept_off(task: Task, gap: float) -> np.ndarray:
     """The marks and a margin. Around a robot or a goal on them, the way off stays open."""
     from scipy import ndimage
 
     grid = task.grid
-    marked = grid.painted(task.avoided)
-    wide = grown(marked, (task.clearances_m[0] + _MARK_MARGIN_M) / CELL_M)
+    marked = ~grown(~grown(grid.painted(task.avoided), 1.5), 1.5)  # a turned grid leaves holes
+    blocked = grid.blocked(task.clearances_m[0])
+    wide = _with_a_margin(marked, (task.clearances_m[0] + _MARK_MARGIN_M) / CELL_M, gap, blocked)
     for end in np.round(grid.cells_of([task.here, task.goal])).astype(int):
         if grid.read(wide, end):
-            to_clean = ndimage.distance_transform_edt(wide | grid.blocked(task.clearances_m[0]))
+            to_clean = ndimage.distance_transform_edt(wide | blocked)
             rows, cols = np.ogrid[: len(wide), : wide.shape[1]]
             near = np.hypot(rows - end[0], cols - end[1]) <= to_clean[*end] + 1.5
             wide &= ~near | (marked & ~marked[*end])
     return wide
+
+
+def _with_a_margin(
+    marked: np.ndarray, margin: float, gap: float, blocked: np.ndarray
+) -> np.ndarray:
+    """In a gap that the margin would close, the line that is farthest from the marks stays open.
+
+    Brushing past them there is better than a search of the whole building, and then crossing.
+    """
+    rings = [grown(marked, radius) for radius in np.arange(margin, -0.5, -0.5).clip(0)]
+    room = np.where(blocked, -1, np.sum(np.logical_not(rings), axis=0, dtype=np.int8))
+    ridge = np.zeros_like(marked)
+    for axis in (0, 1):
+        before, after = np.roll(room, 1, axis), np.roll(room, -1, axis)
+        ridge |= (room >= np.maximum(before, after)) & (room > np.minimum(before, after))
+    too_near = grown(marked, gap)
+    return rings[0] & (too_near | ~grown(ridge & rings[0] & ~too_near, 1))
