@@ -43,3 +43,9 @@ def test_it_is_saved_and_changes_no_other_trip(corrected, tmp_path):
 
     assert cost(world, loaded) == cost(world, told) > cost(world, robot)
     assert cost(grid.world(*grid.task), loaded) == cost(grid.world(*grid.task), robot)
+
+
+def test_past_the_opening_a_plain_dead_end_is_still_unlikely():
+    own = np.array([[0.5, 1, 2], [0.01, 1, 2], [0.5, 1, 2]])
+    told = corrections.inclined(own, np.array([True, True, False]))
+    np.testing.assert_allclose(told[:, 0], [5 / 6, 5 / 104, 1 / 6])

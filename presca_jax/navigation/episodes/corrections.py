@@ -1,7 +1,8 @@
 """Corrections that last: on one trip, the robot believes that the goal lies through an opening.
 
 The belief covers every subgoal that it reaches by way of that opening, so it outlives the frontier
-that was pointed at. It ends once the robot has crossed the opening, or nothing is left behind it.
+that was pointed at. Once the robot has crossed the opening, what it sees counts again, and the
+correction is only evidence beside that. It ends when nothing is left behind the opening.
 """
 
 import functools
@@ -26,6 +27,8 @@ from presca_jax.storage.files import digest_array
 
 DOUBT = 0.01
 """The share of its own beliefs about P that a corrected robot keeps."""
+ODDS = 5.0
+"""What a correction is still worth as evidence, once the robot has crossed the opening."""
 _CROSSED_WITHIN_CELLS = 1.5
 Cell = tuple[int, int]
 
@@ -87,7 +90,7 @@ def has_crossed(correction: Correction, state: EpisodeState) -> bool:
 def in_force(corrections: list[Correction], state: EpisodeState) -> Correction | None:
     """A later correction replaces an earlier one."""
     given = [each for each in corrections if each.step <= int(state.step)] if corrections else []
-    return given[-1] if given and not has_crossed(given[-1], state) else None
+    return given[-1] if given else None
 
 
 def lie_behind(correction: Correction, local: EpisodeState, corner: np.ndarray) -> np.ndarray:
@@ -122,6 +125,14 @@ def persuaded(properties: np.ndarray, is_behind: np.ndarray) -> np.ndarray:
     return told
 
 
+def inclined(properties: np.ndarray, is_behind: np.ndarray) -> np.ndarray:
+    """The odds are multiplied behind the opening, and divided elsewhere."""
+    p, factor = properties[:, P_SUCCESS], np.where(is_behind, ODDS, 1 / ODDS)
+    told = properties.copy()
+    told[:, P_SUCCESS] = factor * p / (factor * p + 1 - p)
+    return told
+
+
 def heed(
     correction: Correction,
     before: EpisodeState,
@@ -135,8 +146,9 @@ def heed(
     """
     if not (is_behind := lie_behind(correction, decided, corner)).any():
         return decided
+    revise = inclined if has_crossed(correction, before) else persuaded
     beliefs = decided.beliefs._replace(
-        properties=jnp.asarray(persuaded(np.asarray(decided.beliefs.properties), is_behind)),
+        properties=jnp.asarray(revise(np.asarray(decided.beliefs.properties), is_behind)),
         current=jnp.zeros_like(decided.beliefs.current),
     )
     decided = decided._replace(beliefs=beliefs)
