@@ -30,7 +30,7 @@ def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
         if "count" in settings and taught:
             raise PrescaError("--count is for the robot. For a taught agent, give --maps.")
         return module("teaching" if taught else "navigation", command).JOB
-    if command == "train" and {"checkpoint", "estimator"} & settings.keys():
+    if command == "train" and (settings.get("checkpoint") or settings.get("estimator")):
         return module("navigation", "train_floors").JOB
     if command not in _FAMILIES:
         raise unknown("command", command, (*_FAMILIES, *_OF_BOTH))

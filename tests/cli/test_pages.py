@@ -16,7 +16,7 @@ def test_a_page_preallocates_only_if_the_user_says_how(monkeypatch, command, own
     def start(*arguments):
         sys.exit({name: value for name, value in os.environ.items() if name.startswith("XLA_")})
 
-    monkeypatch.setattr("presca_jax.web.why_not.serve", start)
+    monkeypatch.setattr("presca_jax.web.serve.serve", start)
     monkeypatch.setattr("presca_jax.web.teaching.teach_in_browser", start)
     with mock.patch.dict(os.environ, own, clear=True), pytest.raises(SystemExit) as started:
         main(command)

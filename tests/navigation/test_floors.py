@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from presca_jax import PrescaError
-from presca_jax.explanations import grammar
-from presca_jax.navigation import load_checkpoint
+from presca_jax.explanations import grammar, situation_at
+from presca_jax.navigation import load_checkpoint, read_map
 from presca_jax.navigation.learning import checkpoint
 from presca_jax.navigation.learning.floors import training
 from presca_jax.navigation.learning.floors.experience import Moment
@@ -76,8 +76,9 @@ def test_doubt_leans_toward_the_optimistic_belief_and_is_admitted():
         floors.features(images, np.tile(context, (8, 1)))
         for images in (np.stack([image] * 8), noise)
     )
-    trusts = [float(floors.trust(features, np.ones(8, bool))) for features in (usual, strange)]
-    assert trusts[1] < 0.2 and trusts[1] < trusts[0]
+    assert floors.trust(strange, np.ones(8, bool)) < 0.2
+    office = read_map("office:1")
+    assert situation_at(office.world(*office.task), load_checkpoint("floors"), 20).trust > 0.8
     (p, success, _), (half_p, half_success, _) = (
         raw_properties(floors.decode(usual.at[:, -1].set(trust)))[0] for trust in (1.0, 0.5)
     )
@@ -98,7 +99,7 @@ def test_the_losses_by_hand():
         **arrays,
     )
     weights = training.Losses(detour=0.5, regret_weight=1.0)
-    found = training.losses(np.float32([[0, 80, 0], [0, 0, 130]]), moment, weights)
+    found = training.losses(np.float32([[0, 80, 0], [0, 0, 130]]), jax.device_put(moment), weights)
     np.testing.assert_allclose(training.wasted_m(moment), [0, 5])
     q = [10 + 90 + 0.5 * (20 + 25 + 65), 10 + 25 + 65 + 0.5 * (20 + 90)]
     assert q[0] == q[1]

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from presca_jax.navigation import RobotConfig, load_checkpoint, run_episode
 from presca_jax.navigation.episodes import episode, windows
 from presca_jax.navigation.maps.grid_map import GridMap
+from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.office import generate_office
 from presca_jax.navigation.maps.world import WALL
 from presca_jax.navigation.sim import fields, wavefront
+from presca_jax.navigation.situation import decisions, inspect
 from tests.navigation import twins
 
 
@@ -80,14 +82,15 @@ def test_the_radius_decides_which_doors_are_open():
     assert costs[0.1] < 60 and costs[0.4] > 90
 
 
-def test_the_weighted_planner_keeps_to_known_space():
-    """A door is near, and a corridor runs toward the goal. Only optimism takes the door."""
-    cells = np.full((100, 180), WALL, np.uint8)
-    cells[10:25, 10:170] = cells[27:60, 10:45] = cells[25:27, 25:37] = cells[25:90, 150:170] = 0
-    world = GridMap("corridor", cells).world((17, 18), (80, 160))
+def test_the_weighted_planner_leaves_less_unknown_space_to_cross():
+    maze = load_checkpoint("maze")
 
-    def cost(planner, factor=1.0):
-        return run_episode(world, planner=planner, robot=RobotConfig(unknown_cost=factor)).cost
+    def unknown_cells(number, planner, factor):
+        world = numbered_maze("weighted", number)
+        robot = maze._replace(robot=RobotConfig(unknown_cost=factor))
+        first = inspect(next(decisions(world, robot, planner)), world)
+        return first.distances.goal[first.chosen]
 
-    assert cost("weighted", 4.0) < cost("optimistic") - 10
-    assert cost("weighted") == pytest.approx(cost("optimistic"), rel=0.02)
+    cases = ("optimistic", 1.0), ("weighted", 1.0), ("weighted", 8.0)
+    plain, even, wary = np.array([[unknown_cells(n, *case) for n in range(20)] for case in cases])
+    assert (plain == even).all() and (wary <= plain).all() and (wary < plain).any()

@@ -44,6 +44,7 @@ def test_mistakes_name_the_field(settings, message):
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.toml")), ids=lambda p: p.name)
 def test_every_shipped_config_is_valid(path):
     settings = config.read_settings(path)
+    settings |= {"world": "DATA"} if "--world=DATA" in path.read_text() else {}
     job = jobs.find_job(settings.pop("command"), settings)
     assert isinstance(config.build(job.config, settings), job.config)
 

@@ -111,7 +111,7 @@ import pkgutil, importlib, sys
 sys.modules["resource"] = None
 import presca_jax
 for module in pkgutil.walk_packages(presca_jax.__path__, "presca_jax."):
-    if not any(part in module.name for part in ("__main__", "adapters.", "slurm")):
+    if not any(part in module.name for part in ("__main__", "adapters.", "slurm", "ros.")):
         importlib.import_module(module.name)
 presca_jax.run("map", map="maze:3", workdir=sys.argv[1])
 """
