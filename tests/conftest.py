@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -36,3 +37,12 @@ def feature_cache(tmp_path_factory):
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     os.environ.setdefault("HF_HOME", str(home / "huggingface"))
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def room_for_compiled_code():
+    """Each program holds memory maps, and XLA crashes once a process has Linux's 65,530."""
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_text().count("\n") > 25_000:
+        jax.clear_caches()
+        gc.collect()

@@ -83,14 +83,14 @@ def test_the_radius_decides_which_doors_are_open():
 
 
 def test_the_weighted_planner_leaves_less_unknown_space_to_cross():
-    maze = load_checkpoint("maze")
+    maze, world = load_checkpoint("maze"), numbered_maze("demo", 1)
+    states = [episode.reconsider(state) for state in decisions(world, maze, "optimistic")][:-3:3]
 
-    def unknown_cells(number, planner, factor):
-        world = numbered_maze("weighted", number)
+    def unknown_cells(state, planner, factor):
         robot = maze._replace(robot=RobotConfig(unknown_cost=factor))
-        first = inspect(next(decisions(world, robot, planner)), world)
-        return first.distances.goal[first.chosen]
+        now = inspect(next(decisions(world, robot, planner, start=state)), world)
+        return now.distances.goal[now.chosen]
 
     cases = ("optimistic", 1.0), ("weighted", 1.0), ("weighted", 8.0)
-    plain, even, wary = np.array([[unknown_cells(n, *case) for n in range(20)] for case in cases])
+    plain, even, wary = np.array([[unknown_cells(s, *case) for s in states] for case in cases])
     assert (plain == even).all() and (wary <= plain).all() and (wary < plain).any()

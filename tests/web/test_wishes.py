@@ -48,8 +48,9 @@ def test_own_words_are_confirmed_and_every_step_has_a_way_back(page, start, audi
     press("Start teaching")
     wrong_wish = await_screen(page, "choose")
     page.keyboard.press("s")
-    await_screen(page, wrong_wish)
+    ticket = await_screen(page, wrong_wish)
     press("Change my wish")
+    await_screen(page, ticket)
     expect(page.get_by_label("Say it in your own words")).to_have_value("the plank")
     expect(reading).to_contain_text("Should the robot avoid")
 

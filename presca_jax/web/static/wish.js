@@ -87,7 +87,10 @@ export function showWishForm(screen) {
   }
 
   const read = (say) => request("/api/interpret", { say });
-  const readOwnWords = attempt(async () => showReading(await read($("say").value)));
+  const readOwnWords = attempt(async () => {
+    const reading = await read($("say").value);
+    if (reading.said === $("say").value) showReading(reading);
+  });
 
   const words = screen.stored.map((name) => name.replaceAll("_", " "));
   $("stored").replaceChildren(...words.map((value) => make("option", { value })));
