@@ -6,7 +6,7 @@ NEWEST_PYTHON ?= python3.13
 CONSTRAINTS ?= constraints.txt
 PINNED = $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 
-.PHONY: demo test test-slow test-all test-newest lint docs bench h100 wheels gpu-report
+.PHONY: demo test test-slow test-all test-newest newest-venv lint docs bench h100 wheels gpu-report
 
 demo: $(VENV)/.installed
 	$(BIN)/presca teach --prefer="avoid in_storage_area"
@@ -17,10 +17,15 @@ test: lint
 test-slow: $(VENV)/.installed-dev $(VENV)/ros
 	$(BIN)/pytest -n 2 --dist=loadfile -m slow
 
-# The quick tests again, on the newest release of every dependency.
-test-newest:
+newest-venv:
 	$(MAKE) $(VENV)/newest/.installed-dev VENV=$(VENV)/newest PYTHON=$(NEWEST_PYTHON) CONSTRAINTS=
-	$(VENV)/newest/bin/pytest -n 2 --dist=loadfile -m "not slow"
+
+# The quick tests again, on the newest release of every dependency. Six long files, which are mostly
+# about our own logic, are left out to keep CI within its hour.
+OWN_LOGIC := test_blindness.py concepts/test_relations.py preferences/test_agent.py \
+	runs/test_edited_inputs.py runs/test_office.py web/test_why_not_page.py
+test-newest: newest-venv
+	$(VENV)/newest/bin/pytest -n 2 --dist=loadfile -m "not slow" $(OWN_LOGIC:%=--ignore=tests/%)
 
 test-all: lint $(VENV)/ros
 	$(BIN)/pytest -n 2 --dist=loadfile

@@ -19,6 +19,7 @@ from presca_jax.nn.lanes import Flag
 
 _REACHABLE, _BLOCKED, _SEEN, _UNKNOWN = np.arange(4, dtype=np.uint8)
 _FIRST_CROSSING, _ANY_CROSSING = 6, fields.far() // fields.TERRAIN_COST - 1
+_SMALL_SIDE = 192
 MARGIN_CELLS = 14
 """Room for a route to pass the most inflated wall."""
 PERIOD_CELLS = 32
@@ -138,7 +139,9 @@ def survey(
     terrain_costs = (
         fields.TERRAIN_COST * jnp.int32(revealed.marks.concepts > 0) if revealed.marks else None
     )
-    beyond = fields.halve(beyond) & _around_what_is_known(revealed.seen, goal)
+    beyond = fields.halve(beyond)
+    if max(revealed.seen.shape) > _SMALL_SIDE:  # on a small map, the box costs more than it saves
+        beyond &= _around_what_is_known(revealed.seen, goal)
     from_goal = fields.distance_field(beyond, goal // 2, terrain_costs, needed)
     onward, is_open = fields.read(from_goal, cells // 2), frontiers.valid
     there = fields.by_way_of_a_neighbour(from_robot, cells)
