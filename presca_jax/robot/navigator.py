@@ -93,6 +93,7 @@ class Navigator:
     def prepare(self) -> None:
         """Compiles for a map of up to 45 m. The first update does so otherwise, for its own map."""
         self._lookout.prepare()
+        ways.prepare()
 
     def update(
         self,

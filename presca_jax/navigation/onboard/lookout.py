@@ -5,6 +5,7 @@ is ready the robot decides on the part of the map around it that the present one
 """
 
 import functools
+import sys
 import threading
 from typing import Any, NamedTuple
 
@@ -40,6 +41,7 @@ from presca_jax.nn.accelerator import QUICK_TO_COMPILE
 SIDES = (512, 768, 1152, 1536, 2048, 3072, 4096)
 _MARGIN, _ROUTE_CELLS = 16, 4096
 _GOAL_WITHIN = 300  # cells beyond what is known, past which a goal does not enlarge the window
+_TURN_S = 0.0005  # a tenth of Python's own
 _NEARLY_FULL = 0.7  # of a window's side, from where the next is compiled
 
 
@@ -137,6 +139,15 @@ class Lookout:
         _route(found[6], at)
         self._ready = self._ready | {side}
 
+    def _prepare_meanwhile(self, side: int) -> None:
+        """Tracing holds Python's lock, which an update waits for after each numpy call."""
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(min(usual, _TURN_S))
+        try:
+            self.prepare(side)
+        finally:
+            sys.setswitchinterval(usual)
+
     def _side_for(self, needed: int) -> int:
         def holding(cells: float) -> int:
             return next((side for side in SIDES if side >= cells), SIDES[-1])
@@ -148,7 +159,7 @@ class Lookout:
         side = min((each for each in self._ready if each >= needed), default=max(self._ready))
         wanted = holding(needed if needed > side else needed / _NEARLY_FULL)
         if wanted > max(self._ready) and not (self._compiling and self._compiling.is_alive()):
-            self._compiling = threading.Thread(target=self.prepare, args=(wanted,))
+            self._compiling = threading.Thread(target=self._prepare_meanwhile, args=(wanted,))
             self._compiling.start()
         return side
 

@@ -102,6 +102,12 @@ def costs_of(properties: np.ndarray, distances: Distances) -> np.ndarray:
     return np.asarray(_expected_costs(padded, distances))[: len(properties)]
 
 
+def prepare() -> None:
+    """Compiles the ordering."""
+    slots = np.zeros(MAX_SUBGOALS, np.float32)
+    costs_of(np.zeros((1, 3)), Distances(slots, slots, np.outer(slots, slots), slots == 0))  # type: ignore[arg-type]
+
+
 def described(
     grid: SeenGrid, outlook: Outlook, which: np.ndarray, properties: np.ndarray
 ) -> list[Subgoal]:
