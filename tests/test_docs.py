@@ -23,7 +23,9 @@ def blocks(page, language):
 
 
 def commands(page):
-    lines = re.findall(r"^ *presca (.*)", (ROOT / page).read_text(), re.MULTILINE)
+    lines = re.findall(
+        r"^ *presca (.*?)(?: --ros-args .*)?$", (ROOT / page).read_text(), re.MULTILINE
+    )
     return [shlex.split(line, comments=True) for line in lines if not line.startswith("--")]
 
 
