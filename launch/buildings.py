@@ -19,7 +19,6 @@ from presca_jax.navigation.maps import floors
 from presca_jax.navigation.maps.episode_files import REQUIRED
 from presca_jax.navigation.maps.pieces import cut_world
 from presca_jax.navigation.maps.world import CELL_M, CLUTTER, WALL
-from presca_jax.runs.jobs import cache_compilations
 from presca_jax.storage import files
 
 VALIDATION_EPISODES = 140
@@ -63,10 +62,7 @@ PARTS: dict[str, Callable[[Path, Path], Table]] = {
 
 
 def main(_: Sequence[str]) -> None:
-    cache_compilations()
-    for part in flags.FLAGS.parts:
-        rows = PARTS[part](Path(flags.FLAGS.data), Path(tables.WORKDIR.value))
-        print(tables.markdown(rows) + "\n", flush=True)
+    tables.print_parts(PARTS)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,6 @@ from presca_jax.navigation.planning.subgoals import outlook
 from presca_jax.navigation.situation import correction_toward, decisions, inspect
 from presca_jax.nn.accelerator import QUICK_TO_COMPILE
 from presca_jax.nn.cores import on_all_cores
-from presca_jax.runs.jobs import cache_compilations
 
 _WORST, _EACH, _A_TRIP = 18, 100, 4
 _KEPT_TO_IT = ("passed", "closed", "returned")
@@ -143,10 +142,7 @@ PARTS: dict[str, Callable[[Path, Path], Table]] = {p.__name__: p for p in (lasti
 
 
 def main(_: Sequence[str]) -> None:
-    cache_compilations()
-    for part in flags.FLAGS.parts:
-        rows = PARTS[part](Path(flags.FLAGS.data), Path(tables.WORKDIR.value))
-        print(tables.markdown(rows) + "\n", flush=True)
+    tables.print_parts(PARTS)
 
 
 if __name__ == "__main__":

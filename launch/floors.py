@@ -19,7 +19,6 @@ import presca_jax
 from launch import floor_episodes, tables
 from presca_jax.navigation.episodes.scores import ratio_p95, saving, saving_interval
 from presca_jax.navigation.maps.episode_files import read_episodes
-from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.navigation.outcomes import read_outcomes
 
 FACTORS = (2.0, 4.0, 8.0)
@@ -101,10 +100,7 @@ PARTS: dict[str, Callable[[Path, Path], Table]] = {
 
 
 def main(_: Sequence[str]) -> None:
-    cache_compilations()
-    for part in flags.FLAGS.parts:
-        rows = PARTS[part](Path(flags.FLAGS.data), Path(tables.WORKDIR.value) / "floors")
-        print(tables.markdown(rows) + "\n", flush=True)
+    tables.print_parts(PARTS, "floors")
 
 
 if __name__ == "__main__":

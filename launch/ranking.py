@@ -7,6 +7,7 @@ are Student's, over the seeds, and so hold the spread of both training and episo
 """
 
 import collections
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,6 @@ from scipy import stats
 
 from launch import planners, tables
 from presca_jax.navigation.maps.episode_files import REQUIRED, read_episodes
-from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.sweeps.plan import workdir_of
 from presca_jax.storage import files
 
@@ -65,10 +65,7 @@ def _interval(by_seed: np.ndarray) -> str:
 
 
 def main(_: Sequence[str]) -> None:
-    cache_compilations()
-    for part in flags.FLAGS.parts:
-        rows = ranking(part, Path(flags.FLAGS.data), Path(tables.WORKDIR.value))
-        print(tables.markdown(rows) + "\n", flush=True)
+    tables.print_parts({part: functools.partial(ranking, part) for part in ("mazes", "buildings")})
 
 
 if __name__ == "__main__":

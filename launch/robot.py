@@ -29,7 +29,6 @@ from presca_jax.navigation.onboard.mapper import Mapper
 from presca_jax.navigation.onboard.occupancy import grown
 from presca_jax.navigation.terrain.avoidance import metres_on
 from presca_jax.nn.cores import on_all_cores
-from presca_jax.runs.jobs import cache_compilations
 
 Table = list[dict[str, Any]]
 
@@ -139,10 +138,7 @@ PARTS: dict[str, Callable[[Path, Path], Table]] = {
 
 
 def main(_: Sequence[str]) -> None:
-    cache_compilations()
-    for part in flags.FLAGS.parts:
-        rows = PARTS[part](Path(flags.FLAGS.data), Path(tables.WORKDIR.value))
-        print(tables.markdown(rows) + "\n", flush=True)
+    tables.print_parts(PARTS)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """Runs the sweeps in configs/sweeps/, and prints tables."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
 import presca_jax
+from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.sweeps import report
 from presca_jax.runs.sweeps.plan import read_plan
 from presca_jax.runs.sweeps.table import Row, read_rows
@@ -41,3 +42,11 @@ def over_seeds(name: str, folder: str = "", **settings: Any) -> list[Row]:
 
 def markdown(rows: Sequence[Mapping[str, Any]]) -> str:
     return report.markdown([list(rows[0]), *([str(row[key]) for key in rows[0]] for row in rows)])
+
+
+def print_parts(parts: Mapping[str, Callable[[Path, Path], Any]], folder: str = "") -> None:
+    """Measures each of `--parts` on `--data`, and prints its table as soon as it is done."""
+    cache_compilations()
+    for part in flags.FLAGS.parts:
+        rows = parts[part](Path(flags.FLAGS.data), Path(WORKDIR.value) / folder)
+        print(markdown(rows) + "\n", flush=True)

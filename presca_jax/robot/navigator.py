@@ -124,10 +124,8 @@ class Navigator:
                 )
             decision = self._decide(self._grid, _place("pose", pose), _place("goal", goal), pose)
         except PrescaError as error:
-            decision, self._gate = (
-                Guidance("waiting", str(error)),
-                None,
-            )  # the wait tries no patience
+            decision = Guidance("waiting", str(error))
+            self._gate = None  # so that the wait does not count against its patience
             if goal is None:
                 self._begin_a_trip((math.inf, math.inf))
         notes = self._wishes.unmet(has_arrived=decision.status == "arrived")

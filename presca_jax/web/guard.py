@@ -36,6 +36,7 @@ class Guard:
         self, sites: Mapping[str, Site], host_names: Collection[str], public_url: str | None
     ) -> None:
         self._sites, self._public = sites, urlsplit(public_url or "")
+        self._prefix = unquote(self._public.path).rstrip("/")
         self._host_names = {"localhost", *map(str.lower, host_names), self._public.hostname}
         origin = f"{self._public.scheme}://{self._public.netloc}".lower()
         self._origins = {None, re.sub(r"^(https:.*):443$|^(http:.*):80$", r"\1\2", origin)}
@@ -47,12 +48,9 @@ class Guard:
             await send(message)
 
         # Some proxies take their prefix off the path, and some leave it on.
-        prefix = unquote(self._public.path).rstrip("/")
-        path = (
-            scope["path"].removeprefix(prefix)
-            if scope["path"].startswith(f"{prefix}/")
-            else scope["path"]
-        )
+        path = scope["path"]
+        if path.startswith(f"{self._prefix}/"):
+            path = path.removeprefix(self._prefix)
         place = "/".join(path.split("/")[:3])
         place = place if place in self._sites else ""
         scope = {**scope, "path": path.removeprefix(place)}

@@ -51,10 +51,11 @@ def keep(upload: Upload, folder: Path, radius_m: float) -> tuple[str, GridMap]:
     try:
         for each in upload.files:
             (scratch / each.name).write_bytes(each.content)
-        about = {"map": main.name, "resolution": upload.resolution}
         if others:
-            about |= {"map": _with_its_own_image(scratch, main, others[0]), "resolution": None}
-        write_json(scratch / _ABOUT, UPLOAD, about | {"name": main.name})
+            _point_at_its_own_image(scratch, main, others[0])
+        resolution = None if others else upload.resolution
+        about = {"map": main.name, "resolution": resolution, "name": main.name}
+        write_json(scratch / _ABOUT, UPLOAD, about)
         _, grid = _read(scratch, radius_m)
         grid.world(*grid.sample_indoors(np.random.default_rng(0)))
         return _read(scratch.rename(folder / str(number)), radius_m)
@@ -79,7 +80,7 @@ def _read(folder: Path, radius_m: float) -> tuple[str, GridMap]:
     return about["name"], read_map(folder / about["map"], about["resolution"], radius_m)
 
 
-def _with_its_own_image(folder: Path, description: File, image: File) -> str:
+def _point_at_its_own_image(folder: Path, description: File, image: File) -> None:
     """A YAML file may name any path, and must not be led to a file that was not sent."""
     named = named_image(folder / description.name)
     if PureWindowsPath(named).name != image.name:
@@ -88,4 +89,3 @@ def _with_its_own_image(folder: Path, description: File, image: File) -> str:
     (folder / description.name).write_bytes(content)
     if named_image(folder / description.name) != image.name:
         raise PrescaError(f"In {description.name}, write the image’s name without its folder.")
-    return description.name

@@ -89,8 +89,7 @@ def has_crossed(correction: Correction, state: EpisodeState) -> bool:
 
 def in_force(corrections: list[Correction], state: EpisodeState) -> Correction | None:
     """A later correction replaces an earlier one."""
-    given = [each for each in corrections if each.step <= int(state.step)] if corrections else []
-    return given[-1] if given else None
+    return next((each for each in reversed(corrections) if each.step <= int(state.step)), None)
 
 
 def lie_behind(correction: Correction, local: EpisodeState, corner: np.ndarray) -> np.ndarray:

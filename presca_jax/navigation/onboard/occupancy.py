@@ -49,7 +49,7 @@ class SeenGrid:
         self.wall = self._walls[0] | self._walls[1] | self._walls[2] | self._walls[3]
         rows = np.maximum(fine[::2], fine[1::2])
         free = (np.maximum(rows[:, ::2], rows[:, 1::2]) >= 0) & ~self.wall
-        self.free = ~grown(~grown(free, 1.5), 1.5) & ~self.wall
+        self.free = without_slivers(free) & ~self.wall
 
     def cells_of(self, points: Any) -> np.ndarray:
         """Rows and columns, not rounded."""
@@ -151,6 +151,11 @@ class SeenGrid:
 
 def grown(mask: np.ndarray, radius_cells: float) -> np.ndarray:
     return _shifted_union(mask, disc(radius_cells))
+
+
+def without_slivers(mask: np.ndarray) -> np.ndarray:
+    """Fills gaps of up to two cells."""
+    return ~grown(~grown(mask, 1.5), 1.5)
 
 
 def _shifted_union(mask: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.onboard.lookout import Lookout, Outlook, Panorama
-from presca_jax.navigation.onboard.occupancy import Point, SeenGrid, grown
+from presca_jax.navigation.onboard.occupancy import Point, SeenGrid, grown, without_slivers
 from presca_jax.navigation.planning.ordering import (
     ALWAYS_KEPT,
     MAX_SUBGOALS,
@@ -122,7 +122,7 @@ def _kept_off(task: Task, gap: float) -> np.ndarray:
     from scipy import ndimage
 
     grid = task.grid
-    marked = ~grown(~grown(grid.painted(task.avoided), 1.5), 1.5)  # a turned grid leaves holes
+    marked = without_slivers(grid.painted(task.avoided))  # a turned grid leaves holes
     blocked = grid.blocked(task.clearances_m[0])
     wide = _with_a_margin(marked, (task.clearances_m[0] + _MARK_MARGIN_M) / CELL_M, gap, blocked)
     for end in np.round(grid.cells_of([task.here, task.goal])).astype(int):

@@ -116,9 +116,9 @@ def _stance_by_omission(phrases: list[Phrase], at: int) -> Stance | None:
         return None
     if any(each.is_known for each in main.mentions) or set(phrases[at].words) & lex.NEGATORS:
         return None
-    if is_denied := set(main.words) & (lex.NEGATORS | lex.AVOIDING):
+    if set(main.words) & (lex.NEGATORS | lex.AVOIDING):
         return None if main.mentions else "visit"
-    return "avoid" if phrases[at].link == "without" and not is_denied else None
+    return "avoid" if phrases[at].link == "without" else None
 
 
 def _is_fronted(phrases: list[Phrase], at: int) -> bool:
@@ -192,10 +192,10 @@ def _sayable(phrases: list[Phrase]) -> list[Phrase]:
         is_choice = "either" in phrase.words[:-1]
         if is_wish and (is_choice or (phrase.stance == "visit" and "only" in phrase.words)):
             raise UnsureError("beyond")
-        is_condition = phrase.link in ("until", "unless", "if", "after", "while", "when")
+        is_condition = phrase.link in ("until", "unless", "if", "after", "while", "when", "before")
         is_attached = earlier and earlier.mentions and "." not in phrase.joints
         is_attached = is_attached or (phrase.link != "if" and "." in phrase.joints)
-        if (is_condition or phrase.link == "before") and is_attached and not phrase.mentions:
+        if is_condition and is_attached and not phrase.mentions:
             raise UnsureError("beyond")
     return phrases
 

@@ -54,8 +54,7 @@ def described(sentence: str, reading: Reading, known: set[str]) -> Result:
 
 def with_wish_read(config: TeachConfig) -> TeachConfig:
     """A sentence that it must ask about starts nothing."""
-    if config.say is None:
-        return config
+    assert config.say is not None
     preference, question, _ = read(config.say, known_names(Setup(config)), config.language_model)
     if preference is None:
         raise PrescaError(f"You said: “{config.say[:200]}”. {question}")
