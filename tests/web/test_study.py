@@ -162,6 +162,7 @@ def test_a_proxy_may_leave_its_prefix_on(proxy, start, tmp_path):
     [
         "participant,condition,method\nAna,A,paper\nBo,B,\n",
         "My study\r\n\r\nMethod ; Participant;CONDITION\r\npaper;Ana;A\r\n;;\r\n;Bo;B",
+        "participant\tcondition\tmethod\nAna\tA\tpaper\nBo\tB\nTotal:\t2\n",
     ],
 )
 def test_a_list_of_participants_as_people_save_it(tmp_path, text):
@@ -175,7 +176,9 @@ def test_a_list_of_participants_as_people_save_it(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("name\nAna", "no column named participant"),
+        ("name\nAna", "no column participant"),
+        ('participant,condition\n"Ana,A\n"Bo,B\n', "quote that is not closed"),
+        ("participant,Method,method\nAna,paper,frugal", "more than one column"),
         ("participant\nAna\nAna", "more than once"),
         ("participant,condition\n,A", "no participant"),
         ("participant\n", "1 to 500"),

@@ -1,8 +1,6 @@
 """Lists of episodes: CSV files as spreadsheets save them, and MovingAI scenarios."""
 
-import csv
 import functools
-import io
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +8,11 @@ from typing import NamedTuple
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.storage.files import read_text
+from presca_jax.storage.spreadsheets import is_summary, parse_table
 
 MAX_EPISODES = 100_000
 COORDINATES = ("start_row", "start_col", "goal_row", "goal_col")
 REQUIRED = ("map", *COORDINATES)
-_HEADER_WITHIN_ROWS = 50
-_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|average|mean|count", re.IGNORECASE)
 
 
 class EpisodeRow(NamedTuple):
@@ -54,45 +51,14 @@ def read_episodes(path: Path) -> list[EpisodeRow]:
     return rows
 
 
-def _column_key(cell: str) -> str:
-    return re.sub(r"[\s_-]+", "_", cell.strip().lower())
-
-
 def _table(path: Path, text: str) -> list[EpisodeRow]:
-    """The header is the row, under whichever separator, that names the most required columns."""
-    try:
-        tables = [
-            list(csv.reader(io.StringIO(text + "\n"), delimiter=separator, skipinitialspace=True))
-            for separator in ",;\t|"
-        ]
-    except csv.Error as error:
-        raise PrescaError(f"{path} is not a readable CSV file: {error}.") from error
-    header, *body = max(
-        (table[at:] for table in tables for at in range(min(len(table), _HEADER_WITHIN_ROWS))),
-        key=lambda rest: len(set(REQUIRED) & set(map(_column_key, rest[0]))),
-        default=[[]],
-    )
-    names = [key if (key := _column_key(cell)) in REQUIRED else cell.strip() for cell in header]
-    if missing := [name for name in REQUIRED if name not in names]:
-        raise PrescaError(
-            f"{path} has no column {', '.join(missing)}. It needs {', '.join(REQUIRED)}."
-        )
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise PrescaError(f"{path} has more than one column named {repeated[0]}.")
-
-    # A quote that is never closed takes in the rest of the file, or all up to the next one.
-    for row in body:
-        for cell in row:
-            if "\n" in cell and (cell.endswith("\n") or re.search(r"\n(.*[,;\t|]\s*\d+){2}", cell)):
-                raise PrescaError(f"{path} has a quote that is not closed, before {cell[:30]!r}.")
+    names, body = parse_table(path, text, REQUIRED)
 
     def is_episode(row: list[str]) -> bool:
-        first = next((cell.strip(" :") for cell in row if cell.strip()), "")
-        is_summary = _SUMMARY.fullmatch(first) and "." not in "".join(row[names.index("map") :][:1])
-        return bool(first) and row != header and not is_summary
+        return not is_summary(row) or "." in "".join(row[names.index("map") :][:1])
 
     def episode(row: list[str]) -> EpisodeRow:
-        values = [cell.strip() for cell in row] + [""] * (len(names) - len(row))
+        values = row + [""] * (len(names) - len(row))
         cells = {name: value for name, value in zip(names, values, strict=False) if name}
         extra = any(values[len(names) :])
         return EpisodeRow(cells, path.parent, "The row has more cells than the header." * extra)

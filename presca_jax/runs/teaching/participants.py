@@ -1,7 +1,5 @@
 """Who takes part in a study: a label for each, a condition, and settings of their own."""
 
-import csv
-import io
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,10 +7,10 @@ from typing import Any, NamedTuple
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Typed
 from presca_jax.runs.workdir import name_for
+from presca_jax.storage import spreadsheets
 from presca_jax.storage.files import read_text
 
 MAX_PARTICIPANTS = 500
-_HEADER_WITHIN_ROWS = 20
 
 
 class Participant(NamedTuple):
@@ -42,9 +40,16 @@ def read_participants(source: str) -> list[Participant]:
 
 
 def _table(path: Path) -> list[Participant]:
-    header, rows = _from_the_header(path)
+    names, rows = spreadsheets.parse_table(
+        path, read_text(path, max_bytes=1 << 20), ["participant"]
+    )
+    spreadsheets.check_distinct(path, header := list(map(spreadsheets.column_key, names)))
     people = []
-    for row in filter(any, rows):
+    for row in rows[:-1] if rows and spreadsheets.is_summary(rows[-1]) else rows:
+        if spanning := [cell for cell in row if "\n" in cell]:
+            raise PrescaError(
+                f"{path} has a line break in {spanning[0][:30]!r}, or a quote that is not closed."
+            )
         cells = {name: cell for name, cell in zip(header, row, strict=False) if cell}
         if "participant" not in cells or "" in cells or any(row[len(header) :]):
             raise PrescaError(
@@ -53,20 +58,3 @@ def _table(path: Path) -> list[Participant]:
         label, condition = cells.pop("participant"), cells.pop("condition", "")
         people.append(Participant(label, condition, {k: Typed(v) for k, v in cells.items()}))
     return people
-
-
-def _from_the_header(path: Path) -> tuple[list[str], list[list[str]]]:
-    text = read_text(path, max_bytes=1 << 20)
-    for separator in ";\t|,":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
-        try:
-            rows = [[cell.strip() for cell in row] for row in reader]
-        except csv.Error:
-            continue
-        for at, row in enumerate(rows[:_HEADER_WITHIN_ROWS]):
-            header = [cell.lower().replace(" ", "_") for cell in row]
-            if "participant" in header:
-                if len(set(named := list(filter(None, header)))) < len(named):
-                    raise PrescaError(f"{path} has two columns of one name.")
-                return header, [each for each in rows[at + 1 :] if each != row]
-    raise PrescaError(f"{path} has no column named participant, or a quote that is not closed.")
