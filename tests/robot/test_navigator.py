@@ -82,6 +82,13 @@ def test_a_goal_beside_a_wall_is_reached_but_not_through_it():
     assert behind.status == "moving" and max(y for _, y in behind.route) > 8
 
 
+def test_a_speck_under_the_goal_is_approached_and_a_wall_is_not():
+    grid, goal = grids.fill(grids.room(), (9, 9.1), (4, 4.1), 100), (9.05, 4.05)
+    near = fresh(grid, (6, 6, 0), goal).waypoint
+    assert 0.15 < math.dist(near, goal) < 0.5 and fresh(grid, (*near, 0), goal).status == "arrived"
+    assert fresh(grids.fill(grid, (9, 9.1), (2, 8), 100), (6, 6, 0), goal).status == "no_way"
+
+
 @pytest.mark.parametrize(
     ("grid", "pose", "goal", "status", "reason"),
     [

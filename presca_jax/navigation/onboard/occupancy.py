@@ -1,5 +1,6 @@
 """A ROS OccupancyGrid as the planner needs it: free space, walls and room, in 0.1 m cells."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -124,14 +125,19 @@ class SeenGrid:
         return ~is_wall.any(axis=0) & ~self.read(self.wall, cells)
 
     def foothold(self, point: Point, closed: np.ndarray) -> np.ndarray | None:
-        """The nearest cell in sight that is not `closed`: for a place that is too near a wall."""
-        here = self.cells_of(point)
+        """The nearest cell in sight that is not `closed`: for a place that is too near a wall.
+
+        A speck under the place hides nothing, but is kept clear of.
+        """
+        here, sight = self.cells_of(point), self
+        if self.read(self.wall, here):
+            (sight := copy.deepcopy(self))._clear_speck(here)
         cells = np.round(here).astype(int) + disc(_FOOTHOLD_CELLS)
         cells = cells[np.argsort(np.hypot(*(cells - here).T), kind="stable")]
         cells = cells[~self.read(closed, cells)]
         if len(cells) and not self.holds(cells[0]):
             return cells[0]
-        usable = cells[self.in_sight(here, cells)]
+        usable = cells[sight.in_sight(here, cells)]
         return usable[0] if len(usable) else None
 
     def _clear_speck(self, here: np.ndarray) -> bool:
