@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.learning.checkpoint import Checkpoint, load_checkpoint
-from presca_jax.navigation.maps.world import CELL_M, disc
+from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.onboard import ways
 from presca_jax.navigation.onboard.ground import Camera, as_matrix
 from presca_jax.navigation.onboard.lookout import Lookout
@@ -19,6 +19,7 @@ from presca_jax.navigation.onboard.tracking import Tracker
 from presca_jax.navigation.terrain.avoidance import spoken
 from presca_jax.robot import answers
 from presca_jax.robot.choice import Choice, choose
+from presca_jax.robot.guidance import Guidance, TrackedSubgoal, as_point, toward
 from presca_jax.robot.progress import Progress
 from presca_jax.robot.settings import NavigatorSettings
 from presca_jax.robot.wishes import Wishes
@@ -26,28 +27,6 @@ from presca_jax.robot.wishes import Wishes
 # A mapped wall is thicker than the real one. With no other way, it tries gaps so much narrower.
 _SQUEEZE_M = 0.04
 _NEW_GOAL_M, _SEEN_THROUGH_M = 0.5, 3.0
-
-
-class TrackedSubgoal(NamedTuple):
-    x: float
-    y: float
-    p_success: float
-    success_cost_m: float  # the whole cost from the subgoal to the goal
-    exploration_cost_m: float
-    robot_distance_m: float
-    id: int  # stays the same from update to update
-
-
-class Guidance(NamedTuple):
-    """What `Navigator.update` decided. Places are x and y in the map's frame."""
-
-    status: Literal["moving", "arrived", "waiting", "no_way"]
-    reason: str
-    waypoint: Point | None = None  # in known free space; None unless it is moving or has arrived
-    chosen: int | None = None  # None when a known route reaches the goal
-    subgoals: tuple[TrackedSubgoal, ...] = ()  # the twelve or fewer that it planned over
-    heading: float = 0.0  # the yaw in which to face at the waypoint
-    route: tuple[Point, ...] = ()  # a way to the waypoint that has room for the robot
 
 
 class _Moment(NamedTuple):
@@ -173,7 +152,7 @@ class Navigator:
         """Drops the present subgoal, as when the local planner has failed to reach it."""
         if self._gate:
             for point in self._frontier:
-                self._progress.give_up(_point(point), self._now)
+                self._progress.give_up(as_point(point), self._now)
             self._kept = self._told_at = self._gate = None
 
     def _begin_a_trip(self, goal: Point) -> None:
@@ -237,16 +216,16 @@ class Navigator:
         return bool(grid.in_sight(grid.cells_of(here), grid.cells_of([goal]))[0])
 
     def _follow(self, task: ways.Task, found: ways.Ways, pose: Sequence[float]) -> Guidance:
-        grid, outlook = task.grid, found.outlook
+        grid, outlook, least_m = task.grid, found.outlook, self.settings.least_step_m
         ids = self._tracker.update([grid.metres(cells) for cells in outlook.frontiers], pose)
         if outlook.goal_in_reach:
             self._moment, self._kept, self._told_at = _Moment(task, found, None), None, None
-            if math.dist(task.here, grid.metres(found.target)) < self.settings.least_step_m:
+            if math.dist(task.here, grid.metres(found.target)) < least_m:
                 return Guidance(
                     "arrived", "It is as near the goal as it has room to be.", task.here
                 )
-            return self._drive(
-                task, found, found.target, task.goal, "A known route reaches the goal."
+            return toward(
+                task, found, found.target, task.goal, "A known route reaches the goal.", least_m
             )
 
         kept = ids.index(self._kept) if self._kept in ids else None
@@ -255,14 +234,14 @@ class Navigator:
         choice = choose(outlook, kept, self.settings.switch_m, is_told=bool(self._told_at))
         slot, self._moment = choice.which[choice.chosen], _Moment(task, found, choice)
         gate, frontier = outlook.gate(slot), outlook.frontiers[slot]
-        self._kept, self._gate = ids[slot], _point(grid.metres(gate))
+        self._kept, self._gate = ids[slot], as_point(grid.metres(gate))
         self._frontier = grid.metres(frontier)
         unseen = frontier[np.argsort(np.abs(frontier - gate).sum(axis=1))[:5]].mean(axis=0)
         reason = (
             f"It is heading for {'the opening it was sent to' if self._told_at else 'an opening'}."
         )
         listed = ways.described(grid, outlook, choice.which, choice.properties)
-        return self._drive(task, found, gate, _point(grid.metres(unseen)), reason)._replace(
+        return toward(task, found, gate, as_point(grid.metres(unseen)), reason, least_m)._replace(
             chosen=choice.chosen,
             subgoals=tuple(
                 TrackedSubgoal(*s, ids[n]) for s, n in zip(listed, choice.which, strict=True)
@@ -273,33 +252,6 @@ class Navigator:
         assert self._told_at is not None
         receded_m = np.linalg.norm(task.grid.metres(frontier) - self._told_at, axis=1).min()
         return bool(receded_m > _SEEN_THROUGH_M)
-
-    def _drive(
-        self, task: ways.Task, found: ways.Ways, end: np.ndarray, face: Point, reason: str
-    ) -> Guidance:
-        """To the last free place on the way to `end` or, if that is too near, to one beside it."""
-        grid, outlook, least_m = task.grid, found.outlook, self.settings.least_step_m
-        route = ways.until_hidden(task, outlook.route(end))
-        around = end + disc(least_m / CELL_M + 6)
-        around = around[outlook.reaches(around)]
-        around = around[grid.in_sight(route[0], around)]
-        cells = np.concatenate([route[::-1], around[np.argsort(np.hypot(*(around - end).T))]])
-        points, is_free = grid.free_points(cells)
-        usable = np.flatnonzero(is_free & (np.linalg.norm(points - task.here, axis=1) >= least_m))
-        if not len(usable):
-            return Guidance("waiting", "Too little is known around the robot. Turn it, to look.")
-        best, way = points[usable[0]], grid.metres(outlook.route(cells[usable[0]]))
-        ahead = (
-            np.subtract(face, best) if math.dist(face, best) > CELL_M / 2 else best - way[-4:][0]
-        )
-        heading = math.atan2(ahead[1], ahead[0])
-        return Guidance(
-            "moving", reason, _point(best), heading=heading, route=tuple(map(_point, way))
-        )
-
-
-def _point(xy: Any) -> Point:
-    return float(xy[0]), float(xy[1])
 
 
 def _numbers(name: str, given: Any) -> list[float]:
@@ -315,4 +267,4 @@ def _place(name: str, given: Sequence[float] | None) -> Point:
     given = _numbers(name, given)
     if len(given) < 2 or not all(abs(value) < 1e7 for value in given[:2]):
         raise PrescaError(f"The {name} must begin with a finite x and y.")
-    return _point(given)
+    return as_point(given)

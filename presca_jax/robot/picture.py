@@ -12,7 +12,7 @@ from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, ORANGE, UNS
 from presca_jax.navigation.onboard.mapper import Grid
 from presca_jax.navigation.planning.ordering import MAX_SUBGOALS
 from presca_jax.robot.answers import Answer
-from presca_jax.robot.navigator import Guidance
+from presca_jax.robot.guidance import Guidance
 
 _MOST_PIXELS = 900
 
@@ -40,9 +40,9 @@ def draw_guidance(
         image = colours[np.digitize(values, [0, 51])]
         axes.imshow(image, origin="lower", extent=(0, width, 0, height), transform=placed)
     if answer:
-        axes.plot(*answer.route.T, "--", color=ORANGE, linewidth=2)
+        axes.plot(*answer.route.T, "--", color=ORANGE, linewidth=2, label="the other way")
     if decision.route:
-        axes.plot(*np.transpose(decision.route), color=BLUE, linewidth=2.5)
+        axes.plot(*np.transpose(decision.route), color=BLUE, linewidth=2.5, label="its way")
     for index, subgoal in enumerate(decision.subgoals):
         colour = BLUE if index == decision.chosen else FRONTIER
         tag = {"boxstyle": "round,pad=0.2", "facecolor": colour, "edgecolor": "white"}

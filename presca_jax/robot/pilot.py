@@ -11,7 +11,8 @@ from presca_jax.navigation.onboard.ground import Camera
 from presca_jax.navigation.onboard.mapper import Grid
 from presca_jax.navigation.onboard.occupancy import Point
 from presca_jax.robot.answers import Answer
-from presca_jax.robot.navigator import Guidance, Navigator, TrackedSubgoal
+from presca_jax.robot.guidance import Guidance, TrackedSubgoal
+from presca_jax.robot.navigator import Navigator
 
 _RESEND_AFTER_M, _RESEND_AFTER_S = 0.3, 5.0
 

@@ -13,7 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, ORANGE
 from presca_jax.robot.answers import Answer
-from presca_jax.robot.navigator import Guidance
+from presca_jax.robot.guidance import Guidance
 
 
 def waypoint(header: Header, place: Any, heading: float) -> PoseStamped:

@@ -101,12 +101,13 @@ def _picture(robot: Navigator, grid: Grid | None, drive: Drive, number: int, goa
     with contextlib.suppress(PrescaError):
         answer = robot.why_not()
     axes = figure.add_axes((0.08, 0.2, 0.89, 0.74), xlabel="x (m)", ylabel="y (m)")
-    axes.plot(*drive.poses[: number + 1, :2].T, color=MUTED, linewidth=0.8)
+    axes.plot(*drive.poses[: number + 1, :2].T, color=MUTED, linewidth=0.8, label="recorded drive")
     draw_guidance(axes, grid, (drive.poses[number], goal), robot.decision, answer)
     places = np.vstack([drive.poses[:, :2], goal])
     (left, low), (right, high) = places.min(axis=0) - 6, places.max(axis=0) + 6
     axes.set(xlim=(left, right), ylim=(low, high))
     axes.set_title(f"Scan {number}: {robot.decision.status.replace('_', ' ')}", loc="left")
+    figure.legend(loc="lower center", ncols=3, frameon=False, fontsize=8.5)
     text = f"“{answer.text}”" if answer else robot.decision.reason
     figure.text(0.03, 0.125, textwrap.fill(text, 98), va="top", size=9.5, parse_math=False)
     return figure
