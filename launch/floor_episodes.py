@@ -20,8 +20,8 @@ _ROS_CROSSINGS = 30
 _NO_TRIP = ("nav2_scale", "ros1_negate")  # a speed mask, and a test map of 1.2 m
 
 
-def validation(data: Path, folder: Path) -> Path:
-    """Crossings of the floors that the recipe sets aside, as drawn and then varied."""
+def validation(data: Path, folder: Path, outdoors: bool = False) -> Path:
+    """Crossings of the floors that the recipe sets aside: as drawn and varied, or `outdoors`."""
     if (listing := folder / "episodes.csv").exists():
         return listing
     recipe, rows = read_extended(RECIPE), []
@@ -30,11 +30,9 @@ def validation(data: Path, folder: Path) -> Path:
         random, floor = np.random.default_rng([7, number]), read_map(path).simulated
         family = path.stem.partition("-")[0] if path.parts[-3] == "floors" else "university"
         plain = np.pad(floor, _BORDER_CELLS, constant_values=WALL)
-        varied = variations.vary(floor, random, least_scale=1.0)
-        for kind, cells, count in (
-            ("plain", plain, _PLAIN_CROSSINGS),
-            ("varied", varied, _VARIED_CROSSINGS),
-        ):
+        varied = variations.vary(floor, random, least_scale=1.0, outdoors=outdoors)
+        kinds = ("plain", plain, _PLAIN_CROSSINGS), ("varied", varied, _VARIED_CROSSINGS)
+        for kind, cells, count in [("outdoors", varied, _PLAIN_CROSSINGS)] if outdoors else kinds:
             grid = GridMap(f"{path.stem}-{kind}.npz", cells)
             with files.replacing(folder / grid.name) as scratch:
                 np.savez_compressed(scratch, resolution=CELL_M, occ_grid=cells >= WALL)

@@ -1,7 +1,7 @@
 """`floors` in buildings that it has never seen, beside the optimistic planner and a tuned rival.
 
 python -m launch.floors --data=DATA [--parts=test,paper,ros] [--checkpoint=DIR]
-python -m launch.floors --data=DATA --parts=rival,validation
+python -m launch.floors --data=DATA --parts=rival,validation,outdoors
 
 The second line reads no test set: choose among designs with it. DATA holds floors/, buildings/
 and ros/.
@@ -82,6 +82,11 @@ def validation(data: Path, folder: Path) -> Table:
     return compare(floor_episodes.validation(data, folder / "validation"), folder / "validation")
 
 
+def outdoors(data: Path, folder: Path) -> Table:
+    listing = floor_episodes.validation(data, folder := folder / "outdoors", outdoors=True)
+    return compare(listing, folder, ("learned", "optimistic"))
+
+
 def test(data: Path, folder: Path) -> Table:
     return compare(data / "floors" / "test" / "episodes.csv", folder / "test")
 
@@ -95,7 +100,7 @@ def ros(data: Path, folder: Path) -> Table:
 
 
 PARTS: dict[str, Callable[[Path, Path], Table]] = {
-    part.__name__: part for part in (rival, validation, test, paper, ros)
+    part.__name__: part for part in (rival, validation, outdoors, test, paper, ros)
 }
 
 

@@ -13,9 +13,13 @@ _TURNED, _FURNISHED, _RAGGED = 0.5, 0.55, 0.3
 # Least and greatest sides in cells, and how many may be tried on 100 m²: cupboards, desks, chairs.
 _FURNITURE = (((4, 8), (8, 25), 12), ((7, 12), (12, 22), 12), ((3, 6), (3, 6), 16))
 _AISLE = 8
+_GROUNDS, _DOORS = (15, 90), (5, 9)  # in cells: how far the outdoors reaches, and half a door
+_OUTER_WALL, _MOST_DOORS = 3, 12
 
 
-def vary(floor: np.ndarray, random: np.random.Generator, least_scale: float = 0.0) -> np.ndarray:
+def vary(
+    floor: np.ndarray, random: np.random.Generator, least_scale: float = 0.0, outdoors: bool = False
+) -> np.ndarray:
     """A square of `CANVAS` cells. Of a floor that is too large, it holds a random part."""
     scale = max(math.exp(random.uniform(*np.log(_SCALES))), least_scale)
     angle = 90 * random.integers(4) + random.uniform(0, 90) * (random.random() < _TURNED)
@@ -25,6 +29,8 @@ def vary(floor: np.ndarray, random: np.random.Generator, least_scale: float = 0.
     cells = cells[top : top + room, left : left + room]
     if random.random() < _FURNISHED and not (floor == CLUTTER).any():
         furnish(cells, random)
+    if outdoors:
+        cells = with_outdoors(cells, random, room)
     if random.random() < _RAGGED:
         roughen(cells, random)
     padding = [(_MARGIN, CANVAS - _MARGIN - side) for side in cells.shape]
@@ -55,6 +61,26 @@ def _put(around: np.ndarray) -> None:
         wall = np.flatnonzero(solid.any(axis=1))[-1]
         if solid[max(wall - 2, 0) : wall + 1].any(axis=0).all():
             around[wall + 1 : -_AISLE - 4, _AISLE:-_AISLE] = CLUTTER
+
+
+def with_outdoors(cells: np.ndarray, random: np.random.Generator, side: int) -> np.ndarray:
+    """The building in free grounds of at most `side` cells, with doors in its outer wall."""
+    from scipy import ndimage
+
+    spare = (side - np.array(cells.shape)) // 2
+    cells = np.pad(
+        cells, np.minimum(random.integers(*_GROUNDS, (2, 2)), spare[:, None]), constant_values=WALL
+    )
+    built = ndimage.maximum_filter(cells != WALL, 2 * _OUTER_WALL + 1)
+    parts = ndimage.label(np.pad(~built, 1, constant_values=True))[0]
+    outside = (parts == parts[0, 0])[1:-1, 1:-1]
+    cells[outside] = FLOOR
+    along = np.argwhere(ndimage.maximum_filter(outside, 3) & built)
+    doors = random.integers(2, _MOST_DOORS + 1)
+    for row, col in random.permutation(along)[:doors]:
+        half = random.integers(*_DOORS)
+        cells[max(row - half, 0) : row + half, max(col - half, 0) : col + half] = FLOOR
+    return cells
 
 
 def roughen(cells: np.ndarray, random: np.random.Generator) -> None:
