@@ -13,7 +13,7 @@ from presca_jax.navigation import load_checkpoint, read_map
 from presca_jax.navigation.learning import checkpoint
 from presca_jax.navigation.learning.floors import training
 from presca_jax.navigation.learning.floors.experience import Moment
-from presca_jax.navigation.learning.floors.planes import network_inputs
+from presca_jax.navigation.learning.floors.planes import network_inputs, unseen_targets
 from presca_jax.navigation.maps import holdout, variations
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.layouts import LAYOUTS
@@ -69,6 +69,16 @@ def test_a_mirrored_place_looks_the_same_to_the_network(by_goal):
         np.testing.assert_allclose(one, two, atol=1e-5)
 
 
+@pytest.mark.parametrize("by_goal", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_second_task_s_labels_lie_over_the_patches_that_the_network_reads(by_goal, seed):
+    random = np.random.default_rng(seed)
+    image, context = random.random((32, 64, 2), np.float32), random.normal(size=20)
+    read = network_inputs(image, context, by_goal)[0][:3, ..., :8].reshape(3, 8, 8, 4, 2)
+    labels = unseen_targets(1 - image, image, context, by_goal)
+    np.testing.assert_allclose(labels, 1 - read.mean(axis=3) / 2, atol=1e-5)
+
+
 def test_doubt_leans_toward_the_optimistic_belief_and_is_admitted():
     floors, (image, context) = load_checkpoint("floors").estimator, corridor_view(0)
     noise = np.random.default_rng(0).random((8, 32, 64, 2), np.float32)
@@ -96,6 +106,7 @@ def test_the_losses_by_hand():
         pair=20 - 20 * np.eye(2),
         valid=np.ones(2, bool),
         regret=np.float32([0, 20]),
+        unseen=None,
         **arrays,
     )
     weights = training.Losses(detour=0.5, regret_weight=1.0)
@@ -117,6 +128,17 @@ def test_a_varied_floor_keeps_its_thin_walls_and_a_solid_border(seed):
     sizes = np.sort(np.bincount(ndimage.label(cells < WALL)[0].ravel())[1:])
     assert sizes[-2] > 0.7 * sizes[-1] > 2000
     assert np.count_nonzero(cells < WALL) == np.count_nonzero(cells[32:-32, 32:-32] < WALL)
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 2**31))
+def test_a_free_outdoors_surrounds_the_building_and_leads_in_by_doors(seed):
+    cells = variations.with_outdoors(
+        np.zeros((90, 140), np.uint8), np.random.default_rng(seed), 250
+    )
+    assert max(cells.shape) <= 250 and ndimage.label(cells < WALL)[1] == 1
+    assert not cells[[0, -1]].any() and not cells[:, [0, -1]].any()
+    assert 0.5 < np.count_nonzero(cells) / (96 * 146 - 90 * 140) < 1
 
 
 @pytest.mark.parametrize("name", LAYOUTS)

@@ -33,6 +33,7 @@ class Gathering(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     """Where and with which robots experience is gathered."""
 
     generated: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0  # the share of generated layouts
+    outdoors: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0  # the share with a free outdoors
     # Half of the runs use these laser ranges and radii in place of the robot's own.
     robots: tuple[tuple[LaserRange, Radius], ...] = ()
     every_m: Annotated[float, msgspec.Meta(ge=0)] = 3.0  # between recorded decisions
@@ -78,7 +79,7 @@ def gather(
     def run(copy: int) -> list[Experience]:
         random = np.random.default_rng([*seed, copy])
         own = _draw_robot(robot, settings, random)
-        number, grid = _draw_floor(floors, settings.generated, own.radius_m, random)
+        number, grid = _draw_floor(floors, settings, own.radius_m, random)
         rows = []
         for turn in range(TRIPS_A_COPY):
             world = on_its_canvas(grid, *grid.sample_crossing(random))
@@ -126,15 +127,16 @@ def _draw_robot(
 
 
 def _draw_floor(
-    floors: Sequence[np.ndarray], generated: float, radius_m: float, random: np.random.Generator
+    floors: Sequence[np.ndarray], settings: Gathering, radius_m: float, random: np.random.Generator
 ) -> tuple[int, GridMap]:
     """A varied copy whose doors are not so narrow that the robot is shut out of most of it."""
     for _ in range(_TRIES):
-        if random.random() < generated:
+        if random.random() < settings.generated:
             number, floor = -1, list(LAYOUTS.values())[random.integers(len(LAYOUTS))](random)
         else:
             floor = floors[number := int(random.integers(len(floors)))]
-        cells = variations.vary(floor, random, least_scale=0.8 * radius_m / RADIUS_M)
+        outdoors = random.random() < settings.outdoors
+        cells = variations.vary(floor, random, 0.8 * radius_m / RADIUS_M, outdoors)
         grid = GridMap("a varied floor", cells, radius_m=radius_m)
         largest = np.bincount(grid.regions.ravel(), minlength=2)[1:].max()
         if largest > max(1, _LEAST_REACHED * np.count_nonzero(cells < WALL)):

@@ -36,6 +36,7 @@ class Moment(NamedTuple):
     onward: Float[Array, "*batch n"]  # to the goal through unexplored space; infinite if no way
     depth: Float[Array, "*batch n"]  # of the unexplored space behind it
     regret: Float[Array, "*batch n"]  # how much longer the true shortest route is by way of it
+    unseen: UInt8[Array, "*batch n height width"]  # as `pixels`: that space, and all true walls
 
     @property
     def distances(self) -> Distances:
@@ -105,10 +106,6 @@ def _record(
         offset = jnp.abs(found.frontiers.cells - subgoals.centre[slot]).sum(axis=-1)
         return jnp.where(jnp.isfinite(to_goal), offset, 1e6)
 
-    def depth_behind(entry: Array) -> Array:
-        field = wavefront.distance_field(unexplored, entry // 2, _DEPTH_LIMIT)
-        return 2 * fields.in_cells(jnp.where(field < fields.far(), field, 0).max())
-
     entries = cells[by_slot.first_least(off_centre, found.slot, slots)[which]]
     shortest = fields.in_cells(fields.read(known_map, here + corner))
     # A frontier may be all wall. The robot then learns so at its gate, and goes on from there.
@@ -117,14 +114,33 @@ def _record(
     )
     by_gate = jnp.where(jnp.isfinite(by_gate), by_gate, 2 * distances.robot + shortest)
     through = jnp.minimum(least(found.cell_distance + to_goal), by_gate)
+    places = entries, subgoals.centre[which] + corner[None], context[which, map_view.ANGLE]
+    depth, unseen = lax.map(lambda place: _look_behind(unexplored, fits, *place), places)
     return Moment(
         jnp.where(distances.valid[:, None, None], pixels[which], 0),
         context[which],
         *distances,
         onward=onward,
-        depth=lax.map(depth_behind, entries),
+        depth=depth,
+        unseen=unseen,
         regret=jnp.maximum(through - shortest, 0),
     )
+
+
+def _look_behind(
+    unexplored: Array, fits: Array, entry: Array, centre: Array, angle: Array
+) -> tuple[Float[Array, ""], UInt8[Array, "height width"]]:
+    """A subgoal's `depth` and `unseen`, from the halved grids."""
+    field = wavefront.distance_field(unexplored, entry // 2, _DEPTH_LIMIT)
+    depth = 2 * fields.in_cells(jnp.where(field < fields.far(), field, 0).max())
+    places = [map_view.pixel_places(centre, angle, size) for size in map_view.PIXEL_CELLS]
+    row, col = (jnp.floor(jnp.hstack(axis) / 2).astype(int) for axis in zip(*places, strict=True))
+
+    def read(grid: Array, beyond: int) -> Array:
+        return grid.at[row, col].get(mode="fill", fill_value=beyond, wrap_negative_indices=False)
+
+    behind, wall = read(field, fields.far()) < fields.far(), ~read(fits, False)
+    return depth, (map_view.LEVELS * (behind + 16 * wall)).astype(jnp.uint8)
 
 
 def _pick(believed: Float[Array, " slots"], valid: Bool[Array, " slots"], key: Array) -> Array:

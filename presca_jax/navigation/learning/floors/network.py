@@ -11,7 +11,13 @@ import msgspec
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from presca_jax.navigation.learning.floors.planes import FACTS, SCALES, network_inputs, patches
+from presca_jax.navigation.learning.floors.planes import (
+    FACTS,
+    SCALES,
+    UNSEEN_SHAPE,
+    network_inputs,
+    patches,
+)
 from presca_jax.navigation.planning import map_view
 from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig, Inputs
 from presca_jax.nn.accelerator import full_precision
@@ -120,6 +126,13 @@ class MapEstimator(Estimator):
         ]
         return jnp.stack(outputs)
 
+    @full_precision()
+    def unseen_logits(self, features: Array, member: int) -> Float[Array, "batch 3 8 8 2"]:
+        """A member's guess at the space behind the subgoal, and at the walls. It only trains."""
+        first, layer = member * (self.config.code + FACTS), self.params["unseen"][str(member)]
+        logits = features[:, first : first + self.config.code] @ layer["kernel"]
+        return (logits + layer["bias"][None]).reshape(-1, *UNSEEN_SHAPE)
+
     def decode(self, features: Float[Array, "batch features"]) -> Float[Array, "batch 3"]:
         """With trust t, P becomes 1 − t (1 − P) and R_S becomes t R_S.
 
@@ -177,4 +190,9 @@ def new_estimator(config: MapNetworkConfig, key: PRNGKeyArray) -> MapEstimator:
     )
     size, no_doubt = config.code_size - 1, {"usual": jnp.zeros(2), "limits": jnp.ones(2)}
     familiar = {"mean": jnp.zeros(size), "whitening": jnp.zeros((size, size)), "heads": heads}
-    return MapEstimator(config, {"encoder": encoders, "head": heads}, familiar | no_doubt)
+    cells = int(np.prod(UNSEEN_SHAPE))
+    unseen = {
+        n: {"kernel": jnp.zeros((config.code, cells)), "bias": -jnp.ones(cells)} for n in keys
+    }
+    params = {"encoder": encoders, "head": heads, "unseen": unseen}
+    return MapEstimator(config, params, familiar | no_doubt)

@@ -9,6 +9,7 @@ from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning import map_view
 
 SCALES, FACTS = 4, 22
+UNSEEN_SHAPE = (3, 8, 8, 2)
 _SIDE = map_view.SIDE // 2
 _PIXELS_M = CELL_M * np.outer(map_view.PIXEL_CELLS, [1, 2]).ravel().astype(np.float32)
 _OFFSETS = (map_view.TO_GOAL, map_view.TO_ROBOT, map_view.TO_GATE)
@@ -22,21 +23,51 @@ def network_inputs(
     Both are mirrored until one direction points between down and down-right: that of the goal, or
     else the one that leads out of the known space. Eight cases then look like one.
     """
-    views = jnp.stack(jnp.split(image, len(map_view.PIXEL_CELLS), axis=1))
+    ahead = _ahead(image, context, by_goal)
     offsets = jnp.stack([context[columns] for columns in _OFFSETS])
-    ahead = offsets[0] if by_goal else _outward(views[0])
-    views = jnp.where(ahead[0] < 0, views[:, ::-1], views)
-    views = jnp.where(ahead[1] < 0, views[:, :, ::-1], views)
-    offsets, is_across = offsets * jnp.where(ahead < 0, -1, 1)[None], abs(ahead[1]) > abs(ahead[0])
-    views = jnp.where(is_across, views.swapaxes(1, 2), views)
-    offsets = jnp.where(is_across, offsets[:, ::-1], offsets)
-    return _planes(views, offsets), _facts(context, offsets)
+    offsets *= jnp.where(ahead < 0, -1, 1)[None]
+    offsets = jnp.where(abs(ahead[1]) > abs(ahead[0]), offsets[:, ::-1], offsets)
+    return _planes(_mirrored_views(image, ahead), offsets), _facts(context, offsets)
+
+
+def unseen_targets(
+    unseen: Float[Array, "height width 2"],
+    image: Float[Array, "height width 2"],
+    context: Float[Array, " context"],
+    by_goal: bool,
+) -> Float[Array, "3 8 8 2"]:
+    """`unseen` as shares of the patches that `network_inputs` gives, at its three finest scales."""
+    scales = _scales(_mirrored_views(unseen, _ahead(image, context, by_goal)))
+    return _halved(scales[: UNSEEN_SHAPE[0]])
 
 
 def patches(x: Float[Array, "batch h w c"]) -> Float[Array, "batch h/2 w/2 4*c"]:
     batch, height, width, channels = x.shape
     x = x.reshape(batch, height // 2, 2, width // 2, 2 * channels).swapaxes(2, 3)
     return x.reshape(*x.shape[:3], 4 * channels)
+
+
+def _ahead(image: Array, context: Array, by_goal: bool) -> Float[Array, "2"]:
+    return context[map_view.TO_GOAL] if by_goal else _outward(image[:, : map_view.SIDE])
+
+
+def _mirrored_views(image: Array, ahead: Float[Array, "2"]) -> Float[Array, "views side side 2"]:
+    views = jnp.stack(jnp.split(image, len(map_view.PIXEL_CELLS), axis=1))
+    views = jnp.where(ahead[0] < 0, views[:, ::-1], views)
+    views = jnp.where(ahead[1] < 0, views[:, :, ::-1], views)
+    return jnp.where(abs(ahead[1]) > abs(ahead[0]), views.swapaxes(1, 2), views)
+
+
+def _halved(views: Float[Array, "n side side 2"]) -> Float[Array, "n side/2 side/2 2"]:
+    rows = views[:, ::2] + views[:, 1::2]
+    return (rows[:, :, ::2] + rows[:, :, 1::2]) / 4
+
+
+def _scales(views: Float[Array, "views side side 2"]) -> Float[Array, "scales 16 16 2"]:
+    """Each view's middle, and its halved whole."""
+    middle = slice(_SIDE // 2, -_SIDE // 2)
+    scales = jnp.stack([views[:, middle, middle], _halved(views)], axis=1)
+    return scales.reshape(-1, _SIDE, _SIDE, 2)
 
 
 def _outward(near: Float[Array, "side side 2"]) -> Float[Array, "2"]:
@@ -52,11 +83,7 @@ def _outward(near: Float[Array, "side side 2"]) -> Float[Array, "2"]:
 def _planes(
     views: Float[Array, "views side side 2"], offsets: Float[Array, "3 2"]
 ) -> Float[Array, "scales 8 8 planes"]:
-    """Each view's middle and its halved whole, in patches, with the goal and the gate marked."""
-    middle = slice(_SIDE // 2, -_SIDE // 2)
-    rows = views[:, ::2] + views[:, 1::2]
-    halved = (rows[:, :, ::2] + rows[:, :, 1::2]) / 4
-    scales = jnp.stack([views[:, middle, middle], halved], axis=1).reshape(-1, _SIDE, _SIDE, 2)
+    """The scales in patches, with the goal and the gate marked."""
     steps = np.arange(_SIDE // 2, dtype=np.float32) - (_SIDE // 2 - 1) / 2
     row, col = steps[None, :, None], steps[None, None]
     goal, _, gate = offsets[:, :, None, None, None] / (2 * _PIXELS_M[None, None, :, None, None])
@@ -68,7 +95,7 @@ def _planes(
     marks = near(goal), near(along[None] * goal), near(gate), row / 4, col / 4
     marked = jnp.stack(jnp.broadcast_arrays(*marks), axis=-1)
     scale = np.broadcast_to(np.eye(SCALES, dtype=np.float32)[:, None, None, 1:], (SCALES, 8, 8, 3))
-    return jnp.concatenate([2 * patches(scales), marked, scale], axis=-1)
+    return jnp.concatenate([2 * patches(_scales(views)), marked, scale], axis=-1)
 
 
 def _facts(context: Float[Array, " context"], offsets: Float[Array, "3 2"]) -> Array:

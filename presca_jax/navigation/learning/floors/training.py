@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from presca_jax.navigation.learning.floors.experience import Moment
 from presca_jax.navigation.learning.floors.network import MapEstimator
+from presca_jax.navigation.learning.floors.planes import unseen_targets
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning import map_view
 from presca_jax.navigation.planning.estimator import raw_properties
@@ -28,6 +29,9 @@ class Losses(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     regret_weight: _Weight = 0.0  # of each metre that the planner's choice is expected to waste
     # The robot will not find the shortest way on from a subgoal: R_S allows for so much more.
     detour: _Weight = 0.3
+    # Of the cross entropy on each patch of the map: does it lie behind the subgoal, and is it wall?
+    behind_weight: _Weight = 10.0
+    walls_weight: _Weight = 3.0
     weight_decay: _Weight = 0.3
 
 
@@ -59,6 +63,24 @@ def _expected_regret_m(outputs: Float[Array, "n 3"], moment: Moment) -> Float[Ar
     q = vmap(plan_cost, (None, None, 0))(properties, moment.distances, orders)
     choice = jax.nn.softmax(-q * CELL_M / _TEMPERATURE_M, where=moment.valid)
     return choice @ wasted - wasted.min(initial=1e6, where=moment.valid)
+
+
+def unseen_loss(
+    estimator: MapEstimator, features: Array, batch: Moment, weights: Losses
+) -> Float[Array, ""]:
+    """A second task, which has hundreds of labels for each subgoal where P has one."""
+    unseen, pixels, context = (
+        lax.collapse(x, 0, 2) for x in (batch.unseen, batch.pixels, batch.context)
+    )
+    views = map_view.as_image(unseen), map_view.as_image(pixels), context
+    targets = [vmap(unseen_targets, (0, 0, 0, None))(*views, by_goal) for by_goal in (False, True)]
+    entropies = [
+        optax.sigmoid_binary_cross_entropy(estimator.unseen_logits(features, n), targets[n % 2])
+        for n in range(estimator.config.members)
+    ]
+    behind, walls = jnp.stack([each.mean(axis=(1, 2, 3)) for each in entropies]).mean(axis=0).T
+    weighted = weights.behind_weight * behind + weights.walls_weight * walls
+    return weighted.mean(where=batch.valid.ravel())
 
 
 def features_of(
@@ -95,13 +117,15 @@ def train_step(
     """Each member descends its own loss. `state` is the optimiser's."""
 
     def loss(params: Any) -> tuple[Array, dict[str, Array]]:
-        features = features_of(estimator.with_params(params), batch, jax.random.key(step))
+        trained = estimator.with_params(params)
+        features = features_of(trained, batch, jax.random.key(step))
         outputs = estimator.opinions(params["head"], features, apart=True)
         of_members = vmap(vmap(functools.partial(losses, weights=weights)), (0, None))
         parts = jax.tree.map(
             jnp.mean, of_members(outputs.reshape(-1, *batch.valid.shape, 3), batch)
         )
-        return parts["loss"], parts
+        unseen = unseen_loss(trained, features, batch, weights)
+        return parts["loss"] + unseen, parts | {"unseen": unseen}
 
     gradient, parts = jax.grad(loss, has_aux=True)(estimator.params)
     change, state = make_optimiser(rate, weights).update(gradient, state, estimator.params)

@@ -74,7 +74,7 @@ def train(
 
 
 def validation_data(aside: Sequence[np.ndarray], plan: Plan) -> dataset.Experience:
-    plain = msgspec.structs.replace(plan.gathering, generated=0.0, robots=())
+    plain = msgspec.structs.replace(plan.gathering, generated=0.0, outdoors=0.0, robots=())
     trips, seed = plan.schedule.validation_trips, (plan.seed, _VALIDATION_SERIES)
     return dataset.gather(aside, trips, seed, plan.robot, plain, None, plan.experience)
 
