@@ -166,3 +166,10 @@ def test_an_empty_cell_of_a_spreadsheet_is_named():
     assert parse_maps("\n".join(rows))[0].start == parse_maps(MAP)[0].start
     with pytest.raises(PrescaError, match=r"line \d: cell \d is empty"):
         parse_maps("\n".join(row.replace(",.,", ",,", 1) for row in rows))
+
+
+def test_quoted_cells_are_read_and_an_empty_row_inside_a_map_is_named():
+    rows = [",".join(f'"{cell}"' for cell in row) for row in MAP.split()]
+    assert format_maps(parse_maps("\n".join(rows))) == format_maps(parse_maps(MAP))
+    with pytest.raises(PrescaError, match="The empty line 2 ends it"):
+        parse_maps("\n".join([rows[0], ",,,", *rows[1:]]))

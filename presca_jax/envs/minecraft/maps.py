@@ -27,18 +27,18 @@ class Map(NamedTuple):
 
 
 def parse_maps(text: str, source: str = "the maps") -> list[Map]:
-    """Letter case, and spaces, tabs, commas or semicolons between cells, make no difference."""
-    cells = (line.translate(dict.fromkeys(b",;")).split() for line in text.splitlines())
+    """Letter case, quotes, and the spaces, tabs, commas or semicolons between cells are ignored."""
+    lines = text.replace('"', "").splitlines()
+    cells = (line.translate(dict.fromkeys(b",;")).split() for line in lines)
     numbered = enumerate(map("".join, cells), start=1)
     blocks = [list(g) for filled, g in itertools.groupby(numbered, lambda n: bool(n[1])) if filled]
     if not blocks:
         raise PrescaError(f"{source} holds no map.")
     if len(blocks) > MAX_MAPS:
         raise PrescaError(f"{source} holds {len(blocks):,} maps; the limit is {MAX_MAPS:,}.")
-    lines = text.splitlines()
     for block in blocks:
         _refuse_empty_cells({number: lines[number - 1] for number, _ in block}, source)
-    maps = [_parse_map(block, source) for block in blocks]
+    maps = [_parse_map(block, source, is_last=block is blocks[-1]) for block in blocks]
     for block, level in zip(blocks, maps, strict=True):
         if level.tiles.shape != maps[0].tiles.shape:
             sizes = ["{}×{}".format(*each.tiles.shape) for each in (level, maps[0])]
@@ -65,7 +65,7 @@ def _refuse_empty_cells(lines: dict[int, str], source: str) -> None:
             )
 
 
-def _parse_map(block: Sequence[tuple[int, str]], source: str) -> Map:
+def _parse_map(block: Sequence[tuple[int, str]], source: str, *, is_last: bool) -> Map:
     def refuse(line: int, cause: str) -> PrescaError:
         return PrescaError(f"{source}, line {line}: {cause}.")
 
@@ -81,7 +81,8 @@ def _parse_map(block: Sequence[tuple[int, str]], source: str) -> Map:
     letters = "".join(_SPELLINGS[letter] for _, row in block for letter in row)
     for what, symbols in (("agent (^ > v <)", _ARROWS), ("dock (D)", "D")):
         if (count := sum(map(letters.count, symbols))) != 1:
-            raise refuse(first, f"this map needs exactly one {what}, and has {count}")
+            cut = f". The empty line {block[-1][0] + 1} ends it" * (not count and not is_last)
+            raise refuse(first, f"this map needs exactly one {what}, and has {count}{cut}")
     if letters.count("P") + letters.count("B") > MAX_ITEMS:
         raise refuse(first, f"this map has more than the limit of {MAX_ITEMS} items")
     at = max(map(letters.find, _ARROWS))
