@@ -13,8 +13,9 @@ from scipy import ndimage
 from presca_jax import PrescaError
 from presca_jax.navigation import Camera, Navigator, choose_subgoal, load_checkpoint
 from presca_jax.navigation.maps.floor_view import SIDE_PX
-from presca_jax.navigation.onboard import lookout
+from presca_jax.navigation.onboard import lookout, ways
 from presca_jax.navigation.onboard.mapper import Mapper, Scan
+from presca_jax.navigation.onboard.occupancy import SeenGrid
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from tests.support import grids
 
@@ -241,6 +242,25 @@ def test_a_checkpoint_s_floor_is_seen_by_a_camera_remembered_and_kept_off():
     assert origin[1] + 0.1 * len(values) < 7.0  # the wall hides what lies to the left
     found, (x, y) = driven(robot, grid, (4, 6, 0), (10, 6))
     assert found.status == "arrived" and not ((abs(x - 6.5) < 0.4) & (y > 5) & (y < 6.6)).any()
+
+
+def test_marks_end_at_the_floor_s_own_edges():
+    """Ground from 2.1 to 2.9 m ahead is red, so both edges cut a pixel of the taught view."""
+    robot = Navigator(FLOORS._replace(avoid=AvoidedTerrain((IsRed(),), ("on_rug",))))
+    frame = np.zeros((240, 320, 3), np.uint8)
+    frame[103:143, :, 0] = 255
+    camera = Camera(320, 240, [300, 0, 159.5, 0, 300, -0.5, 0, 0, 1])
+    robot.see(frame, camera, (4, 6, 1, -0.5, 0.5, -0.5, 0.5))
+    values, _, origin = robot.keep_out()
+    assert origin[0] == pytest.approx(6.1) and values.shape[1] == 8
+
+
+def test_the_way_out_of_the_margin_leads_no_nearer_to_the_marks():
+    grid = SeenGrid(grids.room(), grids.RESOLUTION, (0, 0), 51)
+    marks = np.mgrid[7.05:9:0.1, 2.05:8:0.1].reshape(2, -1).T
+    closed = ways._kept_off(ways.Task(grid, (6.85, 5.05), (12, 4), [0.3], marks), gap=1.5)
+    beside, here, behind = grid.read(closed, grid.cells_of([(x, 5.05) for x in (6.95, 6.85, 6.75)]))
+    assert beside and not here and not behind
 
 
 def test_one_decision_obeys_a_checkpoint_s_floor_too():

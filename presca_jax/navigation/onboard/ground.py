@@ -122,16 +122,24 @@ class GroundMarks:
 def _judged_from_above(
     classifier: Classifier, squares: np.ndarray, colours: np.ndarray, walls: np.ndarray
 ) -> np.ndarray:
-    """For a concept that was taught in the simulator, on its view of the floor from above."""
+    """For a concept that was taught in the simulator, on its view of the floor from above.
+
+    A pixel of that view is a block of squares, so each place in a block gets a picture of its own.
+    """
     side = int(2 * RANGE_M / CELL_M) // BLOCK_CELLS + 2 * REACH_BLOCKS + 2
     first = np.vstack([squares, walls]).min(axis=0) // BLOCK_CELLS - REACH_BLOCKS
     picture = np.zeros((side, side, 3), np.uint8)
     picture[*(walls // BLOCK_CELLS - first).T] = np.round(255 * COLOURS[WALL])
     picture[*(squares // BLOCK_CELLS - first).T] = colours
-    blocks, source = np.unique(squares // BLOCK_CELLS - first, axis=0, return_inverse=True)
-    batches = np.pad(blocks - REACH_BLOCKS, ((0, -len(blocks) % _AT_ONCE), (0, 0)))
-    found = [_classify(classifier, picture, some) for some in batches.reshape(-1, _AT_ONCE, 2)]
-    return np.concatenate(found)[source].astype(float)
+    places, found = squares % BLOCK_CELLS, np.zeros(len(squares))
+    for place in np.unique(places, axis=0):
+        is_there, own = (places == place).all(axis=1), picture.copy()
+        blocks = squares[is_there] // BLOCK_CELLS - first
+        own[*blocks.T] = colours[is_there]
+        batches = np.pad(blocks - REACH_BLOCKS, ((0, -len(blocks) % _AT_ONCE), (0, 0)))
+        judged = [_classify(classifier, own, some) for some in batches.reshape(-1, _AT_ONCE, 2)]
+        found[is_there] = np.concatenate(judged)[: len(blocks)]
+    return found
 
 
 @jax.jit

@@ -118,7 +118,10 @@ def described(
 
 
 def _kept_off(task: Task, gap: float) -> np.ndarray:
-    """The marks and a margin. Around a robot or a goal on them, the way off stays open."""
+    """The marks and a margin. Around a robot or a goal on them, the way off stays open.
+
+    That way leads no nearer to the marks than `gap`, or than its end already is.
+    """
     from scipy import ndimage
 
     grid = task.grid
@@ -130,7 +133,9 @@ def _kept_off(task: Task, gap: float) -> np.ndarray:
             to_clean = ndimage.distance_transform_edt(wide | blocked)
             rows, cols = np.ogrid[: len(wide), : wide.shape[1]]
             near = np.hypot(rows - end[0], cols - end[1]) <= to_clean[*end] + 1.5
-            wide &= ~near | (marked & ~marked[*end])
+            room = np.hypot(*(np.argwhere(marked) - end).T).min()
+            nearer = grown(marked, min(room - 0.1, gap)) if room else np.zeros_like(marked)
+            wide &= ~near | nearer
     return wide
 
 
