@@ -1,15 +1,9 @@
 """Answers to "why not that way?" that are checked before they are shown, and corrections."""
 
-from presca_jax.explanations.answer import (
-    Explanation,
-    explain,
-    explain_many,
-    explain_minimally,
-    situation_at,
-    situations_at,
-)
+from presca_jax.explanations.answer import Explanation, explain, explain_many, explain_minimally
 from presca_jax.explanations.grammar import Change
 from presca_jax.explanations.intervention import intervene
+from presca_jax.explanations.moments import situation_at, situations_at
 from presca_jax.explanations.question import pose_question
 
 __all__ = [

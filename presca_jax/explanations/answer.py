@@ -1,9 +1,8 @@
-"""From a moment of an episode to a checked answer."""
+"""From a situation to a checked answer."""
 
 import dataclasses
 import functools
-import itertools
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import jax
@@ -13,6 +12,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.explanations import grammar, search
 from presca_jax.explanations.counterfactual import Counterfactual, gradient_flips
 from presca_jax.explanations.grammar import Change
+from presca_jax.explanations.moments import check_batch
 from presca_jax.explanations.question import (
     MAX_COST_M,
     PROPERTIES,
@@ -22,9 +22,6 @@ from presca_jax.explanations.question import (
     question_about,
     replay,
 )
-from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
-from presca_jax.navigation.episodes.episode_batch import default_lanes
-from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.planning.estimator import (
     Estimator,
@@ -36,10 +33,6 @@ from presca_jax.navigation.planning.estimator import (
 from presca_jax.navigation.planning.ordering import best_orders
 from presca_jax.navigation.situation import (
     Situation,
-    decision_in_force,
-    decisions,
-    decisions_in_force,
-    inspect,
 )
 from presca_jax.nn import accelerator
 
@@ -109,76 +102,6 @@ def describe_subgoals(situation: Situation) -> dict[str, Any]:
     }
 
 
-def situation_at(
-    world: World, checkpoint: Checkpoint, step: int, max_steps: int = MAX_STEPS
-) -> Situation:
-    """The decision in force after `step` steps. It is refused if there was no choice to make."""
-    state = decision_in_force(world, checkpoint, step, max_steps)
-    return with_a_choice(state, world, checkpoint, step, max_steps)
-
-
-def situations_at(
-    worlds: Sequence[World],
-    checkpoint: Checkpoint,
-    steps: Sequence[int],
-    *,
-    lanes: int | None = None,
-) -> list[Situation | None]:
-    """`situation_at` for each world and step, or `None` where there was no choice to make.
-
-    Up to `lanes` episodes are replayed side by side: by default 1,024 on a GPU, and 1 on a CPU.
-    """
-    _check_batch(lanes, "steps", steps, "worlds", worlds)
-    if min(steps, default=0) < 0:
-        raise PrescaError(f"A step cannot be negative, as {min(steps)} is.")
-    states = decisions_in_force(worlds, checkpoint, steps, lanes or default_lanes())
-    return [
-        inspect(state, world) if state and _offered(state) > 1 else None
-        for state, world in zip(states, worlds, strict=True)
-    ]
-
-
-def _offered(state: EpisodeState) -> int:
-    return int(np.count_nonzero(state.beliefs.subgoals.valid))
-
-
-def _check_batch(lanes: int | None, name: str, entries: Sized, of: str, items: Sized) -> None:
-    if len(entries) != len(items):
-        raise PrescaError(f"{name} has {len(entries)} entries, for {len(items)} {of}.")
-    if lanes is not None and lanes < 1:
-        raise PrescaError(f"lanes must be 1 or more, not {lanes}.")
-
-
-def with_a_choice(
-    state: EpisodeState | None, world: World, checkpoint: Checkpoint, step: int, max_steps: int
-) -> Situation:
-    """Lays out the decision in force, or refuses it and lists the steps that can be asked about."""
-    if state and _offered(state) > 1:
-        return inspect(state, world)
-    course = decisions(world, checkpoint, max_steps=max_steps)
-    choices = [(int(each.step), _offered(each) > 1) for each in course]
-    if not state:
-        problem = f"The episode ends at step {choices[-1][0]}, so step {step} has no decision."
-    elif _offered(state) == 1:
-        problem = f"At step {step} there is only one subgoal, so there is nothing else to choose."
-    else:
-        problem = f"At step {step} the goal is in sight, and the robot goes straight to it."
-    raise PrescaError(f"{problem} {_what_to_ask(choices)}")
-
-
-def _what_to_ask(decided: list[tuple[int, bool]]) -> str:
-    spans: list[list[int]] = []
-    for (first, has_choice), (following, _) in itertools.pairwise(decided):
-        if has_choice and spans and spans[-1][1] == first - 1:
-            spans[-1][1] = following - 1
-        elif has_choice:
-            spans.append([first, following - 1])
-    if not spans:
-        return "The robot never has a choice in this episode: try a goal that is farther away."
-    listed = ", ".join(str(a) if a == b else f"{a} to {b}" for a, b in spans[:10])
-    return f"Ask about one of these steps: {listed}{', and later ones' * (len(spans) > 10)}."
-
-
 def inputs_of(config: EstimatorConfig, world: World, views: View) -> Inputs:
     """What the network was shown of each subgoal."""
     return _observe_each(world, views, config=config)
@@ -220,7 +143,7 @@ def explain_many(
     By default that is 256 on a GPU, and 1 on a CPU.
     """
     why_not = [None] * len(situations) if why_not is None else why_not
-    _check_batch(lanes, "why_not", why_not, "situations", situations)
+    check_batch(lanes, "why_not", why_not, "situations", situations)
     if any(situation is None for situation in situations):
         raise PrescaError("A situation is None, so it has no choice to explain. Leave those out.")
     questions = [

@@ -7,7 +7,7 @@ import jax
 import msgspec
 import numpy as np
 
-from presca_jax.explanations import answer
+from presca_jax.explanations import answer, moments
 from presca_jax.explanations.attribution import Baseline, attribute
 from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.figure import draw_detour, draw_explanation
@@ -51,7 +51,7 @@ def replay_to_the_question(config: ExplainConfig, *, may_cite: bool = True) -> E
     cited = detour(state, world, robot) if state and may_cite and config.prefer else None
     if state and cited and config.why_not in (None, cited.queried):
         return ExplainedDecision(robot, grid, inspect(state, world), cited)
-    situation = answer.with_a_choice(state, world, robot, config.step, config.max_steps)
+    situation = moments.with_a_choice(state, world, robot, config.step, config.max_steps)
     return ExplainedDecision(robot, grid, situation, None)
 
 

@@ -1,0 +1,89 @@
+"""Finds the decision that a question is about, or says which steps can be asked about."""
+
+import itertools
+from collections.abc import Sequence, Sized
+
+import numpy as np
+
+from presca_jax.errors import PrescaError
+from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
+from presca_jax.navigation.episodes.episode_batch import default_lanes
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps.world import World
+from presca_jax.navigation.situation import (
+    Situation,
+    decision_in_force,
+    decisions,
+    decisions_in_force,
+    inspect,
+)
+
+
+def situation_at(
+    world: World, checkpoint: Checkpoint, step: int, max_steps: int = MAX_STEPS
+) -> Situation:
+    """The decision in force after `step` steps. It is refused if there was no choice to make."""
+    state = decision_in_force(world, checkpoint, step, max_steps)
+    return with_a_choice(state, world, checkpoint, step, max_steps)
+
+
+def situations_at(
+    worlds: Sequence[World],
+    checkpoint: Checkpoint,
+    steps: Sequence[int],
+    *,
+    lanes: int | None = None,
+) -> list[Situation | None]:
+    """`situation_at` for each world and step, or `None` where there was no choice to make.
+
+    Up to `lanes` episodes are replayed side by side: by default 1,024 on a GPU, and 1 on a CPU.
+    """
+    check_batch(lanes, "steps", steps, "worlds", worlds)
+    if min(steps, default=0) < 0:
+        raise PrescaError(f"A step cannot be negative, as {min(steps)} is.")
+    states = decisions_in_force(worlds, checkpoint, steps, lanes or default_lanes())
+    return [
+        inspect(state, world) if state and _offered(state) > 1 else None
+        for state, world in zip(states, worlds, strict=True)
+    ]
+
+
+def _offered(state: EpisodeState) -> int:
+    return int(np.count_nonzero(state.beliefs.subgoals.valid))
+
+
+def check_batch(lanes: int | None, name: str, entries: Sized, of: str, items: Sized) -> None:
+    if len(entries) != len(items):
+        raise PrescaError(f"{name} has {len(entries)} entries, for {len(items)} {of}.")
+    if lanes is not None and lanes < 1:
+        raise PrescaError(f"lanes must be 1 or more, not {lanes}.")
+
+
+def with_a_choice(
+    state: EpisodeState | None, world: World, checkpoint: Checkpoint, step: int, max_steps: int
+) -> Situation:
+    """Lays out the decision in force, or refuses it and lists the steps that can be asked about."""
+    if state and _offered(state) > 1:
+        return inspect(state, world)
+    course = decisions(world, checkpoint, max_steps=max_steps)
+    choices = [(int(each.step), _offered(each) > 1) for each in course]
+    if not state:
+        problem = f"The episode ends at step {choices[-1][0]}, so step {step} has no decision."
+    elif _offered(state) == 1:
+        problem = f"At step {step} there is only one subgoal, so there is nothing else to choose."
+    else:
+        problem = f"At step {step} the goal is in sight, and the robot goes straight to it."
+    raise PrescaError(f"{problem} {_what_to_ask(choices)}")
+
+
+def _what_to_ask(decided: list[tuple[int, bool]]) -> str:
+    spans: list[list[int]] = []
+    for (first, has_choice), (following, _) in itertools.pairwise(decided):
+        if has_choice and spans and spans[-1][1] == first - 1:
+            spans[-1][1] = following - 1
+        elif has_choice:
+            spans.append([first, following - 1])
+    if not spans:
+        return "The robot never has a choice in this episode: try a goal that is farther away."
+    listed = ", ".join(str(a) if a == b else f"{a} to {b}" for a, b in spans[:10])
+    return f"Ask about one of these steps: {listed}{', and later ones' * (len(spans) > 10)}."
