@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import tempfile
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,10 @@ CONCEPT = Format(
     version=2,  # version 1 has fewer kinds of classifier, and no unsettled concepts
     cure="Delete that version's folder to use the one before it, or teach it again with --relearn.",
 )
+
+
+class UnsettledError(PrescaError):
+    """A concept that is only a guess was asked to steer."""
 
 
 class Vocabulary:
@@ -64,6 +68,31 @@ class Vocabulary:
 
     def newest_first(self, name: str) -> Iterator[Concept]:
         return (self.load(name, version) for version in reversed(self.versions(name)))
+
+    def steering(
+        self,
+        name: str,
+        fits: Callable[[Concept], bool] = lambda _: True,
+        *,
+        allow_unsettled: Collection[str] = (),
+    ) -> list[Concept]:
+        """The versions that may steer an agent or a robot, among those that `fits`, newest first.
+
+        An unsettled one may only if `allow_unsettled` names it, and is refused where no other
+        fits. The list is empty only if no version fits at all.
+        """
+        self._path(name, None)
+        fitting = list(filter(fits, self.newest_first(name)))
+        named = [allow_unsettled] if isinstance(allow_unsettled, str) else allow_unsettled
+        is_allowed = canonical(name) in map(canonical, named)
+        allowed = [each for each in fitting if each.is_settled or is_allowed]
+        if fitting and not allowed:
+            raise UnsettledError(
+                f"The stored concept {canonical(name)} is `{fitting[0].notes['verdict']}`, and not "
+                "`learned`, so it may not steer. `presca learn`, on the same vocabulary, goes on "
+                f"from its answers. To use the guess as it is: allow_unsettled={canonical(name)}."
+            )
+        return allowed
 
     def add(self, concept: Concept) -> int:
         """Stores a new version, unless this very one is there already, and returns its number."""

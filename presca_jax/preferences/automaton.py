@@ -57,7 +57,7 @@ def compile_preference(preference: Preference) -> Automaton:
     holds = {name: symbol >> bit & 1 for bit, name in enumerate(preference.concepts)}
     seen = {name: memory >> bit & 1 for bit, name in enumerate(flags)}
     violations, owed = np.zeros_like(memory), np.zeros_like(memory)
-    for verb, x, link, y in preference.clauses:
+    for verb, x, link, y, _ in preference.clauses:
         if verb == "visit":
             owed += 1 - seen[x]
         if y is None:

@@ -22,7 +22,7 @@ def holds_of(clause, trace):
     def first(name):
         return next((t for t, facts in enumerate(trace) if name in facts), len(trace))
 
-    verb, x, link, y = clause
+    verb, x, link, y, _ = clause
     if verb == "visit":
         return first(x) < (first(y) if link else len(trace))
     if link == "while":
@@ -83,3 +83,49 @@ def test_contradictions_name_the_clauses_that_clash(text, clash):
 )
 def test_another_cause_keeps_a_preference_possible(text):
     assert check_satisfiable(Preference.parse(text), CAUSES) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "avoid mud or lava",
+        "avoid not mud",
+        "avoid mud after key",
+        "avoid mud unless key",
+        "avoid mud when wet",
+        "avoid mud but not lava",
+        "avoid mud if wet",
+        "avoid mud by 1.5 m",
+        "avoid mud at cost 3",
+        "visit key within 5 steps",
+        "visit key at most 2 times",
+        "visit key twice",
+        "visit key first",
+        "visit key first and avoid mud",
+        "avoid mud until key or door",
+    ],
+)
+def test_a_word_of_logic_is_never_taken_into_a_name(text):
+    with pytest.raises(PrescaError, match="Cannot read the preference"):
+        Preference.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("mud_or_lava", "mud_or_lava"),
+        ("no-entry zone", "no_entry_zone"),
+        ("ladder at docker", "ladder_at_docker"),
+        ("first floor", "first_floor"),
+        ("order desk", "order_desk"),
+    ],
+)
+def test_a_keyword_inside_a_name_is_part_of_it(typed, name):
+    assert Preference.parse(f"avoid {typed}").concepts == (name,)
+
+
+def test_a_clause_is_hard_unless_it_says_if_possible():
+    preference = Preference.parse("avoid mud until key If Possible and visit key")
+    assert str(preference) == "avoid mud until key if possible and visit key"
+    assert str(preference.hard) == "visit key"
+    assert str(Preference.parse("avoid mud if possible and avoid mud")) == "avoid mud"
