@@ -33,6 +33,12 @@ class AvoidedTerrain:
 
     classifiers: tuple[Classifier, ...]
     names: tuple[str, ...] = dataclasses.field(metadata={"static": True})
+    if_possible: tuple[str, ...] = dataclasses.field(default=(), metadata={"static": True})
+    """Those that may be crossed where there is no other way. For the rest, the robot stops."""
+
+    @property
+    def hard(self) -> tuple[str, ...]:
+        return tuple(name for name in self.names if name not in self.if_possible)
 
     def __call__(self, view: UInt8[Array, "side side 3"]) -> UInt8[Array, ""]:
         """Bit i says whether concept i holds."""
