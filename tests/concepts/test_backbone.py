@@ -9,7 +9,7 @@ import pytest
 from presca_jax import PrescaError
 from presca_jax.concepts.photos import features
 from presca_jax.concepts.photos.backbone import DEFAULT, load_backbone
-from presca_jax.nn import dinov2
+from presca_jax.nn import dinov2, hub
 from tests.support import dinov2_reference as reference
 from tests.support import scenes
 
@@ -40,6 +40,26 @@ def test_with_no_network_it_says_which_folder_to_bring(monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(PrescaError, match=r"hf download someone/absent .* --backbone=backbone"):
         load_backbone("someone/absent")
+
+
+@pytest.mark.parametrize("model", [DEFAULT, "someone/other"])
+def test_a_recorded_name_gives_the_same_weights_after_main_has_moved(tmp_path, monkeypatch, model):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    folder = tmp_path / f"models--{model.replace('/', '--')}"
+    for part in ("refs", "snapshots"):
+        (folder / part).mkdir(parents=True)
+
+    def publish(commit, seed):
+        scenes.write_backbone(folder / "snapshots" / commit, seed)
+        (folder / "refs/main").write_text(commit)
+
+    publish(hub.REVISIONS[DEFAULT], 0)
+    first = load_backbone(model)
+    publish("b" * 40, 1)
+    assert first.name == (model if model == DEFAULT else f"{model}@{hub.REVISIONS[DEFAULT]}")
+    assert load_backbone(first.name).digest == first.digest
+    assert load_backbone(f"{model}@main").digest != first.digest
 
 
 @pytest.mark.parametrize(

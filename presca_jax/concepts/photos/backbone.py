@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Float16
 
 from presca_jax.envs.adapters.parts import require
 from presca_jax.errors import PrescaError
-from presca_jax.nn import dinov2
+from presca_jax.nn import dinov2, hub
 
 DEFAULT = "facebook/dinov2-small"
 _FILES = ("config.json", "model.safetensors")
@@ -31,7 +31,7 @@ class Backbone:
     variables: Any
     network: dinov2.Dinov2 = dataclasses.field(metadata={"static": True})
     name: str = dataclasses.field(metadata={"static": True})
-    """On the hub, or a folder's absolute path."""
+    """On the hub, with its commit unless that is pinned here; or a folder's absolute path."""
     digest: str = dataclasses.field(metadata={"static": True})
 
     def input_shape(self, height: int, width: int, patches: int) -> tuple[int, int]:
@@ -56,9 +56,7 @@ class Backbone:
 
 def load_backbone(name: str, digest: str | None = None) -> Backbone:
     """Given the `digest` that a concept recorded, it refuses other weights."""
-    config, weights = _locate(name)
-    is_folder = Path(name).is_dir()
-    shown = str(Path(name).resolve()) if is_folder else name
+    shown, (config, weights) = _locate(name)
     backbone = _load(shown, config, weights, weights.stat().st_mtime_ns)
     if digest not in (None, backbone.digest):
         raise PrescaError(
@@ -68,28 +66,18 @@ def load_backbone(name: str, digest: str | None = None) -> Backbone:
     return backbone
 
 
-def _locate(name: str) -> list[Path]:
+def _locate(name: str) -> tuple[str, list[Path]]:
     if Path(name).is_dir():
         if missing := [each for each in _FILES if not Path(name, each).is_file()]:
             raise PrescaError(f"The backbone's folder {name} has no {missing[0]}.")
-        return [Path(name, each).resolve() for each in _FILES]
+        return str(Path(name).resolve()), [Path(name, each).resolve() for each in _FILES]
     if name.count("/") != 1 or name.startswith(("/", ".", "~")) or Path(name).exists():
         raise PrescaError(
             f"The backbone {name} is no folder. Give --backbone a folder that holds "
             f"{' and '.join(_FILES)}, or a name on the hub, such as {DEFAULT}."
         )
-    hub = require("huggingface_hub", "photos")
-    try:
-        stored = [hub.try_to_load_from_cache(name, each) for each in _FILES]
-        if all(isinstance(each, str) for each in stored):
-            return list(map(Path, stored))
-        return [Path(hub.hf_hub_download(name, each)) for each in _FILES]
-    except Exception as error:  # the hub and its HTTP client share no narrower base class
-        raise PrescaError(
-            f"Cannot get the backbone {name} from the Hugging Face hub ({type(error).__name__}). "
-            f"On a machine with a network, run `hf download {name} {' '.join(_FILES)} --local-dir "
-            "backbone`. Bring that folder here, and pass --backbone=backbone."
-        ) from error
+    require("huggingface_hub", "photos")
+    return hub.download(name, _FILES, flag="backbone")
 
 
 @functools.lru_cache(2)
