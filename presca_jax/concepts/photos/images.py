@@ -50,7 +50,11 @@ def list_images(folder: Path, leave_out: Path | None = None) -> list[str]:
         ]
         if len(found) > MAX_FILES:
             raise PrescaError(f"{folder} holds over {MAX_FILES:,} images. Give a part of it.")
-    return sorted(found, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(24), name), name))
+    return sorted(found, key=natural_order)
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(24), name), name
 
 
 def open_upright(path: Path, at_least_px: int | None = None) -> Image.Image:

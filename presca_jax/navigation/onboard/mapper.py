@@ -18,6 +18,7 @@ class Scan(NamedTuple):
     laser: np.ndarray  # the x and y from which the beams leave
     angles: np.ndarray  # in the map's frame
     ranges: np.ndarray
+    reach_m: float = np.inf  # how far a beam that met nothing has seen
 
 
 class Grid(NamedTuple):
@@ -44,7 +45,8 @@ class Mapper:
     def add(self, scan: Scan) -> None:
         is_read = scan.ranges > 0
         angles, ranges = scan.angles[is_read], scan.ranges[is_read] / self._resolution
-        start, limit = scan.laser[::-1, None] / self._resolution, self._range_m / self._resolution
+        start = scan.laser[::-1, None] / self._resolution
+        limit = min(self._range_m, scan.reach_m) / self._resolution
         headings = np.stack([np.sin(angles), np.cos(angles)])
         counts = np.maximum((np.minimum(ranges - 1, limit) / 0.8).astype(int), 0)
         beam = np.repeat(np.arange(len(counts)), counts)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.onboard.ground import as_matrix
+from presca_jax.navigation.onboard.ground import Camera, as_matrix
 from presca_jax.navigation.onboard.mapper import Grid
 
 _CHANNELS = {
@@ -16,6 +16,7 @@ _CHANNELS = {
     "bgra8": [2, 1, 0],
     "mono8": [0] * 3,
 }
+_DISTORTIONS = ("", "plumb_bob", "rational_polynomial")
 
 
 def matrix_of(pose: Any) -> np.ndarray:
@@ -38,6 +39,30 @@ def grid_of(message: Any) -> Grid:
     return Grid(
         values.reshape(info.height, info.width), info.resolution, planar(matrix_of(info.origin))
     )
+
+
+def ranges_of(readings: Any, least_m: float, most_m: float) -> np.ndarray:
+    """As a `Scan` has them. By REP 117, +Inf met nothing; -Inf is too near and NaN is a fault.
+
+    A number that is out of the laser's limits is no reading. Old lasers give one for glass and dark
+    walls too, and clearing along those beams would open a building's outer walls.
+    """
+    ranges = np.asarray(readings, float)
+    is_read = ((ranges >= least_m) & (ranges < most_m)) | np.isposinf(ranges)
+    return np.where(is_read, ranges, np.nan)
+
+
+def camera_of(info: Any, *, is_rectified: bool = False) -> Camera:
+    """From a CameraInfo, whose fields ROS 1 spells in capitals."""
+    k, d, p = (np.ravel(getattr(info, n if hasattr(info, n) else n.upper())) for n in "kdp")
+    if is_rectified and p.any():
+        return Camera(info.width, info.height, p.reshape(3, 4)[:, :3].ravel().tolist())
+    if info.distortion_model not in _DISTORTIONS and not is_rectified:
+        raise PrescaError(
+            f"The camera's distortion is {info.distortion_model}, and only plumb_bob and "
+            "rational_polynomial are known. Use its rectified images, image_rect."
+        )
+    return Camera(info.width, info.height, k.tolist(), [] if is_rectified else d.tolist())
 
 
 def frame_of(message: Any) -> np.ndarray:

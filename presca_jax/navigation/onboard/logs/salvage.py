@@ -17,16 +17,15 @@ _CHUNK_NUMBERS = 28  # bytes: two times, a size and a checksum
 class Raw(NamedTuple):
     topic: str
     kind: str  # such as sensor_msgs/msg/LaserScan, or sensor_msgs/LaserScan
+    received_ns: int  # by the recorder's clock
     data: bytes
     is_ros1: bool
 
 
-def salvage(path: Path) -> Iterator[Raw]:
+def salvage(file: Path, suffix: str) -> Iterator[Raw]:
     """The messages up to the first that is not whole."""
-    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-        if read := {".bag": _ros1, ".mcap": _mcap, ".db3": _sqlite}.get(file.suffix.lower()):
-            with contextlib.suppress(Exception):  # each decoder has its own way to meet the cut
-                yield from read(file)
+    with contextlib.suppress(Exception):  # each decoder has its own way to meet the cut
+        yield from {".bag": _ros1, ".mcap": _mcap, ".db3": _sqlite}[suffix](file)
 
 
 def _ros1(path: Path) -> Iterator[Raw]:
@@ -45,7 +44,9 @@ def _ros1(path: Path) -> Iterator[Raw]:
                 kind = _fields(data)[b"type"].decode()
                 connections[header[b"conn"]] = header[b"topic"].decode(), kind
             elif header[b"op"] == _MESSAGE:
-                yield Raw(*connections[header[b"conn"]], data, is_ros1=True)
+                seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+                time_ns = seconds * 10**9 + nanoseconds
+                yield Raw(*connections[header[b"conn"]], time_ns, data, is_ros1=True)
 
     with path.open("rb") as file:
         if file.readline(20) == b"#ROSBAG V2.0\n":
@@ -85,7 +86,7 @@ def _mcap(path: Path) -> Iterator[Raw]:
                             schemas[channel.schema_id],
                             channel.message_encoding == "ros1",
                         )
-                        yield Raw(channel.topic, kind, record.data, is_ros1)
+                        yield Raw(channel.topic, kind, record.log_time, record.data, is_ros1)
 
 
 def _mcap_records(file: BinaryIO) -> Iterator[bytes]:
@@ -121,5 +122,6 @@ def _sqlite(path: Path) -> Iterator[Raw]:
     ) as db:
         db.execute("PRAGMA writable_schema = ON")  # or a file that is too short is refused whole
         topics = {n: names for n, *names in db.execute("SELECT id, name, type FROM topics")}
-        for topic, data in db.execute("SELECT topic_id, data FROM messages ORDER BY id"):
-            yield Raw(topics[topic][0], topics[topic][1], data, is_ros1=False)
+        rows = db.execute("SELECT topic_id, timestamp, data FROM messages ORDER BY id")
+        for topic, time_ns, data in rows:
+            yield Raw(topics[topic][0], topics[topic][1], time_ns, data, is_ros1=False)

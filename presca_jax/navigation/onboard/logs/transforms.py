@@ -5,12 +5,13 @@ import collections
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from presca_jax.navigation.onboard.logs.messages import matrix_of
 
 
 class Transforms:
-    """Each transform is taken from the message nearest in time."""
+    """As in tf2, a transform is interpolated in time. Beyond its messages, the nearest holds."""
 
     def __init__(self) -> None:
         self._parents: dict[str, str] = {}
@@ -43,5 +44,15 @@ class Transforms:
             stamped = self._stamped[child]
             after = bisect.bisect(stamped, time_s, key=lambda each: each[0])
             near = stamped[max(after - 1, 0) : after + 1]
-            matrix = matrix_of(min(near, key=lambda each: abs(each[0] - time_s))[1]) @ matrix
+            (start_s, start), (end_s, end) = near[0], near[-1]
+            share = (time_s - start_s) / (end_s - start_s) if end_s > start_s else 0.0
+            matrix = _blended(matrix_of(start), matrix_of(end), share) @ matrix
         return matrix
+
+
+def _blended(start: np.ndarray, end: np.ndarray, share: float) -> np.ndarray:
+    if share and not np.array_equal(start, end):
+        turn = Rotation.from_matrix(start[:3, :3].T @ end[:3, :3]).as_rotvec()
+        start[:3, :3] = start[:3, :3] @ Rotation.from_rotvec(share * turn).as_matrix()
+        start[:3, 3] += share * (end[:3, 3] - start[:3, 3])
+    return start
