@@ -59,6 +59,7 @@ COMMANDS = (
                 is_switch=True,
             ),
             Flag("max_questions", "the most questions that frugal asks", "frugal.max_questions"),
+            Flag("allow_unsettled", "concepts that may steer although they are only a guess: A,B"),
             Flag("relearn", "learn a concept again although it is stored", is_switch=True),
         ),
     ),

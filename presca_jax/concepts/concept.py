@@ -66,6 +66,8 @@ class Concept:
     causes: str
     notes: Mapping[str, Any]
     """How it was learned and how well: the method, the questions, the error rates."""
+    version: int | None = None
+    """In the vocabulary that it was loaded from."""
 
     @property
     def is_settled(self) -> bool:

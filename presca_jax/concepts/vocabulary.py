@@ -1,7 +1,8 @@
 """A folder of learned concepts. Every version is a folder of its own, written once."""
 
 import contextlib
-import shutil
+import dataclasses
+import itertools
 import tempfile
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import jax
 from flax import traverse_util
 
 from presca_jax.concepts.concept import Concept, Examples
@@ -18,11 +20,12 @@ from presca_jax.errors import PrescaError, unknown
 from presca_jax.storage import checkpoints
 from presca_jax.storage.files import (
     DamagedError,
+    Digest,
     Format,
     damaged,
     digest_array,
+    digest_path,
     remove_scratch,
-    scratch_beside,
 )
 
 CONCEPT = Format(
@@ -37,7 +40,11 @@ class UnsettledError(PrescaError):
 
 
 class Vocabulary:
-    """Safe for several processes at once: none overwrites what another stored."""
+    """Safe for several processes at once: none overwrites what another stored.
+
+    The workdir of `learn` or `teach` is one too. It offers the run's own concepts, and what is
+    added goes beside them, so that the run keeps the versions that it had.
+    """
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
@@ -62,7 +69,8 @@ class Vocabulary:
         try:
             classifier = CLASSIFIERS[about["classifier"]].from_arrays(tree["classifier"])
             details = (about[key] for key in ("appearance", "causes", "notes"))
-            return Concept(_name_of(path), classifier, Examples(**tree["examples"]), *details)
+            concept = Concept(_name_of(path), classifier, Examples(**tree["examples"]), *details)
+            return dataclasses.replace(concept, version=int(path.name[1:]))
         except (KeyError, TypeError) as error:
             raise damaged(path, f"it lacks {error}", CONCEPT) from error
 
@@ -94,31 +102,40 @@ class Vocabulary:
             )
         return allowed
 
+    def digest(self, name: str) -> Digest:
+        """Identifies all the versions of a concept, by content."""
+        return Digest(digest_path(*sorted(self._versions(name).values())))
+
     def add(self, concept: Concept) -> int:
-        """Stores a new version, unless this very one is there already, and returns its number."""
+        """Stores a new version, unless this very one is the latest, and returns its number."""
         name = canonical(concept.name)
+        arrays = getattr(concept.classifier, "to_arrays", lambda: concept.classifier)()
         about = {
             "classifier": concept.classifier.kind,
             "frame_shape": list(concept.examples.frames.shape[1:]),
             "positives": int(concept.examples.labels.sum()),
             "negatives": int((~concept.examples.labels).sum()),
             "examples_digest": "".join(map(digest_array, concept.examples)),
+            "classifier_digest": digest_array(list(map(digest_array, jax.tree.leaves(arrays)))),
         } | {key: getattr(concept, key) for key in ("appearance", "causes", "notes")}
-        to_arrays = getattr(concept.classifier, "to_arrays", lambda: concept.classifier)
-        tree = {"classifier": to_arrays(), "examples": concept.examples}
-        with self._locked():
+        with self._locked(name):
             latest = max(self.versions(name), default=0)
             if latest and self._is_stored(name, latest, about):
                 return latest
-            folder = self._path(name, latest).parent if latest else self.folder / name
-            checkpoints.save_tree(folder / f"v{latest + 1}", CONCEPT, tree, about)
-            return latest + 1
+            folder = self.folder / (self._path(name, latest).parent.name if latest else name)
+            number = next(n for n in itertools.count(latest + 1) if not (folder / f"v{n}").exists())
+            tree = {"classifier": arrays, "examples": concept.examples}
+            checkpoints.save_tree(folder / f"v{number}", CONCEPT, tree, about)
+            return number
 
     def remove(self, name: str) -> None:
-        """Deletes every version."""
-        folder = self._path(name, None).parent
-        with self._locked():
-            shutil.rmtree(folder.rename(scratch_beside(folder)))
+        """Deletes every version, and nothing else that lies in the concept's folder."""
+        self._path(name, None)
+        with self._locked(name):
+            for path in sorted(self._stored(name), key=lambda path: int(path.name[1:])):
+                checkpoints.remove(path)
+                with contextlib.suppress(OSError):  # it is not empty
+                    path.parent.rmdir()
 
     def check_writable(self) -> None:
         """Refuses, before any question is asked, a folder that could not take the concept."""
@@ -133,26 +150,37 @@ class Vocabulary:
             ) from error
 
     @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _locked(self, name: str) -> Iterator[None]:
+        """Not with a workdir's lock, since one folder may be both."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self.folder / ".lock", mode=0o666):  # several people share it
-            remove_scratch(self.folder)
+        with filelock.FileLock(self.folder / ".vocabulary.lock", mode=0o666):  # people share it
+            remove_scratch(self.folder / canonical(name))
             yield
 
     def _is_stored(self, name: str, version: int, about: dict[str, Any]) -> bool:
         try:
-            is_same = self.describe(name, version) == about | {"version": version}
+            stored = self.describe(name, version)
         except DamagedError:  # a damaged version must not block its replacement
             return False
+        stored.setdefault("classifier_digest", about["classifier_digest"])
+        is_same = stored == about | {"version": version}
         return is_same and checkpoints.is_whole(self._path(name, version), CONCEPT)
 
-    def _stored(self) -> list[Path]:
-        found = self.folder.glob("*/v*")
-        return [p for p in found if p.name[1:].isdecimal() and not p.parent.name.startswith(".")]
+    def _stored(self, name: str | None = None) -> list[Path]:
+        """The folders of the versions, and none of a user's that is only named like one."""
+        of_a_run = self.folder.glob("concepts/*/v*") if (self.folder / "run.json").is_file() else ()
+        name = name and canonical(name)
+        return [
+            path
+            for path in (*of_a_run, *self.folder.glob("*/v*"))
+            if path.name[1:].isdecimal()
+            and not path.parent.name.startswith(".")
+            and name in (None, _name_of(path))
+            and checkpoints.is_checkpoint(path, CONCEPT)
+        ]
 
     def _versions(self, name: str) -> dict[int, Path]:
-        name = canonical(name)
-        return {int(path.name[1:]): path for path in self._stored() if _name_of(path) == name}
+        return {int(path.name[1:]): path for path in self._stored(canonical(name))}
 
     def _path(self, name: str, version: int | None) -> Path:
         if not (versions := self._versions(name)):
@@ -163,10 +191,9 @@ class Vocabulary:
 
 
 def open_vocabulary(vocabulary: str | Path | Vocabulary) -> Vocabulary:
-    """One that exists. The workdir of `learn` or `teach` stands for the concepts in it."""
+    """One that exists."""
     if not isinstance(vocabulary, Vocabulary):
-        is_workdir = (Path(vocabulary) / "run.json").is_file()
-        vocabulary = Vocabulary(Path(vocabulary) / "concepts" if is_workdir else vocabulary)
+        vocabulary = Vocabulary(vocabulary)
     if not vocabulary.folder.is_dir():
         raise PrescaError(f"There is no vocabulary in {vocabulary.folder}.")
     return vocabulary

@@ -62,6 +62,24 @@ def save_tree(path: Path, form: Format, tree: Any, description: Mapping[str, Any
     wait_for_all()
 
 
+def is_checkpoint(path: Path, form: Format) -> bool:
+    """Whether `save_tree` wrote this folder, which may have been damaged since."""
+    description = path / _DESCRIPTION
+    with reading(description, form):
+        if (path / "arrays" / "_CHECKPOINT_METADATA").is_file():  # orbax's own
+            return True
+        return description.is_file() and f'"{form.name}"'.encode() in description.read_bytes()
+
+
+def remove(path: Path) -> None:
+    """Deletes what `save_tree` wrote. The folder stays if someone has put more into it."""
+    if (path / "arrays").is_dir():
+        shutil.rmtree((path / "arrays").rename(scratch_beside(path / "arrays")))
+    (path / _DESCRIPTION).unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        path.rmdir()
+
+
 def wait_for_all() -> None:
     if jax.process_count() > 1:
         multihost_utils.sync_global_devices("presca")

@@ -20,7 +20,7 @@ import numpy as np
 from presca_jax.errors import PrescaError
 
 AFTER_RESULT = "Delete it and result.json, and repeat the command: other finished work is kept."
-_SCRATCH = re.compile(r"\.[0-9a-f]{32}(\.\w+)?")
+_SCRATCH = re.compile(r"\.presca-[0-9a-f]{32}(\.\w+)?")
 
 
 class Format(NamedTuple):
@@ -99,13 +99,13 @@ def remove_scratch(folder: Path) -> None:
         for name in filter(_SCRATCH.fullmatch, folders):
             shutil.rmtree(Path(parent, name), ignore_errors=True)
         # A folder with a lock of its own may have a writer at work.
-        folders[:] = [name for name in folders if not Path(parent, name, ".lock").exists()]
+        folders[:] = [name for name in folders if not any(Path(parent, name).glob(".*lock"))]
 
 
 def scratch_beside(path: Path) -> Path:
     """An unused hidden name in the same folder, from which a rename to `path` is atomic."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    return path.with_name(f".presca-{uuid.uuid4().hex}{path.suffix}")
 
 
 @contextlib.contextmanager
@@ -184,18 +184,23 @@ def _inert(cell: Any) -> Any:
     return cell
 
 
-def digest_path(path: Path) -> str:
-    """Identifies a file, or a folder's visible files, by content."""
+def digest_path(*paths: Path) -> str:
+    """Identifies files, or folders' visible files, by content."""
+    digest = hashlib.sha256()
+    for file in (file for path in paths for file in files_in(path)):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def files_in(path: Path) -> list[Path]:
+    """A folder's visible files, in order, or else the file itself."""
     visible = (
         file
         for file in path.rglob("*")
         if file.is_file() and not any(part[0] == "." for part in file.relative_to(path).parts)
     )
-    digest = hashlib.sha256()
-    for file in sorted(visible) if path.is_dir() else [path]:
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()[:16]
+    return sorted(visible) if path.is_dir() else [path]
 
 
 def digest_array(array: Any) -> str:

@@ -64,6 +64,8 @@ class TeachConfig(LearningConfig, frozen=True, kw_only=True):
     say: str | None = None
     """A wish in plain English, in place of `prefer`."""
     language_model: str | None = None
+    allow_unsettled: tuple[str, ...] = ()
+    """The concepts that may steer although they are only a guess."""
     unseen_maps: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 100
     agent: AgentSettings = AgentSettings()
     distillation: DistillationSettings = DistillationSettings()

@@ -27,7 +27,7 @@ def manage(folder: str | None, words: Sequence[str]) -> str:
         raise PrescaError(f"A version is a number, as in {name}@1.")
     about = vocabulary.describe(name, int(version) if at else None)
     about = {"versions": vocabulary.versions(name)} | about | about["notes"]
-    hidden = ("notes", "examples_digest")
+    hidden = ("notes", "examples_digest", "classifier_digest")
     return "\n".join(f"{key:<22}{value}" for key, value in about.items() if key not in hidden)
 
 
