@@ -31,13 +31,14 @@ TABLES: dict[str, dict[str, dict[str, Any]]] = {
         "generated textured sheets": {"sprites": "generated-textured"},
     },
     "ablations": {
-        name: {"sprites": "textured", "unseen_maps": 10, "frugal.audit": False} | change
+        name: {"sprites": "textured", "unseen_maps": 10} | change
         for name, change in dict[str, dict[str, Any]](
             {
                 "everything": {},
                 "no clustering": {"frugal.clustering": False},
                 "no causal hint": {"known": "none"},
                 "random questions": {"frugal.active": False},
+                "no rules": {"frugal.rules": False},
                 "nothing learned from transitions": {"frugal.transitions": False},
             }
         ).items()

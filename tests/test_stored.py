@@ -68,15 +68,6 @@ def test_concepts_of_version_2(name):
     assert believed.tolist() == concept.notes["believed"] and 0 < believed.mean() < 1
 
 
-@pytest.mark.slow
-def test_a_teaching_is_replayed_with_the_questions_that_it_asked(tmp_path):
-    again = presca_jax.run("teach", workdir=tmp_path, replay=STORED / "teach", teacher="replay")
-    asked = [
-        [entry["image"] for entry in read_answers(each)] for each in (tmp_path, STORED / "teach")
-    ]
-    assert asked[0] == asked[1] and again.result["preference_aligned"] == 1
-
-
 def test_a_ppo_agent():
     tree = traverse_util.unflatten_dict(checkpoints.load_arrays(STORED / "agent", AGENT), sep=".")
     env = envs.make("cats")

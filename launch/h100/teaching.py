@@ -11,10 +11,8 @@ from launch.h100.program import Program
 from presca_jax import envs
 from presca_jax.concepts.concept import classify
 from presca_jax.concepts.learners.frugal import survey
-from presca_jax.concepts.learners.frugal.colours import arithmetic, matching
+from presca_jax.concepts.learners.frugal.colours import matching
 from presca_jax.concepts.learners.frugal.colours.probes import ProbeFeatures, lay_out
-from presca_jax.concepts.learners.frugal.teacher_model import Answer
-from presca_jax.concepts.learners.frugal.unaudited import belief, candidates
 from presca_jax.concepts.learners.paper import classifier
 from presca_jax.concepts.learners.paper.settings import ClassifierTraining
 from presca_jax.concepts.scenes.clips import sample_clips
@@ -30,7 +28,7 @@ from presca_jax.preferences.ppo.task import make_task
 from presca_jax.preferences.shaping import Shaping
 from presca_jax.preferences.table import q_learning
 
-_FRAMES, _CANDIDATES, _ANSWERS, _PALETTE = 16_384, 16_384, 128, 1024
+_FRAMES, _PALETTE = 16_384, 1024
 
 
 def _rollouts() -> jax.stages.Lowered:
@@ -80,12 +78,6 @@ def _matching() -> jax.stages.Lowered:
     return lower(matching.match_on_device, columns, pairs, pairs, palette, regions, shades)
 
 
-def _in_float64(step: Callable[..., Any], *arrays: np.ndarray) -> jax.stages.Lowered:
-    evidence = belief.Evidence.of([Answer(0, True)] * _ANSWERS, [])
-    with jax.enable_x64(True):
-        return lower(arithmetic.compiled(step), *arrays, evidence)
-
-
 def _learner() -> Any:
     frames = np.zeros((1, 56, 56, 3), np.uint8)
     return classifier._initial.eval_shape(jax.random.key(0), frames, ClassifierTraining())
@@ -97,9 +89,6 @@ def _classifier_step() -> jax.stages.Lowered:
 
 
 def programs() -> Iterator[Program]:
-    def predicted(columns: int) -> np.ndarray:
-        return np.zeros((_ANSWERS, columns), bool)
-
     yield Program("Rollouts: 65,536 lanes of 100 steps", _rollouts, 1, is_a_loop=True)
     yield Program("Q-learning: 1,000 maps, 32 steps a turn", _q_learning, 1, is_a_loop=True)
     yield Program("PPO on pixels: 4,096 lanes, an update a turn", _ppo, 8, is_a_loop=True)
@@ -110,16 +99,6 @@ def programs() -> Iterator[Program]:
         is_exact=True,
     )
     yield Program("Rule matching: 16,384 frames, 1,024 colours", _matching, 2)
-    yield Program(
-        "Rule scoring: 128 answers",
-        lambda: _in_float64(candidates.score_joins, predicted(3), predicted(2048)),
-        0.1,
-    )
-    yield Program(
-        "The posterior: 16,384 candidates",
-        lambda: _in_float64(belief.posterior, np.zeros(_CANDIDATES), predicted(_CANDIDATES)),
-        0.1,
-    )
     yield Program("PRESCA's classifier: a training step", _classifier_step, 0.1)
     yield Program(
         "PRESCA's classifier: 2,048 frames",

@@ -17,7 +17,7 @@ from presca_jax.concepts.concept import Concept, Examples
 from presca_jax.concepts.learners.registry import CLASSIFIERS
 from presca_jax.concepts.names import canonical
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.storage import checkpoints
+from presca_jax.storage import checkpoints, migrations
 from presca_jax.storage.files import (
     DamagedError,
     Digest,
@@ -67,7 +67,8 @@ class Vocabulary:
         about = checkpoints.read_description(path, CONCEPT)
         tree = traverse_util.unflatten_dict(checkpoints.load_arrays(path, CONCEPT), sep=".")
         try:
-            classifier = CLASSIFIERS[about["classifier"]].from_arrays(tree["classifier"])
+            kind, arrays = migrations.classifier(about["classifier"], tree["classifier"])
+            classifier = CLASSIFIERS[kind].from_arrays(arrays)
             details = (about[key] for key in ("appearance", "causes", "notes"))
             concept = Concept(_name_of(path), classifier, Examples(**tree["examples"]), *details)
             return dataclasses.replace(concept, version=int(path.name[1:]))

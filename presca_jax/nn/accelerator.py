@@ -1,6 +1,6 @@
 """Whether jobs take the accelerator path, and which form a compiled step takes on each platform.
 
-The path is a choice of algorithm: episodes in lanes, and the learners' arithmetic on the device.
+The path is a choice of algorithm: episodes in lanes, and colour rules matched on the device.
 A CPU can take it too. Inside a compiled program, `by_platform` picks the form for the device that
 the program is compiled for, which need not be JAX's default one.
 """

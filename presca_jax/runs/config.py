@@ -12,6 +12,7 @@ import msgspec
 from msgspec import inspect
 
 from presca_jax.errors import PrescaError, unknown
+from presca_jax.storage import migrations
 from presca_jax.storage.files import read_text
 
 
@@ -57,7 +58,8 @@ class Typed(str):
 
 def read_settings(path: Path) -> dict[str, Any]:
     try:
-        return flatten(tomllib.loads(read_text(path, max_bytes=16 << 20)))
+        tree = tomllib.loads(read_text(path, max_bytes=16 << 20))
+        return migrations.settings_in(path, flatten(tree))
     except tomllib.TOMLDecodeError as error:
         raise PrescaError(f"{path} is not valid TOML: {error}.") from error
     except RecursionError as error:
@@ -77,6 +79,7 @@ def build(kind: type[C], settings: Mapping[str, Any], also_known: Iterable[str] 
 
     `also_known` names what else the same file may hold, for the hint about a misspelt field.
     """
+    migrations.refuse_removed(settings)
     fields = _fields(kind)
     tree = msgspec.json.decode(_defaults(kind))  # a section's defaults may be the config's own
     for path, value in settings.items():

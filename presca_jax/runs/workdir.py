@@ -26,6 +26,7 @@ from presca_jax.runs.config import (
     read_settings,
 )
 from presca_jax.runs.provenance import provenance
+from presca_jax.storage import migrations
 from presca_jax.storage.files import (
     Digest,
     Format,
@@ -264,7 +265,8 @@ def _check_free_or_same(job: Job[C], config: C, inputs: dict[str, str], workdir:
     if record["command"] != job.command:
         differences = [f"it was made by `presca {record['command']}`"]
     else:
-        old = flatten(as_tree(build(job.config, flatten(record["config"]))))
+        recorded = migrations.stored_settings(flatten(record["config"]))
+        old = flatten(as_tree(build(job.config, recorded)))
         new = flatten(as_tree(config))
         changed = [field for field in inputs if record["inputs"].get(field) != inputs[field]]
         differences = differences_between(old, new) or [

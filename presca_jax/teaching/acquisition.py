@@ -2,6 +2,7 @@
 
 import dataclasses
 import zlib
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,8 @@ class Acquisition:
     method: Method
     may_train: bool = True
     """Whether an agent may yet be trained, to explore where random play does not get."""
+    concluded: Mapping[str, Concept] = dataclasses.field(default_factory=dict)
+    """What is already known to follow from the logged answers, with no further question."""
 
     def check_met(self, chain: tuple[str, ...], groundings: Groundings) -> None:
         """Refuses a chain whose known end never turns true."""
@@ -71,6 +74,10 @@ class Acquisition:
     ) -> tuple[Concept, Outcome]:
         domain, name = self.domain, chain[0]
         self._meet(chain, groundings)
+        if (concept := self.concluded.get(name)) and domain.could_show(concept):
+            return concept, Outcome(
+                concept.classifier, concept.examples, concept.notes["verdict"], {}
+            )
         problem = LearningProblem(
             chain=chain,
             causes=self.causes.along(chain),

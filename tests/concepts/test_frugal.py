@@ -1,7 +1,3 @@
-import itertools
-
-import hypothesis
-import hypothesis.strategies as st
 import jax
 import numpy as np
 import pytest
@@ -10,7 +6,6 @@ from presca_jax.concepts.learners.frugal import teacher_model
 from presca_jax.concepts.learners.frugal.colours import catalogue
 from presca_jax.concepts.learners.frugal.colours.probes import lay_out
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
-from presca_jax.concepts.learners.frugal.unaudited import belief
 from presca_jax.envs.minecraft.random_art import random_sheet
 from presca_jax.nn import accelerator
 
@@ -128,31 +123,11 @@ def test_the_catalogue_lists_what_its_rules_compute():
         assert ((np.asarray(evaluate(rules)) == (votes > 0)) == terms.extent[:, term, None]).all()
 
 
-@hypothesis.given(st.lists(st.tuples(st.integers(0, 2), st.booleans()), max_size=6), st.booleans())
-def test_the_posterior_is_bayes_rule(said, is_accelerated):
-    extents = np.array(list(itertools.product([False, True], repeat=3))).T
-    prior, answers = np.arange(1, 9) / 36, [teacher_model.Answer(*each) for each in said]
-    expected = prior * [
-        sum(
-            weight * np.prod([1 - rate if extent[row] == yes else rate for row, yes in said])
-            for rate, weight in zip(
-                teacher_model.ERROR_RATES, teacher_model.ERROR_PRIOR, strict=True
-            )
-        )
-        for extent in extents.T
-    ]
-    with accelerator.selected(is_accelerated):
-        found = belief.infer(np.log(prior), extents[[row for row, _ in said]], answers, [])
-    np.testing.assert_allclose(found.candidates, expected / expected.sum(), rtol=1e-5)
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("audit", [True, False])
-def test_the_accelerator_path_asks_the_same_questions(open_acquisition, audit):
+def test_the_accelerator_path_asks_the_same_questions(open_acquisition):
     def learned(is_accelerated):
         with accelerator.selected(is_accelerated):
-            frugal = FrugalSettings(audit=audit)
-            session = open_acquisition(teacher_error=0.2, seed=1, sprites="textured", frugal=frugal)
+            session = open_acquisition(teacher_error=0.2, seed=1, sprites="textured")
             return session.learn(CHAIN[:3], {})[1]
 
     on, off = learned(True), learned(False)
@@ -164,5 +139,6 @@ def test_a_correction_outweighs_two_ordinary_answers():
     answers = [teacher_model.Answer(0, False)] * 2 + [
         teacher_model.Answer(0, True, is_correction=True)
     ]
-    found = belief.infer(np.log([0.5, 0.5]), np.array([[True, False]] * 3), answers, [])
-    assert found.candidates[0] > 0.99
+    if_false, if_true = teacher_model.log_given_truth(answers, [0, 0, 0])[..., 0]
+    chances = np.exp([if_false, if_true]) @ teacher_model.ERROR_PRIOR
+    assert chances[1] / chances.sum() > 0.99

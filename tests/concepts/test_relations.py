@@ -177,7 +177,7 @@ def test_learned_features_take_over_where_no_rule_fits(tmp_path):
 def test_the_committee_weighs_formulas_by_bayes_rule(said):
     extent = np.array(list(itertools.product([False, True], repeat=3)))
     table = types.SimpleNamespace(
-        extents=Extents.packing(extent), kin=np.tile(np.arange(3), (2, 1))
+        extents=Extents(np.packbits(extent, axis=0), len(extent)), kin=np.tile(np.arange(3), (2, 1))
     )
     prior = np.array([0.5, 0.3, 0.2])
     posterior = formulas.FormulaPosterior(table, prior, prior, prior, np.random.default_rng(0))

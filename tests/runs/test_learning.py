@@ -125,7 +125,7 @@ def test_the_limit_binds_a_method_that_has_none(tmp_path):
         ({"concept": "fly_nera"}, "fly_near"),
         ({"known": "lucky"}, "known is for --env"),
         ({"method": "paper"}, "needs an environment"),
-        ({"frugal": {"audit": False}}, "recorded episodes have none"),
+        ({"frugal": {"audit": False}}, "frugal.audit has been removed"),
         (
             {
                 "frames": None,

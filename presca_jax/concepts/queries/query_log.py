@@ -2,8 +2,10 @@
 
 import collections
 import datetime
+import json
+import shutil
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from presca_jax.concepts.queries.teachers import Box, Question, Teacher
 from presca_jax.concepts.sources.protocol import FrameSource
 from presca_jax.errors import PrescaError
 from presca_jax.storage import journal
-from presca_jax.storage.files import Format, digest_array, replacing
+from presca_jax.storage.files import Format, digest_array, reading, replacing, write_text
 
 ANSWERS = Format(
     "presca answers",
@@ -37,6 +39,22 @@ def retract(folder: Path, number: int) -> bool:
     if stands:
         journal.append(folder / _LOG, ANSWERS, {"undo": number})
     return stands
+
+
+def give(folder: Path, source: Path, entries: Sequence[Mapping[str, Any]]) -> None:
+    """Makes these answers, from the log in `source`, the whole log of `folder`, marked as `given`:
+    the learner starts from them, where otherwise it would have to ask those very questions."""
+    for entry in entries if source != folder else ():
+        with replacing(image_path(folder, entry)) as scratch:
+            shutil.copyfile(image_path(source, entry), scratch)
+    lines = [
+        {key: entry[key] for key in entry if key not in ("number", "undone")} | {"given": True}
+        for entry in entries
+    ]
+    lines += [{"undo": number} for number, entry in enumerate(entries) if entry["undone"]]
+    write_text(
+        folder / _LOG, "".join(f"{json.dumps(each)}\n" for each in (ANSWERS.stamp(), *lines))
+    )
 
 
 def image_path(folder: Path, entry: Mapping[str, Any]) -> Path:
@@ -102,11 +120,23 @@ class QueryLog:
         self._on_answer = on_answer
         entries = read_answers(folder)
         self._recording, self._count = Recording(entries), len(entries)
+        self._given = [entry for entry in entries if entry.get("given") and not entry["undone"]]
         self._times_asked: collections.Counter[Any] = collections.Counter()
         self._answered_at = time.monotonic()
 
     def __len__(self) -> int:
         return self._count
+
+    def given(self, chain: Sequence[str]) -> tuple[list[np.ndarray], list[bool], int]:
+        """The frames and labels that a learner of `chain[0]` starts from, and the questions that
+        they took. A correction is not among them, since it is volunteered again."""
+        asked = [e for e in self._given if e["concept"] in chain and e["purpose"] != "correction"]
+        own = [e for e in asked if e["concept"] == chain[0] and e["answer"] is not None]
+        return list(map(self._image, own)), [entry["answer"] for entry in own], len(asked)
+
+    def _image(self, entry: Mapping[str, Any]) -> np.ndarray:
+        with reading(path := image_path(self._folder, entry), ANSWERS), Image.open(path) as image:
+            return np.asarray(image)
 
     def label(self, concept: str, frame_id: int, purpose: str) -> bool | None:
         def ask(question: Question) -> bool | None:

@@ -11,6 +11,7 @@ from presca_jax.runs.config import Typed, as_tree, build, changes
 from presca_jax.runs.jobs import find_job
 from presca_jax.runs.sweeps.spec import Options, Settings, Spec
 from presca_jax.runs.workdir import Job, References, digests, name_for, name_within, references
+from presca_jax.storage import migrations
 from presca_jax.storage.files import Format, digest_path, read_json, write_json
 
 SWEEP = Format("presca sweep")
@@ -34,7 +35,12 @@ class Plan(NamedTuple):
 
 
 def make_plan(spec: Spec, workdir: str | Path | None = None) -> Plan:
-    """Points with the same config share a name, and so a workdir."""
+    """Points with the same config share a name, and so a workdir.
+
+    In a sweep that has begun, a setting that has since been removed still names its runs. Those
+    that are finished stay, and the others fail, so that no row is of another method than it says.
+    """
+    has_begun = bool(workdir and is_sweep(Path(workdir)))
     command, digest = spec.options.command, functools.cache(digest_path)
 
     @functools.cache
@@ -54,7 +60,9 @@ def make_plan(spec: Spec, workdir: str | Path | None = None) -> Plan:
             continue
         settings = spec.fixed | point.settings
         job = job_for(str(settings.get("checkpoint", "")))
-        config = build(job.config, settings, _OWN_FIELDS)
+        removed = migrations.removed(settings) if has_begun else {}
+        current = {field: settings[field] for field in settings if field not in removed}
+        config = build(job.config, current, _OWN_FIELDS)
         if str(settings.get("teacher")).lower() == "web":
             raise PrescaError("A sweep runs unattended, so its teacher cannot be web.")
         inputs: dict[str, str] = {}
@@ -62,17 +70,16 @@ def make_plan(spec: Spec, workdir: str | Path | None = None) -> Plan:
         with contextlib.suppress(PrescaError, OSError):  # the run will fail, and its row say why
             inputs = digests(job, config, digest)
             referenced = references(job, config, digest)
-        changed = changes(config)
-        labels = {
-            k: _read(config, k) if isinstance(v, Typed) else v for k, v in point.labels.items()
-        }
+        changed = changes(config) | migrations.withdrawn(removed)
+        read = functools.partial(_read, config, removed)
+        labels = {k: read(k) if isinstance(v, Typed) else v for k, v in point.labels.items()}
         # A user's function may change its defaults, so they are part of its runs' names.
         identity = [as_tree(config) if ":" in command else changed, inputs]
         name = name_for(command, identity)
         identities[name] = identity, referenced
         runs.setdefault(json.dumps([name, labels], default=str), Planned(name, labels, changed))
         unread = (field for field in spec.fixed if field not in fixed)
-        fixed |= {field: _read(config, field) for field in unread if field not in point.settings}
+        fixed |= {field: read(field) for field in unread if field not in point.settings}
     plain = json.loads(json.dumps([fixed, list(runs.values())], default=str))
     plan = Plan(command, plain[0], list(spec.options.columns), list(map(Planned._make, plain[1])))
     folder = workdir_of(place_of(spec, plan, workdir), "")
@@ -87,8 +94,10 @@ def place_of(spec: Spec, plan: Plan, workdir: str | Path | None) -> Path:
     return Path(workdir) if workdir else named
 
 
-def _read(config: Any, field: str) -> Any:
-    return functools.reduce(getattr, field.split("."), config)
+def _read(config: Any, removed: Settings, field: str) -> Any:
+    return (
+        removed[field] if field in removed else functools.reduce(getattr, field.split("."), config)
+    )
 
 
 def is_sweep(workdir: Path) -> bool:

@@ -26,6 +26,7 @@ from presca_jax.preferences.language import Clause, Preference
 from presca_jax.runs.config import as_tree, build, read_settings
 from presca_jax.runs.teaching.causes import read_domain
 from presca_jax.runs.teaching.config import TeachConfig
+from presca_jax.runs.teaching.given_answers import carry_over
 from presca_jax.runs.teaching.teachers import Person, open_query_log
 from presca_jax.storage.files import read_text, replacing, write_text
 from presca_jax.teaching.acquisition import Acquisition, Method
@@ -84,9 +85,12 @@ class Setup(Domain):
         limit: int | None = None,
     ) -> Acquisition:
         config, truth = self.config, (self.table, self.names)
+        concluded = carry_over(config, workdir, limit)
         log = open_query_log(config, self.explorer, truth, workdir, on_answer, person, limit)
         method = Method(config.method, config.learner_settings())
-        return Acquisition(self, self.backend, self.causes, preference, log, method)
+        return Acquisition(
+            self, self.backend, self.causes, preference, log, method, concluded=concluded
+        )
 
     @functools.cached_property
     def causes(self) -> CausalModel:
@@ -104,7 +108,10 @@ class Setup(Domain):
         return CausalModel.parse("" if text.strip().lower() == "none" else text)
 
     def save(self, workdir: Path) -> None:
+        """A run that resumes keeps the copy that it made first."""
         config, folder = self.config, workdir / "world"
+        if (folder / "config.toml").exists():
+            return
         changes: dict[str, Any] = {"causes": str(self.causes) or "none"}
         if config.vocabulary:
             changes["vocabulary"] = str(Path(config.vocabulary).absolute())
@@ -152,7 +159,6 @@ def referenced_files(config: TeachConfig) -> dict[str, Path]:
 def saved_config(workdir: Path) -> TeachConfig:
     """The config that a finished run taught with, pointing at its own copies of the inputs."""
     folder = workdir / "world"
-    # Without the field, it was recorded with the unaudited learner, whose questions it answers.
-    config = build(TeachConfig, {"frugal.audit": False} | read_settings(folder / "config.toml"))
+    config = build(TeachConfig, read_settings(folder / "config.toml"))
     copies = {field: str(folder / name) for field, name in input_files(config).items()}
     return msgspec.structs.replace(config, **copies)

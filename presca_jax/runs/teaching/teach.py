@@ -27,9 +27,7 @@ def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> R
     """Resuming replays the logged answers through the same seeded computation."""
     # Once begun, a run keeps to the concepts that it borrowed then, whatever is stored later.
     has_begun = (workdir / "world" / "config.toml").exists()
-    setup = Setup(
-        replace(config, frugal=saved_config(workdir).frugal) if has_begun else config, workdir
-    )
+    setup = Setup(config, workdir)
     borrowed = Vocabulary(workdir / "world" / "borrowed")
     shared = Vocabulary(config.vocabulary) if config.vocabulary else None
     if config.replay:

@@ -1,7 +1,7 @@
 """What the frugal learner stores: a short formula over terms, or a model over learned features."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,7 @@ from presca_jax.concepts.learners.frugal.terms.pixels import PixelTerm
 from presca_jax.concepts.learners.frugal.terms.relations import Relation
 from presca_jax.concepts.learners.frugal.terms.shapes import ShapeLimit
 from presca_jax.concepts.scenes.scene import Frame, Scene
+from presca_jax.concepts.sources.locator import Locator
 
 _STORED_AS: dict[Any, str] = {
     Relation: "relation",
@@ -28,7 +29,8 @@ _STORED_AS: dict[Any, str] = {
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class FormulaClassifier:
-    scene: Scene
+    scene: Scene | Locator
+    """Colour rules need only the agent's place, so a locator serves a formula over them alone."""
     terms: tuple[Term, ...]
     truth_table: Bool[Array, " 2**terms"]
 
@@ -45,18 +47,28 @@ class FormulaClassifier:
                     "rules": Rules(**parts["rules"]),
                 }
             terms.append(kinds[name](**parts))
-        scene = Scene.from_arrays(arrays["scene"])
+        locator = arrays.get("locator")
+        scene = Locator(**locator) if locator else Scene.from_arrays(arrays["scene"])
         return jax.device_put(cls(scene, tuple(terms), arrays["truth_table"]))
 
     def to_arrays(self) -> dict[str, Any]:
-        return vars(self) | {"terms": [{_STORED_AS[type(term)]: term} for term in self.terms]}
+        return {
+            "locator" if isinstance(self.scene, Locator) else "scene": self.scene,
+            "terms": [{_STORED_AS[type(term)]: term} for term in self.terms],
+            "truth_table": self.truth_table,
+        }
 
     def __call__(self, frame: Frame) -> Bool[Array, ""]:
-        labels = self.scene.labels(frame)
-        holds = jnp.stack([term(self.scene, frame, labels) for term in self.terms])
+        if isinstance(self.scene, Locator):
+            (pixels,) = cast(tuple[PixelTerm], self.terms)
+            holds = pixels.around(self.scene(frame), frame)
+        else:
+            labels = self.scene.labels(frame)
+            holds = jnp.stack([term(self.scene, frame, labels) for term in self.terms])
         return self.truth_table[jnp.sum(holds << jnp.arange(len(holds)))]
 
     def marks(self, frame: Frame) -> Bool[Array, "terms 2 h w"]:
-        """For each term, where it looks and what it looks for."""
+        """For each term of a rule that has words, where it looks and what it looks for."""
+        assert isinstance(self.scene, Scene)
         labels = self.scene.labels(frame)
         return jnp.stack([term.marks(self.scene, frame, labels) for term in self.terms])

@@ -13,10 +13,6 @@ class Extents:
     def __init__(self, bits: UInt8[np.ndarray, "frames/8 candidates"], frames: int) -> None:
         self.bits, self.frames = bits, frames
 
-    @classmethod
-    def packing(cls, extent: Bool[np.ndarray, "frames candidates"]) -> "Extents":
-        return cls(np.packbits(extent, axis=0), len(extent))
-
     def at(self, rows: Rows) -> Bool[np.ndarray, "rows candidates"]:
         byte, bit = np.divmod(np.asarray(rows, int), 8)
         return self.bits[byte] & (128 >> bit[:, None]).astype(np.uint8) != 0

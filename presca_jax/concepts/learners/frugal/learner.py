@@ -1,24 +1,27 @@
 """The default learner."""
 
+import numpy as np
 from msgspec.structs import replace
 
+from presca_jax.concepts.concept import Examples
 from presca_jax.concepts.learners.frugal.classifier import FormulaClassifier
 from presca_jax.concepts.learners.frugal.features import FeatureClassifier
 from presca_jax.concepts.learners.frugal.inquiry import Inquiry
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
-from presca_jax.concepts.learners.frugal.unaudited import inquiry as unaudited
-from presca_jax.concepts.learners.frugal.unaudited.classifier import RuleClassifier
 from presca_jax.concepts.learners.protocol import Learner, LearningProblem, Outcome
 
-CLASSIFIERS = (FormulaClassifier, FeatureClassifier, RuleClassifier)
+CLASSIFIERS = (FormulaClassifier, FeatureClassifier)
 
 
 class FrugalLearner(Learner):
     settings, classifier, section = FrugalSettings, FormulaClassifier, "frugal"
 
     def learn(self, problem: LearningProblem, settings: FrugalSettings) -> Outcome:
-        if not settings.audit:
-            return unaudited.learn(problem, settings)
+        frames, labels, questions = problem.query_log.given(problem.chain)
+        if labels:
+            given = Examples(np.stack(frames), np.array(labels), np.zeros(len(labels), bool))
+            problem = problem._replace(earlier=given | problem.earlier)
+            settings = self.limited(settings, max(0, settings.max_questions - questions))
         inquiry = Inquiry(problem, settings)
         while not (verdict := inquiry.verdict()):
             inquiry.ask()

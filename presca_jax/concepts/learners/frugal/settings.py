@@ -12,8 +12,6 @@ class FrugalSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Ask until rival rules leave less balanced error than this to be expected."""
     confidence: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.97
     """Audit until the chance of 95% balanced accuracy is at least this."""
-    audit: bool = True
-    """Off: colour rules alone and no audit, as in runs that were recorded without this field."""
     rules: bool = True
     """Off: only the model over learned features, which is then plain uncertainty sampling."""
     active: bool = True

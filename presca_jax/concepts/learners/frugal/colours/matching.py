@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, UInt8
 
-from presca_jax.concepts.learners.frugal.colours.arithmetic import padded
 from presca_jax.nn import accelerator
+
+_LEAST_SIDE = 32
 
 
 class Matches(NamedTuple):
@@ -28,9 +29,9 @@ def match(
     """The pairs are each probe with each colour that it ever shows, as an index into `palette`."""
     size = -(-columns.shape[1] // 8)
     if accelerator.is_on():
-        pairs = padded(probe, 0), padded(colour, 0, fill=len(palette))
-        lists = padded(palette, 0, fill=-2), regions, padded(shades, 0, 1)
-        found = jax.device_get(match_on_device(padded(columns, 1, fill=-1), *pairs, *lists))
+        pairs = _padded(probe, 0), _padded(colour, 0, fill=len(palette))
+        lists = _padded(palette, 0, fill=-2), regions, _padded(shades, 0, 1)
+        found = jax.device_get(match_on_device(_padded(columns, 1, fill=-1), *pairs, *lists))
         return Matches(
             found[0][: len(probe), :size],
             found[1][:, : len(palette), :size],
@@ -44,6 +45,13 @@ def match(
         in_region[np.ix_(regions[:, index], colour[own])] |= bits
     near = [[np.bitwise_or.reduce(bits[shade]) for shade in shades] for bits in in_region]
     return Matches(at_probe, in_region, np.array(near))
+
+
+def _padded(array: np.ndarray, *axes: int, fill: int = 0) -> np.ndarray:
+    """These axes grow to powers of two, so that programs are reused."""
+    sides = (max(_LEAST_SIDE, 1 << (side - 1).bit_length()) for side in array.shape)
+    widths = [(0, (side - array.shape[n]) * (n in axes)) for n, side in enumerate(sides)]
+    return np.pad(array, widths, constant_values=fill)
 
 
 @jax.jit

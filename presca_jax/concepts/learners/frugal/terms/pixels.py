@@ -17,10 +17,13 @@ from presca_jax.concepts.scenes.things import colour_name
 class PixelTerm(NamedTuple):
     probes: ProbeFeatures
     rules: Rules
-    votes: Float[Array, " voters"]
+    votes: Float[Array, "*terms voters"]
 
-    def __call__(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, ""]:
-        return self.rules.vote(self.votes, self.probes(frame, scene.place(scene.sight(labels))))
+    def __call__(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, "*terms"]:
+        return self.around(scene.place(scene.sight(labels)), frame)
+
+    def around(self, agent_px: Float[Array, "2"], frame: Frame) -> Bool[Array, "*terms"]:
+        return self.rules.vote(self.votes, self.probes(frame, agent_px))
 
     def marks(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, "2 h w"]:
         row, column = self.probes.places(scene.place(scene.sight(labels))).T

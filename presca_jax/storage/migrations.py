@@ -1,0 +1,75 @@
+"""What earlier releases stored, as today's code reads it. No other module knows the old forms.
+
+The frugal learner once had no audit, and later `frugal.audit=false` selected that version. It had
+a classifier of its own, and asked other questions than today's.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from presca_jax.errors import PrescaError
+
+Settings = dict[str, Any]
+
+
+class _Removed(NamedTuple):
+    value: Any
+    """The one that describes what always happens now."""
+    reason: str
+
+
+_REMOVED = {"frugal.audit": _Removed(True, "the frugal learner always audits")}
+
+
+def stored_settings(settings: Mapping[str, Any]) -> Settings:
+    """A run's recorded settings, by dotted path, less the fields that no longer exist."""
+    return {field: value for field, value in settings.items() if field not in _REMOVED}
+
+
+def removed(settings: Mapping[str, Any]) -> Settings:
+    """The others. A switch that was typed is read."""
+    switches = {"true": True, "false": False}
+    fields = settings.keys() & _REMOVED.keys()
+    return {field: switches.get(str(settings[field]).lower(), settings[field]) for field in fields}
+
+
+def withdrawn(settings: Mapping[str, Any]) -> Settings:
+    """Those of them that ask for something that can no longer be done."""
+    return {k: value for k, value in removed(settings).items() if value != _REMOVED[k].value}
+
+
+def settings_in(path: Path, settings: Mapping[str, Any]) -> Settings:
+    """Those of a config file. Unless a run wrote it, what can no longer be done stays in, to be
+    refused. So it does in a sweep's, where it is part of the runs' names."""
+    run = path.parent.parent if path.parent.name == "world" else path.parent
+    is_of_a_run = path.name == "config.toml" and (run / "run.json").is_file()
+    is_recorded = is_of_a_run and not (run / "sweep.json").is_file()
+    return stored_settings(settings) | ({} if is_recorded else withdrawn(settings))
+
+
+def refuse_removed(settings: Mapping[str, Any]) -> None:
+    for field in removed(settings):
+        raise PrescaError(
+            f"{field} has been removed: {_REMOVED[field].reason}. Leave it out. To open a run that "
+            "was made with it, pass --workdir=DIR --config=DIR/config.toml."
+        )
+
+
+def classifier(kind: str, arrays: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """One of the kind `rules` is a formula over colour rules, with a locator for its scene."""
+    if kind != "rules":
+        return kind, arrays
+    probes = dict(arrays["glimpse"])
+    locator = probes.pop("locator")
+    pixels = {"probes": probes, "rules": arrays["rules"], "votes": arrays["votes"]}
+    terms = {"0": {"pixels": pixels}}
+    return "formula", {"locator": locator, "terms": terms, "truth_table": arrays["truth_table"]}
+
+
+def had_no_audit(config: Mapping[str, Any]) -> bool:
+    """Of a `config.toml`, as it is written. `confidence` came with the audit."""
+    frugal = config.get("frugal")
+    if frugal is None or config.get("method") != "frugal":
+        return False
+    return frugal.get("audit") is False or "confidence" not in frugal
