@@ -101,7 +101,7 @@ class Park(gymnasium.Env):
         )
         has_arrived = left_m < NEAR_M
         reward = has_arrived + (before_m - left_m) / SIDE_M
-        return self._observation(), reward, has_arrived, False, {}
+        return self._observation(), reward, has_arrived, False, {"is_success": has_arrived}
 
     def render(self) -> Any:
         return _view(*self.pose)

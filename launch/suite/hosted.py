@@ -38,9 +38,7 @@ def cliff_walking() -> Any:
             "near_start": _steps((3, 0), at) <= 3,
         }
 
-    return envs.from_gymnasium(
-        "CliffWalking-v1", concepts, scene=_place_and_pose, succeeded=lambda env: env.s == 47
-    )
+    return envs.from_gymnasium("CliffWalking-v1", concepts, scene=_place_and_pose)
 
 
 def taxi() -> Any:
@@ -152,7 +150,7 @@ def acrobot() -> Any:
             "tip_raised": np.cos(angles).sum() < 1.6,
         }
 
-    return envs.from_gymnasium("Acrobot-v1", concepts, succeeded=lambda env: True, smooth=True)
+    return envs.from_gymnasium("Acrobot-v1", concepts, smooth=True)
 
 
 def _road(name: str, concepts: Callable[[Any, np.ndarray], Truth], **config: Any) -> Any:

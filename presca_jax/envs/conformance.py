@@ -97,20 +97,12 @@ def check(env: Environment) -> Iterator[Finding]:
 
 
 def doubt_about_success(env: Environment) -> str | None:
-    """Where an adapter takes a positive last reward for success, and random play says otherwise."""
-    if not getattr(env, "succeeds_by_reward", False):
-        return None
-    moves = random_rollouts(env, jax.random.key(0), lanes=_LANES, steps=_STEPS)
-    reward, done = np.asarray(moves.reward), np.asarray(moves.done)
-    if (reward < 0).all():
-        doubt = "every step of random play costs something, so the goal may count as a failure"
-    elif (reward > 0).all() and done.any():
-        doubt = "every step of random play is paid, so every ending counts as a success"
-    else:
+    """Where an adapter was not told whether the task has a goal."""
+    if not getattr(env, "is_goal_unknown", False):
         return None
     return (
-        f"An episode succeeds if its last reward is positive, but {doubt}. Say which endings "
-        "succeed, with the adapter's succeeded=, or that none does, with has_goal=False."
+        "Nothing says which endings succeed, so only the return is reported. Say which do, with "
+        "the adapter's succeeded=, or that none does, with has_goal=False."
     )
 
 

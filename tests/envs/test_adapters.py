@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from presca_jax import PrescaError, envs
-from presca_jax.envs import conformance
 
 KEY = jax.random.key(0)
 
@@ -84,21 +83,12 @@ def test_other_spaces_and_render_modes_get_a_message():
         adapted(name, render_mode=None)
 
 
-@pytest.mark.parametrize(("reward", "doubt"), [(-1.0, "a failure"), (1.0, "a success"), (0.0, "")])
-def test_check_doubts_the_rule_for_success_where_play_contradicts_it(reward, doubt):
-    found = conformance.doubt_about_success(adapted(Walk(reward=reward))) or ""
-    assert doubt in found and bool(found) == bool(doubt)
-    assert not conformance.doubt_about_success(adapted(Walk(reward=reward), succeeded=bool))
-
-
 def test_a_hole_in_gymnaxs_frozen_lake_is_no_success():
     env = from_gymnax("FrozenLake-misc")
     moves = envs.random_rollouts(env, KEY, lanes=64, steps=100)
     success = moves.done & env.succeeded(moves.next_state)
     np.testing.assert_array_equal(success, moves.next_state.inner.position == 15)
     assert 0 < success.sum() < 0.1 * moves.done.sum()
-    car = from_gymnax("MountainCar-v0")
-    assert car.succeeded(car.step(KEY, car.reset(KEY), 0)[0])  # it ends only at its goal
 
 
 def test_gymnaxs_observations_and_time_limit_are_its_own():

@@ -14,7 +14,7 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from presca_jax.envs.adapters.histories import Histories, Move, Sight
-from presca_jax.envs.adapters.parts import actions_of, given, require
+from presca_jax.envs.adapters.parts import actions_of, given, goal_parts, require
 from presca_jax.envs.frames import shrunk
 from presca_jax.errors import PrescaError
 
@@ -30,31 +30,39 @@ def from_gymnasium(
     succeeded: Callable[[Any], bool] | None = None,
     observation: Callable[[Any], Any] | None = None,
     scene: Callable[[Any], Hashable] | None = None,
-    has_goal: bool = True,
+    has_goal: bool | None = None,
     smooth: bool = False,
     **options: Any,
 ) -> Any:
     """`env` is a name, made with `options`; an environment, which is copied; or a function that
     makes one. It must render RGB arrays.
 
-    `concepts`, `succeeded` and `scene` take the unwrapped environment. Unless `succeeded` says
-    otherwise, an episode succeeds if it terminates with a positive reward. `scene` returns all that
+    `concepts`, `succeeded` and `scene` take the unwrapped environment. Without `succeeded`, success
+    is what `info["is_success"]` says, or reaching the goal of one of Gymnasium's or MiniGrid's own
+    tasks; any other task has only a return, as with `has_goal=False`. `scene` returns all that
     decides the frame, which is then drawn once. `observation` turns Gymnasium's observation into
-    an array for the agent, which otherwise sees pixels. A task that only has a score to earn takes
-    `has_goal=False`. Frames are shrunk to 128 pixels a side by taking every nth pixel, or with
-    `smooth` by averaging, which keeps thin lines.
+    an array for the agent, which otherwise sees pixels. Frames are shrunk to 128 pixels a side by
+    taking every nth pixel, or with `smooth` by averaging, which keeps thin lines. A cost of the
+    environment's own, as Safety-Gymnasium gives, is `cost(state)`.
     """
     gymnasium = require("gymnasium")
+    from presca_jax.envs.adapters import gymnasium_endings as endings
+
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # else pygame.init() catches SIGTERM
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # else it seeks a sound card for each copy
     make = _maker(env, options, gymnasium)
-    first = make()
-    _check(first, gymnasium)
+    _check(endings.layers_of(first := endings.recorded(make())), gymnasium)
     space = first.action_space
     actions = actions_of(space)
     if isinstance(named := getattr(first.unwrapped, "actions", None), enum.EnumType):
         actions["action_names"] = tuple(named.__members__)[: len(actions["action_names"])]
 
+    rule = endings.rule_for(first)
+    is_told = bool(succeeded or rule)
+    keys = endings.info_keys(first, seeks_success=not is_told and has_goal is not False)
+    is_told |= not keys.isdisjoint(endings.SUCCESS_KEYS)
+    goal = goal_parts(has_goal, is_told=is_told, is_score=endings.is_from_gymnasium(first))
+    has_cost = "cost" in keys
     drawn: dict[Hashable, np.ndarray] = {}
 
     def draw(env: Any) -> np.ndarray:
@@ -66,24 +74,34 @@ def from_gymnasium(
             drawn[key] = shrunk(env.render(), smooth=smooth)
         return drawn[key]
 
+    def ending(env: Any, step: endings.Step) -> tuple[int, bool]:
+        """A task that states its success may run on to its time limit, and is judged there."""
+        if succeeded:
+            success = succeeded(env.unwrapped)
+        elif (success := endings.stated_success(step)) is None:  # type: ignore[assignment]
+            success = step.terminated and endings.meets_rule(env, rule)
+        elif success and step.truncated and goal["has_goal"]:
+            return _TERMINATED, True
+        return _TERMINATED if step.terminated else _TRUNCATED if step.truncated else 0, success
+
     def look(env: Any, outcome: tuple) -> Sight:
-        reward, done, is_cut = outcome[1:4] if len(outcome) == 5 else (0.0, False, False)
+        is_reset = len(outcome) == 2
+        step = endings.unpack_step((outcome[0], 0.0, False, False, {}) if is_reset else outcome)
         truth = concepts(env.unwrapped)
-        success = succeeded(env.unwrapped) if succeeded else reward > 0
-        seen = np.ravel(observation(outcome[0])) if observation else ()
         facts = [
-            reward,
-            _TERMINATED if done else _TRUNCATED if is_cut else 0,
-            success,
+            step.reward,
+            *ending(env, step),
             *(bool(truth[name]) for name in names),
-            *seen,
+            *[step.info.get("cost", 0.0)] * has_cost,
+            *(np.ravel(observation(step.observation)) if observation else ()),
         ]
         return Sight(draw(env), np.array(facts, np.float32))
 
     outcome = first.reset(seed=0)
     names = tuple(concepts(first.unwrapped))
     frame, facts = look(first, outcome)
-    histories, like = Histories(make, look), (np.zeros(3, np.uint32), facts)
+    histories = Histories(lambda: endings.recorded(make()), look)
+    like, cost_at = (np.zeros(3, np.uint32), facts), 3 + len(names)
 
     def own(action: np.ndarray) -> Any:
         if "action_bounds" in actions:
@@ -112,7 +130,7 @@ def from_gymnasium(
 
     return types.SimpleNamespace(
         **actions,
-        has_goal=has_goal,
+        **goal,
         causes=causes,
         steps_on_host=True,
         has_smooth_frames=smooth,
@@ -123,9 +141,11 @@ def from_gymnasium(
         ),
         concepts=lambda state: {name: state[1][3 + n] > 0 for n, name in enumerate(names)},
         succeeded=lambda state: state[1][2] > 0,
-        succeeds_by_reward=succeeded is None and has_goal,
         truncated=lambda state: state[1][1] == _TRUNCATED,
-        **given(observation=observation and (lambda state: state[1][3 + len(names) :])),
+        **given(
+            observation=observation and (lambda state: state[1][cost_at + has_cost :]),
+            cost=(lambda state: state[1][cost_at]) if has_cost else None,
+        ),
     )
 
 
@@ -143,15 +163,11 @@ def _maker(env: Any, options: dict[str, Any], gymnasium: Any) -> Callable[[], An
         ) from error
 
 
-def _check(env: Any, gymnasium: Any) -> None:
-    if env.render_mode != "rgb_array":
+def _check(layers: list[Any], gymnasium: Any) -> None:
+    if layers[0].render_mode != "rgb_array":
         raise PrescaError('Make the Gymnasium environment with render_mode="rgb_array".')
-    layers = [env]
-    while isinstance(layers[-1], gymnasium.Wrapper):
-        layers.append(layers[-1].env)
-    if isinstance(env, gymnasium.vector.VectorEnv) or any(
-        isinstance(layer, gymnasium.wrappers.Autoreset) for layer in layers
-    ):
+    kinds = [kind.__name__.lower() for layer in layers for kind in type(layer).__mro__]
+    if isinstance(layers[0], gymnasium.vector.VectorEnv) or any("autoreset" in k for k in kinds):
         raise PrescaError(
             "This Gymnasium environment resets by itself, which hides the last frame of each "
             "episode. Give a single environment, without the Autoreset wrapper."

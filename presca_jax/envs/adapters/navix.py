@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
-from presca_jax.envs.adapters.parts import given, require
+from presca_jax.envs.adapters.parts import given, goal_parts, require
 
 _NO_TIME_LIMIT = 2**30
 
@@ -20,11 +20,12 @@ def from_navix(
     causes: str = "",
     succeeded: Callable[[Any], Array] | None = None,
     observation: Callable[[Any], Array] | None = None,
-    has_goal: bool = True,
+    has_goal: bool | None = None,
 ) -> Any:
     """`env` is a navix environment or its name. The functions take a navix `State`.
 
-    Unless `succeeded` says otherwise, an episode succeeds if its last reward is positive.
+    Without `succeeded`, success is the event that one of navix's own tasks pays for, or else
+    reaching a goal; a task with neither has only a return, as with `has_goal=False`.
     """
     navix = require("navix")
     from navix.rendering.cache import RenderingCache
@@ -55,6 +56,22 @@ def from_navix(
     def on_state(function: Callable[[Any], Any] | None) -> Any:
         return function and (lambda state: function(unpacked(state)))
 
+    def is_paid(state: dict[str, Any]) -> Array:
+        return state["reward"] > 0
+
+    # The rewards named `on_EVENT` pay for that event and for nothing else.
+    reward_fn, start = env.reward_fn, jax.eval_shape(env.reset, jax.random.key(0)).state
+    is_own = getattr(reward_fn, "__module__", "") == navix.rewards.__name__
+    if succeeded:
+        rule = on_state(succeeded)
+    elif is_own and reward_fn.__name__.startswith("on_"):
+        rule = is_paid
+    elif env.termination_fn is navix.terminations.on_door_done:
+        rule = on_state(navix.events.on_door_done)
+    else:
+        has_one = navix.entities.Entities.GOAL in start.entities
+        rule = on_state(navix.events.on_goal_reached) if has_one else None
+
     return types.SimpleNamespace(
         action_names=tuple(action.__name__ for action in env.action_set),
         causes=causes,
@@ -62,8 +79,7 @@ def from_navix(
         step=step,
         render=on_state(navix.observations.rgb),
         concepts=on_state(concepts),
-        succeeded=on_state(succeeded) or (lambda state: state["reward"] > 0),
-        succeeds_by_reward=succeeded is None and has_goal,
-        has_goal=has_goal,
+        succeeded=rule or (lambda state: jnp.bool_(False)),
+        **goal_parts(has_goal, is_told=rule is not None, is_score=False),
         **given(observation=on_state(observation)),
     )

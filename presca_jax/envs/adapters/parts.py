@@ -42,6 +42,20 @@ def actions_of(space: Any) -> dict[str, Any]:
     return {"action_names": names, "action_bounds": (low, high)}
 
 
+def goal_parts(has_goal: bool | None, *, is_told: bool, is_score: bool) -> dict[str, bool]:
+    """The protocol's `has_goal`. Success is never guessed: untold, only the return is reported.
+
+    `is_told` if something says which endings succeed, and `is_score` if it is known that none do.
+    """
+    if has_goal and not is_told:
+        raise PrescaError(
+            "Nothing says which endings of this environment reach a goal. Give the adapter "
+            "succeeded=, or leave has_goal out."
+        )
+    is_unknown = has_goal is None and not (is_told or is_score)
+    return {"has_goal": is_told if has_goal is None else has_goal, "is_goal_unknown": is_unknown}
+
+
 def given(**parts: Any) -> dict[str, Any]:
     """An optional part that is not given must be absent, since callers ask `hasattr`."""
     return {name: part for name, part in parts.items() if part is not None}
