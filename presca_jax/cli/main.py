@@ -21,6 +21,8 @@ _COMMON = (
     Flag("config", "a TOML file of settings, which flags override"),
     Flag("set", "path.to.field=value, for any field of the config; repeatable"),
 )
+_JOINED = {"prefer": " and ", "zones": ",", "allow_unsettled": ","}
+"""Given twice, both hold. Of any other flag, the last counts."""
 
 
 def commands() -> dict[str, Command]:
@@ -80,7 +82,7 @@ def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]
     offered = (*command.flags, *_COMMON)
     for flag in offered:
         define: Any = flags.DEFINE_bool if flag.is_switch else flags.DEFINE_string
-        define = flags.DEFINE_multi_string if flag.name == "set" else define
+        define = flags.DEFINE_multi_string if flag.name in ("set", *_JOINED) else define
         define(flag.name, None, flag.help, flag_values=values)
     try:
         words = values(argv)[1:]
@@ -101,7 +103,8 @@ def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]
         settings[field.strip()] = Typed(text)
     for flag in offered:
         if flag.name != "set" and (value := values[flag.name].value) is not None:
-            settings[flag.field or flag.name] = Typed(value)
+            text = _JOINED[flag.name].join(value) if flag.name in _JOINED else value
+            settings[flag.field or flag.name] = Typed(text)
     return words, settings
 
 

@@ -16,7 +16,7 @@ _EXPLORE_WITH = Flag(
 _REGION = (
     Flag("concept", "one that was learned from photographs"),
     Flag("vocabulary", "where it is stored: a vocabulary, or the workdir of learn"),
-    Flag("version", "of the concept (default: the latest that learn stored)"),
+    Flag("version", "of the concept (default: the latest that is learned, or else the latest)"),
     _BACKBONE,
     Flag("zone", _ZONE),
     Flag("zone_share", _ZONE_SHARE),
@@ -86,7 +86,7 @@ COMMANDS = (
             Flag("zone_share", f"{_ZONE_SHARE} (default: 0.3)", "photos.zone_share"),
             Flag("max_questions", "the most questions to ask, the audit included (default: 80)"),
             *_LEARNING,
-            Flag("relearn", "start afresh, not from an earlier try's answers", is_switch=True),
+            Flag("relearn", "start afresh, not from the stored version's answers", is_switch=True),
         ),
     ),
     Command(

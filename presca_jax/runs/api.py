@@ -16,6 +16,16 @@ from presca_jax.runs.workdir import Run, command_of, execute
 _DISTRIBUTED = ("coordinator", "processes", "process", "local_devices")
 _HOMES = Path(__file__).parents[1], Path(__file__).parents[2]  # of configs/: a wheel, a checkout
 _MAX_EXTENDS = 16
+_REPORT_TITLES = (b"<title>presca: ", b"<title>A sweep of ")
+_DRAWN_FIRST = {
+    "questions.png",
+    "rule.png",
+    "region.png",
+    "behaviour.gif",
+    "training.png",
+    "costs.png",
+}
+"""A report that has no page, or none yet, has one of these."""
 
 
 def run(
@@ -59,7 +69,10 @@ def merge_settings(
             raise PrescaError(f"{config} is a config for `presca {named}`, not `presca {command}`.")
     merged |= flatten(settings)
     if command in ("teach", "learn") and merged.get("replay"):
-        return module("teaching", command).replayed(Path(merged["replay"])) | merged
+        recorded = module("teaching", command).replayed(Path(merged["replay"]))
+        if str(merged.get("teacher", "replay")).lower() != "replay":  # someone else answers now
+            recorded.pop("participant", None)
+        return recorded | merged
     return merged
 
 
@@ -77,6 +90,7 @@ def read_extended(path: Path, depth: int = _MAX_EXTENDS) -> dict[str, Any]:
 def report(workdir: str | Path) -> list[Path]:
     """Draws a finished run, or a sweep, into `report/` inside its workdir. Returns the files."""
     path = Path(workdir)
+    _check_report_folder(path / "report")
     if is_sweep(path):
         return module("sweeps", "report").report(path)
     if command_of(path) == "explain":
@@ -85,3 +99,14 @@ def report(workdir: str | Path) -> list[Path]:
         raise PrescaError(f"`presca {command_of(path)}` has no report: its results are in {path}.")
     is_teaching = command_of(path) in (*TEACHING, "learn") or (path / "behaviour.npz").exists()
     return module("teaching" if is_teaching else "navigation", "report").report(path)
+
+
+def _check_report_folder(folder: Path) -> None:
+    """Refuses one in which a report would overwrite a user's file."""
+    page, names = folder / "index.html", {path.name for path in folder.glob("[!.]*")}
+    if page.is_file():
+        is_ours = any(title in page.read_bytes() for title in _REPORT_TITLES)
+    else:
+        is_ours = not names or bool(names & _DRAWN_FIRST)
+    if not is_ours:
+        raise PrescaError(f"{folder} holds files that are not from `presca report`. Rename it.")

@@ -4,13 +4,17 @@ import itertools
 from pathlib import Path
 from typing import Literal
 
+from presca_jax.runs.teaching.answers import EARLIER
 from presca_jax.storage.files import write_text
 
 Step = Literal["wish", "answers"]
-EARLIER = "earlier"
 _NOTE = ".going-back"
-_OF_THE_RUN = {"run.json", "config.toml", "answers.jsonl", "questions", EARLIER}
-_KEPT = {"wish": _OF_THE_RUN, "answers": _OF_THE_RUN | {"choice.json", "world"}}
+_AFTER_ANSWERS = (
+    *("result.json", "concepts", "agents", "behaviour.npz", "behaviour.gif", "whys"),
+    *("corrections", "corrections.jsonl", "rule.png", "questions.png", "doubts.png", "routes.png"),
+)
+_MOVED = {"answers": _AFTER_ANSWERS, "wish": (*_AFTER_ANSWERS, "world", "choice.json")}
+"""Whatever else lies in the workdir, such as a vocabulary, is not the run's to move."""
 
 
 def go_back(workdir: Path, to: Step) -> None:
@@ -25,7 +29,7 @@ def finish_going_back(workdir: Path) -> None:
     if (note := workdir / _NOTE).exists():
         to, number = note.read_text().split()
         (aside := workdir / EARLIER / number).mkdir(parents=True, exist_ok=True)
-        for path in list(workdir.iterdir()):
-            if path.name not in _KEPT[to] and not path.name.startswith("."):
-                path.rename(aside / path.name)
+        for name in _MOVED[to]:
+            if (workdir / name).exists():
+                (workdir / name).rename(aside / name)
         note.unlink()

@@ -1,10 +1,12 @@
 """One server for many participants: a link and a workdir for each, and one table of answers."""
 
+import contextlib
 import functools
 import queue
+import signal
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -17,10 +19,10 @@ from presca_jax.concepts.queries.query_log import read_answers
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Address
 from presca_jax.runs.jobs import cache_compilations
-from presca_jax.runs.teaching.answers import answer_rows, table_of
 from presca_jax.runs.teaching.participants import Participant, read_participants
+from presca_jax.runs.teaching.study_records import ANSWERS, LINKS, StudyRecords
 from presca_jax.runs.workdir import claimed, reserved
-from presca_jax.storage.files import write_csv, write_text
+from presca_jax.storage.files import csv_text
 from presca_jax.web import teaching
 from presca_jax.web.guard import Site
 from presca_jax.web.server import Nothing, page_app, route, serve_sites, token_of
@@ -29,8 +31,8 @@ from presca_jax.web.server import Nothing, page_app, route, serve_sites, token_o
 class _Visit:
     """A participant's page. Nothing is computed for them until they open it."""
 
-    def __init__(self, person: Participant, command: str, settings: Any, study: Path) -> None:
-        self.person, self.workdir = person, study / "participants" / person.folder
+    def __init__(self, person: Participant, command: str, settings: Any, workdir: Path) -> None:
+        self.person, self.workdir = person, workdir
         own = {**settings, **person.settings, "participant": person.label}
         try:
             self._job, self._config = teaching.configured(command, own)
@@ -80,7 +82,12 @@ class _Visit:
     def standing(self) -> dict[str, Any]:
         stage = "finished" if self._finished.exists() else "away"
         stage = self._session.teacher.screen()["stage"] if self._session else stage
-        return {"stage": self._problem or stage, "answers": len(read_answers(self.workdir))}
+        damage: list[PrescaError] = []
+        answers = read_answers(self.workdir, damage.append)
+        return {
+            "stage": str(damage[0]) if damage else self._problem or stage,
+            "answers": len(answers),
+        }
 
 
 def run_study(
@@ -89,33 +96,66 @@ def run_study(
     """Runs until it is interrupted. Started again, each person goes on where they were."""
     cache_compilations()
     folder, people = Path(workdir or "runs/study"), read_participants(source)
+    records = StudyRecords(folder, lambda damage: _warn(str(damage)))
+    records.check_free()
     with claimed(folder):
-        visits = [_Visit(person, command, settings, folder) for person in people]
+        visits = [_Visit(each, command, settings, records.workdir_of(each)) for each in people]
+        records.enrol(people)
 
         def listing(_: Nothing) -> list[dict[str, Any]]:
             return [each.about(public) | each.standing() for each in visits]
 
-        export = functools.partial(_export, visits)
+        def export(_: Nothing) -> Response:
+            return Response(records.answers_csv(), media_type="text/csv")
+
         routes = [
             route("GET", "/api/participants", Nothing, listing),
-            route(
-                "GET", "/answers.csv", Nothing, lambda _: Response(export(), media_type="text/csv")
-            ),
+            route("GET", "/answers.csv", Nothing, export),
         ]
         sites = {f"/p/{each.person.folder}": Site(each, each.token) for each in visits}
         own = Site(page_app("study.html", routes), token_of(folder))
-        public, _ = serve_sites(sites | {"": own}, address)
-        links = [each.about(public) for each in visits]
-        write_csv(folder / "links.csv", links, list(links[0]))
-        (folder / "links.csv").chmod(0o600)
-        print(f"That page is yours. The participants' links are in {folder}/links.csv.", flush=True)
-        try:
+        with _on_ending(lambda: print(_export(records), flush=True)):
+            public, _ = serve_sites(sites | {"": own}, address)
+            links = [each.about(public) for each in visits]
+            (path := records.write(LINKS, csv_text(links, list(links[0])))).chmod(0o600)
+            print(f"That page is yours. The participants' links are in {path}.", flush=True)
             while True:
                 threading.Event().wait()
-        finally:
-            write_text(folder / "answers.csv", export())
 
 
-def _export(visits: list[_Visit]) -> str:
-    rows = ((each.person, row) for each in visits for row in answer_rows(each.workdir))
-    return table_of([row | {"condition": person.condition} for person, row in rows])
+def _export(records: StudyRecords) -> str:
+    return f"The answers are in {records.write(ANSWERS, records.answers_csv())}."
+
+
+@functools.cache
+def _warn(damage: str) -> None:
+    """Once for each."""
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        print(f"presca: {damage} All else is exported.", file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def _on_ending(finish: Callable[[], None]) -> Iterator[None]:
+    """Calls `finish` after Ctrl-C, and before a signal that ends the process takes effect."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    ending = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    ending = [each for each in ending if signal.getsignal(each) == signal.SIG_DFL]  # as for nohup
+    try:
+        for each in ending:
+            signal.signal(each, interrupt)
+        yield
+    except KeyboardInterrupt:
+        received.append(0)  # no later signal cuts the export short
+        finish()
+        raise
+    finally:
+        for each in ending:
+            signal.signal(each, signal.SIG_DFL)
+        for number in filter(None, received):
+            signal.raise_signal(number)

@@ -20,7 +20,7 @@ from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.explain import EVIDENCE
 from presca_jax.runs.teaching.learn import is_of_photos
 from presca_jax.runs.workdir import Job, Result, Run, reserved
-from presca_jax.storage.files import read_npz
+from presca_jax.storage.files import digest_array, read_npz
 from presca_jax.teaching.behaviour import load_behaviour
 from presca_jax.teaching.pictures import highlighted
 from presca_jax.web import going_back, wishes
@@ -46,6 +46,11 @@ class _Caption(msgspec.Struct):
 class _Film(msgspec.Struct):
     agent: Literal["before", "after"]
     episode: int
+
+
+class _Strip(_Film):
+    digest: str | None = None
+    """Of the film that the page was told about. A browser reuses an image whose URL repeats."""
 
 
 class _Wrong(_Film):
@@ -152,7 +157,7 @@ def question_routes(current: Callable[[], Session | LearningSession]) -> list[Ro
 def routes(current: Callable[[], Session]) -> list[Route]:
     return question_routes(current) + _routes(
         current,
-        ("GET", "/api/film", _Film, _strip),
+        ("GET", "/api/film", _Strip, _strip),
         ("GET", "/api/objection", _Objection, _objection),
         ("GET", "/api/examples", _Concept, _examples),
         ("POST", "/api/interpret", _Sentence, lambda s, r: wishes.reading_of(r.say, s.setup)),
@@ -242,8 +247,10 @@ def _rule(session: Session, _: Ticket) -> Response:
     return FileResponse(path)
 
 
-def _strip(session: Session, request: _Film) -> np.ndarray:
+def _strip(session: Session, request: _Strip) -> np.ndarray:
     frames = session.film(request.agent, request.episode).frames
+    if request.digest not in (None, digest_array(frames)):
+        raise PrescaError("That example is no longer showing.")
     return frames.reshape(-1, *frames.shape[2:])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from presca_jax.concepts.queries.query_log import retract
+from presca_jax.concepts.queries.query_log import read_answers, retract
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import as_tree
@@ -17,7 +17,7 @@ from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.workdir import Result, execute, name_for
 from presca_jax.storage import journal
-from presca_jax.storage.files import read_json, write_json
+from presca_jax.storage.files import digest_array, read_json, write_json
 from presca_jax.teaching.behaviour import Film, load_behaviour
 from presca_jax.web import going_back, wishes
 from presca_jax.web.page_teacher import GoBack, PageTeacher, execute_with_undo
@@ -99,10 +99,12 @@ class Session:
         folder, result = self._stack[-1]
         self.films = {} if "failure" in result else load_behaviour(folder)
         shown = {"films": self._reel(), "notice": notice, "corrections": len(self._stack) - 1}
+        # A page that still shows another result must neither reply to this one nor reuse its URLs.
+        ticket = name_for(f"result-{number}", [result, shown["films"]])
         self._is_showing = True
         try:
             return self.teacher.await_reply(
-                "result", f"result-{number}", result=result, askable=self._askable(result), **shown
+                "result", ticket, result=result, askable=self._askable(result), **shown
             )
         finally:
             self._is_showing = False
@@ -127,13 +129,15 @@ class Session:
         if not path.exists() and (form := wishes.form_for(self.setup, self.vocabulary)):
             self.films = {"before": self.setup.backend.preview()}
             shown = {"films": self._reel(), "said": self.said or config.say or "", **form}
-            write_json(path, CHOICE, self.teacher.await_reply("choose", "choose", **shown))
+            chosen = self.teacher.await_reply("choose", "choose", **shown)
+            write_json(path, CHOICE, chosen | {"first_answer": len(read_answers(workdir))})
             self.teacher.answered()
         if not path.exists():
             return config
         chosen = read_json(path, CHOICE)
-        self.said = chosen.pop("said", "")
-        return msgspec.structs.replace(config, say=None, **chosen)
+        self.said = chosen.get("said", "")
+        wish = {field: chosen[field] for field in ("prefer", "causes") if field in chosen}
+        return msgspec.structs.replace(config, say=None, **wish)
 
     def why_not(self, episode: int, step: int, what: str) -> tuple[Path, Result]:
         """Asks the agent that stands now. Each answer is kept in a workdir of its own."""
@@ -186,7 +190,8 @@ class Session:
         def about(film: Film) -> dict[str, Any]:
             count, height, width, _ = film.frames.shape
             believed = {name: flags.tolist() for name, flags in film.believed.items()}
-            return {"steps": count, "height": height, "width": width, "believed": believed}
+            size = {"steps": count, "height": height, "width": width}
+            return size | {"believed": believed, "digest": digest_array(film.frames)}
 
         return {agent: list(map(about, films)) for agent, films in self.films.items()}
 

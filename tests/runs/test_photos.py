@@ -105,6 +105,25 @@ def test_a_short_try_is_stored_unsettled_and_the_next_goes_on_from_it(learn, hom
     assert len(Vocabulary(tmp_path / "words").load("grass").examples.labels) == 24
 
 
+def test_learning_again_keeps_the_answers_the_zone_and_the_verdict(learn, home, tmp_path):
+    words, zone = tmp_path / "words", {"zone": [0.5, 0.25, 1, 0.75], "zone_share": 0.6}
+    first = learn(tmp_path / "a", vocabulary=words, photos=scenes.QUICK | zone).result
+    more = learn(tmp_path / "b", vocabulary=words, max_questions=5, backbone=None).result
+    assert len(Vocabulary(words).load("grass").examples.labels) == 25
+    assert [more[key] for key in ("verdict", "audit", *zone)] == [
+        *("learned", first["audit"]),
+        *zone.values(),
+    ]
+    for entry in (each for each in read_answers(tmp_path / "a") if each["answer"] is True):
+        record(tmp_path / "b", entry | {"answer": False, "purpose": "correction"}, 0, 0)
+    shutil.copytree(tmp_path / "a/questions", tmp_path / "b/questions", dirs_exist_ok=True)
+    other = learn(tmp_path / "c", replay=tmp_path / "b", max_questions=5).result
+    afresh = learn(tmp_path / "d", vocabulary=words, max_questions=5, relearn=True).result
+    assert other["verdict"] == afresh["verdict"] == "undecided"
+    settings = {"concept": "grass", "vocabulary": words, "frames": home / "frames/0.png"}
+    assert presca_jax.run("detect", workdir=tmp_path / "e", **settings).result["version"] == 2
+
+
 @pytest.mark.parametrize(
     ("settings", "verdict"),
     [

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
@@ -21,6 +22,7 @@ from playwright.sync_api import expect
 from presca_jax.concepts import Question
 from presca_jax.errors import PrescaError
 from presca_jax.runs.teaching.participants import read_participants
+from tests.runs.test_records import answer
 from tests.support.teachers import ReadsPixels
 from tests.web.test_teaching_page import TEACH, await_screen
 
@@ -188,3 +190,18 @@ def test_a_bad_list_names_its_fault(tmp_path, text, cause):
     (tmp_path / "p.csv").write_text(text)
     with pytest.raises(PrescaError, match=cause):
         read_participants(str(tmp_path / "p.csv"))
+
+
+def test_a_study_that_is_terminated_exports_all_but_a_bad_line(start, tmp_path):
+    server = start(*TEACH, "--participants=2", f"--workdir={tmp_path}")
+    assert "links.csv" in server.process.stdout.readline()
+    first, second = sorted((tmp_path / "participants").iterdir())
+    answer(first, "a")
+    with (first / "answers.jsonl").open("a") as log:
+        log.write("{bad\n")
+    answer(second, "b")
+    server.process.terminate()
+    server.process.communicate(timeout=60)
+    assert server.process.returncode == -signal.SIGTERM
+    table = csv.DictReader(io.StringIO((tmp_path / "answers.csv").read_text()))
+    assert [(row["participant"], row["image"]) for row in table] == [("P01", "a"), ("P02", "b")]

@@ -2,6 +2,8 @@ import csv
 import http.client
 import io
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,10 +14,12 @@ import presca_jax
 from presca_jax.concepts import Question, Vocabulary
 from presca_jax.concepts.queries.query_log import read_answers
 from presca_jax.storage.files import digest_array
+from presca_jax.teaching.behaviour import load_behaviour
 from presca_jax.web.page_teacher import PageTeacher
 from tests.support import pond
 from tests.support.teachers import ReadsPixels
 
+STORED = Path(__file__).parents[1] / "stored"
 TEACH = ("teach", "--teacher=web", "--set=unseen_maps=0")
 
 
@@ -137,6 +141,44 @@ def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audi
     recorded = json.loads((workdir / "result.json").read_text())
     assert again["concepts"] == recorded["concepts"]
     assert again["label_queries"] == recorded["label_queries"] - 1
+
+
+def on_the_canvas(page):
+    """The first frames that the film of the taught agent shows."""
+    canvas, slider = (
+        page.locator("#comparison canvas").last,
+        page.get_by_role("slider", name="Moment"),
+    )
+    expect(page.locator("#comparison .belief").last).not_to_be_empty()
+    pixels = "c => [c.height, [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]]"
+    frames = []
+    for step in range(int(slider.get_attribute("max")) + 1):
+        slider.fill(str(step))
+        height, values = canvas.evaluate(pixels)
+        frames.append(np.reshape(values, (height, -1, 4))[..., :3])
+    return np.array(frames)
+
+
+@pytest.mark.slow
+def test_a_changed_wish_shows_its_own_film(page, start, tmp_path):
+    shutil.copytree(STORED / "teach" / "concepts", tmp_path / "words")
+    flags = (f"--workdir={tmp_path}/run", f"--vocabulary={tmp_path}/words", "--maps=1")
+    page.goto(start(*TEACH, *flags).link)
+    films, tickets = [], []
+    for kind in ("avoid", "visit"):
+        await_screen(page, tickets and tickets[-1])
+        page.get_by_label("Kind of wish").select_option(kind)
+        page.get_by_label("What, in a few words").fill("in storage area")
+        page.get_by_role("button", name="Start teaching").click()
+        tickets.append(await_screen(page, "choose"))
+        films.append(load_behaviour(tmp_path / "run")["after"][0].frames)
+        np.testing.assert_array_equal(on_the_canvas(page)[: len(films[-1])], films[-1])
+        if kind == "avoid":
+            page.locator("#to-wish").click()
+    assert not np.array_equal(*films)
+    moment = {"agent": "after", "episode": 0, "step": 1, "concept": "in_storage_area"}
+    stale = page.request.post(page.url + "api/wrong", data=moment | {"ticket": tickets[0]})
+    assert stale.json() is False and not (tmp_path / "run" / "corrections").exists()
 
 
 def test_boxes_land_on_the_right_pixels_at_any_zoom(page, start, audit, tmp_path):

@@ -86,7 +86,8 @@ class PointLog:
         self._record(self._key(question, "correction") | {"answer": label}, time.monotonic())
 
     def _record(self, entry: dict[str, Any], asked_at: float) -> None:
-        record(self.folder, entry, self._answered_at, asked_at)
+        number = len(read_answers(self.folder))
+        record(self.folder, entry | {"number": number}, self._answered_at, asked_at)
         self._answered_at = time.monotonic()
         self._on_answer()
 

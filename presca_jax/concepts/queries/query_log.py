@@ -25,12 +25,39 @@ ANSWERS = Format(
 _LOG = "answers.jsonl"
 
 
-def read_answers(folder: Path) -> list[dict[str, Any]]:
-    """Every answer ever given, with its `number` and whether it was `undone`."""
-    lines = journal.read(folder / _LOG, ANSWERS)
-    undone = {line["undo"] for line in lines if "undo" in line}
-    answers = enumerate(line for line in lines if "undo" not in line)
-    return [line | {"number": number, "undone": number in undone} for number, line in answers]
+def read_answers(
+    folder: Path, on_damage: journal.OnDamage = journal.refuse
+) -> list[dict[str, Any]]:
+    """Every answer ever given, with its `number` and whether it was `undone`.
+
+    If `on_damage` returns, a bad line is left out. It may or may not have been an answer, so the
+    lines after it are numbered as they say themselves, where they do.
+    """
+    lines = journal.salvage(folder / _LOG, ANSWERS, on_damage, _is_entry)
+    undone = {line["undo"] for line in lines if line and "undo" in line}
+    answers, number, is_whole = [], 0, None not in lines
+    for line in (line for line in lines if "undo" not in (line or {})):
+        if line:
+            number = number if is_whole else line.get("number", number)
+            answers.append(line | {"number": number, "undone": number in undone})
+        number += 1
+    return answers
+
+
+def _is_entry(line: Mapping[str, Any]) -> bool:
+    is_answer = {"kind", "concept", "image", "answer"} <= line.keys()
+    if is_answer and isinstance(line["answer"], bool | list | None):
+        return isinstance(line.get("number", 0), int)
+    return isinstance(line.get("undo"), int)
+
+
+def adopt(folder: Path, source: Path, participant: str) -> None:
+    """Starts the log of `folder` as a copy of another, whose answers stay that participant's."""
+    shutil.copytree(source / "questions", folder / "questions", dirs_exist_ok=True)
+    lines = journal.read(source / _LOG, ANSWERS)
+    with replacing(folder / _LOG) as scratch:
+        named = (line if "undo" in line else {"participant": participant} | line for line in lines)
+        journal.append(scratch, ANSWERS, *named)
 
 
 def retract(folder: Path, number: int) -> bool:
@@ -177,7 +204,9 @@ class QueryLog:
                 Image.fromarray(question.image).save(scratch)
             asked_at = time.monotonic()
             answer = ask(question._replace(repeat=repeat))
-            entry = key | {"purpose": purpose, "answer": answer}
+            entry = key | {"purpose": purpose, "answer": answer, "number": self._count}
+            if purpose != "correction":  # a teacher that repeats another's answer says whose
+                entry |= getattr(self._teacher, "origin_of_answer", {})
             record(self._folder, entry, self._answered_at, asked_at)
             self._count += 1
         self._answered_at = time.monotonic()

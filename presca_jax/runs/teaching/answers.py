@@ -1,6 +1,8 @@
 """A run's recorded answers: as a table for analysis, and as a teacher to run again with."""
 
-from collections.abc import Iterator
+import contextlib
+import datetime
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,10 @@ from presca_jax.runs.config import read_settings
 from presca_jax.runs.workdir import Result, read_result
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, csv_text, read_json
+from presca_jax.storage.journal import OnDamage
 
+EARLIER = "earlier"
+"""Its numbered folders hold what was made before each going back on the page."""
 _COLUMNS = (
     *("participant", "round", "number", "kind", "concept", "purpose", "answer", "undone"),
     *("response_s", "learner_s", "answered_at", "image"),
@@ -24,34 +29,95 @@ def answers_csv(workdir: Path) -> str:
     return table_of(answer_rows(workdir))
 
 
-def answer_rows(workdir: Path) -> list[dict[str, Any]]:
-    """Round 0 is the teaching, and each later round a correction made on its page.
+def answer_rows(workdir: Path, on_damage: OnDamage = journal.refuse) -> list[dict[str, Any]]:
+    """Round 0 is the teaching, and each later round a correction made on its page, in time order.
 
     A correction that was cancelled, undone or left behind by going back has all its rows undone.
+    If `on_damage` returns, all that can be read is given.
     """
-    configs = (folder / "config.toml" for folder in (workdir / "world", workdir))
-    participant = next((read_settings(c).get("participant", "") for c in configs if c.exists()), "")
-    corrections = sorted((workdir / "corrections").glob("[0-9]*"), key=lambda path: int(path.name))
-    left = sorted(workdir.glob("earlier/*/corrections/[0-9]*"))
-    dropped = {*left, *filter(is_cancelled, corrections), *_retracted(workdir)}
-    about = {"participant": participant}
-    if (path := workdir / "choice.json").exists() and (choice := read_json(path, CHOICE)).get(
-        "said"
-    ):
-        about |= {"said": choice["said"], "prefer": choice["prefer"]}
+    visits, person, dropped = [*_numbered(workdir / EARLIER), workdir], "", set[Path]()
+    with _noting(on_damage):
+        person = participant_of(workdir)
+    with _noting(on_damage):
+        dropped.update(_retracted(workdir))
+    answers = read_answers(workdir, on_damage)
+    wishes = _wishes(visits, answers, on_damage)
+    rounds = [[_wish_at(entry["number"], wishes) | entry for entry in answers]]
+    for at, visit in enumerate(visits):
+        # A wish stays in the workdir until the going back that leaves it.
+        wish = next((wishes[each][1] for each in visits[at:] if each in wishes), {})
+        for folder in _numbered(visit / "corrections"):
+            entries = read_answers(folder, on_damage)
+            is_dropped = visit != workdir or folder in dropped or _is_cancelled(entries)
+            rounds.append([wish | e | {"undone": e["undone"] or is_dropped} for e in entries])
     return [
-        entry
-        | about
+        {"participant": person}
+        | entry
         | {"round": number, "answer": _worded(entry["answer"])}
-        | ({"undone": True} if folder in dropped else {})
         | ({"point": _worded(entry["point"])} if entry.get("point") else {})
-        for number, folder in enumerate((workdir, *corrections, *left))
-        for entry in read_answers(folder)
+        for number, entries in enumerate(rounds)
+        for entry in entries
     ]
 
 
+def participant_of(workdir: Path) -> str:
+    configs = (folder / "config.toml" for folder in (workdir / "world", workdir))
+    return next((read_settings(c).get("participant", "") for c in configs if c.exists()), "")
+
+
+def _numbered(folder: Path) -> list[Path]:
+    found = (path for path in folder.glob("[0-9]*") if path.name.isdecimal())
+    return sorted(found, key=lambda path: int(path.name))
+
+
+@contextlib.contextmanager
+def _noting(on_damage: OnDamage) -> Iterator[None]:
+    try:
+        yield
+    except PrescaError as error:
+        on_damage(error)
+
+
+def _wishes(
+    visits: Sequence[Path], answers: Sequence[dict[str, Any]], on_damage: OnDamage
+) -> dict[Path, tuple[int, dict[str, str]]]:
+    """Each wish, with the number of the first answer that could be given under it."""
+    wishes: dict[Path, tuple[int, dict[str, str]]] = {}
+    for visit in (each for each in visits if (each / "choice.json").exists()):
+        wishes[visit] = 0, {}
+        with _noting(on_damage):
+            choice = read_json(visit / "choice.json", CHOICE)
+            first = choice.get("first_answer")
+            if first is None:
+                first = _answered_before(visit, [*wishes][-2], answers) if len(wishes) > 1 else 0
+            wishes[visit] = (
+                first,
+                {key: choice[key] for key in ("said", "prefer") if choice.get(key)},
+            )
+        if not wishes[visit][1]:  # no answer is known to have been given under the wish before
+            wishes[visit] = max(first for first, _ in wishes.values()), {}
+    return wishes
+
+
+def _answered_before(visit: Path, previous: Path, answers: Sequence[dict[str, Any]]) -> int:
+    """For a wish that does not record it."""
+    if (previous / "result.json").exists():
+        result = read_result(previous)
+        return result["label_queries"] + result["patch_queries"]
+    chosen = datetime.datetime.fromtimestamp((visit / "choice.json").stat().st_mtime, datetime.UTC)
+    return sum(entry["answered_at"] < chosen.isoformat(timespec="seconds") for entry in answers)
+
+
+def _wish_at(number: int, wishes: dict[Path, tuple[int, dict[str, str]]]) -> dict[str, str]:
+    return next((wish for first, wish in reversed(wishes.values()) if first <= number), {})
+
+
 def is_cancelled(correction: Path) -> bool:
-    return any(entry["undone"] for entry in read_answers(correction)[:1])
+    return _is_cancelled(read_answers(correction))
+
+
+def _is_cancelled(answers: Sequence[dict[str, Any]]) -> bool:
+    return any(entry["undone"] and entry["number"] == 0 for entry in answers)
 
 
 def was_learned(result: Result, concept: str) -> bool:
@@ -85,7 +151,10 @@ class ReplayTeacher:
 
     def __init__(self, workdir: Path, live: Teacher | None) -> None:
         self._live = live
-        self._workdir, self._recording = workdir, Recording(read_answers(workdir))
+        answers, person = read_answers(workdir), participant_of(workdir)
+        self._workdir, self._recording = workdir, Recording(answers)
+        self._people = Recording(e | {"answer": e.get("participant", person)} for e in answers)
+        self.origin_of_answer: dict[str, str] = {}
 
     def label(self, question: Question) -> bool | None:
         return self._recorded("label", question)
@@ -95,7 +164,10 @@ class ReplayTeacher:
 
     def _recorded(self, kind: str, question: Question) -> Any:
         if answers := self._recording.answers_to(kind, question)[question.repeat :]:
+            person = self._people.answers_to(kind, question)[question.repeat]
+            self.origin_of_answer = {"participant": person}
             return answers[0]
+        self.origin_of_answer = {}
         if self._live:
             return getattr(self._live, kind)(question)
         raise PrescaError(

@@ -77,7 +77,9 @@ def correct(
     setup.config = replace(taught, method=method)
     if is_absent and person is None:
         setup.config, budget = replace(setup.config, teacher="simulated"), 0
-    old = with_corrections_of(old, _latest_version(old, taught.vocabulary, workdir))
+    # Whoever taught the concept anew holds only their own answers about it.
+    shared = None if taught.relearn else taught.vocabulary
+    old = with_corrections_of(old, _latest_version(old, shared, workdir))
     with progress("Learning again") as advance:
         acquisition = setup.acquisition(preference, workdir, lambda: advance(1), person)
         concept, outcome = relearn(acquisition, old, concepts, frame, label, budget)

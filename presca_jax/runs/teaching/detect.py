@@ -77,6 +77,7 @@ def detect(config: DetectConfig, workdir: Path) -> Result:
         warnings.append(f"{concept.name} is `{concept.notes['verdict']}`: only a best guess.")
     return {
         "concept": concept.name,
+        "version": concept.version,
         "verdict": concept.notes["verdict"],
         "frames": len(found),
         "holds_in": sum(row["holds"] for row in found),

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import shutil
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -22,17 +21,17 @@ from presca_jax.concepts.photos.images import within
 from presca_jax.concepts.photos.masks import Masks, MaskTeacher
 from presca_jax.concepts.photos.sampling import choose_frames
 from presca_jax.concepts.queries.points import PointLog, Reconsider
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.query_log import adopt, read_answers
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.progress import progress
 from presca_jax.runs.config import changes
 from presca_jax.runs.teaching import findings
+from presca_jax.runs.teaching.answers import participant_of
 from presca_jax.runs.teaching.config import LearnConfig
 from presca_jax.runs.teaching.summary import photo_verdict_message
 from presca_jax.runs.teaching.teachers import make_teacher
 from presca_jax.runs.workdir import Result
-from presca_jax.storage.files import replacing
 from presca_jax.teaching import overlays, pictures
 from presca_jax.teaching.acquisition import seed_for
 from presca_jax.teaching.scoring import RATES, error_rates
@@ -67,22 +66,31 @@ def learn_from_photos(
     numbers, skipped = choose_frames(photos, settings.frames)
     for number in numbers if masks else ():
         masks.locate(photos.sources[number])  # type: ignore[union-attr]
-    features = FeatureCache(load_backbone(config.backbone or DEFAULT), settings.patches)
+    latest = _latest(config, offered)
+    features = FeatureCache(
+        load_backbone(config.backbone or _backbone_of(latest)), settings.patches
+    )
     limit = config.max_questions or max(_USUAL_LIMIT, settings.questions)
     read = numbers if person or config.replay else numbers[: frames_after(limit, settings)]
     pool = Pool(photos, read, features)
-    earlier = _earlier_try(config, offered, features, workdir)
+    earlier = _to_go_on_from(latest, features.backbone.digest)
+    if latest:
+        Vocabulary(workdir / "borrowed").add(latest)
     _adopt_answers(config.replay, workdir, pool)
     region: Any = earlier and earlier.classifier
     with pool.reading(settings.first_frames, region and region.head.embedding):
-        seed, evidence = (
+        inquiry = Inquiry(
+            pool,
+            settings,
+            limit,
             seed_for(config.seed, config.concept),
-            learner.evidence_of(earlier) if earlier else None,
+            earlier=learner.evidence_of(earlier) if earlier else None,
+            earlier_notes=earlier.notes if earlier else None,
+            is_timed=bool(person),
         )
-        inquiry = Inquiry(pool, settings, limit, seed, earlier=evidence, is_timed=bool(person))
         with progress("Asking and learning") as advance:
             log = PointLog(teacher, workdir, person.answered if person else lambda: advance(1))
-            zone = _ask(config.concept, inquiry, log, person, _zone(config, region))
+            zone = _ask(config.concept, inquiry, log, person, _zone(config, latest))
         concept = learner.concept_of(inquiry, config.concept, log, zone, earlier)
         unasked = numbers[inquiry.scheduled(log.marks()) :]
     result: Result = {
@@ -100,6 +108,11 @@ def learn_from_photos(
     if result["verdict"] in FAILURES:
         return result | {"failure": photo_verdict_message(result)}
     findings.store(concept, workdir, config.vocabulary)
+    if latest and not earlier:
+        result["warnings"].append(
+            f"The stored {latest.name} used another backbone, so this run began afresh. That "
+            "version is kept."
+        )
     if len(numbers) < _FEW_FRAMES:
         result["warnings"].append(
             f"With under {_FEW_FRAMES} frames, the audit says little about new ones."
@@ -122,10 +135,15 @@ def _teacher(config: LearnConfig, masks: Masks | None) -> Any:
     return make_teacher(config, simulated)
 
 
-def _zone(config: LearnConfig, earlier: RegionClassifier | None) -> Zone:
-    is_given = any(field.startswith("photos.zone") for field in changes(config))
-    given = Zone.of(config.photos.zone, config.photos.zone_share)
-    return given if is_given or earlier is None else earlier.zone
+def _zone(config: LearnConfig, latest: Concept | None) -> Zone:
+    """The stored one, but for what is given."""
+    settings, given = config.photos, changes(config)
+    region: Any = latest and latest.classifier
+    is_kept = {part: region and f"photos.{part}" not in given for part in ("zone", "zone_share")}
+    return Zone.of(
+        region.zone.sides if is_kept["zone"] else settings.zone,
+        region.zone.share if is_kept["zone_share"] else settings.zone_share,
+    )
 
 
 def _ask(
@@ -142,21 +160,27 @@ def _ask(
             return person.review_zone(zone) if has_example else zone
 
 
-def _earlier_try(
-    config: LearnConfig, offered: Vocabulary | None, features: FeatureCache, workdir: Path
-) -> Concept | None:
-    """The latest version from photographs, if it is unsettled."""
+def _latest(config: LearnConfig, offered: Vocabulary | None) -> Concept | None:
+    """The latest version from photographs, whatever its verdict."""
     versions = offered.newest_first(config.concept) if offered and not config.relearn else ()
-    latest = next((each for each in versions if each.needs_backbone), None)
-    if latest is None or latest.is_settled:
-        return None
-    if (digest := latest.notes["backbone_digest"]) != features.backbone.digest:
+    return next((each for each in versions if each.needs_backbone), None)
+
+
+def _backbone_of(latest: Concept | None) -> str:
+    name = latest.notes["backbone"] if latest else DEFAULT
+    return DEFAULT if Path(name).is_absolute() and not Path(name).is_dir() else name
+
+
+def _to_go_on_from(latest: Concept | None, backbone_digest: str) -> Concept | None:
+    """Its answers are kept as the backbone's features, which no other backbone can read."""
+    if latest is None or (digest := latest.notes["backbone_digest"]) == backbone_digest:
+        return latest
+    if not latest.is_settled:
         raise PrescaError(
             f"An earlier try at {latest.name} used another backbone, {latest.notes['backbone']} "
             f"of digest {digest}. Give that --backbone to go on from it, or pass --relearn."
         )
-    Vocabulary(workdir / "borrowed").add(latest)
-    return latest
+    return None
 
 
 def _adopt_answers(replay: str | None, workdir: Path, pool: Pool) -> None:
@@ -166,9 +190,7 @@ def _adopt_answers(replay: str | None, workdir: Path, pool: Pool) -> None:
     for entry in read_answers(Path(replay)):
         if entry.get("source") not in pool.position_of:
             raise PrescaError(f"The answers in {replay} are about other frames than these.")
-    shutil.copytree(Path(replay) / "questions", workdir / "questions", dirs_exist_ok=True)
-    with replacing(workdir / "answers.jsonl") as scratch:
-        shutil.copyfile(Path(replay) / "answers.jsonl", scratch)
+    adopt(workdir, Path(replay), participant_of(Path(replay)))
 
 
 def _counts(workdir: Path) -> dict[str, int]:

@@ -7,6 +7,7 @@ from typing import Any
 from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.queries.query_log import give, read_answers
 from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.runs.teaching.answers import participant_of
 from presca_jax.runs.teaching.config import LearnConfig, TeachConfig
 from presca_jax.runs.workdir import command_of, read_config
 from presca_jax.storage import migrations
@@ -31,7 +32,7 @@ def carry_over(config: TeachConfig, workdir: Path, limit: int | None) -> dict[st
     if not given or len(given) > (limit or len(given)) or not _asks_as(config, source):
         return {}
     if len(own) < len(given):
-        give(workdir, source, given)
+        give(workdir, source, [{"participant": participant_of(source)} | each for each in given])
     if len(given) < len(standing) or any(entry["undone"] for entry in own):
         return {}
     stored = Vocabulary(source / "concepts")

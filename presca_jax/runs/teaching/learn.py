@@ -8,7 +8,7 @@ from typing import Any
 from presca_jax import user_code
 from presca_jax.concepts import episode_files
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import GLANCE, RECORDED, Concept, classify
+from presca_jax.concepts.concept import GLANCE, RECORDED, REGION, Concept, classify
 from presca_jax.concepts.learners.protocol import LearningProblem, no_routes
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.photos.frames import digest_photos, holds_photos
@@ -25,7 +25,6 @@ from presca_jax.runs.teaching.summary import summarise_learning
 from presca_jax.runs.teaching.teachers import Person, open_query_log
 from presca_jax.runs.workdir import Job, Result, command_of, read_config
 from presca_jax.teaching.acquisition import Method, learn_concept, rng_for
-from presca_jax.teaching.curriculum import earlier_try
 from presca_jax.teaching.domain import groundings_of
 from presca_jax.teaching.scoring import RATES, error_rates
 
@@ -153,11 +152,9 @@ def _borrow(workdir: Path, concepts: Iterable[Concept]) -> None:
 def _earlier_try(
     config: LearnConfig, vocabulary: Vocabulary | None, could_show: Callable[[Concept], bool]
 ) -> Concept | None:
-    return (
-        earlier_try(vocabulary, config.concept, could_show)
-        if vocabulary and not config.relearn
-        else None
-    )
+    """The latest version on this art, whatever its verdict: no answer to it is dropped."""
+    versions = vocabulary.newest_first(config.concept) if vocabulary and not config.relearn else ()
+    return next((c for c in versions if c.classifier.kind != REGION and could_show(c)), None)
 
 
 def replayed(workdir: Path) -> dict[str, Any]:

@@ -28,10 +28,10 @@ def report(workdir: Path) -> list[Path]:
     result, folder, answers = read_result(workdir), workdir / "report", read_answers(workdir)
     files, images = [folder / "index.html"], []
     if answers:
-        files.append(folder / "answers.csv")
-        write_text(files[-1], answers_csv(workdir))
         images.append(folder / "questions.png")
         pictures.save_picture(images[-1], pictures.draw_questions(workdir, answers))
+        files.append(folder / "answers.csv")
+        write_text(files[-1], answers_csv(workdir))
     for name in ("rule.png", "region.png"):
         if (workdir / name).exists():
             images.append(folder / name)

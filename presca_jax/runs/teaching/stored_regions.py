@@ -13,8 +13,8 @@ from presca_jax.concepts.learners.photos.settings import Patches, Share, Sides, 
 from presca_jax.concepts.learners.photos.zone import Zone
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.photos.frames import digest_photos
-from presca_jax.concepts.vocabulary import open_vocabulary
-from presca_jax.errors import PrescaError, unknown
+from presca_jax.concepts.vocabulary import UnsettledError, open_vocabulary
+from presca_jax.errors import PrescaError
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.storage.files import Digest, digest_array
 
@@ -24,7 +24,7 @@ class RegionConfig(ComputeConfig, frozen=True, kw_only=True):
     vocabulary: str
     """Or the workdir of `learn`."""
     version: Annotated[int, msgspec.Meta(ge=1)] | None = None
-    """Unset: the latest that `learn` stored."""
+    """Unset: the latest that is `learned`, or else the latest."""
     backbone: str | None = None
     """Where the weights are now, if not where the concept was learned."""
     zone: Sides | None = None
@@ -39,7 +39,7 @@ class RegionConfig(ComputeConfig, frozen=True, kw_only=True):
 
 
 def open_region(config: RegionConfig) -> Concept:
-    concept = with_backbone(_latest(config), config.backbone)
+    concept = with_backbone(_chosen(config), config.backbone)
     region: Any = concept.classifier
     zone = Zone.of(config.zone or region.zone.sides, config.zone_share or region.zone.share)
     features = region.features._replace(patches=config.patches or region.features.patches)
@@ -50,24 +50,28 @@ def open_region(config: RegionConfig) -> Concept:
 
 def region_inputs(config: RegionConfig, frames: str | None) -> dict[str, str | Path | None]:
     """A later distillation of the same region does not change them."""
-    region: Any = _latest(config).classifier
+    region: Any = _chosen(config).classifier
     digest = "".join(map(digest_array, (region.head.weights, *region.zone)))
     return {"concept": Digest(digest), "frames": frames and digest_photos(frames)}
 
 
-def _latest(config: RegionConfig) -> Concept:
-    vocabulary = open_vocabulary(config.vocabulary)
-    if not vocabulary.versions(config.concept):
-        raise unknown("stored concept", config.concept, vocabulary.names())
-    versions = [config.version] if config.version else vocabulary.versions(config.concept)[::-1]
-    distilled = []
-    for concept in (vocabulary.load(config.concept, each) for each in versions):
-        if concept.needs_backbone:
-            return concept
-        distilled += [concept] * isinstance(concept.classifier, RegionClassifier)
-    if distilled:
-        return distilled[0]
-    raise PrescaError(
-        f"{config.concept} was not learned from photographs, so it has no mask. Learn it with "
-        "`presca learn --frames=FOLDER`."
-    )
+def _chosen(config: RegionConfig) -> Concept:
+    """A version that may steer comes before a later guess, and the backbone's before others."""
+    vocabulary, name = open_vocabulary(config.vocabulary), config.concept
+
+    def is_region(concept: Concept) -> bool:
+        return isinstance(concept.classifier, RegionClassifier)
+
+    if config.version:
+        found = list(filter(is_region, [vocabulary.load(name, config.version)]))
+    else:
+        try:
+            found = vocabulary.steering(name, is_region)
+        except UnsettledError:  # a guess may be looked at
+            found = vocabulary.steering(name, is_region, allow_unsettled=[name])
+    if not found:
+        raise PrescaError(
+            f"{name} was not learned from photographs, so it has no mask. Learn it with "
+            "`presca learn --frames=FOLDER`."
+        )
+    return next((each for each in found if each.needs_backbone), found[0])

@@ -1,6 +1,6 @@
 // Plays the robot's episodes, one film or two side by side.
 
-import { Transport, address, loadImage, make } from "./shared.js";
+import { Transport, address, loadImage, make, notify } from "./shared.js";
 
 export const spoken = (name) => `“${name.replaceAll("_", " ")}”`;
 const TITLES = { before: "Before your teaching", after: "After your teaching" };
@@ -18,7 +18,8 @@ export function showFilms(container, films, correctable = [], onWrong = null) {
     ...films[agents.at(-1)].slice(0, films.before.length)
       .map((_, episode) => make("option", { value: episode }, `Example ${episode + 1}`)));
   const [play, slider] = [make("button"), make("input", { type: "range", ariaLabel: "Moment" })];
-  const filmOf = (panel) => films[panel.agent][picker.value];
+  let episode = 0; // the one that is drawn, which follows the picker once its pictures are there
+  const filmOf = (panel) => films[panel.agent][episode];
   const stepOf = (panel) => Math.min(transport.step, filmOf(panel).steps - 1);
 
   function draw() {
@@ -35,9 +36,11 @@ export function showFilms(container, films, correctable = [], onWrong = null) {
   const transport = new Transport(play, slider, draw, 260);
 
   picker.onchange = async () => {
-    const episode = Number(picker.value);
-    const strips = await Promise.all(agents.map((agent) => loadImage(address("/api/film", { agent, episode }))));
-    if (episode !== Number(picker.value)) return;
+    const picked = Number(picker.value);
+    const strips = await Promise.all(agents.map((agent) => loadImage(address("/api/film", { agent, episode: picked, digest: films[agent][picked].digest }))))
+      .catch(() => notify("That example could not be loaded."));
+    if (!strips || picked !== Number(picker.value)) return;
+    episode = picked;
     panels.forEach((panel, index) => { panel.strip = strips[index]; });
     transport.load(Math.max(...panels.map((panel) => filmOf(panel).steps)) - 1);
     transport.playUnlessUnwanted();
@@ -50,7 +53,7 @@ export function showFilms(container, films, correctable = [], onWrong = null) {
       // The film stops as the person reaches for the button, so the frame they mean stays.
       onpointerenter: () => transport.pause(),
       onfocus: () => transport.pause(),
-      onclick: () => onWrong({ agent: panel.agent, episode: Number(picker.value), step: stepOf(panel), concept },
+      onclick: () => panel.strip && onWrong({ agent: panel.agent, episode, step: stepOf(panel), concept },
         filmOf(panel).believed[concept][stepOf(panel)], panel.canvas),
     }, label);
   });
@@ -60,6 +63,6 @@ export function showFilms(container, films, correctable = [], onWrong = null) {
   picker.onchange();
   return () => {
     transport.pause();
-    return { episode: Number(picker.value), step: Math.max(0, Math.min(transport.step, filmOf(panels.at(-1)).steps - 2)) };
+    return { episode, step: Math.max(0, Math.min(transport.step, filmOf(panels.at(-1)).steps - 2)) };
   };
 }

@@ -73,9 +73,10 @@ function checkMoment(moment, believed, picture) {
   $("check").textContent = `Is ${spoken(moment.concept)} true in this picture?`;
   Object.assign($("checked"), { width: picture.width, height: picture.height }).getContext("2d").drawImage(picture, 0, 0);
   $("checking").returnValue = "";
+  const { ticket } = screen;
   $("checking").onclose = () => {
     const said = $("checking").returnValue;
-    if (said === String(!believed)) reply("/api/wrong", moment);
+    if (said === String(!believed)) reply("/api/wrong", { ...moment, ticket });
     else if (said) notify("It thinks so too, so there is nothing to correct in this picture.");
   };
   $("checking").showModal();
@@ -104,7 +105,7 @@ function showResult() {
     const learned = Object.keys(films.after[0].believed).filter((name) => result.concepts[name].source !== "known");
     moment = showFilms($("comparison"), films, learned, checkMoment);
   }
-  showWhy(screen.askable, moment, (objection) => reply("/api/overrule", objection));
+  showWhy(screen, moment, (objection) => reply("/api/overrule", objection));
   notify(screen.notice);
   $("retract").hidden = !screen.corrections;
   $("to-wish").hidden = !screen.can_change_wish;
@@ -117,6 +118,7 @@ function showResult() {
 }
 
 async function show(next) {
+  if (next.ticket !== screen.ticket) $("checking").close(""); // another tab has moved on
   const { stage, doing } = screen = next;
   if (stage === "working") {
     // Between two questions the picture stays, so that the page does not flash.

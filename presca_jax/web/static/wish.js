@@ -81,7 +81,7 @@ export function showWishForm(screen) {
       make("blockquote", {}, isBeyond ? "This robot can only keep off things. Try something like “Stay off the carpet”." : question ?? `I take that to mean: ${restatement}`),
       make("div", { className: "row" }, ...answers.map(([verb, words]) => make("button", { type: "button", onclick: () => fill([[verb, about]]) }, words))),
       ...(isBeyond ? [] : matched).map((concept) => make("figure", {},
-        make("img", { src: address("/api/examples", { concept }), alt: "", onerror: ({ target }) => target.parentNode.remove() }),
+        make("img", { src: address("/api/examples", { concept, version: screen.version }), alt: "", onerror: ({ target }) => target.parentNode.remove() }),
         make("figcaption", { className: "soft" }, `Pictures in which ${spoken(concept)} is true`))));
     fill(isBeyond ? [] : reading.clauses);
   }

@@ -1,7 +1,7 @@
 """What to ask next, as a function of the seed and of the answers that stand."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,8 +46,10 @@ class Inquiry:
         seed: Sequence[int],
         *,
         earlier: Evidence | None = None,
+        earlier_notes: Mapping[str, Any] | None = None,
         is_timed: bool = False,
     ) -> None:
+        self._earlier_notes = earlier_notes or {}
         self.pool, self.settings, self.limit, self._seed = pool, settings, limit, seed
         self._earlier, self._is_timed = earlier, is_timed
         self.first_round = min(settings.questions, limit)
@@ -102,6 +104,8 @@ class Inquiry:
         expected, confidence = audit.judge(
             sharpness, (favourite.mean(points) > EDGE) == said, results
         )
+        if len(results) < audit.FEWEST and (standing := self._standing_audit(marks, patches)):
+            return standing
         if doubt := self._doubt(marks, len(results), patches):
             confidence = min(confidence, _UNTESTED)
         is_learned = not doubt and confidence >= self.settings.confidence
@@ -113,6 +117,18 @@ class Inquiry:
             **({"doubt": doubt} if doubt else {}),
         }
 
+    def _standing_audit(self, marks: Sequence[Mark], patches: Patches) -> dict[str, Any] | None:
+        """The earlier version's, if it passed and the answers since have left its mask alike."""
+        notes = self._earlier_notes
+        if self._earlier is None or notes.get("verdict") != "learned":
+            return None
+        count = notes.get("audited_answers", len(self._earlier.said))
+        audited = fit_posterior(Evidence(*(part[:count] for part in self._earlier)))
+        if not _is_same_mask(audited, self.posterior(marks), patches):
+            return None
+        kept = {key: notes[key] for key in ("verdict", "audit", "confidence", "expected_iou")}
+        return kept | {"audited_answers": count}
+
     def _doubt(self, marks: Sequence[Mark], tested: int, patches: Patches) -> str | None:
         """Why the audit cannot vouch for the mask, however it went."""
         if not self._audit_length:
@@ -123,10 +139,7 @@ class Inquiry:
         said = self.evidence(marks).said
         if min(said.sum(), (~said).sum()) < 2:
             return "it needs both yes and no, at least twice each"
-        audited, final = (
-            self.posterior(m).mean(patches.points) > EDGE for m in ([*before, *tests], marks)
-        )
-        if (audited & final).sum() < _SAME_MASK * (audited | final).sum():
+        if not _is_same_mask(self.posterior([*before, *tests]), self.posterior(marks), patches):
             return "corrections changed much of the mask after its audit began"
         return None
 
@@ -217,6 +230,11 @@ class Inquiry:
 def frames_after(answers: int, settings: PhotoSettings) -> int:
     """On the fixed schedule."""
     return settings.first_frames + answers // _QUESTIONS_A_FRAME
+
+
+def _is_same_mask(first: Posterior, second: Posterior, patches: Patches) -> bool:
+    one, other = (each.mean(patches.points) > EDGE for each in (first, second))
+    return bool((one & other).sum() >= _SAME_MASK * (one | other).sum())
 
 
 def _asked(marks: Sequence[Mark]) -> list[Mark]:
