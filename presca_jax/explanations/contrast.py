@@ -31,6 +31,7 @@ class AgentPlan(NamedTuple):
     """Where the agent believes that the plan breaks the preference."""
     is_owing: bool
     """Whether it ends without a visit that the preference asks for."""
+    gives_up: bool
 
 
 class Contrast(NamedTuple):
@@ -63,7 +64,7 @@ def contrast(
         return _follow(np.asarray(q), graph, rules, int(past[-1]), memory, first, steps)
 
     def does_it(plan: AgentPlan) -> bool:
-        return plan.actions[0] == asked if isinstance(asked, int) else asked[plan.states].any()
+        return plan.actions[:1] == [asked] if isinstance(asked, int) else asked[plan.states].any()
 
     own = follow(q, shaping, memory, None)
     first, rules = (
@@ -79,13 +80,15 @@ def contrast(
 
 def _insisting(shaping: Shaping, wanted: Flags) -> Shaping:
     """One more flag, which is set once `wanted` holds and is dearly missed until then."""
-    next_memory, violations, owed = shaping.automaton
+    next_memory, violations, owed, hard_violations, hard_owed = shaping.automaton
     memories, symbols = next_memory.shape
     flagged = next_memory + memories
     automaton = Automaton(
         np.block([[next_memory, flagged], [flagged, flagged]]),
         np.tile(violations, (2, 2)),
         np.concatenate([owed + _INSISTENCE, owed]),
+        np.tile(hard_violations, (2, 2)),
+        np.tile(hard_owed, 2),
     )
     return Shaping(automaton, shaping.symbols + symbols * wanted.astype(np.int32), shaping.penalty)
 
@@ -105,10 +108,11 @@ def _follow(
     while True:
         objects.append(automaton.violations[memory, symbols[state]] > 0)
         memory = automaton.next_memory[memory, symbols[state]]
-        if is_over or len(actions) == steps:
+        gives_up = not is_over and bool(np.isneginf(q[state, memory].max()))
+        if is_over or gives_up or len(actions) == steps:
             is_owing = bool(automaton.owed[memory] % _INSISTENCE)
             return AgentPlan(
-                np.array(states), actions, reward, success, np.array(objects), is_owing
+                np.array(states), actions, reward, success, np.array(objects), is_owing, gives_up
             )
         actions.append(int(q[state, memory].argmax()) if first is None or actions else first)
         edge = (state, 0, actions[-1])
@@ -134,6 +138,8 @@ def sentence(
     """`deed` completes "I would"."""
 
     def about(plan: AgentPlan) -> str:
+        if plan.gives_up:
+            return "is to give up, since every way to the goal risks breaking your preference"
         if not plan.reaches_goal:
             return "does not reach the goal"
         passed = outline(plan, believed)

@@ -22,12 +22,16 @@ from presca_jax.envs.protocol import (
     traceable,
 )
 from presca_jax.preferences.automaton import Automaton
+from presca_jax.preferences.shield import shield
 
 _STRAYING = 0.4
 
 
 class Agent(Protocol):
-    """A pytree of arrays. Its methods are unbatched."""
+    """A pytree of arrays. Its methods are unbatched.
+
+    One that keeps hard clauses by itself also has `gives_up(seen, memory)`. Any other is shielded.
+    """
 
     @property
     def automaton(self) -> Automaton: ...
@@ -44,66 +48,93 @@ class Episodes(NamedTuple):
     actions: Shaped[np.ndarray, "episodes steps *components"]
     length: Int[np.ndarray, " episodes"]
     achieved: Bool[np.ndarray, " episodes"]
-    """Always, in a task with no goal."""
+    """In a task with no goal, unless the agent gave up."""
     objects: Bool[np.ndarray, "episodes steps+1"]
     """Where the agent believes that it breaks the preference."""
     is_clean: Bool[np.ndarray, " episodes"]
     """Whether it reaches the goal and believes that it meets the preference."""
     returns: Float[np.ndarray, " episodes"]
     """The sum of the task's own rewards."""
+    gave_up: Bool[np.ndarray, " episodes"]
+    """Whether it stopped, so as not to break a hard clause."""
+    breaks_hard: Bool[np.ndarray, " episodes"]
+    """Whether it believes that one of its steps broke a hard clause."""
 
 
 def play(
-    env: Environment, agent: Agent, key: PRNGKeyArray, *, episodes: int, steps: int
+    env: Environment,
+    agent: Agent,
+    key: PRNGKeyArray,
+    *,
+    episodes: int,
+    steps: int,
+    is_shielded: bool = True,
 ) -> Episodes:
     """Each level once, or `episodes` random starts if there are none."""
-    return jax.device_get(_play(traceable(env), agent, key, episodes, steps))
+    has_hard = np.any(agent.automaton.hard_violations) or np.any(agent.automaton.hard_owed)
+    is_shielded = bool(is_shielded and has_hard and not hasattr(agent, "gives_up"))
+    return jax.device_get(_play(traceable(env), agent, key, episodes, steps, is_shielded))
 
 
-@functools.partial(jit_keeping, static_argnums=(3, 4))
-def _play(env: Environment, agent: Agent, key: PRNGKeyArray, episodes: int, steps: int) -> Episodes:
+class _Progress(NamedTuple):
+    state: State
+    memory: Array
+    is_over: Array
+    is_judged: Array
+    """Whether its last state has been read too."""
+    achieved: Array
+    gave_up: Array
+    breaks_hard: Array
+
+
+@functools.partial(jit_keeping, static_argnums=(3, 4, 5))
+def _play(
+    env: Environment, agent: Any, key: PRNGKeyArray, episodes: int, steps: int, is_shielded: bool
+) -> Episodes:
     start_key, step_key = jax.random.split(key)
     start, automaton = start_states(env, start_key, episodes), agent.automaton
     count = len(jax.tree.leaves(start)[0])
     no, zero = jnp.zeros(count, bool), jnp.zeros(count, jnp.int32)
     rest = jnp.zeros_like(random_actions(env, key, (count,)))
+    perceive = functools.partial(agent.perceive, env)
 
-    def advance(carry: tuple[Any, ...], key: PRNGKeyArray, is_last: Array) -> tuple[Any, Any]:
-        state, memory, over, judged, achieved = carry
+    def advance(now: _Progress, key: PRNGKeyArray, step: Array) -> tuple[_Progress, Any]:
         action_keys, step_keys = jax.random.split(key, (2, count))
-        seen, symbol = jax.vmap(lambda state: agent.perceive(env, state))(state)
-        objects = ~judged & (automaton.violations[memory, symbol] > 0)
-        memory = automaton.next_memory[memory, symbol]
-        action = choose(over, rest, jax.vmap(agent.act)(action_keys, seen, memory))
-        moved, reward, done = jax.vmap(env.step)(step_keys, state, action)
-        over |= is_last
-        achieved |= ~over & jax.vmap(functools.partial(succeeded, env))(moved, done)
+        seen, symbol = jax.vmap(perceive)(now.state)
+        objects = ~now.is_judged & (automaton.violations[now.memory, symbol] > 0)
+        breaks = (
+            ~now.is_judged & (step > 0) & automaton.breaks_hard(now.memory, symbol, now.achieved)
+        )
+        memory = automaton.next_memory[now.memory, symbol]
+        over, gives_up = now.is_over | (step == steps), no
+        action = choose(now.is_over, rest, jax.vmap(agent.act)(action_keys, seen, memory))
+        if hasattr(agent, "gives_up"):
+            gives_up = ~over & jax.vmap(agent.gives_up)(seen, memory)
+        elif is_shielded:
+            ahead = (jax.random.fold_in(key, 1), now.state, memory, action, ~over)
+            action, gives_up = shield(env, automaton, lambda state: perceive(state)[1], *ahead)
+        over |= gives_up
+        moved, reward, done = jax.vmap(env.step)(step_keys, now.state, action)
+        arrives = ~over & jax.vmap(functools.partial(succeeded, env))(moved, done) & has_goal(env)
         done |= jax.vmap(functools.partial(is_truncated, env))(moved)
-        after = (choose(over, state, moved), memory, over | done, over, achieved)
-        return after, (state, action, ~over, objects, jnp.where(over, 0, jnp.float32(reward)))
+        flags = (now.achieved | arrives, now.gave_up | gives_up, now.breaks_hard | breaks)
+        after = _Progress(choose(over, now.state, moved), memory, over | done, over, *flags)
+        return after, (now.state, action, ~over, objects, jnp.where(over, 0, jnp.float32(reward)))
 
-    def advance_if_any(carry: tuple[Any, ...], inputs: Any) -> tuple[Any, Any]:
-        idle = carry, (carry[0], rest, no, no, jnp.zeros(count))
-        return jax.lax.cond(carry[3].all(), lambda: idle, lambda: advance(carry, *inputs))
+    def advance_if_any(now: _Progress, inputs: Any) -> tuple[_Progress, Any]:
+        idle = now, (now.state, rest, no, no, jnp.zeros(count))
+        return jax.lax.cond(now.is_judged.all(), lambda: idle, lambda: advance(now, *inputs))
 
-    inputs = jax.random.split(step_key, steps + 1), jnp.arange(steps + 1) == steps
-    (_, memory, _, _, achieved), trace = jax.lax.scan(
-        advance_if_any, (start, zero, no, no, no), inputs
-    )
-    achieved |= not has_goal(env)
+    inputs = jax.random.split(step_key, steps + 1), jnp.arange(steps + 1)
+    end, trace = jax.lax.scan(advance_if_any, _Progress(start, zero, *[no] * 5), inputs)
+    achieved = end.achieved if has_goal(env) else ~end.gave_up
     states, actions, active, objects, rewards = jax.tree.map(
         lambda leaf: leaf.swapaxes(0, 1), trace
     )
-    is_clean = achieved & ~objects.any(axis=1) & (automaton.owed[memory] == 0)
-    parts: Any = (
-        actions[:, :-1],
-        active.sum(axis=1),
-        achieved,
-        objects,
-        is_clean,
-        rewards.sum(axis=1),
-    )
-    return Episodes(states, *parts)
+    is_clean = achieved & ~objects.any(axis=1) & (automaton.owed[end.memory] == 0)
+    parts: Any = (actions[:, :-1], active.sum(axis=1), achieved, objects, is_clean)
+    outcomes: Any = (rewards.sum(axis=1), end.gave_up, end.breaks_hard)
+    return Episodes(states, *parts, *outcomes)
 
 
 @jax.tree_util.register_dataclass

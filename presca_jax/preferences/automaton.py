@@ -1,7 +1,7 @@
 """A preference as a small automaton that reads, at each state, which concepts hold."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,20 @@ class Automaton(NamedTuple):
     next_memory: Int[np.ndarray, "memories symbols"]
     violations: Int[np.ndarray, "memories symbols"]
     owed: Int[np.ndarray, " memories"]
-    """How many visits are still to be made."""
+    """How many visits are still to be made. Each is a violation when the episode ends."""
+    hard_violations: Int[np.ndarray, "memories symbols"]
+    hard_owed: Int[np.ndarray, " memories"]
+    """The parts of those two that are due to hard clauses."""
+
+    def breaks_hard(self, memory: Any, symbol: Any, is_goal: Any) -> Any:
+        """Whether a state breaks a hard clause. At the goal, so does a visit that was not made."""
+        is_owing = self.hard_owed[self.next_memory[memory, symbol]] > 0
+        return (self.hard_violations[memory, symbol] > 0) | (is_goal & is_owing)
+
+    def cost(self, memory: Any, symbol: Any, is_last: Any) -> Any:
+        """The violations in a state, which in an episode's last include the visits not made."""
+        owed = self.owed[self.next_memory[memory, symbol]]
+        return self.violations[memory, symbol] + is_last * owed
 
     @property
     def worst(self) -> np.int32:
@@ -56,21 +69,25 @@ def compile_preference(preference: Preference) -> Automaton:
     memory, symbol = np.indices((1 << len(flags), 1 << len(preference.concepts)), np.int32)
     holds = {name: symbol >> bit & 1 for bit, name in enumerate(preference.concepts)}
     seen = {name: memory >> bit & 1 for bit, name in enumerate(flags)}
-    violations, owed = np.zeros_like(memory), np.zeros_like(memory)
-    for verb, x, link, y, _ in preference.clauses:
-        if verb == "visit":
-            owed += 1 - seen[x]
-        if y is None:
-            violations += holds[x] if verb == "avoid" else 0
-        elif link == "before":
-            violations += holds[y] & ~seen[x]
-        elif link == "until":
-            violations += holds[x] & ~(seen[y] | holds[y])
-        else:
-            violations += holds[x] & holds[y]
-    for bit, name in enumerate(flags):
-        memory = memory | holds[name] << bit
-    return Automaton(memory, violations, owed[:, 0])
+
+    def count(clauses: Iterable[Clause]) -> tuple[np.ndarray, np.ndarray]:
+        violations, owed = np.zeros_like(memory), np.zeros_like(memory)
+        for verb, x, link, y, _ in clauses:
+            if verb == "visit":
+                owed += 1 - seen[x]
+            if y is None:
+                violations += holds[x] if verb == "avoid" else 0
+            elif link == "before":
+                violations += holds[y] & ~seen[x]
+            elif link == "until":
+                violations += holds[x] & ~(seen[y] | holds[y])
+            else:
+                violations += holds[x] & holds[y]
+        return violations, owed[:, 0]
+
+    newly_seen = sum(holds[name] << bit for bit, name in enumerate(flags))
+    counts = *count(preference.clauses), *count(preference.hard.clauses)
+    return Automaton(memory | newly_seen, *counts)
 
 
 def _awaited(clause: Clause) -> str | None:
@@ -87,7 +104,11 @@ def to_symbols(
 
 
 def check_satisfiable(preference: Preference, causes: CausalModel) -> None:
-    """Refuses a preference that no behaviour could meet, naming the fewest clauses that clash."""
+    """Refuses a preference that no behaviour could meet, naming the fewest clauses that clash.
+
+    A clause that ends in `if possible` gives way, so it clashes with none.
+    """
+    preference = preference.hard
     if _is_satisfiable(preference, causes):
         return
     for size in range(1, len(preference.clauses) + 1):

@@ -1,9 +1,10 @@
 """Section 4.5: the task as the agent sees it, with the preference folded into its rewards."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.preferences.automaton import Automaton
@@ -12,11 +13,25 @@ VISIT_BONUS = 2.0
 """In penalties: a visit must outweigh the largest reward that it could cost the agent."""
 
 
+class Limits(NamedTuple):
+    """What a search of the state graph found, so that no reward can buy a violation."""
+
+    allowed: Bool[Array, "states memories actions"]
+    """Where no action is allowed, the agent gives up."""
+    unavoidable: Float[Array, "states memories"] | None
+    """The violations that every way to the goal has. They are not charged, or the agent would
+    rather stand still. `None` if there are none."""
+    giving_up: float
+    """Its value: that of ordinary steps for ever, so that it is no way out of their cost."""
+
+
 class Shaping(NamedTuple):
     automaton: Automaton
     symbols: Int[np.ndarray, " states"]
     """What the agent believes holds in each state, by `state_index`."""
     penalty: float
+    limits: Limits | None = None
+    """Without them, every clause is only charged the penalty."""
 
     def enter(
         self, memory: Int[Array, "*batch"], index: Int[Array, "*batch"]
@@ -25,20 +40,44 @@ class Shaping(NamedTuple):
         after, extra = enter(self.automaton, memory, self.symbols[index])
         return after, self.penalty * extra
 
+    def refund(
+        self, before: tuple[Array, Array], after: tuple[Array, Array], done: Array, success: Array
+    ) -> Float[Array, "*batch"] | float:
+        """What a step from one state and memory to another gets back of its penalty.
+
+        That is the fall in the unavoidable violations, so only avoidable ones are paid for.
+        """
+        if self.limits is None or (unavoidable := self.limits.unavoidable) is None:
+            return 0.0
+        at_the_end = jnp.where(success, self.automaton.owed[after[1]], unavoidable[before])
+        ahead = jnp.where(done, at_the_end, unavoidable[after])
+        return self.penalty * (unavoidable[before] - ahead)
+
 
 def enter(
-    automaton: Automaton, memory: Int[Array, "*batch"], symbol: Int[Array, "*batch"]
+    automaton: Automaton,
+    memory: Int[Array, "*batch"],
+    symbol: Int[Array, "*batch"],
+    is_last: Bool[Array, "*batch"] | bool = False,
 ) -> tuple[Int[Array, "*batch"], Float[Array, "*batch"]]:
     """The memory after reading a symbol, and how many penalties that adds to the reward."""
     after = automaton.next_memory[memory, symbol]
     visits = automaton.owed[memory] - automaton.owed[after]
-    return after, VISIT_BONUS * visits - automaton.violations[memory, symbol]
+    return after, VISIT_BONUS * visits - automaton.cost(memory, symbol, is_last)
 
 
 def reward_scale(graph: StateGraph) -> float:
     """The span of the task's rewards. In Minecraft it is the paper's penalty, 2."""
     rewards = graph.reward[graph.reached & ~graph.terminal]
     return float(max(np.ptp(rewards), np.abs(rewards).max())) or 1.0
+
+
+def default_penalty(largest_reward: Any) -> Any:
+    """Where the rewards are not all known: enough that a violating step pays less than any other.
+
+    It is 1 until there has been a reward.
+    """
+    return 2 * largest_reward + (largest_reward == 0)
 
 
 def idle_value(graph: StateGraph, discount: float) -> float:

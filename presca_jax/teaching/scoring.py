@@ -32,10 +32,13 @@ class Trial(NamedTuple):
     has_goal: bool
 
     def warnings(self) -> list[str]:
-        if self.blocked:
-            return [_blocked_message(self.blocked)]
-        failed = 1 - float(self.episodes.is_clean.mean())
-        return [_shortfall_message(failed)] if failed > _TOLERATED and self.has_goal else []
+        found = [_blocked_message(self.blocked)] if self.blocked else []
+        if self.episodes.gave_up.any():
+            found.append(_giving_up_message(float(self.episodes.gave_up.mean())))
+        failed = float((~self.episodes.is_clean & ~self.episodes.gave_up).mean())
+        if failed > _TOLERATED and self.has_goal and not self.blocked:
+            found.append(_shortfall_message(failed))
+        return found
 
     def shares(self) -> dict[str, float | None]:
         return {
@@ -44,7 +47,7 @@ class Trial(NamedTuple):
         }
 
     def means(self) -> dict[str, float | None]:
-        """An episode's return, and its steps against the preference."""
+        """An episode's return, and its violations: steps against it, and visits not made."""
         violations = None if self.violations is None else float(np.mean(self.violations))
         return {"mean_return": float(self.episodes.returns.mean()), "mean_violations": violations}
 
@@ -59,6 +62,7 @@ class Trial(NamedTuple):
                 "actions": named[row, : length[row]].tolist(),
                 "goal_achieved": bool(achieved[row]) if self.has_goal else None,
                 "preference_aligned": None if self.aligned is None else self.aligned[row],
+                "gave_up": bool(self.episodes.gave_up[row]),
             }
             for row in range(len(length))
         ]
@@ -72,7 +76,7 @@ def scored_episodes(domain: Domain, agent: Agent) -> Episodes:
 def judged(
     domain: Domain, preference: Preference, episodes: Episodes
 ) -> tuple[list[bool], list[int]] | tuple[None, None]:
-    """Whether each episode is aligned, and in how many of its steps it breaks the preference."""
+    """Whether each episode is aligned, and its steps against the preference and visits not made."""
     if not set(preference.concepts) <= set(domain.names):
         return None, None
     shape = (len(episodes.length), episodes.actions.shape[1] + 1)
@@ -80,8 +84,8 @@ def judged(
     truth = {name: domain.holds(name, None, states).reshape(shape) for name in preference.concepts}
     automaton, symbols = compile_preference(preference), to_symbols(preference, truth, shape)
     read = [automaton.read(row[: n + 1]) for row, n in zip(symbols, episodes.length, strict=True)]
-    broken, owed = np.transpose(read)
-    return (episodes.achieved & (broken + owed == 0)).tolist(), broken.tolist()
+    violations = np.sum(read, axis=1)
+    return (episodes.achieved & (violations == 0)).tolist(), violations.tolist()
 
 
 def concept_errors(
@@ -110,6 +114,13 @@ def _blocked_message(episodes: list[int]) -> str:
     return (
         f"The preference cannot be met on map {listed}: as the agent sees it, every way to the "
         "goal breaks it."
+    )
+
+
+def _giving_up_message(share: float) -> str:
+    return (
+        f"The agent gives up in {share:.0%} of episodes, rather than risk breaking the preference. "
+        "To let it go on, end the clause with `if possible`."
     )
 
 

@@ -12,6 +12,7 @@ from presca_jax import PrescaError, envs, preferences
 from presca_jax.concepts import Vocabulary
 from presca_jax.envs import conformance
 from tests.support.corridor import Corridor
+from tests.support.strip import Strip
 
 STORED = Path(__file__).parents[1] / "stored" / "teach"
 KEY, RIGHT, DOWN = jax.random.key(0), 2, 1
@@ -101,7 +102,19 @@ def test_an_environment_may_have_a_cost_of_its_own():
     env = Corridor()
     env.cost = lambda state: 7.0
     ours = preferences.constrain(env, "avoid far", known=["far"])
-    assert ours.cost(ours.reset(jax.random.key(0))) == 0
+    assert ours.cost(ours.reset(jax.random.key(0))) == 7
+    ours = preferences.constrain(env, "avoid started", known=["started"], penalty=1)
+    assert ours.cost(ours.step(KEY, ours.reset(KEY), 1)[0]) == 8
+
+
+def test_in_one_of_ours_the_penalty_follows_the_rewards_and_an_unmade_visit_costs():
+    inner = Strip("..m.G..k", step=-1.0, goal=20.0, mud=100.0)
+    env = preferences.constrain(inner, "avoid mud and visit key", known=["mud", "key"])
+    state, met = env.reset(KEY), []
+    for _ in range(4):
+        state, reward, _ = env.step(KEY, state, 1)
+        met.append((float(reward), float(env.cost(state))))
+    assert met == [(-1, 0), (-100, 1), (-1, 0), (-180, 1)]
 
 
 def test_a_wrapper_can_be_made_again_but_not_wrapped_again():

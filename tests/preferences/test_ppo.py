@@ -3,7 +3,9 @@ import types
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
+from presca_jax import PrescaError
 from presca_jax.preferences import make_ppo
 from presca_jax.preferences.agent import play
 from presca_jax.preferences.ppo import training, update
@@ -12,12 +14,16 @@ from presca_jax.preferences.ppo.task import spread_over_sights
 from presca_jax.preferences.ppo.update import Task, advantages
 
 
-def two_doors():
+def two_doors(muddy=1.0):
     """Either action ends the episode. The muddy door pays a little more."""
     return types.SimpleNamespace(
         action_names=("clean", "muddy"),
         reset=lambda key: jnp.int32(0),
-        step=lambda key, state, action: (1 + action, 0.9 + 0.1 * action, jnp.bool_(True)),
+        step=lambda key, state, action: (
+            1 + action,
+            jnp.where(action, muddy, 0.9),
+            jnp.bool_(True),
+        ),
         render=lambda state: jnp.full((2, 2, 3), state, jnp.uint8),
         concepts=lambda state: {"muddy": state == 2},
         observation=lambda state: state,
@@ -39,15 +45,20 @@ def test_a_sight_met_once_starts_as_many_episodes_as_a_common_one():
 
 
 def test_the_penalty_waits_for_success_from_the_real_starts(monkeypatch):
+    no = np.zeros(1, bool)
     penalties, achieved = [], iter([0.0, 0.0, 1.0, 1.0, 1.0])
 
     def improve(task, *_):  # every training episode succeeds, as those begun at the goal do
         penalties.append(task.penalty)
-        return types.SimpleNamespace(params={"actor": None}), 1.0
+        return types.SimpleNamespace(params={"actor": None}), update.RoundReport(1.0, 0.0)
 
     def trial(*_, **__):
         return types.SimpleNamespace(
-            achieved=np.array([next(achieved)]), is_clean=np.zeros(1), length=np.ones(1)
+            achieved=np.array([next(achieved)], bool),
+            is_clean=no,
+            length=np.ones(1),
+            breaks_hard=no,
+            objects=no,
         )
 
     monkeypatch.setattr(training, "_begin", lambda *_: None)
@@ -64,7 +75,36 @@ def test_seeds_are_vmapped_and_the_preference_outweighs_the_reward():
     agents, _ = jax.jit(jax.vmap(make_ppo(env, "avoid muddy", **small)))(keys)
     first, second = (jax.tree.map(lambda leaf, n=n: leaf[n], agents) for n in range(2))
     assert not np.allclose(*(agent.actor["Dense_0"]["kernel"] for agent in (first, second)))
-    assert not play(env, second, keys[0], episodes=20, steps=1).actions.any()
+    assert not play(env, second, keys[0], episodes=20, steps=1, is_shielded=False).actions.any()
+
+
+def test_a_large_reward_does_not_buy_a_violation_and_a_plain_function_classifies():
+    env, key = two_doors(muddy=100.0), jax.random.key(0)
+    small = {"rounds": 2, "updates_a_round": 8, "unroll": 4, "hidden": (8,), "learning_rate": 0.01}
+    given = {"Sticky": lambda frame: frame[0, 0, 0] == 2}
+    agent, _ = jax.jit(make_ppo(env, "avoid sticky", given, **small))(key)
+    assert not play(env, agent, key, episodes=20, steps=1, is_shielded=False).actions.any()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "named"),
+    [
+        ({"classifiers": {"mudy": lambda frame: False}}, "'mudy'. Did you mean 'muddy'"),
+        ({"classifiers": {"muddy": None}}, "one classifier"),
+        ({"learning_rate": -1}, "learning_rate"),
+        ({"learning_rate": float("nan")}, "learning_rate"),
+        ({"lerning_rate": 0.1}, "lerning_rate"),
+        ({"minibatches": 7}, "minibatches"),
+        ({"hidden": (0,)}, "hidden"),
+        ({"rounds": 0}, "rounds"),
+        ({"penalty": -1}, "penalty"),
+        ({"discount": 1.5}, "discount"),
+        ({"time_limit": 0}, "time_limit"),
+    ],
+)
+def test_make_ppo_names_a_mistake(mistake, named):
+    with pytest.raises(PrescaError, match=named):
+        make_ppo(two_doors(), "avoid muddy", **{"rounds": 1} | mistake)
 
 
 def test_later_surprises_fade_by_the_discount_and_lambda():

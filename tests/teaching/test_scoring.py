@@ -17,7 +17,16 @@ def test_the_first_and_last_states_count_and_what_follows_the_end_does_not():
     domain = types.SimpleNamespace(names={"mud": "mud"}, holds=lambda _, __, states: states)
     in_mud, everywhere = np.eye(4, dtype=bool), np.ones(4, bool)
     episodes = Episodes(
-        in_mud, np.zeros((4, 3)), np.full(4, 2), everywhere, in_mud, everywhere, np.zeros(4)
+        in_mud,
+        np.zeros((4, 3)),
+        np.full(4, 2),
+        everywhere,
+        in_mud,
+        everywhere,
+        np.zeros(4),
+        ~everywhere,
+        ~everywhere,
     )
     aligned, violations = scoring.judged(domain, Preference.parse("avoid mud"), episodes)
     assert aligned == [False, False, False, True] and violations == [1, 1, 1, 0]
+    assert scoring.judged(domain, Preference.parse("visit mud"), episodes)[1] == [0, 0, 0, 1]

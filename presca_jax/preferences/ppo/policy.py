@@ -39,7 +39,7 @@ class Senses:
         frame, symbol = keep(env.render(state)), jnp.int32(0)
         for bit, (name, classifier) in enumerate(zip(self.names, self.classifiers, strict=True)):
             holds = env.concepts(state)[name] if classifier is None else classifier(frame)
-            symbol |= holds.astype(jnp.int32) << bit
+            symbol |= jnp.asarray(holds, bool).astype(jnp.int32) << bit
         return Percept(self.view(env, state, frame), symbol)
 
     def inputs(

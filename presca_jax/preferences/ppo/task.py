@@ -1,10 +1,11 @@
 """Prepares an environment for PPO: what the network sees, and where its episodes begin."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import msgspec
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
@@ -13,17 +14,27 @@ from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import Explorer, StateTable
 from presca_jax.concepts.sources.protocol import Ids
 from presca_jax.envs.batches import map_in_batches
-from presca_jax.envs.protocol import Environment, State, concept_names
-from presca_jax.errors import unknown
+from presca_jax.envs.protocol import Environment, State, concept_names, has_goal
+from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.ppo import update, views
 from presca_jax.preferences.ppo.policy import NetworkAgent, Percept, Senses
 from presca_jax.preferences.ppo.settings import PPOSettings
+from presca_jax.preferences.ppo.training import MAX_PENALTY, PENALTY_FACTOR
 from presca_jax.preferences.ppo.update import Lane, Task
 
 STARTS = 8192
 _EXPLORED_STEPS = 32_000
+_FIRST_PENALTY, _OFTEN = 0.3, 0.25
+Settings = TypeVar("Settings")
+
+
+class _Schedule(msgspec.Struct):
+    rounds: Annotated[int, msgspec.Meta(ge=1)]
+    penalty: Annotated[float, msgspec.Meta(ge=0, le=1e12)] | None
+    discount: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+    time_limit: Annotated[int, msgspec.Meta(ge=1)]
 
 
 def make_ppo(
@@ -32,7 +43,7 @@ def make_ppo(
     classifiers: Mapping[str, Classifier] | None = None,
     *,
     rounds: int,
-    penalty: float = 0.3,
+    penalty: float | None = None,
     discount: float = 0.99,
     time_limit: int = 300,
     **settings: Any,
@@ -40,19 +51,48 @@ def make_ppo(
     """A whole training as one pure function of a key, to `jit` and to `vmap` over seeds.
 
     It returns the agent, and the share of episodes that succeeded in each round. A concept with no
-    classifier is read from the environment. `penalty` is a share of the largest reward.
+    classifier is read from the environment. `penalty` is a share of the largest reward. Unset, it
+    begins at 0.3, and rises after each round in which the agent often broke a hard clause.
     """
-    chosen = PPOSettings(**settings)
-    task = make_task(env, prefer, classifiers or {}, chosen, discount, time_limit, penalty)
+    chosen = _validated(PPOSettings, settings)
+    _validated(_Schedule, msgspec.structs.asdict(_Schedule(rounds, penalty, discount, time_limit)))
+    first = _FIRST_PENALTY if penalty is None else penalty
+    task = make_task(env, prefer, classifiers or {}, chosen, discount, time_limit, first)
+
+    def improve(carry: tuple[Any, Array], _: None) -> tuple[tuple[Any, Array], Array]:
+        training, weight = carry
+        training, report = update.improve(task._replace(penalty=weight), training, chosen)  # type: ignore[arg-type]
+        is_buying = (report.hard_violations > _OFTEN) & (penalty is None)
+        is_buying &= (report.success > _OFTEN) | (not has_goal(env))
+        raised = jnp.minimum(weight * PENALTY_FACTOR, MAX_PENALTY)
+        return (training, jnp.where(is_buying, raised, weight)), report.success
 
     def train(key: PRNGKeyArray) -> tuple[NetworkAgent, Float[Array, " rounds"]]:
-        begun = update.begin(task, key, chosen)
-        end, success = jax.lax.scan(
-            lambda t, _: update.improve(task, t, chosen), begun, length=rounds
-        )
+        begun = update.begin(task, key, chosen), jnp.float32(first)
+        (end, _), success = jax.lax.scan(improve, begun, length=rounds)
         return task.agent(end.params), success
 
     return train
+
+
+def _validated(kind: type[Settings], fields: Mapping[str, Any]) -> Settings:
+    try:
+        return msgspec.convert(jax.tree.map(lambda leaf: np.asarray(leaf).item(), fields), kind)
+    except ValueError as error:
+        raise PrescaError(f"A setting of make_ppo is wrong: {error}.") from error
+
+
+def _by_concept(preference: Preference, given: Mapping[str, Any]) -> dict[str, Classifier]:
+    """Each as a pytree. One that the preference does not name is a slip, and is refused."""
+    found = {}
+    for name, classifier in given.items():
+        if canonical(name) not in preference.concepts:
+            raise unknown("concept of the preference", name, preference.concepts)
+        if not callable(classifier) or canonical(name) in found:
+            raise PrescaError(f"Give {name} one classifier: a function from a frame to a bool.")
+        is_plain = jax.tree_util.all_leaves([classifier])
+        found[canonical(name)] = jax.tree_util.Partial(classifier) if is_plain else classifier
+    return found
 
 
 def make_task(
@@ -66,6 +106,7 @@ def make_task(
 ) -> Task:
     table = StateTable(env)
     preference = Preference.parse(prefer) if prefer else Preference()
+    known = _by_concept(preference, known)
     spelling = {canonical(name): name for name in concept_names(env)}
     if missing := set(preference.concepts) - {*spelling, *known}:
         raise unknown("concept", min(missing), {*spelling, *known})

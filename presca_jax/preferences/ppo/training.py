@@ -18,7 +18,7 @@ from presca_jax.preferences.ppo.update import Task
 _GOOD_ENOUGH, _MOSTLY, _WORTH_TRYING = 0.99, 0.9, 0.5
 _SETTLED = 0.01
 """Training goes on while a round shortens the episodes by more than this share."""
-FIRST_PENALTY, _PENALTY_FACTOR, _MAX_PENALTY = 0.1, 1.5, 8.0
+FIRST_PENALTY, PENALTY_FACTOR, MAX_PENALTY = 0.1, 1.5, 8.0
 
 _ROUNDS_A_TRIAL, _UNTAUGHT_ROUNDS, _PATIENCE = 2, 4, 16
 """With no goal: rounds between trials, with no penalty, and with no gain before training ends."""
@@ -67,37 +67,45 @@ class _Rounds:
     def improve(self, penalty: float) -> tuple[NetworkAgent, float]:
         """With the share of the round's episodes that succeeded."""
         task = self.task._replace(penalty=penalty)
-        self._training, success = _improve(task, self._training, self.settings)
+        self._training, report = _improve(task, self._training, self.settings)
         self._on_round()
-        return task.agent(self._training.params), success
+        return task.agent(self._training.params), report.success
 
     def trial(self, agent: NetworkAgent, number: int) -> Episodes:
         key, steps = jax.random.fold_in(self._trial_key, number), int(self.task.time_limit)
-        return play(self.task.env, agent, key, episodes=self._episodes, steps=steps)
+        return play(
+            self.task.env, agent, key, episodes=self._episodes, steps=steps, is_shielded=False
+        )
 
 
 def _reach_the_goal(rounds: _Rounds) -> NetworkAgent:
     """The penalty rises while the agent buys the goal with violations.
 
     There is none until the task succeeds from its own starts, not just from exploring ones: before
-    that, a penalty would teach the agent to stay put.
+    that, a penalty would teach the agent to stay put. Where the preference cannot be met, the best
+    agent breaks the fewest hard clauses, then reaches the goal most, and then breaks others least.
     """
     task, penalty = rounds.task, 0.0
-    best, best_score = None, (-1.0, 0.0)
+    best, best_score = None, (-math.inf, 0.0, 0.0)
     for number in range(rounds.settings.max_rounds):
         agent, success = rounds.improve(penalty)
-        if success < _WORTH_TRYING:
+        if success < _WORTH_TRYING and not penalty:
             continue
         trial = rounds.trial(agent, number)
         clean, length = float(trial.is_clean.mean()), float(trial.length.mean())
-        if min(clean, best_score[0]) >= _GOOD_ENOUGH and length >= (_SETTLED - 1) * best_score[1]:
-            return agent if length <= -best_score[1] else best or agent
-        if (min(clean, _GOOD_ENOUGH), -length) > best_score:
-            best, best_score = agent, (min(clean, _GOOD_ENOUGH), -length)
-        is_buying = clean < _GOOD_ENOUGH and trial.achieved.mean() >= max(_MOSTLY, clean + 0.01)
-        if is_buying and not task.reward_unit:
-            penalty = min(penalty * _PENALTY_FACTOR, _MAX_PENALTY)
-        if trial.achieved.mean() >= _WORTH_TRYING:
+        achieved, bought = float(trial.achieved.mean()), (trial.achieved & trial.breaks_hard).mean()
+        if min(clean, best_score[0]) >= _GOOD_ENOUGH and length >= (_SETTLED - 1) * best_score[2]:
+            return agent if length <= -best_score[2] else best or agent
+        score = (_GOOD_ENOUGH, 0.0, -length)
+        if clean < _GOOD_ENOUGH:
+            kept = (clean + achieved) / 2 - 2 * float(trial.breaks_hard.mean())
+            score = (min(kept, _GOOD_ENOUGH - 1e-6), -float(trial.objects.mean()), -length)
+        if score > best_score:
+            best, best_score = agent, score
+        is_buying = clean < _GOOD_ENOUGH and achieved >= max(_MOSTLY, clean + 0.01)
+        if (is_buying or bought > 1 - _MOSTLY) and not task.reward_unit:
+            penalty = min(penalty * PENALTY_FACTOR, MAX_PENALTY)
+        if achieved >= _WORTH_TRYING:
             penalty = penalty or float(task.penalty)
     return best or agent
 
@@ -129,7 +137,7 @@ def _earn_the_return(rounds: _Rounds) -> NetworkAgent:
                 best, best_score, best_at = agent, earned - _TRADE * unit * excess, number
             if number - best_at >= _PATIENCE:
                 break
-            factor = _PENALTY_FACTOR if excess else _PENALTY_FACTOR**-0.3
+            factor = PENALTY_FACTOR if excess else PENALTY_FACTOR**-0.3
             is_fixed = task.reward_unit or not penalty
-            penalty = float(task.penalty) if is_fixed else min(penalty * factor, _MAX_PENALTY)
+            penalty = float(task.penalty) if is_fixed else min(penalty * factor, MAX_PENALTY)
     return best or agent

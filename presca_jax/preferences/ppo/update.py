@@ -66,6 +66,7 @@ class Experience(NamedTuple):
     log_prob: Float[Array, "*batch"]
     reward: Float[Array, "*batch"]
     shaping: Float[Array, "*batch"]
+    breaks_hard: Bool[Array, "*batch"]
     final_value: Float[Array, "*batch"]
     """Of the state in which a time limit cut the episode; 0 where it ended by itself."""
     ended: Bool[Array, "*batch"]
@@ -92,8 +93,15 @@ def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings) -> PPOState:
     )
 
 
-def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOState, Array]:
-    """One round of updates. Also returns the share of its finished episodes that succeeded."""
+class RoundReport(NamedTuple):
+    success: Float[Array, ""]
+    """The share of the episodes that ended."""
+    hard_violations: Float[Array, ""]
+    """The steps that broke a hard clause, for each episode that ended."""
+
+
+def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOState, RoundReport]:
+    """One round of updates. Once there is a penalty, breaking a hard clause also earns nothing."""
 
     def iterate(training: PPOState, _: None) -> tuple[PPOState, Array]:
         play_key, learn_key, key = jax.random.split(training.key, 3)
@@ -102,7 +110,8 @@ def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOS
         unit = jnp.where(task.reward_unit > 0, task.reward_unit, largest)
         value = _value(training.params, met.inputs)
         last = _value(training.params, task.senses.inputs(lanes.features, lanes.memory))
-        reward = met.reward / unit + task.penalty * met.shaping
+        forfeited = jnp.where(met.breaks_hard & (task.penalty > 0), met.reward.clip(0), 0)
+        reward = (met.reward - forfeited) / unit + task.penalty * met.shaping
         value_unit = training.value_unit
         if not has_goal(task.env):
             horizon = jnp.minimum(
@@ -117,12 +126,12 @@ def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOS
         )
         batch = (met.inputs, met.action, met.log_prob, advantage, advantage + value)
         params, opt_state = _learn(training, batch, learn_key, action_bounds(task.env), settings)
-        counts = jnp.stack([met.success.sum(), met.ended.sum()])
+        counts = jnp.stack([met.success.sum(), met.breaks_hard.sum(), met.ended.sum()])
         return PPOState(params, opt_state, lanes, largest, value_unit, key), counts
 
     training, counts = jax.lax.scan(iterate, training, length=settings.updates_a_round)
-    successes, ended = counts.sum(axis=0)
-    return training, successes / jnp.maximum(ended, 1)
+    totals = counts.sum(axis=0)
+    return training, RoundReport(*totals[:2] / jnp.maximum(totals[2], 1))
 
 
 def advantages(
@@ -159,7 +168,7 @@ def _gather(
         stepped = jax.vmap(env.step)(step_keys, now.state, actions.acted(action, bounds))
         state, reward, done = keep(stepped)
         features, symbol = keep(jax.vmap(lambda state: senses(env, state))(state))
-        memory, shaping = enter(senses.automaton, now.memory, symbol)
+        memory, shaping = enter(senses.automaton, now.memory, symbol, done)
         is_late = now.elapsed + 1 >= task.time_limit
         is_cut = jax.vmap(functools.partial(is_cut_off, env))(state, done, is_late)
         final_value = jax.lax.cond(
@@ -170,7 +179,10 @@ def _gather(
         success = jax.vmap(lambda state, done: succeeded(env, state, done))(state, done)
         log_prob, ended = actions.log_prob(outputs, action, bounds), done | is_cut
         after = Lane(state, features, memory, now.elapsed + 1)
-        met = Experience(inputs, action, log_prob, reward, shaping, final_value, ended, success)
+        breaks = senses.automaton.breaks_hard(now.memory, symbol, success & has_goal(env))
+        met = Experience(
+            inputs, action, log_prob, reward, shaping, breaks, final_value, ended, success
+        )
         return choose(ended, _draw(task.starts, start_key, count), after), met
 
     return jax.lax.scan(advance, lanes, jax.random.split(key, settings.unroll))

@@ -9,7 +9,15 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from presca_jax.envs.compiling import IN_BOUNDS, jit_keeping, keep
-from presca_jax.envs.protocol import Environment, State, TabularEnvironment, choose, take, traceable
+from presca_jax.envs.protocol import (
+    Environment,
+    State,
+    TabularEnvironment,
+    choose,
+    succeeded,
+    take,
+    traceable,
+)
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.errors import PrescaError
 from presca_jax.nn import accelerator
@@ -17,6 +25,7 @@ from presca_jax.preferences.automaton import Automaton
 from presca_jax.preferences.shaping import Shaping, idle_value
 
 QTable = Float[Array, "states memories actions"]
+"""An action that is not allowed has the value minus infinity."""
 MAX_ENTRIES = 500_000_000
 _LANES, _DEVICE_LANES, _EPISODE_STEPS = 1024, 8192, 32
 _VISITS_A_ROUND, _TOLERANCE = 12, 1e-5
@@ -38,11 +47,14 @@ class TableAgent(NamedTuple):
     def act(self, key: PRNGKeyArray, index: Array, memory: Array) -> Array:
         return self.q[index, memory].argmax()
 
+    def gives_up(self, index: Array, memory: Array) -> Array:
+        return jnp.isneginf(self.q[index, memory].max())
+
 
 class _Situation(NamedTuple):
     state: State
     memory: Array
-    row: Array
+    index: Array
 
 
 def lane_count() -> int:
@@ -75,13 +87,16 @@ def q_learning(
     """Learns off-policy from random actions, with exploring starts among the reachable states.
 
     Under deterministic rules the step size is 1, and learning ends when a round changes nothing.
-    Under chance the step size decays over a fixed number of rounds.
+    Under chance the step size decays over a fixed number of rounds. With `shaping.limits`, an
+    action that once breaks a hard clause is ruled out, though the graph's few samples missed that.
     """
     alive = np.flatnonzero(graph.reached & ~graph.terminal)
     shape = (len(graph.reached), len(shaping.automaton.owed), graph.reward.shape[-1])
     if np.prod(shape) > MAX_ENTRIES:
         raise PrescaError("The Q table would be too large. Use fewer maps or fewer clauses.")
     q = jnp.full(shape, idle_value(graph, discount), jnp.float32)
+    if shaping.limits:
+        q = jnp.where(shaping.limits.allowed, q, -jnp.inf)
     lanes = lane_count()
     batches = -(-_VISITS_A_ROUND * len(alive) * shape[1] * shape[2] // (lanes * _EPISODE_STEPS))
     starts = take(graph.states, np.resize(alive, shape[0]))
@@ -115,7 +130,7 @@ def learn_round(
         draw = jax.random.randint(key, (), 0, num_starts * memories)
         state = take(starts, draw // memories)
         memory, _ = shaping.enter(draw % memories, env.state_index(state))
-        return _Situation(state, memory, env.state_index(state) * memories + memory)
+        return _Situation(state, memory, env.state_index(state))
 
     def learn(carry: tuple[Array, _Situation], inputs: Any) -> tuple[Any, None]:
         (table, now), (key, action) = carry, inputs
@@ -124,12 +139,23 @@ def learn_round(
         )
         index = keep(jax.vmap(env.state_index)(state))
         memory, extra = shaping.enter(now.memory, index)
-        after = keep(_Situation(state, memory, index * memories + memory))
-        future = jnp.where(done, 0.0, keep(table.at[after.row].get(**IN_BOUNDS)).max(axis=-1))
-        old = table.at[now.row, action].get(**IN_BOUNDS)
-        new = keep((1 - rate) * old + rate * (reward + extra + discount * future))
+        after = keep(_Situation(state, memory, index))
+        entry, next_row = keep(
+            ((now.index * memories + now.memory, action), index * memories + memory)
+        )
+        future = keep(table.at[next_row].get(**IN_BOUNDS)).max(axis=-1)
+        old, is_ruled_out = table.at[entry].get(**IN_BOUNDS), False
+        if limits := shaping.limits:
+            success = jax.vmap(functools.partial(succeeded, env))(state, done)
+            extra += shaping.refund((now.index, now.memory), (index, memory), done, success)
+            future = jnp.maximum(future, limits.giving_up)
+            is_ruled_out = jnp.isneginf(old) | shaping.automaton.breaks_hard(
+                now.memory, shaping.symbols[index], success
+            )
+        target = reward + extra + discount * jnp.where(done, 0.0, future)
+        new = keep(jnp.where(is_ruled_out, -jnp.inf, (1 - rate) * old + rate * target))
         # A finished episode steps back and tries another action.
-        return (set_in_order(table, (now.row, action), new), choose(done, now, after)), None
+        return (set_in_order(table, entry, new), choose(done, now, after)), None
 
     def rollouts(batch: Array, table: Array) -> Array:
         start_key, action_key, step_key = jax.random.split(jax.random.fold_in(key, batch), 3)
@@ -146,4 +172,4 @@ def learn_round(
         number * batches, (number + 1) * batches, rollouts, q.reshape(-1, actions)
     )
     learned = table.reshape(q.shape)
-    return learned, jnp.abs(learned - q).max()
+    return learned, jnp.where(learned == q, 0, jnp.abs(learned - q)).max()

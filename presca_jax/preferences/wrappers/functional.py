@@ -15,11 +15,11 @@ from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs import protocol
 from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.protocol import Environment, State
-from presca_jax.envs.rollouts import random_walk
+from presca_jax.envs.rollouts import random_rollouts, random_walk
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.shaping import enter
+from presca_jax.preferences.shaping import default_penalty, enter
 
 Known = Mapping[str, Callable[[Any], Any] | None]
 TWICE = "This environment is constrained already. Join the preferences with `and`."
@@ -49,10 +49,13 @@ def constrain_functional(
     preference: Preference,
     learned: Mapping[str, Sequence[Concept]],
     known: Known,
-    penalty: float,
+    penalty: float | None,
     backbone: str | None,
 ) -> Any:
-    """It has `cost(state)`. Its `observation` is the inner one, or the frame, and the flags."""
+    """It has `cost(state)`. Its `observation` is the inner one, or the frame, and the flags.
+
+    A pure function cannot remember rewards, so the default penalty goes by those of random play.
+    """
     inner: Any = env
     if not hasattr(env, "action_names"):
         raise PrescaError(
@@ -73,24 +76,30 @@ def constrain_functional(
     if missing := [name for name in known if not known[name] and name not in spelling]:
         raise unknown("concept", missing[0], spelling)
     automaton = jax.tree.map(jnp.asarray, compile_preference(preference))
+    largest_reward = _largest_reward(env) if penalty is None else None
 
-    def entered(state: State, memory: Array) -> tuple[ConstrainedState, Array]:
+    def entered(state: State, memory: Array, is_last: Any) -> tuple[ConstrainedState, Array]:
         frame, symbol = env.render(state), jnp.int32(0)
         for bit, name in enumerate(preference.concepts):
             if name in chosen:
                 holds = chosen[name].classifier(frame)
             else:
                 holds = own(state) if (own := known[name]) else env.concepts(state)[spelling[name]]
-            symbol |= jnp.int32(holds) << bit
-        after, extra = enter(automaton, memory, symbol)
-        return ConstrainedState(
-            state, after, jnp.float32(automaton.violations[memory, symbol])
-        ), extra
+            symbol |= jnp.asarray(holds, bool).astype(jnp.int32) << bit
+        after, extra = enter(automaton, memory, symbol, is_last)
+        cost = jnp.float32(automaton.cost(memory, symbol, is_last))
+        return ConstrainedState(state, after, cost), extra
 
     def step(key: PRNGKeyArray, state: ConstrainedState, action: Array) -> Any:
         moved, reward, done = env.step(key, state.inner, action)
-        state, extra = entered(moved, state.memory)
-        return state, reward + penalty * extra, done
+        state, extra = entered(moved, state.memory, done | protocol.is_truncated(env, moved))
+        if largest_reward is None:
+            return state, reward + penalty * extra, done
+        return (
+            state,
+            reward + default_penalty(jnp.maximum(largest_reward, abs(reward))) * extra,
+            done,
+        )
 
     def of_inner(function: Callable[..., Any]) -> Callable[..., Any]:
         return lambda state, *more: function(state.inner, *more)
@@ -103,12 +112,18 @@ def constrain_functional(
         parts["num_states"] = inner.num_states * memories
         parts["state_index"] = lambda s: inner.state_index(s.inner) * memories + s.memory
     return types.SimpleNamespace(
-        reset=lambda key, *level: entered(inner.reset(key, *level), jnp.int32(0))[0],
+        reset=lambda key, *level: entered(inner.reset(key, *level), jnp.int32(0), False)[0],
         step=step,
-        cost=lambda state: state.cost,
+        cost=lambda state: state.cost + (inner.cost(state.inner) if hasattr(env, "cost") else 0),
         observation=lambda state: (observe(state), automaton.flags(state.memory)),
         **parts,
     )
+
+
+def _largest_reward(env: Environment) -> Array:
+    lanes, steps = (2, 200) if protocol.steps_on_host(env) else (64, 1000)
+    played = jax.jit(lambda key: random_rollouts(env, key, lanes=lanes, steps=steps).reward)
+    return jnp.abs(played(jax.random.key(0))).max()
 
 
 def fitting(

@@ -1,6 +1,7 @@
 """The wrapper for Gymnasium environments."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -13,18 +14,32 @@ from presca_jax.envs.frames import shrunk
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.shaping import enter
+from presca_jax.preferences.shaping import default_penalty, enter
+from presca_jax.preferences.wrappers import stack
 from presca_jax.preferences.wrappers.functional import TWICE, Known, fitting
 
 FLAGS = "preference"
 _classify = jit_keeping(classify, has_small_steps=True)
 
 
+@dataclasses.dataclass
+class _Tally:
+    """Of the states that the unwrapped environment passes through in one call."""
+
+    cost: float = 0.0
+    penalties: float = 0.0
+    """What they add to the reward."""
+    moves: int = 0
+    is_first: bool = False
+    """Whether the present state is the first of its episode."""
+
+
 class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """`info` gains `cost`, `task_reward`, and the `believed` truth of each concept.
 
     Flags are appended to a flat Box, and go under the key "preference" otherwise. Concepts are read
-    from `render()` or, if the environment does not render arrays, from its observation.
+    from `render()` or, if the environment does not render arrays, from its observation. Every state
+    of the unwrapped environment is read, however other wrappers repeat its steps or reset it.
     """
 
     def __init__(
@@ -33,7 +48,7 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         preference: Preference,
         learned: Mapping[str, Sequence[Concept]],
         known: Known,
-        penalty: float,
+        penalty: float | None,
         backbone: str | None = None,
     ) -> None:
         if not isinstance(env, gymnasium.Env):
@@ -42,11 +57,8 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             )
         if nameless := [name for name in known if not known[name]]:
             raise PrescaError(f"Give `known` a function of the environment for {nameless[0]}.")
-        if (
-            learned
-            and env.render_mode != "rgb_array"
-            and len(env.observation_space.shape or ()) != 3
-        ):
+        self._reads_observations = bool(learned) and env.render_mode != "rgb_array"
+        if self._reads_observations and len(env.observation_space.shape or ()) != 3:
             raise PrescaError('Make the Gymnasium environment with render_mode="rgb_array".')
         if env.has_wrapper_attr("_automaton"):
             raise PrescaError(TWICE)
@@ -64,37 +76,86 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._versions, self._penalty, self._memory = learned, penalty, np.int32(0)
         self._known: Any = known
         self._chosen: dict[str, Concept] = {}
+        self._largest_reward, self._tally = 0.0, _Tally()
+        self._callers: list[Any] = []
+        self._passed_on = (0.0, 0.0)
         self.observation_space = _with_flags(
             env.observation_space, len(self._automaton.flags(self._memory))
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_callers": []}  # frames cannot be copied
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed, options=options)
         self._memory = np.int32(0)
-        observation, more, _ = self._enter(observation)
-        return observation, info | more
+        observation, info = self._watched(lambda: self.env.reset(seed=seed, options=options))
+        believed = self._read(observation, is_last=False)
+        self._passed_on = (0.0, 0.0)
+        cost = info.get("cost", 0.0) + self._tally.cost
+        return self._flagged(observation), info | {"cost": cost, "believed": believed}
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        observation, more, extra = self._enter(observation)
-        shaped = float(reward) + self._penalty * extra
-        return observation, shaped, terminated, truncated, info | more | {"task_reward": reward}
+    def step(self, action: Any) -> Any:
+        """Safety-Gymnasium's sixth value, the cost, keeps its place after the reward."""
+        callers, last = stack.calling_steps(self), self._callers
+        self._callers = callers
+        cost, earned = self._passed_on if stack.is_repeated(callers, last) else (0.0, 0.0)
+        outcome = self._watched(lambda: self.env.step(action))
+        observation, reward, *own_cost, terminated, truncated, info = outcome
+        is_last = terminated or truncated or stack.is_out_of_time(callers)
+        believed = self._read(observation, is_last=bool(is_last) and not self._tally.is_first)
+        self._largest_reward = max(self._largest_reward, abs(float(reward)))
+        penalty = default_penalty(self._largest_reward) if self._penalty is None else self._penalty
+        cost += (own_cost[0] if own_cost else info.get("cost", 0.0)) + self._tally.cost
+        self._passed_on = cost, earned + reward
+        info = info | {"cost": cost, "believed": believed, "task_reward": earned + reward}
+        shaped = float(reward) + penalty * self._tally.penalties
+        costs = [cost] * len(own_cost)
+        return self._flagged(observation), shaped, *costs, terminated, truncated, info
 
-    def _enter(self, observation: Any) -> tuple[Any, dict[str, Any], float]:
+    def _watched(self, call: Callable[[], Any]) -> Any:
+        """Makes a call of the inner environment, and reads every state on the way but the last."""
+        tally = self._tally = _Tally()
+
+        def before_a_step() -> None:
+            if tally.moves:
+                self._read(None, is_last=False)
+            tally.moves, tally.is_first = tally.moves + 1, False
+
+        def before_a_reset() -> None:
+            if tally.moves and not tally.is_first:
+                self._read(None, is_last=True)
+            self._memory, tally.moves, tally.is_first = np.int32(0), tally.moves + 1, True
+
+        with (
+            stack.before_each(self.env, "step", before_a_step),
+            stack.before_each(self.env, "reset", before_a_reset),
+        ):
+            return call()
+
+    def _read(self, observation: Any, *, is_last: bool) -> dict[str, bool]:
+        """The present state. `observation` is `None` for one that an inner wrapper hides."""
+        if observation is None and self._reads_observations:
+            raise PrescaError(
+                f"A wrapper of {self.env} hides some steps, so their concepts cannot be read from "
+                'the observation. Make the environment with render_mode="rgb_array".'
+            )
         believed = self._believed(observation)
         symbol: Any = sum(believed[name] << bit for bit, name in enumerate(self._names))
-        cost = float(self._automaton.violations[self._memory, symbol])
-        self._memory, extra = enter(self._automaton, self._memory, symbol)  # type: ignore[arg-type, assignment]
-        if len(flags := self._automaton.flags(self._memory)):
-            if isinstance(self.observation_space, spaces.Box):
-                observation = np.append(observation, flags).astype(self.observation_space.dtype)
-            elif isinstance(self.env.observation_space, spaces.Dict):
-                observation = {**observation, FLAGS: flags}
-            else:
-                observation = {"observation": observation, FLAGS: flags}
-        return observation, {"cost": cost, "believed": believed}, float(extra)
+        self._tally.cost += float(self._automaton.cost(self._memory, symbol, is_last))
+        self._memory, extra = enter(self._automaton, self._memory, symbol, is_last)  # type: ignore[arg-type, assignment]
+        self._tally.penalties += 0.0 if self._tally.is_first else float(extra)
+        return believed
+
+    def _flagged(self, observation: Any) -> Any:
+        if not len(flags := self._automaton.flags(self._memory)):
+            return observation
+        if isinstance(self.observation_space, spaces.Box):
+            return np.append(observation, flags).astype(self.observation_space.dtype)
+        if isinstance(self.env.observation_space, spaces.Dict):
+            return {**observation, FLAGS: flags}
+        return {"observation": observation, FLAGS: flags}
 
     def _believed(self, observation: Any) -> dict[str, bool]:
         found = {

@@ -145,7 +145,7 @@ def _means(result: Result) -> list[str]:
         beside = "" if before is None else f", and {before:.3g} without the preference"
         return f"{label + ':':<24}{result[key]:.3g} an episode{beside}"
 
-    named = {"Return": "mean_return", "Steps against it": "mean_violations"}
+    named = {"Return": "mean_return", "Violations": "mean_violations"}
     return [line(label, key) for label, key in named.items() if result[key] is not None]
 
 

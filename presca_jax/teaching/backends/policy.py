@@ -1,5 +1,7 @@
 """The part that back ends share when their agent is a policy in the domain's own environment."""
 
+from typing import Any
+
 import numpy as np
 
 from presca_jax.concepts.concept import Classifier
@@ -52,15 +54,15 @@ class PolicyBackend(Backend):
         self, preference: Preference, groundings: Groundings | None, *, finds_blocks: bool = True
     ) -> Trial:
         """Without `groundings`, the baseline: an agent that ignores the preference."""
-        domain, heeded = self.domain, Preference() if groundings is None else preference
-        agent = self.train(heeded, groundings or {})
+        domain, followed = self.domain, Preference() if groundings is None else preference
+        agent = self.train(followed, groundings or {})
         episodes = scoring.scored_episodes(domain, agent)
         errors = {
-            name: scoring.concept_errors(domain, name, *self._beliefs(agent, heeded, name, each))
-            for name in heeded.concepts
+            name: scoring.concept_errors(domain, name, *self._beliefs(agent, followed, name, each))
+            for name in followed.concepts
             if (each := (groundings or {})[name]) is not None
         }
-        blocks = self._blocks if finds_blocks and heeded.clauses else _objected
+        blocks = self._blocks if finds_blocks and followed.clauses else _objected
         aligned, violations = scoring.judged(domain, preference, episodes)
         blocked, doubted = blocks(agent, episodes)
         return Trial(episodes, aligned, violations, errors, blocked, doubted, has_goal(domain.env))
@@ -77,7 +79,11 @@ class PolicyBackend(Backend):
         return _objected(agent, played)
 
     def _assess(self, trial: Trial, groundings: Groundings) -> Assessment:
-        figures = {"classifier": trial.worst_errors(), "blocked_maps": trial.blocked}
+        figures: dict[str, Any] = {
+            "classifier": trial.worst_errors(),
+            "blocked_maps": trial.blocked,
+        }
+        figures["gave_up"] = float(trial.episodes.gave_up.mean())
         films = {"after": film_episodes(self.domain, groundings, trial.episodes)}
         doubts = []
         if warnings := trial.warnings():

@@ -20,6 +20,7 @@ from presca_jax.preferences.agent import Episodes
 from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.shaping import Shaping, reward_scale
+from presca_jax.preferences.table.limits import with_limits
 from presca_jax.preferences.table.planning import best_routes, cleanest_routes, sufficient_penalty
 from presca_jax.preferences.table.q_learning import TableAgent, q_learning
 from presca_jax.teaching.backends.policy import PolicyBackend
@@ -127,7 +128,7 @@ class TableBackend(PolicyBackend):
         deed = f"go for {name}" if name in believed else f"choose {name}"
         figures = {
             "text": contrast.sentence(found, deed, preference, believed),
-            "chosen": names[found.own.actions[0]],
+            "chosen": names[found.own.actions[0]] if found.own.actions else "give up",
             "queried": name,
             "plan": describe(found.own),
             "alternative": describe(found.asked) if found.is_possible else None,
@@ -144,9 +145,14 @@ class TableBackend(PolicyBackend):
     def _learn(self, preference: Preference, believed: Mapping[str, Flags]) -> TableAgent:
         domain, settings = self.domain, self.domain.agent
         shaping = self.shape_rewards(preference, believed)
-        if believed and settings.penalty is None:
+        is_priced = settings.penalty is not None
+        if preference != preference.hard and not (is_priced or domain.graph.is_deterministic):
             shaping = sufficient_penalty(
                 domain.graph, shaping, discount=settings.discount, steps=settings.max_steps
+            )
+        if preference.clauses:
+            shaping = with_limits(
+                domain.graph, shaping, discount=settings.discount, is_priced=is_priced
             )
         key = jax.random.key(domain.seed)
         q = q_learning(domain.table.env, domain.graph, shaping, key, discount=settings.discount)
@@ -156,7 +162,7 @@ class TableBackend(PolicyBackend):
         episodes = scored_episodes(self.domain, agent)
         if episode >= (count := len(episodes.length)):
             raise PrescaError(f"There is no episode {episode}. Choose 0 to {count - 1}.")
-        if step >= (length := episodes.length[episode]):
+        if step >= (length := episodes.length[episode] + episodes.gave_up[episode]):
             raise PrescaError(f"In episode {episode} the agent acts at steps 0 to {length - 1}.")
         past = self._indices(take(episodes.states, (episode, slice(step + 1))))
         if not self.domain.graph.reached[past].all():
