@@ -6,7 +6,7 @@ from typing import NamedTuple
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.names import canonical
-from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.concepts.vocabulary import UnsettledError, Vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.automaton import check_satisfiable
 from presca_jax.preferences.language import Preference
@@ -35,6 +35,7 @@ class Request(NamedTuple):
     """Whether the learner cannot do without a causal chain."""
     needs_truth: bool
     """Whether the teacher can answer only about the concepts that the environment defines."""
+    allow_unsettled: tuple[str, ...] = ()
 
 
 def plan_curriculum(
@@ -42,15 +43,16 @@ def plan_curriculum(
 ) -> Curriculum:
     """With no `backend`, no agent will be trained."""
     preference, causes = request.preference, request.causes
-    offered = (
-        {name for name in vocabulary.names() if _is_offered(vocabulary, name)}
-        if vocabulary
-        else set()
-    )
+    known = None if request.known is None else canonical(request.known or "none")
+    named = {*preference.concepts, *causes.concepts, known}
+    offered = {
+        name
+        for name in (vocabulary.names() if vocabulary else ())
+        if vocabulary and (name not in named or _is_offered(vocabulary, name, request))
+    }
     if request.relearn:
         offered -= set(preference.concepts)
     recognised = offered | set(domain.names)
-    known = None if request.known is None else canonical(request.known or "none")
     if known not in (None, "none", *recognised):
         raise unknown("concept", str(known), recognised)
     for name in (
@@ -84,7 +86,7 @@ def plan_curriculum(
             "with no hint: --known=none --method=frugal."
         )
     needed = offered & {*preference.concepts, *(chain[-1] for chain in chains)}
-    stored = {name: _reusable(vocabulary, name, domain) for name in sorted(needed) if vocabulary}
+    stored = {n: _reusable(vocabulary, n, request, domain) for n in sorted(needed) if vocabulary}
     tries = (
         earlier_try(vocabulary, name, domain.could_show)
         for name in targets
@@ -102,21 +104,24 @@ def earlier_try(
     return latest if latest and not latest.is_settled else None
 
 
-def _is_offered(vocabulary: Vocabulary, name: str) -> bool:
+def _is_offered(vocabulary: Vocabulary, name: str, request: Request) -> bool:
     """A damaged concept is offered too, so that whoever needs it hears of the damage."""
     try:
-        verdict = vocabulary.describe(name)["notes"].get("verdict", "learned")
-        return verdict == "learned" or any(c.is_settled for c in vocabulary.newest_first(name))
-    except PrescaError:
-        return True
+        vocabulary.steering(name, allow_unsettled=request.allow_unsettled)
+    except PrescaError as error:
+        return not isinstance(error, UnsettledError)
+    return True
 
 
-def _reusable(vocabulary: Vocabulary, name: str, domain: Domain) -> Concept:
-    """The latest settled version that was learned on this art, or from photographs."""
-    for concept in vocabulary.newest_first(name):
-        if concept.is_settled and (concept.needs_backbone or domain.could_show(concept)):
-            return concept
+def _reusable(vocabulary: Vocabulary, name: str, request: Request, domain: Domain) -> Concept:
+    """The latest version that may steer, and was learned on this art or from photographs."""
+
+    def fits(concept: Concept) -> bool:
+        return concept.needs_backbone or domain.could_show(concept)
+
+    if found := vocabulary.steering(name, fits, allow_unsettled=request.allow_unsettled):
+        return found[0]
     raise PrescaError(
-        f"{concept.misfit(domain.frame_shape)} Pass --relearn to teach it here too, or use another "
-        "--vocabulary."
+        f"{vocabulary.load(name).misfit(domain.frame_shape)} Pass --relearn to teach it here too, "
+        "or use another --vocabulary."
     )

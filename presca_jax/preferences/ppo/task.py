@@ -84,7 +84,7 @@ def _validated(kind: type[Settings], fields: Mapping[str, Any]) -> Settings:
 
 def _by_concept(preference: Preference, given: Mapping[str, Any]) -> dict[str, Classifier]:
     """Each as a pytree. One that the preference does not name is a slip, and is refused."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, classifier in given.items():
         if canonical(name) not in preference.concepts:
             raise unknown("concept of the preference", name, preference.concepts)

@@ -54,7 +54,7 @@ class TableAgent(NamedTuple):
 class _Situation(NamedTuple):
     state: State
     memory: Array
-    index: Array
+    state_index: Array
 
 
 def lane_count() -> int:
@@ -141,13 +141,13 @@ def learn_round(
         memory, extra = shaping.enter(now.memory, index)
         after = keep(_Situation(state, memory, index))
         entry, next_row = keep(
-            ((now.index * memories + now.memory, action), index * memories + memory)
+            ((now.state_index * memories + now.memory, action), index * memories + memory)
         )
         future = keep(table.at[next_row].get(**IN_BOUNDS)).max(axis=-1)
         old, is_ruled_out = table.at[entry].get(**IN_BOUNDS), False
         if limits := shaping.limits:
             success = jax.vmap(functools.partial(succeeded, env))(state, done)
-            extra += shaping.refund((now.index, now.memory), (index, memory), done, success)
+            extra += shaping.refund((now.state_index, now.memory), (index, memory), done, success)
             future = jnp.maximum(future, limits.giving_up)
             is_ruled_out = jnp.isneginf(old) | shaping.automaton.breaks_hard(
                 now.memory, shaping.symbols[index], success

@@ -76,7 +76,7 @@ def constrain_functional(
     if missing := [name for name in known if not known[name] and name not in spelling]:
         raise unknown("concept", missing[0], spelling)
     automaton = jax.tree.map(jnp.asarray, compile_preference(preference))
-    largest_reward = _largest_reward(env) if penalty is None else None
+    largest_reward = _largest_reward(env) if penalty is None else 0.0
 
     def entered(state: State, memory: Array, is_last: Any) -> tuple[ConstrainedState, Array]:
         frame, symbol = env.render(state), jnp.int32(0)
@@ -93,13 +93,8 @@ def constrain_functional(
     def step(key: PRNGKeyArray, state: ConstrainedState, action: Array) -> Any:
         moved, reward, done = env.step(key, state.inner, action)
         state, extra = entered(moved, state.memory, done | protocol.is_truncated(env, moved))
-        if largest_reward is None:
-            return state, reward + penalty * extra, done
-        return (
-            state,
-            reward + default_penalty(jnp.maximum(largest_reward, abs(reward))) * extra,
-            done,
-        )
+        scaled = default_penalty(jnp.maximum(largest_reward, abs(reward)))
+        return state, reward + (scaled if penalty is None else penalty) * extra, done
 
     def of_inner(function: Callable[..., Any]) -> Callable[..., Any]:
         return lambda state, *more: function(state.inner, *more)

@@ -73,6 +73,7 @@ class Setup(Domain):
             relearn=config.relearn or bool(concept),
             needs_cause=LEARNERS[config.method].needs_cause,
             needs_truth=config.teacher.lower() == "simulated",
+            allow_unsettled=config.allow_unsettled,
         )
         return plan_curriculum(request, self, None if concept else self.backend, vocabulary)
 
