@@ -14,7 +14,6 @@ from presca_jax.navigation.learning.checkpoint import (
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.navigation.maps.maze import generate_maze
 from presca_jax.navigation.onboard.ground import Camera
-from presca_jax.navigation.onboard.one_decision import choose_subgoal
 from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
 from presca_jax.navigation.planning.ordering import Distances, expected_costs
 from presca_jax.navigation.sim.panorama import render_panorama
@@ -30,7 +29,6 @@ __all__ = [
     "EstimatorConfig",
     "Navigator",
     "RobotConfig",
-    "choose_subgoal",
     "expected_costs",
     "generate_maze",
     "load_checkpoint",

@@ -1,7 +1,8 @@
 """`Navigator`: the planner for a real robot. It needs a grid and a pose, and remembers the rest."""
 
+import contextlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,28 +11,28 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.learning.checkpoint import Checkpoint, load_checkpoint
-from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.onboard import ways
-from presca_jax.navigation.onboard.ground import Camera, as_matrix
-from presca_jax.navigation.onboard.lookout import Lookout
+from presca_jax.navigation.onboard.ground import Camera
 from presca_jax.navigation.onboard.occupancy import FINE_M, Point, SeenGrid
 from presca_jax.navigation.onboard.tracking import Tracker
+from presca_jax.navigation.onboard.windowed_planner import WindowedPlanner
 from presca_jax.navigation.terrain.avoidance import spoken
-from presca_jax.robot import answers
+from presca_jax.robot import answers, waypoints
+from presca_jax.robot.camera_feed import CameraFeed
 from presca_jax.robot.choice import Choice, choose
-from presca_jax.robot.guidance import Guidance, TrackedSubgoal, as_point, toward
+from presca_jax.robot.guidance import Guidance, TrackedSubgoal, as_point
+from presca_jax.robot.preference import RobotPreference, ZoneFiles, forbidden
 from presca_jax.robot.progress import Progress
 from presca_jax.robot.settings import NavigatorSettings
-from presca_jax.robot.wishes import Wishes
 
 # A mapped wall is thicker than the real one. With no other way, it tries gaps so much narrower.
 _SQUEEZE_M = 0.04
-_NEW_GOAL_M, _SEEN_THROUGH_M = 0.5, 3.0
+_NEW_GOAL_M, _SEEN_THROUGH_M, _STOOD_M = 0.5, 3.0, 0.01
 
 
 class _Moment(NamedTuple):
     task: ways.Task
-    found: ways.Ways
+    found: ways.ReachableSubgoals
     choice: Choice | None
 
 
@@ -40,6 +41,7 @@ class Navigator:
 
     `prefer` joins `avoid X` and `visit X` with `and`. X is a concept of the `vocabulary`, or one of
     the `zones`: map files whose occupied cells are the zone. A zone that is not named is avoided.
+    The robot stops before it breaks a clause, unless that ends in `if possible`.
     """
 
     def __init__(
@@ -48,7 +50,8 @@ class Navigator:
         *,
         prefer: str | None = None,
         vocabulary: Any = None,
-        zones: Mapping[str, str | Path] | None = None,
+        zones: Mapping[str, ZoneFiles] | None = None,
+        allow_unsettled: Collection[str] = (),
         **settings: Any,
     ) -> None:
         try:
@@ -57,8 +60,11 @@ class Navigator:
         except msgspec.ValidationError as error:
             raise PrescaError(f"Invalid settings for the navigator: {error}.") from error
         robot = checkpoint if isinstance(checkpoint, Checkpoint) else load_checkpoint(checkpoint)
-        self._lookout = Lookout(robot.estimator)
-        self._wishes = Wishes(prefer, vocabulary, zones or {}, robot.avoid)
+        self._planner = WindowedPlanner(robot.estimator)
+        self._preference = RobotPreference(
+            prefer, vocabulary, zones or {}, robot.avoid, allow_unsettled
+        )
+        self._camera = CameraFeed(self._preference.marks, self.settings.frame_s)
         self._grid: SeenGrid | None = None
         self._moment: _Moment | None = None
         self._kept: int | None = None  # the id of the subgoal that it is heading for
@@ -66,12 +72,14 @@ class Navigator:
         self._frontier = np.zeros((0, 2))  # of that subgoal
         self._told_at: Point | None = None  # where that subgoal was, if a person chose it
         self._now = 0.0
+        self._here: Point | None = None
+        self._step = waypoints.Step(self.settings.least_step_m)
         self.decision = Guidance("waiting", "No map has come yet.")
         self._begin_a_trip((math.inf, math.inf))
 
     def prepare(self) -> None:
         """Compiles for a map of up to 45 m. The first update does so otherwise, for its own map."""
-        self._lookout.prepare()
+        self._planner.prepare()
         ways.prepare()
 
     def update(
@@ -91,6 +99,7 @@ class Navigator:
         self._now = self._now + self.settings.update_s if time_s is None else time_s
         self._moment = None
         try:
+            self._locate(pose)
             if occupancy is None or not np.size(occupancy):
                 raise PrescaError(
                     "No map has come yet." if occupancy is None else "The map is empty."
@@ -107,32 +116,40 @@ class Navigator:
             self._gate = None  # so that the wait does not count against its patience
             if goal is None:
                 self._begin_a_trip((math.inf, math.inf))
-        notes = self._wishes.unmet(has_arrived=decision.status == "arrived")
+        notes = self._preference.unmet(has_arrived=decision.status == "arrived")
         self.decision = decision._replace(reason=" ".join([decision.reason, *notes]))
         return self.decision
 
-    def see(self, frame: np.ndarray, camera: Camera, pose: Any) -> None:
+    @property
+    def needs_camera(self) -> bool:
+        """Whether the preference names a concept, so that it waits unless frames keep coming."""
+        return bool(self._preference.marks.classifiers)
+
+    def see(
+        self, frame: np.ndarray, camera: Camera, pose: Any, *, time_s: float | None = None
+    ) -> None:
         """Marks the ground in a uint8 RGB frame. The floor is the map's plane, z = 0.
 
         `pose` is that of the camera's optical frame (z ahead, y down) in the map: a 4×4 matrix, or
-        x, y, z and a quaternion x, y, z, w.
+        x, y, z and a quaternion x, y, z, w. `time_s` is on the clock of `update`, and is by default
+        that of the latest one. A frame that cannot be the robot's is refused with a `PrescaError`.
         """
-        frame, matrix = np.asarray(frame), as_matrix(pose)
-        if frame.dtype != np.uint8 or frame.shape[2:] != (3,):
-            raise PrescaError("A frame must be a uint8 array of [height, width, 3].")
-        project = camera.projection(matrix, frame.shape)
-        self._wishes.marks.see(frame, project, matrix[:2, 3], self._grid)
+        self._camera.see(frame, camera, pose, time_s, self._grid)
 
     def keep_out(self) -> tuple[np.ndarray, float, Point]:
-        """The ground to avoid, as an OccupancyGrid's values, resolution and origin."""
-        return self._wishes.keep_out()
+        """The ground to avoid, as an OccupancyGrid's values, resolution and origin.
+
+        While the robot must cross what it is to avoid `if possible`, that ground is left out.
+        """
+        is_crossing = self._moment is not None and len(self._moment.found.crossed) > 0
+        return self._preference.keep_out(only_hard=is_crossing)
 
     def why_not(self, subgoal: int | TrackedSubgoal | None = None) -> answers.Answer:
         """About a subgoal of the latest decision, or its index. By default, the next best way."""
         if self._moment is None:
             raise PrescaError(f"There is no choice to ask about. {self.decision.reason}")
         (task, found, choice), index = self._moment, self._index_of(subgoal)
-        wished = answers.by_a_wish(self._lookout, task, found, choice, self._wishes)
+        wished = answers.by_a_wish(self._planner, task, found, choice, self._aim)
         if wished and index in (None, wished.queried):
             return wished
         if choice is None or len(choice.which) < 2:
@@ -156,10 +173,10 @@ class Navigator:
             self._kept = self._told_at = self._gate = None
 
     def _begin_a_trip(self, goal: Point) -> None:
-        self._goal, self._moment = goal, None
+        self._goal, self._moment, self._aim = goal, None, "the goal"
         self._tracker, self._progress = Tracker(), Progress(self.settings)
         self._kept = self._told_at = self._gate = None
-        self._wishes.begin_a_trip()
+        self._preference.begin_a_trip()
 
     def _index_of(self, subgoal: int | TrackedSubgoal | None) -> int | None:
         ids = [each.id for each in self.decision.subgoals]
@@ -171,8 +188,20 @@ class Navigator:
             raise PrescaError(f"There is no Subgoal {subgoal}: the latest decision has {len(ids)}.")
         return subgoal
 
+    def _locate(self, pose: Sequence[float] | None) -> None:
+        """Takes note of the pose, even in an update that lacks something else."""
+        before, here = self._here, None
+        with contextlib.suppress(PrescaError):
+            here = _place("pose", pose)
+        self._here = here
+        self._camera.follow(here, self._now)
+        has_stood = (
+            before and here and self.decision.waypoint and math.dist(before, here) < _STOOD_M
+        )
+        self._step = self._step._replace(may_be_shorter=not has_stood)
+
     def _decide(self, grid: SeenGrid, here: Point, goal: Point, pose: Any) -> Guidance:
-        settings = self.settings
+        settings, preference = self.settings, self._preference
         if not grid.free.any():
             raise PrescaError("The map has no free space yet.")
         if fault := grid.stand_at(here, settings.blind_m):
@@ -180,33 +209,51 @@ class Navigator:
         if math.dist(goal, self._goal) > _NEW_GOAL_M:
             self._begin_a_trip(goal)
         self._progress.watch(here, self._gate, self._now)
-        self._gate, (visit, aim) = None, self._wishes.next_visit(here) or (None, goal)
-        if not visit and self._has_arrived(grid, here, goal):
-            return Guidance("arrived", "It is at the goal.", goal)
+        self._gate = None
+        self._camera.check()
 
         clearances = settings.radius_m + FINE_M / 2, settings.radius_m - _SQUEEZE_M
-        avoided = self._wishes.marks.points(*self._wishes.avoided)
-        task = ways.Task(grid, here, aim, clearances, avoided, self._progress.abandoned)
-        found = ways.find_ways(self._lookout, task)
-        if isinstance(found, str):
-            if self._progress.try_again(here):
-                return self._decide(grid, here, goal, pose)
-            if visit:
-                self._wishes.cannot_visit(visit)
-                return self._decide(grid, here, goal, pose)
-            if len(task.abandoned):
-                found = "It has given up on the openings that it could not reach or see past."
-            return Guidance("no_way", found)
+        task = ways.Task(grid, here, goal, clearances, preference.avoided, self._progress.abandoned)
+        if under := preference.forbidden_at(here):
+            return waypoints.off(task, settings.least_step_m, under)
+        if under := preference.forbidden_at(goal):
+            return Guidance("no_way", f"The goal lies on {forbidden(under)}")
 
-        decision = self._follow(task, found, [*here, *pose[2:3], 0.0][:3])
-        if decision.status == "arrived" and visit:
-            self._wishes.cannot_visit(visit)
+        visit, aim = preference.next_visit(task, settings) or (None, goal)
+        self._aim = spoken(visit) if visit else "the goal"
+        if not visit and self._has_arrived(grid, here, goal):
+            decision = Guidance("arrived", "It is at the goal.", goal)
+        else:
+            decision = self._head_for(task._replace(goal=aim), [*here, *pose[2:3], 0.0][:3], visit)
+
+        if decision.status == "no_way" and self._progress.try_again(here):
             return self._decide(grid, here, goal, pose)
-        notes = [f"It is on its way to {spoken(visit)}." if visit else decision.reason]
-        notes += [decision.reason] * bool(visit and not found.outlook.goal_in_reach)
-        if (np.abs(avoided - goal).max(axis=1, initial=0) <= CELL_M / 2 + 1e-6).any():
+        if visit and decision.status == "arrived":
+            preference.end_visit(visit, is_met=preference.touches(visit, task, settings))
+            return self._decide(grid, here, goal, pose)
+        if visit and decision.status == "no_way" and not preference.must_visit(visit):
+            preference.end_visit(visit, is_met=False)
+            return self._decide(grid, here, goal, pose)
+        if owed := preference.owed(has_arrived=decision.status == "arrived"):
+            self._moment = None
+            return Guidance("no_way", owed)
+        return decision
+
+    def _head_for(self, task: ways.Task, pose: Sequence[float], visit: str | None) -> Guidance:
+        found = ways.find_ways(self._planner, task)
+        if isinstance(found, ways.NoWay):
+            reason = f"It found no way to {self._aim}." if visit else found.reason
+            if found.forbidden:
+                reason = f"No way to {self._aim} keeps off {forbidden(found.forbidden)}"
+            elif len(task.abandoned) and not visit:
+                reason = "It has given up on the openings that it could not reach or see past."
+            return Guidance("no_way", reason)
+        decision = self._follow(task, found, pose)
+        notes = [f"It is on its way to {self._aim}." if visit else decision.reason]
+        notes += [decision.reason] * bool(visit and not found.estimates.goal_in_reach)
+        if any(each.area.covers(self._goal) for each in task.avoided):
             notes.append("The goal lies on ground that it is to avoid.")
-        notes += ["No way keeps off the ground that it is to avoid."] * found.crosses_marks
+        notes += ["No way keeps off the ground that it is to avoid."] * found.must_cross
         return decision._replace(reason=" ".join(notes))
 
     def _has_arrived(self, grid: SeenGrid, here: Point, goal: Point) -> bool:
@@ -215,33 +262,37 @@ class Navigator:
             return False
         return bool(grid.in_sight(grid.cells_of(here), grid.cells_of([goal]))[0])
 
-    def _follow(self, task: ways.Task, found: ways.Ways, pose: Sequence[float]) -> Guidance:
-        grid, outlook, least_m = task.grid, found.outlook, self.settings.least_step_m
-        ids = self._tracker.update([grid.metres(cells) for cells in outlook.frontiers], pose)
-        if outlook.goal_in_reach:
+    def _follow(
+        self, task: ways.Task, found: ways.ReachableSubgoals, pose: Sequence[float]
+    ) -> Guidance:
+        grid, estimates, least_m = task.grid, found.estimates, self.settings.least_step_m
+        ids = self._tracker.update([grid.metres(cells) for cells in estimates.frontiers], pose)
+        if estimates.goal_in_reach:
             self._moment, self._kept, self._told_at = _Moment(task, found, None), None, None
             if math.dist(task.here, grid.metres(found.target)) < least_m:
                 return Guidance(
                     "arrived", "It is as near the goal as it has room to be.", task.here
                 )
-            return toward(
-                task, found, found.target, task.goal, "A known route reaches the goal.", least_m
+            return waypoints.toward(
+                task, found, found.target, task.goal, "A known route reaches the goal.", self._step
             )
 
         kept = ids.index(self._kept) if self._kept in ids else None
-        if self._told_at and (kept is None or self._has_looked(task, outlook.frontiers[kept])):
+        if self._told_at and (kept is None or self._has_looked(task, estimates.frontiers[kept])):
             self._told_at = None
-        choice = choose(outlook, kept, self.settings.switch_m, is_told=bool(self._told_at))
+        choice = choose(estimates, kept, self.settings.switch_m, is_told=bool(self._told_at))
         slot, self._moment = choice.which[choice.chosen], _Moment(task, found, choice)
-        gate, frontier = outlook.gate(slot), outlook.frontiers[slot]
+        gate, frontier = estimates.gate(slot), estimates.frontiers[slot]
         self._kept, self._gate = ids[slot], as_point(grid.metres(gate))
         self._frontier = grid.metres(frontier)
         unseen = frontier[np.argsort(np.abs(frontier - gate).sum(axis=1))[:5]].mean(axis=0)
         reason = (
             f"It is heading for {'the opening it was sent to' if self._told_at else 'an opening'}."
         )
-        listed = ways.described(grid, outlook, choice.which, choice.properties)
-        return toward(task, found, gate, as_point(grid.metres(unseen)), reason, least_m)._replace(
+        listed = ways.described(grid, estimates, choice.which, choice.properties)
+        return waypoints.toward(
+            task, found, gate, as_point(grid.metres(unseen)), reason, self._step
+        )._replace(
             chosen=choice.chosen,
             subgoals=tuple(
                 TrackedSubgoal(*s, ids[n]) for s, n in zip(listed, choice.which, strict=True)

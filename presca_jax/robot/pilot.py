@@ -14,7 +14,7 @@ from presca_jax.robot.answers import Answer
 from presca_jax.robot.guidance import Guidance, TrackedSubgoal
 from presca_jax.robot.navigator import Navigator
 
-_RESEND_AFTER_M, _RESEND_AFTER_S = 0.3, 5.0
+_RESEND_AFTER_M, _RESEND_SHARE, _RESEND_AFTER_S = 0.3, 0.1, 5.0
 
 
 class Orders(NamedTuple):
@@ -31,7 +31,7 @@ class Pilot:
         self.navigator, self.lock = navigator, threading.RLock()
         self.grid: Grid | None = None
         self.goal: Point | None = None
-        self.pose: tuple[float, float, float] | None = None
+        self.pose: tuple[float, float, float] | None = None  # the latest that was known
         self.decision = navigator.decision
         self.answer: Answer | None = None
         self._asked: TrackedSubgoal | None = None
@@ -43,7 +43,7 @@ class Pilot:
         """`fault` says why an input cannot be used just now."""
         with self.lock:
             values, resolution, origin = self.grid or (None, 1.0, (0.0, 0.0))
-            self.pose, pose = pose, None if fault else pose
+            self.pose, pose = pose or self.pose, None if fault else pose
             decision = self.navigator.update(
                 values,
                 pose=pose,
@@ -55,21 +55,20 @@ class Pilot:
             self.decision = Guidance("waiting", fault) if fault else decision
             if decision.status == "arrived":
                 self.goal = None
-            if decision.status != "moving" or decision.waypoint is None:
+            if decision.status != "moving" or decision.waypoint is None or pose is None:
                 was_driving, self._sent = self._sent is not None, None
                 return Orders(cancel=was_driving and decision.status != "arrived")
             last, at_s = self._sent or ((math.inf, math.inf), time_s)
-            if (
-                math.dist(last, decision.waypoint) < _RESEND_AFTER_M
-                and time_s < at_s + _RESEND_AFTER_S
-            ):
+            # A near waypoint is so for the sake of the marks, and must be heard exactly.
+            leeway_m = min(_RESEND_AFTER_M, _RESEND_SHARE * math.dist(decision.waypoint, pose[:2]))
+            if math.dist(last, decision.waypoint) < leeway_m and time_s < at_s + _RESEND_AFTER_S:
                 return Orders()
             self._sent = decision.waypoint, time_s
             return Orders(send=True)
 
-    def see(self, frame: np.ndarray, camera: Camera, pose: np.ndarray) -> None:
+    def see(self, frame: np.ndarray, camera: Camera, pose: np.ndarray, time_s: float) -> None:
         with self.lock:
-            self.navigator.see(frame, camera, pose)
+            self.navigator.see(frame, camera, pose, time_s=time_s)
 
     def why_not(self, subgoal_id: int | None) -> str:
         with self.lock:

@@ -23,5 +23,7 @@ class NavigatorSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     """After so long beside a frontier that has not opened, it gives up on seeing past it."""
     patience_s: _Seconds = 20.0
     """After so long without moving a metre, it gives up on reaching its subgoal."""
+    frame_s: _Seconds = 5.0
+    """After so long without a frame that shows the floor, a robot that needs its camera waits."""
     update_s: _Seconds = 0.5
     """The time that an update counts as, where none is given."""

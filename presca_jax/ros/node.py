@@ -49,7 +49,8 @@ class PrescaNode(Node):
         self._pilot, self._config, self._frame = pilot, config, "map"
         self._latest: dict[type, Any] = {}
         self._said, self._map_fault, self._masked = "", "", b""
-        self._transforms = None if config.pose_topic else self._listen_to_tf()
+        self._camera_fault, has_camera = "", pilot.navigator.needs_camera
+        self._transforms = self._listen_to_tf() if has_camera or not config.pose_topic else None
         self.declare_parameter("subgoal", -1)  # the id that the services are about
         # A latched subscriber hears only latched publishers, and some mappers do not latch.
         for quality in (_LATCHED, QoSProfile(depth=1)):
@@ -62,7 +63,7 @@ class PrescaNode(Node):
             Image: "image",
         }
         for kind, topic in kept.items():
-            if topic and (kind is PoseWithCovarianceStamped or config.vocabulary):
+            if topic and (kind is PoseWithCovarianceStamped or has_camera):
                 self._hear(kind, topic, functools.partial(self._latest.__setitem__, kind), _LATEST)
         self._waypoints = self.create_publisher(PoseStamped, "goal_pose", 1)
         self._markers = self.create_publisher(MarkerArray, "~/markers", 1)
@@ -78,7 +79,10 @@ class PrescaNode(Node):
     def _tick(self) -> None:
         pilot, now = self._pilot, self.get_clock().now()
         header, pose, fault = self._header(), None, self._map_fault
-        self._guarded(self._look)()
+        try:
+            self._look()
+        except PrescaError as error:
+            self._camera_fault = str(error)
         try:
             pose = messages.planar(self._robot_pose(now))
         except PrescaError as error:
@@ -90,7 +94,9 @@ class PrescaNode(Node):
         if orders.cancel:
             self._halt()
         self._markers.publish(outgoing.markers(header, pilot.decision, pilot.answer))
-        self._say(f"{pilot.decision.status}: {pilot.decision.reason}")
+        hint = self._camera_fault if pilot.decision.status == "waiting" else ""
+        reason = pilot.decision.reason
+        self._say(f"{pilot.decision.status}: {reason} {hint * (hint not in reason)}".strip())
         values, resolution, origin = pilot.navigator.keep_out()
         content = repr((header.frame_id, values.shape, origin)).encode() + values.tobytes()
         if content != self._masked:
@@ -98,7 +104,7 @@ class PrescaNode(Node):
             self._mask.publish(outgoing.mask(header, values, resolution, origin))
 
     def _robot_pose(self, now: Time) -> np.ndarray:
-        if self._transforms is not None:
+        if not self._config.pose_topic:
             matrix, stamp = self._lookup(self._config.base_frame, Time())
             if (now.nanoseconds - Time.from_msg(stamp).nanoseconds) / 1e9 > self._config.stale_s:
                 raise PrescaError(f"The transform to {self._config.base_frame} is out of date.")
@@ -109,11 +115,15 @@ class PrescaNode(Node):
 
     def _look(self) -> None:
         """A frame waits for one tick at most, by when the transforms of its moment have come."""
-        if (info := self._latest.get(CameraInfo)) and (image := self._latest.pop(Image, None)):
-            pose, _ = self._lookup(image.header.frame_id, Time.from_msg(image.header.stamp))
-            self._pilot.see(
-                messages.frame_of(image), Camera(info.width, info.height, info.k, info.d), pose
-            )
+        if not (image := self._latest.pop(Image, None)):
+            return
+        if not (info := self._latest.get(CameraInfo)):
+            raise PrescaError("Images come, but no camera_info.")
+        stamp = Time.from_msg(image.header.stamp)
+        pose, _ = self._lookup(image.header.frame_id, stamp)
+        camera = Camera(info.width, info.height, info.k, info.d)
+        self._pilot.see(messages.frame_of(image), camera, pose, stamp.nanoseconds / 1e9)
+        self._camera_fault = ""
 
     def _on_map(self, message: OccupancyGrid) -> None:
         try:
@@ -168,7 +178,9 @@ class PrescaNode(Node):
         try:
             import tf2_ros
         except ImportError as error:
-            raise PrescaError("tf2_ros is missing. Install it, or give --pose_topic.") from error
+            needs_it = self._pilot.navigator.needs_camera
+            remedy = ": it places the camera's frames" if needs_it else ", or give --pose_topic"
+            raise PrescaError(f"tf2_ros is missing. Install it{remedy}.") from error
         self._listener = tf2_ros.TransformListener(buffer := tf2_ros.Buffer(), self)
         return buffer
 

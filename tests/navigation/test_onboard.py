@@ -3,18 +3,18 @@
 import numpy as np
 import pytest
 
-from presca_jax import PrescaError
-from presca_jax.navigation import choose_subgoal, load_checkpoint, render_panorama
+from presca_jax.navigation import Navigator, load_checkpoint
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.world import WALL
 from presca_jax.navigation.situation import decisions, inspect
 
 SIDE = 120  # of the part of a maze that is handed over
+RADIUS_M = 0.22  # with it, the same cells have room as in the simulator
 
 
 @pytest.mark.slow
 def test_it_decides_as_the_simulator_does():
-    robot, compared = load_checkpoint("maze"), 0
+    robot, compared = load_checkpoint("floors"), 0
     for world in (numbered_maze("test", index) for index in range(60)):
         if max(*world.start.tolist(), *world.goal.tolist()) > SIDE - 10:
             continue
@@ -27,13 +27,9 @@ def test_it_decides_as_the_simulator_does():
         def metres(cell):
             return 0.1 * (cell[1] + 0.5) - 3, 0.1 * (SIDE - 0.5 - cell[0]) + 1
 
-        yaw = 0.8
-        image = render_panorama(world.cells, situation.path[0], np.float32(yaw + np.pi / 2))
-        found = choose_subgoal(
-            robot,
+        found = Navigator(robot, radius_m=RADIUS_M).update(
             occupancy[::-1].repeat(2, axis=0).repeat(2, axis=1),
-            np.uint8(255 * np.asarray(image)[:, ::-1]),
-            pose=(*metres(world.start.tolist()), yaw),
+            pose=(*metres(world.start.tolist()), 0.8),
             goal=metres(world.goal.tolist()),
             resolution=0.05,
             origin=(-3.0, 1.0, 0.0),
@@ -43,12 +39,3 @@ def test_it_decides_as_the_simulator_does():
         assert chosen.p_success == pytest.approx(situation.properties[situation.chosen, 0], abs=0.2)
         compared += 1
     assert compared >= 3
-
-
-def test_a_goal_in_reach_and_a_pose_in_the_unknown():
-    robot, image = load_checkpoint("maze"), np.zeros((8, 32, 3), np.uint8)
-    task = {"goal": (9.0, 9.0), "resolution": 0.1}
-    found = choose_subgoal(robot, np.zeros((SIDE, SIDE)), image, pose=(1, 1, 0), **task)
-    assert found == ((), None, (9.0, 9.0))
-    with pytest.raises(PrescaError, match="not in observed free space"):
-        choose_subgoal(robot, np.zeros((SIDE, SIDE)), image, pose=(-1, 1, 0), **task)

@@ -7,52 +7,32 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
 from scipy import ndimage
 
 from presca_jax import PrescaError
-from presca_jax.navigation import Camera, Navigator, choose_subgoal, load_checkpoint
-from presca_jax.navigation.maps.floor_view import SIDE_PX
-from presca_jax.navigation.onboard import lookout, ways
+from presca_jax.navigation import Navigator
+from presca_jax.navigation.onboard import windowed_planner
 from presca_jax.navigation.onboard.mapper import Mapper, Scan
-from presca_jax.navigation.onboard.occupancy import SeenGrid
-from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from tests.robot.driving import FLOORS, update
 from tests.support import grids
-
-FLOORS = load_checkpoint("floors")
-PANORAMA = np.full((32, 128, 3), 128, np.uint8)
-
-
-def update(robot, grid, pose=(6, 6, 0), goal=(15, 6), **more):
-    return robot.update(grid, pose=pose, goal=goal, **{"resolution": grids.RESOLUTION} | more)
 
 
 def fresh(grid, *task, **more):
     return update(Navigator(FLOORS), grid, *task, **more)
 
 
-def stateless(grid, pose=(6, 6, 0), goal=(15, 6), **more):
-    more = {"resolution": grids.RESOLUTION} | more
-    return choose_subgoal(FLOORS, grid, PANORAMA, pose=pose, goal=goal, **more)
-
-
-both = pytest.mark.parametrize("decide", [fresh, stateless])
-
-
-@both
 @pytest.mark.parametrize("origin", [(0, 0), (0, 0, math.nan)])
-def test_a_laser_ahead_of_the_base_and_a_short_origin(decide, origin):
+def test_a_laser_ahead_of_the_base_and_a_short_origin(origin):
     x, y = grids.places(grid := grids.blank())
     grid[(x - 6.2 > abs(y - 6)) & (np.hypot(x - 6.2, y - 6) < 4)] = 0
-    there = decide(grid, origin=origin).waypoint
+    there = fresh(grid, origin=origin).waypoint
     assert grid[int(there[1] / 0.05), int(there[0] / 0.05)] == 0 and there[0] > 6.3
 
 
-@both
-def test_slivers_between_beams_are_no_subgoals(decide):
+def test_slivers_between_beams_are_no_subgoals():
     mapper, angles = Mapper(range_m=10), np.radians(np.arange(360))
     mapper.add(Scan(0, np.zeros(3), np.zeros(2), angles, np.full(360, np.inf)))
-    found = decide(mapper.grid.values, (0, 0, 0), (20, 0), origin=mapper.grid.origin)
+    found = fresh(mapper.grid.values, (0, 0, 0), (20, 0), origin=mapper.grid.origin)
     assert len(found.subgoals) == 1 and math.dist(found.waypoint, (10, 0)) < 1
 
 
@@ -61,14 +41,13 @@ def test_a_young_wall_of_a_graded_map_is_a_wall():
     assert fresh(grid, (6, 6, 0), (10, 6)).waypoint[0] < 3.5
 
 
-@both
-def test_a_door_in_a_costmap_is_open(decide):
+def test_a_door_in_a_costmap_is_open():
     grid = grids.fill(grids.fill(grids.room(), (8, 8.1), (2, 10), 100), (8, 8.1), (5.4, 6.6), 0)
     gap_m = ndimage.distance_transform_edt(grid != 100) * grids.RESOLUTION
     costs = np.select([gap_m <= 0.22, gap_m <= 0.7], [99, 98 * np.exp(0.22 - gap_m)], 0)
     assert (
         math.dist(
-            decide(np.where(grid == 0, costs, grid).astype(int), goal=(12, 6)).waypoint, (12, 6)
+            fresh(np.where(grid == 0, costs, grid).astype(int), goal=(12, 6)).waypoint, (12, 6)
         )
         < 0.1
     )
@@ -76,7 +55,6 @@ def test_a_door_in_a_costmap_is_open(decide):
 
 def test_a_goal_beside_a_wall_is_reached_but_not_through_it():
     grid, goal = grids.fill(grids.room(), (8, 8.05), (2, 8), 100), (7.85, 4)
-    assert stateless(grid, goal=goal).waypoint == goal
     near = fresh(grid, (6, 6, 0), goal).waypoint
     assert math.dist(near, goal) < 0.2 and fresh(grid, (*near, 0), goal).status == "arrived"
     behind = fresh(grid, (8.3, 4, 0), goal)
@@ -179,107 +157,16 @@ def test_an_answer_names_beliefs_and_a_correction_lasts_until_it_has_looked():
         robot.correct(other)
 
 
-def save_zone(path, x, y):
-    Image.fromarray(grids.fill(np.full((240, 320), 254, np.uint8), x, y, 0)[::-1]).save(
-        path.with_suffix(".pgm")
-    )
-    path.write_text(f"image: {path.stem}.pgm\nresolution: 0.05\norigin: [0, 0, 0]")
-    return path
-
-
-def driven(robot, grid, pose, goal):
-    """In straight lines to each waypoint, as a local planner that knows of no wish would."""
-    path = [pose[:2]]
-    while (found := update(robot, grid, (*path[-1], 0), goal)).status == "moving" and len(
-        path
-    ) < 400:
-        step = np.subtract(found.waypoint, path[-1])
-        path += [path[-1] + step / np.linalg.norm(step) * along for along in (0.1, 0.2, 0.3)]
-    return found, np.array(path).T
-
-
-def test_zones_are_avoided_visited_cited_and_published(tmp_path):
-    zones = {
-        "Lawn": save_zone(tmp_path / "a.yaml", (7, 9), (2, 8)),
-        "dock": save_zone(tmp_path / "b.yaml", (12, 13), (8, 9)),
-    }
-    robot = Navigator(FLOORS, prefer="avoid lawn and visit dock", zones=zones)
-    update(robot, grids.room(), (4, 4, 0), (12, 4))
-    assert "to dock if you had not asked me to avoid lawn: that way crosses" in robot.why_not().text
-    found, (x, y) = driven(robot, grids.room(), (4, 4, 0), (12, 4))
-    assert found.reason == "It is at the goal." and y[(x > 7) & (x < 9)].min() > 8
-    assert np.hypot(x - 12.5, y - 8.5).min() < 1.2
-    values, resolution, origin = robot.keep_out()
-    assert (values.shape, resolution, origin, values.min()) == ((60, 20), 0.1, (7.0, 2.0), 100)
-
-
-def test_with_no_way_around_a_zone_it_crosses_and_says_so(tmp_path):
-    robot = Navigator(FLOORS, zones={"lawn": save_zone(tmp_path / "a.yaml", (7, 9), (0, 12))})
-    assert "No way keeps off" in update(robot, grids.room(), (4, 4, 0), (12, 4)).reason
-
-
-@jax.tree_util.register_static
-class IsRed:
-    kind = "red"
-
-    def __call__(self, view):
-        return view[SIDE_PX // 2, SIDE_PX // 2, 0] > 200
-
-
-def test_a_checkpoint_s_floor_is_seen_by_a_camera_remembered_and_kept_off():
-    """The camera is 1 m up at 4, 6 and looks along x. Ground from 2 to 3 m ahead is red."""
-    robot = Navigator(FLOORS._replace(avoid=AvoidedTerrain((IsRed(),), ("on_rug",))))
-    grid = grids.fill(grids.room(), (5, 5.1), (6.3, 10), 100)
-    assert "cannot see rug" in update(robot, grid, (4, 6, 0), (10, 6)).reason
-    frame, camera = (
-        np.zeros((240, 320, 3), np.uint8),
-        Camera(640, 480, [600, 0, 319.5, 0, 600, -0.5, 0, 0, 1]),
-    )
-    frame[100:150, :, 0] = 255
-    robot.see(frame, camera, (4, 6, 1, -0.5, 0.5, -0.5, 0.5))
-    values, _, origin = robot.keep_out()
-    assert origin == pytest.approx((6, 4.4), abs=0.21) and abs(values.shape[1] - 10) <= 2
-    assert origin[1] + 0.1 * len(values) < 7.0  # the wall hides what lies to the left
-    found, (x, y) = driven(robot, grid, (4, 6, 0), (10, 6))
-    assert found.status == "arrived" and not ((abs(x - 6.5) < 0.4) & (y > 5) & (y < 6.6)).any()
-
-
-def test_marks_end_at_the_floor_s_own_edges():
-    """Ground from 2.1 to 2.9 m ahead is red, so both edges cut a pixel of the taught view."""
-    robot = Navigator(FLOORS._replace(avoid=AvoidedTerrain((IsRed(),), ("on_rug",))))
-    frame = np.zeros((240, 320, 3), np.uint8)
-    frame[103:143, :, 0] = 255
-    camera = Camera(320, 240, [300, 0, 159.5, 0, 300, -0.5, 0, 0, 1])
-    robot.see(frame, camera, (4, 6, 1, -0.5, 0.5, -0.5, 0.5))
-    values, _, origin = robot.keep_out()
-    assert origin[0] == pytest.approx(6.1) and values.shape[1] == 8
-
-
-def test_the_way_out_of_the_margin_leads_no_nearer_to_the_marks():
-    grid = SeenGrid(grids.room(), grids.RESOLUTION, (0, 0), 51)
-    marks = np.mgrid[7.05:9:0.1, 2.05:8:0.1].reshape(2, -1).T
-    closed = ways._kept_off(ways.Task(grid, (6.85, 5.05), (12, 4), [0.3], marks), gap=1.5)
-    beside, here, behind = grid.read(closed, grid.cells_of([(x, 5.05) for x in (6.95, 6.85, 6.75)]))
-    assert beside and not here and not behind
-
-
-def test_one_decision_obeys_a_checkpoint_s_floor_too():
-    wishing = FLOORS._replace(avoid=AvoidedTerrain((IsRed(),), ("on_rug",)))
-    panorama = np.zeros((128, 512, 3), np.uint8)
-    panorama[85:110, 226:286, 0] = 255
-    task = {"pose": (4, 6, 0), "goal": (10, 6), "resolution": 0.05}
-    x, y = choose_subgoal(wishing, grids.room(), panorama, **task).waypoint
-    assert abs(y - 6) > 0.35 * (x - 4) > 0
-
-
 def test_a_map_that_outgrows_the_window_is_served_while_the_next_compiles(monkeypatch):
     started = []
     robot, long = Navigator(FLOORS), grids.fill(grids.blank(70), (3, 68), (5, 7), 0)
     update(robot, grids.corridor())
-    monkeypatch.setattr(lookout.Lookout, "prepare", lambda _, side: started.append(side))
+    monkeypatch.setattr(
+        windowed_planner.WindowedPlanner, "prepare", lambda _, side: started.append(side)
+    )
     with jax.no_tracing():
         found = update(robot, long, (6, 6, 0), (69, 6))
-    robot._lookout._compiling.join()
+    robot._planner._compiling.join()
     assert found.status == "moving" and found.waypoint[0] > 40 and started == [768]
 
 
@@ -328,19 +215,3 @@ def test_a_correction_holds_right_beside_its_opening():
     robot, grid = Navigator(FLOORS), grids.corridor()
     robot.correct(min(update(robot, grid, (3.8, 6, 0)).subgoals))
     assert update(robot, grid, (3.8, 6, 0)).waypoint[0] < 3.6
-
-
-def test_a_goal_in_a_zone_is_named_and_a_contradiction_refused(tmp_path):
-    zones = {"lawn": save_zone(tmp_path / "a.yaml", (7, 13), (2, 8))}
-    assert (
-        "goal lies on" in update(Navigator(FLOORS, zones=zones), grids.room(), goal=(10, 4)).reason
-    )
-    with pytest.raises(PrescaError, match="both visit and avoid"):
-        Navigator(FLOORS, zones=zones, prefer="visit lawn and avoid lawn")
-
-
-def test_it_slips_between_a_zone_and_a_wall_before_it_would_cross(tmp_path):
-    robot = Navigator(FLOORS, zones={"lawn": save_zone(tmp_path / "a.yaml", (7, 9), (0, 9.6))})
-    found = update(robot, grids.room(), (6, 9, 0), (12, 9))
-    _, (x, y) = driven(robot, grids.room(), (6, 9, 0), (12, 9))
-    assert "No way" not in found.reason and y[(x > 7.1) & (x < 8.9)].min() > 9.6

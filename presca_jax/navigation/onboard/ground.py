@@ -10,11 +10,13 @@ from presca_jax.concepts.concept import REGION, Classifier
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.floor_view import BLOCK_CELLS, REACH_BLOCKS, picture_around
 from presca_jax.navigation.maps.world import CELL_M, COLOURS, WALL, disc
+from presca_jax.navigation.onboard.areas import Area
 from presca_jax.navigation.onboard.occupancy import SeenGrid
 
 RANGE_M = 4.0  # beyond it, a pixel covers much ground, and a slight tilt moves it far
 _MOST_EVIDENCE, _AT_ONCE = 3.0, 64
-_PANORAMA_HEIGHT_M = 0.7
+_DARK, _BRIGHT, _NOISE = 32, 250, 6  # levels of 255
+_NEARLY_ALL = 0.995
 
 Projection = Callable[[np.ndarray], np.ndarray]
 """From x and y on the ground to a row and a column, which are NaN for a point out of view."""
@@ -63,52 +65,60 @@ def as_matrix(pose: Any) -> np.ndarray:
     return np.block([[Rotation.from_quat(pose[3:]).as_matrix(), pose[:3, None]], [np.eye(4)[3:]]])
 
 
-def panorama_projection(pose: Sequence[float], shape: tuple[int, ...]) -> Projection:
-    """For a panorama of 360° by 90° that is taken at the simulator's height."""
+def shows_nothing(frame: np.ndarray) -> bool:
+    """Whether it is black, white or of one colour, as from a covered or a dead camera."""
+    stride = max(min(frame.shape[:2]) // 120, 1)
+    pixels = frame[::stride, ::stride].reshape(-1, 3)
+    is_flat = (np.abs(pixels - np.median(pixels, axis=0)) <= _NOISE).all(axis=1)
+    return bool(max(is_flat.mean(), _is_clipped(pixels).mean()) >= _NEARLY_ALL)
 
-    def project(points: np.ndarray) -> np.ndarray:
-        x, y = (points - pose[:2]).T
-        below, left = np.arctan2(_PANORAMA_HEIGHT_M, np.hypot(x, y)), np.arctan2(y, x) - pose[2]
-        shares = 0.5 + below / (np.pi / 2), (0.5 - left / (2 * np.pi)) % 1
-        return np.stack(shares, axis=1) * shape[:2] - 0.5
 
-    return project
+def _is_clipped(colours: np.ndarray) -> np.ndarray:
+    return (colours.max(axis=1) <= _DARK) | (colours.min(axis=1) >= _BRIGHT)
 
 
 class GroundMarks:
     """For each concept, the evidence for it in squares of 0.1 m. Near sightings count for more."""
 
     def __init__(self, classifiers: Mapping[str, Classifier]) -> None:
-        self.classifiers, self.frames = dict(classifiers), 0
-        self._evidence: dict[str, dict[tuple[int, int], float]] = {name: {} for name in classifiers}
-        self._points = {name: np.zeros((0, 2)) for name in classifiers}
+        self.classifiers = dict(classifiers)
+        self.forget()
 
-    def add_zone(self, name: str, points: np.ndarray) -> None:
-        self._points[name] = points
-
-    def points(self, *names: str) -> np.ndarray:
-        """The x and y of each square on which one of these concepts holds."""
-        return np.concatenate([np.zeros((0, 2)), *(self._points[name] for name in names)])
+    def forget(self) -> None:
+        self._evidence: dict[str, dict[tuple[int, int], float]] = {n: {} for n in self.classifiers}
+        self.areas = {name: Area.of_squares(np.zeros((0, 2), int)) for name in self.classifiers}
 
     def see(
         self, frame: np.ndarray, project: Projection, eye: np.ndarray, grid: SeenGrid | None
-    ) -> None:
-        """Ground that the grid's walls hide from `eye` is left alone."""
+    ) -> bool:
+        """Says whether the frame showed anything. Ground that walls hide from `eye` is left alone.
+
+        A pixel that is black or white may hide anything, so it never counts against a mark.
+        """
         squares = np.floor(eye / CELL_M).astype(int) + disc(RANGE_M / CELL_M)
         points = (squares + 0.5) * CELL_M
         pixels = np.round(np.nan_to_num(project(points), nan=-1).clip(-1, 1e6)).astype(int)
         shown: Any = ((pixels >= 0) & (pixels < frame.shape[:2])).all(axis=1)
+        if not shown.any():
+            raise PrescaError(
+                f"The frame shows no floor within {RANGE_M:g} m. Its pose must be that of the "
+                "camera's optical frame, with z ahead and y down."
+            )
+        if shows_nothing(frame) or _is_clipped(frame[*pixels[shown].T]).all():
+            return False
         walls = squares[grid.read(grid.wall, grid.cells_of(points))] if grid else squares[:0]
         if grid:
             shown[shown] = grid.in_sight(grid.cells_of(eye), grid.cells_of(points[shown]))
-        squares, pixels, self.frames = squares[shown], pixels[shown], self.frames + 1
+        squares, pixels = squares[shown], pixels[shown]
+        least = np.where(_is_clipped(frame[*pixels.T]), 0, -1)
         weights = 1 / (1 + np.linalg.norm(points[shown] - eye, axis=1))
         for name, classifier in self.classifiers.items() if len(squares) else ():
             if classifier.kind == REGION:
                 found = np.asarray(classifier.probabilities(frame))[*pixels.T]  # type: ignore[attr-defined]
             else:
                 found = _judged_from_above(classifier, squares, frame[*pixels.T], walls)
-            self._add(name, squares, weights * (2 * found - 1))
+            self._add(name, squares, weights * np.maximum(2 * found - 1, least))
+        return True
 
     def _add(self, name: str, squares: np.ndarray, votes: np.ndarray) -> None:
         evidence = self._evidence[name]
@@ -116,7 +126,7 @@ class GroundMarks:
             total = evidence.get((x, y), 0.0) + vote
             evidence[x, y] = max(-_MOST_EVIDENCE, min(total, _MOST_EVIDENCE))
         marked = [square for square, total in evidence.items() if total > 0]
-        self._points[name] = (np.reshape(marked, (-1, 2)) + 0.5) * CELL_M
+        self.areas[name] = Area.of_squares(np.array(marked, int).reshape(-1, 2))
 
 
 def _judged_from_above(

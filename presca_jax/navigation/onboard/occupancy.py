@@ -76,6 +76,13 @@ class SeenGrid:
         mask[*cells[self.holds(cells)].T] = True
         return mask
 
+    def known_box(self, margin: int) -> np.ndarray:
+        """The cells of the box around all that is known, and so many more on each side."""
+        known, box = self.free | self.wall, np.zeros_like(self.wall)
+        spans = (np.flatnonzero(known.any(axis=axis)) for axis in (1, 0))
+        box[*(slice(max(at[0] - margin, 0), at[-1] + margin + 1) for at in spans)] = True
+        return box
+
     def value_at(self, points: np.ndarray) -> np.ndarray:
         """What the message itself says."""
         cells = np.floor((points - self._corner) @ self._axes.T / self._resolution).astype(int)
@@ -124,8 +131,8 @@ class SeenGrid:
             is_wall |= (phase == number) & self.read(walls, fine // 2)
         return ~is_wall.any(axis=0) & ~self.read(self.wall, cells)
 
-    def foothold(self, point: Point, closed: np.ndarray) -> np.ndarray | None:
-        """The nearest cell in sight that is not `closed`: for a place that is too near a wall.
+    def footholds(self, point: Point, closed: np.ndarray) -> np.ndarray:
+        """The cells in sight that are not `closed`, nearest first: for a place too near a wall.
 
         A speck under the place hides nothing, but is kept clear of.
         """
@@ -136,9 +143,8 @@ class SeenGrid:
         cells = cells[np.argsort(np.hypot(*(cells - here).T), kind="stable")]
         cells = cells[~self.read(closed, cells)]
         if len(cells) and not self.holds(cells[0]):
-            return cells[0]
-        usable = cells[sight.in_sight(here, cells)]
-        return usable[0] if len(usable) else None
+            return cells
+        return cells[sight.in_sight(here, cells)]
 
     def _clear_speck(self, here: np.ndarray) -> bool:
         from scipy import ndimage

@@ -1,14 +1,17 @@
-"""Finds the ways that are open on a grid, giving up room and then wishes only where it must."""
+"""Finds the ways that are open on a grid, giving up room and then soft clauses where it must."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
+from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.world import CELL_M
-from presca_jax.navigation.onboard.lookout import Lookout, Outlook, Panorama
-from presca_jax.navigation.onboard.occupancy import Point, SeenGrid, grown, without_slivers
+from presca_jax.navigation.onboard.areas import Area, is_clear
+from presca_jax.navigation.onboard.keep_off import Avoided, KeepOff, is_joined, region_of
+from presca_jax.navigation.onboard.occupancy import Point, SeenGrid, grown
+from presca_jax.navigation.onboard.windowed_planner import SubgoalEstimates, WindowedPlanner
 from presca_jax.navigation.planning.ordering import (
     ALWAYS_KEPT,
     MAX_SUBGOALS,
@@ -17,9 +20,8 @@ from presca_jax.navigation.planning.ordering import (
     expected_costs,
 )
 
-_NONE = np.zeros((0, 2))
-_ABANDONED_CELLS, _MARK_MARGIN_M = 10, 0.1
-_GAPS = (1.5, 0.5)  # the cells that it leaves beside marks in a narrow place: first, and at least
+_NONE = np.zeros((0, 2), int)
+_ABANDONED_CELLS = 10
 _expected_costs = jax.jit(expected_costs)
 
 
@@ -39,54 +41,149 @@ class Task(NamedTuple):
     here: Point
     goal: Point
     clearances_m: Sequence[float]  # from walls: the one to prefer, then any to fall back on
-    avoided: np.ndarray = _NONE
+    avoided: Sequence[Avoided] = ()
     abandoned: np.ndarray = _NONE  # the unknown space around these is not worth a look
 
-
-class Ways(NamedTuple):
-    outlook: Outlook
-    target: np.ndarray  # the goal's cell, or the nearest with room for the robot
-    crosses_marks: bool  # set where no way keeps off them
+    @property
+    def forbidden(self) -> list[Area]:
+        return [each.area for each in self.avoided if each.is_hard]
 
 
-def find_ways(lookout: Lookout, task: Task, panorama: Panorama | None = None) -> Ways | str:
-    """Or else the reason that there is none."""
-    grid, reason = task.grid, ""
-    unknown = ~(grid.free | grid.wall)
-    dropped = (
-        len(task.abandoned) and grown(grid.painted(task.abandoned), _ABANDONED_CELLS) & unknown
-    )
-    for gap in (*_GAPS, None) if len(task.avoided) else (None,):
-        marked = None if gap is None else _kept_off(task, gap)
-        for clearance_m in task.clearances_m:
-            blocked = grid.blocked(clearance_m)
-            here, target = (
-                grid.foothold(task.here, blocked | unknown),
-                grid.foothold(task.goal, blocked),
+class ReachableSubgoals(NamedTuple):
+    estimates: SubgoalEstimates
+    blocked: np.ndarray  # by walls, for a robot of its size
+    crossed: np.ndarray = _NONE  # the marked cells that its way may lead over
+    must_cross: bool = False  # set where no way keeps off the marks
+
+    @property
+    def target(self) -> np.ndarray:
+        """The goal's cell, or the nearest with room for the robot."""
+        return self.estimates.goal
+
+
+class NoWay(NamedTuple):
+    reason: str = "The walls that have been seen leave no way to the goal."
+    forbidden: Sequence[str] = ()  # the names of the ground that is in the way
+
+
+class _Layout(NamedTuple):
+    """At one clearance from the walls."""
+
+    blocked: np.ndarray
+    here: np.ndarray
+    target: np.ndarray
+
+
+def find_ways(planner: WindowedPlanner, task: Task) -> ReachableSubgoals | NoWay:
+    grid, tried, no_way = task.grid, list[_Layout](), NoWay()
+    marks = KeepOff(grid, task.avoided, task.clearances_m[0]) if task.avoided else None
+
+    def look(layout: _Layout, closed: np.ndarray, *opened: np.ndarray) -> ReachableSubgoals | None:
+        cells = np.concatenate([_NONE, *opened])
+        closed[*cells.T] = False
+        found = planner.look(grid, layout.blocked | closed, layout.here, layout.target)
+        if found.goal_in_reach or len(found.properties):
+            crossed = cells[marks.marked[*cells.T]] if marks else _NONE
+            return ReachableSubgoals(found, layout.blocked, crossed)
+        if not found.holds(grid) and is_joined(layout.blocked | closed, *layout[1:]):
+            raise PrescaError(
+                "The way leads beyond the part of the map that it can plan on so far."
             )
-            if here is None or target is None:
-                reason = f"The {'robot' if here is None else 'goal'} has no room between the walls."
-                continue
-            blocked |= np.bool_(dropped) if marked is None else marked | np.bool_(dropped)
-            outlook = lookout.look(grid, blocked, here, target, panorama)
-            if outlook.goal_in_reach or len(outlook.properties):
-                return Ways(outlook, outlook.goal, marked is None and len(task.avoided) > 0)
-            reason = "The walls that have been seen leave no way to the goal."
-    return reason
+        return None
+
+    for layout in _layouts(task, marks):
+        if isinstance(layout, NoWay):
+            no_way = layout
+            continue
+        closed, exits = np.zeros_like(grid.wall), []
+        if marks:
+            closed, shut = marks.closed(layout.blocked), layout.blocked | marks.forbidden
+            exits = [
+                marks.way_out(end, shut, ~closed) for end in layout[1:] if grid.read(closed, end)
+            ]
+        if found := look(layout, closed, *exits):
+            return found
+        tried.append(layout)
+    if not (marks and tried):
+        return NoWay() if tried else no_way
+    for layout in tried:
+        if is_joined(shut := layout.blocked | marks.forbidden, *layout[1:]):
+            passage = marks.way_across(layout.here, layout.target, shut)
+            if found := look(layout, marks.closed(layout.blocked), passage):
+                return found._replace(must_cross=len(found.crossed) > 0)
+    blocked, here, target = tried[-1]
+    is_open = is_joined(blocked, here, target)
+    return NoWay(forbidden=marks.in_the_way(here, target, blocked) if is_open else ())
 
 
-def until_hidden(task: Task, route: np.ndarray) -> np.ndarray:
-    """The route, up to where the straight way from the robot would first cross a mark.
+def way_off(task: Task, least_m: float) -> np.ndarray:
+    """The cells by which a robot on forbidden ground leaves it soonest; none if walls prevent it.
 
-    A local planner that knows nothing of the marks then keeps off them too.
+    The way ends at least `least_m` away, and clear of the margin where there is room.
     """
-    if not len(task.avoided):
-        return route
-    painted = task.grid.painted(task.avoided)
-    marked = painted if (marked := grown(painted, 1.5))[*route[0]] else marked
-    lines = route[0] + np.linspace(0, 1, 200)[:, None, None] * (route[:400] - route[0])[None]
-    crosses = task.grid.read(marked, lines).any(axis=0) & (np.arange(len(lines[0])) > 5)
-    return route[: crosses.argmax()] if crosses.any() and not marked[*route[0]] else route
+    grid, hard = task.grid, [each for each in task.avoided if each.is_hard]
+    marks = KeepOff(grid, hard, task.clearances_m[0])
+    rows, cols = (
+        np.arange(n) - at for n, at in zip(grid.wall.shape, grid.cells_of(task.here), strict=True)
+    )
+    is_far = np.hypot(rows[:, None], cols[None]) >= least_m / CELL_M + 0.5
+    for clearance_m in task.clearances_m:
+        blocked = grid.blocked(clearance_m)
+        for start in grid.footholds(task.here, blocked | ~grid.free)[:1]:
+            if len(way := marks.way_out(start, blocked, is_far & ~marks.closed(blocked))):
+                return way
+    return _NONE
+
+
+def can_reach(task: Task, points: np.ndarray, within_m: float = 0.0) -> np.ndarray:
+    """Whether the robot may be able to get so near each point, by what is known."""
+    grid, region = task.grid, np.zeros_like(task.grid.wall)
+    marks = KeepOff(grid, task.avoided, task.clearances_m[0])
+    for clearance_m in task.clearances_m:
+        shut = grid.blocked(clearance_m) | marks.forbidden
+        for here in _footholds(task, task.here, shut | ~grid.free)[:1]:
+            region = grown(region_of(shut, here), within_m / CELL_M)
+        cells = np.round(grid.cells_of(points)).astype(int).clip(0, np.subtract(shut.shape, 1))
+        if (found := region[*cells.T]).any():
+            break
+    return found
+
+
+def _layouts(task: Task, marks: KeepOff | None) -> Iterator[_Layout | NoWay]:
+    """With ever less room, but not where the robot would have room on forbidden ground.
+
+    A local planner that finds a gap too narrow takes the roomy way, whatever lies on it.
+    """
+    grid = task.grid
+    dropped = len(task.abandoned) and grown(grid.painted(task.abandoned), _ABANDONED_CELLS)
+    for clearance_m in task.clearances_m:
+        blocked = grid.blocked(clearance_m)
+        shut = blocked | marks.forbidden if marks else blocked
+        heres, targets = (
+            _footholds(task, task.here, shut | ~grid.free),
+            _footholds(task, task.goal, shut),
+        )
+        if not (len(heres) and len(targets)):
+            who, where = ("goal", task.goal) if len(heres) else ("robot", task.here)
+            beside = [
+                each.name
+                for each in task.avoided
+                if each.is_hard and (np.hypot(*(each.area.outline - where).T) < 0.5).any()
+            ]
+            yield NoWay(f"The {who} has no room between the walls.", beside)
+            continue
+        blocked |= np.bool_(dropped) & ~(grid.free | grid.wall)
+        yield _Layout(blocked, heres[0], targets[0])
+        if task.forbidden and is_joined(blocked, heres[0], targets[0]):
+            return
+
+
+def _footholds(task: Task, point: Point, shut: np.ndarray) -> np.ndarray:
+    """None lies across forbidden ground, however thin that is."""
+    cells = task.grid.footholds(point, shut)
+    return (
+        cells[is_clear(task.forbidden, point, task.grid.metres(cells))] if task.forbidden else cells
+    )
 
 
 def shortlisted(properties: np.ndarray, also: Sequence[int] = ()) -> np.ndarray:
@@ -109,48 +206,9 @@ def prepare() -> None:
 
 
 def described(
-    grid: SeenGrid, outlook: Outlook, which: np.ndarray, properties: np.ndarray
+    grid: SeenGrid, estimates: SubgoalEstimates, which: np.ndarray, properties: np.ndarray
 ) -> list[Subgoal]:
-    found, (p, success, exploration) = outlook.subgoals, properties.T
+    found, (p, success, exploration) = estimates.subgoals, properties.T
     costs = found.goal_distance[which] + success, exploration, found.robot_distance[which]
     columns = *grid.metres(found.centre[which]).T, p, *(CELL_M * cost for cost in costs)
     return [Subgoal(*row) for row in np.stack(columns, axis=1).tolist()]
-
-
-def _kept_off(task: Task, gap: float) -> np.ndarray:
-    """The marks and a margin. Around a robot or a goal on them, the way off stays open.
-
-    That way leads no nearer to the marks than `gap`, or than its end already is.
-    """
-    from scipy import ndimage
-
-    grid = task.grid
-    marked = without_slivers(grid.painted(task.avoided))  # a turned grid leaves holes
-    blocked = grid.blocked(task.clearances_m[0])
-    wide = _with_a_margin(marked, (task.clearances_m[0] + _MARK_MARGIN_M) / CELL_M, gap, blocked)
-    for end in np.round(grid.cells_of([task.here, task.goal])).astype(int):
-        if grid.read(wide, end):
-            to_clean = ndimage.distance_transform_edt(wide | blocked)
-            rows, cols = np.ogrid[: len(wide), : wide.shape[1]]
-            near = np.hypot(rows - end[0], cols - end[1]) <= to_clean[*end] + 1.5
-            room = np.hypot(*(np.argwhere(marked) - end).T).min()
-            nearer = grown(marked, min(room - 0.1, gap)) if room else np.zeros_like(marked)
-            wide &= ~near | nearer
-    return wide
-
-
-def _with_a_margin(
-    marked: np.ndarray, margin: float, gap: float, blocked: np.ndarray
-) -> np.ndarray:
-    """In a gap that the margin would close, the line that is farthest from the marks stays open.
-
-    Brushing past them there is better than a search of the whole building, and then crossing.
-    """
-    rings = [grown(marked, radius) for radius in np.arange(margin, -0.5, -0.5).clip(0)]
-    room = np.where(blocked, -1, np.sum(np.logical_not(rings), axis=0, dtype=np.int8))
-    ridge = np.zeros_like(marked)
-    for axis in (0, 1):
-        before, after = np.roll(room, 1, axis), np.roll(room, -1, axis)
-        ridge |= (room >= np.maximum(before, after)) & (room > np.minimum(before, after))
-    too_near = grown(marked, gap)
-    return rings[0] & (too_near | ~grown(ridge & rings[0] & ~too_near, 1))

@@ -16,14 +16,19 @@ class OnBoardConfig(Config, frozen=True, kw_only=True):
     prefer: str | None = None
     vocabulary: str | None = None
     zones: tuple[str, ...] = ()  # map files; a zone has the name of its file
+    allow_unsettled: tuple[str, ...] = ()  # concepts that may steer, though only guessed
     navigator: NavigatorSettings = NavigatorSettings()
 
     def robot(self) -> Navigator:
+        zones: dict[str, list[str]] = {}
+        for path in self.zones:
+            zones.setdefault(Path(path).stem, []).append(path)
         return Navigator(
             self.checkpoint,
             prefer=self.prefer,
             vocabulary=self.vocabulary,
-            zones={Path(path).stem: path for path in self.zones},
+            zones=zones,
+            allow_unsettled=self.allow_unsettled,
             **msgspec.structs.asdict(self.navigator),
         )
 

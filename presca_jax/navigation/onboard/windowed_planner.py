@@ -13,19 +13,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Int
 
 from presca_jax.navigation.maps.world import FLOOR, WALL
 from presca_jax.navigation.onboard.occupancy import SeenGrid
 from presca_jax.navigation.planning import decision, map_view
-from presca_jax.navigation.planning.estimator import (
-    Estimator,
-    Inputs,
-    View,
-    centred_inputs,
-    heading_of,
-    observe,
-)
+from presca_jax.navigation.planning.estimator import Estimator, Inputs, View, observe
 from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, Distances
 from presca_jax.navigation.planning.subgoals import (
     Subgoals,
@@ -45,12 +38,7 @@ _TURN_S = 0.0005  # a tenth of Python's own
 _NEARLY_FULL = 0.7  # of a window's side, from where the next is compiled
 
 
-class Panorama(NamedTuple):
-    image: Float[np.ndarray, "height width 3"]
-    heading: float  # of its middle column, from the row axis toward the column axis
-
-
-class Outlook(NamedTuple):
+class SubgoalEstimates(NamedTuple):
     """Cells are the grid's, and lengths are in cells. Only valid subgoals are listed."""
 
     subgoals: Subgoals
@@ -70,6 +58,11 @@ class Outlook(NamedTuple):
         gates, valid = np.int32(some.gate - self.corner), np.arange(MAX_SUBGOALS) < len(which)
         return jax.device_get(_distances(some._replace(gate=gates, valid=valid), self.known_space))  # type: ignore[arg-type]
 
+    def holds(self, grid: SeenGrid) -> bool:
+        """Whether the window had room for all of the grid."""
+        spare = self.corner + len(self.from_robot) - grid.wall.shape
+        return bool((self.corner <= 0).all() and (spare >= 0).all())
+
     def gate(self, subgoal: Any) -> np.ndarray:
         return np.asarray(self.subgoals.gate[subgoal])
 
@@ -83,26 +76,19 @@ class Outlook(NamedTuple):
         return np.asarray(self.from_robot)[*inside.T] < fields.far()
 
 
-class Lookout:
-    """Unless it is `patient`, only its first call waits for the compiler."""
+class WindowedPlanner:
+    """Only its first call waits for the compiler."""
 
-    def __init__(self, estimator: Estimator, *, patient: bool = False) -> None:
-        self._estimator, self._patient = estimator, patient
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator = estimator
         self._ready: set[int] = set()
         self._compiling: threading.Thread | None = None
 
     def look(
-        self,
-        grid: SeenGrid,
-        blocked: np.ndarray,
-        here: np.ndarray,
-        goal: np.ndarray,
-        panorama: Panorama | None = None,
-    ) -> Outlook:
+        self, grid: SeenGrid, blocked: np.ndarray, here: np.ndarray, goal: np.ndarray
+    ) -> SubgoalEstimates:
         """A goal beyond the window is drawn in to its edge, and the rest of the way is added."""
-        held = (
-            goal if self._patient else goal.clip(-_GOAL_WITHIN, np.add(blocked.shape, _GOAL_WITHIN))
-        )
+        held = goal.clip(-_GOAL_WITHIN, np.add(blocked.shape, _GOAL_WITHIN))
         first, last = np.minimum(held - _MARGIN, 0), np.maximum(held + _MARGIN, blocked.shape)
         side = self._side_for(int((last - first).max()) + 2)
         lowest, highest = np.minimum(first, last - side), np.maximum(first, last - side)
@@ -118,7 +104,7 @@ class Lookout:
             _window(m, corner, side) for m in (grid.free | grid.wall, blocked, grid.wall)
         )
         ends = np.int32(here - corner), np.int32(near_goal - corner)
-        found = _look(self._estimator, RevealedMap(seen, blocked), walls, *ends, panorama)  # type: ignore[arg-type]
+        found = _look(self._estimator, RevealedMap(seen, blocked), walls, *ends)  # type: ignore[arg-type]
         subgoals, properties, trust, cells, slot, in_reach = jax.device_get(found[:6])
         valid, rest = subgoals.valid & ~in_reach, np.float32(np.linalg.norm(goal - near_goal))
         subgoals = Subgoals._make(part[valid] for part in subgoals)
@@ -129,12 +115,12 @@ class Lookout:
         )
         frontiers = [cells[slot == number] + corner for number in np.flatnonzero(valid)]
         beliefs = subgoals, properties[valid], frontiers, float(trust)
-        return Outlook(*beliefs, near_goal, bool(in_reach), corner, *found[6:])
+        return SubgoalEstimates(*beliefs, near_goal, bool(in_reach), corner, *found[6:])
 
     def prepare(self, side: int = SIDES[0]) -> None:
         """Compiles all that a decision in such a window needs."""
         nothing, at = np.zeros((side, side), bool), np.full(2, _MARGIN, np.int32)
-        found = _look(self._estimator, RevealedMap(nothing, nothing), nothing, at, at + 1, None)  # type: ignore[arg-type]
+        found = _look(self._estimator, RevealedMap(nothing, nothing), nothing, at, at + 1)  # type: ignore[arg-type]
         _distances(Subgoals._make(np.asarray(x[:MAX_SUBGOALS]) for x in found[0]), found[7])
         _route(found[6], at)
         self._ready = self._ready | {side}
@@ -152,8 +138,6 @@ class Lookout:
         def holding(cells: float) -> int:
             return next((side for side in SIDES if side >= cells), SIDES[-1])
 
-        if self._patient:
-            return holding(needed)
         if not self._ready:
             self.prepare(holding(needed))
         side = min((each for each in self._ready if each >= needed), default=max(self._ready))
@@ -178,19 +162,13 @@ def _look(
     walls: Bool[Array, "side side"],
     here: Int[Array, "2"],
     goal: Int[Array, "2"],
-    panorama: Panorama | None,
 ) -> tuple[Any, ...]:
-    """An estimator that wants a panorama and is given none sees one drawn from the walls."""
+    """An estimator that wants a panorama sees one drawn from the walls."""
     from_robot, position = robot_field(revealed, here), here.astype(jnp.float32)
 
     def camera(view: View) -> Inputs:
-        if panorama is None or not estimator.config.has_camera:
-            return observe(
-                estimator.config, jnp.where(walls, WALL, FLOOR).astype(jnp.uint8), goal, view
-            )
-        image, heading = panorama
-        columns = jnp.round((heading - heading_of(view)) / (2 * np.pi) * image.shape[1])
-        return centred_inputs(jnp.roll(image, columns.astype(jnp.int32), axis=1), goal, view)
+        cells = jnp.where(walls, WALL, FLOOR).astype(jnp.uint8)
+        return observe(estimator.config, cells, goal, view)
 
     in_reach = fields.read(from_robot, goal) < fields.far()
     blank = decision.no_beliefs(capacities(walls.shape)[0], estimator.config)

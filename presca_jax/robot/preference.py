@@ -1,0 +1,177 @@
+"""What a person asked of the robot: ground to keep off, and ground to visit."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from presca_jax.concepts.concept import REGION
+from presca_jax.concepts.names import canonical
+from presca_jax.concepts.vocabulary import open_vocabulary
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.navigation.maps.map_files import read_map
+from presca_jax.navigation.maps.world import CELL_M, WALL
+from presca_jax.navigation.onboard import ways
+from presca_jax.navigation.onboard.areas import Area, any_covers, points_of, raster
+from presca_jax.navigation.onboard.ground import GroundMarks
+from presca_jax.navigation.onboard.keep_off import Avoided
+from presca_jax.navigation.onboard.occupancy import Point
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, spoken
+from presca_jax.navigation.terrain.stored import ground_concept
+from presca_jax.preferences.language import Preference
+from presca_jax.robot.guidance import as_point
+from presca_jax.robot.settings import NavigatorSettings
+
+ZoneFiles = str | Path | Sequence[str | Path]
+
+
+class RobotPreference:
+    """A name stands for all the zones that have it, and for the concept of that name too."""
+
+    def __init__(
+        self,
+        prefer: str | None,
+        vocabulary: Any,
+        zones: Mapping[str, ZoneFiles],
+        avoid: AvoidedTerrain | None,
+        allow_unsettled: Collection[str],
+    ) -> None:
+        self._zones: dict[str, list[Area]] = {}
+        for name, files in zones.items():
+            paths = [files] if isinstance(files, str | Path) else files
+            self._zones.setdefault(canonical(name), []).extend(map(_zone, paths))
+        clauses = Preference.parse(prefer).clauses if prefer else ()
+        if linked := [clause for clause in clauses if clause.link]:
+            raise PrescaError(f"The robot takes `avoid X` and `visit X`, and not `{linked[0]}`.")
+
+        # Each name, and whether its clause is hard.
+        self._to_visit = {c.subject: c.is_hard for c in clauses if c.verb == "visit"}
+        self._to_avoid = {name: name in avoid.hard for name in avoid.names} if avoid else {}
+        self._to_avoid |= {name: True for name in self._zones if name not in self._to_visit}
+        self._to_avoid |= {c.subject: c.is_hard for c in clauses if c.verb == "avoid"}
+        if both := [name for name in self._to_visit if name in self._to_avoid]:
+            raise PrescaError(f"The robot cannot both visit and avoid {both[0]}.")
+
+        classifiers = dict(zip(avoid.names, avoid.classifiers, strict=True)) if avoid else {}
+        for name in (clause.subject for clause in clauses if clause.subject not in classifiers):
+            if (found := _classifier(name, vocabulary, self._zones, allow_unsettled)) is not None:
+                classifiers[name] = found
+        self.marks = GroundMarks(classifiers)
+        self.begin_a_trip()
+
+    def begin_a_trip(self) -> None:
+        self._visited, self._missed = set[str](), set[str]()
+
+    @property
+    def avoided(self) -> list[Avoided]:
+        return [
+            Avoided(name, area, is_hard)
+            for name, is_hard in self._to_avoid.items()
+            for area in self._areas(name)
+        ]
+
+    def forbidden_at(self, point: Point) -> list[str]:
+        return [name for name, area, is_hard in self.avoided if is_hard and area.covers(point)]
+
+    def next_visit(self, task: ways.Task, settings: NavigatorSettings) -> tuple[str, Point] | None:
+        """The first name that is still to be visited and has been seen, and a place on it."""
+        self._visited |= {n for n in self._to_visit if any_covers(self._areas(n), task.here)}
+        for name in self._to_visit:
+            if name not in self._visited | self._missed and self._areas(name):
+                aim = _place_on(self._areas(name), task, settings.radius_m)
+                is_there = math.dist(aim, task.here) < settings.least_step_m
+                if not (is_there and self.touches(name, task, settings)):
+                    return name, aim
+                self._visited.add(name)
+        return None
+
+    def touches(self, name: str, task: ways.Task, settings: NavigatorSettings) -> bool:
+        """Whether the robot is as near to it as a waypoint can bring it, with no wall between."""
+        grid, points = task.grid, points_of(self._areas(name))
+        reach_m = settings.least_step_m + settings.radius_m
+        near = grid.cells_of(points[np.linalg.norm(points - task.here, axis=1) <= reach_m])
+        return bool(grid.in_sight(grid.cells_of(task.here), near).any())
+
+    def must_visit(self, name: str) -> bool:
+        return self._to_visit[name]
+
+    def end_visit(self, name: str, *, is_met: bool) -> None:
+        (self._visited if is_met else self._missed).add(name)
+
+    def owed(self, *, has_arrived: bool) -> str:
+        """Why a hard `visit` leaves the robot no way, if one does."""
+        return " ".join(self._shortfalls(has_arrived, is_hard=True))
+
+    def unmet(self, *, has_arrived: bool) -> list[str]:
+        """Sentences on each `visit X if possible` that it has had to let go."""
+        return self._shortfalls(has_arrived, is_hard=False)
+
+    def keep_out(self, *, only_hard: bool) -> tuple[np.ndarray, float, Point]:
+        """The ground to avoid, as an OccupancyGrid's values, resolution and origin."""
+        areas = [area for _, area, is_hard in self.avoided if is_hard or not only_hard]
+        mask, origin = raster(np.floor(points_of(areas) / CELL_M).astype(int))
+        return 100 * mask.astype(np.int8), CELL_M, origin
+
+    def _areas(self, name: str) -> list[Area]:
+        seen = [self.marks.areas[name]] if name in self.marks.areas else []
+        return [area for area in self._zones.get(name, []) + seen if len(area.outline)]
+
+    def _shortfalls(self, has_arrived: bool, is_hard: bool) -> list[str]:
+        names = [
+            n for n, hard in self._to_visit.items() if hard == is_hard and n not in self._visited
+        ]
+        missed = [f"It found no way to {spoken(n)}." for n in names if n in self._missed]
+        unseen = [f"It never saw {spoken(n)}." for n in names if n not in self._missed]
+        return missed + unseen * has_arrived
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(map(spoken, dict.fromkeys(names)))
+
+
+def forbidden(names: Sequence[str]) -> str:
+    """The end of a sentence on ground that stops the robot, and the remedy."""
+    soft = " and ".join(f"avoid {name} if possible" for name in dict.fromkeys(names))
+    return f"{listed(names)}. To let it go there, say `{soft}`."
+
+
+def _place_on(areas: Sequence[Area], task: ways.Task, radius_m: float) -> Point:
+    """Some way into the nearest part that the robot can get onto, or else touch."""
+    points = points_of(areas)
+    points = (
+        points[is_allowed] if (is_allowed := ~any_covers(task.forbidden, points)).any() else points
+    )
+    for within_m in (0.0, radius_m + CELL_M / 2):
+        if (is_open := ways.can_reach(task, points, within_m)).any():
+            points = points[is_open]
+            break
+    nearest = points[np.linalg.norm(points - task.here, axis=1).argmin()]
+    near = points[np.linalg.norm(points - nearest, axis=1) < 1.0]
+    middle = (near.min(axis=0) + near.max(axis=0)) / 2
+    return as_point(near[np.linalg.norm(near - middle, axis=1).argmin()])
+
+
+def _classifier(
+    name: str, vocabulary: Any, zones: Collection[str], allow_unsettled: Collection[str]
+) -> Any:
+    """None for a name that only zones have."""
+    stored = None if vocabulary is None else open_vocabulary(vocabulary)
+    if stored and stored.versions(name):
+        concept = ground_concept(stored, name, allow_unsettled=allow_unsettled, has_camera=True)
+        found: Any = concept.classifier
+        return found.with_backbone() if found.kind == REGION else found
+    if name in zones:
+        return None
+    if stored:
+        raise unknown("concept or zone", name, [*stored.names(), *zones])
+    raise PrescaError(f"{name} needs a vocabulary that holds it, or a zone of that name.")
+
+
+def _zone(path: str | Path) -> Area:
+    """The occupied cells of a map, such as nav2's keep-out mask."""
+    grid = read_map(path)
+    if not (mask := grid.cells[::-1] == WALL).any():
+        raise PrescaError(f"The zone {path} has no occupied cell. Paint the zone black.")
+    return Area(mask, grid.resolution, grid.origin)

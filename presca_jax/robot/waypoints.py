@@ -1,0 +1,154 @@
+"""The waypoint on a route: as far on as a local planner that knows of no marks can be sent."""
+
+import bisect
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from presca_jax.navigation.maps.world import CELL_M, disc
+from presca_jax.navigation.onboard import ways
+from presca_jax.navigation.onboard.areas import is_clear
+from presca_jax.navigation.onboard.occupancy import Point, grown
+from presca_jax.robot.guidance import Guidance, as_point
+from presca_jax.robot.preference import listed
+
+_TOO_LITTLE_KNOWN = Guidance("waiting", "Too little is known around the robot. Turn it, to look.")
+# A way over the marks must be longer than ours by a factor and some cells: amply, or just.
+_AMPLY, _JUST = (1.15, 1.0), (1.0, 0.3)
+_NORMS = (1, 2, np.inf)
+_NEAR_CELLS, _CROSSING_CELLS = 12, 3
+
+
+class Step(NamedTuple):
+    least_m: float  # how far a waypoint should be
+    may_be_shorter: bool = True  # where that is safer, unless the robot has not been moving
+
+
+class _Detours:
+    """Compares the robot's route to a cell with the shortest way there that touches a mark.
+
+    Walls can only lengthen the latter, so it is measured without them. If it is the longer, no
+    shortest way touches a mark, whatever its planner makes of unknown cells, inflation and ties.
+    Planners count a diagonal step as 2, √2 or 1, so this must hold in all three norms.
+    """
+
+    def __init__(self, task: ways.Task, found: ways.ReachableSubgoals) -> None:
+        self._grid, self._blocked, self._here = (
+            task.grid,
+            found.blocked,
+            task.grid.cells_of(task.here),
+        )
+        crossing = np.zeros_like(found.blocked)
+        crossing[*found.crossed.T] = True
+        crossing = grown(crossing, _CROSSING_CELLS) if len(found.crossed) else crossing
+        outlines = [(self._grid.cells_of(each.area.outline), each.is_hard) for each in task.avoided]
+        kept = [cells[is_hard | ~self._grid.read(crossing, cells)] for cells, is_hard in outlines]
+        self._marks = np.concatenate(kept) - self._here
+        self._gaps = np.abs(self._marks).max(axis=1)
+
+    def are_longer(self, route: np.ndarray, by: tuple[float, float]) -> bool:
+        """For the waypoint at the end of this route."""
+        end, steps = route[-1] - self._here, np.diff(route, axis=0, prepend=self._here[None])
+        line = self._here + np.linspace(0, 1, 2 * len(route))[:, None] * end
+        if not self._grid.read(self._blocked, line).any():
+            steps = end[None]
+        for norm in _NORMS:
+            most = by[0] * np.linalg.norm(steps, norm, axis=1).sum() + by[1]
+            marks = self._marks[self._gaps < most]
+            if (sum(np.linalg.norm(marks - at, norm, axis=1) for at in (0, end)) < most).any():
+                return False
+        return True
+
+
+def toward(
+    task: ways.Task,
+    found: ways.ReachableSubgoals,
+    end: np.ndarray,
+    face: Point,
+    reason: str,
+    step: Step,
+) -> Guidance:
+    """To the last free place on the way to `end` or, if that is too near, to one beside it."""
+    grid, estimates = task.grid, found.estimates
+    route = estimates.route(end)
+    points, is_free = grid.free_points(route)
+    gaps = np.linalg.norm(points - task.here, axis=1)
+    if (is_free & (gaps >= step.least_m)).any():
+        cells = route[_safe(task, found, route, points, is_free, step)[::-1]]
+    else:
+        around = end + disc(step.least_m / CELL_M + 6)
+        around = around[estimates.reaches(around)]
+        around = around[grid.in_sight(route[0], around)]
+        cells = around[np.argsort(np.hypot(*(around - end).T))]
+        points, is_free = grid.free_points(cells)
+        is_free &= np.linalg.norm(points - task.here, axis=1) >= step.least_m
+        cells = cells[is_free & is_clear(task.forbidden, task.here, points)]
+        if task.avoided:
+            detours = _Detours(task, found)
+            safe = (cell for cell in cells if detours.are_longer(estimates.route(cell), _JUST))
+            cells = np.reshape(next(safe, cells[:0]), (-1, 2))
+    if not len(cells):
+        return _TOO_LITTLE_KNOWN
+    best, way = grid.free_points(cells[:1])[0][0], grid.metres(estimates.route(cells[0]))
+    is_short_of_it = task.avoided and math.dist(cells[0], end) > step.least_m / CELL_M + 6
+    if is_short_of_it:  # it looks along its way, and not at what may lie across the marks
+        face = as_point(grid.metres(route[min(len(way) + 4, len(route) - 1)]))
+    ahead = np.subtract(face, best) if math.dist(face, best) > CELL_M / 2 else best - way[-4:][0]
+    return _moving(reason, best, ahead, way)
+
+
+def off(task: ways.Task, least_m: float, names: Sequence[str]) -> Guidance:
+    """For a robot that finds itself on forbidden ground."""
+    if not len(way := ways.way_off(task, least_m)):
+        return Guidance("no_way", f"It is on {listed(names)}, and the walls leave no way off.")
+    points, is_free = task.grid.free_points(way)
+    is_known = np.logical_and.accumulate(task.grid.free[*way.T])
+    usable = is_free & is_known & (np.linalg.norm(points - task.here, axis=1) >= least_m)
+    if not usable.any():
+        return _TOO_LITTLE_KNOWN
+    last = np.flatnonzero(usable)[-1]
+    reason = f"It is on {listed(names)}, and takes the shortest way off."
+    return _moving(
+        reason, points[last], points[last] - task.here, task.grid.metres(way[: last + 1])
+    )
+
+
+def _safe(
+    task: ways.Task,
+    found: ways.ReachableSubgoals,
+    route: np.ndarray,
+    points: np.ndarray,
+    is_free: np.ndarray,
+    step: Step,
+) -> np.ndarray:
+    """The places in the route that will do as a waypoint, with the best last."""
+    gaps = np.linalg.norm(points - task.here, axis=1)
+    far = np.flatnonzero(is_free & (gaps >= step.least_m))
+    if not task.avoided:
+        return far
+    detours = _Detours(task, found)
+
+    def is_safe(place: int, by: tuple[float, float] = _JUST) -> bool:
+        return detours.are_longer(route[: place + 1], by)
+
+    if is_safe(far[-1], _AMPLY):
+        return far[-1:]
+    if count := bisect.bisect(far, False, key=lambda place: not is_safe(place, _AMPLY)):
+        return far[count - 1 : count]  # bisection has tried this one
+    if is_safe(far[0]):
+        return far[:1]
+    near = np.flatnonzero(is_free[: far[0]] & (gaps[: far[0]] > CELL_M / 2))
+    shorter = near[[is_safe(place) for place in near]] if len(near) else near
+    if step.may_be_shorter and len(shorter):
+        return shorter
+    # In a narrow place, the way that is straight, and no longer than the robot will take notice of.
+    near = np.append(near, far[0]) if far[0] < step.least_m / CELL_M + _NEAR_CELLS else near
+    is_straight = is_clear(task.forbidden, task.here, points[near])
+    return near[is_straight & task.grid.in_sight(task.grid.cells_of(task.here), route[near])]
+
+
+def _moving(reason: str, waypoint: np.ndarray, ahead: np.ndarray, way: np.ndarray) -> Guidance:
+    heading, route = math.atan2(ahead[1], ahead[0]), tuple(map(as_point, way))
+    return Guidance("moving", reason, as_point(waypoint), heading=heading, route=route)

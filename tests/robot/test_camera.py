@@ -1,0 +1,152 @@
+"""Ground that a camera shows is marked and kept off, and a robot that cannot see waits."""
+
+import numpy as np
+import pytest
+
+from presca_jax import PrescaError
+from presca_jax.navigation import Camera, Navigator
+from presca_jax.navigation.onboard.mapper import Grid
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from presca_jax.robot.pilot import Orders, Pilot
+from tests.robot.driving import (
+    ALONG_X,
+    CAMERA,
+    FLOORS,
+    SHUNS_RED,
+    IsRed,
+    driven,
+    floor_frame,
+    save_zone,
+    update,
+)
+from tests.support import grids
+
+EYE, RUG = (4, 6, 1, *ALONG_X), floor_frame(slice(100, 150))  # from 2 to 3 m ahead
+NOISE = np.random.default_rng(0).normal(size=RUG.shape)
+BLANK = {
+    "black": 0 * NOISE,
+    "covered": 12 + 6 * NOISE,
+    "white": 255 + 0 * NOISE,
+    "grey": 128 + 2 * NOISE,
+    "red": (255, 0, 0) + 0 * NOISE,
+    "black, with a clock": np.pad(np.full((12, 90, 3), 255), ((0, 228), (0, 230), (0, 0))),
+}
+
+
+def decide(robot, **more):
+    return update(robot, grids.room(), (4, 6, 0), (10, 6), **more)
+
+
+def marks(robot):
+    return np.count_nonzero(robot.keep_out()[0])
+
+
+def test_a_checkpoint_s_floor_is_seen_by_a_camera_remembered_and_kept_off():
+    robot, grid = Navigator(SHUNS_RED), grids.fill(grids.room(), (5, 5.1), (6.3, 10), 100)
+    update(robot, grid, (4, 6, 0), (10, 6))
+    robot.see(RUG, Camera(640, 480, [600, 0, 319.5, 0, 600, -0.5, 0, 0, 1]), EYE)
+    values, _, origin = robot.keep_out()
+    assert origin == pytest.approx((6, 4.4), abs=0.21) and abs(values.shape[1] - 10) <= 2
+    assert origin[1] + 0.1 * len(values) < 7.0  # the wall hides what lies to the left
+
+    def look_away(x, y):
+        robot.see(floor_frame(), CAMERA, (x, y, 1, 0, 0.5**0.5, -(0.5**0.5), 0))
+
+    found, (x, y) = driven(robot, grid, (4, 6, 0), (10, 6), look_away)
+    assert found.status == "arrived" and not ((abs(x - 6.5) < 0.4) & (y > 5) & (y < 6.6)).any()
+
+
+def test_marks_end_at_the_floor_s_own_edges():
+    """Ground from 2.1 to 2.9 m ahead is red, so both edges cut a pixel of the taught view."""
+    robot = Navigator(SHUNS_RED)
+    robot.see(floor_frame(slice(103, 143)), CAMERA, EYE)
+    values, _, origin = robot.keep_out()
+    assert origin[0] == pytest.approx(6.1) and values.shape[1] == 8
+
+
+@pytest.mark.parametrize(("if_possible", "status"), [((), "no_way"), (("on_rug",), "moving")])
+def test_a_checkpoint_s_floor_is_hard_unless_it_says_otherwise(if_possible, status):
+    robot = Navigator(FLOORS._replace(avoid=AvoidedTerrain((IsRed(),), ("on_rug",), if_possible)))
+    robot.see(RUG, CAMERA, EYE)
+    closed = grids.fill(
+        grids.fill(grids.corridor(), (3, 3.1), (5, 7), 100), (11, 11.1), (5, 7), 100
+    )
+    assert update(robot, closed, (4, 6, 0), (10, 6)).status == status
+
+
+def test_it_waits_for_a_frame_and_again_when_frames_stop():
+    robot = Navigator(SHUNS_RED)
+    found = decide(robot, time_s=0)
+    assert found.status == "waiting" and "cannot see rug" in found.reason
+    robot.see(RUG, CAMERA, EYE)
+    assert decide(robot, time_s=1).status == "moving"
+    found = decide(robot, time_s=3600)
+    assert found.status == "waiting" and "No camera frame has come for over 5 s" in found.reason
+    for stamp, status in [(10, "waiting"), (1e9, "waiting"), (3600, "moving")]:
+        robot.see(RUG, CAMERA, EYE, time_s=stamp)
+        assert decide(robot, time_s=3601).status == status
+
+
+@pytest.mark.parametrize(
+    ("pose", "cause"),
+    [
+        ((10, 6, 1, *ALONG_X), "6.0 m from the robot"),
+        ((4, 6, 100, *ALONG_X), "height of 100"),
+        ((4, 6, 1, 0, 0, 0, 1), "shows no floor"),
+    ],
+)
+def test_a_frame_that_cannot_be_the_robot_s_is_refused(pose, cause):
+    robot = Navigator(SHUNS_RED)
+    robot.see(floor_frame(), CAMERA, EYE)
+    assert decide(robot).status == "moving"
+    with pytest.raises(PrescaError, match=cause):
+        robot.see(RUG, CAMERA, pose)
+    assert decide(robot).status == "waiting" and cause in robot.decision.reason and not marks(robot)
+    robot.see(RUG, CAMERA, EYE)
+    assert decide(robot).status == "moving"
+
+
+def test_a_far_frame_that_came_before_any_pose_is_taken_back():
+    robot = Navigator(SHUNS_RED)
+    robot.see(RUG, CAMERA, (10, 6, 1, *ALONG_X))
+    assert decide(robot).status == "waiting" and "6.0 m from" in robot.decision.reason
+    assert not marks(robot)
+
+
+@pytest.mark.parametrize("kind", BLANK)
+def test_a_blank_frame_is_no_evidence_and_no_sight(kind):
+    robot, blank = Navigator(SHUNS_RED), np.uint8(BLANK[kind].round().clip(0, 255))
+    robot.see(RUG, CAMERA, EYE)
+    before = marks(robot)
+    for time_s in range(0, 8, 2):
+        robot.see(blank, CAMERA, EYE)
+        found = decide(robot, time_s=time_s)
+    assert marks(robot) == before > 0 and found.status == "waiting" and "blank" in found.reason
+
+
+def test_a_lens_that_is_half_covered_wipes_no_mark_but_a_clear_view_does():
+    robot, half = Navigator(SHUNS_RED), floor_frame()
+    half[:160] = 0
+    robot.see(RUG, CAMERA, EYE)
+    before = marks(robot)
+    for frame, left in [(half, before), (floor_frame(), 0)]:
+        robot.see(frame, CAMERA, EYE)
+        robot.see(frame, CAMERA, EYE)
+        assert marks(robot) == left
+
+
+def test_a_zone_and_a_concept_of_one_name_both_hold(tmp_path):
+    robot = Navigator(SHUNS_RED, zones={"on_rug": save_zone(tmp_path / "a.yaml", (9, 10), (2, 3))})
+    robot.see(floor_frame(), CAMERA, EYE)
+    assert marks(robot) == 100
+    for _ in range(2):
+        robot.see(RUG, CAMERA, EYE)
+    assert marks(robot) > 200
+
+
+def test_the_local_planner_is_stopped_when_the_camera_is():
+    pilot = Pilot(Navigator(SHUNS_RED))
+    pilot.grid, pilot.goal = Grid(grids.room(), grids.RESOLUTION, (0, 0)), (10, 6)
+    pilot.see(RUG, CAMERA, np.array(EYE), 0.0)
+    assert pilot.tick((4, 6, 0), 0.0) == Orders(send=True)
+    assert pilot.tick((4, 6, 0), 6.0) == Orders(cancel=True)
