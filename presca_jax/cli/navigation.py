@@ -38,7 +38,8 @@ ON_BOARD = (
     Flag("radius_m", "the robot's radius (default: 0.2)", "navigator.radius_m"),
     Flag("prefer", 'ground to keep off or to visit, such as "avoid grass and visit dock"'),
     PREFERENCE[1],
-    Flag("zones", "mask files in ROS's map format; a zone has the name of its file"),
+    Flag("zones", "mask files in ROS's map format, with commas; a zone has the name of its file"),
+    Flag("allow_unsettled", "concepts that may steer though they are not `learned`, by name"),
 )
 
 COMMANDS = (

@@ -30,6 +30,8 @@ def run_node(settings: dict[str, Any], workdir: str | None, ros_arguments: Seque
     has_page = str(settings.get("page")).lower() == "true"
     address = take_address(settings) if has_page else None
     config = build(NodeConfig, settings)
+    cache_compilations()
+    pilot = Pilot(config.robot())
     try:
         from presca_jax.ros.node import spin
     except ImportError as error:
@@ -37,8 +39,6 @@ def run_node(settings: dict[str, Any], workdir: str | None, ros_arguments: Seque
             f"The node needs ROS 2, and cannot import {error.name}. Source your ROS's setup.bash, "
             "and install presca_jax for the same Python."
         ) from error
-    cache_compilations()
-    pilot = Pilot(config.robot())
     pilot.navigator.prepare()
     if address:
         from presca_jax.web.live import attach

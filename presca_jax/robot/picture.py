@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_rgb, to_rgba
 from matplotlib.transforms import Affine2D
 
 from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, ORANGE, UNSEEN, mark_ends
@@ -14,7 +14,18 @@ from presca_jax.navigation.planning.ordering import MAX_SUBGOALS
 from presca_jax.robot.answers import Answer
 from presca_jax.robot.guidance import Guidance
 
-_MOST_PIXELS = 900
+_MOST_PIXELS, _AVOIDED = 900, "#c0392b"
+
+
+def draw_avoided(
+    axes: Axes, values: np.ndarray, resolution: float, origin: Sequence[float]
+) -> None:
+    """Tints the ground of `Navigator.keep_out`, over the map."""
+    if values.any():
+        (left, low), (height, width) = origin, np.multiply(values.shape, resolution)
+        tint = (values[..., None] > 0) * np.array(to_rgba(_AVOIDED, 0.35), np.float32)
+        axes.imshow(tint, origin="lower", extent=(left, left + width, low, low + height), zorder=1)
+        axes.fill([], [], color=_AVOIDED, alpha=0.35, label="to avoid")
 
 
 def draw_guidance(

@@ -140,7 +140,7 @@ def _safe(
     if is_safe(far[0]):
         return far[:1]
     near = np.flatnonzero(is_free[: far[0]] & (gaps[: far[0]] > CELL_M / 2))
-    shorter = near[[is_safe(place) for place in near]] if len(near) else near
+    shorter = near[[is_safe(place) for place in near.tolist()]] if len(near) else near
     if step.may_be_shorter and len(shorter):
         return shorter
     # In a narrow place, the way that is straight, and no longer than the robot will take notice of.

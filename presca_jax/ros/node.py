@@ -21,7 +21,6 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.onboard.ground import Camera
 from presca_jax.navigation.onboard.logs import messages
 from presca_jax.robot.pilot import Pilot
 from presca_jax.ros import outgoing
@@ -121,7 +120,8 @@ class PrescaNode(Node):
             raise PrescaError("Images come, but no camera_info.")
         stamp = Time.from_msg(image.header.stamp)
         pose, _ = self._lookup(image.header.frame_id, stamp)
-        camera = Camera(info.width, info.height, info.k, info.d)
+        topic = self.resolve_topic_name("image")
+        camera = messages.camera_of(info, is_rectified="_rect" in topic or "/rect" in topic)
         self._pilot.see(messages.frame_of(image), camera, pose, stamp.nanoseconds / 1e9)
         self._camera_fault = ""
 

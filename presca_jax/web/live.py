@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from presca_jax.navigation.drawing.animation import gif_frame
-from presca_jax.robot.picture import draw_guidance
+from presca_jax.robot.picture import draw_avoided, draw_guidance
 from presca_jax.robot.pilot import Pilot
 from presca_jax.runs.config import Address
 from presca_jax.web.server import Nothing, route, start_server
@@ -52,6 +52,8 @@ def _picture(pilot: Pilot) -> np.ndarray:
     figure, decision = Figure(figsize=(7, 6), dpi=100, layout="constrained"), pilot.decision
     axes, here = figure.add_subplot(xlabel="x (m)", ylabel="y (m)"), (pilot.pose or (0.0, 0.0))[:2]
     ends, names = (here, pilot.goal or here), [each.id for each in decision.subgoals]
+    with pilot.lock:
+        draw_avoided(axes, *pilot.navigator.keep_out())
     draw_guidance(axes, pilot.grid, ends, decision, pilot.answer, names)
     places = np.array([*ends, *(each[:2] for each in decision.subgoals)])
     (left, low), (right, high) = places.min(axis=0) - _MARGIN_M, places.max(axis=0) + _MARGIN_M

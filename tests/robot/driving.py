@@ -18,6 +18,13 @@ ALONG_X = (-0.5, 0.5, -0.5, 0.5)  # a level camera's turn
 class IsRed:
     kind = "red"
 
+    def to_arrays(self):
+        return {"nothing": np.zeros(1)}
+
+    @classmethod
+    def from_arrays(cls, _):
+        return cls()
+
     def __call__(self, view):
         return view[SIDE_PX // 2, SIDE_PX // 2, 0] > 200
 

@@ -8,8 +8,15 @@ from PIL import Image
 
 import presca_jax
 from presca_jax import PrescaError
+from presca_jax.cli import main as cli
+from presca_jax.concepts import vocabulary
+from presca_jax.concepts.concept import Concept, Examples
+from presca_jax.navigation import Navigator
+from presca_jax.navigation.maps.floor_view import SIDE_PX
 from presca_jax.navigation.onboard.logs.drive import open_drive
 from presca_jax.navigation.onboard.mapper import Mapper
+from presca_jax.navigation.terrain.floor_env import APPEARANCE
+from tests.robot.driving import IsRed
 from tests.support import bags
 
 
@@ -57,3 +64,58 @@ def test_a_file_that_is_no_drive_is_refused(tmp_path, name, message):
     (tmp_path / name).write_text("FLASER x\nhello")
     with pytest.raises(PrescaError, match=message):
         presca_jax.run("replay", workdir=tmp_path / "run", log=tmp_path / name)
+
+
+@pytest.fixture
+def words(tmp_path, monkeypatch):
+    """`rug` is learned, and `guess` is not. Both are whatever is red."""
+    monkeypatch.setattr(vocabulary, "CLASSIFIERS", {IsRed.kind: IsRed})
+    frames, stored = (
+        np.zeros((1, SIDE_PX, SIDE_PX, 3), np.uint8),
+        vocabulary.Vocabulary(tmp_path / "words"),
+    )
+    examples = Examples(frames, np.ones(1, bool), np.zeros(1, bool))
+    for name, verdict in [("rug", "learned"), ("guess", "undecided")]:
+        stored.add(Concept(name, IsRed(), examples, APPEARANCE, "", {"verdict": verdict}))
+    return stored.folder
+
+
+def floor(colour):
+    frame = np.random.default_rng(0).integers(-20, 20, (48, 64, 3)) + colour
+    return lambda _: np.uint8(frame)
+
+
+@pytest.mark.parametrize(
+    ("paint", "status", "reason"),
+    [
+        (floor((230, 30, 30)), "no_way", "lies on rug"),
+        (floor((120, 120, 120)), "moving", "known route"),
+        (lambda _: np.zeros((48, 64, 3), np.uint8), "waiting", "blank"),
+    ],
+)
+def test_a_bag_s_frames_mark_the_ground(tmp_path, words, paint, status, reason):
+    log = write(tmp_path, "mcap", with_map=True, paint=paint, xs=bags.XS[:2])
+    settings = {"prefer": "avoid rug", "vocabulary": words, "goal": (3, 0), "max_frames": 1}
+    run = presca_jax.run("replay", workdir=tmp_path / "run", log=log, **settings)
+    *_, last = csv.DictReader((run.workdir / "decisions.csv").read_text().splitlines())
+    assert last["status"] == status and reason in last["reason"]
+
+
+@pytest.mark.parametrize("kind", ["carmen", "mcap"])
+def test_a_concept_is_refused_for_a_drive_whose_frames_cannot_be_placed(tmp_path, words, kind):
+    settings = {"log": write(tmp_path, kind), "prefer": "avoid rug", "vocabulary": words}
+    with pytest.raises(PrescaError, match=r"(?i)camera"):
+        presca_jax.run("replay", workdir=tmp_path / "run", **settings)
+
+
+def test_a_guess_steers_only_when_it_is_asked_for_by_name(tmp_path, words):
+    with pytest.raises(PrescaError, match="is `undecided`"):
+        Navigator(prefer="avoid guess", vocabulary=words, allow_unsettled=["rug"])
+    assert Navigator(prefer="avoid guess", vocabulary=words, allow_unsettled=["guess"]).needs_camera
+    log = write(tmp_path, "mcap", paint=floor(120), xs=bags.XS[:2])
+    flags = ["--prefer=avoid guess", f"--vocabulary={words}", f"--workdir={tmp_path / 'run'}"]
+    for command in (["ros"], ["replay", f"--log={log}"]):
+        with pytest.raises(SystemExit, match="is `undecided`"):
+            cli.main([*command, *flags])
+    cli.main(["replay", f"--log={log}", *flags, "--allow_unsettled=guess"])
+    assert (tmp_path / "run/decisions.csv").exists()

@@ -81,4 +81,4 @@ def is_clear(areas: Sequence[Area], start: Any, ends: np.ndarray) -> np.ndarray:
     """Whether the straight way to each end keeps off the areas, looking every centimetre."""
     count = int(100 * np.linalg.norm(ends - start, axis=-1).max(initial=0)) + 2
     along = start + np.linspace(0, 1, count)[:, None, None] * (ends - start)[None]
-    return ~any_covers(areas, along).any(axis=0)
+    return np.logical_not(any_covers(areas, along).any(axis=0))

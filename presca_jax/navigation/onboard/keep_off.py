@@ -37,7 +37,9 @@ class KeepOff:
             hard |= painted & each.is_hard
         self.forbidden = self._around(hard, _LEAST_GAP)
         radii = np.arange(max((clearance_m + _MARGIN_M) / CELL_M, _LEAST_GAP), 0.9, -0.5)
-        self._depth = np.sum([self._around(self.marked, r) for r in radii], axis=0, dtype=np.int8)
+        self._depth = sum(
+            (self._around(self.marked, r) for r in radii), np.zeros_like(hard, np.int8)
+        )
 
     def closed(self, blocked: np.ndarray) -> np.ndarray:
         """The marks and a margin, but for the farthest line from them in a gap that it would close.

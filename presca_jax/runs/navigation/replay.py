@@ -16,17 +16,19 @@ from PIL import Image
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.drawing.animation import gif_frame, save_gif
 from presca_jax.navigation.drawing.plots import MUTED
-from presca_jax.navigation.onboard.logs.bags import Topics
+from presca_jax.navigation.onboard.logs.bags import Shot, Topics
 from presca_jax.navigation.onboard.logs.drive import Drive, open_drive
 from presca_jax.navigation.onboard.mapper import Grid, Mapper
 from presca_jax.progress import progress
 from presca_jax.robot.navigator import Navigator
-from presca_jax.robot.picture import draw_guidance
+from presca_jax.robot.picture import draw_avoided, draw_guidance
+from presca_jax.runs.navigation.avoided import concept_inputs
 from presca_jax.runs.navigation.on_board import OnBoardConfig
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
 
 _COLUMNS = ("scan", "time_s", "x", "y", "status", "waypoint_x", "waypoint_y", "subgoal", "reason")
+_SEE_EVERY_S = 0.5  # as the node does
 
 
 class ReplayConfig(OnBoardConfig, frozen=True, kw_only=True):
@@ -45,10 +47,19 @@ class ReplayConfig(OnBoardConfig, frozen=True, kw_only=True):
 def replay(config: ReplayConfig, workdir: Path) -> Result:
     robot, topics = config.robot(), Topics(config.scan_topic, config.map_topic, config.image_topic)
     rows, seconds, pictures = list[dict[str, Any]](), [], []
+    refusals: list[str] = []
+
+    def see(shot: Shot) -> None:
+        try:
+            robot.see(shot.frame, shot.camera, shot.pose, time_s=shot.time_s)
+        except PrescaError as error:
+            refusals.append(str(error))
+
     with open_drive(Path(config.log), topics) as drive:
         goal, due = config.goal or drive.farthest, range(0, len(drive.poses), config.every)
         drawn = {due[round(n)] for n in np.linspace(len(due) - 1, 0, config.max_frames)}
-        updates = drive.updates(Mapper(config.resolution, config.laser_range_m))
+        mapper = Mapper(config.resolution, config.laser_range_m)
+        updates = drive.updates(mapper, see if robot.needs_camera else None, _SEE_EVERY_S)
         with progress("Replaying", len(drive.poses)) as advance:
             for number, (scan, grid) in enumerate(updates):
                 if number in due:
@@ -61,6 +72,8 @@ def replay(config: ReplayConfig, workdir: Path) -> Result:
                     pictures.append(gif_frame(_picture(robot, grid, drive, number, goal)))
                 advance(1)
         exported = _export_frames(drive, config.frames_every_s, workdir / "frames")
+    if refusals:
+        drive.warnings.append(f"{len(refusals):,} camera frames were refused. {refusals[0]}")
     save_gif(workdir / "replay.gif", pictures, frame_ms=700)
     files.write_csv(workdir / "decisions.csv", rows, _COLUMNS)
     statuses = collections.Counter(row["status"] for row in rows)
@@ -102,6 +115,7 @@ def _picture(robot: Navigator, grid: Grid | None, drive: Drive, number: int, goa
         answer = robot.why_not()
     axes = figure.add_axes((0.08, 0.2, 0.89, 0.74), xlabel="x (m)", ylabel="y (m)")
     axes.plot(*drive.poses[: number + 1, :2].T, color=MUTED, linewidth=0.8, label="recorded drive")
+    draw_avoided(axes, *robot.keep_out())
     draw_guidance(axes, grid, (drive.poses[number], goal), robot.decision, answer)
     places = np.vstack([drive.poses[:, :2], goal])
     (left, low), (right, high) = places.min(axis=0) - 6, places.max(axis=0) + 6
@@ -140,4 +154,11 @@ def summarise(result: Result) -> str:
     return "\n".join(lines + [f"Warning: {note}" for note in result["warnings"]])
 
 
-JOB = Job("replay", ReplayConfig, replay, summarise, lambda c: c.inputs() | {"log": c.log})
+JOB = Job(
+    "replay",
+    ReplayConfig,
+    replay,
+    summarise,
+    lambda c: c.inputs() | {"log": c.log},
+    referenced=lambda c: concept_inputs(c.prefer, c.vocabulary),
+)
