@@ -1,5 +1,6 @@
 """Reads recorded episodes: an .npz file, or a Minari data set."""
 
+import itertools
 import math
 import zipfile
 import zlib
@@ -14,10 +15,10 @@ from presca_jax.concepts.sources.protocol import Ids
 from presca_jax.concepts.sources.recorded import Flags, RecordedEpisodes
 from presca_jax.envs.adapters.parts import require
 from presca_jax.envs.conformance import MAX_FRAME_SIDE
-from presca_jax.errors import PrescaError
+from presca_jax.errors import PrescaError, unknown
 
 MAX_BYTES, _FEWEST_STEPS = 8 << 30, 20
-_REQUIRED = ("frames", "actions", "is_first")
+_REQUIRED, _LABELS = ("frames", "actions", "is_first"), "concepts/"
 
 
 class Recording(NamedTuple):
@@ -49,7 +50,11 @@ def locate(name: str) -> Path:
     )
 
 
-def read_recording(name: str) -> Recording:
+def read_recording(name: str, labelled_for: str | None = None) -> Recording:
+    """Given a concept that only some frames are labelled for, it reads those frames alone.
+
+    Its `labels` are those of the concepts that are labelled in every frame that it read.
+    """
     path = locate(name)
     arrays = _read_npz(path) if path.is_file() else _read_minari(path)
     frames, actions, is_first = (arrays.pop(part) for part in _REQUIRED)
@@ -72,14 +77,28 @@ def read_recording(name: str) -> Recording:
             raise refuse(array, values, f"It must have a true or a false {each_frame}.")
         return values.ravel().astype(bool)
 
-    episodes = RecordedEpisodes(frames, actions, flags("is_first", is_first))
+    labels, is_labelled = dict[str, Flags](), dict[str, Flags]()
+    for key, values in arrays.items():
+        labels[concept := key.removeprefix(_LABELS)] = flags(key, np.nan_to_num(values))
+        is_labelled[concept] = ~np.isnan(values).ravel()
+    if labels and labelled_for and labelled_for not in labels:
+        raise unknown("labelled concept", labelled_for, labels)
+    is_first, is_kept = flags("is_first", is_first), is_labelled.get(labelled_for or "")
+    kept: Any = slice(None) if is_kept is None or is_kept.all() else is_kept
+    if kept is is_kept:
+        is_first[1:] |= ~kept[:-1]  # no step spans a gap
+    episodes = RecordedEpisodes(frames[kept], actions[kept], is_first[kept])
     if len(episodes.actions) < _FEWEST_STEPS:
+        remedy = (
+            f"Only frames with a label for {labelled_for} count. Label more, or use --teacher=web."
+            if kept is is_kept
+            else "`is_first` must be true only where an episode begins."
+        )
         raise PrescaError(
             f"{name} has {len(episodes.actions)} steps within episodes, and at least "
-            f"{_FEWEST_STEPS} are needed. `is_first` must be true only where an episode begins."
+            f"{_FEWEST_STEPS} are needed. {remedy}"
         )
-    labels = {canonical(key.partition("/")[2]): flags(key, arrays[key]) for key in arrays}
-    return Recording(episodes, labels)
+    return Recording(episodes, {n: labels[n][kept] for n in labels if is_labelled[n][kept].all()})
 
 
 def _read_npz(path: Path) -> dict[str, np.ndarray]:
@@ -87,16 +106,28 @@ def _read_npz(path: Path) -> dict[str, np.ndarray]:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(each.file_size for each in archive.infolist()))
         with np.load(path) as file:
-            keys = {key.lower(): key for key in file}
+            keys = {_plain(key): key for key in file}
+            if twins := [key for key in file if keys[_plain(key)] != key and _is_read(_plain(key))]:
+                raise PrescaError(
+                    f"{path} has both `{twins[0]}` and `{keys[_plain(twins[0])]}`. Keep one."
+                )
             if missing := [part for part in _REQUIRED if part not in keys]:
                 raise PrescaError(
                     f"{path} has no array `{missing[0]}`, only {', '.join(file) or 'nothing'}. "
                     "Recorded episodes need `frames`, `actions` and `is_first`."
                 )
-            wanted = [key for key in keys if key in _REQUIRED or key.startswith("concepts/")]
-            return {key: _array(path, file, keys[key]) for key in wanted}
+            return {key: _array(path, file, keys[key]) for key in filter(_is_read, keys)}
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise PrescaError(f"{path} is not a whole .npz file of recorded episodes.") from error
+
+
+def _plain(key: str) -> str:
+    group, _, name = key.partition("/")
+    return _LABELS + canonical(name) if f"{group.lower()}/" == _LABELS else key.lower()
+
+
+def _is_read(key: str) -> bool:
+    return key in _REQUIRED or key.startswith(_LABELS)
 
 
 def _array(path: Path, file: Mapping[str, np.ndarray], key: str) -> np.ndarray:
@@ -115,8 +146,11 @@ def _read_minari(folder: Path) -> dict[str, np.ndarray]:
         key, shape = _image_key(folder, dataset.observation_space)
         _check_size(folder, (dataset.total_steps + dataset.total_episodes) * math.prod(shape))
         episodes = [_arrays_of(episode, key) for episode in dataset.iterate_episodes()]
-        return {name: np.concatenate([each[name] for each in episodes]) for name in episodes[0]}
-    except (ValueError, KeyError, IndexError, OSError, AssertionError, ImportError) as error:
+        return {
+            name: np.concatenate([each.get(name, each["is_first"] * np.nan) for each in episodes])
+            for name in dict.fromkeys(itertools.chain(_REQUIRED, *episodes))
+        }
+    except (ValueError, LookupError, OSError, TypeError, AssertionError, ImportError) as error:
         raise PrescaError(f"Cannot read the Minari data set in {folder}: {error}") from error
 
 
@@ -134,12 +168,19 @@ def _image_key(folder: Path, space: Any) -> tuple[str | None, tuple[int, ...]]:
 def _arrays_of(episode: Any, key: str | None) -> dict[str, np.ndarray]:
     """An episode has one more frame than actions, so its last action is repeated, and not read."""
     frames = episode.observations if key is None else episode.observations[key]
-    labels = (episode.infos or {}).get("concepts", {})
+    labels = {
+        name: np.ravel(each) for name, each in (episode.infos or {}).get("concepts", {}).items()
+    }
+    if odd := [name for name in labels if len(labels[name]) != len(frames)]:
+        raise ValueError(
+            f"episode {episode.id} has {len(labels[odd[0]])} labels of {odd[0]} for {len(frames)} "
+            "frames. Give one for the reset, and one for each step."
+        )
     return {
         "frames": np.asarray(frames),
         "actions": np.concatenate([episode.actions, episode.actions[-1:]]),
         "is_first": np.arange(len(frames)) == 0,
-        **{f"concepts/{name}": np.asarray(holds) for name, holds in labels.items()},
+        **{_plain(_LABELS + name): holds for name, holds in labels.items()},
     }
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from presca_jax.envs.compiling import jit_keeping
-from presca_jax.envs.protocol import take
+from presca_jax.envs.protocol import is_key, take
 from presca_jax.nn.cores import on_all_cores
 
 _IN_CACHE = 16
@@ -27,7 +28,7 @@ def map_in_batches(
     count = len(jax.tree.leaves(items)[0])
     if count == 0:
         shapes = jax.eval_shape(jax.vmap(function, (None, 0)), shared, items)
-        return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+        return jax.tree.map(lambda leaf: _on_host(jnp.zeros(leaf.shape, leaf.dtype)), shapes)
     shared, by_core = jax.device_put(shared), by_core and jax.default_backend() == "cpu"
 
     def batch(start: int) -> Any:
@@ -37,11 +38,18 @@ def map_in_batches(
 
     first, *rest = range(0, count, size)
     parts = [batch(first), *(on_all_cores if by_core else map)(batch, rest)]
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
+    return take(joined(*parts), slice(count))
+
+
+def joined(*batches: Any) -> Any:
+    """End to end, on the host. numpy cannot hold random keys, so those stay JAX's."""
+    return jax.tree.map(
+        lambda *parts: (jnp if is_key(parts[0]) else np).concatenate(parts), *batches
+    )
 
 
 def _on_host(leaf: Any) -> Any:
-    return leaf if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key) else np.asarray(leaf)
+    return leaf if is_key(leaf) else np.asarray(leaf)
 
 
 @functools.partial(jit_keeping, has_small_steps=True, static_argnums=(0, 1))

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from presca_jax.envs.protocol import Environment, distinct_actions, take, traceable
+from presca_jax.envs.protocol import Environment, distinct_actions, merged_axes, take, traceable
 from presca_jax.envs.rollouts import random_rollouts
 from presca_jax.errors import PrescaError
 
@@ -157,7 +157,7 @@ def _check_transforms(env: Environment) -> None:
 
 def _check_play(env: Environment) -> None:
     moves = random_rollouts(env, jax.random.key(0), lanes=_LANES, steps=_STEPS)
-    states = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), moves.next_state)
+    states = merged_axes(moves.next_state)
     frames = np.asarray(
         jax.jit(jax.vmap(traceable(env).render))(take(states, slice(None, None, 4)))
     )

@@ -1,6 +1,7 @@
 """What an environment must offer, and defaults for the parts that it may leave out."""
 
 import dataclasses
+import math
 from typing import Any, Protocol, TypeVar
 
 import jax
@@ -141,6 +142,16 @@ def appearance(env: Environment) -> str:
         return env.appearance
     keys = jax.random.split(jax.random.key(0), 8)
     return digest_array(jax.jit(jax.vmap(lambda key: env.render(env.reset(key))))(keys))
+
+
+def is_key(leaf: Any) -> bool:
+    """Whether it is a typed random key, which numpy cannot hold."""
+    return isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def merged_axes(batch: Tree, count: int = 2) -> Tree:
+    """With the first axes as one. `reshape(-1, ...)` would fail on a leaf that holds nothing."""
+    return jax.tree.map(lambda x: x.reshape(math.prod(x.shape[:count]), *x.shape[count:]), batch)
 
 
 def take(batch: Tree, index: Any) -> Tree:

@@ -1,5 +1,6 @@
 """Every reachable state of an environment with a `state_index`, and where each action leads."""
 
+import functools
 from typing import Any, NamedTuple, TypeGuard
 
 import jax
@@ -14,6 +15,8 @@ from presca_jax.envs.protocol import (
     TabularEnvironment,
     action_bounds,
     has_goal,
+    is_key,
+    merged_axes,
     start_states,
     succeeded,
     take,
@@ -83,8 +86,8 @@ def _search(env: TabularEnvironment, key: PRNGKeyArray, *, samples: int) -> Stat
         fresh = fresh[np.argsort(done[fresh], kind="stable")]
         rows, first = np.unique(index[fresh], return_index=True)
         fresh = fresh[first]
-        for table, leaf in zip(jax.tree.leaves(graph.states), jax.tree.leaves(found), strict=True):
-            table[rows] = leaf[fresh]
+        states = jax.tree.map(functools.partial(_stored, rows), graph.states, take(found, fresh))
+        graph = graph._replace(states=states)
         graph.reached[rows], graph.terminal[rows] = True, done[fresh]
         key, layer_key = jax.random.split(key)
         if len(layer := rows[~done[fresh]]):
@@ -98,9 +101,32 @@ def _search(env: TabularEnvironment, key: PRNGKeyArray, *, samples: int) -> Stat
             alive = take(graph.states, np.flatnonzero(~graph.terminal))
             found, index, _, done, _ = _expand(env, alive, layer_key, samples)
         quiet = 0 if len(rows) else quiet + 1
-        found, index, done = jax.tree.map(
-            lambda leaf: leaf.reshape(-1, *leaf.shape[3:]), (found, index, done)
-        )
+        found, index, done = merged_axes((found, index, done), 3)
+
+
+def _stored(rows: np.ndarray, table: Any, values: Any) -> Any:
+    """Any key will do for a state, since `_with_new_keys` replaces it."""
+    if not is_key(table):
+        table[rows] = values
+    return table
+
+
+def _with_new_keys(env: TabularEnvironment, key: PRNGKeyArray, state: State) -> State:
+    """Chance that a state draws from a key of its own is sampled like any other.
+
+    Two words of uint32 are taken for an untyped key, unless `state_index` reads them.
+    """
+    leaves, fields = jax.tree.flatten(state)
+    for number, old in enumerate(leaves):
+        own = jax.random.fold_in(key, number + 1)
+        if is_key(old):
+            words = jax.random.bits(own, jax.random.key_data(old).shape, jnp.uint32)
+            leaves[number] = jax.random.wrap_key_data(words, impl=jax.random.key_impl(old))
+        elif old.dtype == jnp.uint32 and old.shape == (2,):
+            leaves[number] = jax.random.bits(own, (2,), jnp.uint32)
+            is_same = env.state_index(fields.unflatten(leaves)) == env.state_index(state)
+            leaves[number] = jnp.where(is_same, leaves[number], old)
+    return fields.unflatten(leaves)
 
 
 @jax.jit
@@ -119,7 +145,8 @@ def _outcomes(shared: tuple[Any, PRNGKeyArray], item: tuple[State, Array]) -> An
     (env, keys), (state, salt) = shared, item
 
     def sample(key: PRNGKeyArray) -> Any:
-        after, reward, done = successors(env, jax.random.fold_in(key, salt), state)
+        key = jax.random.fold_in(key, salt)
+        after, reward, done = successors(env, key, _with_new_keys(env, key, state))
         success = jax.vmap(succeeded, in_axes=(None, 0, 0))(env, after, done)
         return after, jax.vmap(env.state_index)(after), reward, done, success
 

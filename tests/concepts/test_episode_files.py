@@ -45,6 +45,7 @@ def test_flags_may_be_numbers_in_a_column_and_names_in_any_case(tmp_path):
         ({"frames": np.zeros((75, 8, 8, 3))}, "`frames` is float64"),
         ({"frames": np.zeros((75, 1, 600, 3), np.uint8)}, "512 pixels"),
         ({"frames": np.array([None, [1]], object)}, "`frames` is not a plain array"),
+        ({"Concepts/Fly near": np.zeros(75, bool)}, "both `concepts/fly_near` and"),
         ({"concepts/wet": np.zeros(3, bool)}, "`concepts/wet`"),
     ],
 )
@@ -103,3 +104,44 @@ def test_a_minari_data_set_reads_as_the_same_episodes(tmp_path, monkeypatch, key
         np.testing.assert_array_equal(episodes.actions, clean.episodes.actions)
         np.testing.assert_array_equal(episodes.frames(episodes.seen), arrays["frames"])
         np.testing.assert_array_equal(labels["fly_near"], clean.labels["fly_near"])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("bare", [0, 1, 2])
+def test_a_minari_episode_with_no_labels_is_left_out_for_the_rest(tmp_path, monkeypatch, bare):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    arrays, buffers = pond.record(episodes=3), []
+    for number, rows in enumerate(np.split(np.arange(75), 3)):
+        labels = {"fly_near": arrays["concepts/fly_near"][rows]}
+        ends = {"terminations": [False] * 24, "truncations": [False] * 23 + [True]}
+        buffers.append(
+            minari.data_collector.EpisodeBuffer(
+                observations=arrays["frames"][rows],
+                actions=arrays["actions"][rows][:-1],
+                rewards=[0.0] * 24,
+                infos={} if number == bare else {"concepts": labels},
+                **ends,
+            )
+        )
+    spaces = {
+        "observation_space": gymnasium.spaces.Box(0, 255, (36, 36, 3), np.uint8),
+        "action_space": gymnasium.spaces.Discrete(5),
+    }
+    minari.create_dataset_from_buffers("pond/frog-v0", buffers, jpeg_encoding=False, **spaces)
+    episodes, labels = read_recording("pond/frog-v0", "fly_near")
+    is_kept = np.arange(75) // 25 != bare
+    np.testing.assert_array_equal(episodes.frames(episodes.seen), arrays["frames"][is_kept])
+    np.testing.assert_array_equal(labels["fly_near"], arrays["concepts/fly_near"][is_kept])
+    assert len(episodes.actions) == 48 and len(read_recording("pond/frog-v0").episodes.seen) == 75
+
+
+def test_frames_labelled_nan_are_left_out_and_no_step_spans_them(tmp_path):
+    near = np.float32(pond.record(episodes=3)["concepts/fly_near"])
+    near[10:12] = np.nan
+    episodes, labels = read_recording(saved(tmp_path, **{"concepts/fly_near": near}), "fly_near")
+    assert len(labels["fly_near"]) == 73 and len(episodes.actions) == 69
+    assert 9 not in episodes.history.before
+    near[20:] = np.nan
+    with pytest.raises(PrescaError, match="with a label for fly_near"):
+        read_recording(saved(tmp_path, **{"concepts/fly_near": near}), "fly_near")

@@ -1,6 +1,3 @@
-from fractions import Fraction
-
-import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -16,10 +13,10 @@ FRAME, CLASSES = scenes.scene(0)
 GREY = np.asarray(Image.fromarray(FRAME).convert("L"))
 
 
-def turned():
+def turned(frame=FRAME):
     exif = Image.Exif()
     exif[0x0112] = 6
-    return Image.fromarray(np.rot90(FRAME)), {"exif": exif}
+    return Image.fromarray(np.rot90(frame)), {"exif": exif}
 
 
 @pytest.mark.parametrize(
@@ -27,6 +24,8 @@ def turned():
     [
         ("a.JPG", *turned(), FRAME),
         ("a.png", *turned(), FRAME),
+        ("a.tif", *turned(GREY), GREY),
+        ("a.webp", *turned(), FRAME),
         ("a.webp", Image.fromarray(FRAME), {"lossless": True}, FRAME),
         ("a.jpeg", Image.fromarray(FRAME).convert("CMYK"), {}, FRAME),
         ("a.png", Image.fromarray(FRAME).convert("RGBA"), {}, FRAME),
@@ -70,39 +69,6 @@ def test_a_huge_folder_is_sampled_and_a_standing_camera_counts_once(tmp_path):
     numbers, _ = choose_frames(Drive(tmp_path, [f"{n}.jpg" for n in range(100_000)]), 16)
     assert len(read) <= 256 and len(set(numbers)) == 16
     assert sum(number <= 90_000 for number in numbers) == 1
-
-
-def write_video(path, codec, count=70):
-    """Each frame's brightness is its number, times three."""
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, 25, {"g": "12", "bf": "2"}, width=64, height=48)
-        for number in range(count):
-            frame = av.VideoFrame.from_ndarray(
-                np.full((48, 64, 3), 3 * number + 20, np.uint8), "rgb24"
-            )
-            frame.pts, frame.time_base = number, Fraction(1, 25)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-
-
-@pytest.mark.parametrize(
-    ("name", "codec"),
-    [("a.mp4", "h264"), ("a.mkv", "h264"), ("a.ts", "h264"), ("a.avi", "mpeg4"), ("a.webm", "vp9")],
-)
-def test_a_videos_frames_are_the_same_in_any_order(tmp_path, name, codec):
-    write_video(tmp_path / name, codec)
-    with av.open(str(tmp_path / name)) as container:
-        expected = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
-    video = open_photos(str(tmp_path / name))
-    assert len(video.sources) == len(expected) == 70
-    for number in (*np.random.default_rng(0).permutation(70), 0, 0, 1, 69):
-        np.testing.assert_array_equal(video.read(number), expected[number])
-
-
-def test_what_is_no_video_is_refused(tmp_path):
-    (tmp_path / "a.mp4").write_text("text")
-    with pytest.raises(PrescaError, match=r"a\.mp4 is not a video"):
-        open_photos(str(tmp_path / "a.mp4"))
 
 
 def test_masks_as_people_save_them(tmp_path):

@@ -60,7 +60,8 @@ def natural_order(name: str) -> tuple[str, str]:
 def open_upright(path: Path, at_least_px: int | None = None) -> Image.Image:
     """Turned as its EXIF tag says. Given `at_least_px`, a JPEG may be decoded smaller."""
     try:
-        with Image.open(path) as image:
+        # Given a name, Pillow maps a plain TIFF into memory, and scrambles one that is turned.
+        with path.open("rb") as file, Image.open(file) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(f"it has over {MAX_PIXELS:,} pixels")
             if at_least_px:

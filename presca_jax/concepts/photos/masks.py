@@ -2,30 +2,32 @@
 
 import collections
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-from jaxtyping import Bool
 from PIL import Image
 
-from presca_jax.concepts.photos.images import list_images, open_upright
+from presca_jax.concepts.photos.images import list_images, open_upright, spread
+from presca_jax.concepts.photos.mask_classes import Mask, MaskReader, parse_choice
 from presca_jax.concepts.queries.points import PointQuestion
 from presca_jax.concepts.queries.teachers import Box
 from presca_jax.errors import PrescaError
 
-Mask = Bool[np.ndarray, "h w"]
+_CONSULTED = 32
 
 
 class Masks:
     """A frame's mask has its path or, if that is unique, its name; with any suffix and case."""
 
-    def __init__(self, folder: str, value: int | None, sources: Sequence[str] = ()) -> None:
-        """The concept is where a mask has the `value` or, with none, where it is not zero.
+    def __init__(
+        self, folder: str, value: int | str | None, sources: Sequence[str] = (), concept: str = ""
+    ) -> None:
+        """`value` is the concept's number, colour or name in the masks; unset, all but background.
 
         `sources` are the frames, of which several may share a name.
         """
-        self._folder, self._value = Path(folder), value
+        self._folder, self._sources = Path(folder), sources
         if not self._folder.is_dir():
             raise PrescaError(f"There is no folder of masks at {folder}.")
         self._by_path: dict[str, list[str]] = collections.defaultdict(list)
@@ -36,6 +38,7 @@ class Masks:
             self._by_path[str(path.with_suffix(""))].append(source)
             if namesakes[path.stem] < 2:
                 self._by_name[path.stem].append(source)
+        self._reader = MaskReader(parse_choice(value, concept, self._folder), self._samples)
 
     def locate(self, source: str) -> Path:
         path = PurePosixPath(source.lower())
@@ -56,19 +59,22 @@ class Masks:
                 f"{path} is {image.width}×{image.height} pixels, and its frame, upright, is "
                 f"{width}×{height}."
             )
-        values = np.asarray(image.resize((width, height), Image.Resampling.NEAREST))
-        is_lossy = path.suffix.lower() in (".jpg", ".jpeg")
-        if is_lossy and self._value is not None:
-            raise PrescaError(f"{path} is a JPEG, which blurs class numbers. Save it as a PNG.")
-        if values.ndim == 3:
-            colour = values[..., : 3 if values.shape[2] >= 3 else 1]
-            if self._value is not None and (colour != colour[..., :1]).any():
-                raise PrescaError(f"{path} is in colour. --mask_value needs class numbers.")
-            is_cut_out = self._value is None and "A" in image.mode and values[..., -1].min() < 255
-            values = values[..., -1] if is_cut_out else colour.max(axis=-1)
-        if is_lossy:
-            return values > 127
-        return values != 0 if self._value is None else values == self._value
+        mask = Image.fromarray(self._reader(image, path))
+        return np.asarray(mask.resize((width, height), Image.Resampling.NEAREST))
+
+    def check(self) -> None:
+        """Refuses masks in which the concept is unclear, before any question."""
+        for image, path in self._samples():
+            self._reader(image, path)
+
+    def _samples(self) -> Iterator[tuple[Image.Image, Path]]:
+        sources = self._sources or list(self._by_path)
+        for number in spread(len(sources), _CONSULTED):
+            try:
+                image = open_upright(path := self.locate(sources[number]))
+            except PrescaError:  # it is named when it is asked for
+                continue
+            yield image, path
 
 
 class MaskTeacher:

@@ -10,9 +10,17 @@ import numpy as np
 from jaxtyping import Array, Bool
 
 from presca_jax.concepts.sources.protocol import Frames, History, Ids
-from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.batches import joined, map_in_batches
 from presca_jax.envs.compiling import keep
-from presca_jax.envs.protocol import Environment, State, frame_shape, steps_on_host, take, traceable
+from presca_jax.envs.protocol import (
+    Environment,
+    State,
+    frame_shape,
+    merged_axes,
+    steps_on_host,
+    take,
+    traceable,
+)
 from presca_jax.envs.rollouts import Policy, random_walk, rollouts, successors
 from presca_jax.nn import accelerator
 
@@ -43,7 +51,7 @@ class StateTable:
         if known == 0:
             self._states = new
         elif len(self._ids) > known:
-            self._states = jax.tree.map(_joined, self._states, new)
+            self._states = joined(self._states, new)
         return ids[inverse]
 
     def holds(self, concept: str, ids: Ids) -> Bool[np.ndarray, " frames"]:
@@ -166,11 +174,7 @@ def _appended(
 
 
 def _lane_by_lane(leaf: Any) -> Any:
-    return leaf.swapaxes(0, 1).reshape(-1, *leaf.shape[2:]).copy()
-
-
-def _joined(first: Any, second: Any) -> Any:
-    return (np if isinstance(first, np.ndarray) else jnp).concatenate([first, second])
+    return merged_axes(leaf.swapaxes(0, 1)).copy()
 
 
 def _fingerprints(states: State) -> np.ndarray:
@@ -181,7 +185,7 @@ def _fingerprints(states: State) -> np.ndarray:
     ]
     prints = np.zeros(len(leaves[0]), np.uint64)
     for leaf in leaves:
-        for column in leaf.reshape(len(leaf), -1).view(f"u{leaf.itemsize}").T:
+        for column in leaf.reshape(len(leaf), leaf[:1].size).view(f"u{leaf.itemsize}").T:
             prints = (prints + column + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
             prints ^= prints >> np.uint64(29)
     return prints

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-import jax
 import numpy as np
 from jaxtyping import Array, Bool
 
 from presca_jax.concepts.sources.protocol import Frames, History, Ids
-from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.batches import joined, map_in_batches
 from presca_jax.errors import PrescaError
 
 _COPIED = 2048
@@ -32,8 +31,7 @@ class RecordedEpisodes:
         def part(some: Ids) -> Any:
             return map_in_batches(view, model, self._frames[some], size=128, by_core=True)
 
-        parts = map(part, np.array_split(ids, 1 + len(ids) // _COPIED))
-        return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+        return joined(*map(part, np.array_split(ids, 1 + len(ids) // _COPIED)))
 
     def walk(self, start: int, steps: int, seed: int) -> Ids:
         _refuse()
