@@ -85,13 +85,13 @@ def read_recording(name: str, labelled_for: str | None = None) -> Recording:
         raise unknown("labelled concept", labelled_for, labels)
     is_first, is_kept = flags("is_first", is_first), is_labelled.get(labelled_for or "")
     kept: Any = slice(None) if is_kept is None or is_kept.all() else is_kept
-    if kept is is_kept:
+    if not isinstance(kept, slice):
         is_first[1:] |= ~kept[:-1]  # no step spans a gap
     episodes = RecordedEpisodes(frames[kept], actions[kept], is_first[kept])
     if len(episodes.actions) < _FEWEST_STEPS:
         remedy = (
             f"Only frames with a label for {labelled_for} count. Label more, or use --teacher=web."
-            if kept is is_kept
+            if not isinstance(kept, slice)
             else "`is_first` must be true only where an episode begins."
         )
         raise PrescaError(

@@ -124,9 +124,9 @@ def _with_new_keys(env: TabularEnvironment, key: PRNGKeyArray, state: State) -> 
             leaves[number] = jax.random.wrap_key_data(words, impl=jax.random.key_impl(old))
         elif old.dtype == jnp.uint32 and old.shape == (2,):
             leaves[number] = jax.random.bits(own, (2,), jnp.uint32)
-            is_same = env.state_index(fields.unflatten(leaves)) == env.state_index(state)
+            is_same = env.state_index(jax.tree.unflatten(fields, leaves)) == env.state_index(state)
             leaves[number] = jnp.where(is_same, leaves[number], old)
-    return fields.unflatten(leaves)
+    return jax.tree.unflatten(fields, leaves)
 
 
 @jax.jit
