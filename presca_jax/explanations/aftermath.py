@@ -10,8 +10,9 @@ from presca_jax.navigation.episodes.corrections import Correction
 from presca_jax.navigation.episodes.episode import EpisodeState, Status
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.planning.ordering import P_SUCCESS
+from presca_jax.navigation.situation import inspect
 
-Kind = Literal["passed", "closed", "returned", "goal_seen", "outweighed", "unfinished"]
+Kind = Literal["passed", "closed", "returned", "goal_seen", "outweighed", "stopped", "unfinished"]
 
 
 class Aftermath(NamedTuple):
@@ -39,6 +40,8 @@ def aftermath(correction: Correction, world: World, states: Iterable[EpisodeStat
         if not is_behind.any():
             went = "I went through that opening, and" if has_crossed else "On my way there, I"
             seen = "saw that it is a dead end, or leads only where I can get another way"
+            if (marks := state.revealed.marks) and np.any(marks.concepts):
+                seen += ", or only over floor that I am to avoid"
             return Aftermath("closed", step, f"{went} {seen}.")
         if has_crossed:
             best = np.asarray(beliefs.properties)[is_behind, P_SUCCESS].max()
@@ -48,6 +51,8 @@ def aftermath(correction: Correction, world: World, states: Iterable[EpisodeStat
         seen = f"that way is at least {lengths[is_behind].min():.1f} m long"
         other = f"another may take {lengths[chosen]:.1f} m"
         return Aftermath("outweighed", step, f"On my way there I saw that {seen}, and {other}.")
+    if not inspect(state, world).has_way and int(state.status) != Status.REACHED:
+        return Aftermath("stopped", step, "I went that way, and saw that no way is left to me.")
     if not state.must_decide and int(state.status) != Status.REACHED:
         return Aftermath("unfinished", step, "I was still going that way.")
     if has_crossed or any(corrections.has_crossed(correction, later) for later in states):

@@ -9,7 +9,12 @@ from presca_jax.navigation.episodes.episode import EpisodeState
 from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.situation import Situation, decisions, inspect, known_route
-from presca_jax.navigation.terrain.avoidance import marked_cells, metres_on, spoken
+from presca_jax.navigation.terrain.avoidance import (
+    floors_in_the_way,
+    marked_cells,
+    metres_on,
+    spoken,
+)
 
 _LEAST_M = 0.05  # a shorter crossing would print as none
 
@@ -20,10 +25,11 @@ class Detour(NamedTuple):
     queried: int
     """Where it would have headed: -1 for the goal, or a number past its own subgoals."""
     crosses_m: dict[str, float]
-    longer_m: float
-    """By the optimistic distance to the goal."""
+    longer_m: float | None
+    """By the optimistic distance to the goal; `None` if it has no way there."""
     route: np.ndarray
     other_route: np.ndarray
+    stopped_for: tuple[str, ...] = ()
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -34,6 +40,7 @@ class Detour(NamedTuple):
             "found_by": "replay without the preference",
             "crosses_m": self.crosses_m,
             "longer_m": self.longer_m,
+            "stopped_for": list(self.stopped_for),
         }
 
 
@@ -44,13 +51,23 @@ def detour(state: EpisodeState, world: World, robot: Checkpoint) -> Detour | Non
         return None
     unmarked = episode.reconsider(state._replace(revealed=state.revealed._replace(marks=None)))
     free = inspect(next(decisions(world, robot._replace(avoid=None), start=unmarked)), world)
-    (route, length_m), (other_route, other_length_m) = _heading(own), _heading(free)
+    if not free.has_way:
+        return None
+    other_route, other_length_m = _heading(free)
+    planned = np.asarray(state.route.cells)[: int(state.route.length)]
+    route, length_m = _heading(own) if own.has_way else (planned, 0.0)
     crosses_m = {}
     for bit, name in enumerate(robot.avoid.names):
         floor = marked_cells(marks, bit)
         if (metres := metres_on(floor, other_route)) >= metres_on(floor, route) + _LEAST_M:
             crosses_m[name] = round(metres, 1)
     queried, longer_m = _number_of(free, own), round(length_m - other_length_m, 1)
+    if not own.has_way:
+        floors = floors_in_the_way(
+            state.revealed, robot.avoid, own.path[-1], np.asarray(world.goal)
+        )
+        text = _stopping(queried, floors or robot.avoid.hard, is_leaving=len(route) > 1)
+        return Detour(text, own.chosen, queried, crosses_m, None, route, other_route, floors)
     # Without news the robot keeps its choice, so a fresh decision may differ for that reason alone.
     if not crosses_m and (queried == own.chosen or not state.map_changed):
         return None
@@ -74,6 +91,16 @@ def _number_of(free: Situation, own: Situation) -> int:
     is_at_gate = np.abs(own.frontier_cells - free.gates[free.chosen]).max(axis=1, initial=0) <= 1
     shared = own.frontier_subgoal[is_at_gate & (own.frontier_subgoal >= 0)]
     return int(shared[0]) if len(shared) else own.subgoal_count
+
+
+def _stopping(queried: int, floors: tuple[str, ...], *, is_leaving: bool) -> str:
+    deed = "gone straight to the goal" if queried < 0 else f"gone on through Subgoal {queried}"
+    ending = "I take the nearest way off, and stop" if is_leaving else "I stop"
+    words = " and ".join(map(spoken, floors))
+    return (
+        f"I would have {deed} if you had not asked me to avoid {words}: "
+        f"no way to the goal keeps off {'it' if len(floors) == 1 else 'them'}, so {ending}."
+    )
 
 
 def _sentence(

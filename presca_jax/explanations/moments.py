@@ -71,6 +71,8 @@ def with_a_choice(
         problem = f"The episode ends at step {choices[-1][0]}, so step {step} has no decision."
     elif _offered(state) == 1:
         problem = f"At step {step} there is only one subgoal, so there is nothing else to choose."
+    elif not inspect(state, world).has_way:
+        problem = f"At step {step} the robot has no way left to the goal, and nothing to choose."
     else:
         problem = f"At step {step} the goal is in sight, and the robot goes straight to it."
     raise PrescaError(f"{problem} {_what_to_ask(choices)}")

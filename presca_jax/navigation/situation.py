@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Int
 
 from presca_jax.navigation.episodes import corrections, episode, windows
-from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
+from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, Status
 from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
 from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import World, nearest_cell
@@ -34,11 +34,12 @@ class Situation(NamedTuple):
     distances: Distances
     views: View
     gates: np.ndarray
-    chosen: int  # -1 when the robot is going straight to the goal
+    chosen: int  # -1 when the robot is going straight to the goal, or has no way there
     p_left_out: float  # the highest P among subgoals beyond the twelve; -1 if there are none
     frontier_cells: np.ndarray
     frontier_subgoal: np.ndarray  # each cell's subgoal; -1 for a frontier outside the plan
     is_corrected: bool = False  # whether a correction shaped these beliefs
+    has_way: bool = True  # whether it knows a way that could lead to the goal
 
     @property
     def subgoal_count(self) -> int:
@@ -72,9 +73,15 @@ def decisions(
 def decision_in_force(
     world: World, checkpoint: Checkpoint, step: int, max_steps: int = MAX_STEPS
 ) -> EpisodeState | None:
-    """The last of `decisions` at or before `step`; `None` if the episode is over by then."""
+    """The last of `decisions` at or before `step`; `None` if the episode is over by then.
+
+    A decision to stop stays in force.
+    """
     legs = itertools.pairwise(decisions(world, checkpoint, max_steps=max_steps))
-    return next((state for state, after in legs if int(after.step) > step), None)
+    lasting = (
+        state for state, after in legs if int(after.step) > step or after.status == Status.NO_ROUTE
+    )
+    return next(lasting, None)
 
 
 def decisions_in_force(
@@ -96,12 +103,12 @@ def decisions_in_force(
 
 def _having_decided(state: EpisodeState, after: EpisodeState) -> EpisodeState:
     revealed = state.revealed._replace(marks=after.revealed.marks)
-    return state._replace(beliefs=after.beliefs, revealed=revealed)
+    return state._replace(beliefs=after.beliefs, revealed=revealed, route=after.route)
 
 
 def inspect(state: EpisodeState, world: World) -> Situation:
     """Lays out one of the states that `decisions` yields."""
-    which, distances, cells, slot = _measure_in_a_window(state, world)
+    which, distances, cells, slot, has_way = _measure_in_a_window(state, world)
     step, path, revealed, beliefs = jax.device_get(
         (state.step, state.path, state.revealed, state.beliefs)
     )
@@ -123,6 +130,7 @@ def inspect(state: EpisodeState, world: World) -> Situation:
         frontier_cells=cells[shown],
         frontier_subgoal=index[slot[shown]],
         is_corrected=bool(beliefs.properties[beliefs.subgoals.valid & ~beliefs.current].any()),
+        has_way=bool(has_way),
     )
 
 
@@ -142,20 +150,22 @@ def _measure_in_a_window(state: EpisodeState, world: World) -> tuple[Any, ...]:
     for window in (near, windows.whole(shape)):
         local, local_world, _ = windows.crop(state, world, None, *window)
         local = local._replace(beliefs=local.beliefs._replace(views=None, codes=None))  # type: ignore[arg-type]
-        which, distances, cells, slot, lacked_room = jax.device_get(_measure(local, local_world))
+        measured = jax.device_get(_measure(local, local_world))
+        which, distances, cells, slot, lacked_room, has_way = measured
         if not lacked_room:
             break
-    return which, distances, cells + window.corner, slot
+    return which, distances, cells + window.corner, slot, has_way
 
 
-def measure(state: EpisodeState, world: World) -> tuple[Array, Distances, Array, Array, Array]:
-    """The slots planned over and their distances; then the frontier cells, each one's slot, and
-    whether there were too many to list.
+def measure(state: EpisodeState, world: World) -> tuple[Array, Distances, *tuple[Array, ...]]:
+    """The slots planned over and their distances; then the frontier cells, each one's slot,
+    whether there were too many to list, and whether any way could lead to the goal.
     """
-    _, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
+    from_robot, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
     found, which = surveyed(), decision.planned_slots(state.beliefs)
     distances = distances_among(state.beliefs.subgoals, which, found.known_space)
-    return which, distances, found.frontiers.cells, found.slot, found.frontiers.overflow
+    has_way = found.subgoals.valid[0] | (fields.read(from_robot, world.goal) < fields.far())
+    return which, distances, found.frontiers.cells, found.slot, found.frontiers.overflow, has_way
 
 
 _measure = jax.jit(measure, compiler_options=QUICK_TO_COMPILE)

@@ -34,7 +34,7 @@ class Frames:
     def add(self, situation: Situation) -> None:
         """Keeps only what is drawn of the grids, since a map may have millions of cells."""
         seen, _, marks = situation.revealed
-        marks = marks and marks._replace(terrain_costs=None, clean=None)  # type: ignore[arg-type]
+        marks = marks and marks._replace(terrain_costs=None, clean=None, forbidden=None)  # type: ignore[arg-type]
         packed = RevealedMap(np.packbits(seen, axis=1), None, marks)  # type: ignore[arg-type]
         earlier = [each for each in self._kept if each.step < situation.step]
         if len(earlier) >= self._most:
@@ -84,7 +84,8 @@ def _draw_frame(figure: Figure, situation: Situation, box: plots.Box, with_belie
     travelled = np.linalg.norm(np.diff(situation.path, axis=0), axis=1).sum() * CELL_M
     aim = f"Subgoal {chosen}" if chosen >= 0 else "the goal"
     figure.text(0.02, 0.96, f"Step {situation.step}, {travelled:.1f} m", size=12, weight="bold")
-    figure.text(0.98, 0.96, f"heading for {aim}", size=12, ha="right", color=plots.BLUE)
+    doing = f"heading for {aim}" if situation.has_way else "no way to the goal"
+    figure.text(0.98, 0.96, doing, size=12, ha="right", color=plots.BLUE)
     entries = plots.legend_entries(situation, box)
     figure.legend(
         handles=entries, loc="center", bbox_to_anchor=(0.5, 0.275), ncols=4, frameon=False

@@ -17,7 +17,7 @@ from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig,
 from presca_jax.navigation.planning.subgoals import capacities, outlook
 from presca_jax.navigation.sim import fields, motion
 from presca_jax.navigation.sim.laser import MAX_RANGE_CELLS, Marks, RevealedMap, blank_map, reveal
-from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, mark, no_marks
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, forbid, mark, no_marks, way_off
 from presca_jax.nn import lanes
 
 MAX_STEPS = 16_384
@@ -46,7 +46,7 @@ class RobotConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
 class Status(enum.IntEnum):
     RUNNING = 0
     REACHED = 1
-    NO_ROUTE = 2
+    NO_ROUTE = 2  # walls, or floor that it must keep off, cut it off from the goal
     BAD_ESTIMATE = 3  # the network gave a number that is not finite
 
 
@@ -168,7 +168,10 @@ def decide(
 
     def decided() -> Outcome:
         revealed = mark(state.revealed, world.cells, avoid) if avoid else state.revealed
-        from_robot, surveyed = outlook(revealed, nearest_cell(state.position), world.goal, due)
+        here = nearest_cell(state.position)
+        if avoid and avoid.hard:
+            revealed = forbid(revealed, avoid, here, world.goal, due)
+        from_robot, surveyed = outlook(revealed, here, world.goal, due)
         in_reach = fields.read(from_robot, world.goal) < fields.far()
         explores = due & ~in_reach
 
@@ -201,7 +204,12 @@ def decide(
         to_goal = decision.forgotten(state.beliefs), jnp.bool_(False)
         beliefs, overflow = lanes.when(explores, explore, to_goal)
         end = jnp.where(in_reach, world.goal, beliefs.subgoals.gate[beliefs.chosen])
-        status = jnp.where(in_reach | beliefs.subgoals.valid[0], state.status, Status.NO_ROUTE)
+        goes_on = in_reach | beliefs.subgoals.valid[0]
+        if avoid and avoid.hard and revealed.marks:  # it does not stop on such a floor
+            off, must_leave = way_off(revealed.marks, avoid, from_robot)
+            beliefs = beliefs._replace(chosen=jnp.where(goes_on, beliefs.chosen, NO_CHOICE))
+            end, goes_on = jnp.where(goes_on, end, off), goes_on | must_leave
+        status = jnp.where(goes_on, state.status, Status.NO_ROUTE)
         is_sound = jnp.isfinite(beliefs.properties).all(where=beliefs.subgoals.valid[:, None])
         status = jnp.where(is_sound, status, Status.BAD_ESTIMATE)
         route = motion.route_to(from_robot, end, due)

@@ -8,7 +8,13 @@ import numpy as np
 from presca_jax.navigation.episodes.episode import EpisodeState, Status
 from presca_jax.navigation.maps import flooring
 from presca_jax.navigation.maps.world import CELL_M, RADIUS_M, WALL, World
-from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, marked_cells, metres_on, spoken
+from presca_jax.navigation.terrain.avoidance import (
+    AvoidedTerrain,
+    floors_in_the_way,
+    marked_cells,
+    metres_on,
+    spoken,
+)
 
 _OUTCOMES = {
     Status.RUNNING: "out of steps",
@@ -16,17 +22,33 @@ _OUTCOMES = {
     Status.NO_ROUTE: "no route",
     Status.BAD_ESTIMATE: "bad estimate",
 }
+_STOPPED = "no way around "
 
 
-def outcome_of(state: EpisodeState, world: World) -> tuple[dict[str, Any], np.ndarray]:
+def has_stopped(outcome: str) -> bool:
+    """Whether the trip ended because going on would have broken a hard clause."""
+    return outcome.startswith(_STOPPED)
+
+
+def stopped_for(end: EpisodeState, world: World, avoid: AvoidedTerrain | None) -> tuple[str, ...]:
+    """The floors that the robot gave up its goal for."""
+    if avoid is None or int(end.status) != Status.NO_ROUTE:
+        return ()
+    return floors_in_the_way(end.revealed, avoid, np.asarray(end.position), np.asarray(world.goal))
+
+
+def outcome_of(
+    state: EpisodeState, world: World, avoid: AvoidedTerrain | None = None
+) -> tuple[dict[str, Any], np.ndarray]:
     """A finished run's figures, and its path in the simulator's cells."""
     step, status, cost, overflowed, path = jax.device_get(
         (state.step, state.status, state.cost, state.overflowed, state.path)
     )
     path = path[: step + 1].astype(np.float64)
+    floors = " and ".join(stopped_for(state, world, avoid))
     return {
         "cost_m": round(float(cost) * CELL_M, 4),
-        "outcome": _OUTCOMES[Status(int(status))],
+        "outcome": _STOPPED + floors if floors else _OUTCOMES[Status(int(status))],
         "steps": int(step),
         "clearance_m": round(clearance(np.asarray(world.cells), path) * CELL_M, 3),
         "overflowed": bool(overflowed),
@@ -54,11 +76,17 @@ def account_for(
         crossed_m[name] = round(metres_on(floor, path), 2)
         ends = [role for role in ("start", "goal") if floor[*np.asarray(getattr(world, role))]]
         notes += [f"The {role} lies on {spoken(name)}." for role in ends]
-        if crossed_m[name]:
-            notes.append(f"It found no way around {spoken(name)}, and crossed {crossed_m[name]} m.")
+        if (metres := crossed_m[name]) and name in avoid.hard:
+            notes.append(f"It drove {metres} m on {spoken(name)}, to get off it.")
+        elif metres:
+            notes.append(f"It found no way around {spoken(name)}, and crossed {metres} m.")
+    if floors := stopped_for(end, world, avoid):
+        words = " and ".join(map(spoken, floors))
+        notes.append(f"It stopped, since it found no way to the goal that keeps off {words}.")
     truth = flooring.true_floor(world, avoid.names)
     return {
         "crossed_m": crossed_m,
+        "stopped_for": list(floors),
         "notes": notes,
         "could_keep_off": None if truth is None else flooring.can_keep_off(world, truth, radius_m),
         "kept_off": None if truth is None else not metres_on(truth, path),

@@ -66,7 +66,7 @@ def robot_field(
 ) -> Int[Array, "rows cols"]:
     """Distances from the robot through the free space that it knows, at full resolution."""
     terrain_costs = revealed.marks.terrain_costs if revealed.marks else None
-    return fields.distance_field(revealed.seen & ~revealed.blocked, at, terrain_costs, needed)
+    return fields.distance_field(revealed.seen & ~revealed.barred, at, terrain_costs, needed)
 
 
 def outlook(
@@ -75,7 +75,7 @@ def outlook(
     """Distances to where the robot is willing to go, and a way to get the subgoals there.
 
     With a preference, it allows itself no costly cell at first. While that leaves no way that
-    could lead to the goal, it doubles the allowance.
+    could lead to the goal, it doubles the allowance. No allowance opens forbidden floor.
     """
     everywhere = robot_field(revealed, at, needed)
     if revealed.marks is None:
@@ -130,7 +130,7 @@ def survey(
     """
     slots, capacity = capacities(from_robot.shape)
     # The three grids are read once, into a byte for each cell.
-    out_of_reach = jnp.where(revealed.blocked, _BLOCKED, jnp.where(revealed.seen, _SEEN, _UNKNOWN))
+    out_of_reach = jnp.where(revealed.barred, _BLOCKED, jnp.where(revealed.seen, _SEEN, _UNKNOWN))
     kind = lax.optimization_barrier(jnp.where(from_robot < fields.far(), _REACHABLE, out_of_reach))
     reachable, beyond = kind == _REACHABLE, kind >= _SEEN
     frontiers = find_frontiers(reachable, kind == _UNKNOWN, capacity, needed)
@@ -146,6 +146,7 @@ def survey(
     onward, is_open = fields.read(from_goal, cells // 2), frontiers.valid
     there = fields.by_way_of_a_neighbour(from_robot, cells)
     if revealed.marks:
+        is_open &= ~revealed.marks.forbidden[goal[0], goal[1]]
         crossed = fields.crossings(there) + 2 * fields.crossings(onward)
         is_open &= crossed <= jnp.min(crossed, initial=allowance, where=is_open)
         there, onward = fields.without_terrain_costs(there), fields.without_terrain_costs(onward)

@@ -29,6 +29,7 @@ class Marks(NamedTuple):
     concepts: UInt8[Array, "rows/2 cols/2"]  # a bit for each concept to avoid
     terrain_costs: Int[Array, "rows cols"]  # high on a mark, and slight next to one
     clean: Bool[Array, "rows cols"]  # judged, and free of terrain costs
+    forbidden: Bool[Array, "rows cols"]  # floor that it must not enter, from where it last decided
 
 
 class RevealedMap(NamedTuple):
@@ -37,6 +38,11 @@ class RevealedMap(NamedTuple):
     seen: Bool[Array, "rows cols"]
     blocked: Bool[Array, "rows cols"]  # too near a wall that it has seen, or off the map
     marks: Marks | None = None
+
+    @property
+    def barred(self) -> Bool[Array, "rows cols"]:
+        """Where it cannot go, or must not."""
+        return self.blocked | self.marks.forbidden if self.marks else self.blocked
 
 
 def blank_map(world: World) -> RevealedMap:

@@ -1,12 +1,13 @@
-"""Concepts become costs: classifiers mark the floor that the robot has seen."""
+"""Concepts become barriers and costs: classifiers mark the floor that the robot has seen."""
 
 import dataclasses
+from collections.abc import Collection
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Int, UInt8
+from jaxtyping import Array, Bool, Int, UInt8
 
 from presca_jax.concepts.concept import Classifier
 from presca_jax.navigation.maps.floor_view import (
@@ -17,13 +18,17 @@ from presca_jax.navigation.maps.floor_view import (
     with_border,
 )
 from presca_jax.navigation.maps.world import CELL_M, WALL, dilate
+from presca_jax.navigation.sim import fields
 from presca_jax.navigation.sim.fields import STRAIGHT, TERRAIN_COST
 from presca_jax.navigation.sim.laser import Marks, RevealedMap
+from presca_jax.nn import lanes
 
 _AT_ONCE = 64
 # A straight line between two clean cells can cut the corner of a third, so the robot crosses the
 # margin of a mark cell by cell. A slight cost keeps it out of there, unless that is the only way.
 _MARGIN_CELLS, _MARGIN_COST = 1.5, 2 * STRAIGHT
+# Floor is judged by squares, so ways off it that differ by no more than one are equally short.
+_WAY_OFF_SLACK = BLOCK_CELLS * STRAIGHT
 
 
 @jax.tree_util.register_dataclass
@@ -40,6 +45,10 @@ class AvoidedTerrain:
     def hard(self) -> tuple[str, ...]:
         return tuple(name for name in self.names if name not in self.if_possible)
 
+    def squares(self, marks: Marks, names: Collection[str]) -> Bool[Array, "rows/2 cols/2"]:
+        """Those that are marked as any of these floors."""
+        return marks.concepts & sum(1 << self.names.index(name) for name in names) > 0
+
     def __call__(self, view: UInt8[Array, "side side 3"]) -> UInt8[Array, ""]:
         """Bit i says whether concept i holds."""
         bits = (each(view).astype(jnp.uint8) << i for i, each in enumerate(self.classifiers))
@@ -49,7 +58,8 @@ class AvoidedTerrain:
 def no_marks(shape: tuple[int, ...]) -> Marks:
     blocks = tuple(side // BLOCK_CELLS for side in shape)
     terrain_costs, clean = jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool)
-    return Marks(jnp.zeros(blocks, bool), jnp.zeros(blocks, jnp.uint8), terrain_costs, clean)
+    judged, concepts = jnp.zeros(blocks, bool), jnp.zeros(blocks, jnp.uint8)
+    return Marks(judged, concepts, terrain_costs, clean, forbidden=jnp.zeros(shape, bool))
 
 
 def mark(
@@ -78,9 +88,80 @@ def mark(
     marked = in_cells(concepts > 0)
     near = dilate(marked, _MARGIN_CELLS)
     terrain_costs = jnp.where(marked, TERRAIN_COST, near * jnp.int32(_MARGIN_COST))
-    return revealed._replace(
-        marks=Marks(is_floor, concepts, terrain_costs, in_cells(is_floor) & ~near)
-    )
+    clean = in_cells(is_floor) & ~near
+    marks = Marks(is_floor, concepts, terrain_costs, clean, revealed.marks.forbidden)
+    return revealed._replace(marks=marks)
+
+
+def barrier(floor: Bool[Array, "rows cols"]) -> Bool[Array, "rows cols"]:
+    """The floor, and the cells by which a route could slip between two squares' corners."""
+    padded, (rows, cols) = jnp.pad(floor, 1), floor.shape
+    for row, col in ((0, 0), (0, 2), (2, 0), (2, 2)):
+        down, across = slice(row, row + rows), slice(col, col + cols)
+        floor |= padded[down, 1:-1] & padded[1:-1, across] & ~padded[down, across]
+    return floor
+
+
+def forbid(
+    revealed: RevealedMap,
+    avoid: AvoidedTerrain,
+    at: Int[Array, "2"],
+    goal: Int[Array, "2"],
+    needed: lanes.Flag = True,
+) -> RevealedMap:
+    """Closes the floors of the hard clauses. A robot on one may take only the nearest ways off."""
+    assert revealed.marks is not None
+    floor = in_cells(avoid.squares(revealed.marks, avoid.hard))
+    closed, is_on_it = barrier(floor), needed & floor[at[0], at[1]]
+
+    def but_for_the_way_off() -> Array:
+        field = fields.distance_field(revealed.seen & ~revealed.blocked, at, needed=is_on_it)
+        nearest = jnp.min(field, initial=fields.far(), where=~floor)
+        return closed & (field - _WAY_OFF_SLACK > nearest)
+
+    forbidden = lanes.when(is_on_it, but_for_the_way_off, closed)
+    forbidden = forbidden.at[goal[0], goal[1]].set(floor[goal[0], goal[1]])
+    return revealed._replace(marks=revealed.marks._replace(forbidden=forbidden))
+
+
+def way_off(
+    marks: Marks, avoid: AvoidedTerrain, from_robot: Int[Array, "rows cols"]
+) -> tuple[Int[Array, "2"], Bool[Array, ""]]:
+    """The nearest cell off the floors of the hard clauses, and whether it has to drive there."""
+    field = jnp.where(in_cells(avoid.squares(marks, avoid.hard)), fields.far(), from_robot)
+    cell = jnp.stack(jnp.unravel_index(jnp.argmin(field), field.shape)).astype(jnp.int32)
+    return cell, (field.min() > 0) & (field.min() < fields.far())
+
+
+def floors_in_the_way(
+    revealed: RevealedMap, avoid: AvoidedTerrain, at: np.ndarray, goal: np.ndarray
+) -> tuple[str, ...]:
+    """Which hard clauses are why the robot has no way to its goal: none, if walls are why."""
+    from scipy import ndimage
+
+    marks, is_free = revealed.marks, ~np.asarray(revealed.blocked)
+    assert marks is not None
+    ends = np.round([at, goal]).astype(int).T
+    floors = {name: marked_cells(marks, avoid.names.index(name)) for name in avoid.hard}
+
+    def has_a_way(crossing: Collection[str]) -> bool:
+        kept = np.asarray(barrier(in_cells(avoid.squares(marks, floors.keys() - crossing))))
+        is_open = is_free & ~(kept & np.asarray(marks.forbidden))
+        is_open[*ends[:, 0]] = True
+        here, there = ndimage.label(is_open, np.ones((3, 3)))[0][*ends]
+        return bool(here == there)
+
+    needed = [name for name, floor in floors.items() if floor.any()]
+    if not needed or not has_a_way(needed):
+        return ()
+    if under_the_goal := [name for name in needed if floors[name][*ends[:, 1]]]:
+        return tuple(under_the_goal)
+    if each_enough := [name for name in needed if has_a_way([name])]:
+        return tuple(each_enough)
+    for name in list(needed):
+        if has_a_way(fewer := [other for other in needed if other != name]):
+            needed = fewer
+    return tuple(needed)
 
 
 def metres_on(floor: np.ndarray, path: np.ndarray) -> float:

@@ -2,17 +2,18 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from presca_jax.concepts.concept import classify
+from presca_jax.concepts.concept import Classifier, classify
 from presca_jax.concepts.sources.explorer import concepts_of, frames_of, look_at
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, Status
 from presca_jax.navigation.episodes.episode_batch import Driver
+from presca_jax.navigation.episodes.outcome import stopped_for
 from presca_jax.navigation.learning.checkpoint import Checkpoint, load_checkpoint
 from presca_jax.navigation.maps import flooring
 from presca_jax.navigation.maps.floor_view import BLOCK_CELLS, in_cells
@@ -35,6 +36,8 @@ class Crossing(NamedTuple):
     path: np.ndarray
     cost_m: float
     reached: bool
+    has_stopped: bool
+    """Short of the goal, for a hard clause."""
     is_clean: bool | None
     """By the true floors; `None` if the offices do not define the concepts."""
     saw_truly: bool = True
@@ -72,9 +75,11 @@ class RobotBackend(Backend):
     def evaluate(self, preference: Preference, groundings: Groundings, seed: int) -> Assessment:
         """The robot without the preference, with the concepts as learned, and with true ones."""
         names, count, robot = tuple(groundings), self.domain.agent.episodes, self._robot
-        learned = AvoidedTerrain(tuple(groundings[n] or KnownFloor.named(n) for n in names), names)
+        learned = terrain_of(preference, {n: groundings[n] or KnownFloor.named(n) for n in names})
         has_truth = set(names) <= set(flooring.FLOORS)
-        true = AvoidedTerrain(tuple(map(KnownFloor.named, names)), names) if has_truth else None
+        true = (
+            terrain_of(preference, {n: KnownFloor.named(n) for n in names}) if has_truth else None
+        )
         offices = list(itertools.islice(_unseen_offices(seed, names), count))
 
         with progress("Crossing unseen offices", 2 * count) as advance:
@@ -123,7 +128,7 @@ def _trips(
 
     def run(share: list[int]) -> dict[int, Crossing]:
         ends = episode_batch.run_episodes([offices[n] for n in share], driver, MAX_STEPS, lanes)
-        return {share[n]: _trip(end, offices[share[n]], names) for n, end, _ in ends}
+        return {share[n]: _trip(end, offices[share[n]], names, avoid) for n, end, _ in ends}
 
     for found in episode_batch.on_every_device(run, range(len(offices)), lanes):
         trips |= found
@@ -131,9 +136,12 @@ def _trips(
     return tuple(trips[number] for number in range(len(offices)))
 
 
-def _trip(end: EpisodeState, office: World, names: tuple[str, ...]) -> Crossing:
+def _trip(
+    end: EpisodeState, office: World, names: tuple[str, ...], avoid: AvoidedTerrain | None
+) -> Crossing:
     path, floor = np.asarray(end.path)[: int(end.step) + 1], flooring.true_floor(office, names)
-    trip = Crossing(path, float(end.cost) * CELL_M, int(end.status) == Status.REACHED, None)
+    reached, has_stopped = int(end.status) == Status.REACHED, bool(stopped_for(end, office, avoid))
+    trip = Crossing(path, float(end.cost) * CELL_M, reached, has_stopped, None)
     if floor is None:
         return trip
     if marks := end.revealed.marks:
@@ -144,12 +152,17 @@ def _trip(end: EpisodeState, office: World, names: tuple[str, ...]) -> Crossing:
 
 
 def _figures(trips: tuple[Crossing, ...], baseline: tuple[Crossing, ...]) -> dict[str, Any]:
-    _, cost_m, reached, is_clean, _ = zip(*trips, strict=True)
+    """The lengths leave out the trips that it stopped short, which would flatter it."""
+    _, _, reached, has_stopped, is_clean, _ = zip(*trips, strict=True)
+    pairs = zip(trips, baseline, strict=True)
+    costs = [(own.cost_m, own.cost_m - free.cost_m) for own, free in pairs if not own.has_stopped]
+    cost_m, extra_m = np.mean(costs, axis=0).round(3).tolist() if costs else (None, None)
     return {
         "goal_achieved": float(np.mean(reached)),
         "preference_aligned": None if None in is_clean else float(np.mean(is_clean)),
-        "mean_cost_m": round(float(np.mean(cost_m)), 3),
-        "extra_m": round(float(np.mean(cost_m) - np.mean([trip.cost_m for trip in baseline])), 3),
+        "stopped": sum(has_stopped),
+        "mean_cost_m": cost_m,
+        "extra_m": extra_m,
     }
 
 
@@ -193,7 +206,8 @@ def _draw_routes(preference: Preference, shown: list[tuple[World, Crossing, Cros
         for trip, (colour, dashes, label) in zip(trips, styles, strict=True):
             axes.plot(*trip.path[:, ::-1].T, dashes, color=colour, lw=1.8, label=label)
         plots.mark_ends(axes, np.asarray(office.start), np.asarray(office.goal))
-        axes.set_title("{:.1f} m, then {:.1f} m".format(*(trip.cost_m for trip in trips)))
+        lengths = (f"{'stopped after ' * trip.has_stopped}{trip.cost_m:.1f} m" for trip in trips)
+        axes.set_title(", then ".join(lengths))
         axes.set_axis_off()
     handles = [*panels[0].get_legend_handles_labels()[0], *plots.floor_entries(office.cells)]
     figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
@@ -210,3 +224,8 @@ def floors_to_avoid(preference: Preference) -> tuple[str, ...]:
                 "joined by `and`."
             )
     return preference.concepts
+
+
+def terrain_of(preference: Preference, classifiers: Mapping[str, Classifier]) -> AvoidedTerrain:
+    if_possible = tuple(name for name in classifiers if name not in preference.hard.concepts)
+    return AvoidedTerrain(tuple(classifiers.values()), tuple(classifiers), if_possible)
