@@ -47,7 +47,8 @@ def _updates() -> dict[str, list[float]]:
 def _corrections(name: str, source: str) -> list[float]:
     """All that the page asks for after "Go that way instead", with the rest of the trip."""
     grid, seconds = read_map(source), []
-    store = EpisodeStore({"": load_checkpoint(name)}, {"": grid}, Vocabulary("none"), 16_384)
+    robot = load_checkpoint(name)
+    store = EpisodeStore(lambda *_: robot, {"": grid}, Vocabulary("none"), 16_384)
     assert grid.task
     choices = [m for m in store.record(Trip("", *grid.task)).moments if len(m["openings"]) > 1]
     for moment in choices[:: max(len(choices) // 10, 1)]:

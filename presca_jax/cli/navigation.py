@@ -7,16 +7,21 @@ _MAP = (
     Flag("resolution", "metres per cell, for a file that does not say"),
     Flag("radius_m", "how far the robot keeps from walls, from 0.1 to 0.5 (default: 0.25)"),
 )
+CHECKPOINT = Flag(
+    "checkpoint",
+    "maze, building, floors or a robot's workdir (default: the one that suits the map)",
+)
+AVOIDING = (
+    *PREFERENCE,
+    Flag("allow_unsettled", "concepts that may steer though they are not `learned`, by name"),
+)
 _TASK = (
-    Flag(
-        "checkpoint",
-        "maze (default), floors (for your own maps), building, or a robot's workdir",
-    ),
+    CHECKPOINT,
     *_MAP,
     Flag("start", "ROW,COL (a generated map has its own)"),
     Flag("goal", "ROW,COL (a generated map has its own)"),
     Flag("frame", "cells (default), or world: X,Y in metres in the map's frame"),
-    *PREFERENCE,
+    *AVOIDING,
 )
 _DISTRIBUTED = (
     Flag("coordinator", "to share one run among processes: the HOST:PORT of process 0"),
@@ -79,7 +84,7 @@ COMMANDS = (
             ),
             Flag("step", "navigation: a training run's step number, best, or all"),
             *_MAP,
-            *PREFERENCE,
+            *AVOIDING,
             *_DISTRIBUTED,
         ),
     ),
@@ -95,7 +100,8 @@ COMMANDS = (
             *_QUESTION,
             Flag(
                 "checkpoint",
-                "maze (default), floors, building, or the workdir of any robot or teaching",
+                "maze, building, floors, or the workdir of any robot or teaching (default: the one "
+                "that suits the map)",
             ),
             Flag(
                 "why_not", "a subgoal (default: the runner-up); after teach, an action or concept"

@@ -3,20 +3,19 @@
 import importlib.util
 from typing import Any
 
-from presca_jax.cli.command import ADDRESS, PREFERENCE, Command, Flag
+from presca_jax.cli.command import ADDRESS, Command, Flag
+from presca_jax.cli.navigation import AVOIDING, CHECKPOINT
 from presca_jax.errors import PrescaError
 
 SERVE = Command(
     "serve",
     'watch the robot in a browser, ask it "why not?", and correct it',
     (
-        Flag(
-            "checkpoint", "a shipped name or a robot's workdir (default: maze, and floors on --map)"
-        ),
+        CHECKPOINT,
         Flag("map", "a map of your own, offered beside the generated ones"),
         Flag("resolution", "metres per cell, for a file that does not say"),
         Flag("radius_m", "how far the robot keeps from walls, from 0.1 to 0.5 (default: 0.25)"),
-        *PREFERENCE,
+        *AVOIDING,
         *ADDRESS,
     ),
 )

@@ -11,7 +11,7 @@ from presca_jax.runs.sweeps import checkpoints
 from presca_jax.runs.sweeps.plan import is_sweep
 from presca_jax.runs.sweeps.spec import read_spec
 from presca_jax.runs.sweeps.sweep import sweep
-from presca_jax.runs.workdir import Run, command_of, execute
+from presca_jax.runs.workdir import Run, command_of, execute, former_defaults
 
 _DISTRIBUTED = ("coordinator", "processes", "process", "local_devices")
 _HOMES = Path(__file__).parents[1], Path(__file__).parents[2]  # of configs/: a wheel, a checkout
@@ -47,14 +47,15 @@ def run(
     cache_compilations()
     joining = {field: merged.pop(field) for field in _DISTRIBUTED if field in merged}
     job = find_job(command, merged)
-    built = build(job.config, merged)
+    merged = {**former_defaults(job, workdir), **merged}
     if joining:
         from presca_jax.runs import distributed
 
         distributed.join(job, build(distributed.DistributedConfig, joining))
-        place, result = distributed.execute_jointly(job, built, workdir)
+        # Only now: to suit its defaults a config may generate a map, which starts JAX.
+        place, result = distributed.execute_jointly(job, build(job.config, merged), workdir)
     else:
-        place, result = execute(job, built, workdir)
+        place, result = execute(job, build(job.config, merged), workdir)
     return Run(place, result, job.summarise(result))
 
 

@@ -21,6 +21,10 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
 
+    def suited_defaults(self) -> dict[str, Any]:
+        """Defaults that depend on the other fields. They replace those of the class."""
+        return {}
+
 
 class ComputeConfig(Config, frozen=True, kw_only=True):
     """The base of the commands that learn, train or run episodes."""
@@ -97,9 +101,11 @@ def build(kind: type[C], settings: Mapping[str, Any], also_known: Iterable[str] 
             raise PrescaError(f"{path} cannot be {value}: give a finite number.")
         section[name] = str(value) if isinstance(value, Path) else value
     try:
-        return msgspec.convert(tree, kind)
+        config = msgspec.convert(tree, kind)
     except msgspec.ValidationError as error:
         raise _invalid(str(error), fields, settings) from error
+    unset = {name: v for name, v in config.suited_defaults().items() if name not in settings}
+    return msgspec.structs.replace(config, **unset) if unset else config
 
 
 def as_tree(config: Config) -> dict[str, Any]:
@@ -114,9 +120,13 @@ def as_tree(config: Config) -> dict[str, Any]:
 
 def changes(config: Config) -> dict[str, Any]:
     """The fields that differ from their defaults, which a release that adds a field keeps."""
-    usual = _flat_defaults(type(config))
+    usual, suited = _flat_defaults(type(config)), config.suited_defaults()
     fields = flatten(msgspec.json.decode(msgspec.json.encode(config)))
-    return {path: value for path, value in fields.items() if usual.get(path, ...) != value}
+    return {
+        path: value
+        for path, value in fields.items()
+        if usual.get(path, ...) != value or suited.get(path, value) != value
+    }
 
 
 @functools.cache

@@ -78,6 +78,8 @@ class Job(Generic[C]):
     """Set where several processes can share one run."""
     referenced: Callable[[C], Mapping[str, str | Path | None]] = lambda config: {}
     """Files that the config names at one remove: a user's code, or an input's own inputs."""
+    former_defaults: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda stored: {}
+    """From a stored config, the settings that it got from defaults that have since changed."""
 
 
 def execute(
@@ -156,6 +158,13 @@ def command_of(workdir: Path) -> str:
     if not (workdir / "run.json").is_file():
         raise PrescaError(f"{workdir} is not a workdir of presca: it has no run.json.")
     return read_json(workdir / "run.json", RUN)["command"]
+
+
+def former_defaults(job: Job[C], workdir: str | Path | None) -> Mapping[str, Any]:
+    """What the command that began this workdir meant, and would no longer mean today."""
+    if not workdir or not (Path(workdir) / "run.json").is_file():
+        return {}
+    return job.former_defaults(read_json(Path(workdir) / "run.json", RUN).get("config", {}))
 
 
 def read_config(workdir: Path, kind: type[C]) -> C:

@@ -1,7 +1,7 @@
 """The robot's trips for the "why not?" page. A trip is named by all that determines it."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Annotated, Any, NamedTuple
 
 import jax
@@ -28,7 +28,8 @@ from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M, WALL, World, make_world
 from presca_jax.navigation.situation import Situation, correction_toward, decisions, inspect
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
-from presca_jax.runs.navigation.avoided import office_versions
+from presca_jax.navigation.terrain.stored import ground_concept
+from presca_jax.runs.navigation.default_checkpoint import Place
 
 NEVER_SEEN = 0xFFFF
 Step = Annotated[int, msgspec.Meta(ge=0, le=episode.MAX_STEPS)]
@@ -38,6 +39,7 @@ class Trip(msgspec.Struct, frozen=True):
     """`start` and `goal` are in the simulator's cells.
 
     A correction is a step and a subgoal. A floor to avoid is a concept's name and its version.
+    The robot stops before it crosses one, unless `if_possible` names it.
     """
 
     map: str
@@ -45,6 +47,7 @@ class Trip(msgspec.Struct, frozen=True):
     goal: tuple[int, int]
     corrections: Annotated[tuple[tuple[Step, int], ...], msgspec.Meta(max_length=20)] = ()
     avoid: Annotated[tuple[tuple[str, int], ...], msgspec.Meta(max_length=8)] = ()
+    if_possible: Annotated[tuple[str, ...], msgspec.Meta(max_length=8)] = ()
 
 
 class Leg(NamedTuple):
@@ -67,14 +70,16 @@ class EpisodeStore:
 
     def __init__(
         self,
-        robots: dict[str, Checkpoint],
+        robot_for: Callable[[GridMap, Place, Place], Checkpoint],
         maps: dict[str, GridMap],
         vocabulary: Vocabulary,
         max_steps: int,
+        allow_unsettled: Collection[str] = (),
     ) -> None:
+        """`robot_for` takes a map, and a start and a goal in its own cells."""
+        self._robot_for, self.allow_unsettled = robot_for, allow_unsettled
         self.maps, self.vocabulary, self.max_steps = maps, vocabulary, max_steps
-        self.robots = {name: robot._replace(avoid=None) for name, robot in robots.items()}
-        self._anchors: dict[tuple[bool, str], ReferenceSet] = {}
+        self._anchors: dict[tuple[bool, int], ReferenceSet] = {}
         self.leg = functools.lru_cache(24)(self._leg)
         self.record = functools.lru_cache(24)(self._record)
         self.situation = functools.lru_cache(8)(self._situation)
@@ -87,17 +92,29 @@ class EpisodeStore:
             raise unknown("map", name, self.maps)
         return self.maps[name]
 
+    def robot(self, trip: Trip) -> Checkpoint:
+        """As it is before any wish or correction."""
+        grid = self.grid(trip.map)
+        start, goal = map(tuple, grid.to_file_cells(np.array([trip.start, trip.goal])).tolist())
+        return self._robot_for(grid, start, goal)._replace(avoid=None)
+
     def _anchors_for(self, world: World, robot: Checkpoint) -> ReferenceSet:
-        if (kind := (is_maze(world), robot.estimator.kind)) not in self._anchors:
+        if (kind := (is_maze(world), id(robot.estimator))) not in self._anchors:
             worlds = worlds_like(world, "anchors", ANCHOR_EPISODES)
             self._anchors[kind] = gather_reference_set(robot, worlds)
         return self._anchors[kind]
 
     def _avoided(self, trip: Trip) -> AvoidedTerrain | None:
-        if any(v not in office_versions(self.vocabulary, name) for name, v in trip.avoid):
-            raise PrescaError("The robot has not been taught that. Please reload the page.")
-        concepts = [self.vocabulary.load(*each) for each in trip.avoid]
-        parts = tuple(c.classifier for c in concepts), tuple(c.name for c in concepts)
+        try:
+            concepts = [
+                ground_concept(self.vocabulary, name, allow_unsettled=self.allow_unsettled, up_to=v)
+                for name, v in trip.avoid
+            ]
+        except PrescaError as error:
+            message = "The robot has not been taught that. Please reload the page."
+            raise PrescaError(message) from error
+        classifiers = {concept.name: concept.classifier for concept in concepts}
+        parts = tuple(classifiers.values()), tuple(classifiers), trip.if_possible
         return AvoidedTerrain(*parts) if concepts else None
 
     def detour(self, trip: Trip, step: int) -> Detour | None:
@@ -107,7 +124,7 @@ class EpisodeStore:
     def _leg(self, trip: Trip) -> Leg:
         if not trip.corrections:
             world = _world_of(trip, self.grid(trip.map))
-            robot = self.robots[trip.map]._replace(avoid=self._avoided(trip))
+            robot = self.robot(trip)._replace(avoid=self._avoided(trip))
             network = robot.estimator.config
             first = episode.begin(world, robot.avoid, robot=robot.robot, network=network)
             return Leg(world, robot, first)
@@ -127,7 +144,7 @@ class EpisodeStore:
             situation = self.situation(earlier, step)
             answer = self.explanation(earlier, step, subgoal)
             if answer.changes and not situation.is_corrected:
-                anchors = self._anchors_for(world, self.robots[trip.map])
+                anchors = self._anchors_for(world, self.robot(trip))
                 learned = explanations.intervene(situation, robot, answer, anchors=anchors)
                 robot = robot._replace(estimator=learned.estimator)
         return robot
@@ -184,6 +201,7 @@ def _moment(now: Situation) -> dict[str, Any]:
     return {
         "step": now.step,
         "chosen": now.chosen,
+        "has_way": now.has_way,
         "openings": now.views.subgoal[: now.subgoal_count].tolist(),
     }
 

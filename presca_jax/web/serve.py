@@ -10,10 +10,14 @@ import msgspec
 from starlette.responses import RedirectResponse
 from starlette.routing import Route
 
+from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.runs.config import Address, build
 from presca_jax.runs.jobs import cache_compilations
-from presca_jax.runs.navigation import avoided, task
+from presca_jax.runs.navigation import task
+from presca_jax.runs.navigation.default_checkpoint import Place, Trips, suited_to, suited_to_trip
 from presca_jax.web import teaching
 from presca_jax.web.episode_store import EpisodeStore
 from presca_jax.web.server import Nothing, page_at, route, start_server
@@ -32,8 +36,18 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
     """Runs until it is interrupted."""
     cache_compilations()
     config, folder = build(ServeConfig, settings), Path(workdir or "runs/serve")
-    robot = task.load_robot(config)
-    kind = "maze" if config.checkpoint == "maze" and not config.prefer else "office"
+
+    named = config.checkpoint if "checkpoint" in settings else None
+
+    @functools.cache
+    def load(name: str) -> Checkpoint:
+        return task.load_robot(msgspec.structs.replace(config, checkpoint=name))
+
+    def robot_for(grid: GridMap, start: Place, goal: Place) -> Checkpoint:
+        return load(named or suited_to_trip(grid, start, goal))
+
+    robot = load(config.checkpoint)
+    kind = config.generated if named in (None, "maze") else "office"
     kinds = sorted(("maze", "office"), key=lambda each: each != kind)
     read = functools.partial(read_map, radius_m=robot.robot.radius_m)
     maps = {
@@ -41,16 +55,13 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
         for kind in kinds
         for number, index in enumerate(_GENERATED[kind], 1)
     }
-    robots, for_own_maps = dict.fromkeys(maps, robot), robot
-    if "checkpoint" not in settings:
-        for_own_maps = task.load_robot(msgspec.structs.replace(config, checkpoint="floors"))
     if config.map:
-        robots[Path(config.map).name] = for_own_maps
         maps = {Path(config.map).name: read(config.map, config.resolution)} | maps
-    vocabulary = avoided.open_vocabulary(config.vocabulary or folder / "vocabulary")
-    store = EpisodeStore(robots, maps, vocabulary, config.max_steps)
-    page = Page(store, folder, for_own_maps)
-    teachings = TeachingRuns(folder, vocabulary.folder, config.checkpoint, config.seed)
+    vocabulary = Vocabulary(config.vocabulary or folder / "vocabulary")
+    store = EpisodeStore(robot_for, maps, vocabulary, config.max_steps, config.allow_unsettled)
+    page = Page(store, folder, robot)
+    in_offices = named or suited_to([Trips("office")])
+    teachings = TeachingRuns(folder, vocabulary.folder, in_offices, config.seed)
     begin = route("POST", "/api/teach", Nothing, lambda _: teachings.begin())
     page.maps(Nothing())  # refuses a map that is too large, or has no room for the robot
     moved = Route("/static/teach.html", lambda _: RedirectResponse("../teach"))

@@ -25,7 +25,7 @@ def course(record: Record) -> dict[str, Any]:
 def changes(store: EpisodeStore, trip: Trip) -> dict[str, Any]:
     """A wish is judged on the uncorrected trip, so that each comparison changes one thing."""
     alone = store.record(replace(trip, corrections=()))
-    free = store.record(replace(trip, corrections=(), avoid=()))
+    free = store.record(replace(trip, corrections=(), avoid=(), if_possible=()))
     until = trip.corrections[0][0] if trip.corrections else math.inf
     return {
         "uncorrected": course(alone) if trip.corrections else None,

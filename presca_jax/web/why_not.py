@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from starlette.routing import Route
 
+from presca_jax.concepts.vocabulary import UnsettledError
 from presca_jax.errors import PrescaError
 from presca_jax.explanations.answer import best_plans, inputs_of
 from presca_jax.explanations.attribution import attribute
@@ -22,8 +23,8 @@ from presca_jax.navigation.learning.checkpoint import Checkpoint, save_checkpoin
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.situation import known_route
-from presca_jax.navigation.terrain.avoidance import spoken
-from presca_jax.runs.navigation import avoided
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, spoken
+from presca_jax.navigation.terrain.stored import OtherWorldError, ground_concept
 from presca_jax.web import trip_changes, uploads
 from presca_jax.web.episode_store import EpisodeStore, Step, Trip
 from presca_jax.web.guard import UPLOAD
@@ -55,11 +56,12 @@ class _Supposing(_Asking):
 class Page:
     """The page says "opening" for a subgoal, and counts them from 1."""
 
-    def __init__(self, store: EpisodeStore, folder: Path, for_own_maps: Checkpoint) -> None:
-        self.store, self.folder, self._for_own_maps = store, folder, for_own_maps
-        self.wished = for_own_maps.avoid.names if for_own_maps.avoid else ()
+    def __init__(self, store: EpisodeStore, folder: Path, given: Checkpoint) -> None:
+        """`given` has the size and the wishes that the flags ask for."""
+        self.store, self.folder = store, folder
+        self._wished, self._radius_m = given.avoid or AvoidedTerrain((), ()), given.robot.radius_m
         self._suggested, self._uploading = functools.cache(self._suggest), threading.Lock()
-        for name, grid in uploads.kept(folder / "maps", for_own_maps.robot.radius_m):
+        for name, grid in uploads.kept(folder / "maps", self._radius_m):
             self._add(name, grid)
 
     def routes(self) -> list[Route]:
@@ -107,13 +109,12 @@ class Page:
 
     def upload(self, upload: uploads.Upload) -> dict[str, Any]:
         with self._uploading:
-            radius_m = self._for_own_maps.robot.radius_m
-            return self._suggested(self._add(*uploads.keep(upload, self.folder / "maps", radius_m)))
+            kept = uploads.keep(upload, self.folder / "maps", self._radius_m)
+            return self._suggested(self._add(*kept))
 
     def _add(self, name: str, grid: GridMap) -> str:
         names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
         free = next(each for each in names if each not in self.store.maps)
-        self.store.robots[free] = self._for_own_maps._replace(avoid=None)
         self.store.maps[free] = grid
         return free
 
@@ -123,12 +124,23 @@ class Page:
 
     def floors(self, _: Nothing) -> list[dict[str, Any]]:
         """The concepts that the robot can be asked to avoid, as the vocabulary is now."""
-        vocabulary = self.store.vocabulary
-        return [
-            {"concept": [name, versions[-1]], "words": spoken(name), "wished": name in self.wished}
-            for name in vocabulary.names()
-            if (versions := avoided.office_versions(vocabulary, name))
-        ]
+        vocabulary, allowed, floors = self.store.vocabulary, self.store.allow_unsettled, []
+        for name in vocabulary.names():
+            try:
+                concept = [name, ground_concept(vocabulary, name, allow_unsettled=allowed).version]
+            except UnsettledError:
+                concept = None  # it is listed, so that whoever taught it sees why it is of no use
+            except OtherWorldError:
+                continue
+            floors.append(
+                {
+                    "concept": concept,
+                    "words": spoken(name),
+                    "wished": name in self._wished.names,
+                    "if_possible": name in self._wished.if_possible,
+                }
+            )
+        return floors
 
     def detour(self, moment: _Moment) -> dict[str, Any] | None:
         found = self.store.detour(self.store.owner(moment.trip, moment.step), moment.step)
@@ -139,8 +151,10 @@ class Page:
         record = self.store.record(trip)
         uncorrected = self.store.record(msgspec.structs.replace(trip, corrections=()))
         world, robot, _ = self.store.leg(trip)
+        account = account_for(record.end, world, robot.avoid) if robot.avoid else {}
         return {
-            "notes": account_for(record.end, world, robot.avoid)["notes"] if robot.avoid else [],
+            "notes": account.get("notes", []),
+            "stopped_for": account.get("stopped_for", []),
             **trip_changes.course(record),
             "moments": record.moments,
             "uncorrected_m": float(uncorrected.end.cost) * CELL_M,
@@ -159,7 +173,7 @@ class Page:
         return {
             "text": answer.text,
             "chosen": question.chosen,
-            "has_camera": self.store.robots[asking.trip.map].estimator.config.has_camera,
+            "has_camera": self.store.robot(asking.trip).estimator.config.has_camera,
             "can_correct": bool(answer.changes),
             "beliefs": question.beliefs[:count].tolist(),
             "after": answer.after[:count].tolist(),

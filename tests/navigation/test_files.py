@@ -238,3 +238,11 @@ def test_movingai_files_are_read_so_that_their_listed_lengths_hold(shared_data, 
     lengths = sparse.csgraph.dijkstra(graph.tocsr(), directed=False, indices=starts)
     listed = [float(row.cells["listed_length"]) for row in rows]
     np.testing.assert_allclose(lengths[np.arange(len(rows)), goals], listed, atol=1e-4)
+
+
+def test_a_photograph_of_a_plan_is_read_as_a_viewer_shows_it(tmp_path):
+    upright = np.full((40, 64), 255, np.uint8)
+    upright[:8, :16] = 0
+    (exif := Image.Exif())[0x0112] = 6  # to be turned clockwise
+    Image.fromarray(np.rot90(upright)).save(tmp_path / "plan.jpg", exif=exif, quality=100)
+    assert ((read_map(tmp_path / "plan.jpg", 0.1).cells == WALL) == (upright == 0)).all()

@@ -183,6 +183,7 @@ def test_an_intervention_holds_and_leaves_its_source_alone(tmp_path):
         (["navigate", "--map=nowhere.npz"], "does not exist"),
         (["navigate", "--map=."], "is a folder"),
         (["navigate", "--map=maze:3", "--start=-2,0.5"], "add --frame=world"),
+        (["navigate", "--map=maze:3", "--start=12.5,12.5"], "add --frame=world"),
         (["explain", "--map=maze:3", "--why_not=40"], "no Subgoal 40"),
         (["evaluate", "--planners=clever"], "planners"),
         (["train", "--world=castle"], "maze, office or a folder"),

@@ -110,13 +110,19 @@ def at_step(workdir: Path, step: int | Literal["best"]) -> Path:
     return states[int(step)]
 
 
+def _is_a_run(path: Path) -> bool:
+    return any((path / part).exists() for part in _SIGNS_OF_A_RUN)
+
+
+def shipped(name: str) -> str:
+    """What to call a shipped checkpoint: its path, where a run in this folder has its name."""
+    return str(_SHIPPED / name) if _is_a_run(Path(name)) else name
+
+
 def locate(name: str | Path) -> Path:
-    """The file or folder that holds the weights of the checkpoint `name`."""
-    shipped = sorted(folder.name for folder in _SHIPPED.glob("*"))
-    path = Path(name)
-    # A user's run may have been named `floors` before that checkpoint shipped.
-    is_own = name == "floors" and any((path / part).exists() for part in _SIGNS_OF_A_RUN)
-    path = _SHIPPED / name if name in shipped and not is_own else path
+    """The file or folder that holds the weights of `name`. A user's run wins over a shipped one."""
+    names, path = sorted(folder.name for folder in _SHIPPED.glob("*")), Path(name)
+    path = _SHIPPED / name if name in names and not _is_a_run(path) else path
     if (path / WEIGHTS_FILE).is_file():
         return path / WEIGHTS_FILE
     if path.is_file() and path.suffix.lower() == ".npz":
@@ -132,7 +138,7 @@ def locate(name: str | Path) -> Path:
     cause = "is not a navigation checkpoint" if path.exists() else "does not exist"
     raise PrescaError(
         f"The checkpoint {name} {cause}. Give the workdir of `presca train` or `presca intervene`, "
-        f"or a shipped name: {', '.join(shipped)}."
+        f"or a shipped name: {', '.join(names)}."
     )
 
 

@@ -21,6 +21,9 @@ from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.world import CLUTTER, FLOOR, GREEN_PATH, RADIUS_M, WALL
 from presca_jax.storage.files import read_text
 
+ARRAYS = (".npz", ".pickle", ".pkl")
+"""The kinds of file that can hold a green path."""
+_GENERATED = re.compile(r"(maze|office)(?::(\d{1,9}))?")
 _MAX_BYTES = 2 << 30
 _CLUTTER_LABEL = 1
 _IMAGES = (".png", ".pgm", ".pbm", ".ppm", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff")
@@ -34,7 +37,7 @@ def read_map(
     `resolution`, in metres per cell, is for files that do not state theirs. Tasks on the map
     leave room for a robot of `radius_m`.
     """
-    if generated := re.fullmatch(r"(maze|office)(?::(\d{1,9}))?", str(source)):
+    if generated := _GENERATED.fullmatch(str(source)):
         return dataclasses.replace(
             _generated(generated[1], int(generated[2] or 0)), radius_m=radius_m
         )
@@ -51,7 +54,7 @@ def read_map(
     warnings: tuple[str, ...] = ()
     if suffix in (".yaml", ".yml"):
         cells, stated, origin, warnings, graded = map_images.read_ros(path)
-    elif suffix in (".npz", ".pickle", ".pkl"):
+    elif suffix in ARRAYS:
         stored = read_arrays(path) if suffix == ".npz" else _read_pickle(path)
         cells, stated = _from_arrays(path, stored), stored.get("resolution")
     elif suffix == ".map":
@@ -65,6 +68,11 @@ def read_map(
         )
     resolution = _resolution(path, stated, resolution)
     return GridMap(str(path), cells, resolution, origin, warnings, radius_m=radius_m, graded=graded)
+
+
+def generated_kind(source: str) -> str | None:
+    found = _GENERATED.fullmatch(source)
+    return found[1] if found else None
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:

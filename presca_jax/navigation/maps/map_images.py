@@ -51,8 +51,11 @@ def check_size(path: Path, rows: int, cols: int) -> None:
 
 
 def read_plain(path: Path) -> np.ndarray:
-    """White is free, black is occupied, and greys between are unknown."""
-    return _classify(*_read_pixels(path), _Rule())
+    """White is free, black is occupied, and greys between are unknown.
+
+    Rows and columns are those that a viewer shows. ROS, though, ignores a picture's orientation.
+    """
+    return _classify(*_read_pixels(path, is_turned=True), _Rule())
 
 
 def read_ros(path: Path) -> RosMap:
@@ -134,15 +137,17 @@ def _find_image(yaml_path: Path, name: str) -> Path:
     raise PrescaError(f"{yaml_path} names the image {name}, which is not there or beside it.")
 
 
-def _read_pixels(path: Path) -> tuple[np.ndarray, np.ndarray]:
+def _read_pixels(path: Path, *, is_turned: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The sum of each pixel's red, green and blue, and whether it is opaque."""
-    from PIL import Image
+    from PIL import Image, ImageOps
 
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(path)
         with image:
             check_size(path, image.height, image.width)
+            if is_turned:
+                ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
                 return (np.asarray(image) // 257 * 3).astype(np.uint16), np.array(True)
             pixels = np.asarray(image.convert("RGBA"))

@@ -2,15 +2,17 @@
 
 from collections.abc import Collection
 
-from presca_jax.concepts.concept import REGION, Concept
+from presca_jax.concepts.concept import RECORDED, REGION, Concept
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
+from presca_jax.navigation.maps.floor_view import SIDE_PX
 from presca_jax.navigation.terrain.floor_env import APPEARANCE
 
+_FROM_ABOVE = (SIDE_PX, SIDE_PX, 3)
 
-def is_of_floors(concept: Concept) -> bool:
-    """Whether it was taught on the simulator's view of the floor from above."""
-    return concept.appearance == APPEARANCE
+
+class OtherWorldError(PrescaError):
+    """No version of a concept was learned on what the robot sees."""
 
 
 def ground_concept(
@@ -19,11 +21,19 @@ def ground_concept(
     *,
     allow_unsettled: Collection[str] = (),
     has_camera: bool = False,
+    up_to: int | None = None,
 ) -> Concept:
-    """The newest version that may steer. With a camera, one from photographs will do too."""
+    """The newest version that may steer, or the newest `up_to` a given one.
+
+    With a camera, one from photographs, or from recorded views from above, will do too.
+    """
 
     def fits(concept: Concept) -> bool:
-        return is_of_floors(concept) or (has_camera and concept.classifier.kind == REGION)
+        if up_to is not None and (concept.version or 0) > up_to:
+            return False
+        is_recorded = concept.appearance == RECORDED and concept.frame_shape == _FROM_ABOVE
+        suits_a_camera = is_recorded or concept.classifier.kind == REGION
+        return concept.appearance == APPEARANCE or (has_camera and suits_a_camera)
 
     if found := vocabulary.steering(name, fits, allow_unsettled=allow_unsettled):
         return found[0]
@@ -33,6 +43,6 @@ def ground_concept(
         else f'Teach it here: presca teach --env=office --prefer="avoid {name}" '
         f"--vocabulary={vocabulary.folder} --relearn"
     )
-    raise PrescaError(
+    raise OtherWorldError(
         f"{name} was learned in another world, so it cannot mark the ground. {remedy}"
     )

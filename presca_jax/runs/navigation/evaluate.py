@@ -16,7 +16,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode_batch import Driver, LaneCount, run_episodes
 from presca_jax.navigation.episodes.outcome import keeping_off, outcome_of
-from presca_jax.navigation.episodes.scores import BASELINE, score
+from presca_jax.navigation.episodes.scores import BASELINE, costed, score
 from presca_jax.navigation.learning import checkpoint
 from presca_jax.navigation.maps.episode_files import (
     MAX_EPISODES,
@@ -33,6 +33,7 @@ from presca_jax.nn.accelerator import on_the_host
 from presca_jax.nn.cores import on_all_cores, on_all_devices
 from presca_jax.progress import progress
 from presca_jax.runs.navigation import outcomes, task
+from presca_jax.runs.navigation.default_checkpoint import Place, Trips, former_default
 from presca_jax.runs.navigation.outcomes import Entry, read_outcomes
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
@@ -56,6 +57,15 @@ class EvaluateConfig(task.RobotRunConfig, frozen=True, kw_only=True):
     count: Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)] = 100
     step: Annotated[int, msgspec.Meta(ge=0)] | Literal["best"] | None = None
     lanes: LaneCount | None = None  # episodes vmapped on a device
+
+    def trips(self) -> Iterable[Trips]:
+        if not self.episodes:
+            return [Trips(self.map, None) if self.map else Trips(self.generated)]
+        ends: dict[str, list[Place]] = collections.defaultdict(list)
+        for row in _listed(self.episodes):
+            with contextlib.suppress(PrescaError):
+                ends[row.map_source()] += row.task()
+        return [Trips(source, tuple(places)) for source, places in ends.items() if places]
 
 
 class _Trip(NamedTuple):
@@ -126,7 +136,7 @@ def _drive(trips: list[_Trip], driver: Driver, max_steps: int, lanes: int) -> It
     trips = [trip for trip in trips if name not in trip.entry["paths"]]
     for number, end, _ in run_episodes([trip.world for trip in trips], driver, max_steps, lanes):
         world, resolution, entry = trips[number]
-        figures, path = outcome_of(end, world)
+        figures, path = outcome_of(end, world, avoid)
         figures |= keeping_off(end, world, avoid, robot.radius_m) if avoid else {}
         entry |= {f"{name}_{key}": value for key, value in figures.items()}
         entry["paths"][name] = to_file_cells(path, resolution).round(4).tolist()
@@ -155,6 +165,8 @@ def _conclude(
     _write_tables(workdir, episodes, done, planners)
     return {
         "episodes": len(done),
+        "costed_episodes": len(costed(done, planners)),
+        "checkpoint": config.checkpoint,
         **({} if config.step is None else {"step": int(_at_its_step(config).checkpoint[-9:])}),
         "invalid": len(errors),
         "first_error": errors[0] if errors else None,
@@ -171,8 +183,7 @@ def _list_episodes(config: EvaluateConfig, radius_m: float) -> list[EpisodeRow]:
         return read_episodes(Path(config.episodes))
     random = np.random.default_rng(config.seed)
     given = read_map(config.map, config.resolution, radius_m) if config.map else None
-    kind = "office" if config.prefer else "maze"
-    rows = []
+    kind, rows = config.generated, []
     for index in range(config.count):
         grid = given or read_map(f"{kind}:{(config.seed * config.count + index) % 10**9}")
         start, goal = grid.sample_crossing(random) if given or not grid.task else grid.task
@@ -210,7 +221,8 @@ def summarise(result: Result) -> str:
         + f"{'ratio (p95)':>20}" * (BASELINE in result["planners"]),
     ]
     for name, figures in result["planners"].items():
-        line = f"{name:<12}{figures['mean_cost_m']:>8.2f} m{figures['reached']:>10.1%}"
+        cost = "none" if figures["mean_cost_m"] is None else f"{figures['mean_cost_m']:.2f} m"
+        line = f"{name:<12}{cost:>10}{figures['reached']:>10.1%}"
         if name != BASELINE and figures["saving"] is not None:
             line += f"{figures['saving']:>9.1%}"
             if figures["saving_interval"]:
@@ -219,9 +231,16 @@ def summarise(result: Result) -> str:
                 line = f"{line:<56}{figures['cost_ratio_p95']:>6.2f}"
         if figures.get("preference_aligned") is not None:
             line += "  aligned in {preference_aligned:.1%} of {avoidable}".format(**figures)
+        if figures.get("stopped"):
+            line += f"  stopped in {figures['stopped']}"
         if figures["overflowed"]:
             line += f"  [{figures['overflowed']} met more frontiers than there is room for]"
         lines.append(line)
+    if any(figures.get("stopped") for figures in result["planners"].values()):
+        lines.append(
+            "A robot stops where no way keeps off what it must avoid; episodes.csv names the "
+            f"floor. Costs are over the {result['costed_episodes']:,} in which none stopped."
+        )
     if result["invalid"]:
         lines.append(
             f"{result['invalid']} could not run, and count as not reached; episodes.csv says why. "
@@ -234,8 +253,16 @@ def _inputs(config: EvaluateConfig) -> dict[str, str | Path | None]:
     return task.robot_inputs(_at_its_step(config)) | {"episodes": config.episodes}
 
 
+def _listed(episodes: str) -> list[EpisodeRow]:
+    """A list that cannot be read says so in its run, and so in its own row of a sweep."""
+    try:
+        return read_episodes(Path(episodes))
+    except (PrescaError, OSError):
+        return []
+
+
 def _listed_maps(config: EvaluateConfig) -> dict[str, str | Path | None]:
-    rows = read_episodes(Path(config.episodes)) if config.episodes else []
+    rows = _listed(config.episodes) if config.episodes else []
     found: dict[str, str | Path | None] = {}
     for name, row in {row.cells["map"]: row for row in rows if not row.fault}.items():
         with contextlib.suppress(PrescaError):  # its rows will say why they cannot run
@@ -245,5 +272,12 @@ def _listed_maps(config: EvaluateConfig) -> dict[str, str | Path | None]:
 
 
 JOB = Job(
-    "evaluate", EvaluateConfig, evaluate, summarise, _inputs, is_joint=True, referenced=_listed_maps
+    "evaluate",
+    EvaluateConfig,
+    evaluate,
+    summarise,
+    _inputs,
+    is_joint=True,
+    referenced=_listed_maps,
+    former_defaults=former_default,
 )

@@ -18,6 +18,7 @@ from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.situation import Situation, decision_in_force, inspect
 from presca_jax.nn.cores import other_cores
 from presca_jax.runs.navigation import task
+from presca_jax.runs.navigation.default_checkpoint import former_default
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
 
@@ -118,6 +119,7 @@ def explain(config: ExplainConfig, workdir: Path) -> Result:
 
 def _when_and_where(config: ExplainConfig, grid: GridMap, situation: Situation) -> Result:
     return {
+        "checkpoint": config.checkpoint,
         "step": config.step,
         "decided_at_step": situation.step,
         "robot_cell": grid.to_file_cells(situation.path[-1]).tolist(),
@@ -132,12 +134,17 @@ def summarise(result: Result) -> str:
         for key in ("chosen", "queried")
     )
     question = "Why that way?" if chosen == queried else f"Why not {queried}?"
+    doing = f"is heading for {chosen}. {question}"
+    if result.get("stopped_for"):
+        doing = "gives up its goal. Why?"
     lines = [
-        f"At step {result['step']} the robot is heading for {chosen}. {question}",
+        f"At step {result['step']} the robot {doing}",
         f"“{result['text']}”",
         f"See {result['figure']}.",
     ]
     return "\n".join(lines + [f"Warning: {note}" for note in result["warnings"]])
 
 
-JOB = Job("explain", ExplainConfig, explain, summarise, task.robot_inputs)
+JOB = Job(
+    "explain", ExplainConfig, explain, summarise, task.robot_inputs, former_defaults=former_default
+)

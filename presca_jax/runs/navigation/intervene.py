@@ -23,6 +23,7 @@ from presca_jax.navigation.learning.checkpoint import Checkpoint, save_checkpoin
 from presca_jax.navigation.situation import decisions
 from presca_jax.progress import progress
 from presca_jax.runs.navigation import explain, task
+from presca_jax.runs.navigation.default_checkpoint import former_default
 from presca_jax.runs.workdir import Job, Result
 
 _Episodes = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
@@ -55,7 +56,7 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
             max_steps=config.max_steps,
             avoid=driver.avoid,
         )
-        figures, _ = outcome_of(end, situation.world)
+        figures, _ = outcome_of(end, situation.world, driver.avoid)
         return {key: figures[key] for key in ("cost_m", "outcome")}
 
     with progress("Correcting"):
@@ -99,4 +100,11 @@ def summarise(result: Result) -> str:
     )
 
 
-JOB = Job("intervene", InterveneConfig, intervene, summarise, task.robot_inputs)
+JOB = Job(
+    "intervene",
+    InterveneConfig,
+    intervene,
+    summarise,
+    task.robot_inputs,
+    former_defaults=former_default,
+)

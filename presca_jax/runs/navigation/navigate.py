@@ -6,12 +6,13 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from presca_jax.navigation.episodes.outcome import account_for, outcome_of
+from presca_jax.navigation.episodes.outcome import account_for, has_stopped, outcome_of
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning.decision import PlannerName
 from presca_jax.navigation.situation import decisions, inspect
 from presca_jax.progress import progress
 from presca_jax.runs.navigation import task
+from presca_jax.runs.navigation.default_checkpoint import former_default
 from presca_jax.runs.navigation.evaluate import PATHS
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
@@ -36,7 +37,7 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
                 frames.add(inspect(end, world))
             advance(-metres + (metres := int(float(end.cost) * CELL_M)))
     frames.add(inspect(end, world))
-    figures, path = outcome_of(end, world)
+    figures, path = outcome_of(end, world, robot.avoid)
     figures |= account_for(end, world, robot.avoid, robot.robot.radius_m) if robot.avoid else {}
     path = grid.to_file_cells(path)
     files.write_npz(workdir / "paths.npz", PATHS, {"cells": path, "metres": grid.to_metres(path)})
@@ -44,6 +45,7 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
     frames.save(workdir / "episode.gif", with_beliefs=config.planner == "learned")
     return figures | {
         "planner": config.planner,
+        "checkpoint": config.checkpoint,
         "reached": figures["outcome"] == "reached",
         "steps_with_a_choice": choices,
         "animation": "episode.gif",
@@ -52,16 +54,28 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
 
 
 def summarise(result: Result) -> str:
-    ending = "reached the goal" if result["reached"] else f"failed ({result['outcome']})"
+    failure = "stopped" if has_stopped(result["outcome"]) else "failed"
+    ending = "reached the goal" if result["reached"] else f"{failure} ({result['outcome']})"
     lines = [
         f"The {result['planner']} planner {ending} after {result['cost_m']:.2f} m and "
         f"{result['steps']} steps. See {result['animation']}."
     ]
     if "crossed_m" in result:
         lines += result["notes"] or ["By its own judgement, it kept off what it was asked to."]
+    if result.get("stopped_for"):
+        lines.append(
+            "To let it cross where there is no other way, end that clause in `if possible`."
+        )
     if result["overflowed"]:
         lines.append("Warning: at times there were more frontiers than there is room for.")
     return "\n".join(lines + [f"Warning: {note}" for note in result["warnings"]])
 
 
-JOB = Job("navigate", NavigateConfig, navigate, summarise, task.robot_inputs)
+JOB = Job(
+    "navigate",
+    NavigateConfig,
+    navigate,
+    summarise,
+    task.robot_inputs,
+    former_defaults=former_default,
+)

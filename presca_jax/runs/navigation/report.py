@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.drawing.plots import BLUE, MUTED, ORANGE
-from presca_jax.navigation.episodes.scores import BASELINE
+from presca_jax.navigation.episodes.scores import BASELINE, costed
 from presca_jax.runs.navigation import evaluate, train, train_floors
 from presca_jax.runs.workdir import Result, command_of, read_result
 from presca_jax.storage import files
@@ -37,8 +37,12 @@ def report(workdir: Path) -> list[Path]:
 
 def _costs(workdir: Path, result: Result) -> Figure:
     """Each planner against the optimistic one, a point per episode."""
-    rows = [row for row in evaluate.read_outcomes(workdir) if "error" not in row]
     planners = result["planners"]
+    if not (rows := costed(evaluate.read_outcomes(workdir), planners)):
+        raise PrescaError(
+            f"The robot stopped in every episode of {workdir}, so there are no costs to draw. "
+            "Its episodes.csv names the floors."
+        )
     others = [name for name in planners if name != BASELINE]
     if BASELINE not in planners or not others:
         raise PrescaError(
@@ -59,9 +63,10 @@ def _costs(workdir: Path, result: Result) -> Figure:
             axes.scatter(x[~both], y[~both], 30, ORANGE, "x", label="a planner failed")
         axes.set(xlim=(0, limit), ylim=(0, limit), aspect=1)
         axes.set(xlabel="optimistic planner's cost (m)", ylabel=f"{name} planner's cost (m)")
+        saving = planners[name]["saving"]
         axes.set_title(
-            f"{name.capitalize()}: {y.mean():.2f} m against {x.mean():.2f} m, "
-            f"saving {planners[name]['saving']:.1%}"
+            f"{name.capitalize()}: {y.mean():.2f} m against {x.mean():.2f} m"
+            + ("" if saving is None else f", saving {saving:.1%}")
         )
         axes.legend(loc="upper left", frameon=False)
         axes.spines[["top", "right"]].set_visible(False)

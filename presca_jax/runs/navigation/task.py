@@ -1,5 +1,6 @@
 """What the commands that run the robot share: which robot, and which map."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,10 +23,11 @@ from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.navigation.maps.world import GREEN_PATH, World
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.navigation import avoided
+from presca_jax.runs.navigation.default_checkpoint import Trips, suited_to
 
 
 class RobotRunConfig(ComputeConfig, frozen=True, kw_only=True):
-    checkpoint: str = "maze"
+    checkpoint: str = "maze"  # unless it is given, `suited_defaults` replaces it
     resolution: Annotated[float, msgspec.Meta(gt=0)] | None = None
     max_steps: Annotated[int, msgspec.Meta(ge=1, le=MAX_STEPS)] = MAX_STEPS
     # By default, the robot is the one that the checkpoint was trained for.
@@ -35,6 +37,20 @@ class RobotRunConfig(ComputeConfig, frozen=True, kw_only=True):
     unknown_cost: UnknownCost | None = None
     prefer: str | None = None
     vocabulary: str | None = None
+    allow_unsettled: tuple[str, ...] = ()
+
+    @property
+    def generated(self) -> str:
+        """The kind of map that it gets if it names none. Only offices have floors to avoid."""
+        return "office" if self.prefer else "maze"
+
+    def trips(self) -> Iterable[Trips]:
+        return [Trips(self.generated)]
+
+    def suited_defaults(self) -> dict[str, Any]:
+        if self.checkpoint != "maze":  # it was given, so no map need be read
+            return {}
+        return {"checkpoint": suited_to(self.trips(), self.resolution)}
 
 
 class TaskConfig(RobotRunConfig, frozen=True, kw_only=True):
@@ -43,17 +59,26 @@ class TaskConfig(RobotRunConfig, frozen=True, kw_only=True):
     goal: tuple[float, float] | None = None
     frame: Frame = "cells"
 
+    def trips(self) -> Iterable[Trips]:
+        return [Trips(self.map, tuple(filter(None, (self.start, self.goal))), self.frame)]
+
 
 def load_robot(config: RobotRunConfig) -> Checkpoint:
     estimator, robot, _ = checkpoint.load_checkpoint(config.checkpoint)
     asked = {name: getattr(config, name) for name in RobotConfig.__struct_fields__}
     changes = {name: value for name, value in asked.items() if value is not None}
-    avoid = avoided.load_avoided(config.prefer, config.vocabulary)
+    avoid = avoided.load_avoided(config.prefer, config.vocabulary, config.allow_unsettled)
     return Checkpoint(estimator, msgspec.structs.replace(robot, **changes), avoid)
 
 
 def load_task(config: TaskConfig, robot: Checkpoint) -> tuple[GridMap, World]:
     grid = read_map(config.map, config.resolution, robot.robot.radius_m)
+    for role, place in (("start", config.start), ("goal", config.goal)):
+        if place and config.frame == "cells" and any(value % 1 for value in place):
+            raise PrescaError(
+                f"--{role}={place[0]:g},{place[1]:g} is no row and column, which are whole "
+                "numbers. For x and y in metres, add --frame=world."
+            )
     if config.start and config.goal:
         return grid, grid.world(config.start, config.goal, config.frame)
     if grid.task and config.frame == "cells":
@@ -66,7 +91,7 @@ def load_task(config: TaskConfig, robot: Checkpoint) -> tuple[GridMap, World]:
 
 def warnings_about(config: RobotRunConfig, grid: GridMap, *, learned: bool = True) -> list[str]:
     misplaced = learned and config.checkpoint == "maze" and not (grid.cells == GREEN_PATH).any()
-    advice = "`maze` follows a green path. For a map without one, try --checkpoint=floors."
+    advice = "`maze` follows a green path. For a map without one, use --checkpoint=floors."
     return [*grid.warnings, *[advice] * bool(misplaced)]
 
 

@@ -11,6 +11,7 @@ export function showChanges(record, goTo, withdraw) {
     uncorrected ? `With your correction${corrections.length > 1 ? "s" : ""}, it ${ending(record)}. Left to itself, it ${ending(uncorrected)}.` : `It ${ending(record)}.`,
     withoutWish ? `Without your wish, it ${ending(withoutWish)}.` : "",
     ...record.notes,
+    record.stopped_for.length ? "To let it through, start a new trip and tick “but cross it if there is no other way”." : "",
   ].join(" ");
   $("compared").replaceChildren(
     uncorrected || withoutWish ? "Grey line: this trip. " : "",

@@ -56,13 +56,14 @@ function draw() {
   }
   view.mark(trip.goal, true);
   view.mark(here(), false);
-  const { openings, chosen } = record ? moment() : { openings: [] };
+  const { openings, chosen, has_way: hasWay } = record ? moment() : { openings: [] };
   const beyond = detour?.queried === openings.length ? [detour.routes[1].at(-1)] : [];
   showOpenings(view, [...openings, ...beyond], { chosen, taken: plan ? plan.order[0] : chosen, asked: asking?.opening ?? detour?.queried, robot: here(), ask });
   if ($("busy").hidden || record) remember();
   $("prompt").hidden = Boolean(answer);
   $("prompt").textContent = openings.length > 1
     ? `It is heading for ${opening(chosen)}. Pause, then choose another number on the map to ask why not that one.`
+    : hasWay === false ? "It has no way to the goal from here."
     : "It has no choice to make here. Move the slider to a moment with several openings.";
 }
 
@@ -211,10 +212,14 @@ $("canvas").onkeydown = (event) => {
 };
 $("openings").onpointerover = $("opening-list").onpointerover = () => transport.pause();
 new ResizeObserver(() => trip && draw()).observe($("canvas"));
-$("go").onclick = slowly("The robot is setting off.", () => travel({ ...trip, avoid: floors.filter(({ box }) => box.checked).map(({ concept }) => concept) }, 0));
+$("go").onclick = slowly("The robot is setting off.", () => {
+  const ticked = floors.filter(({ box }) => box.checked);
+  const ifPossible = ticked.filter(({ mayCross }) => mayCross.checked).map(({ concept }) => concept[0]);
+  return travel({ ...trip, avoid: ticked.map(({ concept }) => concept), if_possible: ifPossible }, 0);
+});
 $("teach").onclick = slowly("Opening the teaching page.", async () => {
   await request("/api/teach", {});
-  remember({ known: floors.map(({ words }) => words) });
+  remember({ known: floors.filter(({ concept }) => concept).map(({ words }) => words) });
   trip = null;
   location.assign("teach");
 });
@@ -249,9 +254,16 @@ $("maps").onchange = attempt(() => planTrip(maps[$("maps").selectedIndex]));
 attempt(async () => {
   // After a reload or a teaching, the trip is as it was left. What was just taught is ticked.
   const left = JSON.parse(sessionStorage.getItem(location.pathname));
-  const isTicked = ({ wished, words, concept }) => wished || Boolean(left?.known ? !left.known.includes(words) : left?.trip.avoid?.some(([name]) => name === concept[0]));
-  floors = (await request("/api/floors")).map((floor) => ({ ...floor, box: make("input", { type: "checkbox", checked: isTicked(floor) }) }));
-  $("floors").append(...floors.map(({ box, words }) => make("label", { className: "row" }, box, words)));
+  const wasTicked = (name) => Boolean(left?.trip.avoid?.some(([each]) => each === name));
+  floors = (await request("/api/floors")).map(({ concept, words, wished, if_possible: ifPossible }) => {
+    const [name] = concept ?? [];
+    const checked = Boolean(concept) && (wished || wasTicked(name) || Boolean(left?.known && !left.known.includes(words)));
+    const mayCross = wasTicked(name) ? Boolean(left.trip.if_possible?.includes(name)) : ifPossible;
+    return { concept, words, box: make("input", { type: "checkbox", checked, disabled: !concept }), mayCross: make("input", { type: "checkbox", checked: mayCross }) };
+  });
+  $("floors").append(...floors.map(({ concept, words, box, mayCross }) => make("div", { className: "row" },
+    make("label", {}, box, ` ${words}`),
+    concept ? make("label", { className: "soft" }, mayCross, " but cross it if there is no other way") : make("span", { className: "soft" }, "It is not sure of this one yet. Teach it again."))));
   (await request("/api/maps")).forEach(offer);
   const isStillThere = maps.some(({ name }) => name === left?.trip.map);
   await planTrip(isStillThere ? { ...left.trip, name: left.trip.map } : maps[0]);
