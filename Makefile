@@ -52,7 +52,7 @@ $(VENV)/cuda-compiler: $(VENV)/.installed-dev
 	$(BIN)/pip install --quiet --no-deps --target $@ \
 		jax-cuda12-plugin==$$version jax-cuda12-pjrt==$$version nvidia-cuda-nvcc-cu12
 
-# A third party's wheels of ROS 2, for the node's test alone. Without them, that test skips.
+# A third party's wheels of ROS 2, for the node's test alone. Without them it skips, and CI fails.
 $(VENV)/ros: | $(BIN)/pip
 	-$(BIN)/pip install --quiet --ignore-installed --no-warn-script-location --prefix $@ \
 		"ros-rclpy[fastrtps]==9.1.2" ros-nav-msgs==5.5.1 \

@@ -10,6 +10,26 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
 )
 hypothesis.settings.load_profile("seeded")
+NO_DATA = "no reference data"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failed_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_in_ci((yield))
+
+
+def failed_in_ci(report):
+    """CI installs every dependency, so a skip there is a fault. Other people's data is no part of
+    the project, and may be absent."""
+    is_skip = report.skipped and isinstance(report.longrepr, tuple)
+    if is_skip and os.environ.get("CI") and NO_DATA not in report.longrepr[2]:
+        report.outcome, report.longrepr = "failed", f"CI skips nothing. {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,7 +47,7 @@ def shared_data():
     """Other people's maps and reference outputs, which are not part of the project."""
     folder = Path(os.environ.get("PRESCA_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip(f"no reference data at {folder}; set PRESCA_DATA")
+        pytest.skip(f"{NO_DATA} at {folder}; set PRESCA_DATA")
     return folder
 
 

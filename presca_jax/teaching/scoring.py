@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from presca_jax.envs.protocol import State
+from presca_jax.envs.protocol import State, merged_axes
 from presca_jax.preferences.agent import Agent, Episodes, play
 from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
@@ -80,7 +80,7 @@ def judged(
     if not set(preference.concepts) <= set(domain.names):
         return None, None
     shape = (len(episodes.length), episodes.actions.shape[1] + 1)
-    states = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), episodes.states)
+    states = merged_axes(episodes.states)
     truth = {name: domain.holds(name, None, states).reshape(shape) for name in preference.concepts}
     automaton, symbols = compile_preference(preference), to_symbols(preference, truth, shape)
     read = [automaton.read(row[: n + 1]) for row, n in zip(symbols, episodes.length, strict=True)]

@@ -50,9 +50,10 @@ def make_ppo(
 ) -> Callable[[PRNGKeyArray], tuple[NetworkAgent, Float[Array, " rounds"]]]:
     """A whole training as one pure function of a key, to `jit` and to `vmap` over seeds.
 
-    It returns the agent, and the share of episodes that succeeded in each round. A concept with no
-    classifier is read from the environment. `penalty` is a share of the largest reward. Unset, it
-    begins at 0.3, and rises after each round in which the agent often broke a hard clause.
+    It returns the agent, and the share of episodes that succeeded in each round: NaN in a task with
+    no goal. A concept with no classifier is read from the environment. `penalty` is a share of the
+    largest reward. Unset, it begins at 0.3, and rises after each round in which the agent often
+    broke a hard clause.
     """
     chosen = _validated(PPOSettings, settings)
     _validated(_Schedule, msgspec.structs.asdict(_Schedule(rounds, penalty, discount, time_limit)))
@@ -70,7 +71,7 @@ def make_ppo(
     def train(key: PRNGKeyArray) -> tuple[NetworkAgent, Float[Array, " rounds"]]:
         begun = update.begin(task, key, chosen), jnp.float32(first)
         (end, _), success = jax.lax.scan(improve, begun, length=rounds)
-        return task.agent(end.params), success
+        return task.agent(end.params), success if has_goal(env) else success * jnp.nan
 
     return train
 
