@@ -2,12 +2,17 @@
 
 import heapq
 import itertools
+from typing import NamedTuple
 
+import jax
 import numpy as np
 import pytest
 
 import presca_jax
 from examples.my_agent import ValueIteration
+from presca_jax import envs
+from presca_jax.preferences.agent import play
+from presca_jax.preferences.automaton import Automaton, compile_preference
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.teaching.backends.ppo import PPOBackend
@@ -124,3 +129,49 @@ def test_teach_says_that_it_gave_up_and_explain_says_why(tmp_path):
     )
     assert asked.result["chosen"] == "give up"
     assert "if you had not asked me to avoid mud" in asked.result["text"]
+
+
+@pytest.mark.slow
+def test_a_guess_steers_only_where_it_is_named(tmp_path):
+    common = {"env": "tests.support.strip:blocked", "prefer": "avoid mud", "known": "none"}
+    common |= {"max_questions": 2, "exploration": {"steps": 2000}, "agent": {"baseline": False}}
+    guess = presca_jax.run("teach", workdir=tmp_path / "guess", **common)
+    assert guess.result["concepts"]["mud"]["verdict"] == "undecided"
+    with pytest.raises(presca_jax.PrescaError, match=r"`undecided`.*allow_unsettled=mud"):
+        presca_jax.run("evaluate", checkpoint=guess.workdir, workdir=tmp_path / "refused")
+    named = {"allow_unsettled": ["Mud"]}
+    presca_jax.run("evaluate", checkpoint=guess.workdir, workdir=tmp_path / "scored", **named)
+    again = presca_jax.run(
+        "teach", vocabulary=guess.workdir, workdir=tmp_path / "again", **common, **named
+    ).result
+    assert (again["concepts"]["mud"]["source"], again["label_queries"]) == ("vocabulary", 0)
+
+
+def lake():
+    """The only way to the goal crosses the second row."""
+    return envs.from_gymnasium(
+        "FrozenLake-v1",
+        lambda env: {"second_row": env.s // 4 == 1},
+        scene=lambda env: (env.s, env.lastaction),
+        is_slippery=False,
+    )
+
+
+def test_an_environment_that_steps_on_the_host_is_shielded_too():
+    preference, env = Preference.parse("avoid second_row"), lake()
+    agent, key = GoesDown(compile_preference(preference)), jax.random.key(0)
+    free, shielded = (
+        play(env, agent, key, episodes=2, steps=6, is_shielded=each) for each in (False, True)
+    )
+    assert free.objects.any(axis=1).all()
+    assert not shielded.objects.any() and (shielded.length == 6).all()
+
+
+class GoesDown(NamedTuple):
+    automaton: Automaton
+
+    def perceive(self, env, state):
+        return (), env.concepts(state)["second_row"].astype(int)
+
+    def act(self, key, seen, memory):
+        return jax.numpy.int32(1)

@@ -170,8 +170,10 @@ def _shares(scores: dict[str, Any]) -> str:
     if scores["preference_aligned"] is None:
         return text + "alignment not scored: the environment has no ground truth for it"
     text += f"aligned {scores['preference_aligned']:.0%}"
-    if "mean_cost_m" in scores:
+    if scores.get("mean_cost_m") is not None:
         text += f", {scores['mean_cost_m']:.1f} m a trip"
+    if scores.get("stopped"):
+        text += f", stopped in {scores['stopped']}"
     return f"{text} (classifier: {rates})" if (rates := _error_rates(scores)) else text
 
 
