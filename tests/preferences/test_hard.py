@@ -134,7 +134,7 @@ def test_teach_says_that_it_gave_up_and_explain_says_why(tmp_path):
 @pytest.mark.slow
 def test_a_guess_steers_only_where_it_is_named(tmp_path):
     common = {"env": "tests.support.strip:blocked", "prefer": "avoid mud", "known": "none"}
-    common |= {"max_questions": 2, "exploration": {"steps": 2000}, "agent": {"baseline": False}}
+    common |= {"frugal": {"max_questions": 2}, "exploration": {"steps": 2000}}
     guess = presca_jax.run("teach", workdir=tmp_path / "guess", **common)
     assert guess.result["concepts"]["mud"]["verdict"] == "undecided"
     with pytest.raises(presca_jax.PrescaError, match=r"`undecided`.*allow_unsettled=mud"):
