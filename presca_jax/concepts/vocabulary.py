@@ -1,5 +1,6 @@
 """A folder of learned concepts. Every version is a folder of its own, written once."""
 
+import collections
 import contextlib
 import dataclasses
 import itertools
@@ -107,6 +108,14 @@ class Vocabulary:
         """Identifies all the versions of a concept, by content."""
         return Digest(digest_path(*sorted(self._versions(name).values())))
 
+    def fingerprints(self, *, with_distilled: bool = True) -> dict[str, set[str]]:
+        """By concept, a digest of each version's description, which is alike in any vocabulary."""
+        found = collections.defaultdict(set)
+        for path in self._stored():
+            if with_distilled or not _is_distilled(path):
+                found[_name_of(path)].add(checkpoints.digest_description(path))
+        return dict(found)
+
     def add(self, concept: Concept) -> int:
         """Stores a new version, unless this very one is the latest, and returns its number."""
         name = canonical(concept.name)
@@ -198,6 +207,13 @@ def open_vocabulary(vocabulary: str | Path | Vocabulary) -> Vocabulary:
     if not vocabulary.folder.is_dir():
         raise PrescaError(f"There is no vocabulary in {vocabulary.folder}.")
     return vocabulary
+
+
+def _is_distilled(version: Path) -> bool:
+    try:
+        return "agreement" in checkpoints.read_description(version, CONCEPT).get("notes", ())
+    except DamagedError:
+        return False
 
 
 def _name_of(version: Path) -> str:

@@ -10,6 +10,7 @@ import msgspec
 
 from presca_jax import user_code
 from presca_jax.errors import PrescaError
+from presca_jax.runs import references
 from presca_jax.runs.config import Config
 from presca_jax.runs.workdir import RESULT, Job, Result
 
@@ -49,7 +50,7 @@ def job_of_function(name: str) -> Job[Any]:
             raise PrescaError(f"{name} returns the key {min(taken)!r}, which result.json uses.")
         return msgspec.json.decode(msgspec.json.encode(result, enc_hook=_plain))
 
-    return Job(name, kind, run, str, inputs, referenced=lambda config: user_code.sources(name))
+    return Job(name, kind, run, str, inputs, referenced=lambda config: references.of_code(name))
 
 
 def _plain(value: Any) -> Any:

@@ -3,8 +3,8 @@
 import contextlib
 import dataclasses
 import hashlib
+import itertools
 import json
-import os
 import shutil
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -26,9 +26,9 @@ from presca_jax.runs.config import (
     read_settings,
 )
 from presca_jax.runs.provenance import provenance
+from presca_jax.runs.references import References, by_kind, digests_of, edited, written
 from presca_jax.storage import migrations
 from presca_jax.storage.files import (
-    Digest,
     Format,
     digest_path,
     read_json,
@@ -40,7 +40,6 @@ from presca_jax.storage.files import (
 RUN = Format("presca run", cure="Restore it from a copy, or choose a new --workdir.")
 RESULT = Format("presca result")
 Result = dict[str, Any]
-References = dict[str, dict[str, str]]
 _PATIENCE_S = 1.0  # `presca status` holds a lock for an instant, and so does a dying process
 
 
@@ -80,6 +79,9 @@ class Job(Generic[C]):
     """Files that the config names at one remove: a user's code, or an input's own inputs."""
     former_defaults: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda stored: {}
     """From a stored config, the settings that it got from defaults that have since changed."""
+    outdated: Callable[[Path, Path], list[str]] = lambda workdir, family: []
+    """What has changed since a run finished, in a folder that runs also write to. What was written
+    by the runs within `family` is no change."""
 
 
 def execute(
@@ -92,7 +94,9 @@ def execute(
     with _started(job, config, workdir) as workdir:
         if job.is_repeated or not (workdir / "result.json").exists():
             on_start()
-            write_json(workdir / "result.json", RESULT, job.run(config, workdir))
+            _finish(job, config, workdir, job.run(config, workdir))
+        else:
+            refuse(workdir, job.outdated(workdir, workdir))
         return workdir, read_result(workdir)
 
 
@@ -105,10 +109,18 @@ def execute_together(
         for config, workdir in zip(configs, workdirs, strict=True):
             held.enter_context(_started(job, config, workdir))
         outcomes = job.batching.run(configs, workdirs)
-        for outcome, workdir in zip(outcomes, workdirs, strict=True):
+        for config, outcome, workdir in zip(configs, outcomes, workdirs, strict=True):
             if isinstance(outcome, dict):
-                write_json(workdir / "result.json", RESULT, outcome)
+                _finish(job, config, workdir, outcome)
     return outcomes
+
+
+def _finish(job: Job[C], config: C, workdir: Path, result: Result) -> None:
+    record = read_json(workdir / "run.json", RUN)
+    with contextlib.suppress(PrescaError, OSError):  # an input that has gone must cost no result
+        if fields := written(record, references(job, config, lambda _: "")):
+            write_json(workdir / "run.json", RUN, record | {"written": fields})
+    write_json(workdir / "result.json", RESULT, result)
 
 
 @contextlib.contextmanager
@@ -211,50 +223,35 @@ def is_in_use(workdir: Path) -> bool:
 
 
 def digests(job: Job[C], config: C, digest: Callable[[Path], str] = digest_path) -> dict[str, str]:
-    return _digests(job.inputs(config), digest)
+    return digests_of(job.inputs(config), digest)
 
 
 def references(job: Job[C], config: C, digest: Callable[[Path], str] = digest_path) -> References:
-    paths = {**job.referenced(config), **plugins.sources()}
-    code = {field: path for field, path in paths.items() if str(path).endswith(".py")}
-    data = {field: path for field, path in paths.items() if field not in code}
-    return {"code": _digests(code, digest), "referenced": _digests(data, digest)}
-
-
-def _digests(
-    paths: Mapping[str, str | Path | None], digest: Callable[[Path], str]
-) -> dict[str, str]:
-    return {
-        field: str(path) if isinstance(path, Digest) else digest(Path(path))
-        for field, path in paths.items()
-        if isinstance(path, Digest) or (path and os.path.exists(path))  # noqa: PTH110 (long text)
-    }
+    return by_kind({**job.referenced(config), **plugins.sources()}, digest)
 
 
 def default_workdir(job: Job[C], config: C) -> Path:
-    identity = [changes(config), digests(job, config)]
-    return Path("runs") / name_within(Path("runs"), job.command, identity, references(job, config))
+    folder, identity = Path("runs"), [changes(config), digests(job, config)]
+    return folder / name_within(folder, job, identity, references(job, config))
 
 
-def name_within(folder: Path, command: str, identity: Any, referenced: References) -> str:
-    """A run's name in `folder`. It covers `referenced` once those files have been edited."""
-    first, later = name_for(command, identity), name_for(command, [identity, referenced])
-    if not any(referenced.values()) or not (folder / first / "run.json").exists():
-        return later if (folder / later).exists() else first
-    edited = _edited(folder / first, read_json(folder / first / "run.json", RUN), referenced)
-    return later if edited or (folder / later).exists() else first
+def name_within(
+    folder: Path, job: Job[C], identity: Any, referenced: References, *, is_one_family: bool = False
+) -> str:
+    """A run's name in `folder`: the first of its names that holds no run on other inputs."""
 
+    def is_taken(name: str) -> bool:
+        if not (path := folder / name / "run.json").exists():
+            return False
+        family = folder if is_one_family else path.parent
+        is_edited = edited(path.parent, read_json(path, RUN), referenced)
+        return bool(is_edited or job.outdated(path.parent, family))
 
-def _edited(workdir: Path, record: Mapping[str, Any], referenced: References) -> list[str]:
-    """Code may be mended until it has given a result or an agent. Answers check their frames."""
-    has_output = (workdir / "result.json").exists() or (workdir / "agents").exists()
-    return [
-        field
-        for kind, digests in referenced.items()
-        if kind in record and (has_output or kind != "code")
-        for field in digests
-        if record[kind].get(field) != digests[field]
-    ]
+    files = {kind: digests for kind, digests in referenced.items() if kind != "data"}
+    first, second = name_for(job.command, identity), name_for(job.command, [identity, files])
+    later = (name_for(job.command, [identity, number]) for number in itertools.count(3))
+    usual = [second, first] if (folder / second).exists() else [first, second]
+    return next(itertools.filterfalse(is_taken, itertools.chain(usual, later)))
 
 
 def name_for(command: str, identity: Any) -> str:
@@ -280,7 +277,7 @@ def _check_free_or_same(job: Job[C], config: C, inputs: dict[str, str], workdir:
         changed = [field for field in inputs if record["inputs"].get(field) != inputs[field]]
         differences = differences_between(old, new) or [
             f"the content of {field} has changed"
-            for field in changed or _edited(workdir, record, referenced)
+            for field in changed or edited(workdir, record, referenced)
         ]
     refuse(workdir, differences)
     if any(record.get(kind, {}) != digests for kind, digests in referenced.items()):

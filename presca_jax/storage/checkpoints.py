@@ -89,6 +89,11 @@ def read_description(path: Path, form: Format) -> dict[str, Any]:
     return read_json(path / _DESCRIPTION, form)
 
 
+def digest_description(path: Path) -> str:
+    """Empty if it is missing."""
+    return digest_path(path / _DESCRIPTION) if (path / _DESCRIPTION).is_file() else ""
+
+
 def load_arrays(path: Path, form: Format) -> dict[str, np.ndarray]:
     """The stored leaves, by their dotted paths in the tree."""
     read_description(path, form)

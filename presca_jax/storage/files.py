@@ -195,12 +195,13 @@ def digest_path(*paths: Path) -> str:
 
 def files_in(path: Path) -> list[Path]:
     """A folder's visible files, in order, or else the file itself."""
-    visible = (
+    if not path.is_dir():
+        return [path]
+    return sorted(
         file
         for file in path.rglob("*")
         if file.is_file() and not any(part[0] == "." for part in file.relative_to(path).parts)
     )
-    return sorted(visible) if path.is_dir() else [path]
 
 
 def digest_array(array: Any) -> str:

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from presca_jax.cli.main import commands, main
+from presca_jax.cli.command import Command, Flag
+from presca_jax.cli.main import _parse, commands, main
 
 
 def test_help_lists_every_command_without_loading_jax():
@@ -32,3 +33,9 @@ def test_help_lists_every_command_without_loading_jax():
 def test_a_mistake_is_one_message(arguments, message):
     with pytest.raises(SystemExit, match=message):
         main(arguments)
+
+
+def test_a_wish_or_a_zone_that_is_given_twice_holds_twice():
+    command = Command("some", "", (Flag("prefer", ""), Flag("zones", "")))
+    argv = ["some", "--prefer=avoid a", "--zones=a.yaml", "--prefer=avoid b", "--zones=b.yaml"]
+    assert _parse(command, argv)[1] == {"prefer": "avoid a and avoid b", "zones": "a.yaml,b.yaml"}

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Typed, as_tree, build, changes
 from presca_jax.runs.jobs import find_job
+from presca_jax.runs.references import References
 from presca_jax.runs.sweeps.spec import Options, Settings, Spec
-from presca_jax.runs.workdir import Job, References, digests, name_for, name_within, references
+from presca_jax.runs.workdir import Job, digests, name_for, name_within, references
 from presca_jax.storage import migrations
 from presca_jax.storage.files import Format, digest_path, read_json, write_json
 
@@ -52,7 +53,7 @@ def make_plan(spec: Spec, workdir: str | Path | None = None) -> Plan:
 
     runs: dict[str, Planned] = {}
     fixed: Settings = {}
-    identities: dict[str, tuple[Any, References]] = {}
+    identities: dict[str, tuple[Job[Any], Any, References]] = {}
     for point in spec.points:
         if point.problem:
             name = name_for(command, point.settings)
@@ -76,14 +77,16 @@ def make_plan(spec: Spec, workdir: str | Path | None = None) -> Plan:
         # A user's function may change its defaults, so they are part of its runs' names.
         identity = [as_tree(config) if ":" in command else changed, inputs]
         name = name_for(command, identity)
-        identities[name] = identity, referenced
+        identities[name] = job, identity, referenced
         runs.setdefault(json.dumps([name, labels], default=str), Planned(name, labels, changed))
         unread = (field for field in spec.fixed if field not in fixed)
         fixed |= {field: read(field) for field in unread if field not in point.settings}
     plain = json.loads(json.dumps([fixed, list(runs.values())], default=str))
     plan = Plan(command, plain[0], list(spec.options.columns), list(map(Planned._make, plain[1])))
     folder = workdir_of(place_of(spec, plan, workdir), "")
-    names = {name: name_within(folder, command, *each) for name, each in identities.items()}
+    names = {
+        name: name_within(folder, *each, is_one_family=True) for name, each in identities.items()
+    }
     return plan._replace(
         runs=[run._replace(name=names.get(run.name, run.name)) for run in plan.runs]
     )

@@ -19,6 +19,7 @@ from presca_jax.storage import files
 
 Cells = list[list[str]]
 _ERRORS_SHOWN = 100
+_OF_ONE_RUN = ("config", "inputs", "vocabulary", "written")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}"}
 _LATEX |= {sign: "\\" + sign for sign in "&%$#_{}"}
@@ -54,7 +55,7 @@ def report(sweep: Path) -> list[Path]:
     ]
     records = (workdir_of(sweep, row.run.name) / "run.json" for row in rows if row.status == "done")
     record = files.read_json(next((r for r in records if r.exists()), sweep / "run.json"), RUN)
-    about = plan.fixed | flatten({k: v for k, v in record.items() if k not in ("config", "inputs")})
+    about = plan.fixed | flatten({k: v for k, v in record.items() if k not in _OF_ONE_RUN})
     page = _PAGE.format(
         title=html.escape(f"A sweep of {plan.command}"),
         counts=table.summarise(rows).partition("\n")[0],

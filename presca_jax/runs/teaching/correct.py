@@ -1,6 +1,5 @@
 """`presca correct`: "that was wrong" about one frame, which makes a new version of the concept."""
 
-import functools
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,6 +12,7 @@ from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.progress import progress
 from presca_jax.runs.config import ComputeConfig
+from presca_jax.runs.teaching import sharing
 from presca_jax.runs.teaching.conclusion import conclude, examine, keep
 from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.teaching.summary import summarise
@@ -118,13 +118,24 @@ def _inputs(config: CorrectConfig) -> dict[str, Path | None]:
 def job(person: Person | None = None, root: Path | None = None) -> Job[CorrectConfig]:
     """A page keeps its runs under one `root`, from which their paths start, and never edits one."""
     folder = root or Path()
+
+    def run(config: CorrectConfig, workdir: Path) -> Result:
+        taught = open_taught(folder / config.checkpoint).config
+        return sharing.noting(
+            config.vocabulary or taught.vocabulary,
+            workdir,
+            lambda: correct(config, workdir, person, folder),
+            starts_from_it=not taught.relearn,
+        )
+
     return Job(
         "correct",
         CorrectConfig,
-        functools.partial(correct, person=person, root=folder),
+        run,
         summarise,
         inputs=lambda config: {} if root else _inputs(config),
         referenced=lambda config: referenced(folder / config.checkpoint),
+        outdated=sharing.outdated_for(person),
     )
 
 

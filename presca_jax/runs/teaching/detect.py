@@ -15,7 +15,12 @@ from presca_jax.concepts.photos.images import Picture, UnreadableFrameError
 from presca_jax.errors import PrescaError
 from presca_jax.progress import progress
 from presca_jax.runs.teaching import coco
-from presca_jax.runs.teaching.stored_regions import RegionConfig, open_region, region_inputs
+from presca_jax.runs.teaching.stored_regions import (
+    RegionConfig,
+    open_region,
+    region_inputs,
+    region_references,
+)
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, write_csv
@@ -116,4 +121,11 @@ def summarise(result: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-JOB = Job("detect", DetectConfig, detect, summarise, lambda c: region_inputs(c, c.frames))
+JOB = Job(
+    "detect",
+    DetectConfig,
+    detect,
+    summarise,
+    lambda config: region_inputs(config, config.frames),
+    referenced=lambda config: region_references(config, config.frames),
+)

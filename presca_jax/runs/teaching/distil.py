@@ -12,10 +12,15 @@ from presca_jax.concepts.photos.frames import open_photos
 from presca_jax.concepts.photos.sampling import choose_frames
 from presca_jax.concepts.vocabulary import open_vocabulary
 from presca_jax.errors import PrescaError
-from presca_jax.runs.teaching import findings
+from presca_jax.runs.teaching import findings, sharing
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup, referenced_files
-from presca_jax.runs.teaching.stored_regions import RegionConfig, open_region, region_inputs
+from presca_jax.runs.teaching.stored_regions import (
+    RegionConfig,
+    open_region,
+    region_inputs,
+    region_references,
+)
 from presca_jax.runs.teaching.summary import agreement_line, agreement_warnings
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.teaching.regions import distilled_for
@@ -74,11 +79,23 @@ def summarise(result: Mapping[str, Any]) -> str:
     return "\n".join(lines + [f"Warning: {warning}" for warning in result["warnings"]])
 
 
+def _referenced(config: DistilConfig) -> dict[str, Any]:
+    of_env = referenced_files(config.as_teaching()) if config.env else {}
+    return of_env | region_references(config, config.frames)
+
+
+def _run(config: DistilConfig, workdir: Path) -> Result:
+    return sharing.noting(
+        config.vocabulary, workdir, lambda: distil(config, workdir), starts_from_it=False
+    )
+
+
 JOB = Job(
     "distil",
     DistilConfig,
-    distil,
+    _run,
     summarise,
     lambda config: region_inputs(config, config.frames),
-    referenced=lambda config: referenced_files(config.as_teaching()) if config.env else {},
+    referenced=_referenced,
+    outdated=sharing.outdated,
 )

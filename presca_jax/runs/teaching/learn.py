@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from presca_jax import user_code
 from presca_jax.concepts import episode_files
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import GLANCE, RECORDED, REGION, Concept, classify
@@ -16,11 +15,13 @@ from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.progress import progress
 from presca_jax.runs.config import changes
-from presca_jax.runs.teaching import findings
+from presca_jax.runs.references import Data
+from presca_jax.runs.teaching import findings, sharing
 from presca_jax.runs.teaching.conclusion import examine
 from presca_jax.runs.teaching.config import LearnConfig
 from presca_jax.runs.teaching.from_photos import PhotoPerson, learn_from_photos
 from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files
+from presca_jax.runs.teaching.stored_regions import every_byte_of
 from presca_jax.runs.teaching.summary import summarise_learning
 from presca_jax.runs.teaching.teachers import Person, open_query_log
 from presca_jax.runs.workdir import Job, Result, command_of, read_config
@@ -177,17 +178,35 @@ def _inputs(config: LearnConfig) -> dict[str, str | Path | None]:
     }
 
 
-def _referenced(config: LearnConfig) -> dict[str, Path]:
-    return (
-        referenced_files(config.as_teaching()) if config.env else user_code.sources(config.teacher)
-    )
+def _referenced(config: LearnConfig) -> dict[str, Any]:
+    files = referenced_files(config.as_teaching())
+    for field, name in (("frames", config.frames), ("masks", config.masks)):
+        if name and is_of_photos(config):
+            files[f"the {field}"] = Data(
+                every_byte_of(name, config.masks if field == "frames" else None)
+            )
+    return files
 
 
 def job(person: Person | PhotoPerson | None = None) -> Job[LearnConfig]:
     def run(config: LearnConfig, workdir: Path) -> Result:
-        return learn(config, workdir, person)
+        return sharing.noting(
+            config.vocabulary,
+            workdir,
+            lambda: learn(config, workdir, person),
+            starts_from_it=not (config.relearn or config.replay),
+        )
 
-    return Job("learn", LearnConfig, run, summarise_learning, _inputs, referenced=_referenced)
+    outdated = sharing.outdated_for(person)
+    return Job(
+        "learn",
+        LearnConfig,
+        run,
+        summarise_learning,
+        _inputs,
+        referenced=_referenced,
+        outdated=outdated,
+    )
 
 
 JOB = job()

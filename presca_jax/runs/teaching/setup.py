@@ -23,6 +23,7 @@ from presca_jax.navigation.learning.checkpoint import locate
 from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.terrain.floor_env import FloorEnv
 from presca_jax.preferences.language import Clause, Preference
+from presca_jax.runs import references
 from presca_jax.runs.config import as_tree, build, read_settings
 from presca_jax.runs.teaching.causes import read_domain
 from presca_jax.runs.teaching.config import TeachConfig
@@ -149,12 +150,17 @@ def input_files(config: TeachConfig) -> dict[str, str]:
     return files if config.sprites.lower() in BUILT_IN else files | {"sprites": config.sprites}
 
 
-def referenced_files(config: TeachConfig) -> dict[str, Path]:
+def referenced_files(config: TeachConfig) -> dict[str, Any]:
     """What a teaching depends on, and keeps no copy of."""
     is_driven = config.env.lower() == _OFFICE
-    robot = {"agent.checkpoint": locate(config.agent.checkpoint)} if is_driven else {}
-    policy = user_code.files_of(config.exploration.policy or "")
-    return user_code.files_of(config.env) | user_code.sources(config.teacher) | policy | robot
+    files: dict[str, Any] = (
+        {"agent.checkpoint": locate(config.agent.checkpoint)} if is_driven else {}
+    )
+    for name in (config.env, config.exploration.policy or ""):
+        files |= user_code.files_of(name) | references.of_code(name)
+    for field in ("backbone", "language_model"):
+        files |= references.of_folder(field, getattr(config, field))
+    return files | references.of_code(config.teacher)
 
 
 def saved_config(workdir: Path) -> TeachConfig:

@@ -13,9 +13,11 @@ from presca_jax.concepts.learners.photos.settings import Patches, Share, Sides, 
 from presca_jax.concepts.learners.photos.zone import Zone
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.photos.frames import digest_photos
+from presca_jax.concepts.photos.images import list_images
 from presca_jax.concepts.vocabulary import UnsettledError, open_vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import ComputeConfig
+from presca_jax.runs.references import digest_files, of_folder
 from presca_jax.storage.files import Digest, digest_array
 
 
@@ -53,6 +55,20 @@ def region_inputs(config: RegionConfig, frames: str | None) -> dict[str, str | P
     region: Any = _chosen(config).classifier
     digest = "".join(map(digest_array, (region.head.weights, *region.zone)))
     return {"concept": Digest(digest), "frames": frames and digest_photos(frames)}
+
+
+def region_references(config: RegionConfig, frames: str | None) -> dict[str, Any]:
+    return {
+        "the frames": frames and every_byte_of(frames),
+        **of_folder("backbone", config.backbone),
+    }
+
+
+def every_byte_of(photos: str, leave_out: str | None = None) -> Digest:
+    """`digest_photos` names a run, and reads only the beginning of a large file."""
+    path = Path(photos)
+    names = list_images(path, Path(leave_out) if leave_out else None) if path.is_dir() else [""]
+    return digest_files((path / name for name in names), path)
 
 
 def _chosen(config: RegionConfig) -> Concept:

@@ -11,6 +11,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.preferences.english.reading import restate
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import announce, progress
+from presca_jax.runs.teaching import sharing
 from presca_jax.runs.teaching.conclusion import conclude, examine, keep
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.interpret import with_wish_read
@@ -85,6 +86,14 @@ def job(
     """`complete` fills in, once the workdir is held, what the config leaves to the person."""
 
     def run(config: TeachConfig, workdir: Path) -> Result:
+        return sharing.noting(
+            config.vocabulary,
+            workdir,
+            lambda: read_and_teach(config, workdir),
+            starts_from_it=not (config.relearn or config.replay),
+        )
+
+    def read_and_teach(config: TeachConfig, workdir: Path) -> Result:
         completed = complete(config, workdir)
         if completed.say is None:
             return teach(completed, workdir, person)
@@ -97,7 +106,16 @@ def job(
         said = {"said": completed.say, "restatement": restatement}
         return teach(read, workdir, person) | said
 
-    return Job("teach", TeachConfig, run, summarise, _inputs, referenced=referenced_files)
+    outdated = sharing.outdated_for(person)
+    return Job(
+        "teach",
+        TeachConfig,
+        run,
+        summarise,
+        _inputs,
+        referenced=referenced_files,
+        outdated=outdated,
+    )
 
 
 JOB = job()
