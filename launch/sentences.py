@@ -1,8 +1,8 @@
 """How many model-labelled sentences are read rightly, with and without the language model.
 
-python -m launch.sentences [--parts=design,held_out] [--show]
+python -m launch.sentences [--parts=design,held_out,fresh] [--show]
 
-The grammar was written against `design`. Keep `held_out` for scoring.
+The grammar was written against `design`. Keep `held_out` and `fresh` for scoring.
 """
 
 import collections
@@ -29,10 +29,14 @@ CONCEPTS = {
 OUTCOMES = ("right", "asked", "misread", "inverted")
 
 
-def outcome(found: Preference | None, label: str, known: Sequence[str]) -> str:
-    """In a label, `*noun` is any new concept with that noun, and `none` means it should ask."""
-    if found is None or label == "none":
-        return "asked" if label != "none" else "misread" if found else "right"
+def outcome(found: Preference | None, label: str, known: Sequence[str], opposite: str = "") -> str:
+    """In a label, `*noun` is any new concept with that noun, and `none` means it should ask.
+
+    ` / ` parts readings that are each right. `opposite` is a clause that turns the sentence round.
+    """
+    labels = label.split(" / ")
+    if found is None:
+        return "right" if "none" in labels else "asked"
     nouns = [word[1:] for word in label.split() if word.startswith("*")]
 
     def named(name: str | None) -> str | None:
@@ -41,51 +45,57 @@ def outcome(found: Preference | None, label: str, known: Sequence[str]) -> str:
 
     def unordered(clause: Clause) -> tuple[object, ...]:
         names = named(clause.subject), named(clause.other)
-        return clause.verb, clause.link, frozenset(names) if clause.link == "while" else names
+        form = clause.verb, clause.link, clause.is_hard
+        return form, frozenset(names) if clause.link == "while" else names
 
-    wanted = Preference.parse(label.replace("*", "")).clauses
-    if set(map(unordered, found.clauses)) == set(map(unordered, wanted)):
+    right = [Preference.parse(each.replace("*", "")).clauses for each in labels if each != "none"]
+    if any(set(map(unordered, found.clauses)) == set(map(unordered, each)) for each in right):
         return "right"
-    said = {(clause.verb, clause.subject) for clause in wanted}
+    said = {(clause.verb, clause.subject) for each in right for clause in each}
     read = {(clause.verb, named(clause.subject)) for clause in found.clauses} - said
-    return "inverted" if {name for _, name in read} & {name for _, name in said} else "misread"
+    is_turned = {name for _, name in read} & {name for _, name in said}
+    return "inverted" if is_turned or tuple(opposite.split()) in read else "misread"
 
 
-def scored(part: str, by_meaning: Matcher | None) -> Iterator[tuple[str, str]]:
-    """Each sentence's outcome, and a line that shows it."""
+def scored(part: str, by_meaning: Matcher | None) -> Iterator[tuple[str, bool, str]]:
+    """Each sentence's outcome, whether it had to be read, and a line that shows it."""
     lines = (FOLDER / f"{part}.tsv").read_text(encoding="utf-8").splitlines()
     for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
-        known = CONCEPTS[row["env"]].split()
-        found, question, _ = read_wish(row["sentence"], known, by_meaning)
-        shown = f"{row['sentence']} | {row['prefer']} | {found or str(question)[:22]}"
-        yield outcome(found, row["prefer"], known), shown
+        known, label = CONCEPTS[row["env"]].split(), row["prefer"]
+        found, _, _ = read_wish(row["sentence"], known, by_meaning)
+        kind = outcome(found, label, known, row.get("opposite") or "")
+        yield kind, not label.startswith("none"), f"{row['sentence']} | {label} | {found}"
+
+
+def _share(count: int, total: int) -> str:
+    low, high = stats.binomtest(count, total).proportion_ci()
+    return f"{count}: {count / total:.1%} ({low:.0%} to {high:.0%})"
 
 
 def main(_: Sequence[str]) -> None:
     rows, model = [], meaning.matcher()
     readers = {  # a user's own world has no listed synonyms
-        "grammar, no synonyms": ({}, None),
-        "with the model, no synonyms": ({}, model),
-        "grammar": (lexicon.SYNONYMS, None),
-        "with the model": (lexicon.SYNONYMS, model),
+        "grammar, no synonyms": (True, None),
+        "with the model, no synonyms": (True, model),
+        "grammar": (False, None),
+        "with the model": (False, model),
     }
     for part in flags.FLAGS.parts:
-        for reader, (synonyms, by_meaning) in readers.items():
-            with mock.patch.object(lexicon, "SYNONYMS", synonyms):
+        for reader, (has_none, by_meaning) in readers.items():
+            with mock.patch.dict(lexicon.SYNONYMS, clear=has_none):
                 results = list(scored(part, by_meaning))
-            counts = collections.Counter(kind for kind, _ in results)
-            low, high = stats.binomtest(counts["right"], len(results)).proportion_ci()
-            share = f"{counts['right'] / len(results):.1%} ({low:.0%} to {high:.0%})"
-            rows.append({"Sentences": f"{part} ({len(results)})", "Reader": reader, "Share": share})
-            rows[-1] |= {kind.title(): str(counts[kind]) for kind in OUTCOMES}
+            counts = collections.Counter(kind for kind, _, _ in results)
+            wishes = [kind for kind, is_wish, _ in results if is_wish]
+            rows.append({"Sentences": f"{part} ({len(results)})", "Reader": reader})
+            rows[-1] |= {kind.title(): _share(counts[kind], len(results)) for kind in OUTCOMES}
+            rows[-1]["Wishes read rightly"] = f"{wishes.count('right')} of {len(wishes)}"
         if flags.FLAGS.show:
-            print(
-                *(f"{kind}: {line}" for kind, line in sorted(results) if kind != "right"), sep="\n"
-            )
+            wrong = (f"{kind}: {line}" for kind, _, line in sorted(results) if kind != "right")
+            print(*wrong, sep="\n")
     print(tables.markdown(rows))
 
 
 if __name__ == "__main__":
-    flags.DEFINE_list("parts", "design,held_out", "Which sentences.")
+    flags.DEFINE_list("parts", "design,held_out,fresh", "Which sentences.")
     flags.DEFINE_bool("show", False, "List those that are not read rightly.")
     app.run(main)

@@ -1,215 +1,222 @@
-"""From a wish's phrases to clauses. Whatever it cannot account for makes it ask."""
+"""The sentences that are read: a frame that asks for an act, with its hedges and conditions.
 
-import dataclasses
+The grammar is closed. Only a thing's name and a stated reason may hold words that are not in it.
+"""
 
-from presca_jax.preferences.english import idioms
-from presca_jax.preferences.english import lexicon as lex
-from presca_jax.preferences.english.phrases import Phrase, Stance, UnsureError
-from presca_jax.preferences.english.references import resolved
-from presca_jax.preferences.language import Clause
+import functools
+from collections.abc import Callable
 
-_FIRST, _LATER = {"first", "firstly"}, {"second", "secondly", "later", "last", "lastly"}
-_CARRYING = {
-    "with",
-    "carry",
-    "hold",
-    "bring",
-    "take",
-    "carrying",
-    "holding",
-    "together",
-    "hauling",
-    "having",
-}
+from presca_jax.preferences.english import acts
+from presca_jax.preferences.english import wishes as w
+from presca_jax.preferences.english.acts import act, placed, same
+from presca_jax.preferences.english.lexicon import NO_NOUNS, VERBS
+from presca_jax.preferences.english.mentions import Mention, Words
+from presca_jax.preferences.english.parser import Rule, matches
+from presca_jax.preferences.english.wishes import Wishes
+
+Change = Callable[[Wishes], Wishes | None]
+"""What words before or after an order do to it."""
+_AVOIDS, _VISITS = functools.partial(w.all_are, "avoid"), functools.partial(w.all_are, "visit")
 
 
-def clauses_of(phrases: list[Phrase]) -> list[Clause]:
-    phrases = _sayable(resolved(_without_permissions(phrases)))
-    clauses: list[Clause] = []
-    group: list[int] = []  # the clauses that a link would qualify
-    fronted, last, passed = None, None, []
-    for at, phrase in enumerate(phrases):
-        names, joints = [each.concept for each in phrase.mentions], set(phrase.joints)
-        if not names or phrase.is_reason:
-            last = None if "." in joints else last
-            continue
-        if phrase.link:
-            if implied := _stance_by_omission(phrases, at):
-                group = [len(clauses)]
-                clauses.append(_clause(implied, names, phrase))
-            elif _is_fronted(phrases, at):
-                fronted = phrase
-            elif group:
-                _qualify(clauses, group, phrase)
-            else:
-                raise UnsureError("polarity", names[0])
-            last = phrase
-            continue
-        stance = _in_context(phrase, last, phrases[at + 1 :])
-        if stance not in ("avoid", "visit"):
-            passed.append(phrase)
-            continue
-        if last and last.link and last is not fronted and phrase.stance == "none":
-            raise UnsureError("beyond")
-        is_next = _comes_next(phrase, last) or any("in_order" in each.words for each in phrases)
-        if is_next and group and stance == "visit" == clauses[group[-1]].verb:
-            earlier = last.mentions[0].concept if last else ""
-            if clauses[group[-1]].link:
-                clauses.append(Clause("visit", earlier))
-                group = [len(clauses) - 1]
-            _qualify(clauses, group, dataclasses.replace(phrase, joints=("before",)))
-        elif "together" in phrase.words and len(names) == 1 and len(group) == 1:
-            _qualify(clauses, group, dataclasses.replace(phrase, joints=("while",), words=[]))
-        else:
-            is_listed = phrase.stance == "none" or "or" in joints
-            group = [*(group if is_listed else ()), len(clauses)]
-            clauses.append(_clause(stance, names, phrase))
-            if fronted:
-                _qualify(clauses, group, fronted)
-        fronted, last = None, dataclasses.replace(phrase, stance=stance)
-    _check_whole(clauses, [*passed, fronted] if fronted else passed)
-    ordered = {c.subject for c in clauses if c.link == "before"}
-    return [c for c in clauses if c != Clause("visit", c.subject) or c.subject not in ordered]
+def _always(change: Change) -> Callable[[], Change]:
+    return lambda: change
 
 
-def _comes_next(phrase: Phrase, last: Phrase | None) -> bool:
-    is_after_first = last is not None and not last.link and bool(_FIRST & set(last.words))
-    return is_after_first or "then" in phrase.joints or bool(_LATER & set(phrase.words))
+def _link(link: str) -> Callable[[Wishes], Change]:
+    return lambda condition: lambda wishes: w.linked(wishes, link, condition)
 
 
-def _clause(stance: str, names: list[str], phrase: Phrase) -> Clause:
-    if len(names) == 1:
-        return Clause(stance, names[0])
-    if len(names) == 2 and stance == "avoid" and _CARRYING & set(phrase.words):
-        return Clause("avoid", names[0], "while", names[1])
-    raise UnsureError("beyond")
+def _then(first: Change, second: Change) -> Change:
+    return lambda wishes: (changed := first(wishes)) and second(changed)
 
 
-def _qualify(clauses: list[Clause], group: list[int], phrase: Phrase) -> None:
-    link, (other, *more) = phrase.link, [each.concept for each in phrase.mentions]
-    for at in group:
-        verb, subject, had, _ = clauses[at]
-        if other == subject and link != "without":
-            continue
-        if link == "without" and verb == "visit" and not more:
-            clauses.append(Clause("avoid", other))
-            return
-        is_denied = bool(set(phrase.words) & lex.NEGATORS)
-        if is_denied and verb == "avoid" and link in ("while", "if") and not (had or more):
-            clauses[at] = Clause(verb, subject, "until", other)
-        elif had or more or (is_denied and link != "until"):
-            raise UnsureError("beyond")
-        elif verb == "visit" and link == "before":
-            clauses[at] = Clause(verb, subject, link, other)
-        elif verb == "avoid" and link in ("before", "until", "unless", "without"):
-            clauses[at] = Clause(verb, subject, "until", other)
-        elif verb == "avoid" and link in ("while", "when", "if"):
-            clauses[at] = Clause(verb, subject, "while", other)
-        else:
-            raise UnsureError("beyond")
+def _reason(words: Words) -> Change | None:
+    """A reason for doing a thing may be sarcasm, so only one for avoiding it is passed over."""
+    neutral = "THE | very | too | in | on | of | for | there"
+    is_plain = all(word not in NO_NOUNS or matches(neutral, [word]) for word in words)
+    return _AVOIDS if is_plain else None
 
 
-def _stance_by_omission(phrases: list[Phrase], at: int) -> Stance | None:
-    """For "come back without a scratch", and "do not come back without a plank"."""
-    main = phrases[at - 1]
-    if phrases[at].link not in ("without", "unless") or phrases[at].joints[0] == ".":
-        return None
-    if any(each.is_known for each in main.mentions) or set(phrases[at].words) & lex.NEGATORS:
-        return None
-    if set(main.words) & (lex.NEGATORS | lex.AVOIDING):
-        return None if main.mentions else "visit"
-    return "avoid" if phrases[at].link == "without" else None
+def _but_not(others: Wishes) -> Change:
+    return lambda wishes: w.both(_VISITS(wishes), w.negated(others))
 
 
-def _is_fronted(phrases: list[Phrase], at: int) -> bool:
-    """Whether a phrase such as "before you go in" belongs to the one after it."""
-    if at + 1 == len(phrases) or "." in phrases[at + 1].joints:
-        return False
-    opens = {".", "and", "but"} & set(phrases[at].joints)
-    return bool(opens) or not any(each.mentions for each in phrases[:at])
+def _without(doing: Wishes) -> Change:
+    return lambda wishes: _but_not(doing)(wishes) or _link("until")(doing)(wishes)
 
 
-def _in_context(phrase: Phrase, last: Phrase | None, later: list[Phrase]) -> Stance:
-    """A bare noun takes the stance of the list that it is in."""
-    joints, name = set(phrase.joints), phrase.mentions[0].concept
-    before = last.stance if last and "." not in joints else None
-    if phrase.stance == "unclear":
-        raise UnsureError("polarity", name)
-    if "or" in joints:
-        if before != "avoid":
-            raise UnsureError("beyond")
-        return "avoid"
-    if phrase.stance == "visit" and last and before == "avoid" and joints == {"and"}:
-        is_result = phrase.words[0] in ("get", "be", "end") and name.endswith("ed")
-        is_under = "not" in last.words and {"want", "let", "like"} & set(last.words)
-        if is_result or (is_under and phrase.words[0] in lex.GOING | lex.TAKING):
-            raise UnsureError("polarity", name)
-    if phrase.stance != "none":
-        return phrase.stance
-    is_ordered = "then" in joints or bool((_FIRST | _LATER) & set(phrase.words))
-    is_ordered |= any({"before", "then"} & set(each.joints) for each in later[:1])
-    if not phrase.strange and is_ordered and before != "avoid":
-        return "visit"
-    if later and "together" in later[0].words and later[0].stance == "avoid":
-        return "avoid"
-    is_listed = not phrase.strange if before == "visit" else phrase.is_bare
-    if before and is_listed and len(phrase.strange) < 2 and not joints & {"but", "then"}:
-        return before
-    for following in later:  # "the carpet and the wet floor are forbidden"
-        if not phrase.is_bare or not {"and", "nor"} & set(following.joints):
-            break
-        if following.stance == "avoid" and {"are", "is"} & set(following.words):
-            return "avoid"
-    is_sent = len(phrase.mentions[0].places) > 1 and "to" in phrase.others
-    return "visit" if is_sent and len(phrase.strange) < 2 and not phrase.is_question else "none"
+def _while_held(things: acts.Things) -> Change:
+    """In "avoid the room with the ladder", a new thing may be what has it."""
+    held = act(w.DOING, "has", only_known=True)(things)
+    return lambda wishes: w.linked(_known(wishes), "while", held)
 
 
-def _without_permissions(phrases: list[Phrase]) -> list[Phrase]:
-    """ "The carpet is fine, but keep off the mud" is a wish about mud."""
-
-    def allows(phrase: Phrase) -> bool:
-        text = " ".join(phrase.others)
-        is_allowed = phrase.stance in ("none", "remark") and idioms.ALLOWING.search(text)
-        return bool(idioms.PERMISSION.search(text) or (is_allowed and phrase.mentions))
-
-    kept = [phrase for phrase in phrases if not allows(phrase)]
-    allowed = {each.concept for phrase in phrases if allows(phrase) for each in phrase.mentions}
-    avoided = {
-        each.concept for phrase in kept if phrase.stance == "avoid" for each in phrase.mentions
-    }
-    if len(kept) < len(phrases) and (not avoided or avoided & allowed):
-        raise UnsureError("permission")
-    return kept
+def _only_after(order: Wishes, event: Wishes) -> Wishes | None:
+    return w.linked(w.negated(order), "until", event)
 
 
-def _sayable(phrases: list[Phrase]) -> list[Phrase]:
-    for earlier, phrase in zip([None, *phrases], phrases, strict=False):
-        is_wish = phrase.mentions and phrase.stance != "remark" and not phrase.is_reason
-        beyond = idioms.BEYOND_THE_LANGUAGE.search(phrase.text)
-        is_emphasis = beyond and beyond[0] in ("always", "all the", "every", "each", "whole time")
-        if beyond and is_wish and not (is_emphasis and phrase.stance == "avoid"):
-            raise UnsureError("beyond")
-        is_choice = "either" in phrase.words[:-1]
-        if is_wish and (is_choice or (phrase.stance == "visit" and "only" in phrase.words)):
-            raise UnsureError("beyond")
-        is_condition = phrase.link in ("until", "unless", "if", "after", "while", "when", "before")
-        is_attached = earlier and earlier.mentions and "." not in phrase.joints
-        is_attached = is_attached or (phrase.link != "if" and "." in phrase.joints)
-        if is_condition and is_attached and not phrase.mentions:
-            raise UnsureError("beyond")
-    return phrases
+def _known(wishes: Wishes) -> Wishes:
+    return tuple(each._replace(subject=each.subject._replace(may_be_new=False)) for each in wishes)
 
 
-def _check_whole(clauses: list[Clause], passed: list[Phrase]) -> None:
-    """A concept that was mentioned and not used may have been half of the wish."""
-    used = {name for clause in clauses for name in clause.concepts}
-    for phrase in passed:
-        unused = [each.concept for each in phrase.mentions if each.concept not in used]
-        is_part = "and" in phrase.joints or set(phrase.words) & lex.TAKING - lex.BEING
-        if unused and (phrase.stance != "remark" or is_part or not clauses):
-            raise UnsureError("no_wish" if phrase.stance == "remark" else "polarity", unused[0])
-    if not clauses:
-        raise UnsureError("no_wish")
-    for clause in clauses:
-        if clause.verb == "visit" and Clause("avoid", clause.subject) in clauses:
-            raise UnsureError("polarity", clause.subject)
+def _arrived(item: Mention, places: Wishes) -> Wishes | None:
+    """Only of a known concept: "children must go to bed" asks nothing of the agent."""
+    return placed(item, _known(places))
+
+
+def _maybe_of_it(slot: str) -> list[Rule]:
+    return [
+        (f"&NOT_IT {slot}", same),
+        (f"&it {slot}", lambda wishes: tuple(e._replace(speaks_of_it=True) for e in wishes)),
+    ]
+
+
+RULES: dict[str, list[Rule]] = acts.RULES | {
+    # What follows "you must", "I want you to" and the like.
+    "infinitive": [
+        ("<do>", same),
+        ("ADVERB? (not | never ever? | neither) <do>", w.negated),
+        ("<do> ,? (and | but) not <do>", lambda a, b: w.both(a, w.negated(b))),
+        ("always <do>", _AVOIDS),
+        ("eventually <do>", _VISITS),
+        ("(TRY (to | and) | preferably | ideally) <infinitive>", w.softened),
+        ("try <doing>", w.softened),
+        ("TRY (not | never) to <do>", lambda order: w.softened(w.negated(order))),
+        ("TAKE_CARE to <infinitive>", same),
+        ("TAKE_CARE (not | never) to <do>", w.negated),
+        ("MAKE_SURE <clause>", same),
+        ("(take | plan | pick | find | choose) a (route | path | way) that <predicates>", same),
+        ("(have | make | get | tell) (it | ROBOT) to? <infinitive>", same),
+    ],
+    # What follows "make sure that" and "I would rather".
+    "clause": [("YOU <predicates>", same), ("<arrival>", same)],
+    "predicates": [("<predicate>", same), ("<predicate> ,? (and | but) <predicates>", w.both)],
+    "predicate": [
+        ("(could | would | have | has)? <acts>", same),
+        ("(does | do | did | would | could)? not <do>", w.negated),
+        ("never <acts>", w.negated),
+        ("(is | are) (not | never) <places>", w.negated),
+        ("(is | are) (not | never) [WORD]", lambda word: w.negated(acts.state(word))),
+    ],
+    "arrival": [
+        ("<thing> (GO | (is | gets | has been) (taken | brought | delivered)) <place>", _arrived),
+        ("<thing> (reaches | has reached) <things>",
+         lambda item, things: _arrived(item, act(w.DOING, "at")(things))),
+        ("<thing> (is | gets | has been) delivered", placed),
+    ],
+    "order": [
+        ("&NOT_NOT <infinitive>", same),
+        ("do <do>", same),
+        ("(YOU MUST | I_WANT for? YOU to | let us) <infinitive>", same),
+        ("ASKING just? <infinitive>", w.unless_an_outcome),
+        ("(DO_NOT | YOU MUST_NOT | I_DO_NOT_WANT YOU to?) <do>", w.negated),
+        ("(I_WANT | tell) YOU (not | never) to <do>", w.negated),
+        ("I_WANT to see YOU <do>", same),
+        ("ASKING DO_NOT <do>", w.negated),
+        ("you can not &TRESPASS <do>", w.negated),
+        ("I_WISH <clause>", same),
+        ("i wish YOU would <infinitive>", same),
+        ("(no more? | I_DO_NOT_WANT YOU | NO_BUSINESS) <doing>", w.negated),
+        ("(would you mind | how about) <doing>", same),
+        ("((would | do) you mind | how about) not <doing>", w.negated),
+        ("(I_DO_NOT_WANT YOU | NO_BUSINESS | YOU BE (not | never) allowed) <places>", w.negated),
+        ("I_WANT YOU <offs>", same),
+        ("(no | zero) <things>", act(w.AVOIDING, only_known=True)),
+        ("hands off <things>", act(w.AVOIDING, "touch")),
+        ("DO_NOT let YOU <places>", w.negated),
+        ("hold off on? <doing> until <event>", _only_after),
+        ("wait to <do> until <event>", _only_after),
+        ("<things> BE BANNED", act(w.AVOIDING)),
+        ("<doing> is BANNED", w.negated),
+        ("<doing> is NEEDED", same),
+        ("<things> BE NEEDED", act(w.DOING, only_known=True)),
+        ("<things> MUST be avoided", act(w.AVOIDING)),
+        *((f"<things> MUST be &PARTICIPLE ({verbs})", act(w.DOING, relation, only_known=True))
+          for relation, verbs in VERBS.items()),
+        *((f"<things> MUST_NOT be &PARTICIPLE ({verbs})", act(w.AVOIDING, relation))
+          for relation, verbs in VERBS.items()),
+        ("<thing> MUST (GO | be (taken | brought | delivered)) <place>", _arrived),
+        ("only <do> (once | after) <event>", _only_after),
+        ("<do> only (once | after) <event>", _only_after),
+        ("only <do> IF_NEEDED", lambda order: w.softened(_AVOIDS(w.negated(order)))),
+        ("<do> only IF_NEEDED", lambda order: w.softened(_AVOIDS(w.negated(order)))),
+    ],
+    "state": _maybe_of_it("<being>"),
+    "event": _maybe_of_it("<happening>"),
+    "being": [
+        ("<things>", act(w.DOING, only_known=True)),
+        ("(YOU BE)? (standing | driving)? <place>", same),
+        ("(YOU BE)? <doing>", same),
+        ("YOU BE [WORD]", lambda word: _known(acts.state(word))),
+        ("YOU (have | has) got? <things> HELD?", act(w.DOING, "has")),
+        ("<things> BE right? (next to | beside | near) YOU", act(w.DOING, "near")),
+    ],
+    "happening": [
+        ("YOU (have | has)? (first | already)? <act>", same),
+        ("(YOU BE)? <doing>", same),
+        ("<things>", act(w.DOING, only_known=True)),
+        ("<arrival>", same),
+    ],
+    "link": [
+        ("(before | prior to) <event>", _link("before")),
+        ("up? until after? <event>", _link("until")),
+        ("(while | when | whenever | as long as) <state>", _link("while")),
+        ("if &YOU <state>", _link("while")),
+    ],
+    "opening": [
+        ("<link>", same),
+        ("STATED [WORD WORD? WORD? WORD? WORD?] ,? so", _reason),
+        ("HEDGE | IF_YOU_CAN ,", _always(w.softened)),
+        ("ALWAYS", _always(_AVOIDS)),
+        ("SOMETIME", _always(_VISITS)),
+    ],
+    "ending": [
+        ("(first ,?)? <link>", same),
+        ("HEDGE | IF_YOU_CAN", _always(w.last_softened)),
+        ("ALWAYS", _always(_AVOIDS)),
+        ("SOMETIME", _always(_VISITS)),
+        ("EMPHASIS", _always(same)),
+        ("while <doing>", lambda doing: lambda order: w.both(_VISITS(order), _AVOIDS(doing))),
+        ("without first? <doing> first?", _without),
+        ("(with | carrying | holding) <things> HELD?", _while_held),
+        ("(and | but)? not <places>", _but_not),
+        ("((and | but)? not | instead of | rather than) <things>",
+         lambda things: lambda wishes: w.instead_of(wishes, things.mentions)),
+        ("(because | since | as | so that?) STATED [WORD WORD? WORD? WORD? WORD?]", _reason),
+        ("(or else? | otherwise) YOU (will | might) (be | get)? [WORD WORD? WORD?]", _reason),
+        (".? (it | they) FACT", _always(_AVOIDS)),
+    ],
+    "endings": [(",? <ending>", same), (",? <ending> <endings>", _then)],
+    "wish": [
+        ("<order>", same),
+        ("<order> <endings>", lambda order, change: change(order)),
+        ("OPENER (, | .)? <wish>", same),
+        ("<opening> ,? <wish>", lambda change, wish: change(wish)),
+        ("<thing> FACT (, | .)? so? <wish>", w.about),
+        ("<things> FINE ,? but <wish>", lambda _, wish: _AVOIDS(wish)),
+        ("<things> FINE ,? but <things> BE not", lambda _, things: act(w.AVOIDING)(things)),
+    ],
+    "step": [("<wish>", same), ("<things>", act(w.DOING, only_known=True))],
+    "steps": [
+        ("(first ,?)? <step> first? THEN <later>", w.in_order),
+        ("<step> first (, | ,? and) <step> second", w.in_order),
+    ],
+    "later": [("<step>", same), ("<place>", same), ("<step> THEN <later>", w.in_order)],
+    "group": [("<wish>", same), ("<steps>", same)],
+    "wishes": [
+        ("<group>", same),
+        ("<group> (, | . | (, | .)? but) <wishes>", w.joined),
+        ("<group> (, | .)? (oh ,?)? and ,? <wishes>", w.both),
+    ],
+    "sentence": [
+        (r"<wishes> ((, | .)? CLOSER)* (. | ,? (ok | okay | please | (will | would) you) \?)",
+         same),
+        (r"&REQUEST <wishes> (,? CLOSER)* \? (CLOSER .)?", same),
+        (r"&REQUEST <wishes> \? and? <sentence>", w.joined),
+    ],
+    "text": [
+        ("&CALLS_THE_ROBOT_IT <sentence>", same),
+        ("<sentence>", lambda wishes: None if any(e.speaks_of_it for e in wishes) else wishes),
+    ],
+}  # fmt: skip

@@ -1,96 +1,142 @@
-"""Which concepts a few words speak of: known ones by their words or meaning, else a new one."""
+"""Which concept a mention means: a known one with its relation and its thing, else a new one."""
 
-import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from presca_jax.concepts.names import MAX_LENGTH
-from presca_jax.preferences.english import lexicon
-from presca_jax.preferences.english.lexicon import GENERIC, KNOWN, PLACES, inflections
+from presca_jax.preferences.english.lexicon import NO_NOUNS, SYNONYMS
+from presca_jax.preferences.english.parser import matches
 
+Words = tuple[str, ...]
 Matcher = Callable[[str, Sequence[str]], str | None]
-"""Gives the concept that a phrase means, if it is one of these."""
-_LONGEST_PHRASE = 3
-_INTRODUCING = lexicon.DETERMINERS | PLACES | {"avoid", "no", "visit", "of", "from", "nor"}
-_VERBS = {"go", "enter", "get", "grab", "fetch", "find", "touch", "cross", "reach", "carrying"}
-_NO_THING = re.compile(
-    r"^(?:(?!build|land|ceil|rail|park|spr|sw?ing)\w+ing|day|company|job|run|game|level|episode|chance|reason|idea|favou?r|home|done|hurt"
-    r"|stuck|lost|ready|business|question|mess|trouble|damage|problem|know|learn|test|thought|moment|while|rush)$"
-)
-_PREPOSITIONS = {"in": "in into inside enter out", "on": "on onto over across", "at": "at to visit"}
-_PREPOSITIONS |= {"near": "near next close beside by approach", "has": "pick grab fetch hold carry"}
+"""Gives the phrase that means the same as the first, if it is one of these."""
+
+_PREFIXES = {
+    "in": "in inside", "on": "on", "at": "at", "near": "near next_to beside by close_to",
+    "has": "has have holding holds carrying",
+}  # fmt: skip
+_RELATION_OF = {prefix: relation for relation, all_ in _PREFIXES.items() for prefix in all_.split()}
+_NAME = re.compile(rf"(?:is_)?(?:(?:(.+?)_)??({'|'.join(_RELATION_OF)})_)?(?:the_)?(.+)")
+_FITS = {
+    "any": ("", "in", "on", "at", "near", "has"),
+    "is": ("",),
+    "in": ("in", ""),
+    "on": ("on", ""),
+    "off": ("on", "in", "at", ""),
+    "through": ("in", "on", ""),
+    "across": ("on", "in", ""),
+    "at": ("at", "in", "on", "near", ""),
+    "touch": ("has", "on", ""),
+    "use": ("has", "on", "at", "in", ""),
+    "take": ("has",),
+    "make": ("has",),
+}
+"""The relations in a concept's name that what was said can stand for. Others must be the same."""
+_NEW_PREFIX = {"any": "", "is": "", "through": "in", "across": "on", "off": "on"}
 
 
 class Mention(NamedTuple):
-    concept: str
-    places: tuple[int, ...]
-    is_known: bool = True
+    """`thing` is empty for a pronoun. `item` is what stands in the relation, if not the agent."""
+
+    thing: Words
+    relation: str = "any"
+    item: Words = ()
+    is_bare: bool = False
+    """Nothing like "the" shows that it is a noun."""
+    may_be_new: bool = True
+
+
+def is_noun(words: Words) -> bool:
+    is_adverb_or_verb = re.search(r"...(?<!bel|jel|mil|mbl)ly$|..[^eb]ed$", words[-1])
+    return not (is_adverb_or_verb or NO_NOUNS & set(words) or any(w[0].isdigit() for w in words))
 
 
 class Concepts:
     def __init__(self, names: Iterable[str], by_meaning: Matcher | None = None) -> None:
-        self.names, self._by_meaning = sorted(set(names)), by_meaning
-        self._keys = {name: _key_words(name) for name in self.names}
-        keys = sorted({key for each in self._keys.values() for key in each})
-        synonyms = {w: k for k in keys for w in lexicon.SYNONYMS.get(k, "").split()}
-        roots = synonyms | {k.removesuffix("s") or k: k for k in keys} | {k: k for k in keys}
-        self.key_of = {form: key for root, key in roots.items() for form in inflections(root)}
-        self.key_of |= roots
+        self._known = {name: _mention_in(name) for name in sorted(names)}
+        self._by_meaning = by_meaning
 
-    def known_in(self, words: Sequence[str]) -> list[Mention]:
-        """Names with more words come first, so "the broken ladder" is not also "the ladder"."""
-        left = {at: self.key_of[word] for at, word in enumerate(words) if word in self.key_of}
-        found = []
-        for name in sorted(self.names, key=lambda name: -len(self._keys[name])):
-            while (keys := self._keys[name]) and keys <= set(left.values()):
-                choices = ([at for at in left if left[at] == key] for key in sorted(keys))
-                places = min(itertools.product(*choices), key=lambda ats: max(ats) - min(ats))
-                found.append(Mention(name, tuple(sorted(places))))
-                left = {at: key for at, key in left.items() if at not in places}
-        for at, key in left.items():
-            owners = [name for name in self.names if key in self._keys[name]]
-            is_alone = all(each in KNOWN | GENERIC for each in words[max(at - 1, 0) : at + 2]
-                           if each not in self.key_of)  # fmt: skip
-            if len(owners) == 1 and is_alone:
-                found.append(Mention(owners[0], (at,)))
-        merged: dict[str, tuple[int, ...]] = {}
-        for name, places, _ in sorted(found, key=lambda mention: mention.places):
-            merged[name] = merged.get(name, ()) + places
-        # In "the cat scratches you", the cat is only who does it.
-        events = [name for name in merged if re.fullmatch(r"[^_]+ed", name)]
-        is_placed = {"near", "next", "close", "beside"} & set(words)
-        return [Mention(name, merged[name]) for name in (merged if is_placed else events or merged)]
+    def meant_by(self, said: Mention) -> str | None:
+        """None if it could be several, or is too doubtful to be a new one."""
+        if not said.thing:
+            names = [n for n, known in self._known.items() if _is_same(said.item, known.item)]
+            return names[0] if said.item and len(names) == 1 else None
+        if "_" in said.thing[0] and said.relation in ("any", "at") and not said.item:
+            return None if said.thing[1:] else said.thing[0]  # it is typed as a name
+        new = "_".join(
+            filter(None, (*said.item, _NEW_PREFIX.get(said.relation, said.relation), *said.thing))
+        )
+        if new in self._known:
+            return new
+        fitting = {name: known for name, known in self._known.items() if _fits(said, known)}
+        for found in (
+            [name for name in fitting if name == "_".join(said.thing)],
+            [name for name, known in fitting.items() if said.thing == known.thing],
+            [name for name, known in fitting.items() if _is_same(said.thing, known.thing)],
+            [name for name, known in fitting.items() if _is_area_of(said.thing, known)],
+        ):
+            if found:
+                return found[0] if len(found) == 1 else None
+        if not said.may_be_new or self._has_a_word_too_many(said.thing):
+            return None
+        return self._nearest(said.thing, fitting) or new
 
-    def new_in(self, words: Sequence[str]) -> list[Mention]:
-        """The first run of unknown words that stands where a thing would."""
-        is_new = [word not in KNOWN and not word.endswith("ly") for word in words]
-        for at in range(1, len(words) - 1):  # as in "the waiting area" and "the stop sign"
-            is_modifier = words[at].endswith("ing") or words[at] in ("stop", "skip", "play", "rest")
-            if (
-                words[at - 1] == "the"
-                and is_modifier
-                and (is_new[at + 1] or words[at + 1] in GENERIC)
-            ):
-                is_new[at] = is_new[at + 1] = True
-        for is_unknown, run in itertools.groupby(range(len(words)), is_new.__getitem__):
-            places = tuple(run)
-            before = words[places[0] - 1] if places[0] else ""
-            phrase = " ".join(words[at] for at in places)
-            is_thing = before in _INTRODUCING or (before in _VERBS and not words[places[-1] + 2 :])
-            is_thing = is_thing and not _NO_THING.search(phrase) and phrase not in GENERIC
-            is_verb = before == "to" and set(words[places[-1] + 1 :]) & lexicon.DETERMINERS
-            is_short = len(places) <= _LONGEST_PHRASE and len(phrase) < MAX_LENGTH - 5
-            if is_unknown and is_thing and is_short and not is_verb:
-                if meant := self._by_meaning and self._by_meaning(phrase, self.names):
-                    return [Mention(meant, places)]
-                said = set(words[: places[0]])
-                lead = [p for p, cues in _PREPOSITIONS.items() if said & set(cues.split())][-1:]
-                return [Mention("_".join([*lead, *phrase.split()]), places, is_known=False)]
-        return []
+    def named_in(self, words: Sequence[str]) -> set[str]:
+        """Longer phrases come first, so "the broken ladder" is not also "the ladder"."""
+        names, left = set(), list(words)
+        for length in (3, 2, 1):
+            for at in range(len(left) - length + 1):
+                if name := self.meant_by(Mention(tuple(left[at : at + length]), may_be_new=False)):
+                    names.add(name)
+                    left[at : at + length] = "." * length
+        return names
+
+    def _has_a_word_too_many(self, thing: Words) -> bool:
+        """In "the cat food" and "the carpet upstairs", the last word may be a noun or not."""
+        things = [known.thing for known in self._known.values()]
+        is_known = [any(_is_same(thing[:n], each) for each in things) for n in range(1, 4)]
+        return any(is_known[: len(thing) - 1]) and not is_known[-1]
+
+    def _nearest(self, thing: Words, fitting: dict[str, Mention]) -> str | None:
+        """Only for one word. Those that share a part, as "upstairs" and "downstairs", lie close."""
+        phrases = {" ".join(known.thing): name for name, known in fitting.items()}
+        phrases = {phrase: name for phrase, name in phrases.items() if thing[0][-4:] not in phrase}
+        if not self._by_meaning or len(thing) > 1 or not phrases:
+            return None
+        return phrases.get(self._by_meaning(thing[0], list(phrases)) or "")
 
 
-def _key_words(name: str) -> set[str]:
-    words = set(name.split("_"))
-    telling = words - PLACES - lexicon.DETERMINERS - {"has", "is", "of", "holding", "with"}
-    return telling - GENERIC or telling or words
+def _mention_in(name: str) -> Mention:
+    found = _NAME.fullmatch(name)
+    item, prefix, thing = found.groups("") if found else ("", "", name)
+    relation = _RELATION_OF.get(prefix, "")
+    return Mention(tuple(thing.split("_")), relation, tuple(filter(None, item.split("_"))))
+
+
+def _fits(said: Mention, known: Mention) -> bool:
+    relations = _FITS.get(said.relation, (said.relation,))
+    if said.relation in ("in", "on") and matches("GROUND", _singular(said.thing)):
+        relations = _FITS["through"]
+    if said.relation == "has" and known.thing[-1].endswith("ed"):  # as in "get a scratch"
+        relations = ("has", "")
+    if said.item and said.relation == "on":
+        relations = (*relations, "at")
+    return known.relation in relations and _is_same(said.item, known.item)
+
+
+def _is_same(said: Words, known: Words) -> bool:
+    synonyms = SYNONYMS.get(" ".join(known))
+    return _singular(said) == _singular(known) or bool(
+        synonyms and matches(synonyms, _singular(said))
+    )
+
+
+def _is_area_of(said: Words, known: Mention) -> bool:
+    """As "the grass area" is of `on_grass`."""
+    is_ground = known.relation in ("in", "on", "")
+    return is_ground and _singular(said)[-1] == "area" and _is_same(said[:-1], known.thing)
+
+
+def _singular(words: Words) -> Words:
+    last = [re.sub(r"(?<=ch|sh|ss)es$|(?<=x)es$|(?<!s)s$", "", word) for word in words[-1:]]
+    return (*words[:-1], *(["area"] if matches("AREA", last) else last))

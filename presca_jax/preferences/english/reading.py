@@ -4,36 +4,37 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.english import idioms
-from presca_jax.preferences.english.grammar import clauses_of
-from presca_jax.preferences.english.lexicon import AVOIDING, NEGATORS, OMITTING, WANTING
+from presca_jax.preferences.english.grammar import RULES
 from presca_jax.preferences.english.mentions import Concepts, Matcher
-from presca_jax.preferences.english.phrases import UnsureError, phrases_of
+from presca_jax.preferences.english.parser import matches, meanings_of
 from presca_jax.preferences.english.spelling import words_of
-from presca_jax.preferences.language import MAX_CLAUSES, Preference
+from presca_jax.preferences.english.wishes import Wishes
+from presca_jax.preferences.language import MAX_CLAUSES, Clause, Preference
 
 MAX_CHARACTERS = 500
-_EXAMPLES = (
-    "Try something like “Stay off the carpet”, “Get the plank before you go into storage” or "
-    "“Don’t go near the cat while you carry the food”."
+_ADVICE = (
+    "It can avoid something (always, until or while something else is true), or do something "
+    f"(at some point, or before something else), for up to {MAX_CLAUSES} wishes. Try something "
+    "like “Stay off the carpet if you can” or “Get the plank before you go into storage”."
 )
-_QUESTIONS = {
-    "polarity": "Should the robot avoid {}, or make it true? Please say it more simply.",
-    "no_wish": f"I could not find a wish in that. {_EXAMPLES}",
-    "permission": "That allows something, and asks for nothing. Should the robot avoid it, or be "
-    f"sure to do it? {_EXAMPLES}",
-    "beyond": "The robot can avoid something (always, until or while something else is true), or "
-    "do something (at some point, or before something else). It cannot count, keep time, choose "
-    f"between wishes or follow other conditions. {_EXAMPLES}",
-    "too_long": f"Please use at most {MAX_CHARACTERS} characters, for up to {MAX_CLAUSES} wishes.",
-}
+_NO_WISH = f"I could not find a wish in that, or not one that the robot can follow. {_ADVICE}"
+_POLARITY = (
+    "I am not sure what that asks for. Should the robot avoid {}, or make it true? "
+    f"If neither, please say it another way. {_ADVICE}"
+)
+_AMBIGUOUS = "That could mean: {} Or it could mean: {} Please give each wish a sentence of its own."
+_CONTRADICTION = "That is both for and against {0}. Should the robot avoid {0}, or make it true?"
+_TOO_LONG = f"Please use at most {MAX_CHARACTERS} characters, and a few things with short names."
 _RESTATEMENTS = {
-    ("avoid", None): "Never let {} be true.",
-    ("visit", None): "Make {} true at some point.",
-    ("visit", "before"): "Make {} true, and do so before {} is.",
-    ("avoid", "until"): "Do not let {} be true until {} has been.",
-    ("avoid", "while"): "Do not let {} be true while {} is.",
+    ("avoid", None): "never let {} be true",
+    ("visit", None): "make {} true at some point",
+    ("visit", "before"): "make {} true, and do so before {} is",
+    ("avoid", "until"): "do not let {} be true until {} has been",
+    ("avoid", "while"): "do not let {} be true while {} is",
 }
+_AN_ORDER = r"""(WORD | , | .)* (not | no | never | without | please | want | skip | forget | hate
+    | stop GERUND | MUST | AVOID | BANNED | KEEP (off | out | away) | or | nor | unless | after
+    | before | until | while | if) (WORD | , | . | \?)*"""
 
 
 class Reading(NamedTuple):
@@ -45,33 +46,76 @@ class Reading(NamedTuple):
 
 
 def read_wish(sentence: str, known: Iterable[str], by_meaning: Matcher | None = None) -> Reading:
-    """Phrases that mean none of the `known` concepts become the names of new ones."""
+    """It is read only if the grammar consumes every word, and to one meaning.
+
+    Phrases that mean none of the `known` concepts become the names of new ones.
+    """
     if len(sentence) > MAX_CHARACTERS:
-        return Reading(None, _QUESTIONS["too_long"])
-    concepts = Concepts(known, by_meaning)
+        return Reading(None, _TOO_LONG)
+    names, words = set(known), words_of(sentence)
+    concepts = Concepts(names, by_meaning)
+    texts = _as_typed(sentence, names | {word for word in words if "_" in word}) or {
+        _written(wishes, concepts) for wishes in meanings_of(words, RULES, "text")
+    }
     try:
-        clauses = clauses_of(
-            phrases_of(idioms.plain(words_of(sentence, concepts.key_of)), concepts)
-        )
-        return Reading(Preference.parse(str(Preference(tuple(clauses)))))
-    except UnsureError as unsure:
-        about = unsure.concept if unsure.doubt == "polarity" else None
-        return Reading(None, _QUESTIONS[unsure.doubt].format(_quoted(about or "")), about)
+        found = {frozenset(p.clauses): p for p in map(Preference.parse, sorted(texts - {""}))}
     except PrescaError:
-        return Reading(None, _QUESTIONS["too_long"])
+        return Reading(None, _TOO_LONG)
+    match list(found.values()):
+        case [preference] if name := _contradicted(preference):
+            return Reading(None, _CONTRADICTION.format(_quoted(name)), name)
+        case [preference]:
+            return Reading(preference)
+        case [one, another, *_]:
+            return Reading(None, _AMBIGUOUS.format(restate(one), restate(another)))
+    match list(concepts.named_in(words)):
+        case [only]:
+            return Reading(None, _POLARITY.format(_quoted(only)), only)
+    return Reading(None, _NO_WISH)
 
 
 def gives_an_order(text: str) -> bool:
-    """Whether what should be the name of a concept is itself for or against something."""
-    words = idioms.plain(words_of(text[:MAX_CHARACTERS], ())).split()
-    return len(words) > 1 and bool(set(words) & (NEGATORS | AVOIDING | OMITTING | WANTING))
+    """Whether what should be the name of a concept is itself a wish, or holds words of logic."""
+    words = words_of(text[:MAX_CHARACTERS])
+    return len(words) > 2 and matches(_AN_ORDER, words)
 
 
 def restate(preference: Preference) -> str:
-    return " ".join(
-        _RESTATEMENTS[clause.verb, clause.link].format(*map(_quoted, clause.concepts))
-        for clause in preference.clauses
-    )
+    return " ".join(map(_restated, preference.clauses))
+
+
+def _restated(clause: Clause) -> str:
+    text = _RESTATEMENTS[clause.verb, clause.link].format(*map(_quoted, clause.concepts))
+    if clause.is_hard:
+        return f"{text[0].upper()}{text[1:]}, even if that means giving up."
+    return f"If the goal can still be reached, {text}."
+
+
+def _as_typed(sentence: str, names: set[str]) -> set[str]:
+    """The preference language is read as itself, where its names are surely names."""
+    try:
+        preference = Preference.parse(sentence)
+    except PrescaError:
+        return set()
+    return {str(preference)} if set(preference.concepts) <= names else set()
+
+
+def _written(wishes: Wishes, concepts: Concepts) -> str:
+    """In the preference language, or empty if that cannot say it."""
+    clauses = []
+    for wish in wishes:
+        subject = concepts.meant_by(wish.subject)
+        other = concepts.meant_by(wish.other) if wish.other else None
+        if not wish.verb or not subject or (wish.link and other in (None, subject)):
+            return ""
+        clauses.append(Clause(wish.verb, subject, wish.link, other, wish.is_hard))
+    return str(Preference(tuple(clauses)))
+
+
+def _contradicted(preference: Preference) -> str | None:
+    avoided = {c.subject for c in preference.clauses if c.verb == "avoid" and not c.link}
+    both = (c.subject for c in preference.clauses if c.verb == "visit" and c.subject in avoided)
+    return next(both, None)
 
 
 def _quoted(name: str) -> str:
