@@ -24,21 +24,24 @@ export function showWishForm(screen) {
     return field;
   }
 
-  function addClause([verb, subject, link, other] = []) {
+  function addClause([verb, subject, link, other, isHard = true] = []) {
     const form = make("select", { ariaLabel: "Kind of wish" },
       ...Object.entries(FORMS).slice(0, screen.only_avoids ? 1 : undefined).map(([value, [words]]) => make("option", { value }, words)));
     const first = nameField({ ariaLabel: "What, in a few words", placeholder: "e.g. on the green floor", required: !clauses.length });
     const [second, joint] = [nameField({}), make("span")];
     const rest = make("label", { className: "row", hidden: true }, joint, second);
+    const soft = make("input", { type: "checkbox", checked: !isHard });
     form.onchange = () => {
       joint.textContent = FORMS[form.value][1];
       rest.hidden = !joint.textContent;
       showLinks();
     };
     const names = () => (rest.hidden ? [first.value] : [first.value, second.value]);
-    const text = () => form.value.split(" ").map((word, index) => `${word} ${canonical(names()[index])}`).join(" ");
+    const text = () => form.value.split(" ").map((word, index) => `${word} ${canonical(names()[index])}`).join(" ")
+      + (soft.checked ? " if possible" : "");
     clauses.push({ names, text });
-    $("clauses").append(make("div", { className: "row" }, form, first), rest);
+    $("clauses").append(make("div", { className: "row" }, form, first), rest,
+      make("label", {}, soft, " Only if possible: reaching the goal comes first"));
     if (verb) {
       form.value = [verb, link].filter(Boolean).join(" ");
       [first.value, second.value] = [subject, other ?? ""].map((name) => name.replaceAll("_", " "));
