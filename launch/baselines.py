@@ -46,7 +46,7 @@ def _taught(acquisition: Acquisition) -> tuple[int, Cost]:
 
 
 def frugal(open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
-    for budget in (1, 3, 5, 10, max(budgets)):
+    for budget in (1, 3, 5, max(budgets)):
         yield _taught(open_acquisition(frugal=FrugalSettings(max_questions=budget)))
 
 

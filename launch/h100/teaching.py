@@ -25,7 +25,7 @@ from presca_jax.preferences.language import Preference
 from presca_jax.preferences.ppo import training as ppo
 from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.preferences.ppo.task import make_task
-from presca_jax.preferences.shaping import Shaping
+from presca_jax.preferences.shaping import Limits, Shaping
 from presca_jax.preferences.table import q_learning
 
 _FRAMES, _PALETTE = 16_384, 1024
@@ -39,8 +39,9 @@ def _q_learning() -> jax.stages.Lowered:
     env: Any = envs.make("minecraft", maps=1000)
     key, count = jax.random.key(0), env.num_states
     automaton = compile_preference(Preference.parse("avoid in_storage_area"))
-    shaping = Shaping(automaton, np.zeros(count, np.int32), 2.0)
     q = jax.ShapeDtypeStruct((count, len(automaton.owed), len(env.action_names)), np.float32)
+    allowed: Any = jax.ShapeDtypeStruct(q.shape, bool)
+    shaping = Shaping(automaton, np.zeros(count, np.int32), 2.0, Limits(allowed, None, -1.0))
     schedule = (0, 1, count, 1.0, 0.99, q_learning.lane_count())
     starts = in_lanes(env.reset(key), count)
     return lower(q_learning.learn_round, q, env, starts, shaping, key, *schedule)
