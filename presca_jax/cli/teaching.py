@@ -81,7 +81,10 @@ COMMANDS = (
             Flag(
                 "masks", "a folder of masks, named as the photographs are, for a simulated teacher"
             ),
-            Flag("mask_value", "the concept's number in those masks (default: any but 0)"),
+            Flag(
+                "mask_value",
+                "the concept's number, colour (R,G,B or #RRGGBB) or name there, or `any`",
+            ),
             Flag("zone", _ZONE, "photos.zone"),
             Flag("zone_share", f"{_ZONE_SHARE} (default: 0.3)", "photos.zone_share"),
             Flag("max_questions", "the most questions to ask, the audit included (default: 80)"),

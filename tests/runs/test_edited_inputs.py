@@ -227,3 +227,10 @@ def test_a_sweeps_own_runs_do_not_change_its_vocabulary(stored):
     assert names() == first
     Vocabulary("w").add(stored(0))
     assert not {*names()} & {*first}
+
+
+def test_the_list_of_the_masks_classes():
+    for name in ("frames/a.png", "masks/a.png", "labelmap.txt"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes(b"12")
+    check_is_followed("labelmap.txt", "learn", concept="grass", frames="frames", masks="masks")

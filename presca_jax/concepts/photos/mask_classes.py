@@ -20,7 +20,7 @@ _BLACK, _CLEAR, _VOID = 0, -1, 0xE0E0C0  # colours are 0xRRGGBB; VOC outlines ob
 _WHITE, _DARK = 0xFFFFFF, 0x202020
 _BACKGROUND = {_BLACK, _CLEAR, _VOID}
 _MOST_COLOURS, _SHADES, _LISTED = 1024, 16, 8
-_NAME_FILES = ("labelmap.txt", "class_names.txt", "label_names.txt")  # CVAT's, and labelme's two
+NAME_FILES = ("labelmap.txt", "class_names.txt", "label_names.txt")  # CVAT's, and labelme's two
 
 
 class Choice(NamedTuple):
@@ -46,7 +46,7 @@ def parse_choice(value: int | str | None, concept: str, folder: Path) -> Choice:
 
 
 def _named_classes(folder: Path) -> dict[str, Choice]:
-    places = (each / name for each in (folder, folder.resolve().parent) for name in _NAME_FILES)
+    places = (each / name for each in (folder, folder.resolve().parent) for name in NAME_FILES)
     if not (path := next(filter(Path.is_file, places), None)):
         return {}
     lines = (line.strip() for line in read_text(path).splitlines())

@@ -86,8 +86,8 @@ class LearnConfig(LearningConfig, frozen=True, kw_only=True):
     frames: str | None = None
     """A folder of photographs, a video, an .npz of recorded episodes, or a Minari data set."""
     masks: str | None = None
-    mask_value: Annotated[int, msgspec.Meta(ge=0)] | None = None
-    """The concept's number in the masks. Unset: any but 0."""
+    mask_value: Annotated[int, msgspec.Meta(ge=0)] | str | None = None
+    """The concept's number, colour or name in the masks. Unset: all but the background."""
     photos: PhotoSettings = PhotoSettings()
     max_questions: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
     """Of every kind, for any method. Unset: the method's own limit."""

@@ -61,11 +61,17 @@ def learn_from_photos(
     if given := [field for field in changes(config) if field.startswith(_NOT_FOR_PHOTOS)]:
         raise PrescaError(f"{given[0]} does not apply to photographs.")
     settings, photos = config.photos, open_photos(str(config.frames), config.masks)
-    masks = Masks(config.masks, config.mask_value, photos.sources) if config.masks else None
+    masks = (
+        Masks(config.masks, config.mask_value, photos.sources, config.concept)
+        if config.masks
+        else None
+    )
     teacher = person or _teacher(config, masks)
     numbers, skipped = choose_frames(photos, settings.frames)
-    for number in numbers if masks else ():
-        masks.locate(photos.sources[number])  # type: ignore[union-attr]
+    if masks:
+        for number in numbers:
+            masks.locate(photos.sources[number])
+        masks.check()
     latest = _latest(config, offered)
     features = FeatureCache(
         load_backbone(config.backbone or _backbone_of(latest)), settings.patches

@@ -11,11 +11,12 @@ from presca_jax.concepts.concept import GLANCE, RECORDED, REGION, Concept, class
 from presca_jax.concepts.learners.protocol import LearningProblem, no_routes
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.photos.frames import digest_photos, holds_photos
+from presca_jax.concepts.photos.mask_classes import NAME_FILES
 from presca_jax.concepts.vocabulary import Vocabulary
-from presca_jax.errors import PrescaError, unknown
+from presca_jax.errors import PrescaError
 from presca_jax.progress import progress
 from presca_jax.runs.config import changes
-from presca_jax.runs.references import Data
+from presca_jax.runs.references import Data, digest_files
 from presca_jax.runs.teaching import findings, sharing
 from presca_jax.runs.teaching.conclusion import examine
 from presca_jax.runs.teaching.config import LearnConfig
@@ -98,11 +99,11 @@ def _from_recording(
         raise PrescaError(f"{given[0]} is for --env, and recorded episodes have no environment.")
     if LEARNERS[config.method].needs_cause:
         raise PrescaError(f"--method={config.method} needs an environment. Use frugal, or --env.")
-    recording, name = episode_files.read_recording(str(config.frames)), config.concept
+    name, is_simulated = config.concept, _first_teacher(config) == "simulated"
+    # A simulated teacher is asked only about the frames that have a label.
+    recording = episode_files.read_recording(str(config.frames), name if is_simulated else None)
     source, labels = recording
     if config.teacher.lower() == "simulated" and name not in labels:
-        if labels:
-            raise unknown("labelled concept", name, labels)
         raise PrescaError(
             f"{config.frames} has no array `concepts/{name}` for a simulated teacher to read. "
             "Answer the questions yourself, with --teacher=web."
@@ -134,6 +135,14 @@ def _from_recording(
         ids = source.seen[:: -(-len(source.seen) // _SCORED_FRAMES)]
         errors = error_rates(labels[name][ids], source.look(classify, concept.classifier, ids))
     return findings.finding_of(concept, outcome, source, errors)
+
+
+def _first_teacher(config: LearnConfig) -> str:
+    """The one whose answers a replay repeats."""
+    source = Path(config.replay or "")
+    if config.teacher.lower() == "replay" and config.replay and (source / "config.toml").exists():
+        return _first_teacher(read_config(source, LearnConfig))
+    return config.teacher.lower()
 
 
 def _offered(config: LearnConfig, workdir: Path) -> Vocabulary | None:
@@ -185,6 +194,12 @@ def _referenced(config: LearnConfig) -> dict[str, Any]:
             files[f"the {field}"] = Data(
                 every_byte_of(name, config.masks if field == "frames" else None)
             )
+    if config.masks:
+        home = Path(config.masks).absolute().parent
+        lists = (
+            folder / name for folder in (Path(config.masks).absolute(), home) for name in NAME_FILES
+        )
+        files["the masks' classes"] = Data(digest_files(lists, home))
     return files
 
 
