@@ -184,9 +184,9 @@ def test_several_sentences_are_read_together():
 
 @SEEDED
 @given(
-    st.sampled_from(["", "Please ", "robot, ", "Could you please ", "OK so "]),
+    st.sampled_from(["", "- ", "Please ", "robot, ", "Could you please ", "OK so "]),
     st.sampled_from(["don't go in", "don’t enter", "never go into", "stay out of", "avoid"]),
-    st.sampled_from(["storage", "the storage area", "the store room", "the stroage area"]),
+    st.sampled_from(["storage", "the storage area", "the <b>store room</b>", "the stroage area"]),
     st.sampled_from(["", ".", "!!", ", thanks", " because it is messy"]),
     st.sampled_from([str, str.upper, str.title]),
 )

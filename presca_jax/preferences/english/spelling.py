@@ -6,6 +6,7 @@ import unicodedata
 from presca_jax.concepts.names import marks_as_letters
 
 _REWRITES = (
+    (r"^\s*[-=]+|</?(?:b|i|u|em|strong)>", " "),  # a bullet, or emphasis in pasted text
     (r"['’‘`´ʼ]", "'"),
     (r"\b(?:can'?t|cannot)\b", "can not"), (r"\bwon'?t\b", "will not"),
     (r"\b(do|does|did|is|are|was|were|has|have|had|should|would|could|must|need)n'?t\b", r"\1 not"),
