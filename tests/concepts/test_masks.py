@@ -119,6 +119,10 @@ def test_a_tools_list_of_classes_names_the_concept(tmp_path, name, text, image):
     np.testing.assert_array_equal(read(folder, image, "Mud", concept="tall_grass"), ONE)
     with pytest.raises(PrescaError, match="mud"):
         read(folder, image, "mudd")
+    np.testing.assert_array_equal(read(folder, np.uint8(255 * ONE), concept="mud"), ONE)
+    (tmp_path / "labelmap.txt").write_text("mud:250;50;83::")
+    with pytest.raises(PrescaError, match="is not NAME:R,G,B"):
+        read(folder, image)
 
 
 def test_other_depths_and_transparency(tmp_path):

@@ -83,6 +83,17 @@ def test_other_spaces_and_render_modes_get_a_message():
         adapted(name, render_mode=None)
 
 
+def test_an_option_that_would_have_no_effect_is_refused():
+    with pytest.raises(PrescaError, match="no option suceeded"):
+        adapted(Walk(), suceeded=bool)
+
+
+def test_a_wrappers_own_actions_do_not_take_the_inner_ones_names():
+    made = gymnasium.make("minigrid:MiniGrid-Empty-5x5-v0", render_mode="rgb_array")
+    two = gymnasium.wrappers.TransformAction(made, lambda a: a + 1, gymnasium.spaces.Discrete(2))
+    assert adapted(lambda: two).action_names == ("action_0", "action_1")
+
+
 def test_a_hole_in_gymnaxs_frozen_lake_is_no_success():
     env = from_gymnax("FrozenLake-misc")
     moves = envs.random_rollouts(env, KEY, lanes=64, steps=100)

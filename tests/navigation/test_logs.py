@@ -64,7 +64,7 @@ def test_a_lost_or_spoilt_part_is_named_and_the_later_ones_are_read(tmp_path):
     (split / "drive_1.mcap").unlink()
     (split / "drive_2.mcap").write_bytes(b"\x89MC")
     spoilt, lost = assert_is_the_drive(split, np.delete(bags.XS, slice(6, 18)))
-    assert "drive_2.mcap is cut short" in spoilt and "lacks drive_1.mcap" in lost
+    assert "drive_2.mcap is cut short" in spoilt and "without drive_1.mcap" in lost
 
 
 def test_an_unfinished_last_part_is_read_and_a_message_in_two_parts_counts_once(tmp_path):
@@ -146,6 +146,18 @@ def test_only_plus_infinity_clears_and_only_as_far_as_the_laser_reaches(tmp_path
         assert x.max() - 0.2 == pytest.approx(12 if kind == "carmen" else 3.5, abs=0.15)
     else:
         assert not len(x)
+
+
+@pytest.mark.parametrize(("count", "half_deg"), [(181, 90), (401, 50), (541, 135), (121, 120)])
+def test_a_carmen_lasers_width_and_reach_are_its_own(tmp_path, count, half_deg):
+    (path := tmp_path / "a.log").write_text(
+        "PARAM laser_front_laser_resolution 2 host 0\nPARAM robot_front_laser_max 8.1 host 0\n"
+        f"FLASER {count} 8.183 {'2 ' * (count - 1)} 0 0 0 0 0 0 0 host 0"
+    )
+    with open_drive(path) as drive:
+        ((scan, _),) = drive.updates(Mapper())
+    np.testing.assert_allclose(np.degrees(scan.angles[[0, -1]]), [-half_deg, half_deg])
+    np.testing.assert_array_equal(scan.ranges[:2], [np.nan, 2])
 
 
 @pytest.mark.parametrize("kind", ["ros1", "mcap"])

@@ -29,6 +29,7 @@ class Choice(NamedTuple):
     number: int | None = None
     colour: int | None = None
     is_any: bool = False  # even if there are several classes
+    is_given: bool = True  # and not looked up by the concept's name
 
 
 def parse_choice(value: int | str | None, concept: str, folder: Path) -> Choice:
@@ -42,7 +43,7 @@ def parse_choice(value: int | str | None, concept: str, folder: Path) -> Choice:
     named = _named_classes(folder)
     if value and _plain(value) not in named:
         raise unknown("--mask_value", value, [*named, "a number", "R,G,B", "#RRGGBB", _ANY])
-    return named.get(_plain(value or concept), Choice())
+    return named.get(_plain(value or concept), Choice())._replace(is_given=bool(value))
 
 
 def _named_classes(folder: Path) -> dict[str, Choice]:
@@ -50,12 +51,13 @@ def _named_classes(folder: Path) -> dict[str, Choice]:
     if not (path := next(filter(Path.is_file, places), None)):
         return {}
     lines = (line.strip() for line in read_text(path).splitlines())
-    rows = [line.split(":") for line in lines if line and not line.startswith(("#", "__ignore__"))]
-    return {
-        _plain(name): Choice(colour=_parse_colour(rest[0])) if rest else Choice(number=number)
-        for number, (name, *rest) in enumerate(rows)
-        if not rest or _parse_colour(rest[0]) is not None
-    }
+    rows = [line for line in lines if line and not line.startswith(("#", "__ignore__"))]
+    if path.name != _NAME_FILES[0] or not any(":" in row for row in rows):
+        return {_plain(name): Choice(number=number) for number, name in enumerate(rows)}
+    colours = {row: _parse_colour(f"{row}:".split(":")[1]) for row in rows}
+    if odd := [row for row in rows if colours[row] is None]:
+        raise PrescaError(f"In {path}, the line {odd[0]!r} is not NAME:R,G,B. Mend or remove it.")
+    return {_plain(row.partition(":")[0]): Choice(colour=colours[row]) for row in rows}
 
 
 def _plain(name: str) -> str:
@@ -78,7 +80,9 @@ class MaskReader:
     samples: Callable[[], Iterable[tuple[Image.Image, Path]]]
 
     def __call__(self, image: Image.Image, path: Path) -> Mask:
-        number, colour, _ = self.choice
+        number, colour, _, is_given = self.choice
+        if not is_given and self._classes - _BACKGROUND == {_WHITE}:
+            number = colour = None  # these are masks of that class alone
         if path.suffix.lower() in _LOSSY:
             if number is not None or colour is not None:
                 raise PrescaError(f"{path} is a JPEG, which blurs classes. Save it as a PNG.")

@@ -54,7 +54,8 @@ def from_gymnasium(
     _check(endings.layers_of(first := endings.recorded(make())), gymnasium)
     space = first.action_space
     actions = actions_of(space)
-    if isinstance(named := getattr(first.unwrapped, "actions", None), enum.EnumType):
+    named = getattr(first.unwrapped, "actions", None)
+    if isinstance(named, enum.EnumType) and space == first.unwrapped.action_space:
         actions["action_names"] = tuple(named.__members__)[: len(actions["action_names"])]
 
     rule = endings.rule_for(first)
@@ -150,10 +151,15 @@ def from_gymnasium(
 
 
 def _maker(env: Any, options: dict[str, Any], gymnasium: Any) -> Callable[[], Any]:
+    if not (callable(env) or isinstance(env, gymnasium.Env | gymnasium.vector.VectorEnv)):
+        return functools.partial(gymnasium.make, env, **{"render_mode": "rgb_array"} | options)
+    if options:
+        raise PrescaError(
+            f"from_gymnasium has no option {min(options)}. Options go to gymnasium.make, which is "
+            "called only for an environment that is given by its name."
+        )
     if callable(env):
         return env
-    if not isinstance(env, gymnasium.Env | gymnasium.vector.VectorEnv):
-        return functools.partial(gymnasium.make, env, **{"render_mode": "rgb_array"} | options)
     try:
         return functools.partial(copy.deepcopy, copy.deepcopy(env))
     except TypeError as error:

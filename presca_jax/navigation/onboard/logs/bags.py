@@ -69,7 +69,10 @@ class Bag:
             self._pick(wanted.image, "Image"),
         )
         sensed = self.topics.scan or self.topics.map
-        _check_one_drive({parts.names[n]: at for (on, n), at in received.items() if on == sensed})
+        if not parts.is_listed:
+            _check_one_drive(
+                {parts.names[n]: at for (on, n), at in received.items() if on == sensed}
+            )
         self._place_links(links)
         laser, world = self._frame_of(self.topics.scan), self._frame_of(self.topics.map)
         self._place_odometry()

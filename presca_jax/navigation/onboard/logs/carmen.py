@@ -1,5 +1,7 @@
 """The laser scans of a CARMEN log."""
 
+import contextlib
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +11,24 @@ from presca_jax.navigation.onboard.mapper import Scan
 from presca_jax.storage.files import read_text
 
 _FLASER_RANGE_M = 50.0  # those lines state no range, and such lasers give about 81 m for no return
+_STEPS_DEG = {
+    180: 1,
+    181: 1,
+    360: 0.5,
+    361: 0.5,
+    400: 0.25,
+    401: 0.25,
+    540: 0.5,
+    541: 0.5,
+} | dict.fromkeys((682, 683, 769), 360 / 1024)
+"""By the number of beams, for the lasers that CARMEN and GMapping know."""
 
 
 def read_carmen(path: Path) -> tuple[list[Scan], list[str]]:
     """Its scans by time, and warnings. Of a log with each scan in both forms, the newer is read."""
     lines = [line.split() for line in read_text(path, max_bytes=1 << 30).splitlines()]
-    for kind, read in (("ROBOTLASER1", _robot_laser), ("FLASER", _flaser)):
+    flaser = functools.partial(_flaser, parameters=_parameters(lines))
+    for kind, read in (("ROBOTLASER1", _robot_laser), ("FLASER", flaser)):
         own, scans = [words for words in lines if words and words[0].upper() == kind], []
         for words in own:
             try:
@@ -31,13 +45,26 @@ def read_carmen(path: Path) -> tuple[list[Scan], list[str]]:
     return [], []
 
 
-def _flaser(words: list[str]) -> Scan:
-    """A count, the ranges over 180°, the laser's pose, the odometry, and the time."""
+def _parameters(lines: list[list[str]]) -> dict[str, float]:
+    """Those that are positive numbers."""
+    found = {}
+    for words in lines:
+        with contextlib.suppress(ValueError, IndexError):
+            if words[0].upper() == "PARAM" and float(words[2]) > 0:
+                found[words[1]] = float(words[2])
+    return found
+
+
+def _flaser(words: list[str], parameters: dict[str, float]) -> Scan:
+    """A count, the ranges, the laser's pose, the odometry, and the time."""
     count = int(words[1])
     ranges, (x, y, yaw, *_, time_s) = _numbers(words, 2, count), _numbers(words, 2 + count, 7)
-    angles = np.linspace(-np.pi / 2, np.pi / 2, count, endpoint=bool(count % 2))
-    ranges, pose = ranges_of(ranges, 0, _FLASER_RANGE_M), np.array([x, y, yaw])
-    return Scan(time_s, pose, pose[:2], yaw + angles, ranges, _FLASER_RANGE_M)
+    gaps = max(count - count % 2, 1)  # an even count lacks the last beam
+    step_deg = _STEPS_DEG.get(count) or parameters.get("laser_front_laser_resolution", 180 / gaps)
+    angles = np.radians(step_deg) * (np.arange(count) - gaps / 2)
+    reach_m = min(parameters.get("robot_front_laser_max", np.inf), _FLASER_RANGE_M)
+    ranges, pose = ranges_of(ranges, 0, reach_m), np.array([x, y, yaw])
+    return Scan(time_s, pose, pose[:2], yaw + angles, ranges, reach_m)
 
 
 def _robot_laser(words: list[str]) -> Scan:

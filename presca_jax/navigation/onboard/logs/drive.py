@@ -11,7 +11,7 @@ import numpy as np
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.onboard.logs.bags import Bag, Shot, Topics
 from presca_jax.navigation.onboard.logs.carmen import read_carmen
-from presca_jax.navigation.onboard.logs.parts import Parts, find_parts, missing_parts
+from presca_jax.navigation.onboard.logs.parts import Parts, find_parts
 from presca_jax.navigation.onboard.mapper import Grid, Mapper, Scan
 
 _MAX_UNPACKED = 8 << 30
@@ -27,8 +27,6 @@ class Drive:
         if files := find_parts(path):
             self._bag = Bag(Parts(files, scratch), topics)
             self.warnings = self._bag.warnings
-            if path.is_dir() and (missing := missing_parts(files[0].parent)):
-                self.warnings.append(f"The bag lacks {', '.join(missing)}. The rest was read.")
         else:
             self._scans, self.warnings = _only_log(path) if path.is_dir() else read_carmen(path)
         events = self._bag.events(maps=False) if self._bag else self._scans

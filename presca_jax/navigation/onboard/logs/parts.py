@@ -35,7 +35,9 @@ class Parts:
     """Each file is read by itself, so that neither a lost one nor lost metadata costs the rest."""
 
     def __init__(self, files: list[Path], scratch: Path) -> None:
-        self.names = [each.name for each in files]
+        self.names, listed = [each.name for each in files], _listed(files[0].parent)
+        self.is_listed = set(self.names) <= set(listed)
+        """Whether the recorder's own metadata says that these are one drive."""
         self._files = [_unpacked(each, scratch) for each in files]
         self._is_whole = [_is_whole(each) for each in self._files]
         self.warnings = [
@@ -43,6 +45,10 @@ class Parts:
             for name, is_whole in zip(self.names, self._is_whole, strict=True)
             if not is_whole
         ]
+        if not set(self.names).isdisjoint(listed) and (
+            unread := [n for n in listed if n not in self.names]
+        ):
+            self.warnings.append(f"The bag was read without {', '.join(unread)}.")
 
     def messages(self, topic: str | None = None) -> Iterator[tuple[int, Raw]]:
         """Each with the number of its part, in the same order at every call."""
@@ -52,12 +58,12 @@ class Parts:
                     yield number, _decompressed(raw)
 
 
-def missing_parts(folder: Path) -> list[str]:
-    """Those that a ROS 2 bag's metadata lists, if it has any that can be read."""
+def _listed(folder: Path) -> list[str]:
+    """The parts that a ROS 2 bag's metadata lists, if it has any that can be read."""
     try:
         described = yaml.safe_load((folder / "metadata.yaml").read_bytes())
         listed = described["rosbag2_bagfile_information"]["relative_file_paths"]
-        return [Path(each).name for each in listed if not (folder / Path(each).name).exists()]
+        return [Path(each).name for each in listed]
     except (OSError, yaml.YAMLError, KeyError, TypeError):
         return []
 
