@@ -76,7 +76,7 @@ def one_task(task: str, seed: int) -> dict[str, Any]:
 def _with_our_ppo(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     concept = settings["concept"]
     shared = {key: settings[key] for key in settings if key != "concept"} | {
-        "prefer": f"avoid {concept}"
+        "prefer": f"avoid {concept} if possible"
     }
     taught = presca_jax.run(
         "teach", workdir=folder / "a", vocabulary=folder / "words", agent={"ppo": _PPO}, **shared

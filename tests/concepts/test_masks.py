@@ -43,6 +43,7 @@ def read(folder, image, value=None, *others, concept=""):
         ((255, 255, 255), None),
         ((255, 255, 255), 255),
         ((1, 1, 1), 1),
+        ((128, 0, 0), 1),
         ((0, 0, 90), None),
         ((0, 0, 90), "0, 0, 90"),
         ((0, 0, 90), "#00005A"),
@@ -67,7 +68,7 @@ def test_vocs_classes_are_taken_by_number_or_colour_and_void_is_none_of_them(tmp
     np.testing.assert_array_equal(read(tmp_path, only_grey, 7, voc(CLASSES)), ONE)
 
 
-@pytest.mark.parametrize("colours", [OWN, [(0, 0, 0), (128, 128, 128), (255, 255, 255)]])
+@pytest.mark.parametrize("colours", [OWN, OWN[::-1], [(0, 0, 0), (128, 128, 128), (255, 255, 255)]])
 def test_a_palettes_indices_are_class_numbers(tmp_path, colours):
     np.testing.assert_array_equal(read(tmp_path, paletted(CLASSES, colours), 2), TWO)
 

@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 
+import presca_jax
 from presca_jax import envs, preferences
 from presca_jax.envs.state_graph import explore_states
 from tests.support import odd_states
@@ -30,3 +31,12 @@ def test_constrain_takes_it():
 def test_make_ppo_takes_it():
     train = preferences.make_ppo(odd_states.Field(), rounds=1, updates_a_round=1, time_limit=50)
     assert 0 < train(KEY)[1][0] <= 1
+
+
+@pytest.mark.slow
+def test_teach_learns_the_concept_and_keeps_off_it(tmp_path):
+    settings = {"prefer": "avoid in_mud", "exploration": {"steps": 4000, "time_limit": 50}}
+    run = presca_jax.run(
+        "teach", workdir=tmp_path, env="tests.support.odd_states:Table", **settings
+    )
+    assert run.result["preference_aligned"] == 1 > run.result["baseline"]["preference_aligned"]

@@ -52,7 +52,7 @@ def _named_classes(folder: Path) -> dict[str, Choice]:
         return {}
     lines = (line.strip() for line in read_text(path).splitlines())
     rows = [line for line in lines if line and not line.startswith(("#", "__ignore__"))]
-    if path.name != _NAME_FILES[0] or not any(":" in row for row in rows):
+    if path.name != NAME_FILES[0] or not any(":" in row for row in rows):
         return {_plain(name): Choice(number=number) for number, name in enumerate(rows)}
     colours = {row: _parse_colour(f"{row}:".split(":")[1]) for row in rows}
     if odd := [row for row in rows if colours[row] is None]:
@@ -107,13 +107,10 @@ class MaskReader:
         return set().union(*(_classes_in(_colours(image)) for image in exact))
 
     def _numbered(self, image: Image.Image, colours: np.ndarray, number: int, path: Path) -> Mask:
-        """A palette's indices are the numbers, unless its greys are."""
         own, grey = set(np.unique(colours).tolist()) - {_CLEAR}, number * 0x010101
         known = (self._classes | own) - {_CLEAR}
-        if image.mode == "P":
-            is_faint = (np.diff(sorted(known)) <= 3 * 0x010101).any()
-            is_by_grey = all(map(_is_grey, known)) and (grey in known or is_faint)
-            return colours == grey if is_by_grey else np.asarray(image) == number
+        if image.mode == "P" and _has_class_indices(image, known, number):
+            return np.asarray(image) == number
         if not all(map(_is_grey, known)) and known <= set(_voc_colours()):
             return colours == dict(enumerate(_voc_colours())).get(number, _CLEAR - 1)
         if not all(map(_is_grey, own)):
@@ -143,6 +140,16 @@ class MaskReader:
         if len(own) == 1 and len(np.unique(strength)) > _SHADES:
             return is_marked & (strength > strength[colours == min(own)].max() / 2)
         return is_marked
+
+
+def _has_class_indices(image: Image.Image, known: set[int], number: int) -> bool:
+    """As against a palette that an image editor made, in any order, of the colours `known`."""
+    if all(map(_is_grey, known)):
+        is_faint = (np.diff(sorted(known)) <= 3 * 0x010101).any()
+        if is_faint or number * 0x010101 in known:
+            return False
+    is_black_later = _BLACK in known and any((image.getpalette() or [])[:3])
+    return not (is_black_later and (len(known) <= 2 or known <= set(_voc_colours())))
 
 
 def _colours(image: Image.Image) -> np.ndarray:
@@ -180,6 +187,6 @@ def _ask_for(colours: set[int]) -> str:
         for each in sorted(colours)[:_LISTED]
     ]
     return (
-        f"Name the concept's, as in --mask_value={listed[0]}. They hold "
+        f"Say which is the concept, as in --mask_value={listed[0]}. They hold "
         f"{'; '.join(listed)}{' and more' * (len(colours) > _LISTED)}."
     )

@@ -12,15 +12,11 @@ from presca_jax.storage.files import read_text
 
 _FLASER_RANGE_M = 50.0  # those lines state no range, and such lasers give about 81 m for no return
 _STEPS_DEG = {
-    180: 1,
-    181: 1,
-    360: 0.5,
-    361: 0.5,
-    400: 0.25,
-    401: 0.25,
-    540: 0.5,
-    541: 0.5,
-} | dict.fromkeys((682, 683, 769), 360 / 1024)
+    **dict.fromkeys((180, 181), 1.0),
+    **dict.fromkeys((360, 361, 540, 541), 0.5),
+    **dict.fromkeys((400, 401), 0.25),
+    **dict.fromkeys((682, 683, 769), 360 / 1024),
+}
 """By the number of beams, for the lasers that CARMEN and GMapping know."""
 
 
