@@ -31,7 +31,7 @@ _DISTRIBUTED = (
 )
 _QUESTION = (
     *_TASK,
-    Flag("step", "the moment to ask about: the steps taken so far (default: 0)"),
+    Flag("step", "the moment to ask about: the steps taken so far (default: its first choice)"),
     Flag("why_not", "the subgoal to ask about (default: the runner-up)"),
     Flag("properties", "how many beliefs may change, or all (default: 4)"),
     Flag("mode", "gradient (default), or minimal: the fewest and smallest changes"),

@@ -46,9 +46,10 @@ class Detour(NamedTuple):
 
 def detour(state: EpisodeState, world: World, robot: Checkpoint) -> Detour | None:
     """For a state that `decisions` yields. `None` if the preference made no difference there."""
-    marks, own = state.revealed.marks, inspect(state, world)
+    marks = state.revealed.marks
     if robot.avoid is None or marks is None or int(state.status) != episode.Status.RUNNING:
         return None
+    own = inspect(state, world)
     unmarked = episode.reconsider(state._replace(revealed=state.revealed._replace(marks=None)))
     free = inspect(next(decisions(world, robot._replace(avoid=None), start=unmarked)), world)
     if not free.has_way:

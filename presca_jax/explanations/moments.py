@@ -6,6 +6,7 @@ from collections.abc import Sequence, Sized
 import numpy as np
 
 from presca_jax.errors import PrescaError
+from presca_jax.explanations.detour import detour
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
 from presca_jax.navigation.episodes.episode_batch import default_lanes
 from presca_jax.navigation.learning.checkpoint import Checkpoint
@@ -25,6 +26,18 @@ def situation_at(
     """The decision in force after `step` steps. It is refused if there was no choice to make."""
     state = decision_in_force(world, checkpoint, step, max_steps)
     return with_a_choice(state, world, checkpoint, step, max_steps)
+
+
+def first_to_ask_about(
+    world: World, checkpoint: Checkpoint, max_steps: int, *, may_cite: bool
+) -> EpisodeState | None:
+    """The first decision with a choice, or that a preference changed; failing that, the first."""
+    first = None
+    for state, _ in itertools.pairwise(decisions(world, checkpoint, max_steps=max_steps)):
+        if _offered(state) > 1 or (may_cite and detour(state, world, checkpoint)):
+            return state
+        first = first or state
+    return first
 
 
 def situations_at(

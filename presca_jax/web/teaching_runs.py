@@ -4,8 +4,11 @@ import itertools
 import threading
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from presca_jax.errors import PrescaError
 from presca_jax.runs.teaching.config import AgentSettings, TeachConfig
+from presca_jax.runs.workdir import read_config
 from presca_jax.web.teaching import run_session
 from presca_jax.web.teaching_session import Session
 
@@ -35,9 +38,18 @@ class TeachingRuns:
             if self._thread.is_alive():
                 return
             workdir = next(each for each in self._workdirs if not (each / "result.json").exists())
-            self._session = Session(self._config, workdir)
+            self._session = Session(self._config_in(workdir), workdir)
             self._thread = threading.Thread(target=run_session, args=(self._session,), daemon=True)
             self._thread.start()
+
+    def _config_in(self, workdir: Path) -> TeachConfig:
+        """An unfinished teaching keeps the robot that it began with."""
+        if not (workdir / "config.toml").exists():
+            return self._config
+        agent = replace(
+            self._config.agent, checkpoint=read_config(workdir, TeachConfig).agent.checkpoint
+        )
+        return replace(self._config, agent=agent)
 
     def current(self) -> Session:
         if self._session is None:

@@ -156,6 +156,17 @@ def test_navigate_and_map_draw_pictures(tmp_path):
 
 
 @pytest.mark.slow
+def test_by_default_the_question_is_about_the_first_choice(tmp_path):
+    walls = np.ones((144, 188), bool)  # a long corridor, which then forks round a block
+    walls[20:120, 100:170], walls[32:108, 112:158], walls[64:76, 4:100] = False, True, False
+    np.savez(tmp_path / "m.npz", occ_grid=walls, resolution=0.1)
+    trip = {"map": tmp_path / "m.npz", "start": (70, 10), "goal": (70, 164), "checkpoint": "maze"}
+    asked = presca_jax.run("explain", workdir=tmp_path / "a", mode="minimal", **trip)
+    with pytest.raises(PrescaError, match=f"only one subgoal.* steps: {asked.result['step']} to"):
+        presca_jax.run("explain", workdir=tmp_path / "b", step=0, **trip)
+
+
+@pytest.mark.slow
 def test_an_intervention_holds_and_leaves_its_source_alone(tmp_path):
     source = shutil.copytree(checkpoint.locate("maze").parent, tmp_path / "source")
     before, question = digest_path(source), ("--map=maze:3", "--step=0")

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import re
 
@@ -5,8 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
+from scipy import ndimage
 
 from presca_jax import navigation
+from presca_jax.concepts import Vocabulary
+from presca_jax.navigation.maps.world import CARPET
 from tests.web.test_teaching_page import await_screen
 
 
@@ -79,7 +83,7 @@ def seen_in_office(page):
 
 @pytest.mark.slow
 def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, audit, tmp_path):
-    page.goto(start("serve", "--checkpoint=building", f"--workdir={tmp_path}").link)
+    page.goto(start("serve", f"--workdir={tmp_path}").link)
     page.locator("#maps").select_option("Office 2")
     expect(page.locator("#busy")).to_be_hidden()
     page.get_by_role("button", name="Teach it something new").click()
@@ -114,3 +118,24 @@ def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, aud
     expect(page.locator("#length")).to_contain_text(f"it reached the goal after {without:.1f} m")
     expect(page.get_by_role("button", name="Your wish changed its way").first).to_be_visible()
     audit("wish")
+
+    office, words = navigation.read_map("office:1"), Vocabulary(tmp_path / "vocabulary")
+    carpet = words.load("on_carpet")
+    words.add(dataclasses.replace(carpet, name="on_moss", notes={"verdict": "undecided"}))
+    page.reload()
+    page.get_by_role("button", name="New trip").click()
+    expect(page.get_by_label("moss")).to_be_disabled()
+    area = page.locator("#canvas").bounding_box()
+    on_carpet = np.argwhere(ndimage.binary_erosion(np.isin(office.cells, CARPET), iterations=3))
+    goal = on_carpet[np.linalg.norm(on_carpet - office.task[0], axis=1).argmin()]
+    y, x = (goal + 0.5) / office.cells.shape * (area["height"], area["width"])
+    page.get_by_label("the goal", exact=True).check()
+    page.locator("#canvas").click(position={"x": x, "y": y})
+    audit("floors")
+    page.get_by_role("button", name="Send the robot").click()
+    expect(page.locator("#length")).to_contain_text("no way to the goal that keeps off carpet")
+    audit("stopped")
+    page.get_by_role("button", name="New trip").click()
+    page.get_by_label("but cross it").check()
+    page.get_by_role("button", name="Send the robot").click()
+    expect(page.locator("#length")).to_contain_text("found no way around carpet, and crossed")

@@ -45,9 +45,9 @@ def suited_to_trip(grid: GridMap, start: Place, goal: Place) -> str:
 
 
 def former_default(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A run from before `allow_unsettled` got `maze` on every map, and goes on with it."""
-    is_older = "allow_unsettled" not in stored and stored.get("checkpoint") == "maze"
-    return {"checkpoint": "maze"} if is_older else {}
+    """A run from before `allow_unsettled` keeps the defaults that it got then."""
+    former = {} if "allow_unsettled" in stored else {"checkpoint": "maze", "step": 0}
+    return {field: value for field, value in former.items() if stored.get(field) == value}
 
 
 def _for_source(trips: Trips, resolution: float | None) -> str:

@@ -1,7 +1,7 @@
 """`presca explain`: why the robot chose one subgoal and not another, in words and a picture."""
 
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import jax
 import msgspec
@@ -26,13 +26,17 @@ ATTRIBUTIONS = files.Format("pixel attributions", cure=files.AFTER_RESULT)
 
 
 class ExplainConfig(task.TaskConfig, frozen=True, kw_only=True):
-    step: Annotated[int, msgspec.Meta(ge=0)] = 0
+    # Unless it is given, it is "first". The 0 keeps that apart from older runs, in their names.
+    step: Annotated[int, msgspec.Meta(ge=0)] | Literal["first"] = 0
     why_not: int | None = None
     properties: Annotated[int, msgspec.Meta(ge=1)] | Literal["all"] = 4
     mode: answer.Mode = "gradient"
     form: answer.Form = "full"
     baseline: Baseline = "grey"
     max_cost_m: Annotated[float, msgspec.Meta(ge=0, le=1000)] = MAX_COST_M
+
+    def suited_defaults(self) -> dict[str, Any]:
+        return super().suited_defaults() | {"step": "first"}
 
 
 class ExplainedDecision(NamedTuple):
@@ -48,11 +52,15 @@ class ExplainedDecision(NamedTuple):
 def replay_to_the_question(config: ExplainConfig, *, may_cite: bool = True) -> ExplainedDecision:
     robot = task.load_robot(config)
     grid, world = task.load_task(config, robot)
-    state = decision_in_force(world, robot, config.step, config.max_steps)
+    if isinstance(step := config.step, int):
+        state = decision_in_force(world, robot, step, config.max_steps)
+    else:
+        state = moments.first_to_ask_about(world, robot, config.max_steps, may_cite=may_cite)
+        step = int(state.step) if state else 0
     cited = detour(state, world, robot) if state and may_cite and config.prefer else None
     if state and cited and config.why_not in (None, cited.queried):
         return ExplainedDecision(robot, grid, inspect(state, world), cited)
-    situation = moments.with_a_choice(state, world, robot, config.step, config.max_steps)
+    situation = moments.with_a_choice(state, world, robot, step, config.max_steps)
     return ExplainedDecision(robot, grid, situation, None)
 
 
@@ -120,7 +128,7 @@ def explain(config: ExplainConfig, workdir: Path) -> Result:
 def _when_and_where(config: ExplainConfig, grid: GridMap, situation: Situation) -> Result:
     return {
         "checkpoint": config.checkpoint,
-        "step": config.step,
+        "step": situation.step if config.step == "first" else config.step,
         "decided_at_step": situation.step,
         "robot_cell": grid.to_file_cells(situation.path[-1]).tolist(),
         "figure": "explanation.png",
