@@ -83,7 +83,7 @@ def seen_in_office(page):
 
 @pytest.mark.slow
 def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, audit, tmp_path):
-    page.goto(start("serve", f"--workdir={tmp_path}").link)
+    page.goto(start("serve", "--checkpoint=building", f"--workdir={tmp_path}").link)
     page.locator("#maps").select_option("Office 2")
     expect(page.locator("#busy")).to_be_hidden()
     page.get_by_role("button", name="Teach it something new").click()
