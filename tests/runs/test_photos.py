@@ -13,7 +13,8 @@ from presca_jax import PrescaError, preferences
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.learners.photos import detection
 from presca_jax.concepts.queries.query_log import read_answers, record, retract
-from tests.concepts.test_photo_files import turned, write_video
+from tests.concepts.test_photo_files import turned
+from tests.concepts.test_video import write_video
 from tests.support import scenes
 
 OWN, DISTILLING = "tests.support.scenes:Onlooker", {"frames": 64, "steps": 300}
@@ -216,7 +217,7 @@ def test_detecting_resumes_at_the_next_frame(learned, home, tmp_path):
 
 
 def test_a_video_is_learned_from_and_detected_in(learned, learn, home, tmp_path):
-    write_video(tmp_path / "drive.mp4", "h264", 12)
+    write_video(tmp_path / "drive.mp4", "h264", range(12))
     run = detect(home, tmp_path / "found", tmp_path / "drive.mp4", every=5)
     names = sorted(path.name for path in (run.workdir / "masks").iterdir())
     assert names == ["000000.png", "000005.png", "000010.png"]

@@ -54,9 +54,11 @@ def test_own_words_are_confirmed_and_every_step_has_a_way_back(page, start, audi
     expect(page.get_by_label("Say it in your own words")).to_have_value("the plank")
     expect(reading).to_contain_text("Should the robot avoid")
 
-    say(SAID)
+    say("Please don't go in the store room!")
     expect(reading.locator("img")).to_have_js_property("naturalWidth", 174)
     audit("reading")
+    say(SAID)
+    press("Avoid it")
     press("Start teaching")
     await_screen(page, "choose")
     expect(page.locator("#said-asking")).to_contain_text(SAID)
@@ -80,7 +82,10 @@ def test_own_words_are_confirmed_and_every_step_has_a_way_back(page, start, audi
     expect(page.locator("#retract")).to_be_hidden()
 
     table = list(csv.DictReader(io.StringIO(page.request.get(page.url + "answers.csv").text())))
-    assert {row["said"] for row in table} == {"'" + SAID}
+    assert (table[0]["said"], table[0]["prefer"]) == ("the plank", "visit has_plank")
+    assert {(row["said"], row["prefer"]) for row in table[1:]} == {
+        ("'" + SAID, "avoid in_storage_area")
+    }
     assert (table[0]["concept"], table[0]["answer"]) == ("has_plank", "not sure")
     assert [row["undone"] for row in table if row["purpose"] == "correction"] == ["True"]
     assert json.loads((tmp_path / "choice.json").read_text())["said"] == SAID
