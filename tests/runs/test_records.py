@@ -103,6 +103,7 @@ def test_a_bad_line_costs_only_itself(tmp_path, bad, is_inserted):
     retract(ana, 2)
     answer(bo, "e")
     (bo / "choice.json").write_bytes(bad)
+    (bo / "corrections.jsonl").write_bytes(bad + b"\n" + bad + b"\n")
     lines = (ana / "answers.jsonl").read_bytes().split(b"\n")
     lines[2 : 2 if is_inserted else 3] = [bad]
     (ana / "answers.jsonl").write_bytes(b"\n".join(lines))

@@ -39,7 +39,7 @@ def answer_rows(workdir: Path, on_damage: OnDamage = journal.refuse) -> list[dic
     with _noting(on_damage):
         person = participant_of(workdir)
     with _noting(on_damage):
-        dropped.update(_retracted(workdir))
+        dropped.update(_retracted(workdir, on_damage))
     answers = read_answers(workdir, on_damage)
     wishes = _wishes(visits, answers, on_damage)
     rounds = [[_wish_at(entry["number"], wishes) | entry for entry in answers]]
@@ -125,15 +125,18 @@ def was_learned(result: Result, concept: str) -> bool:
     return "failure" not in result and result["concepts"][concept]["verdict"] != "overruled"
 
 
-def _retracted(workdir: Path) -> Iterator[Path]:
+def _retracted(workdir: Path, on_damage: OnDamage) -> Iterator[Path]:
     standing: list[Path] = []
-    for number, request in enumerate(journal.read(workdir / "corrections.jsonl", CORRECTIONS), 1):
+    requests = journal.salvage(workdir / "corrections.jsonl", CORRECTIONS, on_damage)
+    for number, request in enumerate(requests, 1):
         folder = workdir / "corrections" / str(number)
-        if "undo" in request:
+        if "undo" in (request or ()):
             yield from standing[-1:]
             standing = standing[:-1]
         elif (folder / "result.json").exists():
-            standing += [folder] * was_learned(read_result(folder), request["concept"])
+            result = read_result(folder)
+            concept = (request or {}).get("concept") or result["correction"]["concept"]
+            standing += [folder] * was_learned(result, concept)
 
 
 def table_of(rows: list[dict[str, Any]]) -> str:
