@@ -19,7 +19,9 @@ from presca_jax.navigation.learning import checkpoint, training
 from presca_jax.navigation.learning.network import PAPER_NETWORK
 from presca_jax.navigation.maps.world import GREEN_PATH, WALL
 from presca_jax.runs.config import build, read_settings
+from presca_jax.runs.jobs import find_job
 from presca_jax.runs.navigation.train import TrainConfig
+from presca_jax.runs.workdir import references
 from presca_jax.storage.files import digest_path
 from tests.navigation import twins
 
@@ -139,6 +141,18 @@ def test_a_run_that_stopped_before_saving_is_called_unfinished(tmp_path):
     (tmp_path / "run.json").write_text("{}")
     with pytest.raises(PrescaError, match="no weights yet"):
         load_checkpoint(tmp_path)
+
+
+@pytest.mark.parametrize("more", [{}, {"checkpoint": "floors"}])
+def test_a_training_depends_on_an_image_outside_its_folder_of_maps(tmp_path, more):
+    (tmp_path / "maps").mkdir()
+    (tmp_path / "maps" / "lab.yaml").write_text("image: ../lab.png\nresolution: 0.1\n")
+    settings = {"world": tmp_path / "maps", **more}
+    job, seen = find_job("train", settings), []
+    for shade in (0, 255):
+        Image.new("L", (8, 8), shade).save(tmp_path / "lab.png")
+        seen.append(references(job, build(job.config, settings)))
+    assert seen[0] != seen[1]
 
 
 def test_the_bootstrap_is_paired():

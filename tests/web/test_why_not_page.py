@@ -138,4 +138,4 @@ def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, aud
     page.get_by_role("button", name="New trip").click()
     page.get_by_label("but cross it").check()
     page.get_by_role("button", name="Send the robot").click()
-    expect(page.locator("#length")).to_contain_text("found no way around carpet, and crossed")
+    expect(page.locator("#length")).to_contain_text(re.compile("^It reached.*goal lies on carpet"))

@@ -1,5 +1,6 @@
 """What the commands that run the robot share: which robot, and which map."""
 
+import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,12 +19,15 @@ from presca_jax.navigation.episodes.episode import (
 from presca_jax.navigation.learning import checkpoint
 from presca_jax.navigation.learning.checkpoint import Checkpoint
 from presca_jax.navigation.maps import map_images
+from presca_jax.navigation.maps.floors import list_floors
 from presca_jax.navigation.maps.grid_map import Frame, GridMap
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.navigation.maps.world import GREEN_PATH, World
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.navigation import avoided
 from presca_jax.runs.navigation.default_checkpoint import Trips, suited_to
+
+_IMAGE = "the map's image"
 
 
 class RobotRunConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -100,8 +104,17 @@ def map_inputs(source: str | None) -> dict[str, str | Path | None]:
     is_ros = source and Path(source).suffix.lower() in (".yaml", ".yml") and Path(source).is_file()
     return {
         "map": source,
-        "the map's image": map_images.image_of(Path(str(source))) if is_ros else None,
+        _IMAGE: map_images.image_of(Path(str(source))) if is_ros else None,
     }
+
+
+def images_of(folder: str) -> dict[str, str | Path | None]:
+    """Those of the ROS maps in a folder, which may lie outside it."""
+    found: dict[str, str | Path | None] = {}
+    for path in list_floors(Path(folder)) if Path(folder).is_dir() else ():
+        with contextlib.suppress(PrescaError):  # the run says why it cannot be read
+            found[f"the image of {path.relative_to(folder)}"] = map_inputs(str(path))[_IMAGE]
+    return found
 
 
 def robot_inputs(config: Any) -> dict[str, str | Path | None]:

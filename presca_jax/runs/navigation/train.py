@@ -16,6 +16,7 @@ from presca_jax.navigation.learning.network import NetworkConfig
 from presca_jax.navigation.learning.training_run import TrainingRun, TrainingSettings
 from presca_jax.nn.devices import Devices
 from presca_jax.runs.config import ComputeConfig
+from presca_jax.runs.navigation.task import images_of
 from presca_jax.runs.workdir import Batching, Job, Result
 
 
@@ -70,4 +71,13 @@ def _inputs(config: TrainConfig) -> dict[str, str | Path | None]:
 
 
 _BATCHING = Batching(_shape, train_together)
-JOB = Job("train", TrainConfig, train, summarise, _inputs, batching=_BATCHING, is_joint=True)
+JOB = Job(
+    "train",
+    TrainConfig,
+    train,
+    summarise,
+    _inputs,
+    batching=_BATCHING,
+    is_joint=True,
+    referenced=lambda config: {} if config.world in GENERATED else images_of(config.world),
+)

@@ -27,6 +27,7 @@ from presca_jax.navigation.maps.world import CELL_M, WALL
 from presca_jax.nn.cores import on_all_cores
 from presca_jax.progress import progress
 from presca_jax.runs.config import ComputeConfig
+from presca_jax.runs.navigation.task import images_of
 from presca_jax.runs.workdir import Job, Result
 
 _BORDER_CELLS = 32
@@ -159,4 +160,11 @@ def _inputs(config: TrainFloorsConfig) -> dict[str, str | Path | None]:
     return {"checkpoint": start, **folders}
 
 
-JOB = Job("train", TrainFloorsConfig, train, summarise, _inputs)
+JOB = Job(
+    "train",
+    TrainFloorsConfig,
+    train,
+    summarise,
+    _inputs,
+    referenced=lambda config: images_of(config.world),
+)
