@@ -122,7 +122,7 @@ def camera(_: Path, folder: Path) -> Table:
         crossed = [metres_on(carpet(w), trip.path) for w, trip in zip(worlds, trips, strict=True)]
         return {
             "Preference": prefer or "none",
-            "Arrived": f"{sum(trip.outcome == 'arrived' for trip in trips)} of {len(trips)}",
+            "Outcomes": dict(collections.Counter(trip.outcome for trip in trips)),
             "Kept off": crossed.count(0.0),
             "Where its whole body could": f"{np.sum(np.equal(crossed, 0) & fits)} of {fits.sum()}",
             "On carpet, mean": f"{np.mean(crossed):.2f} m",

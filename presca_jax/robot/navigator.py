@@ -73,7 +73,7 @@ class Navigator:
         self._told_at: Point | None = None  # where that subgoal was, if a person chose it
         self._now = 0.0
         self._here: Point | None = None
-        self._step = waypoints.Step(self.settings.least_step_m)
+        self._step = waypoints.Step(self.settings.least_step_m, self._preference.marks.has_shown)
         self.decision = Guidance("waiting", "No map has come yet.")
         self._begin_a_trip((math.inf, math.inf))
 
@@ -221,8 +221,8 @@ class Navigator:
 
         visit, aim = preference.next_visit(task, settings) or (None, goal)
         self._aim = spoken(visit) if visit else "the goal"
-        if not visit and self._has_arrived(grid, here, goal):
-            decision = Guidance("arrived", "It is at the goal.", goal)
+        if not visit and (stop := waypoints.arrival(task, settings.goal_tolerance_m)):
+            decision = Guidance("arrived", "It is at the goal.", stop)
         else:
             decision = self._head_for(task._replace(goal=aim), [*here, *pose[2:3], 0.0][:3], visit)
 
@@ -255,12 +255,6 @@ class Navigator:
             notes.append("The goal lies on ground that it is to avoid.")
         notes += ["No way keeps off the ground that it is to avoid."] * found.must_cross
         return decision._replace(reason=" ".join(notes))
-
-    def _has_arrived(self, grid: SeenGrid, here: Point, goal: Point) -> bool:
-        """Near enough, and not on the other side of a wall."""
-        if math.dist(here, goal) > self.settings.goal_tolerance_m:
-            return False
-        return bool(grid.in_sight(grid.cells_of(here), grid.cells_of([goal]))[0])
 
     def _follow(
         self, task: ways.Task, found: ways.ReachableSubgoals, pose: Sequence[float]

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +18,13 @@ _TOO_LITTLE_KNOWN = Guidance("waiting", "Too little is known around the robot. T
 # A way over the marks must be longer than ours by a factor and some cells: amply, or just.
 _AMPLY, _JUST = (1.15, 1.0), (1.0, 0.3)
 _NORMS = (1, 2, np.inf)
+_UNSHOWN_M = 0.75  # a camera does not see the floor under it, so it may be sent so far unseen
 _NEAR_CELLS, _CROSSING_CELLS = 12, 3
 
 
 class Step(NamedTuple):
     least_m: float  # how far a waypoint should be
+    is_shown: Callable[[np.ndarray], np.ndarray]  # by the camera, for each point
     may_be_shorter: bool = True  # where that is safer, unless the robot has not been moving
 
 
@@ -75,7 +77,11 @@ def toward(
     route = estimates.route(end)
     points, is_free = grid.free_points(route)
     gaps = np.linalg.norm(points - task.here, axis=1)
-    if (is_free & (gaps >= step.least_m)).any():
+    if (is_far := is_free & (gaps >= step.least_m)).any():
+        is_unshown = (gaps > _UNSHOWN_M) & ~step.is_shown(points)
+        is_free &= ~np.logical_or.accumulate(is_unshown) | (
+            np.arange(len(route)) <= is_far.argmax()
+        )
         cells = route[_safe(task, found, route, points, is_free, step)[::-1]]
     else:
         around = end + disc(step.least_m / CELL_M + 6)
@@ -92,11 +98,23 @@ def toward(
     if not len(cells):
         return _TOO_LITTLE_KNOWN
     best, way = grid.free_points(cells[:1])[0][0], grid.metres(estimates.route(cells[0]))
-    is_short_of_it = task.avoided and math.dist(cells[0], end) > step.least_m / CELL_M + 6
-    if is_short_of_it:  # it looks along its way, and not at what may lie across the marks
+    if (
+        len(route) - len(way) > step.least_m / CELL_M + 6
+    ):  # far short of the end: look along the way
         face = as_point(grid.metres(route[min(len(way) + 4, len(route) - 1)]))
     ahead = np.subtract(face, best) if math.dist(face, best) > CELL_M / 2 else best - way[-4:][0]
     return _moving(reason, best, ahead, way)
+
+
+def arrival(task: ways.Task, tolerance_m: float) -> Point | None:
+    """Where to stop, if the goal is near enough and not across a wall or forbidden ground."""
+    grid, goal, gap_m = task.grid, np.array([task.goal]), math.dist(task.here, task.goal)
+    if gap_m > tolerance_m or not grid.in_sight(grid.cells_of(task.here), grid.cells_of(goal))[0]:
+        return None
+    if not is_clear(task.forbidden, task.here, goal)[0]:
+        return None
+    gaps = (np.linalg.norm(each.area.outline - goal, axis=1).min() for each in task.avoided)
+    return task.here if min(gaps, default=math.inf) < 2 * gap_m + CELL_M else task.goal
 
 
 def off(task: ways.Task, least_m: float, names: Sequence[str]) -> Guidance:

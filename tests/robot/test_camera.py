@@ -150,3 +150,11 @@ def test_the_local_planner_is_stopped_when_the_camera_is():
     pilot.see(RUG, CAMERA, np.array(EYE), 0.0)
     assert pilot.tick((4, 6, 0), 0.0) == Orders(send=True)
     assert pilot.tick((4, 6, 0), 6.0) == Orders(cancel=True)
+
+
+def test_no_waypoint_lies_far_out_on_floor_that_no_frame_has_shown():
+    robot = Navigator(SHUNS_RED)
+    robot.see(floor_frame(), CAMERA, (3, 6, 1, *ALONG_X))
+    assert 6.5 < decide(robot).waypoint[0] < 7.1  # the frame reaches 4 m
+    aside = update(robot, grids.room(), (4, 6, 0), (4, 9.5))
+    assert 6.3 < aside.waypoint[1] < 6.8 and aside.heading == pytest.approx(np.pi / 2, abs=0.2)

@@ -164,6 +164,11 @@ def test_a_goal_in_a_zone_is_refused_and_one_beside_it_reached(among):
     assert found.status == "arrived" and metres_on(lawn, path) < 1.1
 
 
+def test_a_goal_just_across_a_thin_zone_is_not_arrived_at(among):
+    robot = among(tape=zone(((8, 8.05), (0, 12))))
+    assert update(robot, grids.room(), (7.8, 4, 0), (8.25, 4)).status == "no_way"
+
+
 def test_it_slips_between_a_zone_and_a_wall(among):
     robot = among(lawn=zone(((7, 9), (0, 9.6))))
     assert "No way" not in update(robot, grids.room(), (6, 9, 0), (12, 9)).reason

@@ -88,6 +88,13 @@ class GroundMarks:
         self._evidence: dict[str, dict[tuple[int, int], float]] = {n: {} for n in self.classifiers}
         self.areas = {name: Area.of_squares(np.zeros((0, 2), int)) for name in self.classifiers}
 
+    def has_shown(self, points: np.ndarray) -> np.ndarray:
+        """Whether there is evidence at each point, for or against, on every concept."""
+        squares, shown = np.floor(points / CELL_M).astype(int).tolist(), np.ones(len(points), bool)
+        for evidence in self._evidence.values():
+            shown &= [evidence.get((x, y), 0.0) != 0 for x, y in squares]
+        return shown
+
     def see(
         self, frame: np.ndarray, project: Projection, eye: np.ndarray, grid: SeenGrid | None
     ) -> bool:
