@@ -56,8 +56,9 @@ class _Detours:
         line = self._here + np.linspace(0, 1, 2 * len(route))[:, None] * end
         if not self._grid.read(self._blocked, line).any():
             steps = end[None]
+        slack = by[1] * max(self._grid.resolution / CELL_M, 1)  # a planner rounds to its own cells
         for norm in _NORMS:
-            most = by[0] * np.linalg.norm(steps, norm, axis=1).sum() + by[1]
+            most = by[0] * np.linalg.norm(steps, norm, axis=1).sum() + slack
             marks = self._marks[self._gaps < most]
             if (sum(np.linalg.norm(marks - at, norm, axis=1) for at in (0, end)) < most).any():
                 return False

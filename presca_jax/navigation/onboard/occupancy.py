@@ -35,7 +35,7 @@ class SeenGrid:
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         self._axes = np.array([[sin, -cos], [cos, sin]])  # down a column, and along a row
         self._corner = np.array([x, y]) - len(values) * resolution * self._axes[0]
-        self._values, self._resolution = values, resolution
+        self._values, self.resolution = values, resolution
 
         fine, self._first = _known_part(_pooled(values, round(FINE_M / resolution, 6)))
         is_costmap = _is_costmap(fine)
@@ -85,7 +85,7 @@ class SeenGrid:
 
     def value_at(self, points: np.ndarray) -> np.ndarray:
         """What the message itself says."""
-        cells = np.floor((points - self._corner) @ self._axes.T / self._resolution).astype(int)
+        cells = np.floor((points - self._corner) @ self._axes.T / self.resolution).astype(int)
         inside = np.clip(cells, 0, np.subtract(self._values.shape, 1))
         found = self._values[inside[..., 0], inside[..., 1]]
         return np.where((inside == cells).all(axis=-1), found, -1)
