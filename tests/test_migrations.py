@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import threading
 from pathlib import Path
 
 import jax
@@ -15,6 +16,10 @@ from presca_jax import PrescaError
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.queries.query_log import read_answers, retract
 from presca_jax.runs.config import Typed
+from presca_jax.runs.teaching.config import TeachConfig
+from presca_jax.runs.workdir import read_config
+from presca_jax.web.teaching import run_session
+from presca_jax.web.teaching_session import Session
 
 STORED = Path(__file__).parent / "stored"
 SMALL = {"maps": 1, "unseen_maps": 0}
@@ -154,3 +159,22 @@ def test_a_finished_teaching_is_evaluated_explained_and_corrected():
     corrected = presca_jax.run("correct", checkpoint="teach", step=3, max_questions=2)
     assert len(examples("teach") - examples(corrected.workdir)) <= 1
     assert corrected.result["correction"]["concept"] == "in_storage_area"
+
+
+@pytest.mark.slow
+def test_the_page_shows_an_old_result_and_goes_back_to_its_answers():
+    session = Session(read_config(Path("teach"), TeachConfig), Path("teach"))
+    before, page = said("teach"), session.teacher
+    threading.Thread(target=run_session, args=(session,), daemon=True).start()
+
+    def next_screen():
+        shown = page.screen()
+        while shown["stage"] == "working":
+            shown = page.screen(shown["version"])
+        return shown
+
+    shown = next_screen()
+    assert shown["result"]["preference_aligned"] == 1 and shown["films"]["after"]
+    assert session.go_back(shown["ticket"], "answers")
+    assert next_screen()["stage"] == "label" and said("teach") == before
+    assert all(entry["given"] for entry in read_answers(Path("teach")))
