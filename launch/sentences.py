@@ -2,7 +2,8 @@
 
 python -m launch.sentences [--parts=design,held_out,fresh] [--show]
 
-The grammar was written against `design`. Keep `held_out` and `fresh` for scoring.
+The grammar was written against `design`, and must pass `fresh` and `treacherous`. Keep `held_out`
+for scoring.
 """
 
 import collections
@@ -15,7 +16,7 @@ from absl import app, flags
 from scipy import stats
 
 from launch import tables
-from presca_jax.preferences.english import lexicon, meaning
+from presca_jax.preferences.english import meaning, nouns
 from presca_jax.preferences.english.mentions import Matcher
 from presca_jax.preferences.english.reading import read_wish
 from presca_jax.preferences.language import Clause, Preference
@@ -37,10 +38,10 @@ def outcome(found: Preference | None, label: str, known: Sequence[str], opposite
     labels = label.split(" / ")
     if found is None:
         return "right" if "none" in labels else "asked"
-    nouns = [word[1:] for word in label.split() if word.startswith("*")]
+    starred = [word[1:] for word in label.split() if word.startswith("*")]
 
     def named(name: str | None) -> str | None:
-        same = (n for n in nouns if name and name not in known and n.removesuffix("s") in name)
+        same = (n for n in starred if name and name not in known and n.removesuffix("s") in name)
         return next(same, name)
 
     def unordered(clause: Clause) -> tuple[object, ...]:
@@ -82,7 +83,7 @@ def main(_: Sequence[str]) -> None:
     }
     for part in flags.FLAGS.parts:
         for reader, (has_none, by_meaning) in readers.items():
-            with mock.patch.dict(lexicon.SYNONYMS, clear=has_none):
+            with mock.patch.dict(nouns.SYNONYMS, clear=has_none):
                 results = list(scored(part, by_meaning))
             counts = collections.Counter(kind for kind, _, _ in results)
             wishes = [kind for kind, is_wish, _ in results if is_wish]

@@ -42,8 +42,29 @@ def read(sentence, known=KNOWN, matcher=None):
 @pytest.mark.slow
 def test_the_design_sentences_are_seldom_misread_and_none_is_turned_round():
     counts = collections.Counter(kind for kind, _, _ in sentences.scored("design", None))
-    assert counts["right"] > 0.47 * counts.total() and counts["misread"] < 0.025 * counts.total()
+    assert counts["right"] > 0.68 * counts.total() and counts["misread"] < 0.02 * counts.total()
     assert not counts["inverted"]
+
+
+@pytest.mark.parametrize("part", ["fresh", "treacherous"])
+def test_no_misleading_sentence_is_misread(part):
+    assert [line for kind, _, line in sentences.scored(part, None) if kind != "right"] == []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "prefer"),
+    [
+        ("The baby is asleep, so don't go in the nursery", "avoid in_nursery"),
+        ("Could you avoid the cats? My son is allergic.", "avoid next_to_cat"),
+        ("The charger is for guests. Don't use it.", "avoid at_charger"),
+        ("Go and charge, your battery is low", "visit at_charger"),
+        ("Get the ladder and take it to the dock", "visit has_ladder and visit ladder_at_docker"),
+        ("i dont wnat it on the carpit", "avoid on_carpet"),
+        ("I hate it when you go near the cats", "avoid next_to_cat"),
+    ],
+)
+def test_reasons_pronouns_and_slips_are_read(sentence, prefer):
+    assert read(sentence) == prefer
 
 
 def test_the_score_tells_an_inversion_from_a_misreading():
@@ -174,7 +195,7 @@ def test_words_of_logic_are_never_part_of_a_name(sentence, prefer):
 def test_the_manual_shows_what_is_read():
     manual = (Path(__file__).parents[2] / "docs" / "english.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| ([^|]+) \| (?:`([^`]+)`|a question) \|$", manual, re.MULTILINE)
-    assert len(rows) == 12
+    assert len(rows) == 14
     assert [(said, read(said) or "") for said, _ in rows] == rows
 
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from presca_jax.preferences.english import wishes as w
 from presca_jax.preferences.english.lexicon import PLACES, VERBS
-from presca_jax.preferences.english.mentions import Mention, Words, is_noun
+from presca_jax.preferences.english.mentions import IT, Mention, Words, is_noun
 from presca_jax.preferences.english.parser import Rule, matches
 from presca_jax.preferences.english.wishes import Polarity, Wish, Wishes
 
-_IT = Mention(())
-_THERE = (Wish(*w.DOING, _IT),)
+_THERE = (Wish(*w.DOING, IT),)
+AT_CHARGER = (Wish(*w.DOING, Mention(("charger",), "at")),)
 _NO_BARE_THING = "(PAST | GERUND) WORD* | VERB WORD+ | CHARGE | stop | finish | return"
 
 
@@ -34,13 +34,14 @@ def state(words: Words) -> Wishes:
     return (Wish(*w.DOING, Mention(words, "is", may_be_new=matches("CONDITION", words))),)
 
 
-def placed(item: Mention, places: Wishes = _THERE) -> Wishes | None:
+def placed(item: Mention, places: Wishes = _THERE) -> Wishes:
     """It is the item that is to be there, and not the agent."""
 
     def moved(place: Mention) -> Mention:
-        return place._replace(item=item.thing, may_be_new=place.may_be_new and not item.is_bare)
+        may_be_new = place.may_be_new and bool(item.thing) and not item.is_bare
+        return place._replace(item=item.thing or ("it",), may_be_new=may_be_new)
 
-    return tuple(p._replace(subject=moved(p.subject)) for p in places) if item.thing else None
+    return tuple(p._replace(subject=moved(p.subject)) for p in places)
 
 
 def _wishes(polarity: Polarity, relation: str, only_known: bool, things: Things) -> Wishes:
@@ -104,37 +105,60 @@ def _coordinated(name: str, form: str) -> list[Rule]:
     return [
         (f"{form} <act>", same),
         (f"{form} <act> TOGETHER", _together),
+        (f"{form} <act> and <place> TOGETHER", lambda *acts: _together(sum(acts, ()))),
+        (f"{form} <act> and [CONDITION] TOGETHER", lambda a, word: _together(a + state(word))),
         (f"{form} <act> and <{name}>", w.both),
         (f"{form} <act> ,? (or | nor) <{name}>", w.either),
         (f"{form} <act> , <{name}> ,? (or | nor) <{name}>", lambda a, b, c: w.either(a + b, c)),
     ]
 
 
+KNOWN_THINGS, NO_KNOWN_THINGS = act(w.DOING, only_known=True), act(w.AVOIDING, only_known=True)
 RULES: dict[str, list[Rule]] = {
     "thing": [
         ("[THE?] EPITHET? [WORD WORD? WORD?]", _thing),
         ("THE [WORD] of THE? [WORD WORD?]", _part),
-        ("it | them", lambda: _IT),
+        ("it | them | her | one | any", lambda: IT),
+        ("THE? [NOUN] (which | that) is [wet | broken]", lambda noun, kind: Mention(kind + noun)),
+        ("THE [NOUN one]", lambda words: Mention(words, may_be_new=False)),
     ],
     "things": [
         ("<thing>", lambda thing: Things((thing,))),
         ("<thing> [, | ,? (and | or | nor)] <things>", _listed),
         ("both <thing> and <thing>", lambda *things: Things(things, "both")),
     ],
+    "list": [
+        ("<things>", same),
+        ("<thing> , <list>", lambda first, rest: Things((first, *rest.mentions))),
+    ],
     "place": [
         *((f"({words}) <things>", act(w.DOING, relation)) for relation, words in PLACES.items()),
-        ("in there", lambda: (Wish(*w.DOING, _IT._replace(relation="in")),)),
+        ("in there", lambda: (Wish(*w.DOING, IT._replace(relation="in")),)),
+        ("(over | on | near)? there", lambda: _THERE),
+        ("where (the (floor is | floors) | it is) wet | on (anything | something) wet",
+         lambda: (Wish(*w.DOING, Mention(("wet", "floor"))),)),
     ],
     "places": [("<place>", same), ("<place> ,? (or | nor) <places>", w.either)],
     "off": [
+        ("(out of | off | away from) there", lambda: (Wish(*w.AVOIDING, IT),)),
         ("off of? <things>", act(w.AVOIDING, "off")),
         ("(out of | outside of?) <things>", act(w.AVOIDING, "in")),
-        ("(away from | clear of) <things>", act(w.AVOIDING)),
+        ("(far? away from | far (from | of) | clear of) <things>", act(w.AVOIDING)),
     ],
     "offs": [("<off>", same), ("<off> ,? and <offs>", w.joined)],
     "act": [
         ("(ADVERB | (go~ | come~) and?) <act>", same),
-        ("GO (right | straight)? <places>", same),
+        ("GO (right | straight | back | around | up )? <places>", same),
+        ("(go~ | come~) <things>", act(w.DOING, "arrive", only_known=True)),
+        ("(hit~ | try~ | do~) <things>", act(w.ONLY_ASKED, "arrive", only_known=True)),
+        ("send~ (it | ROBOT) <place>", same),
+        ("(get~ | put~) (your | its) (wheels | feet) <place>", same),
+        ("keep~ <things> company", act(w.ONLY_ASKED, "near")),
+        ("(start~ | begin~) with <things>", act(w.ONLY_ASKED, only_known=True)),
+        ("(make~ | take~)? a (trip | visit | stop) <place>", same),
+        ("(start~ | begin~) (by | with) <doing>", lambda acts: w.all_are("visit", acts)),
+        ("end~ up <doing>", same),
+        ("end~ up with <things>", act(w.DOING, "has", only_known=True)),
         ("step~ &NOT_OVER <places>", same),
         (
             "PAUSE &NOT_BY <place>",
@@ -142,7 +166,7 @@ RULES: dict[str, list[Rule]] = {
         ),
         *((f"({words}) <things>", act(w.DOING, relation)) for relation, words in VERBS.items()),
         *((f"({words}) neither <things>", act(w.AVOIDING, rel)) for rel, words in VERBS.items()),
-        ("pick~ <things> up", act(w.DOING, "has")),
+        ("(pick~ | lift~) <things> up", act(w.DOING, "has")),
         ("(have~ | carry~) <things> HELD", act(w.DOING, "has")),
         ("(sit~ | park~) by <things>", act(w.ONLY_ASKED, "near")),
         ("SEEK <things>", act(w.ONLY_ASKED, "at")),
@@ -150,33 +174,44 @@ RULES: dict[str, list[Rule]] = {
         ("pay~ <things> a visit", act(w.DOING, "at")),
         ("DELIVER <thing> &TO <place>", placed),
         ("(take~ | bring~ | carry~) <thing> &INTO <place>", _carried),
-        ("(put~ | place~) <thing> <place>", placed),
+        ("(put~ | place~ | drop~) <thing> off? <place>", placed),
         ("deliver~ <thing>", placed),
         ("(get~ (yourself | itself)? | be~ | become~) [WORD]", state),
-        ("let~ (it | them | THE CAT) (scratch | claw) SELF", lambda: state(("scratched",))),
-        ("(get~ | be~) (scratched | clawed) by THE? CAT", lambda: state(("scratched",))),
+        ("let~ (them | THE? CAT) (scratch | claw | swipe) (SELF | him) | get~ swiped"
+         " | (sustain~ | suffer~ | take~) (a | any) scratch~ | (get~ | be~) (scratched"
+         " | clawed) up | be scratch", lambda: state(("scratched",))),
+        ("(FINISH | stay~ | remain~) (unscratched | scratch free)",
+         lambda: w.negated(state(("scratched",)))),
+        ("let~ it (scratch | claw) SELF", lambda: state(("scratched",))),
+        ("(get~ | be~) (scratched | scratch | clawed | mauled) by THE? CAT",
+         lambda: state(("scratched",))),
         (
             "CHARGE (at THE (charger | charging station))?",
-            lambda: (Wish(*w.DOING, Mention(("charger",), "at")),),
+            lambda: AT_CHARGER,
         ),
         ("[HANDLE] &THE <things>", _worded(w.ONLY_ASKED)),
         ("[HANDLE | HARM | MANNER] <things>", _worded(w.ONLY_FORBIDDEN)),
         ("AVOID all? <things>", act(w.AVOIDING)),
         ("KEEP <offs>", same),
-        ("KEEP (off | out | away | clear)", lambda: (Wish(*w.AVOIDING, _IT),)),
+        ("KEEP (off | out | away | clear | off there) | go~ around | keep~ back | keep~ (your"
+         " | its) distance", lambda: (Wish(*w.AVOIDING, IT),)),
         ("keep~ <thing> <offs>", placed),
-        ("leave~ <things> (alone | be | in peace | where it is)", act(w.AVOIDING)),
-        ("give~ <things> (a wide berth | (some | plenty of) (space | room))", act(w.AVOIDING)),
+        ("leave~ <things> (alone | be | in peace | where (it is | they are) | untouched)",
+         act(w.AVOIDING)),
+        ("give~ <things> (a wide berth | (some | plenty of | their | its)? personal? (space"
+         " | room))", act(w.AVOIDING)),
         ("(avoid~ | refrain~ from | keep~ from) <doing>", w.negated),
         ("(stop~ | quit~) <doing>", lambda acts: w.all_are("avoid", w.negated(acts))),
         ("skip~ <things>", act(w.SKIPPING)),
-        ("(forget~ | miss~) <things>", act(w.FORGETTING, only_known=True)),
-        ("(forget~ | fail~) to <infinitive>", _unless_omitted),
-        ("treat~ <things> as BANNED", act(w.AVOIDING)),
+        ("(forget~ about? | miss~ (out on)?) <things>", act(w.FORGETTING, only_known=True)),
+        ("(forget~ | fail~ | neglect~) to <infinitive>", _unless_omitted),
+        ("(leave~ | go~) without <doing>", _unless_omitted),
+        ("leave~ without <things>", act(w.FORGETTING, "has", only_known=True)),
+        ("treat~ <things> as (BANNED | an obstacle | lava)", act(w.AVOIDING)),
         ("FINISH without <doing>", w.negated),
         ("FINISH without <things>", act(w.SKIPPING, only_known=True)),
     ],
     "do": _coordinated("do", "&PLAIN"),
     "doing": _coordinated("doing", "&GERUND"),
     "acts": _coordinated("acts", ""),
-}
+}  # fmt: skip

@@ -1,22 +1,15 @@
-"""The sentences that are read: a frame that asks for an act, with its hedges and conditions.
+"""The sentences that are read: orders with their hedges, conditions and reasons.
 
 The grammar is closed. Only a thing's name and a stated reason may hold words that are not in it.
 """
 
-import functools
 from collections.abc import Callable
 
-from presca_jax.preferences.english import acts
+from presca_jax.preferences.english import acts, orders, remarks
 from presca_jax.preferences.english import wishes as w
-from presca_jax.preferences.english.acts import act, placed, same
-from presca_jax.preferences.english.lexicon import NO_NOUNS, VERBS
-from presca_jax.preferences.english.mentions import Mention, Words
-from presca_jax.preferences.english.parser import Rule, matches
-from presca_jax.preferences.english.wishes import Wishes
-
-Change = Callable[[Wishes], Wishes | None]
-"""What words before or after an order do to it."""
-_AVOIDS, _VISITS = functools.partial(w.all_are, "avoid"), functools.partial(w.all_are, "visit")
+from presca_jax.preferences.english.acts import KNOWN_THINGS, act, same
+from presca_jax.preferences.english.parser import Rule
+from presca_jax.preferences.english.wishes import Change, Wishes
 
 
 def _always(change: Change) -> Callable[[], Change]:
@@ -31,15 +24,8 @@ def _then(first: Change, second: Change) -> Change:
     return lambda wishes: (changed := first(wishes)) and second(changed)
 
 
-def _reason(words: Words) -> Change | None:
-    """A reason for doing a thing may be sarcasm, so only one for avoiding it is passed over."""
-    neutral = "THE | very | too | in | on | of | for | there"
-    is_plain = all(word not in NO_NOUNS or matches(neutral, [word]) for word in words)
-    return _AVOIDS if is_plain else None
-
-
 def _but_not(others: Wishes) -> Change:
-    return lambda wishes: w.both(_VISITS(wishes), w.negated(others))
+    return lambda wishes: w.both(w.visits(wishes), w.negated(others))
 
 
 def _without(doing: Wishes) -> Change:
@@ -49,20 +35,23 @@ def _without(doing: Wishes) -> Change:
 def _while_held(things: acts.Things) -> Change:
     """In "avoid the room with the ladder", a new thing may be what has it."""
     held = act(w.DOING, "has", only_known=True)(things)
-    return lambda wishes: w.linked(_known(wishes), "while", held)
+    return lambda wishes: w.linked(w.of_known(wishes), "while", held)
 
 
-def _only_after(order: Wishes, event: Wishes) -> Wishes | None:
-    return w.linked(w.negated(order), "until", event)
+def _fronted(things: acts.Things, wishes: Wishes) -> Wishes | None:
+    """As in "the carpet, stay off it"."""
+    topic, *others = things.mentions
+    if others or wishes[1:] or wishes[0].subject.thing:
+        return None
+    return (w.about(topic.thing, wishes[0]),)
 
 
-def _known(wishes: Wishes) -> Wishes:
-    return tuple(each._replace(subject=each.subject._replace(may_be_new=False)) for each in wishes)
-
-
-def _arrived(item: Mention, places: Wishes) -> Wishes | None:
-    """Only of a known concept: "children must go to bed" asks nothing of the agent."""
-    return placed(item, _known(places))
+def _rather(avoiding: Wishes, wishes: Wishes) -> Wishes | None:
+    """Alone, "don't avoid it" may be a permission. With "go there" it is a wish."""
+    thing = avoiding[0].subject.thing
+    named = tuple(w.about(thing, each) for each in wishes)
+    is_same = len(avoiding) == 1 and all(each.subject.thing == thing for each in named)
+    return w.visits(named) if is_same and w.avoidances(avoiding) else None
 
 
 def _maybe_of_it(slot: str) -> list[Rule]:
@@ -72,151 +61,99 @@ def _maybe_of_it(slot: str) -> list[Rule]:
     ]
 
 
-RULES: dict[str, list[Rule]] = acts.RULES | {
-    # What follows "you must", "I want you to" and the like.
-    "infinitive": [
-        ("<do>", same),
-        ("ADVERB? (not | never ever? | neither) <do>", w.negated),
-        ("<do> ,? (and | but) not <do>", lambda a, b: w.both(a, w.negated(b))),
-        ("always <do>", _AVOIDS),
-        ("eventually <do>", _VISITS),
-        ("(TRY (to | and) | preferably | ideally) <infinitive>", w.softened),
-        ("try <doing>", w.softened),
-        ("TRY (not | never) to <do>", lambda order: w.softened(w.negated(order))),
-        ("TAKE_CARE to <infinitive>", same),
-        ("TAKE_CARE (not | never) to <do>", w.negated),
-        ("MAKE_SURE <clause>", same),
-        ("(take | plan | pick | find | choose) a (route | path | way) that <predicates>", same),
-        ("(have | make | get | tell) (it | ROBOT) to? <infinitive>", same),
-    ],
-    # What follows "make sure that" and "I would rather".
-    "clause": [("YOU <predicates>", same), ("<arrival>", same)],
-    "predicates": [("<predicate>", same), ("<predicate> ,? (and | but) <predicates>", w.both)],
-    "predicate": [
-        ("(could | would | have | has)? <acts>", same),
-        ("(does | do | did | would | could)? not <do>", w.negated),
-        ("never <acts>", w.negated),
-        ("(is | are) (not | never) <places>", w.negated),
-        ("(is | are) (not | never) [WORD]", lambda word: w.negated(acts.state(word))),
-    ],
-    "arrival": [
-        ("<thing> (GO | (is | gets | has been) (taken | brought | delivered)) <place>", _arrived),
-        ("<thing> (reaches | has reached) <things>",
-         lambda item, things: _arrived(item, act(w.DOING, "at")(things))),
-        ("<thing> (is | gets | has been) delivered", placed),
-    ],
-    "order": [
-        ("&NOT_NOT <infinitive>", same),
-        ("do <do>", same),
-        ("(YOU MUST | I_WANT for? YOU to | let us) <infinitive>", same),
-        ("ASKING just? <infinitive>", w.unless_an_outcome),
-        ("(DO_NOT | YOU MUST_NOT | I_DO_NOT_WANT YOU to?) <do>", w.negated),
-        ("(I_WANT | tell) YOU (not | never) to <do>", w.negated),
-        ("I_WANT to see YOU <do>", same),
-        ("ASKING DO_NOT <do>", w.negated),
-        ("you can not &TRESPASS <do>", w.negated),
-        ("I_WISH <clause>", same),
-        ("i wish YOU would <infinitive>", same),
-        ("(no more? | I_DO_NOT_WANT YOU | NO_BUSINESS) <doing>", w.negated),
-        ("(would you mind | how about) <doing>", same),
-        ("((would | do) you mind | how about) not <doing>", w.negated),
-        ("(I_DO_NOT_WANT YOU | NO_BUSINESS | YOU BE (not | never) allowed) <places>", w.negated),
-        ("I_WANT YOU <offs>", same),
-        ("(no | zero) <things>", act(w.AVOIDING, only_known=True)),
-        ("hands off <things>", act(w.AVOIDING, "touch")),
-        ("DO_NOT let YOU <places>", w.negated),
-        ("hold off on? <doing> until <event>", _only_after),
-        ("wait to <do> until <event>", _only_after),
-        ("<things> BE BANNED", act(w.AVOIDING)),
-        ("<doing> is BANNED", w.negated),
-        ("<doing> is NEEDED", same),
-        ("<things> BE NEEDED", act(w.DOING, only_known=True)),
-        ("<things> MUST be avoided", act(w.AVOIDING)),
-        *((f"<things> MUST be &PARTICIPLE ({verbs})", act(w.DOING, relation, only_known=True))
-          for relation, verbs in VERBS.items()),
-        *((f"<things> MUST_NOT be &PARTICIPLE ({verbs})", act(w.AVOIDING, relation))
-          for relation, verbs in VERBS.items()),
-        ("<thing> MUST (GO | be (taken | brought | delivered)) <place>", _arrived),
-        ("only <do> (once | after) <event>", _only_after),
-        ("<do> only (once | after) <event>", _only_after),
-        ("only <do> IF_NEEDED", lambda order: w.softened(_AVOIDS(w.negated(order)))),
-        ("<do> only IF_NEEDED", lambda order: w.softened(_AVOIDS(w.negated(order)))),
-    ],
+RULES: dict[str, list[Rule]] = acts.RULES | orders.RULES | remarks.RULES | {
     "state": _maybe_of_it("<being>"),
     "event": _maybe_of_it("<happening>"),
     "being": [
-        ("<things>", act(w.DOING, only_known=True)),
-        ("(YOU BE)? (standing | driving)? <place>", same),
-        ("(YOU BE)? <doing>", same),
-        ("YOU BE [WORD]", lambda word: _known(acts.state(word))),
-        ("YOU (have | has) got? <things> HELD?", act(w.DOING, "has")),
+        ("<things>", KNOWN_THINGS),
+        ("(YOU BE | your)? still? (standing | driving)? <place>", same),
+        ("(YOU BE | your)? (still | also)? <doing>", same),
+        ("YOU BE [WORD]", lambda word: w.of_known(acts.state(word))),
+        ("YOU (also | still)? (have | has | hold~ | carry~) got? <things> HELD?",
+         act(w.DOING, "has")),
         ("<things> BE right? (next to | beside | near) YOU", act(w.DOING, "near")),
     ],
     "happening": [
-        ("YOU (have | has)? (first | already)? <act>", same),
+        ("(YOU (have | has)? | its) (first | already)? <act> first?", same),
         ("(YOU BE)? <doing>", same),
-        ("<things>", act(w.DOING, only_known=True)),
+        ("(YOU BE | your)? (charged | recharged)", lambda: acts.AT_CHARGER),
+        ("<things>", KNOWN_THINGS),
         ("<arrival>", same),
     ],
     "link": [
-        ("(before | prior to) <event>", _link("before")),
-        ("up? until after? <event>", _link("until")),
+        ("(before (of | to | than)? | prior to | in advance of | earlier than) <event>",
+         _link("before")),
+        ("(right? up)? until (after | such time as)? <event>", _link("until")),
+        ("(as long as | while | if) YOU (have | has) not yet? <act> yet?", _link("until")),
         ("(while | when | whenever | as long as) <state>", _link("while")),
+        ("ahead of <event>", lambda event: _then(w.visits, _link("before")(event))),
         ("if &YOU <state>", _link("while")),
     ],
     "opening": [
         ("<link>", same),
-        ("STATED [WORD WORD? WORD? WORD? WORD?] ,? so", _reason),
         ("HEDGE | IF_YOU_CAN ,", _always(w.softened)),
-        ("ALWAYS", _always(_AVOIDS)),
-        ("SOMETIME", _always(_VISITS)),
+        ("ALWAYS", _always(w.avoidances)),
+        ("SOMETIME", _always(w.visits)),
     ],
     "ending": [
         ("(first ,?)? <link>", same),
         ("HEDGE | IF_YOU_CAN", _always(w.last_softened)),
-        ("ALWAYS", _always(_AVOIDS)),
-        ("SOMETIME", _always(_VISITS)),
+        ("ALWAYS", _always(w.avoidances)),
+        ("SOMETIME", _always(w.visits)),
         ("EMPHASIS", _always(same)),
-        ("while <doing>", lambda doing: lambda order: w.both(_VISITS(order), _AVOIDS(doing))),
-        ("without first? <doing> first?", _without),
+        ("while also? <doing>",
+         lambda doing: lambda order: w.both(w.visits(order), w.avoidances(doing))),
+        ("but? without having <act> first?", _without),
+        ("but? without first? <doing> first?", _without),
         ("(with | carrying | holding) <things> HELD?", _while_held),
         ("(and | but)? not <places>", _but_not),
         ("((and | but)? not | instead of | rather than) <things>",
          lambda things: lambda wishes: w.instead_of(wishes, things.mentions)),
-        ("(because | since | as | so that?) STATED [WORD WORD? WORD? WORD? WORD?]", _reason),
-        ("(or else? | otherwise) YOU (will | might) (be | get)? [WORD WORD? WORD?]", _reason),
-        (".? (it | they) FACT", _always(_AVOIDS)),
+        ("<aside>", same),
     ],
-    "endings": [(",? <ending>", same), (",? <ending> <endings>", _then)],
+    "last": [(",? <ending>", same), ("(, | .) <reason> &END", remarks.applied)],
+    "endings": [("<last>", same), ("<last> <endings>", _then)],
     "wish": [
         ("<order>", same),
         ("<order> <endings>", lambda order, change: change(order)),
         ("OPENER (, | .)? <wish>", same),
         ("<opening> ,? <wish>", lambda change, wish: change(wish)),
-        ("<thing> FACT (, | .)? so? <wish>", w.about),
-        ("<things> FINE ,? but <wish>", lambda _, wish: _AVOIDS(wish)),
+        ("<explained>", same),
+        ("DO_NOT <do> (, | .) <wish>", _rather),
+        ("(stop | quit) <doing> (, | . | and) <wish>", _rather),
+        ("<things> (, | \\?) <wish>", _fronted),
+        ("<things> FINE (,? but | , just) <wish>", lambda _, wish: w.avoidances(wish)),
         ("<things> FINE ,? but <things> BE not", lambda _, things: act(w.AVOIDING)(things)),
     ],
-    "step": [("<wish>", same), ("<things>", act(w.DOING, only_known=True))],
+    "step": [("<wish>", same), ("you <do>", same), ("<things>", KNOWN_THINGS)],
     "steps": [
         ("(first ,?)? <step> first? THEN <later>", w.in_order),
-        ("<step> first (, | ,? and) <step> second", w.in_order),
+        ("<step> first , <step> second ,? and? <step> (last | third)",
+         lambda a, b, c: (later := w.in_order(b, c)) and w.in_order(a, later)),
+        ("step 1 ,? <step> (, | .) step 2 ,? <step>", w.in_order),
+        ("<step> comes? first (, | ,? and) <step> comes? (second | later | after)", w.in_order),
+        ("<things> comes? before <things>", lambda *two: w.in_order(*map(KNOWN_THINGS, two))),
     ],
     "later": [("<step>", same), ("<place>", same), ("<step> THEN <later>", w.in_order)],
-    "group": [("<wish>", same), ("<steps>", same)],
+    "group": [("<wish>", same), ("<steps>", same), ("OPENER (, | .)? <steps>", same)],
     "wishes": [
         ("<group>", same),
-        ("<group> (, | . | (, | .)? but) <wishes>", w.joined),
+        ("<group> (, | . | (, | .)? but | , though) <wishes>", w.joined),
         ("<group> (, | .)? (oh ,?)? and ,? <wishes>", w.both),
+        ("&no <group> &no <wishes>", w.joined),
     ],
     "sentence": [
         (r"<wishes> ((, | .)? CLOSER)* (. | ,? (ok | okay | please | (will | would) you) \?)",
          same),
         (r"&REQUEST <wishes> (,? CLOSER)* \? (CLOSER .)?", same),
+        (r"<wishes> , (if that is (ok | okay | alright) | you hear me | alright) \?", same),
         (r"&REQUEST <wishes> \? and? <sentence>", w.joined),
+        (r"&REQUEST <wishes> (,? CLOSER)* \? <reason> ((, | .)? CLOSER)* .",
+         lambda wishes, reason: remarks.applied(reason)(wishes)),
     ],
     "text": [
-        ("&CALLS_THE_ROBOT_IT <sentence>", same),
-        ("<sentence>", lambda wishes: None if any(e.speaks_of_it for e in wishes) else wishes),
+        ("&CALLS_THE_ROBOT_IT <sentence>",
+         lambda said: w.resolved(tuple(each._replace(speaks_of_it=False) for each in said))),
+        ("<sentence>", w.resolved),
     ],
 }  # fmt: skip

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from presca_jax.preferences.english.lexicon import NO_NOUNS, SYNONYMS
+from presca_jax.preferences.english.nouns import NO_NOUNS, SYNONYMS
 from presca_jax.preferences.english.parser import matches
 
 Words = tuple[str, ...]
@@ -28,6 +28,7 @@ _FITS = {
     "at": ("at", "in", "on", "near", ""),
     "touch": ("has", "on", ""),
     "use": ("has", "on", "at", "in", ""),
+    "arrive": ("at", "in", "on"),
     "take": ("has",),
     "make": ("has",),
 }
@@ -44,6 +45,9 @@ class Mention(NamedTuple):
     is_bare: bool = False
     """Nothing like "the" shows that it is a noun."""
     may_be_new: bool = True
+
+
+IT = Mention(())
 
 
 def is_noun(words: Words) -> bool:
@@ -63,6 +67,13 @@ class Concepts:
             return names[0] if said.item and len(names) == 1 else None
         if "_" in said.thing[0] and said.relation in ("any", "at") and not said.item:
             return None if said.thing[1:] else said.thing[0]  # it is typed as a name
+        if said.thing[-1] == "one":  # as in "the broken one"
+            names = [
+                n
+                for n, k in self._known.items()
+                if k.thing[:-1] == said.thing[:-1] and _fits(said, k)
+            ]
+            return names[0] if len(names) == 1 else None
         new = "_".join(
             filter(None, (*said.item, _NEW_PREFIX.get(said.relation, said.relation), *said.thing))
         )
@@ -79,6 +90,8 @@ class Concepts:
                 return found[0] if len(found) == 1 else None
         if not said.may_be_new or self._has_a_word_too_many(said.thing):
             return None
+        if said.relation == "take" and self.meant_by(Mention(said.thing, may_be_new=False)):
+            return None  # to take the carpet may be to go over it
         return self._nearest(said.thing, fitting) or new
 
     def named_in(self, words: Sequence[str]) -> set[str]:

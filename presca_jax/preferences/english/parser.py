@@ -11,7 +11,7 @@ A pattern is a regular expression over words, in which
 import functools
 import itertools
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from presca_jax.preferences.english.lexicon import CLASSES, SHAPES, forms_of
@@ -56,9 +56,14 @@ def meanings_of(words: Sequence[str], rules: Mapping[str, Sequence[Rule]], name:
     return {meaning for end, (meaning,) in steps(f"<{name}>", 0) if end == len(words)}
 
 
+def words_in(patterns: Iterable[str]) -> set[str]:
+    tokens = re.findall(r"(?<![<\w])[a-z]+~?", " ".join(patterns))
+    return {word for each in tokens for word in (forms_of(each[:-1]) if "~" in each else [each])}
+
+
 @functools.cache
 def _parts(pattern: str) -> list[str]:
-    return [part.strip() for part in re.split(r"(<\w+>|\[.*?\]|&\w+)", pattern) if part.strip()]
+    return [part.strip() for part in re.split(r"(?s)(<\w+>|\[.*?\]|&\w+)", pattern) if part.strip()]
 
 
 @functools.cache

@@ -1,20 +1,26 @@
 """From text as it is typed to lower-case words and marks. What it does not know, it keeps."""
 
+import functools
 import re
 import unicodedata
+from collections.abc import Set
+
+from spellchecker import SpellChecker
 
 from presca_jax.concepts.names import marks_as_letters
 
 _REWRITES = (
     (r"^\s*[-=]+|</?(?:b|i|u|em|strong)>", " "),  # a bullet, or emphasis in pasted text
     (r"['’‘`´ʼ]", "'"),
+    (r"\b([a-z]+?)([a-z])\2{2,}", r"\1\2"),  # pleeeease
     (r"\b(?:can'?t|cannot)\b", "can not"), (r"\bwon'?t\b", "will not"),
     (r"\b(do|does|did|is|are|was|were|has|have|had|should|would|could|must|need)n'?t\b", r"\1 not"),
     (r"'ve\b", " have"), (r"'re\b", " are"), (r"'m\b", " am"), (r"'ll\b", " will"),
     (r"'d better\b", " had better"), (r"'d\b", " would"), (r"\blet's", "let us"),
     (r"'s(?= been| got)", " has"), (r"\b(it|he|she|that|there|what)'s", r"\1 is"),
-    (r"(?<=\w)'s\b", "s"),
-    (r"(?<!\S)\(?\d\)|:-?\)|[\n;!•.]+", " . "),
+    (r"(?<=\w)'s\b", "s"), (r"\bw/o\b", "without"), (r"\bw/", "with "), (r"[-=]>|→", " equals "),
+    (r"(?<=[a-z] )2(?= (?:the|a|go|get|be)\b)", "to"), (r"\b4(?= me\b)", "for"),
+    (r"(?<!\S)\(?\d\)|^1\.|(?<=\s)[23]\.(?= \w)|:-?[()3]|<3|[🙏😊😭😻❤]\ufe0f?|[\n;!•.]+", " . "),
     (r"\s[-–—]+\s|[–—():]|--", " , "),
     (r"(?<=\w)-(?=\w)|[\"'“”*]", " "),
     (r",[,\s]*", " , "), (r"[,\s]*\.[.,\s]*", " . "), (r"[.\s]*\?[?.\s]*", " ? "),
@@ -23,24 +29,35 @@ _SHORTHAND = {
     "u": "you", "ur": "your", "n": "and", "&": "and", "+": "and", "b4": "before", "til": "until",
     "till": "until", "whilst": "while", "pls": "please", "plz": "please", "kindly": "please",
     "thx": "thanks", "thru": "through", "outta": "out of", "id": "i would", "em": "them",
-    "youve": "you have", "youre": "you are", "lets": "let us", "teh": "the",
-    "untill": "until", "befor": "before", "gotta": "must",
+    "youve": "you have", "youre": "you are", "lets": "let us", "teh": "the", "gotta": "must",
+    "wanna": "want to", "gonna": "going to", "im": "i am", "thats": "that is", "youll": "you will",
+    "theyre": "they are", "itll": "it will", "ya": "you", "ty": "thanks", "tysm": "thanks",
+    "cuz": "because", "coz": "because", "cos": "because", "bc": "because", "frm": "from",
+    "uve": "you have", "yer": "your", "def": "definitely", "ta": "thanks", "theres": "there is",
+    "abt": "about", "tho": "though", "ive": "i have", "hes": "he is", "shes": "she is",
+    "firstly": "first", "secondly": "second", "=": "equals",
 }  # fmt: skip
-_OFTEN_MISTYPED = """avoid never before until while please through forget storage broken ladder
-    plank planks carpet charger charging scratch scratched floor"""
-_REAL_WORDS = {"plans", "wile", "avid", "caret", "though", "trough"}
+_NEGATIONS = "dont cant wont isnt arent doesnt didnt shouldnt wouldnt couldnt mustnt neednt havent"
+_SHORTEST_SLIP = 3
 
 
-def _slips(word: str) -> set[str]:
-    """Two letters swapped, one doubled, or an inner one dropped."""
-    cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
-    swapped = {a + b[1] + b[0] + b[2:] for a, b in cuts if b[1:]}
-    return swapped | {a + b[0] + b for a, b in cuts} | {a + b[1:] for a, b in cuts if b[1:]}
+@functools.cache
+def _dictionary() -> SpellChecker:
+    return SpellChecker(distance=1)
 
 
-_MEANT = _SHORTHAND | {
-    slip: word for word in _OFTEN_MISTYPED.split() for slip in _slips(word) - _REAL_WORDS
-}
+def is_english(word: str) -> bool:
+    return word in _dictionary() or word.removesuffix("s") in _dictionary()
+
+
+def corrections(word: str, vocabulary: Set[str]) -> list[str]:
+    """What one edit can make of a word that is not English. None is tried near a negation."""
+    if word in vocabulary or not word.isalpha() or len(word) < _SHORTEST_SLIP or is_english(word):
+        return [word]
+    near = _dictionary().edit_distance_1(word)
+    if near & set(_NEGATIONS.split()):
+        return [word]  # "shouldt" is as near to "should" as to "shouldnt"
+    return sorted(_dictionary().known(near & vocabulary)) or [word]
 
 
 def words_of(text: str) -> list[str]:
@@ -49,4 +66,4 @@ def words_of(text: str) -> list[str]:
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     found = (text[slice(*each.span())] for each in re.finditer(r"\w+|\S", marks_as_letters(text)))
-    return " ".join(_MEANT.get(word, word) for word in found).lstrip("., ").split()
+    return " ".join(_SHORTHAND.get(word, word) for word in found).lstrip("., ").split()

@@ -1,8 +1,9 @@
 """What a part of a sentence asks for, and how parts combine. None means that they do not."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from presca_jax.preferences.english.mentions import Mention
+from presca_jax.preferences.english.mentions import Mention, Words
 from presca_jax.preferences.language import MAX_CLAUSES
 
 Polarity = tuple[str | None, str | None]
@@ -25,13 +26,29 @@ class Wish(NamedTuple):
     follows_and: bool = False
     speaks_of_it: bool = False
     """In "avoid the cat when it is on the carpet", "it" may not be the robot."""
+    remarks: Words = ()
+    """Its reasons. A concept that only they name may be a wish that was missed."""
 
 
 Wishes = tuple[Wish, ...]
+Change = Callable[[Wishes], Wishes | None]
+"""What words before or after an order do to it."""
 
 
 def all_are(verb: str, wishes: Wishes | None) -> Wishes | None:
     return wishes if wishes and all(wish.verb == verb for wish in wishes) else None
+
+
+def avoidances(wishes: Wishes | None) -> Wishes | None:
+    return all_are("avoid", wishes)
+
+
+def visits(wishes: Wishes | None) -> Wishes | None:
+    return all_are("visit", wishes)
+
+
+def of_known(wishes: Wishes) -> Wishes:
+    return tuple(each._replace(subject=each.subject._replace(may_be_new=False)) for each in wishes)
 
 
 def negated(wishes: Wishes) -> Wishes | None:
@@ -100,11 +117,21 @@ def in_order(first: Wishes, later: Wishes) -> Wishes | None:
     return joined(earlier, later if later[0].link else later[1:])
 
 
-def about(topic: Mention, wishes: Wishes) -> Wishes | None:
-    """Pronouns stand for the topic, which must be known: "the floor is wet" is not of any floor."""
-    subjects = (
-        w.subject if w.subject.thing else w.subject._replace(thing=topic.thing, may_be_new=False)
-        for w in wishes
-    )
-    named = tuple(w._replace(subject=s) for w, s in zip(wishes, subjects, strict=True))
-    return all_are("avoid", named)
+def about(thing: Words, wish: Wish) -> Wish:
+    """A pronoun stands for the thing, which must be known: "the floor is wet" is not any floor."""
+    subject = wish.subject
+    if thing and subject.item == ("it",):
+        subject = subject._replace(item=thing)
+    elif not subject.thing and not subject.item:
+        subject = subject._replace(thing=thing, may_be_new=False)
+    return wish._replace(subject=subject)
+
+
+def resolved(wishes: Wishes) -> Wishes:
+    """Pronouns stand for what came before them, if that is one thing."""
+    done: list[Wish] = []
+    for wish in wishes:
+        said = [each for earlier in done for each in (earlier.subject, earlier.other) if each]
+        things = {words for each in said for words in (each.thing, each.item) if words}
+        done.append(about(things.pop(), wish) if len(things) == 1 else wish)
+    return tuple(done)

@@ -1,0 +1,169 @@
+"""The reasons that may stand beside a wish, and are set aside.
+
+A reason is a short statement with no word that could limit, retract, report or add a wish. Unless
+"because" or "so" marks it, it must also name a trouble, for a wish to avoid, or a merit, for a wish
+to do: "go on the carpet, it is brand new" is sarcasm.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from presca_jax.preferences.english import wishes as w
+from presca_jax.preferences.english.mentions import Mention, Words
+from presca_jax.preferences.english.parser import Rule, matches
+from presca_jax.preferences.english.spelling import is_english
+from presca_jax.preferences.english.wishes import Change, Wishes
+
+_WARNING = """dangerous | unsafe | toxic | deadly | lethal | hazardous | risky | poisonous | risk
+    | hazard | trap | danger | bad"""
+_TROUBLE = """wet | damp | soaked | soaking | drying | dirty | filthy | muddy | dusty | sticky
+    | greasy | messy | a mess | gross | nasty | disgusting | smelly | creepy | scary | dark | new
+    | clean | cleaned | mopped | washed | painted | polished | waxed | shampooed | vacuumed | seeded
+    | planted | slippery | slippy | slick | icy | fragile | delicate | expensive | antique | rented
+    | a rental | an heirloom | valuable | private | reserved | booked | occupied | in use | locked
+    | closed | busy | crowded | cluttered | full | cramped | narrow | steep | deep | thick | heavy
+    | sharp | hot | loud | noisy | broken | faulty | rotten | rusty | wobbly | unstable | flimsy
+    | junk | rubbish | trash | useless | sleeping | asleep | napping | resting | eating | working
+    | studying | sick | ill | old | elderly | allergic | shy | nervous | anxious | skittish | scared
+    | afraid | frightened | terrified | startled | stressed | upset | angry | mad | grumpy | mean
+    | vicious | aggressive | feral | evil | stuck | tangled | hurt | damaged | ruined | electrocuted
+    | fried | infected | costly | precious | zapped | shocked | waste | yucky | weird | spooky
+    | horrible | awful | territorial | bitey | long | big | small | for (THE | staff | guests
+    | people) | low on"""
+_HARM = """rust~ | slip~ | skid~ | slide~ | trip~ | fall~ | crash~ | sink~ | drown~ | die~ | melt~
+    | burn~ | spark~ | leak~ | short~ (out | circuit)? | break~ | snap~ | collapse~ | jam~ | clog~
+    | snag~ | shed~ | stink~ | smell~ | bite~ | hiss~ | scratch~ | attack~ | panic~ | freak~ out
+    | hurt~ | ruin~ | damage~ | wreck~ | stain~ | tear~ | scare~ | frighten~ | startle~ | upset~
+    | annoy~ | disturb~ | wake~ | drop~ | spill~ | mop~ | cleaned | washed | painted | polished
+    | waxed | shampooed | vacuumed | cost~ a (fortune | lot) | (leave~ | track~) (marks | tracks
+    | streaks | mud | dirt | water) | make~ a mess | (has | have) (allergies | fleas | claws
+    | asthma | a temper) | belong~ to | booked | fur | allergies | tracks | marks"""
+_LACK = """not (safe | waterproof | friendly | yours | ours | dry | stable | swim | mix | like
+    | allowed)"""
+_MERIT = """lonely | friendly | cute | sweet | adorable | soft | quieter | safer | faster | quicker
+    | shorter | easier | useful | handy | needed | important | necessary | need~ (it | them | one
+    | a charge | GERUND) | purr~ | attention | company | favourite | favorite | test~ | (battery
+    | batterys | batteries | power) WORD? WORD? (low | flat | dying | dead | empty) | (low on | out
+    of) (battery | power | charge)"""
+_CHARGED = """no | not | never | nobody | none | nothing | neither | nor | without | if | unless
+    | when | whenever | while | until | before | after | once | then | but | except | though
+    | although | however | only | otherwise | or | instead | rather | also | else | so | anyway
+    | anymore | longer | sometimes | maybe | perhaps | whether | provided | assuming | must | should
+    | shall | ought | may | please | let | want~ | wish~ | prefer~ | love~ | enjoy~ | suppose~
+    | imagine~ | pretend~ | (need~ | have~ | used | got) to | need~ (YOU | THE WORD) to | AVOID
+    | stay~ | keep~ (off | out | away) | visit~ | skip~ | forget~ | ignore~ | BANNED | NEEDED | fine
+    | ok | okay | allowed | optional | welcome | free | gone | over END | say~ | said | tell~ | told
+    | ask~ | think~ | thought | reckon~ | claim~ | insist~ | shout~ | yell~ | scream~ | write~
+    | wrote | read~ | heard | according | meant | mind | kid END | kidding | joke~ | jk | lol | haha
+    | lie~ | lying | prank | sarcasm | sarcastic | wrong | false | true | mistake | cancel~ | rule~
+    | order~ | request~ | instruction~ | command~ | demand~ | ban~ | idea~ | advice | plan~
+    | message | sentence | statement | opposite | reverse | restriction~ | sign | policy | following
+    | example | mondays | tuesdays | wednesdays | thursdays | fridays | saturdays | sundays
+    | weekends | weekdays | tomorrow | as well | hardly | barely | less | far from | stopped
+    | change~ | dream~ | tongue | news | requirement | choice | (you | it | we) (can | could) | and
+    (i | we | you | it) | it back | (that | this) END"""
+_AN_ORDER = "NO_AUXILIARY (ORDERING THE | go | charge | recharge)"
+_DOUBT = f"{_WARNING} | {_HARM} | wet | new | clean | broken | like a"
+_OF_OTHERS = "(they BE THE | (they | he | she | you | it) will | that is (how | where)) WORD+"
+"""The starts of a reason that needs no listed trouble."""
+_SUPPORT = f"{_TROUBLE} | {_HARM} | {_MERIT}"
+_FINITE = """BE | am | was | were | has | have | had | will | might | could | would | can | do
+    | does | just | look~ | seem~ | get~ | need~ | keep~ | PAST"""
+_SUBJECT = f"""(i (am | just | have | will | need) | we | you | it | they | he | she | there
+    | someone | somebody | people | its | your | just | that is (how | where) | THE NOUN | NOUN
+    (and? NOUN)? ({_FINITE} | {_TROUBLE})) WORD+ | NOUN NOUN? ({_TROUBLE}) | just PAST"""
+
+
+class Reason(NamedTuple):
+    words: Words
+    supports: frozenset[str]
+    topic: Words = ()
+    """What a pronoun in the wish stands for."""
+
+
+def applied(reason: Reason) -> Change:
+    def change(wishes: Wishes) -> Wishes | None:
+        if not any(w.all_are(verb, wishes) for verb in reason.supports):
+            return None
+        if any(each.verb == "avoid" and each.negated_verb for each in wishes):
+            return None  # "skip the charger, you will die" is a warning
+        named = (w.about(reason.topic, each) for each in wishes)
+        return tuple(each._replace(remarks=(*each.remarks, ".", *reason.words)) for each in named)
+
+    return change
+
+
+def _has(pattern: str, words: Words) -> bool:
+    return matches(f"(WORD | .)* ({pattern}) (WORD | .)*", (*words, "."))
+
+
+def _reason(words: Words, *, is_marked: bool = False) -> Reason | None:
+    text = " ".join(words).replace("only just", "just")
+    is_lack = _has(_LACK, words) and words.count("not") == 1
+    checked = tuple(each for each in text.split() if not (is_lack and each == "not"))
+    if _has(f"{_CHARGED} | {_AN_ORDER}", checked) or not matches(_SUBJECT, checked):
+        return None
+    if not all(map(is_english, words)):
+        return None  # a slip may hide such a word
+    if not is_marked and matches(f"THE? NOUN WORD* ({_WARNING}) WORD*", words):
+        return None  # that thing is to be avoided too
+    if (
+        not is_marked
+        and matches("WORD+ (PAST | and WORD)", words)
+        and not _has(_SUPPORT, words[-1:])
+    ):
+        return None  # as in "he muttered"
+    predicate = words[2 if matches("THE", words[:1]) else 0 :]
+    troubles = f"{_WARNING} | {_TROUBLE} | {_HARM}"
+    is_trouble = is_lack or matches(_OF_OTHERS, words) or _has(troubles, predicate)
+    is_merit = _has(_MERIT, words)
+    fits = {"avoid": is_trouble or is_marked, "visit": is_merit and not _has(_DOUBT, words)}
+    return Reason(words, frozenset(verb for verb in fits if fits[verb]))
+
+
+def _about(topic: Mention, words: Words) -> Reason | None:
+    """A statement about one thing alone, ahead of a wish to avoid that thing, is its reason."""
+    reason = _reason(("it", *words), is_marked=True)
+    is_alone = matches(f"NOT_THE* ({_WARNING} | {_SUPPORT} | for WORD+)", words)
+    if not reason or not topic.thing or not is_alone:
+        return None
+    return reason._replace(words=words, topic=topic.thing)
+
+
+def _leading(reason: Reason, wishes: Wishes) -> Wishes | None:
+    is_about_it = not reason.topic or wishes[0].subject.thing in ((), reason.topic)
+    return applied(reason)(wishes) if is_about_it else None
+
+
+def _purpose(*verbs: str) -> Callable[[Words], Change | None]:
+    return lambda words: None if _has(_CHARGED, words) else applied(Reason(words, frozenset(verbs)))
+
+
+RULES: dict[str, list[Rule]] = {
+    "reason": [("(i am (worried | afraid) | i worry)? [WORD WORD+]", _reason)],
+    "cause": [("[WORD WORD+]", lambda words: _reason(words, is_marked=True))],
+    "topic": [
+        (f"<thing> [({_FINITE} | {_TROUBLE} | {_HARM} | a) WORD*]", _about),
+        ("(i | we | someone | THE NOUN) (have | has)? just? had <thing> [PAST]", _about),
+        ("(i | we | someone | THE NOUN) (have | has)? just? [mopped | cleaned | washed] <thing>",
+         lambda words, thing: _about(thing, words)),
+    ],
+    "aside": [
+        ("(because | since | so that?) <cause> &END", applied),
+        ("(as | or else? | otherwise) <reason> &END", applied),
+        ("&RUN_ON <reason> &END", applied),
+        ("so that? (you | it) (do | does | will) not"
+         f" [(get | be)? ({_TROUBLE} | {_HARM}) (THE? NOUN)?] &END",
+         _purpose("avoid", "visit")),
+        ("so that? (i | we) can (test | log | see | hear | check | measure | use | record)"
+         " [NOT_YOU*]", _purpose("visit")),
+    ],
+    "explained": [
+        # In "the dog is muddy, keep it off the carpet", "it" is not the robot.
+        ("<reason> (, | .) &NO_IT_AHEAD <wish>", _leading),
+        ("&it <cause> (, | .)? so <wish>", _leading),
+        ("<topic> (, | .)? so? <wish>", _leading),
+        ("<cause> (, | .)? so &NO_IT_AHEAD <wish>", _leading),
+        ("(because | since) <cause> , &NO_IT_AHEAD <wish>", _leading),
+    ],
+}  # fmt: skip
