@@ -17,10 +17,11 @@ from presca_jax.concepts.learners.frugal.settings import FrugalSettings
 from presca_jax.concepts.learners.paper.classifier import ConvClassifier, train_classifier
 from presca_jax.concepts.learners.paper.networks import ConceptNetwork
 from presca_jax.concepts.learners.paper.settings import ClassifierTraining, PaperSettings
+from presca_jax.concepts.queries.answer_log import AnswerLog
 from presca_jax.concepts.sources.explorer import look_at
 from presca_jax.nn.update import TrainState, update
+from presca_jax.preferences.language import Preference
 from presca_jax.runs.teaching.setup import Setup
-from presca_jax.teaching.acquisition import Acquisition
 
 TARGET, KNOWN = "in_storage_area", "has_broken_ladder"
 STEPS, POOL, PAIRS_A_STEP = 150, 2000, 4
@@ -28,8 +29,8 @@ STEPS, POOL, PAIRS_A_STEP = 150, 2000, 4
 Cost = Callable[[Setup, Any], np.ndarray]
 """From a world and some of its states to how bad each is, between 0 and 1."""
 Curve = Iterator[tuple[int, Cost]]
-Open = Callable[..., Acquisition]
-"""Opens an acquisition with these changes to the config."""
+Open = Callable[..., Setup]
+"""Makes the domain with these changes to the config."""
 
 
 def _cost(classifier: Classifier) -> Cost:
@@ -40,17 +41,18 @@ def _training(tuning: Mapping[str, Any], steps: int = STEPS) -> ClassifierTraini
     return ClassifierTraining(learning_rate=tuning["learning_rate"], epochs=10_000, max_steps=steps)
 
 
-def _taught(acquisition: Acquisition) -> tuple[int, Cost]:
-    concept, _ = acquisition.learn((TARGET, KNOWN), {})
-    return len(acquisition.query_log), _cost(concept.classifier)
+def _taught(setup: Setup) -> tuple[int, Cost]:
+    acquisition = setup.acquisition(Preference.parse(setup.config.prefer))
+    setup.respondent()(session := acquisition.session([(TARGET, KNOWN)], {}, AnswerLog()))
+    return len(session.log), _cost(session.conclude()[0].concept.classifier)
 
 
-def frugal(open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
+def frugal(open_setup: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
     for budget in (1, 3, 5, max(budgets)):
-        yield _taught(open_acquisition(frugal=FrugalSettings(max_questions=budget)))
+        yield _taught(open_setup(frugal=FrugalSettings(max_questions=budget)))
 
 
-def paper(open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
+def paper(open_setup: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
     """The paper's own ratio of one positive to two negatives, with its seeds for free."""
     for budget in budgets:
         settings = PaperSettings(
@@ -60,20 +62,20 @@ def paper(open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, A
             repair_rounds=0,
             training=_training(tuning),
         )
-        yield _taught(open_acquisition(method="paper", paper=settings))
+        yield _taught(open_setup(method="paper", paper=settings))
 
 
 def _labelling(
-    acquisition: Acquisition, rounds: Sequence[int], tuning: Mapping[str, Any], *, active: bool
+    setup: Setup, rounds: Sequence[int], tuning: Mapping[str, Any], *, active: bool
 ) -> Curve:
-    explorer, rng = acquisition.domain.explorer, np.random.default_rng(acquisition.domain.seed)
+    explorer, rng = setup.explorer, np.random.default_rng(setup.seed)
     pool, labels, classifier = rng.permutation(explorer.seen)[:POOL], list[bool](), None
     for total in rounds:
         if active and classifier is not None and any(labels):
             rest = pool[len(labels) :]
             margin = abs(explorer.look(ConvClassifier.logit, classifier, rest))
             pool[len(labels) :] = rest[margin.argsort()]
-        labels += acquisition.domain.table.holds(TARGET, pool[len(labels) : total]).tolist()
+        labels += setup.table.holds(TARGET, pool[len(labels) : total]).tolist()
         # Positives are rare, so they are repeated until the classes balance.
         answers = np.array(labels)
         repeats = np.where(answers, max(1, (~answers).sum() // max(1, answers.sum())), 1)
@@ -83,37 +85,33 @@ def _labelling(
         yield total, _cost(classifier)
 
 
-def random_labelling(
-    open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]
-) -> Curve:
-    return _labelling(open_acquisition(), budgets, tuning, active=False)
+def random_labelling(open_setup: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
+    return _labelling(open_setup(), budgets, tuning, active=False)
 
 
 def uncertainty_sampling(
-    open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]
+    open_setup: Open, budgets: Sequence[int], tuning: Mapping[str, Any]
 ) -> Curve:
     rounds = sorted({*budgets, *(n for n in (10, 20, 30, 60, 100, 180) if n < max(budgets))})
-    curve = _labelling(open_acquisition(), rounds, tuning, active=True)
+    curve = _labelling(open_setup(), rounds, tuning, active=True)
     return (point for point in curve if point[0] in budgets)
 
 
-def bradley_terry(
-    open_acquisition: Open, budgets: Sequence[int], tuning: Mapping[str, Any]
-) -> Curve:
+def bradley_terry(open_setup: Open, budgets: Sequence[int], tuning: Mapping[str, Any]) -> Curve:
     """The simulated teacher prefers the clip with fewer frames in storage, or calls it a tie.
 
     A clip is a few successive distinct frames of random play. The model learns the preference
     alone: the agent keeps the task's own reward.
     """
-    acquisition, length = open_acquisition(), tuning["clip_frames"]
-    explorer, rng = acquisition.domain.explorer, np.random.default_rng(acquisition.domain.seed)
+    setup, length = open_setup(), tuning["clip_frames"]
+    explorer, rng = setup.explorer, np.random.default_rng(setup.seed)
     before, after, episode = explorer.history
     moves, episode = after[before != after], episode[before != after]
     starts = np.flatnonzero(episode[:-length] == episode[length:])
     clips = moves[rng.choice(starts, (max(budgets), 2))[..., None] + np.arange(length)]
-    inside = acquisition.domain.table.holds(TARGET, clips.ravel()).reshape(clips.shape).sum(axis=-1)
+    inside = setup.table.holds(TARGET, clips.ravel()).reshape(clips.shape).sum(axis=-1)
     first_is_worse = (np.sign(inside[:, 0] - inside[:, 1]) + 1) / 2
-    frames = explorer.frames(clips.ravel()).reshape(*clips.shape, *acquisition.domain.frame_shape)
+    frames = explorer.frames(clips.ravel()).reshape(*clips.shape, *setup.frame_shape)
     for budget in budgets:
         rate, key = tuning["learning_rate"], jax.random.key(rng.integers(2**31), impl="rbg")
         learner = _initial(key, frames[0, 0], rate)

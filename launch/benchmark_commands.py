@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from launch.timing import time_command
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 
 COMMANDS = (
     "--help",

@@ -14,7 +14,7 @@ from absl import flags
 import presca_jax
 from launch.timing import race, start_command
 from presca_jax.concepts.photos.backbone import DEFAULT, load_backbone
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 
 _DETECTED, _PATCHES, _BATCHES = 12, (1408, 768), (1, 4)
 

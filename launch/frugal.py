@@ -13,7 +13,7 @@ import numpy as np
 from absl import app, flags
 
 from launch import tables
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import AnswerLog
 from presca_jax.envs.minecraft.random_art import TONES, random_sheet
 from presca_jax.runs.config import build
 from presca_jax.runs.teaching.config import TeachConfig
@@ -54,13 +54,14 @@ def _teach(settings: Settings, folder: Path, scores: dict[Any, Any]) -> dict[str
         settings = {**settings, "sprites": folder / "a.png"}
     setup = Setup(build(TeachConfig, settings))
     preference, _, (chain,), _ = setup.curriculum(None)
-    concept, outcome = setup.acquisition(preference, folder).learn(chain, {})
+    setup.respondent()(session := setup.acquisition(preference).session([chain], {}, AnswerLog()))
+    concept, outcome = session.conclude()[0]
     identity = (art, *map(digest_array, jax.tree.leaves(concept.classifier)))
     if identity not in scores:
         unseen = setup.on_maps(setup.config.unseen_maps)
         trial = TableBackend(unseen).trial(preference, {concept.name: concept.classifier})
         scores[identity] = trial.shares() | trial.worst_errors()
-    waits = [entry["learner_s"] for entry in read_answers(folder)]
+    waits = [entry["learner_s"] for entry in session.log.entries]
     return scores[identity] | {"verdict": outcome.verdict, "waits_s": waits}
 
 

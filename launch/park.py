@@ -17,8 +17,8 @@ from examples import park
 from launch import tables
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.photos.images import read_picture, resized
-from presca_jax.concepts.queries.points import place_of
-from presca_jax.concepts.queries.query_log import image_path, read_answers
+from presca_jax.concepts.queries.answer_log import image_path, read_answers
+from presca_jax.concepts.queries.answers import place_of
 from presca_jax.teaching import overlays, pictures
 from presca_jax.teaching.behaviour import load_behaviour
 

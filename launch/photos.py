@@ -6,7 +6,6 @@ python -m launch.photos --data=DATA --parts=design --first_seed=100 --seeds=2
 
 import itertools
 import json
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,18 +18,19 @@ from launch import tables
 from presca_jax.concepts.learners.photos import audit
 from presca_jax.concepts.learners.photos.classifier import colour_model, probabilities_at_pixels
 from presca_jax.concepts.learners.photos.embedding import embed
-from presca_jax.concepts.learners.photos.inquiry import Inquiry
-from presca_jax.concepts.learners.photos.learner import ask_all
+from presca_jax.concepts.learners.photos.learner import PhotoLearner, PhotoProblem
 from presca_jax.concepts.learners.photos.pool import Pool
 from presca_jax.concepts.learners.photos.posterior import PRIOR_MEAN, kernel
 from presca_jax.concepts.learners.photos.settings import PhotoSettings
+from presca_jax.concepts.learners.photos.zone import Zone
 from presca_jax.concepts.photos.backbone import DEFAULT, load_backbone
 from presca_jax.concepts.photos.features import FeatureCache
 from presca_jax.concepts.photos.frames import Folder
 from presca_jax.concepts.photos.images import list_images, open_upright
 from presca_jax.concepts.photos.masks import Masks, MaskTeacher
 from presca_jax.concepts.photos.sampling import choose_frames
-from presca_jax.concepts.queries.points import PointLog
+from presca_jax.concepts.queries.answer_log import AnswerLog
+from presca_jax.concepts.session import LearningSession, Task
 from presca_jax.nn.cores import on_all_cores
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.teaching.acquisition import seed_for
@@ -108,10 +108,10 @@ def runs(split: Split, features: FeatureCache, methods: Sequence[str]) -> Iterat
         method, name, seed = case
         limit, error, is_active = METHODS[method]
         teacher = MaskTeacher(Masks(str(split.taught / "masks"), CLASSES[name]), seed, error)
-        inquiry = Inquiry(pool, PhotoSettings(active=is_active), limit, seed_for(seed, name))
-        with tempfile.TemporaryDirectory() as folder:
-            ask_all(inquiry, name, log := PointLog(teacher, Path(folder), lambda: None))
-            marks = log.marks()
+        problem = PhotoProblem(name, pool, limit, seed_for(seed, name), Zone.of(settings.zone, 1))
+        task = Task((name,), PhotoLearner(), problem, PhotoSettings(active=is_active), "", "", {})
+        (session := LearningSession([lambda _: task], AnswerLog())).answer_with(teacher)
+        inquiry, marks = session.present[1].inquiry, session.log.standing
         evidence, weights, _ = inquiry.posterior(marks)
         iou = scorer.iou(evidence.points, weights, CLASSES[name])
         about = {"method": method, "concept": name, "seed": seed, "iou": iou}

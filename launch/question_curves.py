@@ -5,7 +5,6 @@ python -m launch.question_curves [--seeds=N]
 Each method first tries its grid of settings on a tuning seed, and keeps the best.
 """
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,10 @@ from matplotlib.figure import Figure
 from launch import baselines, tables
 from presca_jax.envs.protocol import take
 from presca_jax.preferences.automaton import Automaton
-from presca_jax.preferences.language import Preference
 from presca_jax.preferences.shaping import Shaping, reward_scale
 from presca_jax.preferences.table.planning import best_routes
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
-from presca_jax.teaching.acquisition import Acquisition
 
 BUDGETS, UNSEEN_MAPS = (10, 30, 100, 300), 10
 _COLOURS, _MARKERS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#555555"), "osD^v"
@@ -52,15 +49,12 @@ def curve(
     tuning = {"learning_rate": learning_rate, "clip_frames": clip_frames, "dead_zone": dead_zone}
     config = TeachConfig(seed=seed)
     unseen = Setup(config).on_maps(UNSEEN_MAPS)
-    with tempfile.TemporaryDirectory() as scratch:
 
-        def open_acquisition(**changes: Any) -> Acquisition:
-            setup = Setup(msgspec.structs.replace(config, **changes))
-            folder = Path(tempfile.mkdtemp(dir=scratch))
-            return setup.acquisition(Preference.parse(config.prefer), folder)
+    def open_setup(**changes: Any) -> Setup:
+        return Setup(msgspec.structs.replace(config, **changes))
 
-        points = getattr(baselines, method)(open_acquisition, budgets, tuning)
-        return {"points": [(questions, _aligned(unseen, cost)) for questions, cost in points]}
+    points = getattr(baselines, method)(open_setup, budgets, tuning)
+    return {"points": [(questions, _aligned(unseen, cost)) for questions, cost in points]}
 
 
 def _plot(curves: dict[str, np.ndarray], path: Path) -> None:

@@ -2,6 +2,11 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
 
 
 class PrescaError(Exception):
@@ -15,3 +20,11 @@ def unknown(what: str, name: str, options: Iterable[str]) -> PrescaError:
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     listing = f" Choose from: {', '.join(choices)}." if choices else " There are none."
     return PrescaError(f"Unknown {what} {name!r}.{hint}{listing}")
+
+
+def validated(kind: type[T], fields: Any) -> T:
+    """Settings that were given in Python, as a dict or as a `kind`. numpy's numbers count too."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(fields, enc_hook=lambda x: x.tolist()), kind)
+    except (ValueError, AttributeError) as error:
+        raise PrescaError(f"A setting is wrong: {error}.") from error

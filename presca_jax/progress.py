@@ -1,4 +1,4 @@
-"""Progress on standard error: bars at a terminal and, for a command, lines to a pipe or a log."""
+"""Progress on standard error: bars at a terminal or in Jupyter, and a command's lines to a log."""
 
 import contextlib
 import contextvars
@@ -56,7 +56,7 @@ def _bar(console: rich.console.Console, description: str, total: int | None) -> 
         rich.progress.TimeElapsedColumn(),
         console=console,
         transient=True,
-        disable=not console.is_terminal or _is_hidden.get(),
+        disable=not (console.is_terminal or console.is_jupyter) or _is_hidden.get(),
     ) as bar:
         task = bar.add_task(rich.markup.escape(description), total=total)
         yield lambda amount: bar.advance(task, amount)

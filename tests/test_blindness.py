@@ -7,15 +7,14 @@ import pytest
 from scipy import ndimage
 
 from presca_jax import envs
-from presca_jax.concepts.queries.query_log import read_answers
 from presca_jax.concepts.sources import explorer
 from presca_jax.navigation import load_checkpoint, run_episode
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.world import FLOOR, GREEN_PATH, WALL
 from presca_jax.preferences.language import Preference
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.setup import Setup
 from tests.concepts.test_paper import SMALL
+from tests.support.answers import Learning
 
 CHAIN = ("in_storage_area", "has_broken_ladder")
 
@@ -87,10 +86,10 @@ def test_a_learner_and_its_agent_read_neither_states_nor_true_concepts(
             method=method,
             paper=SMALL,
         )
-        setup, preference = Setup(config), Preference.parse(config.prefer)
-        concept, _ = setup.acquisition(preference, tmp_path / env).learn(CHAIN, {})
-        asked = [(entry["image"], entry["answer"]) for entry in read_answers(tmp_path / env)]
-        trial = setup.backend.trial(preference, {CHAIN[0]: concept.classifier})
+        learning, preference = Learning(config), Preference.parse(config.prefer)
+        concept, _ = learning.learn(CHAIN, {})
+        asked = [(entry["image"], entry["answer"]) for entry in learning.log.entries]
+        trial = learning.domain.backend.trial(preference, {CHAIN[0]: concept.classifier})
         return asked, concept.classifier, trial
 
     (asked, classifier, trial), (again, other, blind) = taught("Honest"), taught("Scrambled")

@@ -14,7 +14,7 @@ from PIL import Image
 import presca_jax
 from presca_jax import PrescaError
 from presca_jax.concepts import Vocabulary
-from presca_jax.concepts.queries.query_log import read_answers, retract
+from presca_jax.concepts.queries.answer_log import AnswerLog, read_answers
 from presca_jax.runs.config import Typed
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.workdir import read_config
@@ -125,7 +125,7 @@ def test_an_unfinished_run_goes_on_from_its_answers(command, workdir, settings):
 
 def test_an_answer_that_was_taken_back_is_no_start():
     everything = logged("stopped_learn")
-    retract(Path("stopped_learn"), 0)
+    AnswerLog(Path("stopped_learn")).undo(0)
     ((frame, label),) = everything - logged("stopped_learn")
     path = Path("stopped_learn/answers.jsonl")
     path.write_text(path.read_text().replace(f'"answer": {json.dumps(label)}', '"answer": true', 1))

@@ -8,9 +8,9 @@ import pytest
 from presca_jax.cli.main import commands
 
 NAMES = {
-    "presca_jax": "PrescaError report run",
+    "presca_jax": "PrescaError Session learn report run",
     "presca_jax.concepts": (
-        "Box Concept Question Teacher Vocabulary "
+        "Answer Box Concept Question Teacher Vocabulary "
         "FrameSource Learner LearningProblem Outcome register_learner "
         "PointQuestion RegionClassifier "
     ),

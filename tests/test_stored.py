@@ -13,7 +13,7 @@ from flax import traverse_util
 import presca_jax
 from presca_jax import PrescaError, envs, navigation
 from presca_jax.concepts import Vocabulary
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.navigation.learning import dataset
 from presca_jax.preferences.ppo.views import view_from_arrays
 from presca_jax.runs.navigation import evaluate

@@ -11,7 +11,7 @@ from launch.suite.recordings import FRESH, record
 from presca_jax import envs
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.concept import classify
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.teaching.scoring import error_rates
 

@@ -1,8 +1,5 @@
 """Learns each concept of one environment from a recording, and scores it on other episodes."""
 
-import contextlib
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +7,13 @@ import numpy as np
 
 from launch.suite.cases import DESIGN, REPORT
 from launch.suite.recordings import FRESH, recorded
-from presca_jax.concepts.causes import CausalModel
+from presca_jax import Session
 from presca_jax.concepts.concept import classify
 from presca_jax.concepts.episode_files import Recording, read_recording
 from presca_jax.concepts.learners.frugal.belief import balanced_error
-from presca_jax.concepts.learners.frugal.learner import FrugalLearner
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
 from presca_jax.concepts.learners.frugal.survey import survey
-from presca_jax.concepts.learners.protocol import LearningProblem, Outcome, no_routes
-from presca_jax.concepts.queries.query_log import QueryLog, read_answers
-from presca_jax.concepts.queries.teachers import SimulatedTeacher
-from presca_jax.teaching.acquisition import rng_for
+from presca_jax.concepts.learners.protocol import Outcome
 from presca_jax.teaching.scoring import error_rates
 
 _NEVER_SURE = 1 - 1e-9
@@ -55,8 +48,7 @@ def one_recording(environment: str, recordings: str, seed: int) -> dict[str, Any
 
 def _ceiling(seen: Recording, name: str) -> float:
     """The balanced accuracy of the best single term, chosen and scored with every frame's label."""
-    with _problem(seen, name, 0, 0) as (problem, _):
-        found = survey(problem, FrugalSettings())
+    found = survey(Session(name, seen).present[0].problem, FrugalSettings())
     truth, extents = seen.holds(name, found.pool.ids), found.terms.extents
     hits, false = (extents.count(np.flatnonzero(side)) / side.sum() for side in (truth, ~truth))
     best = extents.of(np.argsort(false - hits)[:100])
@@ -95,24 +87,6 @@ def _run(
 def _learn(
     seen: Recording, name: str, seed: int, settings: FrugalSettings, error: float
 ) -> tuple[Outcome, list[dict[str, Any]]]:
-    with _problem(seen, name, seed, error) as (problem, folder):
-        return FrugalLearner().learn(problem, settings), read_answers(folder)
-
-
-@contextlib.contextmanager
-def _problem(
-    seen: Recording, name: str, seed: int, error: float
-) -> Iterator[tuple[LearningProblem, Path]]:
-    with tempfile.TemporaryDirectory() as folder:
-        teacher = SimulatedTeacher(seen, {name: name}, seed, error)
-        problem = LearningProblem(
-            chain=(name,),
-            causes=CausalModel({}),
-            known=None,
-            known_is_exact=True,
-            source=seen.episodes,
-            query_log=QueryLog(teacher, seen.episodes, Path(folder)),
-            plan=no_routes,
-            rng=rng_for(seed, name),
-        )
-        yield problem, Path(folder)
+    session = Session(name, seen, seed=seed, settings=settings)
+    session.answer_with(session.simulated_teacher(error))
+    return session.conclude()[0].outcome, session.log.entries

@@ -4,12 +4,13 @@ from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.learners.photos.classifier import RegionClassifier
 from presca_jax.concepts.learners.protocol import Learner, LearningProblem, Outcome
 from presca_jax.concepts.learners.registry import register_learner
-from presca_jax.concepts.queries.points import PointQuestion
-from presca_jax.concepts.queries.teachers import Box, Question, Teacher
+from presca_jax.concepts.queries.answers import Answer
+from presca_jax.concepts.queries.teachers import Box, PointQuestion, Question, Teacher
 from presca_jax.concepts.sources.protocol import FrameSource
 from presca_jax.concepts.vocabulary import Vocabulary
 
 __all__ = [
+    "Answer",
     "Box",
     "Concept",
     "FrameSource",

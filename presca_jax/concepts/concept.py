@@ -4,11 +4,15 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+import jax
 import numpy as np
 from jaxtyping import Array, Bool, UInt8
 
+from presca_jax import notebook
 from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.frames import shrunk
+from presca_jax.errors import PrescaError
 
 GLANCE = 20
 """So many frames of play are enough to tell whether a concept was learned on their art."""
@@ -34,6 +38,9 @@ def classify(classifier: Classifier, frame: UInt8[Array, "h w 3"]) -> Bool[Array
     return classifier(frame)
 
 
+_classify = jax.jit(classify)
+
+
 class Examples(NamedTuple):
     frames: Frames
     labels: Bool[np.ndarray, " frames"]
@@ -55,7 +62,7 @@ class Examples(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Concept:
-    """A learned concept, as a vocabulary stores it."""
+    """A learned concept. Call it on a frame. It is a pytree, and works under `jit` and `vmap`."""
 
     name: str
     classifier: Classifier
@@ -69,13 +76,63 @@ class Concept:
     version: int | None = None
     """In the vocabulary that it was loaded from."""
 
+    reads: ClassVar[str] = "frames"
+    """What it is called on."""
+
+    def __call__(self, frame: Any) -> Bool[Array, ""]:
+        """Whether it holds in a uint8 frame `[height, width, 3]`, as the source renders it."""
+        if getattr(frame, "dtype", None) != np.uint8 or frame.shape[2:] != (3,):
+            found = f"{getattr(frame, 'dtype', type(frame).__name__)} {list(np.shape(frame))}"
+            raise PrescaError(
+                f"{self.name} reads a uint8 frame [height, width, 3], not {found}. For a batch, "
+                "use jax.vmap."
+            )
+        frame = self.as_learned(frame)
+        if not self.needs_backbone and frame.shape != self.frame_shape:
+            raise PrescaError(self.misfit(frame.shape))
+        is_loaded = not self.needs_backbone or getattr(self.classifier, "backbone", None)
+        return _classify((self if is_loaded else with_backbone(self, None)).classifier, frame)
+
+    def __repr__(self) -> str:
+        return f"Concept({self.name}: {self.verdict}, {self.rule or 'no rule in words'})"
+
+    def _repr_html_(self) -> str:
+        sure = None if self.confidence is None else f"{self.confidence:.0%}"
+        rows = {"Concept": self.name, "Verdict": self.verdict, "Rule": self.rule}
+        return notebook.table(rows | {"Confidence": sure, "Questions": self.questions})
+
+    @property
+    def verdict(self) -> str:
+        """How learning ended: `learned`, `undecided`, or a reason why it failed."""
+        return self.notes.get("verdict", "learned")
+
+    @property
+    def confidence(self) -> float | None:
+        """The chance, by its audit, that it is accurate. `None` if its method has no audit."""
+        return self.notes.get("confidence")
+
+    @property
+    def rule(self) -> str | None:
+        """In words, if a rule fits."""
+        return self.notes.get("rule")
+
+    @property
+    def questions(self) -> int:
+        """How many were asked for this version."""
+        return self.notes.get("questions", len(self.examples.labels))
+
+    def as_learned(self, frame: Any) -> Any:
+        """A concept that was learned through `from_gymnasium` saw shrunk frames."""
+        if self.needs_backbone or frame.shape == self.frame_shape:
+            return frame
+        return shrunk(frame, smooth=self.notes.get("smooth_frames", False))
+
     @property
     def is_settled(self) -> bool:
         """Whether others may use it unasked. A guess that a person has corrected in play counts."""
-        verdict = self.notes.get("verdict", "learned")
-        is_corrected = verdict == "undecided" and self.examples.is_correction.any()
-        is_corrected &= not self.needs_backbone
-        return bool(verdict in ("learned", "wrong_cause") or is_corrected)
+        is_corrected = self.examples.is_correction.any() and not self.needs_backbone
+        is_guess = self.verdict == "undecided"
+        return bool(is_corrected) if is_guess else self.verdict in ("learned", "wrong_cause")
 
     @property
     def needs_backbone(self) -> bool:
@@ -116,6 +173,26 @@ class Concept:
         if not len(labels):
             return frames
         return frames[map_in_batches(classify, self.classifier, frames, size=8) != labels]
+
+
+class _Fixed:
+    """What a concept holds beside its classifier, as a pytree's static part."""
+
+    def __init__(self, concept: Concept) -> None:
+        self.concept = concept
+
+    def __hash__(self) -> int:
+        return id(self.concept.notes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Fixed) and other.concept.notes is self.concept.notes
+
+
+jax.tree_util.register_pytree_node(
+    Concept,
+    lambda concept: ((concept.classifier,), _Fixed(concept)),
+    lambda fixed, parts: dataclasses.replace(fixed.concept, classifier=parts[0]),
+)
 
 
 def with_backbone(concept: Concept, backbone: str | None) -> Concept:

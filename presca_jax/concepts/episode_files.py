@@ -56,7 +56,15 @@ def read_recording(name: str, labelled_for: str | None = None) -> Recording:
     Its `labels` are those of the concepts that are labelled in every frame that it read.
     """
     path = locate(name)
-    arrays = _read_npz(path) if path.is_file() else _read_minari(path)
+    return _checked(_read_npz(path) if path.is_file() else _read_minari(path), name, labelled_for)
+
+
+def recording_of(arrays: Mapping[str, Any]) -> Recording:
+    """From the arrays that such an .npz file would hold."""
+    return _checked(_wanted("the recording", arrays), "the recording", None)
+
+
+def _checked(arrays: dict[str, np.ndarray], name: str, labelled_for: str | None) -> Recording:
     frames, actions, is_first = (arrays.pop(part) for part in _REQUIRED)
 
     def refuse(array: str, found: np.ndarray, wanted: str) -> PrescaError:
@@ -106,19 +114,21 @@ def _read_npz(path: Path) -> dict[str, np.ndarray]:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(each.file_size for each in archive.infolist()))
         with np.load(path) as file:
-            keys = {_plain(key): key for key in file}
-            if twins := [key for key in file if keys[_plain(key)] != key and _is_read(_plain(key))]:
-                raise PrescaError(
-                    f"{path} has both `{twins[0]}` and `{keys[_plain(twins[0])]}`. Keep one."
-                )
-            if missing := [part for part in _REQUIRED if part not in keys]:
-                raise PrescaError(
-                    f"{path} has no array `{missing[0]}`, only {', '.join(file) or 'nothing'}. "
-                    "Recorded episodes need `frames`, `actions` and `is_first`."
-                )
-            return {key: _array(path, file, keys[key]) for key in filter(_is_read, keys)}
+            return _wanted(path, file)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise PrescaError(f"{path} is not a whole .npz file of recorded episodes.") from error
+
+
+def _wanted(name: Path | str, file: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    keys = {_plain(key): key for key in file}
+    if twins := [key for key in file if keys[_plain(key)] != key and _is_read(_plain(key))]:
+        raise PrescaError(f"{name} has both `{twins[0]}` and `{keys[_plain(twins[0])]}`. Keep one.")
+    if missing := [part for part in _REQUIRED if part not in keys]:
+        raise PrescaError(
+            f"{name} has no array `{missing[0]}`, only {', '.join(file) or 'nothing'}. "
+            "Recorded episodes need `frames`, `actions` and `is_first`."
+        )
+    return {key: _array(name, file, keys[key]) for key in filter(_is_read, keys)}
 
 
 def _plain(key: str) -> str:
@@ -130,7 +140,7 @@ def _is_read(key: str) -> bool:
     return key in _REQUIRED or key.startswith(_LABELS)
 
 
-def _array(path: Path, file: Mapping[str, np.ndarray], key: str) -> np.ndarray:
+def _array(path: Path | str, file: Mapping[str, np.ndarray], key: str) -> np.ndarray:
     try:
         return np.asarray(file[key])
     except ValueError as error:

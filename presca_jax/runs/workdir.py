@@ -62,12 +62,13 @@ class Job(Generic[C]):
     """What a command does.
 
     `run` fills the workdir, picking up whatever an interrupted run left there, and returns the
-    result. `inputs` names the files and folders, by field, whose content the result depends on.
+    result, or `None` if a person left it. `inputs` names the files and folders, by field, whose
+    content the result depends on.
     """
 
     command: str
     config: type[C]
-    run: Callable[[C, Path], Result]
+    run: Callable[[C, Path], Result | None]
     summarise: Callable[[Result], str]
     inputs: Callable[[C], Mapping[str, str | Path | None]] = lambda config: {}
     is_repeated: bool = False
@@ -91,10 +92,24 @@ def execute(
     on_start: Callable[[], object] = lambda: None,
 ) -> tuple[Path, Result]:
     """Runs or resumes the job. A finished workdir gives its result back at once."""
+    workdir, result = attend(job, config, workdir, on_start)
+    assert result is not None
+    return workdir, result
+
+
+def attend(
+    job: Job[C],
+    config: C,
+    workdir: str | Path | None = None,
+    on_start: Callable[[], object] = lambda: None,
+) -> tuple[Path, Result | None]:
+    """The same for a job that a person may leave unfinished."""
     with _started(job, config, workdir) as workdir:
         if job.is_repeated or not (workdir / "result.json").exists():
             on_start()
-            _finish(job, config, workdir, job.run(config, workdir))
+            if (result := job.run(config, workdir)) is None:
+                return workdir, None
+            _finish(job, config, workdir, result)
         else:
             refuse(workdir, job.outdated(workdir, workdir))
         return workdir, read_result(workdir)

@@ -1,23 +1,26 @@
-"""Brings a learner, a teacher and the agent's planner together, one concept at a time."""
+"""Makes the task of learning a concept in an environment, or from recorded episodes."""
 
 import dataclasses
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import Concept, Examples
+from presca_jax.concepts.concept import RECORDED, Concept, Examples
 from presca_jax.concepts.learners.paper.acquisition import Grounding, single_seeds
-from presca_jax.concepts.learners.protocol import LearningProblem, Outcome
+from presca_jax.concepts.learners.protocol import Learner, LearningProblem, Outcome, no_routes
 from presca_jax.concepts.learners.registry import LEARNERS
-from presca_jax.concepts.queries.query_log import QueryLog
+from presca_jax.concepts.queries.answer_log import AnswerLog
+from presca_jax.concepts.session import Learned, LearningSession, Task
+from presca_jax.concepts.sources.protocol import FrameSource
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.agent import Guide
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.backends.protocol import Backend
 from presca_jax.teaching.domain import Domain, Groundings
+from presca_jax.teaching.verdicts import FAILURES
 
 
 class Method(NamedTuple):
@@ -25,6 +28,11 @@ class Method(NamedTuple):
 
     name: str
     settings: Any
+
+    def task(self, problem: LearningProblem, appearance: str, **notes: Any) -> Task:
+        notes = {"method": self.name, "chain": list(problem.chain), **notes}
+        about = (appearance, str(problem.causes), notes)
+        return Task(problem.chain, LEARNERS[self.name], problem, self.settings, *about)
 
 
 def seed_for(seed: int, name: str) -> list[int]:
@@ -35,29 +43,28 @@ def rng_for(seed: int, name: str) -> np.random.Generator:
     return np.random.default_rng(seed_for(seed, name))
 
 
-def learn_concept(
-    problem: LearningProblem, method: Method, appearance: str
-) -> tuple[Concept, Outcome]:
-    outcome = LEARNERS[method.name].learn(problem, method.settings)
-    if problem.query_log.was_cut_short and len(outcome.examples.labels):
-        outcome = outcome._replace(verdict="undecided")
-    notes = {"method": method.name, "chain": list(problem.chain), "verdict": outcome.verdict}
-    parts = (outcome.classifier, outcome.examples, appearance, str(problem.causes))
-    return Concept(problem.chain[0], *parts, notes | outcome.notes), outcome
+def recorded_task(
+    name: str, source: FrameSource, method: Method, seed: int, earlier: Examples | None = None
+) -> Task:
+    if LEARNERS[method.name].needs_cause:
+        raise PrescaError(f"--method={method.name} needs an environment. Use frugal, or --env.")
+    problem = LearningProblem(
+        (name,), CausalModel({}), None, True, source, no_routes, rng_for(seed, name), earlier
+    )
+    return method.task(problem, RECORDED)
 
 
 @dataclasses.dataclass
 class Acquisition:
+    """Brings a learner and the agent's planner together, in a domain."""
+
     domain: Domain
     backend: Backend
     causes: CausalModel
     preference: Preference
-    query_log: QueryLog
     method: Method
     may_train: bool = True
     """Whether an agent may yet be trained, to explore where random play does not get."""
-    concluded: Mapping[str, Concept] = dataclasses.field(default_factory=dict)
-    """What is already known to follow from the logged answers, with no further question."""
 
     def check_met(self, chain: tuple[str, ...], groundings: Groundings) -> None:
         """Refuses a chain whose known end never turns true."""
@@ -69,30 +76,44 @@ class Acquisition:
                 "--set=exploration.steps and --set=exploration.time_limit."
             )
 
-    def learn(
+    def session(
+        self,
+        chains: Sequence[tuple[str, ...]],
+        groundings: Groundings,
+        log: AnswerLog,
+        earlier: Mapping[str, Examples] | None = None,
+    ) -> LearningSession:
+        """Each concept is learned with the help of those before it. It ends at one that fails."""
+
+        def next_task(learned: Sequence[Learned]) -> Task | None:
+            if learned and learned[-1].outcome.verdict in FAILURES:
+                return None
+            chain = chains[len(learned)]
+            at_hand = {**groundings, **{each.name: each.classifier for each, _ in learned}}
+            return self.task(chain, at_hand, (earlier or {}).get(chain[0]))
+
+        return LearningSession([next_task] * len(chains), log)
+
+    def task(
         self, chain: tuple[str, ...], groundings: Groundings, earlier: Examples | None = None
-    ) -> tuple[Concept, Outcome]:
+    ) -> Task:
         domain, name = self.domain, chain[0]
         self._meet(chain, groundings)
-        if (concept := self.concluded.get(name)) and domain.could_show(concept):
-            return concept, Outcome(
-                concept.classifier, concept.examples, concept.notes["verdict"], {}
-            )
         problem = LearningProblem(
             chain=chain,
             causes=self.causes.along(chain),
             known=self._grounding(chain[-1], groundings) if len(chain) > 1 else None,
             known_is_exact=groundings.get(chain[-1]) is None,
             source=domain.explorer,
-            query_log=self.query_log,
             plan=self.backend.planner(self.preference, name, groundings),
             rng=rng_for(domain.seed, name),
             earlier=earlier,
         )
-        concept, outcome = learn_concept(problem, self.method, domain.appearance)
-        if getattr(domain.env, "has_smooth_frames", False):
-            concept = dataclasses.replace(concept, notes={**concept.notes, "smooth_frames": True})
-        return concept, outcome
+        notes = {"smooth_frames": True} if getattr(domain.env, "has_smooth_frames", False) else {}
+        task = self.method.task(problem, domain.appearance, **notes)
+        if (concept := domain.concluded.get(name)) and domain.could_show(concept):
+            return task._replace(learner=_Concluded(), settings=concept)
+        return task
 
     def is_met(self, chain: tuple[str, ...], groundings: Groundings) -> bool:
         """Whether the known end of the chain turns true in the play so far."""
@@ -109,3 +130,13 @@ class Acquisition:
 
     def _grounding(self, name: str, groundings: Groundings) -> Grounding:
         return lambda ids: self.domain.holds(name, groundings.get(name), self.domain.table[ids])
+
+
+class _Concluded(Learner):
+    """Asks nothing, and gives a concept back as it is."""
+
+    settings, classifier = Concept, object
+
+    def learn(self, problem: LearningProblem, concept: Concept) -> Outcome:
+        notes = dict(concept.notes)
+        return Outcome(concept.classifier, concept.examples, notes["verdict"], notes)

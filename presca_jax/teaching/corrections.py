@@ -6,8 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from presca_jax.concepts.concept import Concept, Examples
-from presca_jax.concepts.learners.protocol import Outcome
 from presca_jax.concepts.learners.registry import LEARNERS
+from presca_jax.concepts.queries.answer_log import AnswerLog
+from presca_jax.concepts.queries.teachers import Question
+from presca_jax.concepts.session import Learned, LearningSession
 from presca_jax.teaching.acquisition import Acquisition, Method
 from presca_jax.teaching.domain import groundings_of
 
@@ -20,15 +22,15 @@ def with_corrections_of(concept: Concept, latest: Concept) -> Concept:
     return dataclasses.replace(concept, examples=concept.examples.corrected_by(latest.examples))
 
 
-def relearn(
+def relearning(
     acquisition: Acquisition,
     old: Concept,
     others: Mapping[str, Concept],
-    frame: np.ndarray,
-    label: bool,
+    correction: tuple[np.ndarray, bool],
+    log: AnswerLog,
     max_questions: int | None,
-) -> tuple[Concept, Outcome]:
-    """From the old examples and the correction. If no classifier fits them, the old one stays."""
+) -> LearningSession:
+    """From the old examples and the correction: a frame, and what truly holds in it."""
     name, chain, (method, settings) = old.name, tuple(old.notes["chain"]), acquisition.method
     is_grounded = chain[-1] in {*others, *acquisition.domain.names}
     if acquisition.causes.chain(name, chain[-1:]) != chain or not is_grounded:
@@ -36,13 +38,20 @@ def relearn(
     if max_questions is not None:
         acquisition.method = Method(method, LEARNERS[method].limited(settings, max_questions))
     groundings = groundings_of((*others, *set(acquisition.preference.concepts) - {name}), others)
+    frame, label = correction
     earlier = old.examples.corrected_by(Examples(frame[None], np.array([label]), np.array([True])))
+    session = acquisition.session([chain], groundings, log, {name: earlier})
+    if not log:
+        session.correct(Question(name, frame, -1), label)
+    return session
 
-    acquisition.query_log.volunteer(name, frame, label)
-    concept, outcome = acquisition.learn(chain, groundings, earlier)
+
+def or_as_it_was(learned: Learned, old: Concept, max_questions: int | None) -> Learned:
+    """If no classifier fits the answers and the correction, the old one stays."""
+    concept, outcome = learned
     is_outvoted = outcome.verdict == "unreliable_teacher" and max_questions == 0
-    if outcome.verdict in ("not_separable", "never_met") or is_outvoted:
-        notes = {**concept.notes, "rule": old.notes.get("rule")}
-        concept = dataclasses.replace(concept, classifier=old.classifier, notes=notes)
-        outcome = outcome._replace(verdict="undecided")
-    return concept, outcome
+    if outcome.verdict not in ("not_separable", "never_met") and not is_outvoted:
+        return learned
+    notes = {**concept.notes, "rule": old.notes.get("rule")}
+    concept = dataclasses.replace(concept, classifier=old.classifier, notes=notes)
+    return Learned(concept, outcome._replace(verdict="undecided"))

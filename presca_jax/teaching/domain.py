@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Bool
 
+from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import GLANCE, RECORDED, Classifier, Concept, classify
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import Explorer, StateTable, concepts_of, look_at
@@ -45,6 +46,12 @@ class Domain:
         self._exploration, self.table = exploration, StateTable(env)
         self.names = {canonical(name): name for name in protocol.concept_names(env)}
         """The environment's spelling of each concept that it defines."""
+        self.concluded: Mapping[str, Concept] = {}
+        """What is already known to follow from the logged answers, with no further question."""
+
+    @functools.cached_property
+    def causes(self) -> CausalModel:
+        return CausalModel.parse(getattr(self.env, "causes", ""))
 
     def unseen(self) -> "tuple[Domain, int] | None":
         """The same art on maps that no run has seen, and their number, if such can be made."""

@@ -10,8 +10,8 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from presca_jax.concepts.concept import Concept, classify
 from presca_jax.concepts.photos.images import within
-from presca_jax.concepts.queries.points import place_of
-from presca_jax.concepts.queries.query_log import image_path
+from presca_jax.concepts.queries.answer_log import image_path
+from presca_jax.concepts.queries.answers import place_of
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.storage.files import replacing
 from presca_jax.teaching.behaviour import Film

@@ -7,6 +7,11 @@ import msgspec
 from presca_jax.preferences.ppo.settings import PPOSettings
 
 
+class Limits(msgspec.Struct, frozen=True):
+    max_questions: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+
+
 class ExplorationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     steps: Annotated[int, msgspec.Meta(ge=1, le=50_000_000)] | None = None
     """Unset: 512,000, or fewer if states are large or the environment steps on the host."""

@@ -8,5 +8,12 @@ FAILURES = ("not_separable", "unreliable_teacher", "unanswered", "never_met")
 
 def final_verdict(concept: Concept, verdict: str) -> str:
     """The learner's, unless its classifier contradicts a correction."""
-    is_overruled = verdict not in FAILURES and len(concept.overruled_corrections())
+    is_checked = verdict not in FAILURES and not concept.needs_backbone
+    is_overruled = is_checked and len(concept.overruled_corrections())
     return "overruled" if is_overruled else verdict
+
+
+def is_worth_storing(concept: Concept) -> bool:
+    """Whether a later try could go on from its answers."""
+    useless = FAILURES if concept.needs_backbone else ("unanswered", "unreliable_teacher")
+    return concept.verdict not in useless

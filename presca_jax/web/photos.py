@@ -12,8 +12,8 @@ from starlette.routing import Route
 from presca_jax.concepts.learners.photos.learner import Pace, surroundings
 from presca_jax.concepts.learners.photos.settings import Share, Sides, check_zone
 from presca_jax.concepts.photos.images import read_picture, within
-from presca_jax.concepts.queries.points import place_of
-from presca_jax.concepts.queries.query_log import image_path, read_answers
+from presca_jax.concepts.queries.answer_log import image_path, read_answers
+from presca_jax.concepts.queries.answers import place_of
 from presca_jax.errors import PrescaError
 from presca_jax.runs.teaching import learn
 from presca_jax.runs.teaching.answers import answers_csv

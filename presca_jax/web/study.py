@@ -15,7 +15,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from presca_jax import progress
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Address
 from presca_jax.runs.jobs import cache_compilations

@@ -10,7 +10,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from presca_jax.concepts.learners.registry import LEARNERS
-from presca_jax.concepts.queries.query_log import image_path, read_answers
+from presca_jax.concepts.queries.answer_log import image_path, read_answers
 from presca_jax.concepts.queries.teachers import Box
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import Address, build

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from presca_jax.concepts.queries.query_log import read_answers, retract
+from presca_jax.concepts.queries.answer_log import read_answers, retract
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import as_tree

@@ -29,7 +29,7 @@ def test_unknown_art_takes_a_handful_of_questions(
     random_sheet(7, tone=tone, textured=textured, tile_px=tile_px).save(tmp_path / "art.png")
     session = open_acquisition(sprites=str(tmp_path / "art.png"))
     concept, outcome = session.learn(CHAIN[: length + 1], {})
-    assert outcome.verdict == "learned" and len(session.query_log) <= 15
+    assert outcome.verdict == "learned" and len(session.log) <= 15
     assert concept.classifier.scene.grid.cell_px == tile_px
     assert mistakes(session.domain.on_maps(10), concept) == 0
 
@@ -78,12 +78,12 @@ def test_a_wrong_cause_is_reported_and_the_concept_still_learned(open_acquisitio
 
 def test_a_teacher_who_is_never_sure_is_let_go(open_acquisition):
     session = open_acquisition(teacher_unsure=1.0)
-    assert session.learn(CHAIN[:2], {})[1].verdict == "unanswered" and len(session.query_log) == 15
+    assert session.learn(CHAIN[:2], {})[1].verdict == "unanswered" and len(session.log) == 15
 
 
 def test_it_stops_at_the_limit_and_admits_it(open_acquisition):
     session = open_acquisition(frugal=FrugalSettings(max_questions=3))
-    assert session.learn(CHAIN[:2], {})[1].verdict == "undecided" and len(session.query_log) == 3
+    assert session.learn(CHAIN[:2], {})[1].verdict == "undecided" and len(session.log) == 3
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_it_stops_at_the_limit_and_admits_it(open_acquisition):
 def test_another_world_with_another_mover(open_acquisition, env, chain):
     session = open_acquisition(env=env, prefer=f"avoid {chain[0]}")
     concept, _ = session.learn(chain, {})
-    assert len(session.query_log) <= 30 and mistakes(session.domain, concept) == 0
+    assert len(session.log) <= 30 and mistakes(session.domain, concept) == 0
 
 
 @pytest.mark.slow
@@ -106,7 +106,7 @@ def test_what_the_frames_do_not_show_is_not_separable(open_acquisition):
     session = open_acquisition(env=GARDEN, prefer="avoid lucky", causes="lucky | in_mud -> wet")
     _, outcome = session.learn(("lucky", "wet"), {})
     assert outcome.verdict == "not_separable" and len(outcome.doubts)
-    assert len(session.query_log) <= 25
+    assert len(session.log) <= 25
 
 
 def test_the_catalogue_lists_what_its_rules_compute():

@@ -7,7 +7,7 @@ from presca_jax import PrescaError
 from presca_jax.concepts.learners.paper import acquisition, augmentation
 from presca_jax.concepts.learners.paper.networks import Autoencoder, ConceptNetwork
 from presca_jax.concepts.learners.paper.settings import ClassifierTraining, PaperSettings
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 
 CHAIN = ("in_storage_area", "has_broken_ladder", "has_ladder")
 SMALL = PaperSettings(
@@ -117,4 +117,4 @@ def test_a_teacher_who_always_says_yes_is_not_asked_for_ever(open_acquisition):
     )
     with pytest.raises(PrescaError, match="was the same"):
         session.learn(CHAIN[:2], {})
-    assert len(session.query_log) <= 2 * (SMALL.positives + SMALL.negatives)
+    assert len(session.log) <= 2 * (SMALL.positives + SMALL.negatives)

@@ -49,7 +49,9 @@ class Log(list):
 
 def problem(world, log=None, seed=0):
     rng = np.random.default_rng(seed)
-    return LearningProblem(("it",), CausalModel({}), None, True, source(world), log, None, rng)
+    return LearningProblem(
+        ("it",), CausalModel({}), None, True, source(world), None, rng, None, log
+    )
 
 
 def learn(world, name, seed=0, slips=(), **settings):

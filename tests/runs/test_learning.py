@@ -7,7 +7,7 @@ import presca_jax
 from presca_jax import PrescaError
 from presca_jax.cli.main import main
 from presca_jax.concepts import Vocabulary
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
 from presca_jax.teaching.backends.table import TableBackend

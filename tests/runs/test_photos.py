@@ -12,10 +12,11 @@ import presca_jax
 from presca_jax import PrescaError, preferences
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.learners.photos import detection
-from presca_jax.concepts.queries.query_log import read_answers, record, retract
 from tests.concepts.test_photo_files import turned
 from tests.concepts.test_video import write_video
+from presca_jax.concepts.queries.answer_log import AnswerLog, read_answers
 from tests.support import scenes
+from tests.support.answers import append
 
 OWN, DISTILLING = "tests.support.scenes:Onlooker", {"frames": 64, "steps": 300}
 
@@ -77,7 +78,7 @@ def test_a_users_teacher_resumes_undoes_and_replays(learn, tmp_path, monkeypatch
     scenes.Onlooker.asked.clear()
     assert learn(tmp_path / "broken", teacher=OWN).result == whole.result
     assert asked(tmp_path / "broken") == asked(whole.workdir) and len(scenes.Onlooker.asked) == 11
-    retract(tmp_path / "undone", 4)
+    AnswerLog(tmp_path / "undone").undo(4)
     learn(tmp_path / "undone", teacher=OWN)
     assert len(asked(tmp_path / "undone")) == 21
     again = presca_jax.run("learn", workdir=tmp_path / "r", replay=whole.workdir, teacher="replay")
@@ -116,7 +117,7 @@ def test_learning_again_keeps_the_answers_the_zone_and_the_verdict(learn, home, 
         *zone.values(),
     ]
     for entry in (each for each in read_answers(tmp_path / "a") if each["answer"] is True):
-        record(tmp_path / "b", entry | {"answer": False, "purpose": "correction"}, 0, 0)
+        append(tmp_path / "b", entry | {"answer": False, "purpose": "correction"})
     shutil.copytree(tmp_path / "a/questions", tmp_path / "b/questions", dirs_exist_ok=True)
     other = learn(tmp_path / "c", replay=tmp_path / "b", max_questions=5).result
     afresh = learn(tmp_path / "d", vocabulary=words, max_questions=5, relearn=True).result
@@ -143,7 +144,7 @@ def test_corrections_that_change_the_audited_mask_withdraw_the_verdict(learn, le
     workdir = shutil.copytree(learned.workdir, tmp_path / "run")
     for entry in read_answers(workdir):
         if entry["answer"] is True:
-            record(workdir, entry | {"answer": False, "purpose": "correction"}, 0, 0)
+            append(workdir, entry | {"answer": False, "purpose": "correction"})
     result = learn(tmp_path / "again", replay=workdir).result
     assert result["verdict"] == "undecided" and "corrections changed" in result["doubt"]
 

@@ -11,12 +11,13 @@ import pytest
 import presca_jax
 from presca_jax import PrescaError
 from presca_jax.concepts import Vocabulary
-from presca_jax.concepts.queries.query_log import read_answers, record, retract
+from presca_jax.concepts.queries.answer_log import AnswerLog, read_answers
 from presca_jax.runs.teaching.answers import CHOICE, answer_rows
 from presca_jax.runs.teaching.participants import Participant
 from presca_jax.runs.teaching.study_records import StudyRecords
 from presca_jax.storage.files import write_json
 from presca_jax.web.going_back import go_back
+from tests.support.answers import append
 
 GARDEN = {"env": "tests.support.garden:Garden"}
 
@@ -24,7 +25,7 @@ GARDEN = {"env": "tests.support.garden:Garden"}
 def answer(folder, *images):
     for image in images:
         entry = {"kind": "label", "concept": "wet", "image": image, "purpose": "", "answer": True}
-        record(folder, entry | {"number": len(read_answers(folder))}, 0, 0)
+        append(folder, entry)
 
 
 def wish(workdir, prefer):
@@ -100,7 +101,7 @@ def test_a_bad_line_costs_only_itself(tmp_path, bad, is_inserted):
     damage = []
     records, ana, bo = enrolled(tmp_path, ("Ana", ""), ("Bo", ""), damage=damage)
     answer(ana, "a", "b", "c", "d")
-    retract(ana, 2)
+    AnswerLog(ana).undo(2)
     answer(bo, "e")
     (bo / "choice.json").write_bytes(bad)
     (bo / "corrections.jsonl").write_bytes(bad + b"\n" + bad + b"\n")

@@ -15,7 +15,7 @@ import presca_jax
 from presca_jax import PrescaError, envs
 from presca_jax.cli.main import main
 from presca_jax.concepts import Question, Vocabulary
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.behaviour import load_behaviour
 from tests.preferences.test_language import holds_of

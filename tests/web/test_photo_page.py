@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.runs.workdir import read_result
 from tests.support import scenes
 from tests.web.test_teaching_page import await_screen

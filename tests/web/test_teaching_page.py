@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 import presca_jax
 from presca_jax.concepts import Question, Vocabulary
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.storage.files import digest_array
 from presca_jax.teaching.behaviour import load_behaviour
 from presca_jax.web.page_teacher import PageTeacher

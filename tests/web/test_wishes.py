@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from presca_jax.concepts.queries.query_log import QueryLog
+from presca_jax.concepts.queries.answer_log import QueryLog
 from presca_jax.runs.config import Address
 from presca_jax.runs.teaching.config import LearnConfig
 from presca_jax.web import going_back

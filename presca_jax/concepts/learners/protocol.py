@@ -1,6 +1,7 @@
 """What every way of learning a concept is given, and gives back."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -8,8 +9,11 @@ from jaxtyping import Bool
 
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import Classifier, Examples
-from presca_jax.concepts.queries.query_log import QueryLog
+from presca_jax.concepts.learners.sequential import QueryLog, Sequential
+from presca_jax.concepts.queries.answers import Answer
+from presca_jax.concepts.queries.teachers import Question
 from presca_jax.concepts.sources.protocol import FrameSource, Ids
+from presca_jax.errors import PrescaError
 
 
 class Routes(NamedTuple):
@@ -35,11 +39,17 @@ class LearningProblem(NamedTuple):
     known_is_exact: bool
     """False if the known concept is itself a learned classifier."""
     source: FrameSource
-    query_log: QueryLog
     plan: Callable[[Classifier], Routes]
     rng: np.random.Generator
     earlier: Examples | None = None
     """What an earlier version of the concept was learned from, with any corrections."""
+    query_log: QueryLog = None  # type: ignore[assignment]
+    """Through which `Learner.learn` asks."""
+
+    def question(self, frame_id: int, purpose: str = "") -> Question:
+        """Whether the concept holds in a frame, for `Learner.ask` to return."""
+        image = self.source.frames(np.array([frame_id]))[0]
+        return Question(self.chain[0], image, int(frame_id), purpose=purpose)
 
     def examples(self, ids: Ids, labels: Any) -> Examples:
         answered = Examples(
@@ -71,7 +81,11 @@ class Outcome(NamedTuple):
 
 
 class Learner(Protocol):
-    """A value of `--method`. A subclass inherits the defaults given here."""
+    """A value of `--method`: the three steps `begin`, `ask` and `conclude` over a list of answers.
+
+    A subclass writes those or, to read as one algorithm, just `learn`, from which they are made.
+    What it asks and concludes must follow from its arguments alone, whatever was called before.
+    """
 
     settings: type[Any]
     """A msgspec struct or a dataclass, with a default for every field."""
@@ -82,9 +96,32 @@ class Learner(Protocol):
     needs_cause: bool = False
     """Whether it must have a causal chain to a known concept."""
 
+    def begin(self, problem: Any, settings: Any, /) -> Any:
+        """All the work that needs no answer. It returns the state that the other steps get."""
+
+        def learn(log: QueryLog) -> Outcome:
+            fresh = problem._replace(query_log=log, rng=copy.deepcopy(problem.rng))
+            return self.learn(fresh, settings)
+
+        return Sequential(learn, problem.source)
+
+    def ask(self, state: Any, answers: Sequence[Answer], /) -> Question | None:
+        """The next question after these answers, or `None` if it needs no more."""
+        return state.ask(answers)
+
+    def conclude(self, state: Any, answers: Sequence[Answer], /) -> Outcome:
+        """What follows from these answers. If it would ask on, that is at best `undecided`."""
+        outcome, is_early = state.conclude(answers)
+        is_a_guess = is_early and len(outcome.examples.labels)
+        return outcome._replace(verdict="undecided") if is_a_guess else outcome
+
     def learn(self, problem: LearningProblem, settings: Any, /) -> Outcome:
-        """Must be a function of its arguments alone: a run resumes by replaying the answers."""
-        ...
+        """The whole method as one function, which asks through `problem.query_log`."""
+        raise PrescaError(f"{type(self).__name__} defines neither `learn` nor the three steps.")
+
+    def hurry(self, state: Any, answers: Sequence[Answer], /) -> None:
+        """A person asks it to come to a verdict soon."""
+        return
 
     def expected_questions(self, settings: Any, /) -> int:
         """Roughly, for a progress bar."""

@@ -24,7 +24,9 @@ def register_learner(method: str, learner: Learner) -> None:
     """Offers `learner` as `--method`, and lets vocabularies open what it learns."""
     if isinstance(learner, type):
         raise PrescaError(f"Register an instance: {learner.__name__}(), not {learner.__name__}.")
-    require(learner, Learner, "settings", "classifier", "learn")
+    require(learner, Learner, "settings", "classifier")
+    is_stepped = type(learner).ask is not Learner.ask
+    require(learner, Learner, *(("begin", "ask", "conclude") if is_stepped else ("learn",)))
     if learner.classifier not in _BUILT_IN_CLASSIFIERS:
         require(learner.classifier, None, "kind", "from_arrays")
         require_pytree(learner.classifier)

@@ -93,3 +93,14 @@ class Folder:
         usual_bytes = max([1, *(path.stat().st_size for path in paths if path.exists())])
         affordable = max(_FEWEST_PREVIEWS, _PREVIEWED_BYTES // usual_bytes)
         return spread(len(self.sources), min(count, affordable))
+
+
+class InMemory:
+    def __init__(self, frames: Sequence[Picture]) -> None:
+        self._frames, self.sources = frames, [str(number) for number in range(len(frames))]
+
+    def read(self, number: int, at_least_px: int | None = None) -> Picture:
+        return self._frames[number]
+
+    def sample(self, count: int) -> list[int]:
+        return spread(len(self.sources), count)

@@ -4,14 +4,14 @@ import collections
 import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from presca_jax.concepts.photos.images import list_images, open_upright, spread
 from presca_jax.concepts.photos.mask_classes import Mask, MaskReader, parse_choice
-from presca_jax.concepts.queries.points import PointQuestion
-from presca_jax.concepts.queries.teachers import Box
+from presca_jax.concepts.queries.teachers import Box, PointQuestion
 from presca_jax.errors import PrescaError
 
 _CONSULTED = 32
@@ -87,13 +87,13 @@ class MaskTeacher:
     def __init__(self, masks: Masks, seed: int, error: float = 0, unsure: float = 0) -> None:
         self._masks, self._seed, self._error, self._unsure = masks, seed, error, unsure
 
-    def label(self, question: PointQuestion) -> bool | None:
+    def label(self, question: Any) -> bool | None:
         rng, mask = self._prepare(question)
         if rng.random() < self._unsure:
             return None
         return bool(mask[question.point]) != (rng.random() < self._error)
 
-    def box(self, question: PointQuestion) -> Box | None:
+    def box(self, question: Any) -> Box | None:
         rng, mask = self._prepare(question)
         if rng.random() < self._unsure:
             return None

@@ -12,6 +12,7 @@ _PREVIEWED, _THUMBNAIL = 256, (9, 12)
 
 
 class Sample(NamedTuple):
+    photos: Photos
     numbers: list[int]
     """Each unlike those before it."""
     skipped: list[str]
@@ -37,4 +38,4 @@ def choose_frames(photos: Photos, count: int) -> Sample:
         chosen.append(rng.choice(len(looks), p=nearest / nearest.sum()))
         nearest = np.minimum(nearest, np.square(looks - looks[chosen[-1]]).sum(axis=1) + 1e-3)
         nearest[chosen[-1]] = 0
-    return Sample([numbers[each] for each in chosen], skipped)
+    return Sample(photos, [numbers[each] for each in chosen], skipped)

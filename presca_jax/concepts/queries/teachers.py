@@ -2,27 +2,56 @@
 
 import dataclasses
 import hashlib
+import types
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import Bool, UInt8
 
+from presca_jax import notebook
 from presca_jax.concepts.sources.protocol import Ids
 from presca_jax.errors import PrescaError
 
 
-class Question(NamedTuple):
+@dataclasses.dataclass(frozen=True, eq=False)
+class Question:
     """What a teacher is asked: whether the `concept` holds in the `image`, or where."""
 
     concept: str
-    image: UInt8[np.ndarray, "h w 3"]
+    image: UInt8[np.ndarray, "h w 3"] = dataclasses.field(repr=False)
     frame_id: int
     """Tells the frames of one run apart."""
-    number: int
+    number: int = 0
     """How many questions the run asked before this one."""
     repeat: int = 0
     """How often the run has asked this very question."""
+    kind: str = dataclasses.field(default="label", kw_only=True)
+    """`label` asks for a yes or a no, and `box` for the part of the image that shows it."""
+    purpose: str = dataclasses.field(default="", kw_only=True, repr=False)
+    """The learner's note for the log."""
+
+    @property
+    def text(self) -> str:
+        name = self.concept.replace("_", " ")
+        return f"Is this “{name}”?" if self.kind == "label" else f"Where does this show “{name}”?"
+
+    def _repr_html_(self) -> str:
+        return notebook.figure(self.image, self.text, getattr(self, "point", None))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class PointQuestion(Question):
+    """A `Question` about a photograph. `label` answers for the `point`, and `box` shows an example.
+
+    The box lies on the concept, and its middle counts. `None` is never taken as a no. The `image`
+    is at the file's own size, turned upright.
+    """
+
+    source: str = ""
+    """The file's path relative to `--frames`; in a video, the frame's number."""
+    point: tuple[int, int] | None = None
+    """A row and a column of the `image`. There is none where an example is asked for."""
 
 
 class Box(NamedTuple):
@@ -45,6 +74,17 @@ class Teacher(Protocol):
 
     def box(self, question: Question) -> Box | None:
         """The smallest part of this image that shows the concept."""
+
+
+def as_teacher(teacher: Any) -> Teacher:
+    """A function of a question answers both kinds."""
+    if hasattr(teacher, "label"):
+        return types.SimpleNamespace(
+            label=teacher.label, box=getattr(teacher, "box", lambda _: None)
+        )
+    if not callable(teacher):
+        raise PrescaError("A teacher is a function of a question, or has `label` and `box`.")
+    return types.SimpleNamespace(label=teacher, box=teacher)
 
 
 class Truth(Protocol):

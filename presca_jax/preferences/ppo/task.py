@@ -1,7 +1,7 @@
 """Prepares an environment for PPO: what the network sees, and where its episodes begin."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,7 @@ from presca_jax.concepts.sources.explorer import Explorer, StateTable
 from presca_jax.concepts.sources.protocol import Ids
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.protocol import Environment, State, concept_names, has_goal
-from presca_jax.errors import PrescaError, unknown
+from presca_jax.errors import PrescaError, unknown, validated
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.ppo import update, views
@@ -27,7 +27,6 @@ from presca_jax.preferences.ppo.update import Lane, Task
 STARTS = 8192
 _EXPLORED_STEPS = 32_000
 _FIRST_PENALTY, _OFTEN = 0.3, 0.25
-Settings = TypeVar("Settings")
 
 
 class _Schedule(msgspec.Struct):
@@ -55,8 +54,8 @@ def make_ppo(
     largest reward. Unset, it begins at 0.3, and rises after each round in which the agent often
     broke a hard clause.
     """
-    chosen = _validated(PPOSettings, settings)
-    _validated(_Schedule, msgspec.structs.asdict(_Schedule(rounds, penalty, discount, time_limit)))
+    chosen = validated(PPOSettings, settings)
+    validated(_Schedule, _Schedule(rounds, penalty, discount, time_limit))
     first = _FIRST_PENALTY if penalty is None else penalty
     task = make_task(env, prefer, classifiers or {}, chosen, discount, time_limit, first)
 
@@ -74,13 +73,6 @@ def make_ppo(
         return task.agent(end.params), success if has_goal(env) else success * jnp.nan
 
     return train
-
-
-def _validated(kind: type[Settings], fields: Mapping[str, Any]) -> Settings:
-    try:
-        return msgspec.convert(jax.tree.map(lambda leaf: np.asarray(leaf).item(), fields), kind)
-    except ValueError as error:
-        raise PrescaError(f"A setting of make_ppo is wrong: {error}.") from error
 
 
 def _by_concept(preference: Preference, given: Mapping[str, Any]) -> dict[str, Classifier]:

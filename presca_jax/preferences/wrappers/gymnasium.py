@@ -10,7 +10,6 @@ from gymnasium import spaces
 
 from presca_jax.concepts.concept import GLANCE, Concept, classify
 from presca_jax.envs.compiling import jit_keeping
-from presca_jax.envs.frames import shrunk
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
@@ -171,24 +170,17 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             self._frames_seen += 1
             for name in self._versions:
                 concept = self._chosen.get(name) or self._choose(name, frame)
-                found[name] = _classify(concept.classifier, _as_learned(frame, concept))
+                found[name] = _classify(concept.classifier, concept.as_learned(frame))
         return {name: bool(holds) for name, holds in found.items()}
 
     def _choose(self, name: str, frame: np.ndarray) -> Concept:
         """Until a frame shows which version fits, the newest of the right size is used."""
         versions, is_final = self._versions[name], self._frames_seen >= GLANCE
         if found := fitting(
-            versions, lambda c: _as_learned(frame, c)[None], self._backbone, is_final=is_final
+            versions, lambda c: c.as_learned(frame)[None], self._backbone, is_final=is_final
         ):
             return self._chosen.setdefault(name, found)
-        return next(c for c in versions if _as_learned(frame, c).shape == c.frame_shape)
-
-
-def _as_learned(frame: np.ndarray, concept: Concept) -> np.ndarray:
-    """A concept that was learned through `from_gymnasium` saw shrunk frames."""
-    if concept.needs_backbone or frame.shape == concept.frame_shape:
-        return frame
-    return shrunk(frame, smooth=concept.notes.get("smooth_frames", False))
+        return next(c for c in versions if c.as_learned(frame).shape == c.frame_shape)
 
 
 def _with_flags(space: Any, count: int) -> Any:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from presca_jax.concepts.queries.query_log import Recording, read_answers
-from presca_jax.concepts.queries.teachers import Box, Question, Teacher
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import read_settings
 from presca_jax.runs.workdir import Result, read_result
@@ -147,33 +146,3 @@ def _worded(answer: Any) -> str:
     if isinstance(answer, list):
         return " ".join(map(str, answer))
     return {True: "yes", False: "no", None: "not sure"}[answer]
-
-
-class ReplayTeacher:
-    """Gives the answers that stand in another run's log, and leaves the rest to `live`."""
-
-    def __init__(self, workdir: Path, live: Teacher | None) -> None:
-        self._live = live
-        answers, person = read_answers(workdir), participant_of(workdir)
-        self._workdir, self._recording = workdir, Recording(answers)
-        self._people = Recording(e | {"answer": e.get("participant", person)} for e in answers)
-        self.origin_of_answer: dict[str, str] = {}
-
-    def label(self, question: Question) -> bool | None:
-        return self._recorded("label", question)
-
-    def box(self, question: Question) -> Box | None:
-        return self._recorded("box", question)
-
-    def _recorded(self, kind: str, question: Question) -> Any:
-        if answers := self._recording.answers_to(kind, question)[question.repeat :]:
-            person = self._people.answers_to(kind, question)[question.repeat]
-            self.origin_of_answer = {"participant": person}
-            return answers[0]
-        self.origin_of_answer = {}
-        if self._live:
-            return getattr(self._live, kind)(question)
-        raise PrescaError(
-            f"Question {question.number + 1}, about {question.concept}, is not in the log of "
-            f"{self._workdir}. Keep the recorded settings, or name a --teacher for new questions."
-        )

@@ -100,10 +100,6 @@ class LearnConfig(LearningConfig, frozen=True, kw_only=True):
         if self.mask_value is not None and not self.masks:
             raise PrescaError("--mask_value needs --masks.")
 
-    def learner_settings(self) -> Any:
-        settings, limit = super().learner_settings(), self.max_questions
-        return LEARNERS[self.method].limited(settings, limit) if limit else settings
-
     def as_teaching(self) -> TeachConfig:
         """For the same environment, explored and asked about in the same way."""
         shared = {field: getattr(self, field) for field in LearningConfig.__struct_fields__}

@@ -10,18 +10,17 @@ from presca_jax.concepts.concept import REGION, Concept
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.progress import progress
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.teaching import sharing
 from presca_jax.runs.teaching.conclusion import conclude, examine, keep
 from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.taught import identity, open_taught, referenced
-from presca_jax.runs.teaching.teachers import Person
+from presca_jax.runs.teaching.teachers import Respondent
 from presca_jax.runs.workdir import RUN, Job, Result, command_of
 from presca_jax.storage.files import digest_path, read_json
 from presca_jax.teaching.behaviour import load_behaviour
-from presca_jax.teaching.corrections import relearn, with_corrections_of
+from presca_jax.teaching.corrections import or_as_it_was, relearning, with_corrections_of
 
 
 class CorrectConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -39,8 +38,8 @@ class CorrectConfig(ComputeConfig, frozen=True, kw_only=True):
 
 
 def correct(
-    config: CorrectConfig, workdir: Path, person: Person | None = None, root: Path = Path()
-) -> Result:
+    config: CorrectConfig, workdir: Path, person: Respondent | None = None, root: Path = Path()
+) -> Result | None:
     source = root / config.checkpoint
     taught, preference, concepts = open_taught(source)
     learned = [name for name in preference.concepts if name in concepts]
@@ -80,11 +79,11 @@ def correct(
     # Whoever taught the concept anew holds only their own answers about it.
     shared = None if taught.relearn else taught.vocabulary
     old = with_corrections_of(old, _latest_version(old, shared, workdir))
-    with progress("Learning again") as advance:
-        acquisition = setup.acquisition(preference, workdir, lambda: advance(1), person)
-        concept, outcome = relearn(acquisition, old, concepts, frame, label, budget)
-    if person:
-        person.review()
+    log, respond = setup.open_log(workdir), person or setup.respondent()
+    acquisition = setup.acquisition(preference)
+    if not respond(session := relearning(acquisition, old, concepts, (frame, label), log, budget)):
+        return None
+    concept, outcome = or_as_it_was(session.conclude()[0], old, budget)
     said = {"correction": {"concept": name, "label": bool(label)}}
     keep(setup, finding := examine(setup, concept, outcome), workdir)
     return conclude(setup, preference, concepts, [finding], workdir) | said
@@ -115,11 +114,11 @@ def _inputs(config: CorrectConfig) -> dict[str, Path | None]:
     return {**identity(config.checkpoint), "explanation": frames}
 
 
-def job(person: Person | None = None, root: Path | None = None) -> Job[CorrectConfig]:
+def job(person: Respondent | None = None, root: Path | None = None) -> Job[CorrectConfig]:
     """A page keeps its runs under one `root`, from which their paths start, and never edits one."""
     folder = root or Path()
 
-    def run(config: CorrectConfig, workdir: Path) -> Result:
+    def run(config: CorrectConfig, workdir: Path) -> Result | None:
         taught = open_taught(folder / config.checkpoint).config
         return sharing.noting(
             config.vocabulary or taught.vocabulary,

@@ -67,7 +67,7 @@ def distil(config: DistilConfig, workdir: Path) -> Result:
 
 def _on_photos(config: DistilConfig, concept: Concept) -> tuple[Concept, list[str]]:
     photos, settings = open_photos(str(config.frames)), config.distillation
-    numbers, skipped = choose_frames(photos, settings.frames)
+    _, numbers, skipped = choose_frames(photos, settings.frames)
     pictures = map(photos.read, sorted(numbers))
     small = distillation.distil(concept, pictures, len(numbers), settings.steps, config.seed)
     notes = {**small.notes, "smooth_frames": True}
@@ -84,7 +84,7 @@ def _referenced(config: DistilConfig) -> dict[str, Any]:
     return of_env | region_references(config, config.frames)
 
 
-def _run(config: DistilConfig, workdir: Path) -> Result:
+def _run(config: DistilConfig, workdir: Path) -> Result | None:
     return sharing.noting(
         config.vocabulary, workdir, lambda: distil(config, workdir), starts_from_it=False
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.learners.frugal.belief import WRONG
 from presca_jax.concepts.learners.protocol import Outcome
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.concepts.sources.protocol import FrameSource
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.runs.teaching import summary

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from presca_jax.concepts.concept import Concept
-from presca_jax.concepts.queries.query_log import give, read_answers
+from presca_jax.concepts.queries.answer_log import give, read_answers
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.runs.teaching.answers import participant_of
 from presca_jax.runs.teaching.config import LearnConfig, TeachConfig

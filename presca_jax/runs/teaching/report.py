@@ -4,7 +4,7 @@ import html
 import shutil
 from pathlib import Path
 
-from presca_jax.concepts.queries.query_log import read_answers
+from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.runs.teaching.answers import answers_csv
 from presca_jax.runs.teaching.summary import summarise, summarise_learning
 from presca_jax.runs.workdir import read_result

@@ -3,7 +3,6 @@
 import functools
 import os
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,8 @@ from presca_jax import envs, user_code
 from presca_jax.concepts import pddl
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.learners.registry import LEARNERS
+from presca_jax.concepts.queries.answer_log import AnswerLog
+from presca_jax.concepts.queries.teachers import SimulatedTeacher
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.minecraft.sprites import BUILT_IN
@@ -28,7 +29,7 @@ from presca_jax.runs.config import as_tree, build, read_settings
 from presca_jax.runs.teaching.causes import read_domain
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.given_answers import carry_over
-from presca_jax.runs.teaching.teachers import Person, open_query_log
+from presca_jax.runs.teaching.teachers import Respondent, open_log, respondent_for
 from presca_jax.storage.files import read_text, replacing, write_text
 from presca_jax.teaching.acquisition import Acquisition, Method
 from presca_jax.teaching.backends.registry import choose_backend
@@ -78,20 +79,19 @@ class Setup(Domain):
         )
         return plan_curriculum(request, self, None if concept else self.backend, vocabulary)
 
-    def acquisition(
-        self,
-        preference: Preference,
-        workdir: Path,
-        on_answer: Callable[[], None] = lambda: None,
-        person: Person | None = None,
-        limit: int | None = None,
-    ) -> Acquisition:
-        config, truth = self.config, (self.table, self.names)
-        concluded = carry_over(config, workdir, limit)
-        log = open_query_log(config, self.explorer, truth, workdir, on_answer, person, limit)
-        method = Method(config.method, config.learner_settings())
-        return Acquisition(
-            self, self.backend, self.causes, preference, log, method, concluded=concluded
+    def acquisition(self, preference: Preference) -> Acquisition:
+        method = Method(self.config.method, self.config.learner_settings())
+        return Acquisition(self, self.backend, self.causes, preference, method)
+
+    def open_log(self, workdir: Path, limit: int | None = None) -> AnswerLog:
+        self.concluded = carry_over(self.config, workdir, limit)
+        return open_log(self.config, workdir)
+
+    def respondent(self) -> Respondent:
+        """The teacher that the config names."""
+        return respondent_for(
+            self.config,
+            lambda slips: SimulatedTeacher(self.table, self.names, self.config.seed, *slips),
         )
 
     @functools.cached_property

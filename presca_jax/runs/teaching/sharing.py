@@ -12,8 +12,8 @@ _BORROWED = ("borrowed", "world/borrowed")
 
 
 def noting(
-    folder: str | None, workdir: Path, run: Callable[[], Result], *, starts_from_it: bool
-) -> Result:
+    folder: str | None, workdir: Path, run: Callable[[], Result | None], *, starts_from_it: bool
+) -> Result | None:
     """Runs, and records in `run.json` the versions that the vocabulary held, with the run's own.
 
     Unless the run `starts_from_it` for what it learns, others may add versions of that.
@@ -26,7 +26,8 @@ def noting(
     if seen is None:
         seen = {name: sorted(each) for name, each in Vocabulary(folder).fingerprints().items()}
         write_json(workdir / "run.json", RUN, record | {"vocabulary": {"versions": seen}})
-    result = run()
+    if (result := run()) is None:
+        return None
     concepts = result.get("concepts") or {result["concept"]: {"source": "taught"}}
     learned = {name for name, about in concepts.items() if about["source"] == "taught"}
     names = {*concepts, *(n for each in _BORROWED for n in Vocabulary(workdir / each).names())}

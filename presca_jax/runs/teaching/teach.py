@@ -10,21 +10,20 @@ from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.english.reading import restate
 from presca_jax.preferences.language import Preference
-from presca_jax.progress import announce, progress
+from presca_jax.progress import announce
 from presca_jax.runs.teaching import sharing
 from presca_jax.runs.teaching.conclusion import conclude, examine, keep
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.interpret import with_wish_read
 from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files, saved_config
 from presca_jax.runs.teaching.summary import summarise
-from presca_jax.runs.teaching.teachers import Person
+from presca_jax.runs.teaching.teachers import Respondent
 from presca_jax.runs.workdir import Job, Result, command_of
 from presca_jax.teaching.domain import groundings_of
 from presca_jax.teaching.regions import distilled_for
-from presca_jax.teaching.verdicts import FAILURES
 
 
-def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> Result:
+def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) -> Result | None:
     """Resuming replays the logged answers through the same seeded computation."""
     # Once begun, a run keeps to the concepts that it borrowed then, whatever is stored later.
     has_begun = (workdir / "world" / "config.toml").exists()
@@ -41,30 +40,28 @@ def teach(config: TeachConfig, workdir: Path, person: Person | None = None) -> R
             stored[name] = distilled_for(setup, concept, config.distillation, config.backbone)
     targets = {chain[0] for chain in chains}
     at_hand = (*stored, *(name for name in preference.concepts if name not in targets))
-    groundings = dict(groundings_of(at_hand, stored))
+    groundings = groundings_of(at_hand, stored)
 
-    taught = []
-    with progress("Asking and learning") as advance:
-        acquisition = setup.acquisition(preference, workdir, lambda: advance(1), person)
-        for chain in chains:
-            acquisition.check_met(chain, groundings)
-        if not has_begun:
-            for concept in (*stored.values(), *unsettled.values()):
-                borrowed.add(concept)
-            setup.save(workdir)
-        for chain in chains:
-            earlier = unsettled[chain[0]].examples if chain[0] in unsettled else None
-            concept, outcome = acquisition.learn(chain, groundings, earlier)
-            taught.append(examine(setup, concept, outcome))
-            if not person:  # a person may yet take an answer back
-                keep(setup, taught[-1], workdir)
-            if outcome.verdict in FAILURES:
-                break
-            groundings[concept.name] = concept.classifier
-    if person:
-        person.review()
-        for finding in taught:
-            keep(setup, finding, workdir)
+    log, respond = setup.open_log(workdir), person or setup.respondent()
+    acquisition = setup.acquisition(preference)
+    for chain in chains:
+        acquisition.check_met(chain, groundings)
+    if not has_begun:
+        for concept in (*stored.values(), *unsettled.values()):
+            borrowed.add(concept)
+        setup.save(workdir)
+    earlier = {name: concept.examples for name, concept in unsettled.items()}
+    session = acquisition.session(chains, groundings, log, earlier)
+    try:
+        if not respond(session):
+            return None
+    except BaseException:  # what was learned before the teacher failed is not lost with it
+        for learned in () if person else session.completed:
+            keep(setup, examine(setup, *learned), workdir)
+        raise
+    taught = [examine(setup, *learned) for learned in session.conclude()]
+    for finding in taught:
+        keep(setup, finding, workdir)
     return conclude(setup, preference, stored, taught, workdir)
 
 
@@ -80,12 +77,12 @@ def _inputs(config: TeachConfig) -> dict[str, str | Path | None]:
 
 
 def job(
-    person: Person | None = None,
+    person: Respondent | None = None,
     complete: Callable[[TeachConfig, Path], TeachConfig] = lambda config, workdir: config,
 ) -> Job[TeachConfig]:
     """`complete` fills in, once the workdir is held, what the config leaves to the person."""
 
-    def run(config: TeachConfig, workdir: Path) -> Result:
+    def run(config: TeachConfig, workdir: Path) -> Result | None:
         return sharing.noting(
             config.vocabulary,
             workdir,
@@ -93,7 +90,7 @@ def job(
             starts_from_it=not (config.relearn or config.replay),
         )
 
-    def read_and_teach(config: TeachConfig, workdir: Path) -> Result:
+    def read_and_teach(config: TeachConfig, workdir: Path) -> Result | None:
         completed = complete(config, workdir)
         if completed.say is None:
             return teach(completed, workdir, person)
@@ -104,7 +101,7 @@ def job(
         restatement = restate(Preference.parse(read.prefer))
         announce(f"Taken to mean: {restatement}")
         said = {"said": completed.say, "restatement": restatement}
-        return teach(read, workdir, person) | said
+        return (result := teach(read, workdir, person)) and result | said
 
     outdated = sharing.outdated_for(person)
     return Job(

@@ -1,54 +1,53 @@
 """Who answers: the teacher that `--teacher` names, or a person at a page."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import NoReturn
 
-from presca_jax.concepts.queries.query_log import QueryLog
-from presca_jax.concepts.queries.teachers import SimulatedTeacher, Teacher, Truth
-from presca_jax.concepts.sources.protocol import FrameSource
+from presca_jax.concepts.queries.answer_log import AnswerLog, read_answers
+from presca_jax.concepts.queries.teachers import Question, Teacher, as_teacher
+from presca_jax.concepts.session import LearningSession
 from presca_jax.envs.registry import call_factory
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.runs.teaching.answers import ReplayTeacher
+from presca_jax.runs.teaching.answers import participant_of
 from presca_jax.runs.teaching.config import LearningConfig
 
-
-class Person(Teacher, Protocol):
-    """A teacher at a page."""
-
-    def answered(self) -> None:
-        """Called once an answer is on disk."""
-
-    def review(self) -> None:
-        """Called after the last answer, and before anything is stored."""
+Respondent = Callable[[LearningSession], bool]
+"""Drives a session to its end. A person may leave it first, and then it returns False."""
+Slips = tuple[float, float, int]
 
 
-def open_query_log(
-    config: LearningConfig,
-    source: FrameSource,
-    truth: tuple[Truth, Mapping[str, str]],
-    workdir: Path,
-    on_answer: Callable[[], None],
-    person: Person | None,
-    limit: int | None = None,
-) -> QueryLog:
-    """`truth` is for the simulated teacher, with its spelling of each concept."""
-    slips = (config.teacher_error, config.teacher_unsure, config.teacher_box_slop_px)
-    teacher: Any = person or make_teacher(
-        config, lambda: SimulatedTeacher(truth[0], truth[1], config.seed, *slips)
-    )
-    if config.replay and not isinstance(teacher, ReplayTeacher):
-        teacher = ReplayTeacher(Path(config.replay), teacher)
-    return QueryLog(teacher, source, workdir, person.answered if person else on_answer, limit)
+def open_log(config: LearningConfig, workdir: Path) -> AnswerLog:
+    """With the answers of the run that it replays, each under the name of whoever gave it."""
+    source = Path(config.replay) if config.replay else None
+    name = {"participant": participant_of(source)} if source else {}
+    return AnswerLog(workdir, [name | entry for entry in (read_answers(source) if source else ())])
 
 
-def make_teacher(config: LearningConfig, simulated: Callable[[], Any]) -> Any:
+def respondent_for(config: LearningConfig, simulated: Callable[[Slips], Teacher]) -> Respondent:
+    """The teacher is made now, so that a mistake in it is named before any work."""
+    teacher = _teacher(config, simulated)
+
+    def answer(session: LearningSession) -> bool:
+        session.answer_with(teacher)
+        return True
+
+    return answer
+
+
+def _teacher(config: LearningConfig, simulated: Callable[[Slips], Teacher]) -> Teacher:
+    def refuse(question: Question) -> NoReturn:
+        raise PrescaError(
+            f"Question {question.number + 1}, about {question.concept}, is not in the log of "
+            f"{config.replay}. Keep the recorded settings, or name a --teacher for new questions."
+        )
+
     if config.teacher.lower() == "simulated":
-        return simulated()
+        return simulated((config.teacher_error, config.teacher_unsure, config.teacher_box_slop_px))
     if config.teacher.lower() == "replay":
         if not config.replay:
             raise PrescaError("--teacher=replay needs --replay=WORKDIR: the run to repeat.")
-        return ReplayTeacher(Path(config.replay), None)
+        return as_teacher(refuse)
     if config.teacher.lower() == "web":
         raise PrescaError("This needs a person at the page: run `presca teach --teacher=web`.")
     if ":" not in config.teacher:

@@ -17,7 +17,7 @@ class FrugalLearner(Learner):
     settings, classifier, section = FrugalSettings, FormulaClassifier, "frugal"
 
     def learn(self, problem: LearningProblem, settings: FrugalSettings) -> Outcome:
-        frames, labels, questions = problem.query_log.given(problem.chain)
+        frames, labels, questions = problem.query_log.given(problem.chain[0])
         if labels:
             given = Examples(np.stack(frames), np.array(labels), np.zeros(len(labels), bool))
             problem = problem._replace(earlier=given | problem.earlier)

@@ -11,9 +11,9 @@ from presca_jax.concepts.learners.photos.pool import Patches, Pool
 from presca_jax.concepts.learners.photos.posterior import EDGE, Evidence, Posterior, fit_posterior
 from presca_jax.concepts.learners.photos.settings import PhotoSettings
 from presca_jax.concepts.learners.protocol import Verdict
-from presca_jax.concepts.queries.points import Mark
+from presca_jax.concepts.queries.answers import CORRECTION, Answer, asked
 
-EXAMPLE, TELLING, CORRECTION = "example", "tells the most", "correction"
+EXAMPLE, TELLING = "example", "tells the most"
 PATIENCE, _UNANSWERED, _FURTHER = 25, 15, 20
 """The questions after which it gives up on meeting an example, and on silence; and those of each
 round after the first."""
@@ -56,46 +56,48 @@ class Inquiry:
         length = int(np.clip(self.first_round // 5, audit.FEWEST, audit.MOST))
         self._audit_length = length if self.first_round >= _SHORTEST_AUDITED else 0
 
-    def evidence(self, marks: Sequence[Mark]) -> Evidence:
-        marks = self.answered(marks)
-        said = np.array([each.said for each in marks], bool)
-        is_correction = np.array([each.purpose == CORRECTION for each in marks], bool)
-        found = Evidence(self._points(marks), said, is_correction)
+    def evidence(self, answers: Sequence[Answer]) -> Evidence:
+        answers = self.answered(answers)
+        said = np.array([each.said for each in answers], bool)
+        is_correction = np.array([each.purpose == CORRECTION for each in answers], bool)
+        found = Evidence(self._points(answers), said, is_correction)
         return self._earlier | found if self._earlier else found
 
     @staticmethod
-    def answered(marks: Sequence[Mark]) -> list[Mark]:
-        return [each for each in marks if each.said is not None]
+    def answered(answers: Sequence[Answer]) -> list[Answer]:
+        return [each for each in answers if each.said is not None]
 
-    def posterior(self, marks: Sequence[Mark]) -> Posterior:
-        return fit_posterior(self.evidence(marks))
+    def posterior(self, answers: Sequence[Answer]) -> Posterior:
+        return fit_posterior(self.evidence(answers))
 
-    def next_query(self, marks: Sequence[Mark], *, is_hurried: bool = False) -> Query | None:
+    def next_query(self, answers: Sequence[Answer], *, is_hurried: bool = False) -> Query | None:
         """None once there is a verdict. If `is_hurried`, the audit begins now."""
-        asked = _asked(marks)
-        if len(asked) >= self.limit or self._failure(marks):
+        questions = asked(answers)
+        if len(questions) >= self.limit or self._failure(answers):
             return None
-        rng, count = np.random.default_rng([*self._seed, len(marks)]), self._frame_count(marks)
-        if not self.evidence(marks).said.any():
-            return Query(self._least_asked(marks, np.arange(count), rng), None, EXAMPLE)
-        before, tests = _split_at_audit(marks)
+        rng, count = np.random.default_rng([*self._seed, len(answers)]), self._frame_count(answers)
+        if not self.evidence(answers).said.any():
+            return Query(self._least_asked(answers, np.arange(count), rng), None, EXAMPLE)
+        before, tests = _split_at_audit(answers)
         if tests and len(tests) >= self._audit_length:
-            has_room = self.limit - len(asked) >= 2 * self._audit_length
-            if not has_room or self.conclusion(marks)["verdict"] == "learned":
+            has_room = self.limit - len(questions) >= 2 * self._audit_length
+            if not has_room or self.conclusion(answers)["verdict"] == "learned":
                 return None
-        elif tests or (self._audit_length and (is_hurried or self._is_audit_due(asked))):
-            return self._test(before, marks, audit.TESTS[len(tests) % len(audit.TESTS)], rng)
-        elif not self._audit_length and len(asked) >= self.first_round:
+        elif tests or (self._audit_length and (is_hurried or self._is_audit_due(questions))):
+            return self._test(before, answers, audit.TESTS[len(tests) % len(audit.TESTS)], rng)
+        elif not self._audit_length and len(questions) >= self.first_round:
             return None
-        return self._search(marks, self.pool.patches(count), rng)
+        return self._search(answers, self.pool.patches(count), rng)
 
-    def conclusion(self, marks: Sequence[Mark]) -> dict[str, Any]:
+    def conclusion(self, answers: Sequence[Answer]) -> dict[str, Any]:
         """The verdict, and what it rests on."""
-        if failure := self._failure(marks) or (not self.evidence(marks).said.any() and "never_met"):
+        if failure := self._failure(answers) or (
+            not self.evidence(answers).said.any() and "never_met"
+        ):
             return {"verdict": failure, "audit": {"questions": 0, "errors": 0}, "confidence": 0.0}
-        before, tests = _split_at_audit(marks)
+        before, tests = _split_at_audit(answers)
         favourite = self.posterior(before)
-        patches = self.pool.patches(self.scheduled(marks))
+        patches = self.pool.patches(self.scheduled(answers))
         sharpness = audit.sharpness(favourite.mean(patches.points))
         answered = self.answered(tests)
         believed = favourite.mean(self._points(answered)) > EDGE
@@ -104,9 +106,9 @@ class Inquiry:
         expected, confidence = audit.judge(
             sharpness, (favourite.mean(points) > EDGE) == said, results
         )
-        if len(results) < audit.FEWEST and (standing := self._standing_audit(marks, patches)):
+        if len(results) < audit.FEWEST and (standing := self._standing_audit(answers, patches)):
             return standing
-        if doubt := self._doubt(marks, len(results), patches):
+        if doubt := self._doubt(answers, len(results), patches):
             confidence = min(confidence, _UNTESTED)
         is_learned = not doubt and confidence >= self.settings.confidence
         return {
@@ -117,65 +119,71 @@ class Inquiry:
             **({"doubt": doubt} if doubt else {}),
         }
 
-    def _standing_audit(self, marks: Sequence[Mark], patches: Patches) -> dict[str, Any] | None:
+    def _standing_audit(self, answers: Sequence[Answer], patches: Patches) -> dict[str, Any] | None:
         """The earlier version's, if it passed and the answers since have left its mask alike."""
         notes = self._earlier_notes
         if self._earlier is None or notes.get("verdict") != "learned":
             return None
         count = notes.get("audited_answers", len(self._earlier.said))
         audited = fit_posterior(Evidence(*(part[:count] for part in self._earlier)))
-        if not _is_same_mask(audited, self.posterior(marks), patches):
+        if not _is_same_mask(audited, self.posterior(answers), patches):
             return None
         kept = {key: notes[key] for key in ("verdict", "audit", "confidence", "expected_iou")}
         return kept | {"audited_answers": count}
 
-    def _doubt(self, marks: Sequence[Mark], tested: int, patches: Patches) -> str | None:
+    def _doubt(self, answers: Sequence[Answer], tested: int, patches: Patches) -> str | None:
         """Why the audit cannot vouch for the mask, however it went."""
         if not self._audit_length:
             return f"an audit needs a round of at least {_SHORTEST_AUDITED} questions"
         if tested < audit.FEWEST:
             return f"fewer than {audit.FEWEST} questions of an audit got an answer"
-        before, tests = _split_at_audit(marks)
-        said = self.evidence(marks).said
+        before, tests = _split_at_audit(answers)
+        said = self.evidence(answers).said
         if min(said.sum(), (~said).sum()) < 2:
             return "it needs both yes and no, at least twice each"
-        if not _is_same_mask(self.posterior([*before, *tests]), self.posterior(marks), patches):
+        if not _is_same_mask(self.posterior([*before, *tests]), self.posterior(answers), patches):
             return "corrections changed much of the mask after its audit began"
         return None
 
-    def _failure(self, marks: Sequence[Mark]) -> Verdict | None:
+    def _failure(self, answers: Sequence[Answer]) -> Verdict | None:
         tries = min(PATIENCE, len(self.pool.numbers))
-        if len(marks) >= tries and not self.evidence(marks).said.any():
+        if len(answers) >= tries and not self.evidence(answers).said.any():
             return "never_met"
-        labels = [each for each in marks if not each.is_pointing]
+        labels = [each for each in answers if each.kind == "label"]
         return "unanswered" if len(labels) >= _UNANSWERED and not self.answered(labels) else None
 
-    def _is_audit_due(self, marks: Sequence[Mark]) -> bool:
-        audited = [at + 1 for at, each in enumerate(marks) if each.purpose in audit.TESTS]
+    def _is_audit_due(self, answers: Sequence[Answer]) -> bool:
+        audited = [at + 1 for at, each in enumerate(answers) if each.purpose in audit.TESTS]
         end = min(self.limit, audited[-1] + _FURTHER) if audited else self.first_round
-        return len(marks) >= end - self._audit_length
+        return len(answers) >= end - self._audit_length
 
-    def _search(self, marks: Sequence[Mark], patches: Patches, rng: np.random.Generator) -> Query:
-        posterior = self.posterior(marks)
-        since_first = list(itertools.dropwhile(lambda each: not each.said, marks))
+    def _search(
+        self, answers: Sequence[Answer], patches: Patches, rng: np.random.Generator
+    ) -> Query:
+        posterior = self.posterior(answers)
+        since_first = list(itertools.dropwhile(lambda each: not each.said, answers))
         if not self._earlier and len(since_first) <= _MORE_EXAMPLES:
-            return self._pointing(posterior, patches, marks, EXAMPLE, rng)
+            return self._pointing(posterior, patches, answers, EXAMPLE, rng)
         if not self.settings.active:
             return _at(patches, int(rng.integers(len(patches.frame))), "random")
         draw = selection.draw_patches(posterior, patches, rng)
-        merit = self._answerable(marks, patches, draw)
+        merit = self._answerable(answers, patches, draw)
         return _at(patches, selection.most_telling(posterior, patches, draw, merit, rng), TELLING)
 
     def _test(
-        self, before: Sequence[Mark], marks: Sequence[Mark], test: str, rng: np.random.Generator
+        self,
+        before: Sequence[Answer],
+        answers: Sequence[Answer],
+        test: str,
+        rng: np.random.Generator,
     ) -> Query:
-        favourite, patches = self.posterior(before), self.pool.patches(self._frame_count(marks))
+        favourite, patches = self.posterior(before), self.pool.patches(self._frame_count(answers))
         if test == audit.POINTED:
-            return self._pointing(favourite, patches, marks, test, rng)
+            return self._pointing(favourite, patches, answers, test, rng)
         draw = selection.draw_patches(favourite, patches, rng)
-        merit = self._answerable(marks, patches, draw)
+        merit = self._answerable(answers, patches, draw)
         merit = merit > 1e-6 if test == audit.INSIDE else merit
-        merit = merit * np.where(self._times_asked(marks)[patches.frame[draw.rows]], 1e-3, 1)
+        merit = merit * np.where(self._times_asked(answers)[patches.frame[draw.rows]], 1e-3, 1)
         if test == audit.OUTSIDE:
             merit *= np.where(draw.mean > EDGE, 1e-9, 1)
             return _at(patches, selection.most_telling(favourite, patches, draw, merit, rng), test)
@@ -186,7 +194,7 @@ class Inquiry:
         self,
         posterior: Posterior,
         patches: Patches,
-        marks: Sequence[Mark],
+        answers: Sequence[Answer],
         purpose: str,
         rng: np.random.Generator,
     ) -> Query:
@@ -194,37 +202,37 @@ class Inquiry:
         starts = np.flatnonzero(np.diff(patches.frame, prepend=-1))
         peaks = np.maximum.reduceat(posterior.mean(patches.points), starts)
         likely = np.flatnonzero(peaks >= min(np.median(peaks), 0))
-        return Query(self._least_asked(marks, likely, rng), None, purpose)
+        return Query(self._least_asked(answers, likely, rng), None, purpose)
 
     def _least_asked(
-        self, marks: Sequence[Mark], among: np.ndarray, rng: np.random.Generator
+        self, answers: Sequence[Answer], among: np.ndarray, rng: np.random.Generator
     ) -> int:
-        times = self._times_asked(marks)[among]
+        times = self._times_asked(answers)[among]
         return int(rng.choice(among[times == times.min()]))
 
-    def _times_asked(self, marks: Sequence[Mark]) -> np.ndarray:
-        positions = np.array([self.pool.position_of[each.source] for each in marks], int)
+    def _times_asked(self, answers: Sequence[Answer]) -> np.ndarray:
+        positions = np.array([self.pool.position_of[each.source] for each in answers], int)
         return np.bincount(positions, minlength=len(self.pool.numbers))
 
-    def _answerable(self, marks: Sequence[Mark], patches: Patches, draw: selection.Draw) -> Any:
-        unsure = self._points([each for each in marks if each.place and each.said is None])
-        return selection.answerable(patches, draw.rows, self.evidence(marks).points, unsure)
+    def _answerable(self, answers: Sequence[Answer], patches: Patches, draw: selection.Draw) -> Any:
+        unsure = self._points([each for each in answers if each.place and each.said is None])
+        return selection.answerable(patches, draw.rows, self.evidence(answers).points, unsure)
 
-    def _points(self, marks: Sequence[Mark]) -> np.ndarray:
+    def _points(self, answers: Sequence[Answer]) -> np.ndarray:
         pool = self.pool
-        points = [pool.point_at(pool.position_of[m.source], m.place) for m in marks if m.place]
+        points = [pool.point_at(pool.position_of[m.source], m.place) for m in answers if m.place]
         return np.array(points, np.float32).reshape(len(points), pool.grid(0).shape[-1])
 
-    def scheduled(self, marks: Sequence[Mark]) -> int:
-        return min(frames_after(len(marks), self.settings), len(self.pool.numbers))
+    def scheduled(self, answers: Sequence[Answer]) -> int:
+        return min(frames_after(len(answers), self.settings), len(self.pool.numbers))
 
-    def _frame_count(self, marks: Sequence[Mark]) -> int:
-        return len(self.pool) if self._is_timed else self.scheduled(marks)
+    def _frame_count(self, answers: Sequence[Answer]) -> int:
+        return len(self.pool) if self._is_timed else self.scheduled(answers)
 
-    def let_frames_catch_up(self, marks: Sequence[Mark], spent_s: float) -> None:
+    def let_frames_catch_up(self, answers: Sequence[Answer], spent_s: float) -> None:
         """Waits a little before each question, so that no single one waits for a whole frame."""
         if not self._is_timed:
-            self.pool.wait_for(self.scheduled(marks) + 2, max(0.0, _PACE_S - spent_s))
+            self.pool.wait_for(self.scheduled(answers) + 2, max(0.0, _PACE_S - spent_s))
 
 
 def frames_after(answers: int, settings: PhotoSettings) -> int:
@@ -237,20 +245,15 @@ def _is_same_mask(first: Posterior, second: Posterior, patches: Patches) -> bool
     return bool((one & other).sum() >= _SAME_MASK * (one | other).sum())
 
 
-def _asked(marks: Sequence[Mark]) -> list[Mark]:
-    """Corrections are volunteered, and count against no limit."""
-    return [each for each in marks if each.purpose != CORRECTION]
-
-
-def _split_at_audit(marks: Sequence[Mark]) -> tuple[Sequence[Mark], list[Mark]]:
+def _split_at_audit(answers: Sequence[Answer]) -> tuple[Sequence[Answer], list[Answer]]:
     """The answers before the audit that is under way or has just ended, and its own."""
-    start = len(marks)
-    for at in reversed(range(len(marks))):
-        if marks[at].purpose in audit.TESTS:
+    start = len(answers)
+    for at in reversed(range(len(answers))):
+        if answers[at].purpose in audit.TESTS:
             start = at
-        elif marks[at].purpose != CORRECTION:
+        elif answers[at].purpose != CORRECTION:
             break
-    return marks[:start], _asked(marks[start:])
+    return answers[:start], asked(answers[start:])
 
 
 def _at(patches: Patches, row: int, purpose: str) -> Query:

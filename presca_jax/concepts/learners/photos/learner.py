@@ -1,61 +1,103 @@
-"""Puts an inquiry's questions to a teacher, and makes a concept of the answers."""
+"""The learner for photographs: it asks about points, and makes a region of the answers."""
 
+import dataclasses
 import time
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from presca_jax.concepts.concept import Concept, Examples
 from presca_jax.concepts.learners.photos.classifier import Features, Head, RegionClassifier
-from presca_jax.concepts.learners.photos.inquiry import CORRECTION, Inquiry, Query
+from presca_jax.concepts.learners.photos.inquiry import Inquiry, Query
+from presca_jax.concepts.learners.photos.pool import Pool
 from presca_jax.concepts.learners.photos.posterior import Evidence
+from presca_jax.concepts.learners.photos.settings import PhotoSettings
 from presca_jax.concepts.learners.photos.zone import Zone
+from presca_jax.concepts.learners.protocol import Learner, Outcome
 from presca_jax.concepts.photos.images import Picture, resized
-from presca_jax.concepts.queries.points import Mark, PointLog, PointQuestion
+from presca_jax.concepts.queries.answers import CORRECTION, Answer, asked
+from presca_jax.concepts.queries.teachers import PointQuestion
 
-Pace = Literal["go on", "audit", "stop"]
-"""What a person wishes for next: a question, the audit now, or the end."""
 METHOD, APPEARANCE = "photos", "photographs"
 _CROP_PX, _CROP_SHARE = 64, 0.2
 
 
-def question_for(inquiry: Inquiry, name: str, query: Query) -> PointQuestion:
-    photos, number = inquiry.pool.photos, inquiry.pool.numbers[query.position]
-    image = photos.read(number)
-    point = query.place and tuple(np.multiply(query.place, image.shape[:2]).astype(int).tolist())
-    return PointQuestion(name, image, number, 0, 0, photos.sources[number], point)
+class PhotoProblem(NamedTuple):
+    name: str
+    pool: Pool
+    limit: int
+    seed: Sequence[int]
+    zone: Zone
+    earlier: Concept | None = None
+    """A stored version, whose answers it goes on from."""
+    is_timed: bool = False
+    """Whether it draws on all the frames that are ready, as suits a person."""
 
 
-def ask_all(
-    inquiry: Inquiry, name: str, log: PointLog, pace: Callable[[], Pace] = lambda: "go on"
-) -> None:
-    while (wish := pace()) != "stop":
-        began, marks = time.monotonic(), log.marks()
-        if not (query := inquiry.next_query(marks, is_hurried=wish == "audit")):
-            return
-        inquiry.let_frames_catch_up(marks, time.monotonic() - began)
-        log.ask(question_for(inquiry, name, query), query.purpose)
+@dataclasses.dataclass
+class PhotoState:
+    problem: PhotoProblem
+    inquiry: Inquiry
+    zone: Zone
+    """A person may draw another."""
+    hurried_at: int | None = None
+    """The count of questions at which the audit is to begin."""
+
+    def question(self, query: Query) -> PointQuestion:
+        photos, number = self.problem.pool.photos, self.problem.pool.numbers[query.position]
+        image, name, source = photos.read(number), self.problem.name, photos.sources[number]
+        point = query.place and tuple(
+            np.multiply(query.place, image.shape[:2]).astype(int).tolist()
+        )
+        kind = "label" if point else "box"
+        return PointQuestion(
+            name, image, number, source=source, point=point, kind=kind, purpose=query.purpose
+        )
 
 
-def concept_of(
-    inquiry: Inquiry, name: str, log: PointLog, zone: Zone, earlier: Concept | None
-) -> Concept:
-    """Its examples are the surroundings of the points that were answered."""
-    marks, pool = log.marks(), inquiry.pool
-    backbone = pool.features.backbone
-    features = Features(backbone.name, backbone.digest, inquiry.settings.mask_patches)
-    region = RegionClassifier(Head.of(pool.embedding, inquiry.posterior(marks)), zone, features)
-    notes = {
-        "method": METHOD,
-        **inquiry.conclusion(marks),
-        "backbone": backbone.name,
-        "backbone_digest": backbone.digest,
-        **zone_notes(zone),
-    }
-    examples = _examples(inquiry.answered(marks), log)
-    examples = earlier.examples | examples if earlier else examples
-    return Concept(name, region, examples, APPEARANCE, "", notes)
+class PhotoLearner(Learner):
+    settings, classifier, section = PhotoSettings, RegionClassifier, "photos"
+
+    def begin(self, problem: PhotoProblem, settings: PhotoSettings) -> PhotoState:
+        earlier = problem.earlier
+        inquiry = Inquiry(
+            problem.pool,
+            settings,
+            problem.limit,
+            problem.seed,
+            earlier=_evidence_of(earlier) if earlier else None,
+            earlier_notes=earlier.notes if earlier else None,
+            is_timed=problem.is_timed,
+        )
+        return PhotoState(problem, inquiry, problem.zone)
+
+    def ask(self, state: PhotoState, answers: Sequence[Answer]) -> PointQuestion | None:
+        began, is_hurried = time.monotonic(), state.hurried_at == len(asked(answers))
+        if not (query := state.inquiry.next_query(answers, is_hurried=is_hurried)):
+            return None
+        state.inquiry.let_frames_catch_up(answers, time.monotonic() - began)
+        return state.question(query)
+
+    def hurry(self, state: PhotoState, answers: Sequence[Answer]) -> None:
+        state.hurried_at = len(asked(answers))
+
+    def conclude(self, state: PhotoState, answers: Sequence[Answer]) -> Outcome:
+        """Its examples are the surroundings of the points that were answered."""
+        inquiry, pool, earlier = state.inquiry, state.problem.pool, state.problem.earlier
+        backbone = pool.features.backbone
+        features = Features(backbone.name, backbone.digest, inquiry.settings.mask_patches)
+        head = Head.of(pool.embedding, inquiry.posterior(answers))
+        notes = {
+            **inquiry.conclusion(answers),
+            "backbone": backbone.name,
+            "backbone_digest": backbone.digest,
+            **zone_notes(state.zone),
+        }
+        examples = _examples(inquiry.answered(answers))
+        examples = earlier.examples | examples if earlier else examples
+        region = RegionClassifier(head, state.zone, features, backbone=backbone)
+        return Outcome(region, examples, notes["verdict"], notes)
 
 
 def zone_notes(zone: Zone) -> dict[str, object]:
@@ -65,18 +107,18 @@ def zone_notes(zone: Zone) -> dict[str, object]:
     }
 
 
-def evidence_of(concept: Concept) -> Evidence:
+def _evidence_of(concept: Concept) -> Evidence:
     """The answers that an earlier try rests on."""
     assert isinstance(concept.classifier, RegionClassifier)
     return Evidence(np.asarray(concept.classifier.head.points), *concept.examples[1:])
 
 
-def _examples(marks: Sequence[Mark], log: PointLog) -> Examples:
-    crops = [surroundings(log.picture(each), each.place) for each in marks if each.place]
+def _examples(answers: Sequence[Answer]) -> Examples:
+    crops = [surroundings(each.picture(), each.place) for each in answers if each.place]
     return Examples(
-        np.array(crops, np.uint8).reshape(len(marks), _CROP_PX, _CROP_PX, 3),
-        np.array([each.said for each in marks], bool),
-        np.array([each.purpose == CORRECTION for each in marks], bool),
+        np.array(crops, np.uint8).reshape(len(answers), _CROP_PX, _CROP_PX, 3),
+        np.array([each.said for each in answers], bool),
+        np.array([each.purpose == CORRECTION for each in answers], bool),
     )
 
 

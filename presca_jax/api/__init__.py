@@ -1,0 +1,1 @@
+"""The objects of the Python API, which the commands and the pages drive."""

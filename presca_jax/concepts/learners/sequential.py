@@ -1,0 +1,85 @@
+"""Runs a learner that is written as one function, as a paper prints it, a question at a time."""
+
+import collections
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from presca_jax.concepts.learners.coroutine import Coroutine
+from presca_jax.concepts.queries.answers import Answer, asked, by_key, key_of
+from presca_jax.concepts.queries.teachers import Box, Question
+from presca_jax.concepts.sources.protocol import Frames, FrameSource
+
+T = TypeVar("T")
+
+
+class QueryLog:
+    """Through which such a function asks. Each call returns `None` for "not sure"."""
+
+    def __init__(self, source: FrameSource, pause: Callable[[Question], None]) -> None:
+        self._source, self._pause, self._times_asked = source, pause, collections.Counter[Any]()
+        self.used: set[int] = set()
+        self.is_cut_short = False
+
+    def offer(self, answers: Sequence[Answer]) -> None:
+        self._answers, self._by_key = answers, by_key(each.entry for each in answers)
+
+    def label(self, concept: str, frame_id: int, purpose: str) -> bool | None:
+        return self._answer("label", concept, frame_id, purpose)
+
+    def box(self, concept: str, frame_id: int) -> Box | None:
+        sides = self._answer("box", concept, frame_id, "patch")
+        return None if sides is None else Box(*sides)
+
+    def given(self, concept: str) -> tuple[list[Frames], list[bool], int]:
+        """The frames and labels that another learner asked for, and the questions that it took."""
+        given = [each for each in asked(self._answers) if each.entry.get("given")]
+        self.used |= {each.number for each in given}
+        own = [each for each in given if each.concept == concept and each.said is not None]
+        return [each.picture() for each in own], [bool(each.said) for each in own], len(given)
+
+    def _answer(self, kind: str, concept: str, frame_id: int, purpose: str) -> Any:
+        if self.is_cut_short:
+            return None
+        image = self._source.frames(np.array([frame_id]))[0]
+        key = key_of(Question(concept, image, int(frame_id), kind=kind))
+        repeat = self._times_asked[key]
+        question = Question(concept, image, int(frame_id), 0, repeat, kind=kind, purpose=purpose)
+        while not (found := self._by_key[key][repeat:]) and not self.is_cut_short:
+            self._pause(question)
+        self._times_asked[key] += 1
+        self.used.update(entry["number"] for entry in found[:1])
+        return found[0]["answer"] if found else None
+
+
+class Sequential(Generic[T]):
+    """`learn` is paused at the first question that has no answer. That is only a cache: it starts
+    again, and is told the answers that stand, whenever one that it has used is taken back.
+    """
+
+    def __init__(self, learn: Callable[[QueryLog], T], source: FrameSource) -> None:
+        self._learn, self._source = learn, source
+        self._log: QueryLog | None = None
+
+    def ask(self, answers: Sequence[Answer]) -> Question | None:
+        log = self._log
+        if log is None or log.is_cut_short or not log.used <= {each.number for each in answers}:
+            self._running = Coroutine(self._learn)
+            log = QueryLog(self._source, self._running.pause)
+        log.offer(answers)
+        self._resume(log)
+        return None if self._running.is_done else self._running.value
+
+    def conclude(self, answers: Sequence[Answer]) -> tuple[T, bool]:
+        """Its outcome, and whether that came early, with "not sure" for the questions left."""
+        if is_early := self.ask(answers) is not None:
+            assert self._log is not None
+            self._log.is_cut_short = True
+            self._resume(self._log)
+        return self._running.value, is_early
+
+    def _resume(self, log: QueryLog) -> None:
+        self._log = None  # if it raises or is interrupted, it starts again
+        self._running.resume(log)
+        self._log = log
