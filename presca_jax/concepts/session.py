@@ -70,8 +70,7 @@ class LearningSession:
             if not question:
                 self._is_over = True
             elif not self.log.recall(question):
-                self._open = dataclasses.replace(question, number=len(self.log))
-                self.log.note_asking()
+                self.reopen(question)
         return self._open
 
     def tell(self, answer: Any) -> None:
@@ -92,7 +91,7 @@ class LearningSession:
         asks_it = (standing[-1].concept in task.concepts for task, _ in self._begun)
         first = next((at for at, each in enumerate(asks_it) if each), len(self._begun))
         del self._begun[first + 1 :], self.completed[first:]
-        self._open, self._is_over = None, False
+        self.reopen(None)
 
     def correct(self, question: Question, label: bool) -> None:
         """Adds an answer that nobody asked for. An open question stays open."""
@@ -103,7 +102,13 @@ class LearningSession:
         """Drops the open question, and asks the learner to come to a verdict soon."""
         task, state = self.present
         task.learner.hurry(state, self._answers_for(task))
-        self._open, self._is_over = None, False
+        self.reopen(None)
+
+    def reopen(self, question: Question | None) -> None:
+        """Makes this the open question. With `None`, the next `ask` turns to the learner again."""
+        self._open = question and dataclasses.replace(question, number=len(self.log))
+        self._is_over = False
+        self.log.note_asking()
 
     def answer_with(self, teacher: Teacher) -> None:
         """Puts every remaining question to the teacher."""

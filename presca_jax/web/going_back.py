@@ -1,4 +1,4 @@
-"""Going back a step on the teaching page. What was made since is moved aside, never deleted."""
+"""Going back a step on a page. What was made since is moved aside, never deleted."""
 
 import itertools
 from pathlib import Path
@@ -12,6 +12,7 @@ _NOTE = ".going-back"
 _AFTER_ANSWERS = (
     *("result.json", "concepts", "agents", "behaviour.npz", "behaviour.gif", "whys"),
     *("corrections", "corrections.jsonl", "rule.png", "questions.png", "doubts.png", "routes.png"),
+    "region.png",
 )
 _MOVED = {"answers": _AFTER_ANSWERS, "wish": (*_AFTER_ANSWERS, "world", "choice.json")}
 """Whatever else lies in the workdir, such as a vocabulary, is not the run's to move."""

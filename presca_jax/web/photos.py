@@ -1,28 +1,26 @@
-"""`presca learn --teacher=web` on photographs: the session, and the routes of its page."""
+"""The routes that the photographs' page has beside those of any page with questions."""
 
 import io
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from PIL import Image
 from starlette.responses import Response
-from starlette.routing import Route
 
-from presca_jax.concepts.learners.photos.learner import Pace, surroundings
+from presca_jax.concepts.learners.photos.inquiry import Query
+from presca_jax.concepts.learners.photos.learner import surroundings
 from presca_jax.concepts.learners.photos.settings import Share, Sides, check_zone
+from presca_jax.concepts.learners.photos.zone import Zone
+from presca_jax.concepts.names import canonical
 from presca_jax.concepts.photos.images import read_picture, within
 from presca_jax.concepts.queries.answer_log import image_path, read_answers
-from presca_jax.concepts.queries.answers import place_of
+from presca_jax.concepts.queries.answers import CORRECTION, place_of
+from presca_jax.concepts.session import LearningSession
 from presca_jax.errors import PrescaError
-from presca_jax.runs.teaching import learn
-from presca_jax.runs.teaching.answers import answers_csv
-from presca_jax.runs.teaching.config import LearnConfig
-from presca_jax.runs.workdir import Result, execute
 from presca_jax.teaching.overlays import ringed, tinted
-from presca_jax.web.photo_teacher import PhotoTeacher
-from presca_jax.web.requests import AnswerNumber, Label, Seen, Ticket
-from presca_jax.web.server import Nothing, route
+from presca_jax.web.photo_screens import believed, note, picture
+from presca_jax.web.screens import Ticket
+from presca_jax.web.visit import Visit
 
 _Within = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 _THUMBNAIL_PX = 112
@@ -33,10 +31,18 @@ class _Example(Ticket):
 
 
 class _Pace(Ticket):
-    pace: Pace
+    pace: Literal["hurry", "stop", "more"]
 
 
-class _Zone(Ticket):
+class _Concept(Ticket):
+    concept: str
+
+
+class _Frame(msgspec.Struct):
+    position: int
+
+
+class _Review(_Frame):
     zone: Sides
     zone_share: Share
 
@@ -44,8 +50,8 @@ class _Zone(Ticket):
         check_zone(self.zone)
 
 
-class _Frame(msgspec.Struct):
-    position: int
+class _Saving(_Review):
+    ticket: str
 
 
 class _Correction(_Frame):
@@ -53,78 +59,87 @@ class _Correction(_Frame):
     label: bool
 
 
-class PhotoSession:
-    def __init__(self, config: LearnConfig, workdir: Path) -> None:
-        self._config, self._workdir = config, workdir
-        self.teacher = PhotoTeacher(workdir, config.concept)
+class _Thumbnail(msgspec.Struct):
+    number: int
 
-    def run(self) -> tuple[Path, Result]:
-        folder, result = execute(learn.job(self.teacher), self._config, self._workdir)
-        self.teacher.await_reply("result", "result", result=result)
-        self.teacher.show("finished")
-        self.teacher.answered()
-        return folder, result
 
-    def routes(self) -> list[Route]:
-        teacher = self.teacher
-        table: list[tuple[str, str, type, Any]] = [
-            ("GET", "/api/screen", Seen, self._screen),
-            ("GET", "/api/photo", _Frame, self._photo),
-            ("GET", "/api/belief", _Frame, self._belief),
-            ("GET", "/api/thumbnail", AnswerNumber, self._thumbnail),
-            ("GET", "/answers.csv", Nothing, self._export),
-            ("POST", "/api/label", Label, lambda r: teacher.reply(r.ticket, "label", r.answer)),
-            ("POST", "/api/example", _Example, self._example),
-            (
-                "POST",
-                "/api/correct",
-                _Correction,
-                lambda r: teacher.correct(r.position, r.place, r.label),
-            ),
-            ("POST", "/api/undo", AnswerNumber, lambda r: teacher.undo(r.number)),
-            ("POST", "/api/pace", _Pace, lambda r: teacher.change_pace(r.ticket, r.pace)),
-            (
-                "POST",
-                "/api/save",
-                _Zone,
-                lambda r: teacher.reply(r.ticket, "review", (r.zone, r.zone_share)),
-            ),
-            ("POST", "/api/finish", Ticket, lambda r: teacher.reply(r.ticket, "result", None)),
-        ]
-        return [route(*row) for row in table]
+def _session(visit: Visit, request: _Frame) -> LearningSession:
+    session = visit.session
+    if session is None or not 0 <= request.position < len(session.present[1].problem.pool):
+        raise PrescaError("There is no such picture.")
+    return session
 
-    def _screen(self, request: Seen) -> dict[str, Any]:
-        shown = self.teacher.screen(request.version)
-        return shown | {"answers": [e for e in read_answers(self._workdir) if not e["undone"]]}
 
-    def _example(self, request: _Example) -> bool:
-        shown, box = self.teacher.screen(), None
-        if request.place and shown["stage"] == "box":
-            row, column = (
-                int(request.place[0] * shown["height"]),
-                int(request.place[1] * shown["width"]),
-            )
-            box = row, column, row + 1, column + 1
-        return self.teacher.reply(request.ticket, "box", box)
+def _example(visit: Visit, request: _Example) -> bool:
+    shown, box = visit.screens.current(), None
+    if request.place and shown["stage"] == "box":
+        down, across = request.place
+        row, column = int(down * shown["height"]), int(across * shown["width"])
+        box = row, column, row + 1, column + 1
+    return visit.screens.send("box", box, request.ticket)
 
-    def _photo(self, request: _Frame) -> Response:
-        return _encoded(Image.fromarray(self.teacher.picture(request.position)), "jpeg", quality=92)
 
-    def _belief(self, request: _Frame) -> Response:
-        return _encoded(tinted(self.teacher.believed(request.position)), "png", compress_level=1)
+def _correct(visit: Visit, request: _Correction) -> None:
+    state = _session(visit, request).present[1]
+    question = state.question(Query(request.position, request.place, CORRECTION))
+    if not visit.screens.send("correct", (question, request.label)):
+        raise PrescaError("The mask can be corrected while a question is showing.")
 
-    def _thumbnail(self, request: AnswerNumber) -> Any:
-        if not 0 <= request.number < len(answers := read_answers(self._workdir)):
-            raise PrescaError("There is no such picture.")
-        picture = read_picture(image_path(self._workdir, answers[request.number]))
-        if not (place := place_of(answers[request.number])):
-            return within(picture, _THUMBNAIL_PX)
-        return ringed(surroundings(picture, place, _THUMBNAIL_PX), (0.5, 0.5))
 
-    def _export(self, _: Nothing) -> Response:
-        return Response(answers_csv(self._workdir), media_type="text/csv")
+def _pace(visit: Visit, request: _Pace) -> bool:
+    if not visit.screens.current().get("has_example", True):
+        raise PrescaError("It needs an example first.")
+    return visit.screens.send(request.pace, None, request.ticket)
+
+
+def _keep_review(visit: Visit, request: _Review) -> None:
+    """It makes no new screen, which would interrupt the drawing."""
+    _session(visit, request)
+    note(visit.folder, review=msgspec.structs.asdict(request))
+
+
+def _save(visit: Visit, request: _Saving) -> bool:
+    return visit.screens.send("accept", Zone.of(request.zone, request.zone_share), request.ticket)
+
+
+def _turn_to(visit: Visit, request: _Concept) -> bool:
+    if not visit.offers_other_concepts:
+        raise PrescaError("The concept was set by the person running this.")
+    return visit.screens.send("concept", canonical(request.concept), request.ticket)
+
+
+def _photo(visit: Visit, request: _Frame) -> Response:
+    shown = Image.fromarray(picture(_session(visit, request), request.position))
+    return _encoded(shown, "jpeg", quality=92)
+
+
+def _belief(visit: Visit, request: _Frame) -> Response:
+    mask = believed(_session(visit, request), request.position)
+    return _encoded(tinted(mask), "png", compress_level=1)
+
+
+def _thumbnail(visit: Visit, request: _Thumbnail) -> Any:
+    if not 0 <= request.number < len(answers := read_answers(visit.folder)):
+        raise PrescaError("There is no such picture.")
+    shown = read_picture(image_path(visit.folder, answers[request.number]))
+    if not (place := place_of(answers[request.number])):
+        return within(shown, _THUMBNAIL_PX)
+    return ringed(surroundings(shown, place, _THUMBNAIL_PX), (0.5, 0.5))
 
 
 def _encoded(image: Image.Image, kind: str, **options: Any) -> Response:
     image.save(file := io.BytesIO(), kind, **options)
     return Response(file.getvalue(), media_type=f"image/{kind}")
+
+
+ROUTES = (
+    ("GET", "/api/photo", _Frame, _photo),
+    ("GET", "/api/belief", _Frame, _belief),
+    ("GET", "/api/thumbnail", _Thumbnail, _thumbnail),
+    ("POST", "/api/example", _Example, _example),
+    ("POST", "/api/correct", _Correction, _correct),
+    ("POST", "/api/pace", _Pace, _pace),
+    ("POST", "/api/review", _Review, _keep_review),
+    ("POST", "/api/save", _Saving, _save),
+    ("POST", "/api/concept", _Concept, _turn_to),
+)

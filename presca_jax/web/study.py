@@ -26,10 +26,11 @@ from presca_jax.storage.files import csv_text
 from presca_jax.web import teaching
 from presca_jax.web.guard import Site
 from presca_jax.web.server import Nothing, page_app, route, serve_sites, token_of
+from presca_jax.web.visit import Visit
 
 
-class _Visit:
-    """A participant's page. Nothing is computed for them until they open it."""
+class _ParticipantPage:
+    """Nothing is computed for them until they open it."""
 
     def __init__(self, person: Participant, command: str, settings: Any, workdir: Path) -> None:
         self.person, self.workdir = person, workdir
@@ -42,7 +43,7 @@ class _Visit:
             raise PrescaError(f"For the participant {person.label!r}: {error}") from error
         self._finished = self.workdir / ".finished"  # so that a restart cannot reopen it
         self._app: ASGIApp | None = None
-        self._session: Any = None
+        self._visit: Visit | None = None
         self._opening, self._problem = threading.Lock(), ""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -62,9 +63,9 @@ class _Visit:
         progress.hide_in_this_thread()
         try:
             with reserved(self._job, self._config, self.workdir):
-                self._session, page, routes = teaching.open_session(self._config, self.workdir)
-                opened.put(page_app(page, routes))
-                teaching.run_session(self._session)
+                self._visit = Visit(self._config, self.workdir)
+                opened.put(page_app(*teaching.page_of(self._visit)))
+                self._visit.run()
                 self._finished.touch()
         except Exception as error:  # the others go on
             self._problem = str(error)
@@ -81,7 +82,7 @@ class _Visit:
 
     def standing(self) -> dict[str, Any]:
         stage = "finished" if self._finished.exists() else "away"
-        stage = self._session.teacher.screen()["stage"] if self._session else stage
+        stage = self._visit.screens.current()["stage"] if self._visit else stage
         damage: list[PrescaError] = []
         answers = read_answers(self.workdir, damage.append)
         return {
@@ -99,11 +100,13 @@ def run_study(
     records = StudyRecords(folder, lambda damage: _warn(str(damage)))
     records.check_free()
     with claimed(folder):
-        visits = [_Visit(each, command, settings, records.workdir_of(each)) for each in people]
+        pages = [
+            _ParticipantPage(each, command, settings, records.workdir_of(each)) for each in people
+        ]
         records.enrol(people)
 
         def listing(_: Nothing) -> list[dict[str, Any]]:
-            return [each.about(public) | each.standing() for each in visits]
+            return [each.about(public) | each.standing() for each in pages]
 
         def export(_: Nothing) -> Response:
             return Response(records.answers_csv(), media_type="text/csv")
@@ -112,11 +115,11 @@ def run_study(
             route("GET", "/api/participants", Nothing, listing),
             route("GET", "/answers.csv", Nothing, export),
         ]
-        sites = {f"/p/{each.person.folder}": Site(each, each.token) for each in visits}
+        sites = {f"/p/{each.person.folder}": Site(each, each.token) for each in pages}
         own = Site(page_app("study.html", routes), token_of(folder))
         with _on_ending(lambda: print(_export(records), flush=True)):
             public, _ = serve_sites(sites | {"": own}, address)
-            links = [each.about(public) for each in visits]
+            links = [each.about(public) for each in pages]
             (path := records.write(LINKS, csv_text(links, list(links[0])))).chmod(0o600)
             print(f"That page is yours. The participants' links are in {path}.", flush=True)
             while True:

@@ -1,4 +1,4 @@
-"""`presca teach` and `presca learn` with `--teacher=web`: the routes of the teaching page."""
+"""`presca teach` and `presca learn` with `--teacher=web`: their pages' routes."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,26 +9,33 @@ import numpy as np
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from presca_jax.concepts.learners.registry import LEARNERS
-from presca_jax.concepts.queries.answer_log import image_path, read_answers
+from presca_jax.concepts.queries.answer_log import image_path
 from presca_jax.concepts.queries.teachers import Box
 from presca_jax.errors import PrescaError
-from presca_jax.runs.config import Address, build
+from presca_jax.runs.config import Address, as_tree, build
 from presca_jax.runs.jobs import cache_compilations, find_job
+from presca_jax.runs.teaching import explain
 from presca_jax.runs.teaching.answers import answers_csv
-from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.explain import EVIDENCE
-from presca_jax.runs.teaching.learn import is_of_photos
-from presca_jax.runs.workdir import Job, Result, Run, reserved
+from presca_jax.runs.workdir import Job, Result, Run, execute, name_for, reserved
 from presca_jax.storage.files import digest_array, read_npz
-from presca_jax.teaching.behaviour import load_behaviour
+from presca_jax.teaching.behaviour import Film, load_behaviour
 from presca_jax.teaching.pictures import highlighted
-from presca_jax.web import going_back, wishes
-from presca_jax.web.learning_session import LearningSession
-from presca_jax.web.photos import PhotoSession
-from presca_jax.web.requests import AnswerNumber, Label, Seen, Ticket
+from presca_jax.web import going_back, photos, wishes
+from presca_jax.web.screens import Ticket
 from presca_jax.web.server import Nothing, route, start_server
-from presca_jax.web.teaching_session import Session
+from presca_jax.web.visit import Visit
+
+
+class _Seen(msgspec.Struct):
+    version: str = ""
+
+
+class _Label(Ticket):
+    answer: bool | None
+
+
+class _Undo(msgspec.Struct):
+    number: int
 
 
 class _Box(Ticket):
@@ -93,25 +100,11 @@ def configured(command: str, settings: Mapping[str, Any]) -> tuple[Job[Any], Any
     return job, build(job.config, ({"prefer": ""} if command == "teach" else {}) | dict(settings))
 
 
-def open_session(config: Any, root: Path) -> tuple[Any, str, list[Route]]:
-    """The session, its page and its routes."""
-    session: Any
-    if isinstance(config, TeachConfig):
-        session = Session(config, root)
-        return session, "teach.html", routes(lambda: session)
-    if is_of_photos(config):
-        session = PhotoSession(config, root)
-        return session, "photos.html", session.routes()
-    session = LearningSession(config, root)
-    return session, "teach.html", question_routes(lambda: session)
-
-
-def run_session(session: Any) -> tuple[Path, Result]:
-    try:
-        return session.run()
-    except Exception as error:
-        session.teacher.show("error", message=wishes.for_a_participant(str(error)))
-        raise
+def page_of(visit: Visit) -> tuple[str, list[Route]]:
+    """Its file, and its routes."""
+    if visit.is_of_photos:
+        return "photos.html", _routes(lambda: visit, *_ANY_PAGE, *photos.ROUTES)
+    return "teach.html", routes(lambda: visit, is_teaching=visit.is_teaching)
 
 
 def teach_in_browser(
@@ -120,145 +113,166 @@ def teach_in_browser(
     cache_compilations()
     job, config = configured(command, settings)
     with reserved(job, config, workdir) as (root, _):
-        session, page, offered = open_session(config, root)
-        stop = start_server(page, offered, address, root)
+        stop = start_server(*page_of(visit := Visit(config, root)), address, root)
         try:
-            folder, result = run_session(session)
+            folder, result = visit.run()
         finally:
             stop()
     return Run(folder, result, job.summarise(result))
 
 
-def _routes(current: Callable[[], Any], *table: tuple[str, str, type, Any]) -> list[Route]:
-    """`current` gives the session that the page belongs to."""
+def routes(current: Callable[[], Visit], *, is_teaching: bool = True) -> list[Route]:
+    """Of the teaching page. `current` gives the visit that it belongs to."""
+    return _routes(current, *_ANY_PAGE, *_FRAMES, *(_TEACHING if is_teaching else ()))
+
+
+def _routes(current: Callable[[], Visit], *table: tuple[str, str, type, Any]) -> list[Route]:
     return [
         route(method, path, takes, lambda request, handle=handle: handle(current(), request))  # type: ignore[misc]
         for method, path, takes, handle in table
     ]
 
 
-def question_routes(current: Callable[[], Session | LearningSession]) -> list[Route]:
-    return _routes(
-        current,
-        ("GET", "/api/screen", Seen, _screen),
-        ("GET", "/api/image", _Image, _image),
-        ("GET", "/api/rule", Ticket, _rule),
-        ("GET", "/api/legend", Nothing, lambda s, _: list(s.legend)),
-        ("GET", "/api/sprite", _Caption, _sprite),
-        ("GET", "/answers.csv", Nothing, _export),
-        ("POST", "/api/label", Label, lambda s, r: s.teacher.reply(r.ticket, "label", r.answer)),
-        ("POST", "/api/box", _Box, _box),
-        ("POST", "/api/undo", AnswerNumber, lambda s, r: s.teacher.undo(r.number)),
-        ("POST", "/api/train", Ticket, lambda s, r: s.teacher.reply(r.ticket, "review", None)),
-        ("POST", "/api/finish", Ticket, lambda s, r: s.teacher.reply(r.ticket, "result", None)),
-    )
+def _undo(visit: Visit, request: _Undo) -> None:
+    if not visit.screens.send("undo", request.number):
+        raise PrescaError("An answer can be taken back while a question is showing.")
 
 
-def routes(current: Callable[[], Session]) -> list[Route]:
-    return question_routes(current) + _routes(
-        current,
-        ("GET", "/api/film", _Strip, _strip),
-        ("GET", "/api/objection", _Objection, _objection),
-        ("GET", "/api/examples", _Concept, _examples),
-        ("POST", "/api/interpret", _Sentence, lambda s, r: wishes.reading_of(r.say, s.setup)),
-        ("POST", "/api/choose", wishes.Choice, Session.choose),
-        ("POST", "/api/back", _Back, lambda s, r: s.go_back(r.ticket, r.to)),
-        ("POST", "/api/why", _Why, lambda s, r: _why(s, r)[1]),
-        ("POST", "/api/wrong", _Wrong, _wrong),
-        ("POST", "/api/overrule", _Overruling, _overrule),
-        (
-            "POST",
-            "/api/retract",
-            Ticket,
-            lambda s, r: s.teacher.reply(r.ticket, "result", {"undo": True}),
-        ),
-    )
+def _back(visit: Visit, request: _Back) -> bool:
+    """From a correction's questions, any way back drops just that correction."""
+    if request.to == "wish" and not (visit.can_change_wish or visit.is_correcting):
+        raise PrescaError("The wish was set by the person running this.")
+    return visit.screens.send("back", request.to, request.ticket)
 
 
-def _screen(session: Session, request: Seen) -> dict[str, Any]:
-    shown = session.teacher.screen(request.version)
-    answers = [entry for entry in read_answers(session.teacher.folder) if not entry["undone"]]
-    config = session.config
-    expected = LEARNERS[config.method].expected_questions(config.learner_settings())
-    if isinstance(session, Session):
-        ways = {"can_change_wish": session.can_change_wish, "is_correcting": session.is_correcting}
-        shown = {"said": session.said, "can_go_back": True} | ways | shown
-    return shown | {"answers": answers, "expected": expected}
+def _choose(visit: Visit, choice: wishes.Choice) -> bool:
+    config = wishes.checked_config(choice, visit.setup, visit.vocabulary, visit.workdir)
+    chosen = {"prefer": config.prefer, "causes": config.causes, "said": choice.said}
+    return visit.screens.send("choose", chosen)
 
 
-def _examples(session: Session, request: _Concept) -> np.ndarray:
-    return wishes.examples_of(request.concept, session.setup, session.vocabulary)
+def _film(visit: Visit, request: _Film) -> Film:
+    if not 0 <= request.episode < len(visit.films.get(request.agent, ())):
+        raise PrescaError("There is no such example.")
+    return visit.films[request.agent][request.episode]
 
 
-def _box(session: Session, request: _Box) -> bool:
-    shown = session.teacher.screen()
+def _examples(visit: Visit, request: _Concept) -> np.ndarray:
+    return wishes.examples_of(request.concept, visit.setup, visit.vocabulary)
+
+
+def _box(visit: Visit, request: _Box) -> bool:
+    shown = visit.screens.current()
     is_current = (shown.get("ticket"), shown["stage"]) == (request.ticket, "box")
     if is_current and request.box and not Box(*request.box).fits(shown["height"], shown["width"]):
         raise PrescaError("Please draw the box inside the picture.")
-    return session.teacher.reply(request.ticket, "box", request.box)
+    return visit.screens.send("box", request.box, request.ticket)
 
 
-def _wrong(session: Session, request: _Wrong) -> bool:
-    film, shown = session.film(request.agent, request.episode), session.teacher.screen()
+def _wrong(visit: Visit, request: _Wrong) -> bool:
+    film, shown = _film(visit, request), visit.screens.current()
     about = shown.get("result", {}).get("concepts", {}).get(request.concept, {})
     is_learned = request.concept in film.believed and about.get("source") != "known"
     if not (is_learned and 0 <= request.step < len(film.frames)):
         raise PrescaError("That moment cannot be corrected.")
     fields = msgspec.structs.asdict(request)
-    return session.teacher.reply(fields.pop("ticket"), "result", fields)
+    return visit.screens.send("wrong", fields, fields.pop("ticket"))
 
 
-def _why(session: Session, request: _Why) -> tuple[Path, Result]:
-    if session.teacher.screen()["stage"] != "result":
+def _why(visit: Visit, request: _Why) -> tuple[Path, Result]:
+    """Asks the agent that stands now. Each answer is kept in a workdir of its own."""
+    if visit.screens.current()["stage"] != "result":
         raise PrescaError("It can answer once it has finished learning.")
-    return session.why_not(request.episode, request.step, request.what)
+    source = str(visit.results[-1][0].relative_to(visit.workdir))
+    config = explain.ExplainAgentConfig(
+        checkpoint=source, episode=request.episode, step=request.step, why_not=request.what
+    )
+    folder = visit.workdir / "whys" / name_for("why", as_tree(config))
+    with visit.explaining:
+        return execute(explain.job(visit.workdir), config, folder)
 
 
-def _objected(session: Session, request: _Objection) -> tuple[Path, dict[str, Any]]:
-    folder, answer = _why(session, request)
+def _objected(visit: Visit, request: _Objection) -> tuple[Path, dict[str, Any]]:
+    folder, answer = _why(visit, request)
     if request.number >= len(answer["objections"]):
         raise PrescaError("There is no such picture.")
     return folder, answer["objections"][request.number]
 
 
-def _objection(session: Session, request: _Objection) -> np.ndarray:
+def _objection(visit: Visit, request: _Objection) -> np.ndarray:
     """The frame, beside the pixels that the classifier went by."""
-    folder, objection = _objected(session, request)
+    folder, objection = _objected(visit, request)
     frame = load_behaviour(folder)["asked"][0].frames[objection["step"]]
-    pixels = read_npz(folder / "evidence.npz", EVIDENCE)["pixels"][request.number]
+    pixels = read_npz(folder / "evidence.npz", explain.EVIDENCE)["pixels"][request.number]
     return np.concatenate([frame, np.full_like(frame[:, :2], 255), highlighted(frame, pixels)], 1)
 
 
-def _overrule(session: Session, request: _Overruling) -> bool:
-    folder, objection = _objected(session, request)
-    fields = objection | {"explanation": str(folder.relative_to(session.workdir))}
-    return session.teacher.reply(request.ticket, "result", fields)
+def _overrule(visit: Visit, request: _Overruling) -> bool:
+    folder, objection = _objected(visit, request)
+    fields = objection | {"explanation": str(folder.relative_to(visit.workdir))}
+    return visit.screens.send("wrong", fields, request.ticket)
 
 
-def _image(session: Session, request: _Image) -> Response:
-    if not (path := image_path(session.teacher.folder, {"image": request.image})).exists():
+def _retract(visit: Visit, request: Ticket) -> bool:
+    return visit.screens.send("wrong", {"undo": True}, request.ticket)
+
+
+def _image(visit: Visit, request: _Image) -> Response | np.ndarray:
+    if (question := visit.question) and digest_array(question.image) == request.image:
+        return question.image
+    if not (path := image_path(visit.folder, {"image": request.image})).exists():
         raise PrescaError("There is no such picture.")
     return FileResponse(path)
 
 
-def _rule(session: Session, _: Ticket) -> Response:
-    if not (path := session.standing / "rule.png").exists():
+def _rule(visit: Visit, _: Ticket) -> Response:
+    name = "region.png" if visit.is_of_photos else "rule.png"
+    if not (results := visit.results) or not (path := results[-1][0] / name).exists():
         raise PrescaError("There is no such picture.")
     return FileResponse(path)
 
 
-def _strip(session: Session, request: _Strip) -> np.ndarray:
-    frames = session.film(request.agent, request.episode).frames
+def _strip(visit: Visit, request: _Strip) -> np.ndarray:
+    frames = _film(visit, request).frames
     if request.digest not in (None, digest_array(frames)):
         raise PrescaError("That example is no longer showing.")
     return frames.reshape(-1, *frames.shape[2:])
 
 
-def _sprite(session: Session, request: _Caption) -> np.ndarray:
-    if request.caption not in session.legend:
+def _sprite(visit: Visit, request: _Caption) -> np.ndarray:
+    if request.caption not in visit.legend:
         raise PrescaError("There is no such picture.")
-    return np.asarray(session.legend[request.caption])
+    return np.asarray(visit.legend[request.caption])
 
 
-def _export(session: Session, _: Nothing) -> Response:
-    return Response(answers_csv(session.workdir), media_type="text/csv")
+def _export(visit: Visit, _: Nothing) -> Response:
+    return Response(answers_csv(visit.workdir), media_type="text/csv")
+
+
+_ANY_PAGE = (
+    ("GET", "/api/screen", _Seen, lambda v, r: v.screen(r.version)),
+    ("GET", "/api/rule", Ticket, _rule),
+    ("GET", "/answers.csv", Nothing, _export),
+    ("POST", "/api/label", _Label, lambda v, r: v.screens.send("label", r.answer, r.ticket)),
+    ("POST", "/api/undo", _Undo, _undo),
+    ("POST", "/api/back", _Back, _back),
+    ("POST", "/api/finish", Ticket, lambda v, r: v.screens.send("finish", None, r.ticket)),
+)
+_FRAMES = (
+    ("GET", "/api/image", _Image, _image),
+    ("GET", "/api/legend", Nothing, lambda v, _: list(v.legend)),
+    ("GET", "/api/sprite", _Caption, _sprite),
+    ("POST", "/api/box", _Box, _box),
+    ("POST", "/api/train", Ticket, lambda v, r: v.screens.send("accept", None, r.ticket)),
+)
+_TEACHING = (
+    ("GET", "/api/film", _Strip, _strip),
+    ("GET", "/api/objection", _Objection, _objection),
+    ("GET", "/api/examples", _Concept, _examples),
+    ("POST", "/api/interpret", _Sentence, lambda v, r: wishes.reading_of(r.say, v.setup)),
+    ("POST", "/api/choose", wishes.Choice, _choose),
+    ("POST", "/api/why", _Why, lambda v, r: _why(v, r)[1]),
+    ("POST", "/api/wrong", _Wrong, _wrong),
+    ("POST", "/api/overrule", _Overruling, _overrule),
+    ("POST", "/api/retract", Ticket, _retract),
+)

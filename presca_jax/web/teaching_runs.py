@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from presca_jax.errors import PrescaError
 from presca_jax.runs.teaching.config import AgentSettings, TeachConfig
 from presca_jax.runs.workdir import read_config
-from presca_jax.web.teaching import run_session
-from presca_jax.web.teaching_session import Session
+from presca_jax.web.visit import Visit
 
 _TRIAL_OFFICES = 6  # the person is waiting
 
@@ -29,7 +28,7 @@ class TeachingRuns:
             agent=agent,
             seed=seed,
         )
-        self._session: Session | None = None
+        self._visit: Visit | None = None
         self._thread = threading.Thread()
 
     def begin(self) -> None:
@@ -38,8 +37,8 @@ class TeachingRuns:
             if self._thread.is_alive():
                 return
             workdir = next(each for each in self._workdirs if not (each / "result.json").exists())
-            self._session = Session(self._config_in(workdir), workdir)
-            self._thread = threading.Thread(target=run_session, args=(self._session,), daemon=True)
+            self._visit = Visit(self._config_in(workdir), workdir)
+            self._thread = threading.Thread(target=self._visit.run, daemon=True)
             self._thread.start()
 
     def _config_in(self, workdir: Path) -> TeachConfig:
@@ -51,7 +50,7 @@ class TeachingRuns:
         )
         return replace(self._config, agent=agent)
 
-    def current(self) -> Session:
-        if self._session is None:
+    def current(self) -> Visit:
+        if self._visit is None:
             raise PrescaError("No teaching has begun. Go back to the robot's page.")
-        return self._session
+        return self._visit

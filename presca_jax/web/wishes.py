@@ -1,6 +1,7 @@
 """The teaching page's first step: a wish in the person's words, and the config that it leads to."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -87,7 +88,24 @@ def examples_of(name: str, setup: Setup, vocabulary: Vocabulary | None) -> np.nd
     return np.concatenate(np.pad(frames, [(0, 0), (0, 0), (1, 1), (0, 0)], constant_values=255), 1)
 
 
-def config_for(choice: Choice, setup: Setup) -> TeachConfig:
+def checked_config(
+    choice: Choice, shown: Setup, vocabulary: Vocabulary | None, workdir: Path
+) -> TeachConfig:
+    """A choice that cannot work is refused."""
+    try:
+        setup = Setup(_config_for(choice, shown), workdir)
+        preference, stored, chains, _ = setup.curriculum(vocabulary)
+        if chains and vocabulary:
+            vocabulary.check_writable()
+        acquisition = setup.acquisition(preference)
+        for chain in chains:
+            acquisition.check_met(chain, {name: stored[name].classifier for name in stored})
+    except PrescaError as error:
+        raise PrescaError(for_a_participant(str(error))) from error
+    return setup.config
+
+
+def _config_for(choice: Choice, setup: Setup) -> TeachConfig:
     config, causes = setup.config, setup.causes
     try:
         Preference.parse(config.prefer or choice.prefer)

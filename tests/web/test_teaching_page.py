@@ -15,7 +15,7 @@ from presca_jax.concepts import Question, Vocabulary
 from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.storage.files import digest_array
 from presca_jax.teaching.behaviour import load_behaviour
-from presca_jax.web.page_teacher import PageTeacher
+from presca_jax.web.screens import Screens
 from tests.support import pond
 from tests.support.teachers import ReadsPixels
 
@@ -240,10 +240,11 @@ def test_only_the_holder_of_the_link_gets_in(page, start, audit, tmp_path):
 
 
 @pytest.mark.parametrize("ticket", ["", "review-0"])
-def test_a_reply_to_another_screen_is_ignored(tmp_path, ticket):
-    teacher = PageTeacher(tmp_path)
-    teacher.show("label", ticket="label-0")
-    assert teacher.reply(ticket, "label", True) is False
+def test_a_reply_to_another_screen_is_ignored(ticket):
+    screens = Screens()
+    screens.show("label", ticket="label-0")
+    assert screens.send("label", True, ticket) is False
+    assert screens.send("finish", None, "label-0") is False
 
 
 @pytest.mark.slow
@@ -264,5 +265,10 @@ def test_learning_from_a_recording_ends_with_the_rule(page, start, audit, tmp_pa
     page.get_by_text("See where it looks").click()
     page.wait_for_function("() => document.getElementById('rule-picture').naturalWidth > 0")
     audit("learned")
+    result = await_screen(page)
+    page.get_by_role("button", name="Back to my answers").click()
+    assert await_screen(page, result) == ticket
+    page.get_by_role("button", name="See what it learned").click()
+    await_screen(page, ticket)
     page.get_by_role("button", name="Finish").click()
     assert "fly_near: learned" in server.process.communicate(timeout=60)[0]

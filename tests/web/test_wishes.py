@@ -2,19 +2,21 @@ import csv
 import io
 import json
 import threading
-import types
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from presca_jax.concepts.queries.answer_log import QueryLog
+from presca_jax.concepts import Question
+from presca_jax.concepts.learners.protocol import Learner
+from presca_jax.concepts.queries.answer_log import AnswerLog
+from presca_jax.concepts.session import LearningSession, Task
 from presca_jax.runs.config import Address
 from presca_jax.runs.teaching.config import LearnConfig
 from presca_jax.web import going_back
-from presca_jax.web.learning_session import LearningSession
 from presca_jax.web.server import start_server
-from presca_jax.web.teaching import question_routes
+from presca_jax.web.teaching import page_of
+from presca_jax.web.visit import Visit
 from presca_jax.web.wishes import for_a_participant
 from tests.web.test_teaching_page import TEACH, answer_until, await_screen
 
@@ -90,15 +92,18 @@ def test_own_words_are_confirmed_and_every_step_has_a_way_back(page, start, audi
 
 
 def test_a_repeated_question_says_that_it_is_a_check(page, audit, tmp_path, capsys):
-    session = LearningSession(LearnConfig(concept="mud", env="cats"), tmp_path)
-    stop = start_server(
-        "teach.html", question_routes(lambda: session), Address(browser=False), tmp_path
-    )
-    source = types.SimpleNamespace(frames=lambda ids: np.zeros((1, 8, 8, 3), np.uint8))
-    log = QueryLog(session.teacher, source, tmp_path, session.teacher.answered)
-    threading.Thread(
-        target=lambda: [log.label("mud", 0, "audit") for _ in "ab"], daemon=True
-    ).start()
+    class Repeats(Learner):
+        def begin(self, problem, settings):
+            return None
+
+        def ask(self, state, answers):
+            return Question("mud", np.zeros((8, 8, 3), np.uint8), 0, repeat=len(answers))
+
+    visit = Visit(LearnConfig(concept="mud", env="cats"), tmp_path)
+    stop = start_server(*page_of(visit), Address(browser=False), tmp_path)
+    task = Task(("mud",), Repeats(), None, None, "", "", {})
+    session = LearningSession([lambda _: task], AnswerLog(tmp_path))
+    threading.Thread(target=visit.respond, args=(session,), daemon=True).start()
     page.goto(capsys.readouterr().out.split()[1])
     first = await_screen(page)
     expect(page.locator("#is-check")).to_be_hidden()

@@ -1,4 +1,4 @@
-"""A run's recorded answers: as a table for analysis, and as a teacher to run again with."""
+"""A run's recorded answers, as a table for analysis."""
 
 import contextlib
 import datetime
@@ -16,6 +16,8 @@ from presca_jax.storage.journal import OnDamage
 
 EARLIER = "earlier"
 """Its numbered folders hold what was made before each going back on the page."""
+OTHERS = "others"
+"""It holds a run for each further concept that a person taught on the same photographs."""
 _COLUMNS = (
     *("participant", "round", "number", "kind", "concept", "purpose", "answer", "undone"),
     *("response_s", "learner_s", "answered_at", "image"),
@@ -32,7 +34,7 @@ def answer_rows(workdir: Path, on_damage: OnDamage = journal.refuse) -> list[dic
     """Round 0 is the teaching, and each later round a correction made on its page, in time order.
 
     A correction that was cancelled, undone or left behind by going back has all its rows undone.
-    If `on_damage` returns, all that can be read is given.
+    Each further concept has a round too. If `on_damage` returns, all that can be read is given.
     """
     visits, person, dropped = [*_numbered(workdir / EARLIER), workdir], "", set[Path]()
     with _noting(on_damage):
@@ -49,6 +51,7 @@ def answer_rows(workdir: Path, on_damage: OnDamage = journal.refuse) -> list[dic
             entries = read_answers(folder, on_damage)
             is_dropped = visit != workdir or folder in dropped or _is_cancelled(entries)
             rounds.append([wish | e | {"undone": e["undone"] or is_dropped} for e in entries])
+    rounds += [read_answers(folder, on_damage) for folder in sorted(workdir.glob(f"{OTHERS}/*/"))]
     return [
         {"participant": person}
         | entry

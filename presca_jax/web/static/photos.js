@@ -1,16 +1,16 @@
 // The page for photographs. The server owns the state; this shows its screen, and replies to it.
 
-import { $, address, attempt, make, request } from "./shared.js";
+import { $, address, attempt, make, notify, request } from "./shared.js";
 import { drawBox, startBox, stopBox } from "./box.js";
 import { spoken } from "./films.js";
 import { believedShare, pickPoints, shownPosition, showFrame } from "./photo_stage.js";
 import { enter, follow, isSettled, reply, showClosing, undo } from "./screens.js";
 
-const DOING = { starting: "Looking at the first pictures…", thinking: "Thinking…", saving: "Saving…" };
+const DOING = { starting: "Looking at the first pictures…", thinking: "Thinking…", training: "Saving…" };
 const KEYS = "With the keyboard, focus the picture, move with the arrow keys and press Enter.";
 const ZONE_STEPS = 40;
 const percent = (share) => `${Math.round(100 * share)}%`;
-let [screen, asked, zone] = [{}, null, null];
+let [screen, asked, zone, keeping] = [{}, null, null, Promise.resolve()];
 
 const correct = attempt(async (place) => {
   if (!isSettled()) return;
@@ -18,20 +18,27 @@ const correct = attempt(async (place) => {
   await request("/api/correct", { position: shownPosition(), place, label: !believedShare([...place, ...place]) });
 });
 
+// The zone and the picture are kept on the server as they change, so that a reload shows them.
+const review = () => ({ zone, zone_share: $("share").value / 100, position: shownPosition() });
+const keepReview = attempt(async () => {
+  if (screen.stage === "review") await (keeping = keeping.catch(() => {}).then(() => request("/api/review", review())));
+});
+
 function showHistory() {
-  const { answers, expected, stage } = screen;
+  const { answers, concept, expected, stage, stored_answers: stored } = screen;
   const said = ({ kind, answer, purpose }) => {
     if (kind === "box") return answer ? "An example" : "None shown";
     return { true: "Yes", false: "No", null: "Not sure" }[answer] + (purpose === "correction" ? " (correction)" : "");
   };
   const kept = new Map([...$("history").children].map((item) => [item.value, item]));
   $("history").replaceChildren(...answers.toReversed().map(({ number, ...entry }) => kept.get(number) ?? make("li", { value: number },
-    make("img", { src: address("/api/thumbnail", { number }), alt: "", loading: "lazy" }),
+    make("img", { src: address("/api/thumbnail", { number, concept }), alt: "", loading: "lazy" }),
     make("b", {}, said(entry)),
     make("button", { ariaLabel: `Undo answer ${number + 1}`, onclick: () => undo(number) }, "Undo"))));
   const count = answers.filter(({ purpose }) => purpose !== "correction").length;
   $("progress").value = stage === "review" ? 1 : count / Math.max(expected, count + 1);
-  $("count").textContent = `${count} so far. It usually asks ${expected}. The U key undoes the latest.`;
+  $("count").textContent = (stored ? `${stored + count} so far, ${stored} of them from an earlier try. It usually asks ${expected} new ones.`
+    : `${count} so far. It usually asks ${expected}.`) + " The U key undoes the latest.";
 }
 
 function showZone() {
@@ -56,24 +63,28 @@ function chooseTool() {
   if (stage === "review") drawBox(zone, 1, 1);
   $("hint").textContent = isZoning ? "Drag over the picture. Or move the zone with the arrow keys, and hold Shift to resize it."
     : stage === "box" ? KEYS : screen.is_audit ? "The tint is hidden during a check."
-    : `The tint shows what it believes so far. Click on a mistake to correct it. ${KEYS}`;
+    : `${stage === "review" && !screen.can_ask_more ? "It has no more questions. " : ""}The tint shows what it believes so far. Click on a mistake to correct it. ${KEYS}`;
 }
 
+const turnTo = (concept) => reply("/api/concept", { concept });
+
 async function showQuestion() {
-  const { stage, ticket, point, height, width, answers } = screen;
-  const [name, isNew] = [spoken(screen.concept), ticket !== asked];
-  await showFrame(isNew ? screen.position : shownPosition(), point && [(point[0] + 0.5) / height, (point[1] + 0.5) / width]);
-  asked = ticket;
-  if (stage === "review" && !zone) [zone, $("share").value] = [screen.zone, 100 * screen.zone_share];
+  const { stage, ticket, concept, first_concept: first } = screen;
+  const [name, isNew] = [spoken(concept), `${concept} ${ticket}` !== asked];
+  await showFrame(isNew ? screen.position : shownPosition(), screen.place);
+  if (!asked?.startsWith(`${concept} `)) $("history").replaceChildren();
+  asked = `${concept} ${ticket}`;
+  if (stage === "review" && isNew) [zone, $("share").value] = [screen.zone, 100 * screen.zone_share];
   for (const kind of ["label", "box", "review"]) $(`${kind}-buttons`).hidden = kind !== stage;
   $("question").textContent = (screen.is_audit ? "A check: " : "") + {
     label: `Is the point in the ring ${name}?`,
-    box: `Click on ${answers.some(({ answer }) => answer) ? "another" : "an"} example of ${name}.`,
+    box: `Click on ${screen.has_example ? "another" : "an"} example of ${name}.`,
     review: `Look it over. The yellow zone is where ${name} counts for the robot.`,
   }[stage];
   $("enough").hidden = stage !== "label" || screen.is_audit;
-  $("stop").hidden = stage === "review" || !answers.some(({ answer }) => answer);
-  $("more").hidden = !screen.is_stopped;
+  $("stop").hidden = stage === "review" || !screen.has_example;
+  $("more").hidden = !screen.can_ask_more;
+  Object.assign($("to-first"), { hidden: !first || first === concept, textContent: first && `Back to ${spoken(first)}`, onclick: () => turnTo(first) });
   chooseTool();
   if (stage === "review") showZone();
   showHistory();
@@ -81,7 +92,7 @@ async function showQuestion() {
   if (!document.activeElement.checkVisibility() || document.activeElement === document.body) $("question").focus();
 }
 
-function showResult({ result }) {
+function showResult({ result, ticket, notice, others, first_concept: first, max_questions: limit }) {
   const name = spoken(result.concept);
   const findings = result.failure ? ["It needs an example, and some yes or no answers, so it kept nothing."] : [
     result.audit.questions ? `It passed ${result.audit.questions - result.audit.errors} of its last ${result.audit.questions} checks, some of them picked for being hard.` : "It was not checked.",
@@ -90,6 +101,14 @@ function showResult({ result }) {
   ];
   $("headline").textContent = result.failure ? `It could not learn ${name}` : result.verdict === "learned" ? `It learned ${name}` : `It is still unsure about ${name}`;
   $("findings").replaceChildren(...[...findings, ...result.skipped.map((cause) => `Skipped: ${cause}.`)].map((text) => make("p", {}, text)));
+  $("region").hidden = $("rezone").hidden = Boolean(result.failure);
+  if (!result.failure) $("region").src = address("/api/rule", { ticket });
+  $("answer-more").hidden = Boolean(limit) && result.label_queries + result.patch_queries >= limit;
+  $("another").hidden = !first;
+  $("others").replaceChildren(...[first, ...others].filter((other) => first && other !== result.concept)
+    .map((other) => make("button", { type: "button", onclick: () => turnTo(other) }, `Back to ${spoken(other)}`)));
+  [asked, $("name").value] = [null, ""];
+  notify(notice);
   enter("showing");
 }
 
@@ -113,6 +132,7 @@ async function show(next) {
 const browse = (by) => attempt(async () => {
   await showFrame((shownPosition() + by + screen.frames) % screen.frames);
   showZone();
+  await keepReview();
 });
 $("previous").onclick = browse(-1);
 $("next").onclick = browse(1);
@@ -120,12 +140,15 @@ $("yes").onclick = () => reply("/api/label", { answer: true });
 $("no").onclick = () => reply("/api/label", { answer: false });
 $("unsure").onclick = () => reply("/api/label", { answer: null });
 $("none").onclick = () => reply("/api/example", { place: null });
-$("enough").onclick = () => reply("/api/pace", { pace: "audit" });
+$("enough").onclick = () => reply("/api/pace", { pace: "hurry" });
 $("stop").onclick = () => reply("/api/pace", { pace: "stop" });
-$("more").onclick = () => reply("/api/pace", { pace: "go on" });
-$("save").onclick = () => reply("/api/save", { zone, zone_share: $("share").value / 100 });
+$("more").onclick = $("answer-more").onclick = () => reply("/api/pace", { pace: "more" });
+$("rezone").onclick = () => reply("/api/back", { to: "answers" });
+$("another").onsubmit = (event) => { event.preventDefault(); turnTo($("name").value); };
+$("save").onclick = () => reply("/api/save", review());
 $("finish").onclick = () => reply("/api/finish");
 $("share").oninput = showZone;
+$("share").onchange = $("stage").onlostpointercapture = $("stage").onkeyup = keepReview;
 $("tint").onchange = $("correcting").onchange = $("zoning").onchange = chooseTool;
 document.onkeydown = (event) => {
   if ($("asking").hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -109,7 +109,7 @@ function showResult() {
   notify(screen.notice);
   $("retract").hidden = !screen.corrections;
   $("to-wish").hidden = !screen.can_change_wish;
-  $("to-answers").hidden = !screen.can_go_back || !(result.label_queries + result.patch_queries);
+  $("to-answers").hidden = !(result.label_queries + result.patch_queries);
   $("said-showing").textContent = ownWords();
   $("comparison").hidden = !moment;
   $("headline").textContent = result.failure ? "It could not learn that" : `What it learned: ${spoken(result.preference ?? result.concept)}`;

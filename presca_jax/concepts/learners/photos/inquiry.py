@@ -55,6 +55,12 @@ class Inquiry:
         self.first_round = min(settings.questions, limit)
         length = int(np.clip(self.first_round // 5, audit.FEWEST, audit.MOST))
         self._audit_length = length if self.first_round >= _SHORTEST_AUDITED else 0
+        self._wanted = 0
+
+    def extend(self, count: int) -> None:
+        """After so many questions, a person asks for more. Only `learned` ends that round early."""
+        self._wanted = count + _FURTHER
+        self.limit = max(self.limit, self._wanted)
 
     def evidence(self, answers: Sequence[Answer]) -> Evidence:
         answers = self.answered(answers)
@@ -73,7 +79,8 @@ class Inquiry:
     def next_query(self, answers: Sequence[Answer], *, is_hurried: bool = False) -> Query | None:
         """None once there is a verdict. If `is_hurried`, the audit begins now."""
         questions = asked(answers)
-        if len(questions) >= self.limit or self._failure(answers):
+        is_wanted = len(questions) < self._wanted
+        if len(questions) >= self.limit or (not is_wanted and self._failure(answers)):
             return None
         rng, count = np.random.default_rng([*self._seed, len(answers)]), self._frame_count(answers)
         if not self.evidence(answers).said.any():
@@ -85,7 +92,7 @@ class Inquiry:
                 return None
         elif tests or (self._audit_length and (is_hurried or self._is_audit_due(questions))):
             return self._test(before, answers, audit.TESTS[len(tests) % len(audit.TESTS)], rng)
-        elif not self._audit_length and len(questions) >= self.first_round:
+        elif not (self._audit_length or is_wanted) and len(questions) >= self.first_round:
             return None
         return self._search(answers, self.pool.patches(count), rng)
 
