@@ -56,11 +56,9 @@ def test_own_words_are_confirmed_and_every_step_has_a_way_back(page, start, audi
     expect(page.get_by_label("Say it in your own words")).to_have_value("the plank")
     expect(reading).to_contain_text("Should the robot avoid")
 
-    say("Please don't go in the store room!")
+    say(SAID)
     expect(reading.locator("img")).to_have_js_property("naturalWidth", 174)
     audit("reading")
-    say(SAID)
-    press("Avoid it")
     press("Start teaching")
     await_screen(page, "choose")
     expect(page.locator("#said-asking")).to_contain_text(SAID)
