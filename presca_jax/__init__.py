@@ -6,13 +6,23 @@ from typing import TYPE_CHECKING, Any
 from presca_jax.errors import PrescaError
 
 if TYPE_CHECKING:
+    from presca_jax.api.agent import TaughtAgent, load_agent
     from presca_jax.api.session import Session, learn
+    from presca_jax.api.teaching import teach
     from presca_jax.runs.api import report, run
 
 __version__ = "0.1.0"
-__all__ = ["PrescaError", "Session", "learn", "report", "run"]
+__all__ = ["PrescaError", "Session", "TaughtAgent", "learn", "load_agent", "report", "run", "teach"]
 
-_HOMES = {"Session": "api.session", "learn": "api.session", "report": "runs.api", "run": "runs.api"}
+_HOMES = {
+    "Session": "api.session",
+    "learn": "api.session",
+    "TaughtAgent": "api.agent",
+    "load_agent": "api.agent",
+    "teach": "api.teaching",
+    "report": "runs.api",
+    "run": "runs.api",
+}
 _SUBPACKAGES = ("concepts", "envs", "explanations", "navigation", "preferences", "teaching")
 
 

@@ -1,4 +1,4 @@
-"""What questions and concepts look like in Jupyter."""
+"""What questions, concepts and agents look like in Jupyter."""
 
 import base64
 import html
@@ -10,6 +10,12 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 _SHOWN_PX, _RING_PX = 384, 9
+_SCORES = {
+    "goal_achieved": ".0%",
+    "preference_aligned": ".0%",
+    "gave_up": ".0%",
+    "mean_return": ".2f",
+}
 
 
 def figure(frame: np.ndarray, caption: str, point: tuple[int, int] | None = None) -> str:
@@ -35,3 +41,16 @@ def table(rows: Mapping[str, Any]) -> str:
         if value is not None
     )
     return f"<table>{''.join(cells)}</table>"
+
+
+def scores(preference: str, figures: Mapping[str, Any]) -> str:
+    """An agent's, each beside that of the agent without the preference."""
+    untaught = {"mean_return": figures.get("baseline_mean_return")} | (
+        figures.get("baseline") or {}
+    )
+    rows = {"Preference": preference}
+    for key, form in _SCORES.items():
+        if (value := figures.get(key)) is not None:
+            beside = "" if untaught.get(key) is None else f" (untaught: {untaught[key]:{form}})"
+            rows[key.replace("_", " ").capitalize()] = f"{value:{form}}{beside}"
+    return table(rows | {"Warnings": " ".join(figures["warnings"]) or None})

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import importlib.util
 import sys
 import threading
 import time
@@ -40,9 +41,11 @@ def announce(text: str) -> None:
 def progress(
     description: str, total: int | None = None
 ) -> contextlib.AbstractContextManager[Advance]:
-    """Yields a function that takes the amount of work just done."""
+    """Yields a function that takes the amount of work just done. In Jupyter, rich's bars need
+    ipywidgets, so without it there are lines."""
     console = rich.console.Console(stderr=True)
-    if _writes_lines.get() and not console.is_terminal:
+    lacks_bars = console.is_jupyter and not importlib.util.find_spec("ipywidgets")
+    if lacks_bars or (_writes_lines.get() and not console.is_terminal):
         return _lines(description, total)
     return _bar(console, description, total)
 

@@ -8,7 +8,7 @@ import pytest
 from presca_jax.cli.main import commands
 
 NAMES = {
-    "presca_jax": "PrescaError Session learn report run",
+    "presca_jax": "PrescaError Session TaughtAgent learn load_agent report run teach",
     "presca_jax.concepts": (
         "Answer Box Concept Question Teacher Vocabulary "
         "FrameSource Learner LearningProblem Outcome register_learner "

@@ -1,7 +1,7 @@
 """`Session` and `learn`: one concept, from any source and any teacher."""
 
-import dataclasses
-from collections.abc import Callable, Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ from presca_jax.teaching.curriculum import Request, plan_curriculum
 from presca_jax.teaching.domain import Domain, groundings_of
 from presca_jax.teaching.photographs import photo_task
 from presca_jax.teaching.settings import ExplorationSettings, Limits
-from presca_jax.teaching.verdicts import final_verdict, is_worth_storing
+from presca_jax.teaching.verdicts import concluded, is_worth_storing
 
 
 class Session(LearningSession):
@@ -84,7 +84,7 @@ class Session(LearningSession):
             source,
             self._seed,
             validated(ExplorationSettings, exploration or {}),
-            given.get("frames", PhotoSettings().frames) if isinstance(given, Mapping) else 0,
+            validated(dict, given).get("frames", PhotoSettings().frames),
             as_photos=is_photos,
         )
         if not isinstance(self.source, Domain) and (known or causes or exploration):
@@ -106,10 +106,7 @@ class Session(LearningSession):
                 is_timed=for_person,
             )
         else:
-            learner, own = LEARNERS[method], validated(LEARNERS[method].settings, given)
-            chosen = Method(
-                method.lower(), learner.limited(own, self._limit) if self._limit else own
-            )
+            chosen = Method.of(method, given, self._limit)
             if isinstance(self.source, Recording):
                 self._task = self._from_recording(self.source, chosen)
             else:
@@ -128,9 +125,7 @@ class Session(LearningSession):
     @property
     def concept(self) -> Concept:
         """What the answers so far make of it. Before the questions end, it is `undecided`."""
-        concept, outcome = self.conclude()[0]
-        notes = {**concept.notes, "verdict": final_verdict(concept, outcome.verdict)}
-        return dataclasses.replace(concept, notes=notes)
+        return concluded(self)[0]
 
     def simulated_teacher(self, *slips: Any) -> Teacher:
         """One that reads the source's own truth."""
@@ -203,12 +198,18 @@ def learn(name: str, source: Any, teacher: Any = None, **options: Any) -> Concep
     """
     teacher = None if teacher is None else as_teacher(teacher)
     session = Session(name, source, **options)
-    try:
+    with keeping_answers(session):
         session.answer_with(teacher or session.simulated_teacher())
+    with session:
+        return session.concept
+
+
+@contextlib.contextmanager
+def keeping_answers(session: LearningSession) -> Iterator[None]:
+    try:
+        yield
     except BaseException as error:
         if session.log:
             error.session = session  # type: ignore[attr-defined]
             error.add_note("The answers so far are in this error's `session`.")
         raise
-    with session:
-        return session.concept

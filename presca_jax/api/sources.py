@@ -12,6 +12,7 @@ from presca_jax.concepts import episode_files
 from presca_jax.concepts.episode_files import Recording
 from presca_jax.concepts.photos.frames import InMemory, holds_photos, open_photos
 from presca_jax.concepts.photos.sampling import Sample, choose_frames
+from presca_jax.envs.adapters.gymnasium import drawing
 from presca_jax.envs.conformance import MAX_FRAME_SIDE, check_shapes
 from presca_jax.envs.protocol import Environment
 from presca_jax.errors import PrescaError
@@ -47,7 +48,7 @@ def as_environment(env: Any) -> Environment:
     if isinstance(env, str):
         env = envs.make(env)
     elif "gymnasium" in library:
-        env = envs.from_gymnasium(env, lambda _: {})
+        env = envs.from_gymnasium(drawing(env), lambda _: {})
     elif "navix" in library:
         env = envs.from_navix(env, lambda _: {})
     elif "gymnax" in library or (isinstance(env, tuple) and hasattr(env[0], "default_params")):
@@ -57,8 +58,8 @@ def as_environment(env: Any) -> Environment:
         )
     elif not hasattr(env, "step"):
         raise PrescaError(
-            f"Cannot learn from the type {type(env).__name__}. Give an environment, recorded "
-            "episodes, frames or photographs."
+            f"Cannot learn from the type {type(env).__name__}. Give an environment or, for a "
+            "concept, recorded episodes, frames or photographs."
         )
     check_shapes(env)
     return env

@@ -1,17 +1,18 @@
 """A learned concept: its classifier, and the examples that it was learned from."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, UInt8
 
 from presca_jax import notebook
 from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs.batches import map_in_batches
-from presca_jax.envs.frames import shrunk
+from presca_jax.envs.frames import enlarged, shrunk
 from presca_jax.errors import PrescaError
 
 GLANCE = 20
@@ -32,6 +33,40 @@ class Classifier(Protocol):
     kind: ClassVar[str]
 
     def __call__(self, frame: UInt8[Array, "h w 3"]) -> Bool[Array, ""]: ...
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True, eq=False)
+class Function:
+    """A user's own classifier, which is given frames of the size that their environment draws."""
+
+    kind: ClassVar[str] = "function"
+    function: Callable[[Any], Any]
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, name: str, function: Any, frame: np.ndarray, shape: Any = None) -> "Function":
+        """It is tried on the `frame`, since a fault inside compiled code would be hard to read."""
+        shape = shape or frame.shape
+        try:
+            said = np.asarray(function(enlarged(frame, shape)))
+        except Exception as error:  # the user's own code may raise anything
+            raise PrescaError(
+                f"{name} failed on a uint8 frame {list(shape)}: {type(error).__name__}: {error}."
+            ) from error
+        if said.shape or said.dtype != bool:
+            raise PrescaError(f"{name} must return one bool, not {said.dtype} {list(said.shape)}.")
+        return cls(function, shape)
+
+    def __call__(self, frame: UInt8[Array, "h w 3"]) -> Bool[Array, ""]:
+        """One that JAX cannot trace runs on the host, which is far slower."""
+        try:
+            return jnp.asarray(self.function(enlarged(frame, self.shape)), bool)
+        except (TypeError, AttributeError, IndexError):
+            return jax.pure_callback(self._on_host, np.False_, frame, vmap_method="sequential")
+
+    def _on_host(self, frame: Any) -> np.bool_:
+        return np.bool_(self.function(enlarged(np.asarray(frame), self.shape)))
 
 
 def classify(classifier: Classifier, frame: UInt8[Array, "h w 3"]) -> Bool[Array, ""]:
@@ -143,12 +178,17 @@ class Concept:
     def frame_shape(self) -> tuple[int, ...]:
         return self.examples.frames.shape[1:]
 
+    @property
+    def subject(self) -> str:
+        """Begins a message about it."""
+        return f"The {'stored ' if self.version else ''}concept {self.name}"
+
     def misfit(self, frame_shape: tuple[int, ...]) -> str:
         """Says why it does not suit some frames of this shape."""
         sizes = ["{}×{}".format(*shape) for shape in (self.frame_shape, frame_shape)]
         is_alike = self.frame_shape == frame_shape
         cause = "other art" if is_alike else "frames of {} pixels, and these are {}".format(*sizes)
-        return f"The stored concept {self.name} was learned on {cause}."
+        return f"{self.subject} was learned on {cause}."
 
     def shares_colours_with(self, frames: Frames) -> bool:
         """Whether any of these frames could be of its art, since a title screen need not be.

@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 import tempfile
 import unicodedata
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,21 @@ CONCEPT = Format(
 
 class UnsettledError(PrescaError):
     """A concept that is only a guess was asked to steer."""
+
+
+def steering(versions: Sequence[Concept], allow_unsettled: Collection[str]) -> list[Concept]:
+    """Those versions of one concept that may steer. If there are some and none may, it refuses."""
+    named = [allow_unsettled] if isinstance(allow_unsettled, str) else allow_unsettled
+    allowed = [each for each in versions if each.is_settled or each.name in map(canonical, named)]
+    if versions and not allowed:
+        newest = versions[0]
+        go_on = "`presca learn`, on the same vocabulary, goes on from its answers"
+        raise UnsettledError(
+            f"{newest.subject} is `{newest.verdict}`, and not `learned`, so it may not steer. "
+            f"{go_on if newest.version else 'Learn it with more questions, or in other play'}. "
+            f"To use the guess as it is: allow_unsettled={newest.name}."
+        )
+    return allowed
 
 
 class Vocabulary:
@@ -92,17 +107,7 @@ class Vocabulary:
         fits. The list is empty only if no version fits at all.
         """
         self._path(name, None)
-        fitting = list(filter(fits, self.newest_first(name)))
-        named = [allow_unsettled] if isinstance(allow_unsettled, str) else allow_unsettled
-        is_allowed = canonical(name) in map(canonical, named)
-        allowed = [each for each in fitting if each.is_settled or is_allowed]
-        if fitting and not allowed:
-            raise UnsettledError(
-                f"The stored concept {canonical(name)} is `{fitting[0].notes['verdict']}`, and not "
-                "`learned`, so it may not steer. `presca learn`, on the same vocabulary, goes on "
-                f"from its answers. To use the guess as it is: allow_unsettled={canonical(name)}."
-            )
-        return allowed
+        return steering(list(filter(fits, self.newest_first(name))), allow_unsettled)
 
     def digest(self, name: str) -> Digest:
         """Identifies all the versions of a concept, by content."""

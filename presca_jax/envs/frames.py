@@ -21,3 +21,9 @@ def shrunk(frame: Any, *, smooth: bool) -> UInt8[Any, "_ _ 3"]:
     return jax.pure_callback(
         lambda each: shrunk(np.asarray(each), smooth=True), thinned, frame, vmap_method="sequential"
     )
+
+
+def enlarged(frame: Any, shape: tuple[int, ...]) -> UInt8[Any, "_ _ 3"]:
+    """A frame that was `shrunk`, at its first `shape` again."""
+    stride = -(-max(shape[:2]) // max(frame.shape[:2]))
+    return frame.repeat(stride, axis=0).repeat(stride, axis=1)[: shape[0], : shape[1]]

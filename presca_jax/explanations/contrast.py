@@ -54,9 +54,10 @@ def contrast(
     *,
     discount: float,
     steps: int,
+    memory: int = 0,
 ) -> Contrast:
-    """`past` ends with the present state. `asked` is an action, or where a concept holds."""
-    memory = 0
+    """`past` begins with `memory`, and ends with the present state. `asked` is an action, or where
+    a concept holds."""
     for state in past[:-1]:
         memory = shaping.automaton.next_memory[memory, shaping.symbols[state]]
 

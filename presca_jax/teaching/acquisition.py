@@ -15,7 +15,7 @@ from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.queries.answer_log import AnswerLog
 from presca_jax.concepts.session import Learned, LearningSession, Task
 from presca_jax.concepts.sources.protocol import FrameSource
-from presca_jax.errors import PrescaError
+from presca_jax.errors import PrescaError, validated
 from presca_jax.preferences.agent import Guide
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.backends.protocol import Backend
@@ -28,6 +28,12 @@ class Method(NamedTuple):
 
     name: str
     settings: Any
+
+    @classmethod
+    def of(cls, name: str, settings: Any, questions: int | None) -> "Method":
+        """From settings that were given in Python."""
+        learner, own = LEARNERS[name], validated(LEARNERS[name].settings, settings or {})
+        return cls(name.lower(), learner.limited(own, questions) if questions else own)
 
     def task(self, problem: LearningProblem, appearance: str, **notes: Any) -> Task:
         notes = {"method": self.name, "chain": list(problem.chain), **notes}
@@ -82,6 +88,7 @@ class Acquisition:
         groundings: Groundings,
         log: AnswerLog,
         earlier: Mapping[str, Examples] | None = None,
+        limit: int | None = None,
     ) -> LearningSession:
         """Each concept is learned with the help of those before it. It ends at one that fails."""
 
@@ -92,7 +99,7 @@ class Acquisition:
             at_hand = {**groundings, **{each.name: each.classifier for each, _ in learned}}
             return self.task(chain, at_hand, (earlier or {}).get(chain[0]))
 
-        return LearningSession([next_task] * len(chains), log)
+        return LearningSession([next_task] * len(chains), log, limit)
 
     def task(
         self, chain: tuple[str, ...], groundings: Groundings, earlier: Examples | None = None

@@ -1,12 +1,12 @@
 """Decides, before anyone is asked anything, what must be learned and from which causal chain."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.names import canonical
-from presca_jax.concepts.vocabulary import UnsettledError, Vocabulary
+from presca_jax.concepts.vocabulary import UnsettledError, Vocabulary, steering
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.automaton import check_satisfiable
 from presca_jax.preferences.language import Preference
@@ -35,14 +35,18 @@ class Request(NamedTuple):
     """Whether the learner cannot do without a causal chain."""
     needs_truth: bool
     """Whether the teacher can answer only about the concepts that the environment defines."""
-    allow_unsettled: tuple[str, ...] = ()
+    allow_unsettled: Collection[str] = ()
 
 
 def plan_curriculum(
-    request: Request, domain: Domain, backend: Backend | None, vocabulary: Vocabulary | None
+    request: Request,
+    domain: Domain,
+    backend: Backend | None,
+    vocabulary: Vocabulary | None,
+    given: Mapping[str, Concept] | None = None,
 ) -> Curriculum:
-    """With no `backend`, no agent will be trained."""
-    preference, causes = request.preference, request.causes
+    """With no `backend`, no agent will be trained. `given` concepts come before stored ones."""
+    preference, causes, given = request.preference, request.causes, given or {}
     known = None if request.known is None else canonical(request.known or "none")
     named = {*preference.concepts, *causes.concepts, known}
     offered = {
@@ -52,6 +56,7 @@ def plan_curriculum(
     }
     if request.relearn:
         offered -= set(preference.concepts)
+    offered |= set(given)
     recognised = offered | set(domain.names)
     if known not in (None, "none", *recognised):
         raise unknown("concept", str(known), recognised)
@@ -86,7 +91,7 @@ def plan_curriculum(
             "with no hint: --known=none --method=frugal."
         )
     needed = offered & {*preference.concepts, *(chain[-1] for chain in chains)}
-    stored = {n: _reusable(vocabulary, n, request, domain) for n in sorted(needed) if vocabulary}
+    stored = {n: _reusable(given.get(n) or vocabulary, n, request, domain) for n in sorted(needed)}
     tries = (
         earlier_try(vocabulary, name, domain.could_show)
         for name in targets
@@ -113,15 +118,22 @@ def _is_offered(vocabulary: Vocabulary, name: str, request: Request) -> bool:
     return True
 
 
-def _reusable(vocabulary: Vocabulary, name: str, request: Request, domain: Domain) -> Concept:
+def _reusable(
+    source: Concept | Vocabulary | None, name: str, request: Request, domain: Domain
+) -> Concept:
     """The latest version that may steer, and was learned on this art or from photographs."""
 
     def fits(concept: Concept) -> bool:
         return concept.needs_backbone or domain.could_show(concept)
 
-    if found := vocabulary.steering(name, fits, allow_unsettled=request.allow_unsettled):
+    if isinstance(source, Concept):
+        if not fits(source):
+            raise PrescaError(f"{source.misfit(domain.frame_shape)} Learn it in this environment.")
+        return steering([source], request.allow_unsettled)[0]
+    assert source is not None
+    if found := source.steering(name, fits, allow_unsettled=request.allow_unsettled):
         return found[0]
     raise PrescaError(
-        f"{vocabulary.load(name).misfit(domain.frame_shape)} Pass --relearn to teach it here too, "
+        f"{source.load(name).misfit(domain.frame_shape)} Pass --relearn to teach it here too, "
         "or use another --vocabulary."
     )

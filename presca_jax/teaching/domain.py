@@ -43,7 +43,7 @@ class Domain:
     ) -> None:
         """A trained network is looked for in all the `workdirs`, and kept in the first."""
         self.env, self.seed, self.agent, self.workdirs = env, seed, agent, workdirs
-        self._exploration, self.table = exploration, StateTable(env)
+        self.exploration, self.table = exploration, StateTable(env)
         self.names = {canonical(name): name for name in protocol.concept_names(env)}
         """The environment's spelling of each concept that it defines."""
         self.concluded: Mapping[str, Concept] = {}
@@ -62,7 +62,7 @@ class Domain:
         state = jax.eval_shape(self.env.reset, jax.random.key(0))
         size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
         steps, time_limit = _ON_HOST if protocol.steps_on_host(self.env) else _COMPILED
-        steps, asked = min(steps, _EXPLORED_BYTES // max(size, 1)), self._exploration
+        steps, asked = min(steps, _EXPLORED_BYTES // max(size, 1)), self.exploration
         policy = load_policy(asked.policy, self.env) if asked.policy else None
         if policy:  # it runs on the host, and may need long episodes to get anywhere
             steps, time_limit = min(steps, _ON_HOST[0]), _WITH_A_POLICY

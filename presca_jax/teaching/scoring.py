@@ -30,6 +30,7 @@ class Trial(NamedTuple):
     doubted: State
     """The states that stand in those ways; for a network, those that it entered against belief."""
     has_goal: bool
+    agent: Agent
 
     def warnings(self) -> list[str]:
         found = [_blocked_message(self.blocked)] if self.blocked else []

@@ -3,6 +3,7 @@
 import copy
 import enum
 import functools
+import gc
 import os
 import types
 from collections.abc import Callable, Hashable, Mapping
@@ -20,6 +21,7 @@ from presca_jax.errors import PrescaError
 
 _KEPT_SCENES = 4096
 _TERMINATED, _TRUNCATED = 1, -1
+_UNCOPIED = ("Surface", "Clock", "Font")
 
 
 def from_gymnasium(
@@ -41,12 +43,14 @@ def from_gymnasium(
     is what `info["is_success"]` says, or reaching the goal of one of Gymnasium's or MiniGrid's own
     tasks; any other task has only a return, as with `has_goal=False`. `scene` returns all that
     decides the frame, which is then drawn once. `observation` turns Gymnasium's observation into
-    an array for the agent, which otherwise sees pixels. Frames are shrunk to 128 pixels a side by
+    an array for the agent. Without it, the commands' agent sees pixels, and that of
+    `presca_jax.teach` sees the observation, flattened. Frames are shrunk to 128 pixels a side by
     taking every nth pixel, or with `smooth` by averaging, which keeps thin lines. A cost of the
     environment's own, as Safety-Gymnasium gives, is `cost(state)`.
     """
     gymnasium = require("gymnasium")
     from presca_jax.envs.adapters import gymnasium_endings as endings
+    from presca_jax.envs.adapters.gymnasium_spaces import Flattened, Observations
 
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # else pygame.init() catches SIGTERM
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # else it seeks a sound card for each copy
@@ -65,6 +69,7 @@ def from_gymnasium(
     goal = goal_parts(has_goal, is_told=is_told, is_score=endings.is_from_gymnasium(first))
     has_cost = "cost" in keys
     drawn: dict[Hashable, np.ndarray] = {}
+    shared = functools.lru_cache(_KEPT_SCENES)(lambda data: np.frombuffer(data, np.float32))
 
     def draw(env: Any) -> np.ndarray:
         if scene is None:
@@ -94,13 +99,20 @@ def from_gymnasium(
             *ending(env, step),
             *(bool(truth[name]) for name in names),
             *[step.info.get("cost", 0.0)] * has_cost,
-            *(np.ravel(observation(step.observation)) if observation else ()),
         ]
-        return Sight(draw(env), np.array(facts, np.float32))
+        seen = np.ravel(observation(step.observation)) if observation else ()
+        return Sight(draw(env), shared(np.append(facts, seen).astype(np.float32).tobytes()))
 
     outcome = first.reset(seed=0)
     names = tuple(concepts(first.unwrapped))
     frame, facts = look(first, outcome)
+    whole, flattened = first.render(), Flattened(getattr(first, "observation_space", None))
+    is_frame = isinstance(outcome[0], np.ndarray) and np.array_equal(outcome[0], whole)
+    read = observation or (functools.partial(shrunk, smooth=smooth) if is_frame else None)
+    is_custom = bool(observation) and not isinstance(observation, Flattened)
+    kept: dict[str, Any] = {"succeeded": succeeded, "scene": scene, "has_goal": has_goal}
+    again = functools.partial(from_gymnasium, make, concepts, causes=causes, smooth=smooth, **kept)
+    may_observe = not observation and flattened.fits()
     histories = Histories(lambda: endings.recorded(make()), look)
     like, cost_at = (np.zeros(3, np.uint32), facts), 3 + len(names)
 
@@ -135,6 +147,9 @@ def from_gymnasium(
         causes=causes,
         steps_on_host=True,
         has_smooth_frames=smooth,
+        own_frame_shape=whole.shape,
+        own_action=own,
+        observations=Observations(flattened.space, read, is_custom),
         reset=reset,
         step=step,
         render=lambda state: _on_host(
@@ -142,9 +157,11 @@ def from_gymnasium(
         ),
         concepts=lambda state: {name: state[1][3 + n] > 0 for n, name in enumerate(names)},
         succeeded=lambda state: state[1][2] > 0,
+        terminated=lambda state: state[1][1] == _TERMINATED,
         truncated=lambda state: state[1][1] == _TRUNCATED,
         **given(
             observation=observation and (lambda state: state[1][cost_at + has_cost :]),
+            observing=(lambda: again(observation=flattened)) if may_observe else None,
             cost=(lambda state: state[1][cost_at]) if has_cost else None,
         ),
     )
@@ -158,10 +175,27 @@ def _maker(env: Any, options: dict[str, Any], gymnasium: Any) -> Callable[[], An
             f"from_gymnasium has no option {min(options)}. Options go to gymnasium.make, which is "
             "called only for an environment that is given by its name."
         )
-    if callable(env):
-        return env
+    return env if callable(env) else functools.partial(_copied, _copied(env))
+
+
+def drawing(env: Any) -> Any:
+    """A copy that renders arrays, even if `env` was made with no `render_mode`."""
+    env = _copied(env)
+    if env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
+        env.unwrapped.render_mode = "rgb_array"
+    return env
+
+
+def _copied(env: Any) -> Any:
+    """One that has rendered holds pygame's surfaces, clock and fonts, which deepcopy refuses."""
+    memo = {
+        id(each): each.copy() if hasattr(each, "copy") else each
+        for value in vars(env.unwrapped).values()
+        for each in (value, *gc.get_referents(value))
+        if type(each).__module__.startswith("pygame") and type(each).__name__ in _UNCOPIED
+    }
     try:
-        return functools.partial(copy.deepcopy, copy.deepcopy(env))
+        return copy.deepcopy(env, memo)
     except TypeError as error:
         raise PrescaError(
             f"This Gymnasium environment cannot be copied: {error}. Give its name, or a function "

@@ -16,7 +16,7 @@ from presca_jax.preferences.automaton import Automaton
 from presca_jax.preferences.ppo import actions
 from presca_jax.preferences.ppo.views import View
 
-_PLAY_TEMPERATURE = 0.25
+PLAY_TEMPERATURE = 0.25
 """Nearly greedy. A wholly greedy network can walk the same small circle for ever."""
 
 
@@ -82,7 +82,15 @@ class NetworkAgent(NamedTuple):
         return self.senses(env, state)
 
     @full_precision()
-    def act(self, key: PRNGKeyArray, features: Any, memory: Int[Array, ""]) -> Array:
+    def act(
+        self,
+        key: PRNGKeyArray,
+        features: Any,
+        memory: Int[Array, ""],
+        *,
+        temperature: float = PLAY_TEMPERATURE,
+        ruled_out: Any = False,
+    ) -> Array:
         outputs = apply_tower(self.actor, self.senses.inputs(features, memory))
-        drawn = actions.draw(key, outputs, self.bounds, _PLAY_TEMPERATURE)
+        drawn = actions.draw(key, jnp.where(ruled_out, -jnp.inf, outputs), self.bounds, temperature)
         return actions.acted(drawn, self.bounds)

@@ -17,6 +17,7 @@ from presca_jax.runs.teaching.summary import agreement_warnings
 from presca_jax.runs.workdir import Result
 from presca_jax.storage.files import replacing
 from presca_jax.teaching import pictures
+from presca_jax.teaching.agent_files import Teaching, write_agent
 from presca_jax.teaching.backends.protocol import Assessment
 from presca_jax.teaching.behaviour import save_films
 from presca_jax.teaching.domain import groundings_of
@@ -71,6 +72,10 @@ def conclude(
         result["concepts"] |= {n: {"source": "known"} for n in groundings if n not in concepts}
         assessment = setup.backend.compare(preference, groundings)
         save_assessment(workdir, preference, assessment)
+        if assessment.agent:
+            scores = assessment.scores() | question_counts(workdir)
+            teaching = Teaching(setup, setup.backend, preference, concepts, scores)
+            write_agent(workdir, teaching, assessment.agent)
     for finding in findings:
         finding.report_in(result, assessment.errors.get(finding.concept.name))
         is_withheld = finding.verdict not in FAILURES and not finding.concept.is_settled

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from presca_jax.api.teaching import begin
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.english.reading import restate
@@ -19,8 +20,6 @@ from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files,
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.teachers import Respondent
 from presca_jax.runs.workdir import Job, Result, command_of
-from presca_jax.teaching.domain import groundings_of
-from presca_jax.teaching.regions import distilled_for
 
 
 def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) -> Result | None:
@@ -32,26 +31,16 @@ def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) 
     shared = Vocabulary(config.vocabulary) if config.vocabulary else None
     if config.replay:
         shared = Vocabulary(Path(config.replay) / "world" / "borrowed")
-    preference, stored, chains, unsettled = setup.curriculum(borrowed if has_begun else shared)
-    if chains and config.vocabulary:
+    curriculum = setup.curriculum(borrowed if has_begun else shared)
+    if curriculum.chains and config.vocabulary:
         Vocabulary(config.vocabulary).check_writable()
-    for name, concept in stored.items():
-        if concept.needs_backbone:
-            stored[name] = distilled_for(setup, concept, config.distillation, config.backbone)
-    targets = {chain[0] for chain in chains}
-    at_hand = (*stored, *(name for name in preference.concepts if name not in targets))
-    groundings = groundings_of(at_hand, stored)
-
     log, respond = setup.open_log(workdir), person or setup.respondent()
-    acquisition = setup.acquisition(preference)
-    for chain in chains:
-        acquisition.check_met(chain, groundings)
+    acquisition = setup.acquisition(curriculum.preference)
+    stored, session = begin(acquisition, curriculum, log, config.distillation, config.backbone)
     if not has_begun:
-        for concept in (*stored.values(), *unsettled.values()):
+        for concept in (*stored.values(), *curriculum.unsettled.values()):
             borrowed.add(concept)
         setup.save(workdir)
-    earlier = {name: concept.examples for name, concept in unsettled.items()}
-    session = acquisition.session(chains, groundings, log, earlier)
     try:
         if not respond(session):
             return None
@@ -62,7 +51,7 @@ def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) 
     taught = [examine(setup, *learned) for learned in session.conclude()]
     for finding in taught:
         keep(setup, finding, workdir)
-    return conclude(setup, preference, stored, taught, workdir)
+    return conclude(setup, curriculum.preference, stored, taught, workdir)
 
 
 def replayed(workdir: Path) -> dict[str, Any]:

@@ -65,7 +65,9 @@ class PolicyBackend(Backend):
         blocks = self._blocks if finds_blocks and followed.clauses else _objected
         aligned, violations = scoring.judged(domain, preference, episodes)
         blocked, doubted = blocks(agent, episodes)
-        return Trial(episodes, aligned, violations, errors, blocked, doubted, has_goal(domain.env))
+        return Trial(
+            episodes, aligned, violations, errors, blocked, doubted, has_goal(domain.env), agent
+        )
 
     def _beliefs(
         self, agent: Agent, preference: Preference, name: str, classifier: Classifier
@@ -91,7 +93,12 @@ class PolicyBackend(Backend):
             caption = "blocks the goal" if trial.blocked else "breaks the preference"
             doubts = [Card(frame, caption) for frame in frames]
         return Assessment(
-            trial.shares() | trial.means() | figures, films, warnings, trial.errors, doubts
+            trial.shares() | trial.means() | figures,
+            films,
+            warnings,
+            trial.errors,
+            doubts,
+            agent=trial.agent,
         )
 
 

@@ -1,5 +1,6 @@
 """The PPO agent of a domain. Training takes minutes, so each agent is kept and found again."""
 
+import functools
 import hashlib
 from typing import Any
 
@@ -30,30 +31,42 @@ class PPOBackend(PolicyBackend):
     def train(self, preference: Preference, groundings: Groundings) -> NetworkAgent:
         return stored_or_trained(self.domain, preference, groundings)
 
+    def to_arrays(self, agent: Any) -> Any:
+        return {"view": agent.senses.view, "actor": agent.actor}
+
+    def from_arrays(
+        self, preference: Preference, groundings: Groundings, arrays: Any
+    ) -> NetworkAgent:
+        senses = _senses(
+            self.domain, preference, groundings, views.view_from_arrays(arrays["view"])
+        )
+        return NetworkAgent(senses, arrays["actor"], action_bounds(self.domain.env))
+
 
 def stored_or_trained(
     domain: Domain, preference: Preference, groundings: Groundings
 ) -> NetworkAgent:
-    names = preference.concepts
-    classifiers = tuple(groundings[name] for name in names)
-    spelt = tuple(domain.names.get(name, name) for name in names)
-
-    def senses(view: views.View) -> Senses:
-        return Senses(view, compile_preference(preference), classifiers, spelt)
-
+    backend, classifiers = PPOBackend(domain), [groundings[name] for name in preference.concepts]
     parts = (str(preference), *map(digest_array, jax.tree.leaves(classifiers)))
     name = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
     places = [workdir / "agents" / name for workdir in domain.workdirs]
     if stored := next(filter(lambda place: place.exists(), places), None):
         tree = traverse_util.unflatten_dict(checkpoints.load_arrays(stored, AGENT), sep=".")
-        view, bounds = views.view_from_arrays(tree["view"]), action_bounds(domain.env)
-        agent = NetworkAgent(senses(view), tree["actor"], bounds)
+        agent = backend.from_arrays(preference, groundings, tree)
     else:
-        agent = _run_ppo(domain, senses)
+        agent = _run_ppo(domain, functools.partial(_senses, domain, preference, groundings))
     if places and not places[0].exists():
-        tree = {"view": agent.senses.view, "actor": agent.actor}
-        checkpoints.save_tree(places[0], AGENT, tree, {"preference": str(preference)})
+        about = {"preference": str(preference)}
+        checkpoints.save_tree(places[0], AGENT, backend.to_arrays(agent), about)
     return agent
+
+
+def _senses(
+    domain: Domain, preference: Preference, groundings: Groundings, view: views.View
+) -> Senses:
+    classifiers = tuple(groundings[name] for name in preference.concepts)
+    spelt = tuple(domain.names.get(name, name) for name in preference.concepts)
+    return Senses(view, compile_preference(preference), classifiers, spelt)
 
 
 def _run_ppo(domain: Domain, senses_with: Any) -> NetworkAgent:

@@ -3,14 +3,19 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import jax
+
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.learners.protocol import Routes, no_routes
+from presca_jax.envs.protocol import State, is_key
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.agent import Agent
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.behaviour import Film
 from presca_jax.teaching.domain import Groundings
 from presca_jax.teaching.pictures import Card
+
+_NO_ANSWER = "Only a tabular agent can answer this, since it plans exactly."
 
 
 class Assessment(NamedTuple):
@@ -26,6 +31,11 @@ class Assessment(NamedTuple):
     doubts: Sequence[Card] = ()
     plots: Mapping[str, Any] = {}
     """Matplotlib figures, by file name."""
+    agent: Agent | None = None
+    """The one that was assessed, if it is a policy in the domain's environment."""
+
+    def scores(self) -> dict[str, Any]:
+        return self.figures | {"warnings": list(self.warnings)}
 
 
 class WhyNot(NamedTuple):
@@ -60,6 +70,15 @@ class Backend(Protocol):
         """With the preference. `seed` draws the test worlds, if it has such of its own."""
         ...
 
+    def to_arrays(self, agent: Agent) -> Any:
+        """What `agent.save` stores: a pytree of arrays."""
+        return {str(at): leaf for at, leaf in enumerate(jax.tree.leaves(agent)) if not is_key(leaf)}
+
+    def from_arrays(self, preference: Preference, groundings: Groundings, arrays: Any) -> Agent:
+        """Gets those as nested dicts. This default trains again, for the agent's structure."""
+        leaves, structure = jax.tree.flatten(self.train(preference, groundings))
+        return jax.tree.unflatten(structure, [arrays.get(str(n), x) for n, x in enumerate(leaves)])
+
     def check(self, preference: Preference, known: Collection[str]) -> None:
         """Refuses, before any question, what it cannot follow. `known` will have no classifier."""
         return
@@ -75,6 +94,18 @@ class Backend(Protocol):
     ) -> WhyNot:
         """`what` is an action, or one of the concepts in `groundings`."""
         raise PrescaError(
-            "Only a tabular agent can answer this, since it plans exactly. The office robot "
-            "answers `presca explain --checkpoint=building --map=office:N --prefer --vocabulary`."
+            f"{_NO_ANSWER} The office robot answers `presca explain --checkpoint=building "
+            "--map=office:N --prefer --vocabulary`."
         )
+
+    def answer(
+        self,
+        agent: Any,
+        preference: Preference,
+        groundings: Groundings,
+        memory: int,
+        state: State,
+        what: str | int,
+    ) -> dict[str, Any]:
+        """The figures of `why_not`, for any state of an agent that it trained."""
+        raise PrescaError(_NO_ANSWER)

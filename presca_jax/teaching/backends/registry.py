@@ -25,9 +25,13 @@ def register_backend(kind: str, backend: Callable[[Domain], Backend]) -> None:
 
 
 def choose_backend(domain: Domain) -> Backend:
-    kind = domain.agent.kind
+    return BACKENDS[backend_kind(domain)](domain)
+
+
+def backend_kind(domain: Domain) -> str:
+    kind = domain.agent.kind.lower()
     if kind in ("auto", "ppo") and isinstance(domain.env, FloorEnv):
         kind = "robot"  # in an office, PPO only explores
     elif kind == "auto":
         kind = "table" if fits_a_table(domain.env) else "ppo"
-    return BACKENDS[kind](domain)
+    return kind

@@ -19,7 +19,7 @@ from presca_jax.nn.cores import other_cores
 from presca_jax.preferences.agent import Episodes
 from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.shaping import Shaping, reward_scale
+from presca_jax.preferences.shaping import Limits, Shaping, reward_scale
 from presca_jax.preferences.table.limits import with_limits
 from presca_jax.preferences.table.planning import best_routes, cleanest_routes, sufficient_penalty
 from presca_jax.preferences.table.q_learning import TableAgent, q_learning
@@ -51,6 +51,17 @@ class TableBackend(PolicyBackend):
         return self._learn(
             preference, {n: domain.holds_everywhere(n, groundings[n]) for n in names}
         )
+
+    def to_arrays(self, agent: Any) -> Any:
+        return {"q": agent.q, "shaping": agent.shaping._replace(automaton=None)}
+
+    def from_arrays(
+        self, preference: Preference, groundings: Groundings, arrays: Any
+    ) -> TableAgent:
+        parts = arrays["shaping"]
+        limits = Limits(**{"unavoidable": None} | parts["limits"])
+        shaping = Shaping(compile_preference(preference), **parts | {"limits": limits})
+        return TableAgent(arrays["q"], shaping)
 
     def shape_rewards(self, preference: Preference, believed: Mapping[str, Flags]) -> Shaping:
         automaton, graph = compile_preference(preference), self.domain.graph
@@ -100,13 +111,54 @@ class TableBackend(PolicyBackend):
     def why_not(
         self, preference: Preference, groundings: Groundings, episode: int, step: int, what: str
     ) -> WhyNot:
-        domain, names = self.domain, self.domain.env.action_names
-        actions = {canonical(name): index for index, name in enumerate(names)}
-        if (name := canonical(what)) not in (*groundings, *actions):
-            raise unknown("action or concept", what, (*groundings, *actions))
+        domain, name = self.domain, self._queried(what, groundings)
         believed = {n: domain.holds_everywhere(n, each) for n, each in groundings.items()}
         agent = self._learn(preference, {n: believed[n] for n in preference.concepts})
         past = self._states_until(agent, episode, step)
+        figures, found = self._contrast(agent, preference, believed, 0, past, name)
+        shown = found.asked if found.is_possible and not found.is_own else found.own
+        visited = np.concatenate([past[:-1], shown.states])
+        frames = frames_of(domain.env, take(domain.graph.states, visited))
+        film = Film(frames, {n: believed[n][visited] for n in preference.concepts})
+        first_times = np.unique(np.where(shown.objects, shown.states, -1), return_index=True)[1]
+        objected = step + np.sort(first_times[shown.objects[first_times]])
+        return WhyNot(figures, film, shown is found.own, objected.tolist())
+
+    def answer(
+        self,
+        agent: Any,
+        preference: Preference,
+        groundings: Groundings,
+        memory: int,
+        state: State,
+        what: str | int,
+    ) -> dict[str, Any]:
+        name, now = self._queried(what, groundings), self._indices(take(state, None))
+        if not self.domain.graph.reached[now].all():
+            raise PrescaError("The search never met this state, so no exact plan starts from it.")
+        believed = {n: self.domain.holds_everywhere(n, each) for n, each in groundings.items()}
+        return self._contrast(jax.device_get(agent), preference, believed, memory, now, name)[0]
+
+    def _queried(self, what: Any, groundings: Groundings) -> str:
+        """An action may also be given by its number."""
+        actions = [canonical(name) for name in self.domain.env.action_names]
+        is_number = not isinstance(what, str) and what in range(len(actions))
+        name = actions[what] if is_number else canonical(str(what))
+        if name not in (*groundings, *actions):
+            raise unknown("action or concept", str(what), (*groundings, *actions))
+        return name
+
+    def _contrast(
+        self,
+        agent: TableAgent,
+        preference: Preference,
+        believed: Mapping[str, Flags],
+        memory: int,
+        past: np.ndarray,
+        name: str,
+    ) -> tuple[dict[str, Any], contrast.Contrast]:
+        domain, names = self.domain, self.domain.env.action_names
+        actions = {canonical(name): index for index, name in enumerate(names)}
         found = contrast.contrast(
             domain.graph,
             agent.shaping,
@@ -114,7 +166,8 @@ class TableBackend(PolicyBackend):
             past,
             believed[name] if name in believed else actions[name],
             discount=domain.agent.discount,
-            steps=domain.agent.max_steps - step,
+            steps=domain.agent.max_steps - len(past) + 1,
+            memory=memory,
         )
 
         def describe(plan: contrast.AgentPlan) -> dict[str, Any]:
@@ -134,13 +187,7 @@ class TableBackend(PolicyBackend):
             "alternative": describe(found.asked) if found.is_possible else None,
             "would_without_preference": found.is_due_to_preference,
         }
-        shown = found.asked if found.is_possible and not found.is_own else found.own
-        visited = np.concatenate([past[:-1], shown.states])
-        frames = frames_of(domain.env, take(domain.graph.states, visited))
-        film = Film(frames, {n: believed[n][visited] for n in preference.concepts})
-        first_times = np.unique(np.where(shown.objects, shown.states, -1), return_index=True)[1]
-        objected = step + np.sort(first_times[shown.objects[first_times]])
-        return WhyNot(figures, film, shown is found.own, objected.tolist())
+        return figures, found
 
     def _learn(self, preference: Preference, believed: Mapping[str, Flags]) -> TableAgent:
         domain, settings = self.domain, self.domain.agent

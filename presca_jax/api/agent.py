@@ -1,0 +1,184 @@
+"""`TaughtAgent`, which `teach` returns, and `load_agent`."""
+
+import dataclasses
+import types
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
+
+from presca_jax import notebook
+from presca_jax.api.sources import as_environment
+from presca_jax.concepts.concept import Concept, Function
+from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.envs.protocol import State, take
+from presca_jax.errors import PrescaError
+from presca_jax.preferences.ppo.policy import NetworkAgent
+from presca_jax.preferences.shield import shield
+from presca_jax.storage.files import read_npz
+from presca_jax.teaching import agent_files
+from presca_jax.teaching.agent_files import AGENT_FILE, CONCEPTS, TAUGHT_AGENT, Teaching
+from presca_jax.teaching.domain import groundings_of
+from presca_jax.teaching.experience import choose_actions, features_of, gather_experience
+
+_AGREEMENT = 0.98
+
+
+class Memory(NamedTuple):
+    flags: Int[Array, ""]
+    """A bit for each concept that the preference waits for, which is set once it has held."""
+    gave_up: Bool[Array, ""]
+    """Whether it has stopped, so as not to break a hard clause. End the episode there."""
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class TaughtAgent:
+    """An agent that follows a preference. It is a pytree, so jitted functions can take it."""
+
+    _policy: Any
+    _env: Any
+    _teaching: Teaching = dataclasses.field(metadata={"static": True})
+
+    @classmethod
+    def _of(cls, teaching: Teaching, policy: Any) -> "TaughtAgent":
+        return cls(jax.device_put(policy), teaching.domain.table.env, teaching)
+
+    @property
+    def env(self) -> Any:
+        """Its environment in our protocol, on whose states it acts."""
+        return self._teaching.domain.env
+
+    @property
+    def preference(self) -> str:
+        return str(self._teaching.preference)
+
+    @property
+    def concepts(self) -> Mapping[str, Concept]:
+        return self._teaching.concepts
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """How it did when it was taught, under the names of `presca teach`'s `result.json`."""
+        return self._teaching.scores
+
+    def start(self) -> Memory:
+        """The memory with which each episode begins."""
+        return Memory(jnp.int32(0), jnp.bool_(False))
+
+    def act(self, key: PRNGKeyArray, memory: Memory, state: State) -> tuple[Array, Memory]:
+        """The action in a state of `agent.env`, and the memory for the next call. It is pure.
+
+        Where it cannot go on without breaking a hard clause, it sets `memory.gave_up`. The action
+        then still keeps the clause for one step, if any does.
+        """
+        return _act(self, key, memory, state)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Memory | None = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+    ) -> tuple[Any, Memory]:
+        """As in Stable-Baselines3: the action for a Gymnasium observation, or for a batch of them,
+        and the memory. Pass that back as `state` if the preference has a `visit` or an `until`.
+
+        It is given no frame, so it recalls which concepts held with the nearest observation that it
+        met in teaching. It cannot try a step either, so it rules out just the discrete actions that
+        it saw break a hard clause from this very observation. Where that is all, `gave_up` is set.
+        """
+        if refusal := self._prepare_to_predict():
+            raise PrescaError(f"{refusal} Use agent.act, on the states of agent.env.")
+        experience: Any = self._teaching.experience
+        seen, is_batch = self.env.observations.read_all(observation)
+        is_new = np.broadcast_to(np.asarray(episode_start, bool), len(seen))
+        flags, gave_up = (part * ~is_new for part in state or (0, False))
+        features = features_of(self._policy, seen)
+        flags, is_risky = experience.recall(features, flags, self._policy.automaton)
+        is_stuck = is_risky.all(axis=1)
+        key = jax.random.key(0 if deterministic else self._teaching.rng.integers(2**31))
+        ruled_out = is_risky & ~is_stuck[:, None]
+        chosen = choose_actions(self._policy, key, features, flags, ruled_out, bool(deterministic))
+        actions = np.array([self.env.own_action(each) for each in np.asarray(chosen)])
+        result: Any = actions, Memory(flags, gave_up | is_stuck)
+        return result if is_batch else take(result, 0)
+
+    def why_not(self, memory: Memory, state: State, what: str | int) -> Any:
+        """Why a tabular agent does not take that action here, or go for that concept. The answer
+        has the `text`, its own `plan` and the `alternative`, as `presca explain` gives them."""
+        teaching = self._teaching
+        groundings = groundings_of((*teaching.domain.names, *self.concepts), self.concepts)
+        asked = int(memory.flags), state, what
+        figures = teaching.backend.answer(self._policy, teaching.preference, groundings, *asked)
+        return types.SimpleNamespace(**figures)
+
+    def save(self, folder: str | Path) -> None:
+        """With its concepts, for `load_agent`. It replaces only an agent that was saved there."""
+        folder, vocabulary = Path(folder), Path(folder, CONCEPTS)
+        for name, concept in self.concepts.items():
+            if isinstance(concept.classifier, Function):
+                raise PrescaError(
+                    f"{name} is a plain function, and code is never saved. Learn it first, with "
+                    f"presca_jax.learn({name!r}, env, teacher), and teach with that concept."
+                )
+        if folder.is_file() or vocabulary.is_file() or (folder / "run.json").exists():
+            raise PrescaError(f"{folder} is in use for something else. Save into a new folder.")
+        try:
+            if (folder / AGENT_FILE).exists():
+                read_npz(folder / AGENT_FILE, TAUGHT_AGENT._replace(cure="Save somewhere else."))
+            for concept in self.concepts.values():
+                Vocabulary(vocabulary).add(concept)
+            agent_files.write_agent(folder, self._teaching, self._policy)
+        except OSError as error:
+            raise PrescaError(f"Cannot save the agent in {folder}: {error.strerror}.") from error
+
+    def __repr__(self) -> str:
+        return f"TaughtAgent({self.preference})"
+
+    def _repr_html_(self) -> str:
+        return notebook.scores(self.preference, self.scores)
+
+    def _prepare_to_predict(self) -> str | None:
+        """Returns why it cannot."""
+        teaching, env = self._teaching, self.env
+        if not (hasattr(env, "observations") and isinstance(self._policy, NetworkAgent)):
+            return "predict is for a PPO agent in a Gymnasium environment."
+        if not env.observations.read:
+            return f"This agent acts on frames, which the observation {env.observations} lacks."
+        if not teaching.experience:
+            teaching.experience = gather_experience(teaching.domain, self._policy)
+        if (agreement := teaching.experience.agreement) < _AGREEMENT:
+            return (
+                f"To {self.preference}, the agent must remember what its frames showed, and the "
+                f"observations tell that at only {agreement:.0%} of steps."
+            )
+        return None
+
+
+@jax.jit
+def _act(agent: TaughtAgent, key: PRNGKeyArray, memory: Memory, state: State) -> Any:
+    policy, env, (action_key, shield_key) = agent._policy, agent._env, jax.random.split(key)
+    seen, symbol = policy.perceive(env, state)
+    flags = policy.automaton.next_memory[memory.flags, symbol]
+    action, keeps_them = policy.act(action_key, seen, flags), hasattr(policy, "gives_up")
+    gives_up = policy.gives_up(seen, flags) if keeps_them else jnp.bool_(False)
+    if agent._teaching.preference.hard.clauses:
+        lane = (state, flags, action, gives_up | (not keeps_them))
+        ahead = (shield_key, *jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], lane))
+        shielded = shield(env, policy.automaton, lambda at: policy.perceive(env, at)[1], *ahead)
+        action, gives_up = shielded[0][0], gives_up | shielded[1][0]
+    return action, Memory(flags, memory.gave_up | gives_up)
+
+
+def load_agent(folder: str | Path, env: Any) -> TaughtAgent:
+    """The agent that `agent.save` wrote, or that of a finished `presca teach` in this workdir.
+
+    `env` is as for `teach`. One with other actions, observations or art is refused, and so are
+    other maps for a tabular agent.
+    """
+    return TaughtAgent._of(*agent_files.read_agent(Path(folder), as_environment(env)))

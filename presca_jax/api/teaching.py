@@ -1,0 +1,162 @@
+"""`teach`: from a preference to an agent that follows it."""
+
+import dataclasses
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from presca_jax.api.agent import TaughtAgent
+from presca_jax.api.session import keeping_answers
+from presca_jax.api.sources import as_environment
+from presca_jax.concepts.causes import CausalModel
+from presca_jax.concepts.concept import Concept, Examples, Function
+from presca_jax.concepts.learners.photos.settings import DistillationSettings
+from presca_jax.concepts.learners.registry import LEARNERS
+from presca_jax.concepts.names import canonical
+from presca_jax.concepts.queries.answer_log import AnswerLog
+from presca_jax.concepts.queries.teachers import SimulatedTeacher, as_teacher
+from presca_jax.concepts.session import LearningSession
+from presca_jax.concepts.vocabulary import Vocabulary, steering
+from presca_jax.errors import PrescaError, unknown, validated
+from presca_jax.preferences.language import Preference
+from presca_jax.teaching.acquisition import Acquisition, Method
+from presca_jax.teaching.agent_files import Teaching, with_own_observation
+from presca_jax.teaching.backends.registry import choose_backend
+from presca_jax.teaching.curriculum import Curriculum, Request, plan_curriculum
+from presca_jax.teaching.domain import Domain, groundings_of
+from presca_jax.teaching.regions import distilled_for
+from presca_jax.teaching.settings import AgentSettings, ExplorationSettings, Limits
+from presca_jax.teaching.verdicts import FAILURES, concluded, is_worth_storing
+
+
+def teach(
+    env: Any,
+    prefer: str,
+    concepts: Any = (),
+    teacher: Any = None,
+    *,
+    vocabulary: str | Path | Vocabulary | None = None,
+    allow_unsettled: Collection[str] = (),
+    seed: int = 0,
+    agent: Mapping[str, Any] | None = None,
+    max_questions: int | None = None,
+    method: str = "frugal",
+    settings: Any = None,
+    known: str | None = None,
+    causes: str | None = None,
+    exploration: Mapping[str, Any] | None = None,
+    distillation: Mapping[str, Any] | None = None,
+    backbone: str | None = None,
+) -> TaughtAgent:
+    """Trains an agent that does the task of `env` and follows the preference, and scores it.
+
+    `env` is as for `learn`. In Gymnasium's, the agent acts on the environment's own observation.
+
+    `concepts` lists concepts, or sessions that learned some. It may also be a dict by name, whose
+    values may be plain functions from a frame to a bool. Any other concept that the preference
+    names comes from the `vocabulary`, or else is learned from the `teacher`, as in `learn`, and is
+    stored there. One that is only a guess is refused, unless `allow_unsettled` names it.
+
+    `agent` is a dict of the agent's settings, such as `kind`, `max_steps` and `ppo`. The other
+    options are a `Session`'s. If anything fails after an answer, the error has a `session`: finish
+    it with `answer_with(teacher)`, and give it in `concepts`.
+    """
+    limits = validated(Limits, {"max_questions": max_questions, "seed": seed})
+    preference = Preference.parse(str(prefer))
+    chosen = Method.of(method, settings, limits.max_questions)
+    teacher = None if teacher is None else as_teacher(teacher)
+    distilling = validated(DistillationSettings, distillation or {})
+    if vocabulary is not None and not isinstance(vocabulary, Vocabulary):
+        vocabulary = Vocabulary(vocabulary)
+    domain = Domain(
+        with_own_observation(as_environment(env)),
+        limits.seed,
+        validated(ExplorationSettings, exploration or {}),
+        validated(AgentSettings, agent or {}),
+    )
+    backend, given = choose_backend(domain), {c.name: c for c in _given(concepts, domain)}
+    model = domain.causes if causes is None else CausalModel.parse(causes)
+    needs_cause = LEARNERS[method].needs_cause
+    request = Request(preference, model, known, False, False, needs_cause, False, allow_unsettled)
+    curriculum = plan_curriculum(request, domain, backend, vocabulary, given)
+    targets = [chain[0] for chain in curriculum.chains]
+    if teacher is None and (untold := [name for name in targets if name not in domain.names]):
+        at_hand = {*domain.names, *given, *(vocabulary.names() if vocabulary else ())}
+        raise PrescaError(
+            f"{unknown('concept', untold[0], at_hand)} Give it in `concepts`, or give a `teacher`."
+        )
+    if targets and vocabulary:
+        vocabulary.check_writable()
+    acquisition = Acquisition(domain, backend, model, preference, chosen)
+    limit = limits.max_questions and limits.max_questions * len(targets)
+    stored, session = begin(acquisition, curriculum, AnswerLog(), distilling, backbone, limit)
+    with keeping_answers(session):
+        session.answer_with(teacher or SimulatedTeacher(domain.table, domain.names, domain.seed))
+        learned = {concept.name: concept for concept in concluded(session)}
+        for concept in learned.values():
+            if vocabulary and is_worth_storing(concept):
+                vocabulary.add(concept)
+        for name in targets:
+            if (verdict := getattr(learned.get(name), "verdict", "unanswered")) in FAILURES:
+                raise PrescaError(f"{name} was not learned: its verdict is `{verdict}`.")
+            steering([learned[name]], allow_unsettled)
+        return _trained(Teaching(domain, backend, preference, stored | learned, {}), session)
+
+
+def begin(
+    acquisition: Acquisition,
+    curriculum: Curriculum,
+    log: AnswerLog,
+    distillation: DistillationSettings,
+    backbone: str | None,
+    limit: int | None = None,
+) -> tuple[dict[str, Concept], LearningSession]:
+    """The concepts at hand, ready to steer; and the session that learns the others."""
+    preference, stored, chains, unsettled = curriculum
+    for name, concept in stored.items():
+        if concept.needs_backbone:
+            stored[name] = distilled_for(acquisition.domain, concept, distillation, backbone)
+    targets = {chain[0] for chain in chains}
+    at_hand = (*stored, *(name for name in preference.concepts if name not in targets))
+    groundings = groundings_of(at_hand, stored)
+    for chain in chains:
+        acquisition.check_met(chain, groundings)
+    earlier = {name: concept.examples for name, concept in unsettled.items()}
+    return stored, acquisition.session(chains, groundings, log, earlier, limit)
+
+
+def _trained(teaching: Teaching, session: LearningSession) -> TaughtAgent:
+    preference, backend = teaching.preference, teaching.backend
+    groundings = groundings_of(preference.concepts, teaching.concepts)
+    assessment = backend.compare(preference, groundings)
+    kinds = [entry["kind"] for entry in session.log.entries]
+    counts = {"label_queries": kinds.count("label"), "patch_queries": kinds.count("box")}
+    teaching.scores = assessment.scores() | counts
+    agent = TaughtAgent._of(teaching, assessment.agent or backend.train(preference, groundings))
+    agent._prepare_to_predict()
+    return agent
+
+
+def _given(concepts: Any, domain: Domain) -> Iterator[Concept]:
+    if isinstance(concepts, Mapping):
+        yield from (_named(canonical(name), each, domain) for name, each in concepts.items())
+        return
+    for each in concepts if isinstance(concepts, list | tuple) else [concepts]:
+        if not isinstance(each, Concept | LearningSession):
+            raise PrescaError(
+                f"A {type(each).__name__} is no concept. Give what `learn` returns, or a function "
+                'of a frame by its name: concepts={"name": function}.'
+            )
+        yield from [each] if isinstance(each, Concept) else concluded(each)
+
+
+def _named(name: str, concept: Any, domain: Domain) -> Concept:
+    if isinstance(concept, Concept):
+        return dataclasses.replace(concept, name=name)
+    frame = np.asarray(domain.env.render(domain.env.reset(jax.random.key(0))))
+    function = Function.of(name, concept, frame, getattr(domain.env, "own_frame_shape", None))
+    examples = Examples(frame[None][:0], np.zeros(0, bool), np.zeros(0, bool))
+    return Concept(name, function, examples, domain.appearance, "", {})

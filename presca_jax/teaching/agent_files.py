@@ -1,0 +1,135 @@
+"""A taught agent on disk: `agent.npz`, beside the vocabulary `concepts/` that it steers by."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import msgspec
+import numpy as np
+from flax import traverse_util
+
+from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.sources.explorer import frames_of
+from presca_jax.concepts.sources.protocol import Frames
+from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.envs.protocol import action_bounds, start_states, take
+from presca_jax.errors import PrescaError, validated
+from presca_jax.preferences.agent import Agent
+from presca_jax.preferences.language import Preference
+from presca_jax.storage.files import Format, digest_array, read_npz, write_npz
+from presca_jax.teaching.backends.protocol import Backend
+from presca_jax.teaching.backends.registry import backend_kind, choose_backend
+from presca_jax.teaching.domain import Domain, groundings_of
+from presca_jax.teaching.experience import Experience
+from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
+
+TAUGHT_AGENT = Format("presca taught agent", cure="Teach the agent again, and save it.")
+AGENT_FILE, CONCEPTS = "agent.npz", "concepts"
+_STARTS = 64
+_start_states = jax.jit(start_states, static_argnums=2)
+
+
+@dataclasses.dataclass(eq=False)
+class Teaching:
+    """What an agent was taught, where, and how it did."""
+
+    domain: Domain
+    backend: Backend
+    preference: Preference
+    concepts: Mapping[str, Concept]
+    scores: dict[str, Any]
+    experience: Experience | None = None
+
+    @functools.cached_property
+    def rng(self) -> np.random.Generator:
+        """For `predict`, which takes no key."""
+        return np.random.default_rng(self.domain.seed)
+
+
+def write_agent(folder: Path, teaching: Teaching, policy: Agent) -> None:
+    """Its concepts are the latest versions in the folder."""
+    domain, vocabulary = teaching.domain, Vocabulary(folder / CONCEPTS)
+    about = {
+        "preference": str(teaching.preference),
+        "concepts": {name: vocabulary.versions(name)[-1] for name in teaching.concepts},
+        "scores": teaching.scores,
+        "seed": domain.seed,
+        "agent": msgspec.structs.replace(domain.agent, kind=backend_kind(domain)),
+        "exploration": domain.exploration,
+        "environment": _interface(domain),
+        "has_observation": hasattr(domain.env, "observation"),
+    }
+    tree = {"policy": teaching.backend.to_arrays(policy), "experience": teaching.experience}
+    arrays = {
+        jax.tree_util.keystr(at, simple=True, separator="."): np.asarray(leaf)
+        for at, leaf in jax.tree.leaves_with_path(tree)
+    }
+    text = np.frombuffer(msgspec.json.encode(about, enc_hook=lambda x: x.tolist()), np.uint8)
+    write_npz(folder / AGENT_FILE, TAUGHT_AGENT, arrays | {"description": text})
+
+
+def read_agent(folder: Path, env: Any) -> tuple[Teaching, Agent]:
+    """Refuses an environment that the agent could not act in."""
+    if not (folder / AGENT_FILE).is_file():
+        raise PrescaError(
+            f"There is no agent in {folder}. Give a folder that agent.save wrote, or the workdir "
+            "of a finished `presca teach` of this release."
+        )
+    tree = traverse_util.unflatten_dict(read_npz(folder / AGENT_FILE, TAUGHT_AGENT), sep=".")
+    about = json.loads(tree["description"].tobytes())
+    domain = Domain(
+        with_own_observation(env) if about["has_observation"] else env,
+        about["seed"],
+        validated(ExplorationSettings, about["exploration"]),
+        validated(AgentSettings, about["agent"]),
+    )
+    for part, here in _interface(domain).items():
+        if here != (taught := about["environment"].get(part)):
+            raise PrescaError(
+                f"The agent in {folder} was taught with other {part}: {taught}. This environment "
+                f"has {here}. Give the one that it was taught in, or teach an agent here."
+            )
+    vocabulary, preference = Vocabulary(folder / CONCEPTS), Preference.parse(about["preference"])
+    concepts = {name: vocabulary.load(name, at) for name, at in about["concepts"].items()}
+    for name in preference.concepts:
+        if not (concept := concepts.get(name)) and name not in domain.names:
+            raise PrescaError(f"The agent reads {name} from its environment. This one lacks it.")
+        is_other = concept and concept.appearance != domain.appearance
+        if concept and is_other and not concept.shares_colours_with(_first_frames(domain)):
+            raise PrescaError(f"{concept.misfit(domain.frame_shape)} Teach an agent here.")
+    backend, groundings = choose_backend(domain), groundings_of(preference.concepts, concepts)
+    experience = Experience(**tree["experience"]) if "experience" in tree else None
+    teaching = Teaching(domain, backend, preference, concepts, about["scores"], experience)
+    return teaching, backend.from_arrays(preference, groundings, tree.get("policy", {}))
+
+
+def with_own_observation(env: Any) -> Any:
+    """A Gymnasium environment with its observation flattened, unless one was chosen for it."""
+    return env.observing() if hasattr(env, "observing") else env
+
+
+def _interface(domain: Domain) -> dict[str, str]:
+    """All that must stay as it was, in words. A table also holds only for its own maps."""
+    env: Any = domain.env
+    actions = ", ".join(env.action_names)
+    if bounds := action_bounds(env):
+        actions += " from {} to {}".format(*(bound.tolist() for bound in bounds))
+    observations = [str(env.observations)] if hasattr(env, "observations") else []
+    if hasattr(env, "observation"):
+        seen = jax.eval_shape(lambda: env.observation(env.reset(jax.random.key(0))))
+        observations.append(f"arrays {[list(each.shape) for each in jax.tree.leaves(seen)]}")
+    parts = {"actions": actions, "observations": ", as ".join(observations) or "only frames"}
+    parts["frames"] = "{}×{} pixels".format(*domain.frame_shape)
+    if backend_kind(domain) == "table":
+        digest = digest_array(_first_frames(domain))
+        parts["maps"] = f"{getattr(env, 'num_states', 'unnumbered')} states, of digest {digest}"
+    return parts
+
+
+def _first_frames(domain: Domain) -> Frames:
+    starts = _start_states(domain.table.env, jax.random.key(0), _STARTS)
+    return frames_of(domain.env, take(jax.device_get(starts), slice(_STARTS)))
