@@ -2,7 +2,8 @@
 
 import contextlib
 import contextvars
-import importlib.util
+import html
+import importlib
 import sys
 import threading
 import time
@@ -12,7 +13,7 @@ import rich.console
 import rich.markup
 import rich.progress
 
-_LINE_EVERY_S = 10.0
+_LINE_EVERY_S, _REDRAW_S = 10.0, 0.2
 _writes_lines = contextvars.ContextVar("writes_lines", default=False)
 _is_hidden = contextvars.ContextVar("is_hidden", default=False)
 Advance = Callable[[int], None]
@@ -41,11 +42,11 @@ def announce(text: str) -> None:
 def progress(
     description: str, total: int | None = None
 ) -> contextlib.AbstractContextManager[Advance]:
-    """Yields a function that takes the amount of work just done. In Jupyter, rich's bars need
-    ipywidgets, so without it there are lines."""
+    """Yields a function that takes the amount of work just done."""
     console = rich.console.Console(stderr=True)
-    lacks_bars = console.is_jupyter and not importlib.util.find_spec("ipywidgets")
-    if lacks_bars or (_writes_lines.get() and not console.is_terminal):
+    if console.is_jupyter and not _is_hidden.get():
+        return _notebook_bar(description, total)
+    if _writes_lines.get() and not console.is_terminal:
         return _lines(description, total)
     return _bar(console, description, total)
 
@@ -59,10 +60,36 @@ def _bar(console: rich.console.Console, description: str, total: int | None) -> 
         rich.progress.TimeElapsedColumn(),
         console=console,
         transient=True,
-        disable=not (console.is_terminal or console.is_jupyter) or _is_hidden.get(),
+        disable=not console.is_terminal or _is_hidden.get(),
     ) as bar:
         task = bar.add_task(rich.markup.escape(description), total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+@contextlib.contextmanager
+def _notebook_bar(description: str, total: int | None) -> Iterator[Advance]:
+    """The browser's own. rich's need ipywidgets, and two of them at once stop nbclient."""
+    handle = importlib.import_module("IPython.display").DisplayHandle()
+    done, drawn_at = 0, time.monotonic()
+
+    def bar() -> dict[str, str]:
+        share = f'value="{done}" max="{total}"' if total else ""
+        return {
+            "text/html": f"{html.escape(description)} <progress {share}></progress> {done or ''}"
+        }
+
+    def advance(amount: int) -> None:
+        nonlocal done, drawn_at
+        done += amount
+        if time.monotonic() - drawn_at > _REDRAW_S:
+            drawn_at = time.monotonic()
+            handle.update(bar(), raw=True)
+
+    handle.display(bar(), raw=True)
+    try:
+        yield advance
+    finally:
+        handle.update({"text/html": "<!-- progress -->"}, raw=True)
 
 
 @contextlib.contextmanager

@@ -68,7 +68,7 @@ def test_an_untrained_agent_keeps_a_hard_clause_through_predict_and_act():
 
 @pytest.mark.slow
 def test_continuous_actions_and_a_memory_that_observations_cannot_keep():
-    env = Meadow("column", spaces.Box(-1, 1, (2,), np.float32))
+    env = Meadow("column", spaces.Box(np.float32([0.6, -0.4]), np.float32([1, 0.4])))  # always down
     agent = taught(env, "visit flower if possible", max_rounds=1, learning_rate=1e-9)
     with pytest.raises(PrescaError, match=r"must remember.*agent\.act"):
         agent.predict(0)
@@ -101,7 +101,7 @@ def test_the_notebook(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     book = nbformat.read(ROOT / "docs/notebook.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in book.cells)
-    nbclient.NotebookClient(book, timeout=600).execute(cwd=tmp_path)
+    nbclient.execute(book, cwd=str(tmp_path), timeout=600)
     shown = str([cell.get("outputs") for cell in book.cells])
-    assert all(each in shown for each in ("<img", "<th>Rule", "<th>Goal achieved", "widget-view"))
+    assert all(each in shown for each in ("<img", "<th>Rule", "<th>Goal achieved", "progress -->"))
     assert "Reached the goal in 20 of 20 episodes, with 0 steps in the puddle" in shown
