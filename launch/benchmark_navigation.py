@@ -16,8 +16,10 @@ import presca_jax
 from presca_jax.explanations import answer, descent
 from presca_jax.explanations.question import question_about
 from presca_jax.navigation import Checkpoint, load_checkpoint, read_map, run_episode
-from presca_jax.navigation.learning import experience, training
+from presca_jax.navigation.learning import store, trainer
 from presca_jax.navigation.learning.network import NetworkEstimator
+from presca_jax.navigation.learning.panorama import experience, objective
+from presca_jax.navigation.learning.run import RunState
 from presca_jax.navigation.maps.episode_files import read_episodes
 from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.maps.maze import numbered_maze
@@ -25,7 +27,6 @@ from presca_jax.navigation.maps.office import numbered_office
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.situation import decisions, inspect
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
-from presca_jax.nn.update import TrainState
 from presca_jax.runs.navigation.avoided import load_avoided
 
 _RECORDED = {"maze": 71, "building": 191, "training": 95, "descent": 34}
@@ -68,22 +69,16 @@ def _per_metre(worlds: list[World], robot: Checkpoint, planner: Any = "learned")
 
 def _per_comparison(worlds: list[World], robot: Checkpoint) -> float:
     runs = dict(experience.collect(dict(enumerate(worlds[:5])), None, robot.robot, 6)).values()
-    data = experience.stack([one for run in runs for one in run if one.distances.valid.all()])
-    recipe, estimator = training.Recipe(), robot.estimator
+    data = store.stack([one for run in runs for one in run if one.distances.valid.all()])
+    recipe, estimator = objective.Recipe(), robot.estimator
     assert isinstance(estimator, NetworkEstimator)
-    optimiser = training.make_optimiser(recipe)
-    learner = TrainState(estimator.params, estimator.batch_stats, optimiser.init(estimator.params))
+    optimiser = objective.make_optimiser(recipe)
+    learner = RunState(estimator, optimiser.init(estimator.params), np.int32(0))
     stacked = jax.tree.map(lambda *parts: jax.numpy.stack(parts), *worlds)
+    losses = objective.PanoramaObjective(objective.Maps(stacked.cells, stacked.goal), recipe, 4)
+    step = jax.jit(trainer.train_step)
     seconds, _ = _cpu_seconds(
-        lambda: training.train_step(
-            learner,
-            training.draw_batch(data, recipe, 0, 0),
-            training.Maps(stacked.cells, stacked.goal),
-            recipe,
-            estimator.config,
-            4,
-        ),
-        repeats=20,
+        lambda: step(learner, objective.draw_batch(data, recipe, 0, 0), losses), repeats=20
     )
     return seconds / recipe.batch
 

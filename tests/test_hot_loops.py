@@ -13,9 +13,10 @@ from presca_jax.concepts.learners.paper.settings import ClassifierTraining
 from presca_jax.envs.rollouts import rollouts
 from presca_jax.navigation import load_checkpoint
 from presca_jax.navigation.episodes import episode
-from presca_jax.navigation.learning import experience, training
+from presca_jax.navigation.learning import store, trainer
+from presca_jax.navigation.learning.panorama import experience, objective
+from presca_jax.navigation.learning.run import RunState
 from presca_jax.navigation.maps.maze import numbered_maze
-from presca_jax.nn.update import TrainState
 
 
 def gridworld(seed):
@@ -38,13 +39,15 @@ def navigation(seed):
 
 def navigation_step(seed):
     world, (estimator, robot, _) = numbered_maze("test", seed), load_checkpoint("maze")
-    recipe = training.Recipe(batch=2, learning_rate=0.1 + seed)
-    data = experience.stack(dict(experience.collect({0: world}, None, robot, 6))[0])
-    moments = jax.eval_shape(training.make_optimiser(recipe).init, estimator.params)
-    learner = TrainState(estimator.params, estimator.batch_stats, moments)
-    batch = training.draw_batch(data, recipe, seed, seed)
-    maps = training.Maps(world.cells[None], world.goal[None])
-    return training.train_step.trace(learner, batch, maps, recipe, estimator.config, "all")
+    recipe = objective.Recipe(batch=2, learning_rate=0.1 + seed)
+    data = store.stack(dict(experience.collect({0: world}, None, robot, 6))[0])
+    moments = jax.eval_shape(objective.make_optimiser(recipe).init, estimator.params)
+    learner = RunState(estimator, moments, np.int32(seed))
+    batch = objective.draw_batch(data, recipe, seed, seed)
+    maps = objective.Maps(world.cells[None], world.goal[None])
+    return jax.jit(trainer.train_step).trace(
+        learner, batch, objective.PanoramaObjective(maps, recipe, "all")
+    )
 
 
 def calls_the_host(traced):

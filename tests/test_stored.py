@@ -14,7 +14,8 @@ import presca_jax
 from presca_jax import PrescaError, envs, navigation
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.queries.answer_log import read_answers
-from presca_jax.navigation.learning import dataset
+from presca_jax.navigation.learning import checkpoint, store
+from presca_jax.navigation.learning.panorama import recipe
 from presca_jax.preferences.ppo.views import view_from_arrays
 from presca_jax.runs.navigation import evaluate
 from presca_jax.runs.sweeps.sweep import status
@@ -84,11 +85,20 @@ def test_a_training_run_and_its_scores():
     np.testing.assert_array_equal(
         *(c.estimator.params["head"]["Dense_0"]["kernel"] for c in (latest, saved))
     )
-    shard = files.read_npz(min((STORED / "train" / "experience").iterdir()), dataset.SHARD)
-    assert dataset._from_arrays(shard).distances.valid.any()
+    shard = files.read_npz(min((STORED / "train" / "experience").iterdir()), recipe.SHARD)
+    assert store.from_arrays(recipe.Comparison, shard).distances.valid.any()
     assert [row["optimistic_outcome"] for row in evaluate.read_outcomes(STORED / "evaluate")] == [
         "reached"
     ]
+
+
+@pytest.mark.slow
+def test_a_training_of_the_map_network_resumes_in_its_second_round(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "floors", tmp_path / "floors"))
+    run = presca_jax.run("train", workdir="unfinished", config="unfinished/config.toml")
+    assert list(checkpoint.saved_steps(run.workdir)) == [7, 8, 12, 13]  # none was taken again
+    assert [point["step"] for point in run.result["curve"]] == [4, 7, 8, 12, 13]
+    assert run.result["final"]["loss"] == pytest.approx(0.79318, rel=1e-3)  # as if unbroken
 
 
 def test_a_sweep(tmp_path):

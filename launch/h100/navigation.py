@@ -15,8 +15,10 @@ from presca_jax.explanations import answer, batching, descent, intervention, que
 from presca_jax.navigation import load_checkpoint
 from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode_batch import Driver
-from presca_jax.navigation.learning import experience, training
+from presca_jax.navigation.learning import store, trainer
 from presca_jax.navigation.learning.network import new_estimator
+from presca_jax.navigation.learning.panorama import experience, objective
+from presca_jax.navigation.learning.run import RunState
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.pieces import PIECE_CELLS
 from presca_jax.navigation.maps.world import make_world
@@ -25,7 +27,6 @@ from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, Distances
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.navigation.terrain.floor_env import KnownFloor
 from presca_jax.nn.accelerator import REPEATABLE
-from presca_jax.nn.update import TrainState
 from presca_jax.runs.api import merge_settings
 from presca_jax.runs.config import build
 from presca_jax.runs.navigation.train import TrainConfig
@@ -79,17 +80,15 @@ def _records(recorder: Any, driver: Driver, shape: tuple[int, int]) -> jax.stage
 def _training() -> jax.stages.Lowered:
     path = Path(__file__).parents[2] / "configs" / "maze_paper.toml"
     config, world = build(TrainConfig, merge_settings("train", path, {})), numbered_maze("h100", 0)
-    data = experience.stack(dict(experience.collect({0: world}, None, config.robot, 6))[0])
+    data = store.stack(dict(experience.collect({0: world}, None, config.robot, 6))[0])
     estimator = new_estimator.eval_shape(config.network, jax.random.key(0))
-    moments = jax.eval_shape(training.make_optimiser(config.recipe).init, estimator.params)
+    moments = jax.eval_shape(objective.make_optimiser(config.recipe).init, estimator.params)
+    maps = in_lanes(objective.Maps(world.cells, world.goal), config.data.episodes)
     return lower(
-        jax.jit(training.train_step, static_argnums=(4, 5), compiler_options=REPEATABLE),
-        TrainState(estimator.params, estimator.batch_stats, moments),
-        training.draw_batch(data, config.recipe, 0, 0),
-        in_lanes(training.Maps(world.cells, world.goal), config.data.episodes),
-        config.recipe,
-        config.network,
-        config.properties,
+        jax.jit(trainer.train_step, compiler_options=REPEATABLE),
+        RunState(estimator, moments, np.int32(0)),
+        objective.draw_batch(data, config.recipe, 0, 0),
+        objective.PanoramaObjective(maps, config.recipe, config.properties),
     )
 
 

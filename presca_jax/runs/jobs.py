@@ -31,7 +31,7 @@ def find_job(command: str, settings: Mapping[str, Any]) -> Job[Any]:
             raise PrescaError("--count is for the robot. For a taught agent, give --maps.")
         return module("teaching" if taught else "navigation", command).JOB
     if command == "train" and (settings.get("checkpoint") or settings.get("estimator")):
-        return module("navigation", "train_floors").JOB
+        return module("navigation", "train").FLOORS_JOB
     if command not in _FAMILIES:
         raise unknown("command", command, (*_FAMILIES, *_OF_BOTH))
     return module(_FAMILIES[command], command).JOB

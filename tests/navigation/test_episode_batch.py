@@ -12,7 +12,8 @@ from presca_jax.navigation import load_checkpoint, run_episode
 from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode import Status
 from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
-from presca_jax.navigation.learning import experience
+from presca_jax.navigation.learning import store
+from presca_jax.navigation.learning.panorama import experience
 from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.world import WALL, make_world
@@ -147,7 +148,7 @@ def test_data_collected_in_lanes_is_the_same(robot, worlds):
         runs = dict(
             experience.collect(dict(enumerate(worlds)), None, robot.robot, 6, 60, 8, 2, lanes=lanes)
         )
-        return experience.stack([one for number in sorted(runs) for one in runs[number]])
+        return store.stack([one for number in sorted(runs) for one in runs[number]])
 
     alone = collected(1)
     assert len(set(alone.world)) > 3

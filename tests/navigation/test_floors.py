@@ -11,7 +11,7 @@ from presca_jax import PrescaError
 from presca_jax.explanations import grammar, situation_at
 from presca_jax.navigation import load_checkpoint, read_map
 from presca_jax.navigation.learning import checkpoint
-from presca_jax.navigation.learning.floors import training
+from presca_jax.navigation.learning.floors import objective
 from presca_jax.navigation.learning.floors.experience import Moment
 from presca_jax.navigation.learning.floors.planes import network_inputs, unseen_targets
 from presca_jax.navigation.maps import holdout, variations
@@ -109,9 +109,9 @@ def test_the_losses_by_hand():
         unseen=None,
         **arrays,
     )
-    weights = training.Losses(detour=0.5, regret_weight=1.0)
-    found = training.losses(np.float32([[0, 80, 0], [0, 0, 130]]), jax.device_put(moment), weights)
-    np.testing.assert_allclose(training.wasted_m(moment), [0, 5])
+    weights = objective.Losses(detour=0.5, regret_weight=1.0)
+    found = objective.losses(np.float32([[0, 80, 0], [0, 0, 130]]), jax.device_put(moment), weights)
+    np.testing.assert_allclose(objective.wasted_m(moment), [0, 5])
     q = [10 + 90 + 0.5 * (20 + 25 + 65), 10 + 25 + 65 + 0.5 * (20 + 90)]
     assert q[0] == q[1]
     np.testing.assert_allclose(

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from presca_jax.navigation import Estimator, EstimatorConfig, RobotConfig
-from presca_jax.navigation.learning import experience, training
+from presca_jax.navigation.learning import store
+from presca_jax.navigation.learning.panorama import experience, objective
 from presca_jax.navigation.maps import pieces
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.office import generate_office
@@ -22,7 +23,7 @@ def data():
         dict(experience.collect({i: numbered_maze("test", i)}, None, RobotConfig(), 6))[i]
         for i in range(4)
     )
-    return experience.stack([one for run in runs for one in run])
+    return store.stack([one for run in runs for one in run])
 
 
 def test_labels_agree_with_the_painted_route(data):
@@ -39,39 +40,39 @@ def test_labels_agree_with_the_painted_route(data):
 
 
 def test_an_epoch_sees_each_comparison_once_and_no_empty_slot(data):
-    recipe = training.Recipe(batch=1, samples=4)
+    recipe = objective.Recipe(batch=1, samples=4)
     numbered = data._replace(q_lower=np.arange(len(data.target)))
-    batches = [training.draw_batch(numbered, recipe, 0, step) for step in numbered.q_lower]
+    batches = [objective.draw_batch(numbered, recipe, 0, step) for step in numbered.q_lower]
     assert sorted(int(batch.comparisons.q_lower[0]) for batch in batches) == list(numbered.q_lower)
     real = set(map(tuple, data.views.subgoal[data.distances.valid].tolist()))
     assert all(set(map(tuple, batch.views.subgoal[0].tolist())) <= real for batch in batches)
 
 
 def test_the_losses_by_hand(data):
-    entropy = training.supervised_loss(np.zeros(2), np.array([True, False]), 2.0)
+    entropy = objective.supervised_loss(np.zeros(2), np.array([True, False]), 2.0)
     np.testing.assert_allclose(entropy, [2 * np.log(2), np.log(2)], rtol=1e-6)
     datum = jax.tree.map(lambda x: x[0], data)._replace(q_lower=100.0, q_upper=200.0)
     datum = datum._replace(distances=datum.distances._replace(valid=np.arange(6) < 2))
     properties = np.array([[0.5, -50, 50], [0.5, 50, 50], *[[0.5, -999, -999]] * 4], np.float32)
     for q, wanted in ((150.0, 1.0), (0.0, 3.0), (700.0, 2.0)):
-        assert training.bounds_loss(properties, q, datum, training.Recipe()) == pytest.approx(
+        assert objective.bounds_loss(properties, q, datum, objective.Recipe()) == pytest.approx(
             wanted
         )
 
 
 def test_the_comparison_loss_trains_only_through_its_mask(data):
-    recipe = training.Recipe(batch=2)
-    batch, random = training.draw_batch(data, recipe, 0, 0), np.random.default_rng(0)
+    recipe = objective.Recipe(batch=2)
+    batch, random = objective.draw_batch(data, recipe, 0, 0), np.random.default_rng(0)
     masks = (random.random((2, 6, 3)) < 0.5) & batch.comparisons.distances.valid[..., None]
-    loss = jax.jit(jax.grad(lambda out: training.losses(out, batch, masks, recipe)["comparison"]))
+    loss = jax.jit(jax.grad(lambda out: objective.losses(out, batch, masks, recipe)["comparison"]))
     trained = np.asarray(loss(random.normal(size=(2, 6, 3)))) != 0
     assert trained[masks].mean() > 0.5  # a subgoal late in both plans has no say
     assert not trained[~masks].any()
 
 
 def test_the_papers_schedule_halves_eight_times():
-    recipe = training.Recipe(steps=16, optimiser="sgd", schedule="halving", learning_rate=0.02)
-    optimiser, rates = training.make_optimiser(recipe), []
+    recipe = objective.Recipe(steps=16, optimiser="sgd", schedule="halving", learning_rate=0.02)
+    optimiser, rates = objective.make_optimiser(recipe), []
     state = optimiser.init(np.zeros(1))
     for _ in range(16):
         update, state = optimiser.update(np.ones(1, np.float32), state)
@@ -99,7 +100,7 @@ def test_pieces_of_any_floor_share_one_shape():
 
 
 def test_a_recipe_passes_through_a_pytree_operation_whole():
-    recipe = training.Recipe(steps=7, batch=3, optimiser="sgd", mirror=False, learning_rate=0.5)
+    recipe = objective.Recipe(steps=7, batch=3, optimiser="sgd", mirror=False, learning_rate=0.5)
     assert jax.tree.map(lambda leaf: leaf, recipe) == recipe
 
 
@@ -113,7 +114,7 @@ def test_exactly_so_many_properties_train(data):
     estimator = Linear(EstimatorConfig(), np.random.default_rng(0).normal(size=(2, 3)))
     comparisons = jax.tree.map(lambda x: x[:3], data)
     inputs = np.random.default_rng(1).normal(size=(3, 6, 2))
-    masks = training.importance_masks(estimator, inputs, comparisons, 4)
+    masks = objective.importance_masks(estimator, inputs, comparisons, 4)
     assert masks.sum(axis=(1, 2)).tolist() == [4, 4, 4]
 
 

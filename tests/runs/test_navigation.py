@@ -15,8 +15,9 @@ from presca_jax import PrescaError
 from presca_jax.cli.main import main
 from presca_jax.navigation import load_checkpoint, read_map, run_episode
 from presca_jax.navigation.episodes.scores import saving_interval
-from presca_jax.navigation.learning import checkpoint, training
+from presca_jax.navigation.learning import checkpoint
 from presca_jax.navigation.learning.network import PAPER_NETWORK
+from presca_jax.navigation.learning.panorama import objective
 from presca_jax.navigation.maps.world import GREEN_PATH, WALL
 from presca_jax.runs.config import build, read_settings
 from presca_jax.runs.jobs import find_job
@@ -55,9 +56,9 @@ def test_training_lowers_the_loss_and_leaves_curves(trained):
 
 
 def spoil_step(monkeypatch, spoilt, spoil):
-    draw = training.draw_batch
+    draw = objective.draw_batch
     monkeypatch.setattr(
-        training,
+        objective,
         "draw_batch",
         lambda *args: spoil(draw(*args)) if args[-1] == spoilt else draw(*args),
     )

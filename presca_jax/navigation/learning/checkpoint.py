@@ -19,7 +19,7 @@ from presca_jax.navigation.episodes.episode import RobotConfig
 from presca_jax.navigation.learning.floors.network import MapEstimator
 from presca_jax.navigation.learning.network import NetworkEstimator
 from presca_jax.navigation.learning.released import import_released
-from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
+from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.plugins import Registry, require, require_pytree
 from presca_jax.storage import checkpoints, files
@@ -53,19 +53,22 @@ def register_estimator(estimator: type[Estimator]) -> None:
     _ESTIMATORS.add(estimator.kind, estimator)
 
 
-def describe(network: EstimatorConfig, robot: RobotConfig) -> dict[str, Any]:
-    return msgspec.to_builtins({"network": network, "robot": robot})
+def describe(estimator: Estimator, robot: RobotConfig) -> dict[str, Any]:
+    about = {"network": estimator.config, "robot": robot, "estimator": estimator.kind}
+    return msgspec.to_builtins(about)
+
+
+def weights_of(estimator: Estimator) -> dict[str, Any]:
+    return {name: value for name, value in vars(estimator).items() if name != "config"}
 
 
 def save_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     """Makes `folder` a checkpoint that `load_checkpoint` and every command can open."""
     estimator = checkpoint.estimator
     _ESTIMATORS[estimator.kind]  # refuses one that could not be opened again
-    tree = {name: value for name, value in vars(estimator).items() if name != "config"}
-    about = describe(estimator.config, checkpoint.robot) | {"estimator": estimator.kind}
-    description = msgspec.json.encode(about).decode()
-    arrays = traverse_util.flatten_dict(tree, sep=".") | {"description": description}
-    files.write_npz(Path(folder) / WEIGHTS_FILE, WEIGHTS, arrays)
+    description = msgspec.json.encode(describe(estimator, checkpoint.robot)).decode()
+    arrays = traverse_util.flatten_dict(weights_of(estimator), sep=".")
+    files.write_npz(Path(folder) / WEIGHTS_FILE, WEIGHTS, arrays | {"description": description})
 
 
 def training_states(workdir: Path) -> list[Path]:

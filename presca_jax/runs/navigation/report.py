@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.drawing.plots import BLUE, MUTED, ORANGE
 from presca_jax.navigation.episodes.scores import BASELINE, costed
-from presca_jax.runs.navigation import evaluate, train, train_floors
+from presca_jax.runs.navigation import evaluate, train
 from presca_jax.runs.workdir import Result, command_of, read_result
 from presca_jax.storage import files
 
@@ -17,10 +17,9 @@ _LOSSES = {"comparison": "L_comp", "supervised": "L_supervised", "bounds": "L_bo
 
 def report(workdir: Path) -> list[Path]:
     command, result = command_of(workdir), read_result(workdir)
-    if command == "train" and "check" in result:
-        name, figure, summary = "training.png", _waste(result), train_floors.summarise(result)
-    elif command == "train":
-        name, figure, summary = "training.png", _curves(result), train.summarise(result)
+    if command == "train":
+        draw = _waste if "check" in result else _curves
+        name, figure, summary = "training.png", draw(result), train.summarise(result)
     elif command == "evaluate":
         name, figure, summary = "costs.png", _costs(workdir, result), evaluate.summarise(result)
     else:

@@ -1,9 +1,8 @@
-"""Gathers moments from varied copies of floors, in shards that an interrupted run keeps."""
+"""Gathers moments from varied copies of floors."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import jax
 import msgspec
@@ -11,6 +10,7 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes.episode import MAX_STEPS, LaserRange, Radius, RobotConfig
+from presca_jax.navigation.learning import store
 from presca_jax.navigation.learning.floors.experience import Moment, collect
 from presca_jax.navigation.maps import variations
 from presca_jax.navigation.maps.grid_map import GridMap
@@ -18,8 +18,6 @@ from presca_jax.navigation.maps.layouts import LAYOUTS
 from presca_jax.navigation.maps.world import RADIUS_M, WALL, World
 from presca_jax.navigation.planning.decision import PlannerName
 from presca_jax.navigation.planning.estimator import Estimator
-from presca_jax.nn.cores import on_all_devices
-from presca_jax.progress import progress
 from presca_jax.storage import files
 
 SHARD = files.Format("map experience")
@@ -40,12 +38,6 @@ class Gathering(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     max_steps: Annotated[int, msgspec.Meta(ge=1, le=MAX_STEPS)] = 600  # of one run
 
 
-class Experience(NamedTuple):
-    moments: Moment
-    floor: np.ndarray  # each moment's place in the list of floors; −1 for a generated layout
-    trip: np.ndarray
-
-
 def gather(
     floors: Sequence[np.ndarray],
     trips: int,
@@ -54,66 +46,41 @@ def gather(
     settings: Gathering,
     driver: Estimator | None,
     folder: Path,
-) -> Experience:
+) -> Moment:
     """Without a `driver`, the weighted and the optimistic planner take turns."""
     weights = [files.digest_array(leaf) for leaf in jax.tree.leaves(driver)]
     contents = [files.digest_array(floor) for floor in floors]
-    identity = msgspec.json.encode([seed, robot, settings, weights, contents])
-    copies = -(-trips // TRIPS_A_COPY)
-    shards = [
-        range(at, min(at + _COPIES_A_SHARD, copies)) for at in range(0, copies, _COPIES_A_SHARD)
-    ]
+    common = msgspec.json.encode([seed, robot, settings, weights, contents])
 
-    def path_of(shard: range) -> Path:
-        return folder / f"{hashlib.sha256(identity + repr(shard).encode()).hexdigest()[:16]}.npz"
-
-    def fill(shard: range) -> int:
-        if not path_of(shard).exists():
-            rows = [row for copy in shard for row in run(copy)]
-            found = jax.tree.map(lambda *leaves: np.stack(leaves), *rows) if rows else None
-            arrays = {**found._asdict(), **found.moments._asdict()} if found else {}
-            arrays.pop("moments", None)
-            files.write_npz(path_of(shard), SHARD, arrays)
-        return len(shard) * TRIPS_A_COPY
-
-    def run(copy: int) -> list[Experience]:
+    def run(copy: int) -> list[Moment]:
         random = np.random.default_rng([*seed, copy])
         own = _draw_robot(robot, settings, random)
-        number, grid = _draw_floor(floors, settings, own.radius_m, random)
+        grid = _draw_floor(floors, settings, own.radius_m, random)
         rows = []
         for turn in range(TRIPS_A_COPY):
             world = on_its_canvas(grid, *grid.sample_crossing(random))
             drives = driver or _PLAIN_DRIVERS[turn % len(_PLAIN_DRIVERS)]
-            labels = np.int32(number), np.int32(copy * TRIPS_A_COPY + turn)
-            moments = collect(world, own, drives, settings.every_m, settings.max_steps)
-            rows += [Experience(moment, *labels) for moment in moments]  # type: ignore[arg-type]
+            rows += collect(world, own, drives, settings.every_m, settings.max_steps)
         return rows
 
-    with progress("Collecting", copies * TRIPS_A_COPY) as advance:
-        for done in on_all_devices(fill, shards):
-            advance(done)
-    return join(
-        [_read(arrays) for shard in shards if (arrays := files.read_npz(path_of(shard), SHARD))]
+    source = store.Source(
+        tasks=-(-trips // TRIPS_A_COPY),
+        collect=lambda copies: ((copy, run(copy)) for copy in copies),
+        identity=lambda copies: common + repr(copies).encode(),
+        tasks_per_shard=_COPIES_A_SHARD,
+        trips_per_task=TRIPS_A_COPY,
     )
-
-
-def join(parts: Sequence[Experience]) -> Experience:
-    if not parts:
+    if not (found := store.gather(source, Moment, SHARD, folder)):
         raise PrescaError(
             "The robot never had a choice to make on these maps. Training needs rooms or obstacles "
             "that hide part of the way."
         )
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+    return found
 
 
 def on_its_canvas(grid: GridMap, start: tuple[int, int], goal: tuple[int, int]) -> World:
     ends = (np.array(cell, np.int32) for cell in (grid.cells.shape, start, goal))
     return World(grid.cells, *ends)  # type: ignore[arg-type]
-
-
-def _read(arrays: dict[str, np.ndarray]) -> Experience:
-    moments = Moment._make(arrays[name] for name in Moment._fields)
-    return Experience(moments, arrays["floor"], arrays["trip"])
 
 
 def _draw_robot(
@@ -128,19 +95,19 @@ def _draw_robot(
 
 def _draw_floor(
     floors: Sequence[np.ndarray], settings: Gathering, radius_m: float, random: np.random.Generator
-) -> tuple[int, GridMap]:
+) -> GridMap:
     """A varied copy whose doors are not so narrow that the robot is shut out of most of it."""
     for _ in range(_TRIES):
         if random.random() < settings.generated:
-            number, floor = -1, list(LAYOUTS.values())[random.integers(len(LAYOUTS))](random)
+            floor = list(LAYOUTS.values())[random.integers(len(LAYOUTS))](random)
         else:
-            floor = floors[number := int(random.integers(len(floors)))]
+            floor = floors[int(random.integers(len(floors)))]
         outdoors = random.random() < settings.outdoors
         cells = variations.vary(floor, random, 0.8 * radius_m / RADIUS_M, outdoors)
         grid = GridMap("a varied floor", cells, radius_m=radius_m)
         largest = np.bincount(grid.regions.ravel(), minlength=2)[1:].max()
         if largest > max(1, _LEAST_REACHED * np.count_nonzero(cells < WALL)):
-            return number, grid
+            return grid
     raise PrescaError(
         f"A robot of radius {radius_m:g} m can reach too little of these maps. Check them with "
         "`presca map`."

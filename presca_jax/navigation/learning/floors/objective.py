@@ -1,18 +1,21 @@
-"""The losses of the map network, and one step of descent on them."""
+"""The losses of the map network."""
 
+import dataclasses
 import functools
 from typing import Annotated, Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import msgspec
 import optax
 from jax import lax, vmap
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from presca_jax.navigation.learning.floors.experience import Moment
 from presca_jax.navigation.learning.floors.network import MapEstimator
 from presca_jax.navigation.learning.floors.planes import unseen_targets
+from presca_jax.navigation.learning.run import Metrics
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning import map_view
 from presca_jax.navigation.planning.estimator import raw_properties
@@ -43,6 +46,7 @@ def wasted_m(moment: Moment) -> Float[Array, " n"]:
 
 def losses(outputs: Float[Array, "n 3"], moment: Moment, weights: Losses) -> dict[str, Array]:
     """For one decision."""
+    chex.assert_shape([outputs, moment.valid], [(len(outputs), 3), (len(outputs),)])
     leads, valid = jnp.isfinite(moment.onward), moment.valid
     entropy = optax.sigmoid_binary_cross_entropy(outputs[:, 0], leads)
     entropy *= jnp.where(leads, weights.positive_weight, 1.0)
@@ -102,31 +106,29 @@ def score(estimator: MapEstimator, batch: Moment, weights: Losses) -> dict[str, 
         return losses(outputs, moment, weights) | waste
 
     outputs = estimator.decode(features_of(estimator, batch)).reshape(*batch.valid.shape, 3)
-    return jax.tree.map(jnp.mean, vmap(of_one)(outputs, batch))
+    each = vmap(of_one)(outputs, batch)
+    return {f"validation_{name}": values.mean() for name, values in each.items()}
 
 
-def make_optimiser(learning_rate: Any, weights: Losses) -> optax.GradientTransformation:
-    adamw = optax.adamw(learning_rate, weight_decay=weights.weight_decay)
-    return optax.chain(optax.clip_by_global_norm(2.0), adamw)
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class MapObjective:
+    learning_rates: Float[Array, " steps"]
+    weights: Losses = dataclasses.field(metadata={"static": True})
 
-
-@functools.partial(jax.jit, static_argnums=3, donate_argnums=1)
-def train_step(
-    estimator: MapEstimator, state: Any, batch: Moment, weights: Losses, rate: float, step: int
-) -> tuple[MapEstimator, Any, dict[str, Array]]:
-    """Each member descends its own loss. `state` is the optimiser's."""
-
-    def loss(params: Any) -> tuple[Array, dict[str, Array]]:
+    def loss(
+        self, params: Any, estimator: MapEstimator, batch: Moment, step: Int[Array, ""]
+    ) -> tuple[Float[Array, ""], tuple[MapEstimator, Metrics]]:
+        """Each member descends its own loss."""
         trained = estimator.with_params(params)
         features = features_of(trained, batch, jax.random.key(step))
         outputs = estimator.opinions(params["head"], features, apart=True)
-        of_members = vmap(vmap(functools.partial(losses, weights=weights)), (0, None))
-        parts = jax.tree.map(
-            jnp.mean, of_members(outputs.reshape(-1, *batch.valid.shape, 3), batch)
-        )
-        unseen = unseen_loss(trained, features, batch, weights)
-        return parts["loss"] + unseen, parts | {"unseen": unseen}
+        of_members = vmap(vmap(functools.partial(losses, weights=self.weights)), (0, None))
+        each = of_members(outputs.reshape(-1, *batch.valid.shape, 3), batch)
+        parts = jax.tree.map(jnp.mean, each)
+        unseen = unseen_loss(trained, features, batch, self.weights)
+        return parts["loss"] + unseen, (estimator, parts | {"unseen": unseen})
 
-    gradient, parts = jax.grad(loss, has_aux=True)(estimator.params)
-    change, state = make_optimiser(rate, weights).update(gradient, state, estimator.params)
-    return estimator.with_params(optax.apply_updates(estimator.params, change)), state, parts
+    def optimiser(self, step: Int[Array, ""]) -> optax.GradientTransformation:
+        adamw = optax.adamw(self.learning_rates[step], weight_decay=self.weights.weight_decay)
+        return optax.chain(optax.clip_by_global_norm(2.0), adamw)

@@ -1,8 +1,10 @@
-"""Training by explaining: the three losses, and one step of descent on them."""
+"""Training by explaining: the three losses, and the batches that they are taken on."""
 
+import dataclasses
 import functools
 from typing import Annotated, Any, Literal, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import msgspec
@@ -11,8 +13,9 @@ import optax
 from jax import lax, vmap
 from jaxtyping import Array, Bool, Float, Int, UInt8
 
-from presca_jax.navigation.learning.experience import COMPARED, Comparison
 from presca_jax.navigation.learning.network import NetworkConfig, NetworkEstimator, SubgoalNetwork
+from presca_jax.navigation.learning.panorama.experience import COMPARED, Comparison
+from presca_jax.navigation.learning.run import Metrics
 from presca_jax.navigation.planning import comparison as compare
 from presca_jax.navigation.planning.estimator import (
     Estimator,
@@ -23,7 +26,6 @@ from presca_jax.navigation.planning.estimator import (
     raw_properties,
 )
 from presca_jax.navigation.planning.ordering import plan_cost
-from presca_jax.nn.update import TrainState, update
 
 _Weight = Annotated[float, msgspec.Meta(ge=0)]
 _COST_ERROR_CELLS = 100.0
@@ -135,6 +137,7 @@ def supervised_loss(
     logits: Float[Array, "*n"], positive: Bool[Array, "*n"], positive_weight: float
 ) -> Float[Array, "*n"]:
     """Weighted cross entropy on P."""
+    chex.assert_equal_shape([logits, positive])
     return jnp.where(positive, positive_weight * jax.nn.softplus(-logits), jax.nn.softplus(logits))
 
 
@@ -142,6 +145,7 @@ def bounds_loss(
     properties: Float[Array, "n 3"], q: Float[Array, ""], datum: Comparison, recipe: Recipe
 ) -> Float[Array, ""]:
     """L_bounds, equation 5: no negative costs, and a Q between the known map's and the run's."""
+    chex.assert_shape(properties, (*datum.distances.valid.shape, 3))
     negative = jnp.sum(jax.nn.softplus(-properties[:, 1:]), where=datum.distances.valid[:, None])
     return (
         recipe.negative_cost_weight * negative
@@ -181,6 +185,7 @@ def losses(
     recipe: Recipe,
 ) -> dict[str, Float[Array, ""]]:
     """The three losses, and the share of comparisons in which the target is preferred."""
+    chex.assert_shape([outputs, masks], [(*batch.world.shape, 3), (len(outputs), COMPARED, 3)])
 
     def of_one(properties: Array, mask: Array, datum: Comparison) -> dict[str, Array]:
         plans = compare.rival_plans(properties, datum.distances, datum.target)
@@ -224,35 +229,33 @@ def _total(parts: dict[str, Array]) -> Array:
     return parts["comparison"] + parts["supervised"] + parts["bounds"]
 
 
-@functools.partial(jax.jit, static_argnums=(4, 5))
-def train_step(
-    state: TrainState,
-    batch: Batch,
-    maps: Maps,
-    recipe: Recipe,
-    config: NetworkConfig,
-    properties: PropertyCount,
-) -> tuple[TrainState, dict[str, Float[Array, ""]]]:
-    """Renders the batch's views and descends L_comp + L_supervised + L_bounds once."""
-    inputs = _render(batch, maps, config)
-    estimator = NetworkEstimator(config, state.params, state.batch_stats)
-    masks = importance_masks(estimator, inputs, batch.comparisons, properties)
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class PanoramaObjective:
+    maps: Maps
+    recipe: Recipe
+    properties: PropertyCount = dataclasses.field(metadata={"static": True})
 
-    def loss(variables: dict[str, Any]) -> tuple[Array, tuple[Any, Any]]:
-        outputs, changed = SubgoalNetwork(config).apply(
+    def loss(
+        self, params: Any, estimator: NetworkEstimator, batch: Batch, step: Int[Array, ""]
+    ) -> tuple[Float[Array, ""], tuple[NetworkEstimator, Metrics]]:
+        """L_comp + L_supervised + L_bounds, on the batch's views rendered afresh."""
+        inputs = _render(batch, self.maps, estimator.config)
+        masks = importance_masks(estimator, inputs, batch.comparisons, self.properties)
+        variables = {"params": params, "batch_stats": estimator.batch_stats}
+        outputs, changed = SubgoalNetwork(estimator.config).apply(
             variables, _flat(inputs), train=True, mutable="batch_stats"
         )
-        parts = losses(outputs.reshape(*batch.world.shape, 3), batch, masks, recipe)
-        return _total(parts), (changed["batch_stats"], parts)
+        parts = losses(outputs.reshape(*batch.world.shape, 3), batch, masks, self.recipe)
+        total = _total(parts)
+        return total, (dataclasses.replace(estimator, **changed), {"loss": total, **parts})
 
-    state, total, parts = update(state, make_optimiser(recipe), loss)
-    return state, {"loss": total, **parts}
+    def optimiser(self, step: Int[Array, ""]) -> optax.GradientTransformation:
+        return make_optimiser(self.recipe)
 
 
 @jax.jit
-def validate(
-    estimator: NetworkEstimator, batch: Batch, maps: Maps, recipe: Recipe
-) -> dict[str, Array]:
+def score(estimator: NetworkEstimator, batch: Batch, maps: Maps, recipe: Recipe) -> Metrics:
     """The loss and the agreement of a network in evaluation mode."""
     outputs = estimator(_flat(_render(batch, maps, estimator.config)))
     masks = jnp.ones((len(batch.world), COMPARED, 3), bool)

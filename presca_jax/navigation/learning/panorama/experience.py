@@ -1,7 +1,7 @@
 """Training data: moments of runs, with the oracle's answers, stored as poses and not as images."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import jax
@@ -87,10 +87,6 @@ def _comparisons(run: Finished, world: int) -> list[Comparison]:
         for one, spent in run.records
         if one.distances.valid.sum() > 1 and np.isfinite(one.q_lower)
     ]
-
-
-def stack(comparisons: Sequence[Comparison]) -> Comparison:
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *comparisons)
 
 
 def _record(

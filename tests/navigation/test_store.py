@@ -1,9 +1,9 @@
-from presca_jax.navigation.learning import dataset
+from presca_jax.navigation.learning import store
 
 
 def test_runs_that_share_a_folder_divide_its_shards(tmp_path):
     a, b, c = shards = [(tmp_path / "shared" / f"{name}.npz", range(1)) for name in "abc"]
-    first, second = dataset._each_alone(shards, 1), dataset._each_alone(shards, 2)
+    first, second = store._each_alone(shards, 1), store._each_alone(shards, 2)
     assert [next(first), next(second)] == [[a], [b, c]]
     first.close()  # as when its process dies: the other run takes over its shard
     assert list(second) == [[a]]

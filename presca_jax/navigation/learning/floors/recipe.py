@@ -1,0 +1,181 @@
+"""Training the map network in rounds. Each adds the runs of the planner as it then is (DAgger)."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import msgspec
+import numpy as np
+import optax
+
+from presca_jax.navigation.episodes.episode import RobotConfig
+from presca_jax.navigation.episodes.scores import saving, saving_interval
+from presca_jax.navigation.episodes.windows import run_episode
+from presca_jax.navigation.learning import store
+from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.learning.floors import dataset, objective
+from presca_jax.navigation.learning.floors.experience import Moment
+from presca_jax.navigation.learning.floors.network import (
+    MapEstimator,
+    MapNetworkConfig,
+    new_estimator,
+)
+from presca_jax.navigation.learning.run import Round, TrainingRun
+from presca_jax.navigation.learning.trainer import train_alone
+from presca_jax.navigation.maps.grid_map import GridMap
+from presca_jax.navigation.maps.world import CELL_M, WALL
+from presca_jax.nn.cores import on_all_cores
+from presca_jax.nn.devices import Devices
+from presca_jax.progress import progress
+
+_Counts = Annotated[tuple[Annotated[int, msgspec.Meta(ge=1)], ...], msgspec.Meta(min_length=1)]
+_VALIDATION_SERIES, _SCORED, _SAMPLED = 1000, 2048, 2048
+_FAMILIAR_SHARE, _RIDGE = 0.99, 0.05
+_BORDER_CELLS = 32
+
+
+class Schedule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`trips` and `steps` have an entry for each round. The defaults adapt a trained network."""
+
+    trips: _Counts = (200,)
+    steps: _Counts = (600,)
+    validation_trips: Annotated[int, msgspec.Meta(ge=1)] = 20
+    batch: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 16  # decisions a step
+    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 3e-4
+    checkpoint_every: Annotated[int, msgspec.Meta(ge=1)] = 1000
+
+    def __post_init__(self) -> None:
+        if len(self.trips) != len(self.steps):
+            raise ValueError("trips and steps need an entry for each round")
+
+    def learning_rates(self) -> Any:
+        """For each step of the run. Every round warms up and decays anew."""
+        decays = [
+            optax.warmup_cosine_decay_schedule(0.05, 1.0, steps // 30, steps)(np.arange(steps))
+            for steps in self.steps
+        ]
+        return self.learning_rate * np.concatenate(decays)
+
+
+class Plan(NamedTuple):
+    seed: int
+    network: MapNetworkConfig
+    robot: RobotConfig
+    schedule: Schedule
+    gathering: dataset.Gathering
+    losses: objective.Losses
+    check_trips: int
+
+
+def train(
+    start: MapEstimator | None,
+    floors: Sequence[np.ndarray],
+    aside: Sequence[np.ndarray],
+    plan: Plan,
+    shards: Path,
+    workdir: Path,
+) -> dict[str, Any]:
+    """From `start`, or else from scratch. The floors set `aside` are only scored."""
+    schedule, robot = plan.schedule, plan.robot
+    devices = Devices(schedule.batch, "schedule.batch")
+    plain = msgspec.structs.replace(plan.gathering, generated=0.0, outdoors=0.0, robots=())
+    seed = plan.seed, _VALIDATION_SERIES
+    validation = dataset.gather(aside, schedule.validation_trips, seed, robot, plain, None, shards)
+    held_out = _batches(validation, _SCORED, 16)
+    estimator = start or new_estimator(plan.network, jax.random.key(plan.seed))
+    parts, curve, done = [], list[dict[str, Any]](), 0
+    for number, (trips, steps) in enumerate(zip(schedule.trips, schedule.steps, strict=True)):
+        driver, seed = estimator if start or number else None, (plan.seed, number)
+        parts.append(dataset.gather(floors, trips, seed, robot, plan.gathering, driver, shards))
+        data = store.concatenate(parts)
+        round_ = Round(
+            start=Checkpoint(estimator, robot),
+            objective=objective.MapObjective(schedule.learning_rates(), plan.losses),
+            steps=range(done, done := done + steps),
+            batch=functools.partial(_draw_batch, data, plan),
+            validate=lambda one: (objective.score(one, batch, plan.losses) for batch in held_out),
+            figures={"comparisons": len(data.valid), "episodes": sum(schedule.trips)},
+            checkpoint_every=schedule.checkpoint_every,
+            point_every=schedule.checkpoint_every,
+            section="schedule",
+        )
+        train_alone(run := TrainingRun(round_, workdir, curve), devices)
+        estimator, curve = with_familiar(jax.device_put(run.state.estimator), data), run.curve
+    return run.finish(estimator) | {"check": _check(estimator, start, aside, plan)}
+
+
+def _draw_batch(data: Moment, plan: Plan, step: int) -> Moment:
+    random = np.random.default_rng([plan.seed, step])
+    rows = random.integers(len(data.valid), size=plan.schedule.batch)
+    return Moment._make(part[rows] for part in data)
+
+
+def with_familiar(estimator: MapEstimator, data: Moment) -> MapEstimator:
+    """Describes the training decisions, so that others can be told from them."""
+    batches = _batches(data, _SAMPLED, 16)
+    valid = np.concatenate([batch.valid for batch in batches])
+    features = np.concatenate([_features(estimator, batch) for batch in batches])
+    features = features.reshape(*valid.shape, -1)
+    rows = features[valid][:, :-1].astype(np.float64)
+    spread, axes = np.linalg.eigh(np.cov(rows.T))
+    whitening = axes / np.sqrt(np.maximum(spread, 0) + _RIDGE * spread.mean())
+    familiar = {"mean": rows.mean(axis=0), "whitening": whitening, "usual": np.zeros(2)}
+
+    def described(**more: Any) -> MapEstimator:
+        arrays = jax.tree.map(lambda x: jnp.asarray(x, jnp.float32), familiar | more)
+        return dataclasses.replace(estimator, familiar=arrays | {"heads": estimator.params["head"]})
+
+    familiar["usual"] = np.median(_doubts(described(), features, valid), axis=0)
+    limits = np.quantile(_doubts(described(), features, valid), _FAMILIAR_SHARE, axis=0)
+    return described(limits=np.maximum(limits, 1e-6))
+
+
+def _check(
+    trained: MapEstimator, start: MapEstimator | None, aside: Sequence[np.ndarray], plan: Plan
+) -> dict[str, Any]:
+    """Trips where it never trained, beside its starting point or else the optimistic planner."""
+    grids = [
+        GridMap(
+            "what was set aside",
+            np.pad(floor, _BORDER_CELLS, constant_values=WALL),
+            radius_m=plan.robot.radius_m,
+        )
+        for floor in aside
+    ]
+    drivers = {"trained": trained, **({"before": start} if start else {}), "optimistic": None}
+
+    def costs_m(number: int) -> list[float]:
+        grid = grids[number % len(grids)]
+        world = grid.world(*grid.sample_crossing(np.random.default_rng([plan.seed, number])))
+        ends = (
+            run_episode(world, one, planner="learned" if one else "optimistic", robot=plan.robot)
+            for one in drivers.values()
+        )
+        return [float(end.cost) * CELL_M for end in ends]
+
+    with progress("Checking", plan.check_trips) as advance:
+        rows = [(row, advance(1))[0] for row in on_all_cores(costs_m, range(plan.check_trips))]
+    cost, baseline, *_ = columns = np.array(rows).T
+    low, high = saving_interval(cost, baseline, plan.seed) or (0.0, 0.0)
+    return {
+        "trips": plan.check_trips,
+        "mean_cost_m": dict(zip(drivers, columns.mean(axis=1).tolist(), strict=True)),
+        "saving": float(saving(cost, baseline)),
+        "saving_interval": [low, high],
+        "verdict": "helped" if low > 0 else "hurt" if high < 0 else "unclear",
+    }
+
+
+_features = jax.jit(objective.features_of)
+_doubts = jax.jit(jax.vmap(MapEstimator.doubts, (None, 0, 0)))
+
+
+def _batches(data: Moment, most: int, size: int) -> list[Moment]:
+    """Up to `most` decisions, evenly spread, in whole batches."""
+    count = -(-min(most, len(data.valid)) // size) * size
+    rows = np.linspace(0, len(data.valid) - 1, count).round().astype(int).reshape(-1, size)
+    return [Moment._make(part[some] for part in data) for some in rows]

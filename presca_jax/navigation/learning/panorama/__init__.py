@@ -1,0 +1,1 @@
+"""The paper's recipe: the panorama network, trained by explaining."""

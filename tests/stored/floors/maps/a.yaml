@@ -1,0 +1,3 @@
+image: a.pgm
+resolution: 0.1
+origin: [0, 0, 0]
