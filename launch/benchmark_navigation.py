@@ -16,10 +16,7 @@ import presca_jax
 from presca_jax.explanations import answer, descent
 from presca_jax.explanations.question import question_about
 from presca_jax.navigation import Checkpoint, load_checkpoint, read_map, run_episode
-from presca_jax.navigation.learning import store, trainer
-from presca_jax.navigation.learning.network import NetworkEstimator
-from presca_jax.navigation.learning.panorama import experience, objective
-from presca_jax.navigation.learning.run import RunState
+from presca_jax.navigation.estimators.panorama_network import NetworkEstimator
 from presca_jax.navigation.maps.episode_files import read_episodes
 from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.maps.maze import numbered_maze
@@ -27,6 +24,9 @@ from presca_jax.navigation.maps.office import numbered_office
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.situation import decisions, inspect
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from presca_jax.navigation.training import store, trainer
+from presca_jax.navigation.training.panorama import experience, objective
+from presca_jax.navigation.training.run import RunState
 from presca_jax.runs.navigation.avoided import load_avoided
 
 _RECORDED = {"maze": 71, "building": 191, "training": 95, "descent": 34}

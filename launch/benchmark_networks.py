@@ -11,7 +11,7 @@ import optax
 
 from launch.timing import race
 from presca_jax.concepts.learners.paper.networks import ConceptNetwork
-from presca_jax.navigation.learning.network import PAPER_NETWORK, SubgoalNetwork
+from presca_jax.navigation.estimators.panorama_network import PAPER_NETWORK, SubgoalNetwork
 from presca_jax.navigation.planning.estimator import Inputs
 from presca_jax.nn.update import TrainState, update
 

@@ -22,9 +22,9 @@ from presca_jax.explanations import answer, attribution, intervention, reference
 from presca_jax.explanations.counterfactual import unchecked_flip
 from presca_jax.explanations.question import PROPERTIES, flips, replay, size_of
 from presca_jax.navigation import Checkpoint, load_checkpoint
-from presca_jax.navigation.learning.panorama import experience
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.situation import Situation, decisions, inspect
+from presca_jax.navigation.training.panorama import experience
 from presca_jax.nn.cores import on_all_cores
 
 _MOMENTS_A_MAZE = 4

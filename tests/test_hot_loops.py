@@ -13,10 +13,10 @@ from presca_jax.concepts.learners.paper.settings import ClassifierTraining
 from presca_jax.envs.rollouts import rollouts
 from presca_jax.navigation import load_checkpoint
 from presca_jax.navigation.episodes import episode
-from presca_jax.navigation.learning import store, trainer
-from presca_jax.navigation.learning.panorama import experience, objective
-from presca_jax.navigation.learning.run import RunState
 from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.training import store, trainer
+from presca_jax.navigation.training.panorama import experience, objective
+from presca_jax.navigation.training.run import RunState
 
 
 def gridworld(seed):

@@ -14,8 +14,9 @@ import presca_jax
 from presca_jax import PrescaError, envs, navigation
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.queries.answer_log import read_answers
-from presca_jax.navigation.learning import checkpoint, store
-from presca_jax.navigation.learning.panorama import recipe
+from presca_jax.navigation.estimators import checkpoint
+from presca_jax.navigation.training import store
+from presca_jax.navigation.training.panorama import recipe
 from presca_jax.preferences.ppo.views import view_from_arrays
 from presca_jax.runs.navigation import evaluate
 from presca_jax.runs.sweeps.sweep import status

@@ -15,10 +15,7 @@ from presca_jax.explanations import answer, batching, descent, intervention, que
 from presca_jax.navigation import load_checkpoint
 from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode_batch import Driver
-from presca_jax.navigation.learning import store, trainer
-from presca_jax.navigation.learning.network import new_estimator
-from presca_jax.navigation.learning.panorama import experience, objective
-from presca_jax.navigation.learning.run import RunState
+from presca_jax.navigation.estimators.panorama_network import new_estimator
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.pieces import PIECE_CELLS
 from presca_jax.navigation.maps.world import make_world
@@ -26,6 +23,9 @@ from presca_jax.navigation.planning.decision import PlannerName, no_beliefs
 from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, Distances
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.navigation.terrain.floor_env import KnownFloor
+from presca_jax.navigation.training import store, trainer
+from presca_jax.navigation.training.panorama import experience, objective
+from presca_jax.navigation.training.run import RunState
 from presca_jax.nn.accelerator import REPEATABLE
 from presca_jax.runs.api import merge_settings
 from presca_jax.runs.config import build

@@ -6,7 +6,7 @@ import numpy as np
 
 from presca_jax.navigation.episodes import episode
 from presca_jax.navigation.episodes.episode import EpisodeState
-from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.situation import Situation, decisions, inspect, known_route
 from presca_jax.navigation.terrain.avoidance import (

@@ -16,7 +16,7 @@ from presca_jax.explanations.counterfactual import descents_in_earnest
 from presca_jax.explanations.question import WhyNotQuestion, deficits
 from presca_jax.explanations.reference_set import ReferenceSet, gather_reference_set, worlds_like
 from presca_jax.navigation.episodes.corrections import with_correction
-from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning.estimator import Estimator, Inputs
 from presca_jax.navigation.situation import Situation, correction_toward

@@ -9,7 +9,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.explanations.detour import detour
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
 from presca_jax.navigation.episodes.episode_batch import default_lanes
-from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import World
 from presca_jax.navigation.situation import (
     Situation,

@@ -17,7 +17,7 @@ from presca_jax.explanations.answer import question_bytes
 from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode import EpisodeState
 from presca_jax.navigation.episodes.episode_batch import Driver, Recorder
-from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.office import numbered_office
 from presca_jax.navigation.maps.world import GREEN_PATH, World

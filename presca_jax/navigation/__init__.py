@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from presca_jax.navigation.episodes.episode import RobotConfig
 from presca_jax.navigation.episodes.windows import run_episode
-from presca_jax.navigation.learning.checkpoint import (
+from presca_jax.navigation.estimators.checkpoint import (
     Checkpoint,
     load_checkpoint,
     register_estimator,

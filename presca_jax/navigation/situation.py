@@ -11,7 +11,7 @@ from jaxtyping import Array, Int
 from presca_jax.navigation.episodes import corrections, episode, windows
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, Status
 from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
-from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import World, nearest_cell
 from presca_jax.navigation.planning import decision, map_view
 from presca_jax.navigation.planning.decision import PlannerName

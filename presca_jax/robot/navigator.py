@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.learning.checkpoint import Checkpoint, load_checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint, load_checkpoint
 from presca_jax.navigation.onboard import ways
 from presca_jax.navigation.onboard.ground import Camera
 from presca_jax.navigation.onboard.occupancy import FINE_M, Point, SeenGrid

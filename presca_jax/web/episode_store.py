@@ -23,7 +23,7 @@ from presca_jax.explanations.reference_set import (
 from presca_jax.navigation.episodes import episode, windows
 from presca_jax.navigation.episodes.corrections import corrections_of, with_correction
 from presca_jax.navigation.episodes.episode import EpisodeState, Status
-from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M, WALL, World, make_world
 from presca_jax.navigation.situation import Situation, correction_toward, decisions, inspect

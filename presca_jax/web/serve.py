@@ -11,7 +11,7 @@ from starlette.responses import RedirectResponse
 from starlette.routing import Route
 
 from presca_jax.concepts.vocabulary import Vocabulary
-from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.runs.config import Address, build

@@ -19,7 +19,7 @@ from presca_jax.explanations.heat_maps import view_and_heat
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation.drawing import plots
 from presca_jax.navigation.episodes.outcome import account_for
-from presca_jax.navigation.learning.checkpoint import Checkpoint, save_checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint, save_checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.situation import known_route

@@ -12,13 +12,13 @@ from presca_jax.navigation import load_checkpoint, run_episode
 from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode import Status
 from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
-from presca_jax.navigation.learning import store
-from presca_jax.navigation.learning.panorama import experience
 from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.world import WALL, make_world
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.navigation.terrain.floor_env import KnownFloor
+from presca_jax.navigation.training import store
+from presca_jax.navigation.training.panorama import experience
 from presca_jax.nn import accelerator
 from presca_jax.runs.navigation import evaluate
 from tests.support.gpu import on_a_gpu

@@ -10,10 +10,8 @@ from scipy import ndimage
 from presca_jax import PrescaError
 from presca_jax.explanations import grammar, situation_at
 from presca_jax.navigation import load_checkpoint, read_map
-from presca_jax.navigation.learning import checkpoint
-from presca_jax.navigation.learning.floors import objective
-from presca_jax.navigation.learning.floors.experience import Moment
-from presca_jax.navigation.learning.floors.planes import network_inputs, unseen_targets
+from presca_jax.navigation.estimators import checkpoint
+from presca_jax.navigation.estimators.map_planes import network_inputs, unseen_targets
 from presca_jax.navigation.maps import holdout, variations
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.layouts import LAYOUTS
@@ -22,6 +20,8 @@ from presca_jax.navigation.planning import map_view
 from presca_jax.navigation.planning.estimator import raw_properties
 from presca_jax.navigation.planning.subgoals import no_subgoals
 from presca_jax.navigation.sim.laser import RevealedMap
+from presca_jax.navigation.training.floors import objective
+from presca_jax.navigation.training.floors.experience import Moment
 
 map_views = jax.jit(map_view.map_views)
 

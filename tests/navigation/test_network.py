@@ -6,7 +6,7 @@ import pytest
 
 from presca_jax import PrescaError
 from presca_jax.navigation import load_checkpoint
-from presca_jax.navigation.learning import network
+from presca_jax.navigation.estimators import panorama_network as network
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.planning import comparison
 from presca_jax.navigation.planning.estimator import (

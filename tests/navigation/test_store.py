@@ -1,4 +1,4 @@
-from presca_jax.navigation.learning import store
+from presca_jax.navigation.training import store
 
 
 def test_runs_that_share_a_folder_divide_its_shards(tmp_path):

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from presca_jax.navigation import Estimator, EstimatorConfig, RobotConfig
-from presca_jax.navigation.learning import store
-from presca_jax.navigation.learning.panorama import experience, objective
 from presca_jax.navigation.maps import pieces
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.office import generate_office
 from presca_jax.navigation.maps.world import CLUTTER, GREEN_PATH, WALL
 from presca_jax.navigation.planning.comparison import importance_ranks
+from presca_jax.navigation.training import store
+from presca_jax.navigation.training.panorama import experience, objective
 
 
 @pytest.fixture(scope="module")

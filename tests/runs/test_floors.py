@@ -8,7 +8,7 @@ from PIL import Image
 
 import presca_jax
 from presca_jax import PrescaError
-from presca_jax.navigation.learning import checkpoint
+from presca_jax.navigation.estimators import checkpoint
 from presca_jax.navigation.maps.office import generate_office
 from presca_jax.navigation.maps.world import WALL
 

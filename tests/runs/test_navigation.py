@@ -15,10 +15,10 @@ from presca_jax import PrescaError
 from presca_jax.cli.main import main
 from presca_jax.navigation import load_checkpoint, read_map, run_episode
 from presca_jax.navigation.episodes.scores import saving_interval
-from presca_jax.navigation.learning import checkpoint
-from presca_jax.navigation.learning.network import PAPER_NETWORK
-from presca_jax.navigation.learning.panorama import objective
+from presca_jax.navigation.estimators import checkpoint
+from presca_jax.navigation.estimators.panorama_network import PAPER_NETWORK
 from presca_jax.navigation.maps.world import GREEN_PATH, WALL
+from presca_jax.navigation.training.panorama import objective
 from presca_jax.runs.config import build, read_settings
 from presca_jax.runs.jobs import find_job
 from presca_jax.runs.navigation.train import TrainConfig

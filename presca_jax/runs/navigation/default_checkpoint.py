@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.learning.checkpoint import shipped
+from presca_jax.navigation.estimators.checkpoint import shipped
 from presca_jax.navigation.maps.grid_map import Frame, GridMap
 from presca_jax.navigation.maps.map_files import ARRAYS, generated_kind, read_map
 from presca_jax.navigation.maps.world import GREEN_PATH, WALL

@@ -17,7 +17,7 @@ from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode_batch import Driver, LaneCount, run_episodes
 from presca_jax.navigation.episodes.outcome import keeping_off, outcome_of
 from presca_jax.navigation.episodes.scores import BASELINE, costed, score
-from presca_jax.navigation.learning import checkpoint
+from presca_jax.navigation.estimators import checkpoint
 from presca_jax.navigation.maps.episode_files import (
     MAX_EPISODES,
     REQUIRED,

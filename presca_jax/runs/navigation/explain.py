@@ -13,7 +13,7 @@ from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.figure import draw_detour, draw_explanation
 from presca_jax.explanations.heat_maps import view_and_heat
 from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
-from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.situation import Situation, decision_in_force, inspect
 from presca_jax.nn.cores import other_cores

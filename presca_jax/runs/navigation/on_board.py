@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from presca_jax.navigation.learning import checkpoint
+from presca_jax.navigation.estimators import checkpoint
 from presca_jax.robot.navigator import Navigator
 from presca_jax.robot.settings import NavigatorSettings
 from presca_jax.runs.config import Config

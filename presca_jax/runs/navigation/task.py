@@ -16,8 +16,8 @@ from presca_jax.navigation.episodes.episode import (
     RobotConfig,
     UnknownCost,
 )
-from presca_jax.navigation.learning import checkpoint
-from presca_jax.navigation.learning.checkpoint import Checkpoint
+from presca_jax.navigation.estimators import checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps import map_images
 from presca_jax.navigation.maps.floors import list_floors
 from presca_jax.navigation.maps.grid_map import Frame, GridMap

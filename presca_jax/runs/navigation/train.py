@@ -10,19 +10,20 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes.episode import RobotConfig
-from presca_jax.navigation.learning import checkpoint, trainer
-from presca_jax.navigation.learning.floors import recipe as floors_recipe
-from presca_jax.navigation.learning.floors.dataset import Gathering
-from presca_jax.navigation.learning.floors.network import MapEstimator, MapNetworkConfig
-from presca_jax.navigation.learning.floors.objective import Losses
-from presca_jax.navigation.learning.floors.recipe import Schedule
-from presca_jax.navigation.learning.network import NetworkConfig
-from presca_jax.navigation.learning.panorama import recipe as panorama_recipe
-from presca_jax.navigation.learning.panorama.objective import PropertyCount, Recipe
-from presca_jax.navigation.learning.panorama.recipe import GENERATED, DataConfig
-from presca_jax.navigation.learning.run import TrainingRun
+from presca_jax.navigation.estimators import checkpoint
+from presca_jax.navigation.estimators.map_network import MapEstimator, MapNetworkConfig
+from presca_jax.navigation.estimators.panorama_network import NetworkConfig
 from presca_jax.navigation.maps import holdout
 from presca_jax.navigation.maps.floors import list_floors, read_floors
+from presca_jax.navigation.training import trainer
+from presca_jax.navigation.training.floors import recipe as floors_recipe
+from presca_jax.navigation.training.floors.dataset import Gathering
+from presca_jax.navigation.training.floors.objective import Losses
+from presca_jax.navigation.training.floors.recipe import Schedule
+from presca_jax.navigation.training.panorama import recipe as panorama_recipe
+from presca_jax.navigation.training.panorama.objective import PropertyCount, Recipe
+from presca_jax.navigation.training.panorama.recipe import GENERATED, DataConfig
+from presca_jax.navigation.training.run import TrainingRun
 from presca_jax.nn.devices import Devices
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.navigation.task import images_of

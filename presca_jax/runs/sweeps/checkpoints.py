@@ -44,7 +44,7 @@ def _runs_of(sweep: Path) -> list[Point]:
 
 
 def _steps_of(point: Point) -> list[Point]:
-    from presca_jax.navigation.learning.checkpoint import saved_steps
+    from presca_jax.navigation.estimators.checkpoint import saved_steps
 
     if point.problem:
         return [point]

@@ -20,7 +20,7 @@ from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.minecraft.sprites import BUILT_IN
 from presca_jax.envs.protocol import Environment
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.learning.checkpoint import locate
+from presca_jax.navigation.estimators.checkpoint import locate
 from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.terrain.floor_env import FloorEnv
 from presca_jax.preferences.language import Clause, Preference

@@ -14,7 +14,7 @@ from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, Status
 from presca_jax.navigation.episodes.episode_batch import Driver
 from presca_jax.navigation.episodes.outcome import stopped_for
-from presca_jax.navigation.learning.checkpoint import Checkpoint, load_checkpoint
+from presca_jax.navigation.estimators.checkpoint import Checkpoint, load_checkpoint
 from presca_jax.navigation.maps import flooring
 from presca_jax.navigation.maps.floor_view import BLOCK_CELLS, in_cells
 from presca_jax.navigation.maps.world import CELL_M, World

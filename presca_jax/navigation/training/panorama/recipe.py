@@ -12,18 +12,23 @@ import numpy as np
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes import episode_batch
 from presca_jax.navigation.episodes.episode import MAX_STEPS, RobotConfig
-from presca_jax.navigation.learning import checkpoint, store
-from presca_jax.navigation.learning.network import NetworkConfig, NetworkEstimator, new_estimator
-from presca_jax.navigation.learning.panorama import experience, objective
-from presca_jax.navigation.learning.panorama.experience import COMPARED, Comparison
-from presca_jax.navigation.learning.panorama.objective import Maps, PropertyCount, Recipe
-from presca_jax.navigation.learning.run import Metrics, Round
+from presca_jax.navigation.estimators import checkpoint
+from presca_jax.navigation.estimators.panorama_network import (
+    NetworkConfig,
+    NetworkEstimator,
+    new_estimator,
+)
 from presca_jax.navigation.maps import floors
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.office import numbered_office
 from presca_jax.navigation.maps.pieces import cut_world
 from presca_jax.navigation.maps.world import WALL, World
 from presca_jax.navigation.planning.estimator import MapSide
+from presca_jax.navigation.training import store
+from presca_jax.navigation.training.panorama import experience, objective
+from presca_jax.navigation.training.panorama.experience import COMPARED, Comparison
+from presca_jax.navigation.training.panorama.objective import Maps, PropertyCount, Recipe
+from presca_jax.navigation.training.run import Metrics, Round
 from presca_jax.storage import files
 
 GENERATED = {"maze": numbered_maze, "office": numbered_office}

@@ -16,9 +16,9 @@ from flax import traverse_util
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes.corrections import CorrectedRobot
 from presca_jax.navigation.episodes.episode import RobotConfig
-from presca_jax.navigation.learning.floors.network import MapEstimator
-from presca_jax.navigation.learning.network import NetworkEstimator
-from presca_jax.navigation.learning.released import import_released
+from presca_jax.navigation.estimators.map_network import MapEstimator
+from presca_jax.navigation.estimators.panorama_network import NetworkEstimator
+from presca_jax.navigation.estimators.released import import_released
 from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.plugins import Registry, require, require_pytree

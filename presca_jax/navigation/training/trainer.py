@@ -9,8 +9,8 @@ import numpy as np
 import optax
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.learning.run import Metrics, Objective, RunState, TrainingRun
-from presca_jax.navigation.learning.store import stack
+from presca_jax.navigation.training.run import Metrics, Objective, RunState, TrainingRun
+from presca_jax.navigation.training.store import stack
 from presca_jax.nn.accelerator import REPEATABLE, check_fits
 from presca_jax.nn.devices import Devices
 from presca_jax.progress import progress

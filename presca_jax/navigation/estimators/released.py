@@ -9,7 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.learning.network import PAPER_NETWORK, NetworkEstimator, new_estimator
+from presca_jax.navigation.estimators.panorama_network import (
+    PAPER_NETWORK,
+    NetworkEstimator,
+    new_estimator,
+)
 from presca_jax.navigation.maps.map_files import read_arrays
 from presca_jax.navigation.planning.estimator import Estimator
 

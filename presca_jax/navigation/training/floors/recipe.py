@@ -15,19 +15,19 @@ import optax
 from presca_jax.navigation.episodes.episode import RobotConfig
 from presca_jax.navigation.episodes.scores import saving, saving_interval
 from presca_jax.navigation.episodes.windows import run_episode
-from presca_jax.navigation.learning import store
-from presca_jax.navigation.learning.checkpoint import Checkpoint
-from presca_jax.navigation.learning.floors import dataset, objective
-from presca_jax.navigation.learning.floors.experience import Moment
-from presca_jax.navigation.learning.floors.network import (
+from presca_jax.navigation.estimators.checkpoint import Checkpoint
+from presca_jax.navigation.estimators.map_network import (
     MapEstimator,
     MapNetworkConfig,
     new_estimator,
 )
-from presca_jax.navigation.learning.run import Round, TrainingRun
-from presca_jax.navigation.learning.trainer import train_alone
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M, WALL
+from presca_jax.navigation.training import store
+from presca_jax.navigation.training.floors import dataset, objective
+from presca_jax.navigation.training.floors.experience import Moment
+from presca_jax.navigation.training.run import Round, TrainingRun
+from presca_jax.navigation.training.trainer import train_alone
 from presca_jax.nn.cores import on_all_cores
 from presca_jax.nn.devices import Devices
 from presca_jax.progress import progress

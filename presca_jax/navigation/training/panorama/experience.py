@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, Int
 from presca_jax.navigation.episodes import episode
 from presca_jax.navigation.episodes.episode import EpisodeState, RobotConfig, Status
 from presca_jax.navigation.episodes.episode_batch import Driver, Finished, Recorder, run_episodes
-from presca_jax.navigation.learning.network import NetworkConfig
+from presca_jax.navigation.estimators.panorama_network import NetworkConfig
 from presca_jax.navigation.maps.world import RADIUS_M, World, nearest_cell, roomy
 from presca_jax.navigation.planning import by_slot, decision
 from presca_jax.navigation.planning.estimator import Estimator, View

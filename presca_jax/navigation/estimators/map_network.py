@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from presca_jax.navigation.learning.floors.planes import (
+from presca_jax.navigation.estimators.map_planes import (
     FACTS,
     SCALES,
     UNSEEN_SHAPE,

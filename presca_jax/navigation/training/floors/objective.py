@@ -12,14 +12,14 @@ import optax
 from jax import lax, vmap
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from presca_jax.navigation.learning.floors.experience import Moment
-from presca_jax.navigation.learning.floors.network import MapEstimator
-from presca_jax.navigation.learning.floors.planes import unseen_targets
-from presca_jax.navigation.learning.run import Metrics
+from presca_jax.navigation.estimators.map_network import MapEstimator
+from presca_jax.navigation.estimators.map_planes import unseen_targets
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning import map_view
 from presca_jax.navigation.planning.estimator import raw_properties
 from presca_jax.navigation.planning.ordering import best_orders, expected_costs, plan_cost
+from presca_jax.navigation.training.floors.experience import Moment
+from presca_jax.navigation.training.run import Metrics
 
 _Weight = Annotated[float, msgspec.Meta(ge=0)]
 _COST_ERROR_CELLS, _COST_LIMIT_CELLS = 100.0, 400.0

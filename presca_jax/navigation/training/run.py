@@ -11,7 +11,7 @@ import optax
 from jaxtyping import Array, Float, Int
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.learning import checkpoint
+from presca_jax.navigation.estimators import checkpoint
 from presca_jax.nn import processes
 from presca_jax.storage import checkpoints, files
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes.episode import MAX_STEPS, LaserRange, Radius, RobotConfig
-from presca_jax.navigation.learning import store
-from presca_jax.navigation.learning.floors.experience import Moment, collect
 from presca_jax.navigation.maps import variations
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.layouts import LAYOUTS
 from presca_jax.navigation.maps.world import RADIUS_M, WALL, World
 from presca_jax.navigation.planning.decision import PlannerName
 from presca_jax.navigation.planning.estimator import Estimator
+from presca_jax.navigation.training import store
+from presca_jax.navigation.training.floors.experience import Moment, collect
 from presca_jax.storage import files
 
 SHARD = files.Format("map experience")

@@ -13,9 +13,11 @@ import optax
 from jax import lax, vmap
 from jaxtyping import Array, Bool, Float, Int, UInt8
 
-from presca_jax.navigation.learning.network import NetworkConfig, NetworkEstimator, SubgoalNetwork
-from presca_jax.navigation.learning.panorama.experience import COMPARED, Comparison
-from presca_jax.navigation.learning.run import Metrics
+from presca_jax.navigation.estimators.panorama_network import (
+    NetworkConfig,
+    NetworkEstimator,
+    SubgoalNetwork,
+)
 from presca_jax.navigation.planning import comparison as compare
 from presca_jax.navigation.planning.estimator import (
     Estimator,
@@ -26,6 +28,8 @@ from presca_jax.navigation.planning.estimator import (
     raw_properties,
 )
 from presca_jax.navigation.planning.ordering import plan_cost
+from presca_jax.navigation.training.panorama.experience import COMPARED, Comparison
+from presca_jax.navigation.training.run import Metrics
 
 _Weight = Annotated[float, msgspec.Meta(ge=0)]
 _COST_ERROR_CELLS = 100.0

@@ -1,0 +1,1 @@
+"""The networks that estimate subgoals, their checkpoints, and the weights that ship."""

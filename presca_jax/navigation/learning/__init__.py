@@ -1,1 +1,0 @@
-"""The subgoal network: its data, its training and its checkpoints."""
