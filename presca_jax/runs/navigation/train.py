@@ -17,9 +17,8 @@ from presca_jax.navigation.maps import holdout
 from presca_jax.navigation.maps.floors import list_floors, read_floors
 from presca_jax.navigation.training import trainer
 from presca_jax.navigation.training.floors import recipe as floors_recipe
-from presca_jax.navigation.training.floors.dataset import Gathering
 from presca_jax.navigation.training.floors.objective import Losses
-from presca_jax.navigation.training.floors.recipe import Schedule
+from presca_jax.navigation.training.floors.recipe import Gathering, Schedule
 from presca_jax.navigation.training.panorama import recipe as panorama_recipe
 from presca_jax.navigation.training.panorama.objective import PropertyCount, Recipe
 from presca_jax.navigation.training.panorama.recipe import GENERATED, DataConfig

@@ -12,7 +12,8 @@ import msgspec
 import numpy as np
 import optax
 
-from presca_jax.navigation.episodes.episode import RobotConfig
+from presca_jax.errors import PrescaError
+from presca_jax.navigation.episodes.episode import MAX_STEPS, LaserRange, Radius, RobotConfig
 from presca_jax.navigation.episodes.scores import saving, saving_interval
 from presca_jax.navigation.episodes.windows import run_episode
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
@@ -21,17 +22,27 @@ from presca_jax.navigation.estimators.map_network import (
     MapNetworkConfig,
     new_estimator,
 )
+from presca_jax.navigation.maps import variations
 from presca_jax.navigation.maps.grid_map import GridMap
-from presca_jax.navigation.maps.world import CELL_M, WALL
+from presca_jax.navigation.maps.layouts import LAYOUTS
+from presca_jax.navigation.maps.world import CELL_M, RADIUS_M, WALL, World
+from presca_jax.navigation.planning.decision import PlannerName
+from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.navigation.training import store
-from presca_jax.navigation.training.floors import dataset, objective
-from presca_jax.navigation.training.floors.experience import Moment
+from presca_jax.navigation.training.floors import objective
+from presca_jax.navigation.training.floors.experience import Moment, collect
 from presca_jax.navigation.training.run import Round, TrainingRun
 from presca_jax.navigation.training.trainer import train_alone
 from presca_jax.nn.cores import on_all_cores
 from presca_jax.nn.devices import Devices
 from presca_jax.progress import progress
+from presca_jax.storage import files
 
+SHARD = files.Format("map experience")
+TRIPS_A_COPY, _COPIES_A_SHARD = 2, 10
+_DECIDE_EVERY = 10  # half as often as the robot will, which halves the cost of gathering
+_LEAST_REACHED, _TRIES = 0.35, 30
+_PLAIN_DRIVERS: tuple[PlannerName, ...] = ("weighted", "optimistic")
 _Counts = Annotated[tuple[Annotated[int, msgspec.Meta(ge=1)], ...], msgspec.Meta(min_length=1)]
 _VALIDATION_SERIES, _SCORED, _SAMPLED = 1000, 2048, 2048
 _FAMILIAR_SHARE, _RIDGE = 0.99, 0.05
@@ -61,12 +72,23 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         return self.learning_rate * np.concatenate(decays)
 
 
+class Gathering(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Where and with which robots experience is gathered."""
+
+    generated: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0  # the share of generated layouts
+    outdoors: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0  # the share with a free outdoors
+    # Half of the runs use these laser ranges and radii in place of the robot's own.
+    robots: tuple[tuple[LaserRange, Radius], ...] = ()
+    every_m: Annotated[float, msgspec.Meta(ge=0)] = 3.0  # between recorded decisions
+    max_steps: Annotated[int, msgspec.Meta(ge=1, le=MAX_STEPS)] = 600  # of one run
+
+
 class Plan(NamedTuple):
     seed: int
     network: MapNetworkConfig
     robot: RobotConfig
     schedule: Schedule
-    gathering: dataset.Gathering
+    gathering: Gathering
     losses: objective.Losses
     check_trips: int
 
@@ -84,13 +106,13 @@ def train(
     devices = Devices(schedule.batch, "schedule.batch")
     plain = msgspec.structs.replace(plan.gathering, generated=0.0, outdoors=0.0, robots=())
     seed = plan.seed, _VALIDATION_SERIES
-    validation = dataset.gather(aside, schedule.validation_trips, seed, robot, plain, None, shards)
+    validation = _gather(aside, schedule.validation_trips, seed, robot, plain, None, shards)
     held_out = _batches(validation, _SCORED, 16)
     estimator = start or new_estimator(plan.network, jax.random.key(plan.seed))
     parts, curve, done = [], list[dict[str, Any]](), 0
     for number, (trips, steps) in enumerate(zip(schedule.trips, schedule.steps, strict=True)):
         driver, seed = estimator if start or number else None, (plan.seed, number)
-        parts.append(dataset.gather(floors, trips, seed, robot, plan.gathering, driver, shards))
+        parts.append(_gather(floors, trips, seed, robot, plan.gathering, driver, shards))
         data = store.concatenate(parts)
         round_ = Round(
             start=Checkpoint(estimator, robot),
@@ -106,6 +128,78 @@ def train(
         train_alone(run := TrainingRun(round_, workdir, curve), devices)
         estimator, curve = with_familiar(jax.device_put(run.state.estimator), data), run.curve
     return run.finish(estimator) | {"check": _check(estimator, start, aside, plan)}
+
+
+def _gather(
+    floors: Sequence[np.ndarray],
+    trips: int,
+    seed: Sequence[int],
+    robot: RobotConfig,
+    settings: Gathering,
+    driver: Estimator | None,
+    folder: Path,
+) -> Moment:
+    """Without a `driver`, the weighted and the optimistic planner take turns."""
+    weights = [files.digest_array(leaf) for leaf in jax.tree.leaves(driver)]
+    contents = [files.digest_array(floor) for floor in floors]
+    common = msgspec.json.encode([seed, robot, settings, weights, contents])
+
+    def run(copy: int) -> list[Moment]:
+        random = np.random.default_rng([*seed, copy])
+        own = _draw_robot(robot, settings, random)
+        grid = _draw_floor(floors, settings, own.radius_m, random)
+        rows = []
+        for turn in range(TRIPS_A_COPY):
+            places = grid.cells.shape, *grid.sample_crossing(random)
+            world = World(grid.cells, *(np.array(place, np.int32) for place in places))  # type: ignore[arg-type]
+            drives = driver or _PLAIN_DRIVERS[turn % len(_PLAIN_DRIVERS)]
+            rows += collect(world, own, drives, settings.every_m, settings.max_steps)
+        return rows
+
+    source = store.Source(
+        tasks=-(-trips // TRIPS_A_COPY),
+        collect=lambda copies: ((copy, run(copy)) for copy in copies),
+        identity=lambda copies: common + repr(copies).encode(),
+        tasks_per_shard=_COPIES_A_SHARD,
+        trips_per_task=TRIPS_A_COPY,
+    )
+    if not (found := store.gather(source, Moment, SHARD, folder)):
+        raise PrescaError(
+            "The robot never had a choice to make on these maps. Training needs rooms or obstacles "
+            "that hide part of the way."
+        )
+    return found
+
+
+def _draw_robot(
+    robot: RobotConfig, settings: Gathering, random: np.random.Generator
+) -> RobotConfig:
+    robot = msgspec.structs.replace(robot, decide_every=_DECIDE_EVERY)
+    if not settings.robots or random.random() < 0.5:
+        return robot
+    range_m, radius_m = settings.robots[random.integers(len(settings.robots))]
+    return msgspec.structs.replace(robot, laser_range_m=range_m, radius_m=radius_m)
+
+
+def _draw_floor(
+    floors: Sequence[np.ndarray], settings: Gathering, radius_m: float, random: np.random.Generator
+) -> GridMap:
+    """A varied copy whose doors are not so narrow that the robot is shut out of most of it."""
+    for _ in range(_TRIES):
+        if random.random() < settings.generated:
+            floor = list(LAYOUTS.values())[random.integers(len(LAYOUTS))](random)
+        else:
+            floor = floors[int(random.integers(len(floors)))]
+        outdoors = random.random() < settings.outdoors
+        cells = variations.vary(floor, random, 0.8 * radius_m / RADIUS_M, outdoors)
+        grid = GridMap("a varied floor", cells, radius_m=radius_m)
+        largest = np.bincount(grid.regions.ravel(), minlength=2)[1:].max()
+        if largest > max(1, _LEAST_REACHED * np.count_nonzero(cells < WALL)):
+            return grid
+    raise PrescaError(
+        f"A robot of radius {radius_m:g} m can reach too little of these maps. Check them with "
+        "`presca map`."
+    )
 
 
 def _draw_batch(data: Moment, plan: Plan, step: int) -> Moment:
