@@ -18,7 +18,7 @@ from presca_jax.envs.protocol import Environment, State
 from presca_jax.nn.accelerator import full_precision
 
 _COMPONENTS, _NEAR, _POOL = 6, 7, 3
-_FITTED_FRAMES, _MAX_CELLS = 256, 24
+_FITTED_FRAMES, _MAX_CELLS, _LARGE_CELL_PX = 256, 24, 26
 
 
 class Standardised(NamedTuple):
@@ -86,7 +86,11 @@ def fit_patch_encoder(source: FrameSource, shuffled: Ids) -> PatchEncoder:
     # Each distinct look counts once, so that a rare, small thing gets a component too.
     background = patches[first[counts.argmax()]].astype(np.float32)
     looks = patches[first] - background
-    variance, axes = np.linalg.eigh(looks.T @ looks)
+    if cell > _LARGE_CELL_PX:  # the covariance of so many pixels takes minutes to decompose
+        _, spread, directions = np.linalg.svd(looks, full_matrices=False)
+        variance, axes = spread[::-1] ** 2, directions[::-1].T
+    else:
+        variance, axes = np.linalg.eigh(looks.T @ looks)
     variance, axes = variance[::-1][:_COMPONENTS], axes[:, ::-1][:, :_COMPONENTS]
     basis = axes / np.sqrt(variance + 1e-3 * variance[0] + 1e-6)
     typical = np.sqrt(np.square(looks @ basis).sum() / max(len(looks) - 1, 1)) + 1e-6
