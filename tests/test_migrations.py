@@ -18,8 +18,7 @@ from presca_jax.concepts.queries.answer_log import AnswerLog, read_answers
 from presca_jax.runs.config import Typed
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.workdir import read_config
-from presca_jax.web.teaching import run_session
-from presca_jax.web.teaching_session import Session
+from presca_jax.web.visit import Visit
 
 STORED = Path(__file__).parent / "stored"
 SMALL = {"maps": 1, "unseen_maps": 0}
@@ -163,18 +162,18 @@ def test_a_finished_teaching_is_evaluated_explained_and_corrected():
 
 @pytest.mark.slow
 def test_the_page_shows_an_old_result_and_goes_back_to_its_answers():
-    session = Session(read_config(Path("teach"), TeachConfig), Path("teach"))
-    before, page = said("teach"), session.teacher
-    threading.Thread(target=run_session, args=(session,), daemon=True).start()
+    visit = Visit(read_config(Path("teach"), TeachConfig), Path("teach"))
+    before, page = said("teach"), visit.screens
+    threading.Thread(target=visit.run, daemon=True).start()
 
     def next_screen():
-        shown = page.screen()
+        shown = page.current()
         while shown["stage"] == "working":
-            shown = page.screen(shown["version"])
+            shown = page.current(shown["version"])
         return shown
 
     shown = next_screen()
     assert shown["result"]["preference_aligned"] == 1 and shown["films"]["after"]
-    assert session.go_back(shown["ticket"], "answers")
+    assert page.send("back", "answers", shown["ticket"])
     assert next_screen()["stage"] == "label" and said("teach") == before
     assert all(entry["given"] for entry in read_answers(Path("teach")))
