@@ -22,7 +22,7 @@ newest-venv:
 
 # The quick tests again, on the newest release of every dependency. Six long files, which are mostly
 # about our own logic, are left out to keep CI within its hour.
-OWN_LOGIC := test_blindness.py concepts/test_relations.py preferences/test_agent.py \
+OWN_LOGIC := test_blindness.py concepts/test_relations.py agents/test_agent.py \
 	runs/test_edited_inputs.py runs/test_office.py web/test_why_not_page.py
 test-newest: newest-venv
 	$(VENV)/newest/bin/pytest -n 2 --dist=loadfile -m "not slow" $(OWN_LOGIC:%=--ignore=tests/%)

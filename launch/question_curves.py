@@ -14,10 +14,10 @@ from absl import app
 from matplotlib.figure import Figure
 
 from launch import baselines, tables
+from presca_jax.agents.shaping import Shaping, reward_scale
+from presca_jax.agents.table.planning import best_routes
 from presca_jax.envs.protocol import take
 from presca_jax.preferences.automaton import Automaton
-from presca_jax.preferences.shaping import Shaping, reward_scale
-from presca_jax.preferences.table.planning import best_routes
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
 

@@ -21,10 +21,10 @@ from launch import floor_episodes, tables
 from launch.noisy_robot import RADIUS_M, NoisyRobot, Trip
 from presca_jax.navigation import Navigator, load_checkpoint, read_map, run_episode
 from presca_jax.navigation.episodes.scores import saving, saving_interval
+from presca_jax.navigation.logs.drive import open_drive
 from presca_jax.navigation.maps import flooring
 from presca_jax.navigation.maps.episode_files import read_episodes
 from presca_jax.navigation.maps.world import CELL_M, World
-from presca_jax.navigation.onboard.logs.drive import open_drive
 from presca_jax.navigation.onboard.mapper import Mapper
 from presca_jax.navigation.onboard.occupancy import grown
 from presca_jax.navigation.terrain.avoidance import metres_on

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from presca_jax.agents.ppo import training
 from presca_jax.cli import main as cli
-from presca_jax.preferences.ppo import training
 from presca_jax.runs.workdir import read_result
 from presca_jax.teaching.behaviour import load_behaviour
 

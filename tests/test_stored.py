@@ -12,12 +12,12 @@ from flax import traverse_util
 
 import presca_jax
 from presca_jax import PrescaError, envs, navigation
+from presca_jax.agents.ppo.views import view_from_arrays
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.navigation.estimators import checkpoint
 from presca_jax.navigation.training import store
 from presca_jax.navigation.training.panorama import recipe
-from presca_jax.preferences.ppo.views import view_from_arrays
 from presca_jax.runs.navigation import evaluate
 from presca_jax.runs.sweeps.sweep import status
 from presca_jax.storage import checkpoints, files, journal

@@ -9,6 +9,11 @@ import numpy as np
 from launch.h100.compiler import in_lanes, lower
 from launch.h100.program import Program
 from presca_jax import envs
+from presca_jax.agents.ppo import training as ppo
+from presca_jax.agents.ppo.settings import PPOSettings
+from presca_jax.agents.ppo.task import make_task
+from presca_jax.agents.shaping import Limits, Shaping
+from presca_jax.agents.table import q_learning
 from presca_jax.concepts.concept import classify
 from presca_jax.concepts.learners.frugal import survey
 from presca_jax.concepts.learners.frugal.colours import matching
@@ -22,11 +27,6 @@ from presca_jax.envs import batches
 from presca_jax.envs.rollouts import rollouts
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.ppo import training as ppo
-from presca_jax.preferences.ppo.settings import PPOSettings
-from presca_jax.preferences.ppo.task import make_task
-from presca_jax.preferences.shaping import Limits, Shaping
-from presca_jax.preferences.table import q_learning
 
 _FRAMES, _PALETTE = 16_384, 1024
 

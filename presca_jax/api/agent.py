@@ -12,13 +12,13 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from presca_jax import notebook
+from presca_jax.agents.ppo.policy import NetworkAgent
+from presca_jax.agents.shield import shield
 from presca_jax.api.sources import as_environment
 from presca_jax.concepts.concept import Concept, Function
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.protocol import State, take
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.ppo.policy import NetworkAgent
-from presca_jax.preferences.shield import shield
 from presca_jax.storage.files import read_npz
 from presca_jax.teaching import agent_files
 from presca_jax.teaching.agent_files import AGENT_FILE, CONCEPTS, TAUGHT_AGENT, Teaching

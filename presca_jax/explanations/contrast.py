@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int, UInt8
 
+from presca_jax.agents.shaping import Shaping
+from presca_jax.agents.table.planning import cleanest_q, optimal_q
 from presca_jax.concepts.concept import Classifier
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.preferences.automaton import Automaton, compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.shaping import Shaping
-from presca_jax.preferences.table.planning import cleanest_q, optimal_q
 
 Flags = Bool[np.ndarray, " states"]
 _INSISTENCE = 100  # in violations: what a plan loses by not doing as asked

@@ -21,7 +21,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.onboard.logs import messages
+from presca_jax.navigation.logs import messages
 from presca_jax.robot.pilot import Pilot
 from presca_jax.ros import outgoing
 from presca_jax.ros.config import NodeConfig

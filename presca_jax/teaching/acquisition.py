@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from presca_jax.agents.agent import Guide
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import RECORDED, Concept, Examples
 from presca_jax.concepts.learners.paper.acquisition import Grounding, single_seeds
@@ -16,7 +17,6 @@ from presca_jax.concepts.queries.answer_log import AnswerLog
 from presca_jax.concepts.session import Learned, LearningSession, Task
 from presca_jax.concepts.sources.protocol import FrameSource
 from presca_jax.errors import PrescaError, validated
-from presca_jax.preferences.agent import Guide
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.backends.protocol import Backend
 from presca_jax.teaching.domain import Domain, Groundings

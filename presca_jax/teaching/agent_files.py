@@ -12,13 +12,13 @@ import msgspec
 import numpy as np
 from flax import traverse_util
 
+from presca_jax.agents.agent import Agent
 from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.protocol import action_bounds, start_states, take
 from presca_jax.errors import PrescaError, validated
-from presca_jax.preferences.agent import Agent
 from presca_jax.preferences.language import Preference
 from presca_jax.storage.files import Format, digest_array, read_npz, write_npz
 from presca_jax.teaching.backends.protocol import Backend

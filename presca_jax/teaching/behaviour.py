@@ -8,10 +8,10 @@ import jax
 import numpy as np
 from jaxtyping import Bool
 
+from presca_jax.agents.agent import Episodes
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs.protocol import has_goal, take
-from presca_jax.preferences.agent import Episodes
 from presca_jax.storage.files import AFTER_RESULT, Format, read_npz, write_npz
 from presca_jax.teaching.domain import Domain, Groundings
 

@@ -13,11 +13,11 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from scipy.spatial.distance import cdist
 
+from presca_jax.agents.agent import play
+from presca_jax.agents.ppo.policy import PLAY_TEMPERATURE, NetworkAgent
 from presca_jax.envs.batches import joined, map_in_batches
 from presca_jax.envs.protocol import State, has_goal, take
-from presca_jax.preferences.agent import play
 from presca_jax.preferences.automaton import Automaton
-from presca_jax.preferences.ppo.policy import PLAY_TEMPERATURE, NetworkAgent
 from presca_jax.teaching.domain import Domain
 
 _EPISODES, _PLAYED = 32, 1003

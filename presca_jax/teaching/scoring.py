@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from presca_jax.agents.agent import Agent, Episodes, play
 from presca_jax.envs.protocol import State, merged_axes
-from presca_jax.preferences.agent import Agent, Episodes, play
 from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.domain import Domain, Flags

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from presca_jax.preferences.ppo.settings import PPOSettings
+from presca_jax.agents.ppo.settings import PPOSettings
 
 
 class Limits(msgspec.Struct, frozen=True):

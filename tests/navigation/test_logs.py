@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from presca_jax import PrescaError
-from presca_jax.navigation.onboard.logs.drive import open_drive
+from presca_jax.navigation.logs.drive import open_drive
 from presca_jax.navigation.onboard.mapper import Mapper
 from tests.support import bags
 

@@ -20,7 +20,7 @@ from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from presca_jax.navigation.onboard.logs.drive import open_drive
+from presca_jax.navigation.logs.drive import open_drive
 from presca_jax.navigation.onboard.mapper import Mapper
 from presca_jax.ros import outgoing
 

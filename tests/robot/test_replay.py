@@ -12,8 +12,8 @@ from presca_jax.cli import main as cli
 from presca_jax.concepts import vocabulary
 from presca_jax.concepts.concept import Concept, Examples
 from presca_jax.navigation import Navigator
+from presca_jax.navigation.logs.drive import open_drive
 from presca_jax.navigation.maps.floor_view import SIDE_PX
-from presca_jax.navigation.onboard.logs.drive import open_drive
 from presca_jax.navigation.onboard.mapper import Mapper
 from presca_jax.navigation.terrain.floor_env import APPEARANCE
 from tests.robot.driving import IsRed

@@ -12,9 +12,9 @@ import presca_jax
 from presca_jax import PrescaError, preferences
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.learners.photos import detection
+from presca_jax.concepts.queries.answer_log import AnswerLog, read_answers
 from tests.concepts.test_photo_files import turned
 from tests.concepts.test_video import write_video
-from presca_jax.concepts.queries.answer_log import AnswerLog, read_answers
 from tests.support import scenes
 from tests.support.answers import append
 

@@ -4,7 +4,7 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from scipy.spatial.transform import Rotation
 
-from presca_jax.navigation.onboard.logs import bags
+from presca_jax.navigation.logs import bags
 
 ANGLES = np.linspace(-np.pi / 2, np.pi / 2, 181)
 RANGES = np.minimum(1 / np.maximum(np.abs(np.sin(ANGLES)), 1e-6), 15.0)

@@ -2,7 +2,7 @@ import types
 
 import numpy as np
 
-from presca_jax.preferences.agent import Episodes
+from presca_jax.agents.agent import Episodes
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching import scoring
 

@@ -16,8 +16,8 @@ from PIL import Image
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.drawing.animation import gif_frame, save_gif
 from presca_jax.navigation.drawing.plots import MUTED
-from presca_jax.navigation.onboard.logs.bags import Shot, Topics
-from presca_jax.navigation.onboard.logs.drive import Drive, open_drive
+from presca_jax.navigation.logs.bags import Shot, Topics
+from presca_jax.navigation.logs.drive import Drive, open_drive
 from presca_jax.navigation.onboard.mapper import Grid, Mapper
 from presca_jax.progress import progress
 from presca_jax.robot.navigator import Navigator

@@ -183,5 +183,10 @@ JOB = Job(
     referenced=_images,
 )
 FLOORS_JOB = Job(
-    "train", TrainFloorsConfig, train_floors, summarise, TrainFloorsConfig.inputs, referenced=_images
+    "train",
+    TrainFloorsConfig,
+    train_floors,
+    summarise,
+    TrainFloorsConfig.inputs,
+    referenced=_images,
 )

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from presca_jax.agents.agent import Agent, Episodes
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.envs.protocol import State, has_goal, take
-from presca_jax.preferences.agent import Agent, Episodes
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import progress
 from presca_jax.teaching import scoring

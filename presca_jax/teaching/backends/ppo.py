@@ -8,13 +8,13 @@ import jax
 from flax import traverse_util
 from msgspec.structs import replace
 
+from presca_jax.agents.ppo import training, views
+from presca_jax.agents.ppo.policy import NetworkAgent, Senses
+from presca_jax.agents.ppo.task import STARTS, fit_view, gather_starts, shuffled_states
+from presca_jax.agents.ppo.update import Task
 from presca_jax.envs.protocol import action_bounds, steps_on_host
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.ppo import training, views
-from presca_jax.preferences.ppo.policy import NetworkAgent, Senses
-from presca_jax.preferences.ppo.task import STARTS, fit_view, gather_starts, shuffled_states
-from presca_jax.preferences.ppo.update import Task
 from presca_jax.progress import progress
 from presca_jax.storage import checkpoints
 from presca_jax.storage.files import Format, digest_array

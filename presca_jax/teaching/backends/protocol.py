@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Protocol
 
 import jax
 
+from presca_jax.agents.agent import Agent
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.learners.protocol import Routes, no_routes
 from presca_jax.envs.protocol import State, is_key
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.agent import Agent
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.behaviour import Film
 from presca_jax.teaching.domain import Groundings

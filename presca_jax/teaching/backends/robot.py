@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from presca_jax.agents.agent import Agent
 from presca_jax.concepts.concept import Classifier, classify
 from presca_jax.concepts.sources.explorer import concepts_of, frames_of, look_at
 from presca_jax.errors import PrescaError
@@ -20,7 +21,6 @@ from presca_jax.navigation.maps.floor_view import BLOCK_CELLS, in_cells
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, marked_cells, metres_on
 from presca_jax.navigation.terrain.floor_env import FloorEnv, KnownFloor, Place
-from presca_jax.preferences.agent import Agent
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import progress
 from presca_jax.teaching.backends.ppo import stored_or_trained

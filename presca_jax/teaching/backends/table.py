@@ -7,6 +7,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from presca_jax.agents.agent import Episodes
+from presca_jax.agents.shaping import Limits, Shaping, reward_scale
+from presca_jax.agents.table.limits import with_limits
+from presca_jax.agents.table.planning import best_routes, cleanest_routes, sufficient_penalty
+from presca_jax.agents.table.q_learning import TableAgent, q_learning
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.learners.protocol import Routes
 from presca_jax.concepts.names import canonical
@@ -16,13 +21,8 @@ from presca_jax.envs.state_graph import MAX_STATES, fits_a_table
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.explanations import contrast
 from presca_jax.nn.cores import other_cores
-from presca_jax.preferences.agent import Episodes
 from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.shaping import Limits, Shaping, reward_scale
-from presca_jax.preferences.table.limits import with_limits
-from presca_jax.preferences.table.planning import best_routes, cleanest_routes, sufficient_penalty
-from presca_jax.preferences.table.q_learning import TableAgent, q_learning
 from presca_jax.teaching.backends.policy import PolicyBackend
 from presca_jax.teaching.backends.protocol import Assessment, WhyNot
 from presca_jax.teaching.behaviour import Film

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from presca_jax.agents.shaping import Shaping, idle_value
+from presca_jax.agents.table.q_learning import QTable
 from presca_jax.envs.state_graph import StateGraph
-from presca_jax.preferences.shaping import Shaping, idle_value
-from presca_jax.preferences.table.q_learning import QTable
 
 _MAX_SWEEPS, _STEP_COST, _HOPELESS = 5000, 1e-4, 1e3
 _PENALTY_RAISES, _PENALTY_FACTOR = 3, 4.0

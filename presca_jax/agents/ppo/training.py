@@ -6,14 +6,14 @@ from collections.abc import Callable
 import jax
 from jaxtyping import PRNGKeyArray
 
+from presca_jax.agents.agent import Episodes, play
+from presca_jax.agents.ppo import update
+from presca_jax.agents.ppo.policy import NetworkAgent
+from presca_jax.agents.ppo.settings import PPOSettings
+from presca_jax.agents.ppo.update import Task
 from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.protocol import has_goal
 from presca_jax.nn.accelerator import check_fits
-from presca_jax.preferences.agent import Episodes, play
-from presca_jax.preferences.ppo import update
-from presca_jax.preferences.ppo.policy import NetworkAgent
-from presca_jax.preferences.ppo.settings import PPOSettings
-from presca_jax.preferences.ppo.update import Task
 
 _GOOD_ENOUGH, _MOSTLY, _WORTH_TRYING = 0.99, 0.9, 0.5
 _SETTLED = 0.01

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from presca_jax.navigation.onboard.logs.messages import matrix_of
+from presca_jax.navigation.logs.messages import matrix_of
 
 
 class Transforms:

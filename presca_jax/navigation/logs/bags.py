@@ -12,11 +12,11 @@ import numpy as np
 
 from presca_jax.envs.adapters.parts import require
 from presca_jax.errors import PrescaError, unknown
+from presca_jax.navigation.logs import messages
+from presca_jax.navigation.logs.parts import Parts
+from presca_jax.navigation.logs.salvage import Raw
+from presca_jax.navigation.logs.transforms import Transforms
 from presca_jax.navigation.onboard.ground import Camera
-from presca_jax.navigation.onboard.logs import messages
-from presca_jax.navigation.onboard.logs.parts import Parts
-from presca_jax.navigation.onboard.logs.salvage import Raw
-from presca_jax.navigation.onboard.logs.transforms import Transforms
 from presca_jax.navigation.onboard.mapper import Grid, Scan
 
 _TF = "tf2_msgs/msg/TFMessage"

@@ -8,13 +8,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from presca_jax.agents.ppo import actions
+from presca_jax.agents.ppo.views import View
 from presca_jax.concepts.concept import Classifier
 from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import Environment, State
 from presca_jax.nn.accelerator import full_precision
 from presca_jax.preferences.automaton import Automaton
-from presca_jax.preferences.ppo import actions
-from presca_jax.preferences.ppo.views import View
 
 PLAY_TEMPERATURE = 0.25
 """Nearly greedy. A wholly greedy network can walk the same small circle for ever."""

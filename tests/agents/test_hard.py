@@ -11,10 +11,10 @@ import pytest
 import presca_jax
 from examples.my_agent import ValueIteration
 from presca_jax import envs
-from presca_jax.preferences.agent import play
+from presca_jax.agents.agent import play
+from presca_jax.agents.ppo.settings import PPOSettings
 from presca_jax.preferences.automaton import Automaton, compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.ppo.settings import PPOSettings
 from presca_jax.teaching.backends.ppo import PPOBackend
 from presca_jax.teaching.backends.table import TableBackend
 from presca_jax.teaching.domain import Domain

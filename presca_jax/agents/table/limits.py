@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from presca_jax.agents.shaping import Limits, Shaping, idle_value
 from presca_jax.envs.state_graph import StateGraph
-from presca_jax.preferences.shaping import Limits, Shaping, idle_value
 
 _BREAKS_HARD, _NO_GOAL = 1e5, 1e7
 """Counted as so many violations of an `if possible` clause: more than any route could have."""

@@ -2,10 +2,10 @@ import jax
 import numpy as np
 import pytest
 
+from presca_jax.agents.table.planning import best_routes
+from presca_jax.agents.table.q_learning import q_learning, set_in_order
 from presca_jax.nn import accelerator
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.table.planning import best_routes
-from presca_jax.preferences.table.q_learning import q_learning, set_in_order
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
 

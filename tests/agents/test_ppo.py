@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from presca_jax import PrescaError
+from presca_jax.agents.agent import play
+from presca_jax.agents.ppo import training, update
+from presca_jax.agents.ppo.settings import PPOSettings
+from presca_jax.agents.ppo.task import spread_over_sights
+from presca_jax.agents.ppo.update import Task, advantages
 from presca_jax.preferences import make_ppo
-from presca_jax.preferences.agent import play
-from presca_jax.preferences.ppo import training, update
-from presca_jax.preferences.ppo.settings import PPOSettings
-from presca_jax.preferences.ppo.task import spread_over_sights
-from presca_jax.preferences.ppo.update import Task, advantages
 
 
 def two_doors(muddy=1.0):

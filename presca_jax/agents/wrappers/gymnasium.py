@@ -8,14 +8,14 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from presca_jax.agents.shaping import default_penalty, enter
+from presca_jax.agents.wrappers import stack
+from presca_jax.agents.wrappers.functional import TWICE, Known, fitting
 from presca_jax.concepts.concept import GLANCE, Concept, classify
 from presca_jax.envs.compiling import jit_keeping
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.shaping import default_penalty, enter
-from presca_jax.preferences.wrappers import stack
-from presca_jax.preferences.wrappers.functional import TWICE, Known, fitting
 
 FLAGS = "preference"
 _classify = jit_keeping(classify, has_small_steps=True)

@@ -9,6 +9,11 @@ import msgspec
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from presca_jax.agents.ppo import update, views
+from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Senses
+from presca_jax.agents.ppo.settings import PPOSettings
+from presca_jax.agents.ppo.training import MAX_PENALTY, PENALTY_FACTOR
+from presca_jax.agents.ppo.update import Lane, Task
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import Explorer, StateTable
@@ -18,11 +23,6 @@ from presca_jax.envs.protocol import Environment, State, concept_names, has_goal
 from presca_jax.errors import PrescaError, unknown, validated
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.ppo import update, views
-from presca_jax.preferences.ppo.policy import NetworkAgent, Percept, Senses
-from presca_jax.preferences.ppo.settings import PPOSettings
-from presca_jax.preferences.ppo.training import MAX_PENALTY, PENALTY_FACTOR
-from presca_jax.preferences.ppo.update import Lane, Task
 
 STARTS = 8192
 _EXPLORED_STEPS = 32_000

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from presca_jax.agents.wrappers.functional import constrain_functional
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary, open_vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.wrappers.functional import constrain_functional
 
 
 def constrain(
@@ -50,7 +50,7 @@ def constrain(
             raise PrescaError(f"Give a vocabulary that holds {name}, or name it in `known`.")
         learned[name] = open_vocabulary(vocabulary).steering(name, allow_unsettled=allow_unsettled)
     if hasattr(env, "observation_space"):
-        from presca_jax.preferences.wrappers.gymnasium import Constrained
+        from presca_jax.agents.wrappers.gymnasium import Constrained
 
         return Constrained(env, preference, learned, given, penalty, backbone)
     return constrain_functional(env, preference, learned, given, penalty, backbone)

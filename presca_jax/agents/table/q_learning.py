@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from presca_jax.agents.shaping import Shaping, idle_value
 from presca_jax.envs.compiling import IN_BOUNDS, jit_keeping, keep
 from presca_jax.envs.protocol import (
     Environment,
@@ -22,7 +23,6 @@ from presca_jax.envs.state_graph import StateGraph
 from presca_jax.errors import PrescaError
 from presca_jax.nn import accelerator
 from presca_jax.preferences.automaton import Automaton
-from presca_jax.preferences.shaping import Shaping, idle_value
 
 QTable = Float[Array, "states memories actions"]
 """An action that is not allowed has the value minus infinity."""

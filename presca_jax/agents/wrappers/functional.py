@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from presca_jax.agents.shaping import default_penalty, enter
 from presca_jax.concepts.concept import GLANCE, Concept, with_backbone
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import frames_of
@@ -19,7 +20,6 @@ from presca_jax.envs.rollouts import random_rollouts, random_walk
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
-from presca_jax.preferences.shaping import default_penalty, enter
 
 Known = Mapping[str, Callable[[Any], Any] | None]
 TWICE = "This environment is constrained already. Join the preferences with `and`."

@@ -10,7 +10,7 @@ import yaml
 from presca_jax.concepts.photos.images import natural_order
 from presca_jax.envs.adapters.parts import require
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.onboard.logs.salvage import Raw, salvage
+from presca_jax.navigation.logs.salvage import Raw, salvage
 
 _PART = re.compile(r"[^.].*(\.bag|\.mcap|\.db3)(\.active|\.zstd)?", re.IGNORECASE)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

@@ -8,6 +8,10 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from presca_jax.agents.ppo import actions
+from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Senses, Tower, apply_tower
+from presca_jax.agents.ppo.settings import PPOSettings
+from presca_jax.agents.shaping import enter
 from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import (
     Environment,
@@ -19,10 +23,6 @@ from presca_jax.envs.protocol import (
     succeeded,
     take,
 )
-from presca_jax.preferences.ppo import actions
-from presca_jax.preferences.ppo.policy import NetworkAgent, Percept, Senses, Tower, apply_tower
-from presca_jax.preferences.ppo.settings import PPOSettings
-from presca_jax.preferences.shaping import enter
 
 _VALUE_WEIGHT, _MAX_GRADIENT = 0.5, 0.5
 

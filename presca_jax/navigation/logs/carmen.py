@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from presca_jax.navigation.onboard.logs.messages import ranges_of
+from presca_jax.navigation.logs.messages import ranges_of
 from presca_jax.navigation.onboard.mapper import Scan
 from presca_jax.storage.files import read_text
 

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
+from presca_jax.agents.shield import shield
 from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.protocol import (
     Environment,
@@ -22,7 +23,6 @@ from presca_jax.envs.protocol import (
     traceable,
 )
 from presca_jax.preferences.automaton import Automaton
-from presca_jax.preferences.shield import shield
 
 _STRAYING = 0.4
 

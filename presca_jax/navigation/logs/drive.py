@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.onboard.logs.bags import Bag, Shot, Topics
-from presca_jax.navigation.onboard.logs.carmen import read_carmen
-from presca_jax.navigation.onboard.logs.parts import Parts, find_parts
+from presca_jax.navigation.logs.bags import Bag, Shot, Topics
+from presca_jax.navigation.logs.carmen import read_carmen
+from presca_jax.navigation.logs.parts import Parts, find_parts
 from presca_jax.navigation.onboard.mapper import Grid, Mapper, Scan
 
 _MAX_UNPACKED = 8 << 30
