@@ -18,7 +18,7 @@ import numpy as np
 from absl import app, flags
 
 from launch import buildings, planners, tables
-from presca_jax.explanations.aftermath import aftermath
+from presca_jax.explanations.correction_outcome import correction_outcome
 from presca_jax.navigation import Checkpoint, load_checkpoint, read_map
 from presca_jax.navigation.episodes import corrections, episode, windows
 from presca_jax.navigation.episodes.episode import EpisodeState
@@ -60,7 +60,9 @@ def lasting(data: Path, _: Path) -> Table:
             other = (now.chosen + random.integers(1, now.subgoal_count)) % now.subgoal_count
             told = _corrected(robot, world, state, int(other))
             course = decisions(world, told, start=episode.reconsider(state))
-            found.append(aftermath(corrections.corrections_of(told.robot)[0], world, course).kind)
+            found.append(
+                correction_outcome(corrections.corrections_of(told.robot)[0], world, course).kind
+            )
         return found
 
     def row(name: str) -> dict[str, Any]:

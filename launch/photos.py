@@ -111,11 +111,11 @@ def runs(split: Split, features: FeatureCache, methods: Sequence[str]) -> Iterat
         problem = PhotoProblem(name, pool, limit, seed_for(seed, name), Zone.of(settings.zone, 1))
         task = Task((name,), PhotoLearner(), problem, PhotoSettings(active=is_active), "", "", {})
         (session := LearningSession([lambda _: task], AnswerLog())).answer_with(teacher)
-        inquiry, marks = session.present[1].inquiry, session.log.standing
-        evidence, weights, _ = inquiry.posterior(marks)
+        strategy, marks = session.present[1].strategy, session.log.standing
+        evidence, weights, _ = strategy.posterior(marks)
         iou = scorer.iou(evidence.points, weights, CLASSES[name])
         about = {"method": method, "concept": name, "seed": seed, "iou": iou}
-        return about | inquiry.conclusion(marks)
+        return about | strategy.conclusion(marks)
 
     with pool.reading(settings.first_frames):
         scorer = Scorer(split, pool)

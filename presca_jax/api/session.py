@@ -7,7 +7,7 @@ from typing import Any
 
 from presca_jax.api.sources import Source, open_source
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import GLANCE, REGION, Concept
+from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, REGION, Concept
 from presca_jax.concepts.episode_files import Recording
 from presca_jax.concepts.learners.photos import learner as photos
 from presca_jax.concepts.learners.photos.settings import PhotoSettings
@@ -151,7 +151,7 @@ class Session(LearningSession):
 
     def _from_recording(self, recording: Recording, method: Method) -> Task:
         source = recording.episodes
-        first = source.frames(source.seen[:GLANCE])
+        first = source.frames(source.seen[:ART_SAMPLE_FRAMES])
         earlier = self._latest(
             lambda c: c.classifier.kind != REGION and c.shares_colours_with(first)
         )

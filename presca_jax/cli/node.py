@@ -22,7 +22,7 @@ ROS = Command(
 
 
 def run_node(settings: dict[str, Any], workdir: str | None, ros_arguments: Sequence[str]) -> str:
-    from presca_jax.robot.pilot import Pilot
+    from presca_jax.robot.controller import Controller
     from presca_jax.ros.config import NodeConfig
     from presca_jax.runs.config import build
     from presca_jax.runs.jobs import cache_compilations
@@ -31,7 +31,7 @@ def run_node(settings: dict[str, Any], workdir: str | None, ros_arguments: Seque
     address = take_address(settings) if has_page else None
     config = build(NodeConfig, settings)
     cache_compilations()
-    pilot = Pilot(config.robot())
+    controller = Controller(config.robot())
     try:
         from presca_jax.ros.node import spin
     except ImportError as error:
@@ -39,10 +39,10 @@ def run_node(settings: dict[str, Any], workdir: str | None, ros_arguments: Seque
             f"The node needs ROS 2, and cannot import {error.name}. Source your ROS's setup.bash, "
             "and install presca_jax for the same Python."
         ) from error
-    pilot.navigator.prepare()
+    controller.navigator.prepare()
     if address:
         from presca_jax.web.live import attach
 
-        attach(pilot, address, Path(workdir or "runs/ros"))
-    spin(pilot, config, ros_arguments)
+        attach(controller, address, Path(workdir or "runs/ros"))
+    spin(controller, config, ros_arguments)
     return "Stopped."

@@ -15,7 +15,7 @@ from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.frames import enlarged, shrunk
 from presca_jax.errors import PrescaError
 
-GLANCE = 20
+ART_SAMPLE_FRAMES = 20
 """So many frames of play are enough to tell whether a concept was learned on their art."""
 RECORDED = "recorded"
 """The `appearance` of a concept that was learned from recorded episodes."""

@@ -104,7 +104,7 @@ def unchecked_flip(
     return as_stated(question, np.where(mask, end.beliefs, question.beliefs)), bool(end.gap < 0)
 
 
-def descents_in_earnest(
+def unrestricted_descents(
     estimator: Estimator, inputs: Inputs, question: WhyNotQuestion, count: int, margin_m: float
 ) -> Iterator[Estimator]:
     """Networks ever nearer to preferring the queried subgoal, with every belief free to move."""

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.explanations import descent
 from presca_jax.explanations.answer import Explanation, inputs_of
-from presca_jax.explanations.counterfactual import descents_in_earnest
+from presca_jax.explanations.counterfactual import unrestricted_descents
 from presca_jax.explanations.question import WhyNotQuestion, deficits
 from presca_jax.explanations.reference_set import ReferenceSet, gather_reference_set, worlds_like
 from presca_jax.navigation.episodes.corrections import with_correction
@@ -66,7 +66,7 @@ def _plainly(
     estimator: Estimator, inputs: Inputs, question: WhyNotQuestion, count: int
 ) -> Estimator:
     """The paper's form: keep the weights that the descent of the explanation arrives at."""
-    for corrected in descents_in_earnest(estimator, inputs, question, count, MARGIN_M):
+    for corrected in unrestricted_descents(estimator, inputs, question, count, MARGIN_M):
         if _holds(corrected, inputs, question):
             return corrected
     raise PrescaError(

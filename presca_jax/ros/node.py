@@ -1,4 +1,4 @@
-"""`presca ros`: messages in and out of a `Pilot`."""
+"""`presca ros`: messages in and out of a `Controller`."""
 
 import contextlib
 import functools
@@ -22,7 +22,7 @@ from visualization_msgs.msg import MarkerArray
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.logs import messages
-from presca_jax.robot.pilot import Pilot
+from presca_jax.robot.controller import Controller
 from presca_jax.ros import outgoing
 from presca_jax.ros.config import NodeConfig
 
@@ -30,11 +30,11 @@ _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
-def spin(pilot: Pilot, config: NodeConfig, ros_arguments: Sequence[str]) -> None:
+def spin(controller: Controller, config: NodeConfig, ros_arguments: Sequence[str]) -> None:
     """Runs until it is interrupted."""
     rclpy.init(args=["presca", *ros_arguments])
     try:
-        node = PrescaNode(pilot, config)
+        node = PrescaNode(controller, config)
         node.get_logger().info("Ready.")
         with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
             rclpy.spin(node)
@@ -43,12 +43,12 @@ def spin(pilot: Pilot, config: NodeConfig, ros_arguments: Sequence[str]) -> None
 
 
 class PrescaNode(Node):
-    def __init__(self, pilot: Pilot, config: NodeConfig) -> None:
+    def __init__(self, controller: Controller, config: NodeConfig) -> None:
         super().__init__("presca")
-        self._pilot, self._config, self._frame = pilot, config, "map"
+        self._controller, self._config, self._frame = controller, config, "map"
         self._latest: dict[type, Any] = {}
         self._said, self._map_fault, self._masked = "", "", b""
-        self._camera_fault, has_camera = "", pilot.navigator.needs_camera
+        self._camera_fault, has_camera = "", controller.navigator.needs_camera
         self._transforms = self._listen_to_tf() if has_camera or not config.pose_topic else None
         self.declare_parameter("subgoal", -1)  # the id that the services are about
         # A latched subscriber hears only latched publishers, and some mappers do not latch.
@@ -71,12 +71,12 @@ class PrescaNode(Node):
         self._answers = self.create_publisher(String, "~/answer", _LATCHED)
         self._cancel = self.create_client(CancelGoal, "navigate_to_pose/_action/cancel_goal")
         self._offer("~/why_not", self._why_not)
-        self._offer("~/correct", lambda: pilot.correct(self._subgoal()))
+        self._offer("~/correct", lambda: controller.correct(self._subgoal()))
         self._offer("~/stop", self._stop)
         self.create_timer(config.period_s, self._guarded(self._tick))
 
     def _tick(self) -> None:
-        pilot, now = self._pilot, self.get_clock().now()
+        controller, now = self._controller, self.get_clock().now()
         header, pose, fault = self._header(), None, self._map_fault
         try:
             self._look()
@@ -85,18 +85,18 @@ class PrescaNode(Node):
         try:
             pose = messages.planar(self._robot_pose(now))
         except PrescaError as error:
-            fault = fault or (str(error) if pilot.grid else "")
-        orders = pilot.tick(pose, now.nanoseconds / 1e9, fault)
+            fault = fault or (str(error) if controller.grid else "")
+        orders = controller.tick(pose, now.nanoseconds / 1e9, fault)
         if orders.send:
-            place, heading = pilot.decision.waypoint, pilot.decision.heading
+            place, heading = controller.decision.waypoint, controller.decision.heading
             self._waypoints.publish(outgoing.waypoint(header, place, heading))
         if orders.cancel:
             self._halt()
-        self._markers.publish(outgoing.markers(header, pilot.decision, pilot.answer))
-        hint = self._camera_fault if pilot.decision.status == "waiting" else ""
-        reason = pilot.decision.reason
-        self._say(f"{pilot.decision.status}: {reason} {hint * (hint not in reason)}".strip())
-        values, resolution, origin = pilot.navigator.keep_out()
+        self._markers.publish(outgoing.markers(header, controller.decision, controller.answer))
+        hint = self._camera_fault if controller.decision.status == "waiting" else ""
+        reason = controller.decision.reason
+        self._say(f"{controller.decision.status}: {reason} {hint * (hint not in reason)}".strip())
+        values, resolution, origin = controller.navigator.keep_out()
         content = repr((header.frame_id, values.shape, origin)).encode() + values.tobytes()
         if content != self._masked:
             self._masked = content
@@ -122,39 +122,39 @@ class PrescaNode(Node):
         pose, _ = self._lookup(image.header.frame_id, stamp)
         topic = self.resolve_topic_name("image")
         camera = messages.camera_of(info, is_rectified="_rect" in topic or "/rect" in topic)
-        self._pilot.see(messages.frame_of(image), camera, pose, stamp.nanoseconds / 1e9)
+        self._controller.see(messages.frame_of(image), camera, pose, stamp.nanoseconds / 1e9)
         self._camera_fault = ""
 
     def _on_map(self, message: OccupancyGrid) -> None:
         try:
-            self._pilot.grid, self._map_fault = messages.grid_of(message), ""
+            self._controller.grid, self._map_fault = messages.grid_of(message), ""
             self._frame = message.header.frame_id or self._frame
         except PrescaError as error:
             self._map_fault = str(error)
 
     def _on_goal(self, message: PoseStamped) -> None:
-        self._pilot.stop()  # a goal that cannot be read must not leave the old one standing
+        self._controller.stop()  # a goal that cannot be read must not leave the old one standing
         matrix = self._in_the_map(message.header, messages.matrix_of(message.pose))
-        self._pilot.goal = messages.planar(matrix)[:2]
+        self._controller.goal = messages.planar(matrix)[:2]
 
     def _on_click(self, message: PointStamped) -> None:
-        nearest = self._pilot.nearest_id((message.point.x, message.point.y))
+        nearest = self._controller.nearest_id((message.point.x, message.point.y))
         self.set_parameters([Parameter("subgoal", value=-1 if nearest is None else nearest)])
         self._why_not()
 
     def _why_not(self) -> str:
-        self._answers.publish(String(data=(text := self._pilot.why_not(self._subgoal()))))
+        self._answers.publish(String(data=(text := self._controller.why_not(self._subgoal()))))
         return text
 
     def _stop(self) -> str:
         self._halt()
-        return self._pilot.stop()
+        return self._controller.stop()
 
     def _halt(self) -> None:
         """Cancels all of nav2's goals. Any other local planner is sent to where the robot is."""
         if self._cancel.service_is_ready():
             self._cancel.call_async(CancelGoal.Request())
-        elif pose := self._pilot.pose:
+        elif pose := self._controller.pose:
             self._waypoints.publish(outgoing.waypoint(self._header(), pose, pose[2]))
 
     def _header(self) -> Header:
@@ -178,7 +178,7 @@ class PrescaNode(Node):
         try:
             import tf2_ros
         except ImportError as error:
-            needs_it = self._pilot.navigator.needs_camera
+            needs_it = self._controller.navigator.needs_camera
             remedy = ": it places the camera's frames" if needs_it else ", or give --pose_topic"
             raise PrescaError(f"tf2_ros is missing. Install it{remedy}.") from error
         self._listener = tf2_ros.TransformListener(buffer := tf2_ros.Buffer(), self)

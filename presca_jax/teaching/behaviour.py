@@ -19,14 +19,16 @@ BEHAVIOUR = Format("presca behaviour", cure=AFTER_RESULT)
 _MAX_BYTES, _FAILED_STEPS = 128 << 20, 60
 
 
-class Film(NamedTuple):
+class EpisodeFrames(NamedTuple):
     """One episode. One that never reaches the goal is cut short."""
 
     frames: Frames
     believed: dict[str, Bool[np.ndarray, " frames"]]
 
 
-def film_episodes(domain: Domain, groundings: Groundings, episodes: Episodes) -> list[Film]:
+def film_episodes(
+    domain: Domain, groundings: Groundings, episodes: Episodes
+) -> list[EpisodeFrames]:
     """As many of the first episodes as fit in 128 MiB."""
     is_whole = episodes.achieved & has_goal(domain.env)
     steps = np.where(is_whole, episodes.length, episodes.length.clip(0, _FAILED_STEPS))
@@ -34,10 +36,10 @@ def film_episodes(domain: Domain, groundings: Groundings, episodes: Episodes) ->
     counts = steps[: max(1, fitting.sum())] + 1
     states = take(episodes.states, np.nonzero(np.arange(counts.max()) < counts[:, None]))
     believed = {name: domain.holds(name, each, states) for name, each in groundings.items()}
-    return _cut(Film(frames_of(domain.env, states), believed), counts)
+    return _cut(EpisodeFrames(frames_of(domain.env, states), believed), counts)
 
 
-def save_films(workdir: Path, reels: Mapping[str, list[Film]]) -> None:
+def save_films(workdir: Path, reels: Mapping[str, list[EpisodeFrames]]) -> None:
     arrays: dict[str, Any] = {}
     for label, films in reels.items():
         frames, believed = jax.tree.map(lambda *parts: np.concatenate(parts), *films)
@@ -49,20 +51,20 @@ def save_films(workdir: Path, reels: Mapping[str, list[Film]]) -> None:
     write_npz(workdir / "behaviour.npz", BEHAVIOUR, arrays)
 
 
-def load_behaviour(workdir: Path) -> dict[str, list[Film]]:
+def load_behaviour(workdir: Path) -> dict[str, list[EpisodeFrames]]:
     """The episodes `before` the preference and `after` it, or the plan that was `asked` about."""
     arrays = read_npz(workdir / "behaviour.npz", BEHAVIOUR)
 
-    def films(label: str) -> list[Film]:
+    def films(label: str) -> list[EpisodeFrames]:
         prefix = f"{label}.believed."
         believed = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-        return _cut(Film(arrays[f"{label}.frames"], believed), arrays[f"{label}.counts"])
+        return _cut(EpisodeFrames(arrays[f"{label}.frames"], believed), arrays[f"{label}.counts"])
 
     return {
         label: films(label) for label in ("before", "after", "asked") if f"{label}.counts" in arrays
     }
 
 
-def _cut(joined: Film, counts: np.ndarray) -> list[Film]:
+def _cut(joined: EpisodeFrames, counts: np.ndarray) -> list[EpisodeFrames]:
     ends = np.cumsum(counts)
     return [take(joined, span) for span in map(slice, ends - counts, ends)]

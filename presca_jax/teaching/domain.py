@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import GLANCE, RECORDED, Classifier, Concept, classify
+from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, RECORDED, Classifier, Concept, classify
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import Explorer, StateTable, concepts_of, look_at
 from presca_jax.envs import protocol
@@ -102,7 +102,7 @@ class Domain:
             return False
         if concept.appearance == RECORDED:
             return concept.shares_colours_with(
-                self.explorer.frames(self.explorer.history.before[:GLANCE])
+                self.explorer.frames(self.explorer.history.before[:ART_SAMPLE_FRAMES])
             )
         return concept.appearance == self.appearance
 

@@ -92,7 +92,7 @@ def _look(shared: tuple[Any, NetworkAgent], state: State) -> tuple[Array, Array,
 @jax.jit
 def features_of(agent: NetworkAgent, observations: Array) -> Float[Array, "rows features"]:
     """Each row is what the agent's view reads: a vector or a frame."""
-    return jax.vmap(lambda each: agent.senses.view(_OBSERVED, each, each))(observations)
+    return jax.vmap(lambda each: agent.perception.view(_OBSERVED, each, each))(observations)
 
 
 @functools.partial(jax.jit, static_argnums=5)

@@ -6,9 +6,9 @@ from typing import Any
 
 from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.learners.photos import learner
-from presca_jax.concepts.learners.photos.inquiry import frames_after
 from presca_jax.concepts.learners.photos.pool import Pool
 from presca_jax.concepts.learners.photos.settings import PhotoSettings
+from presca_jax.concepts.learners.photos.strategy import frames_after
 from presca_jax.concepts.learners.photos.zone import Zone
 from presca_jax.concepts.photos.backbone import DEFAULT, load_backbone
 from presca_jax.concepts.photos.features import FeatureCache

@@ -14,7 +14,7 @@ from presca_jax.concepts.queries.answer_log import image_path
 from presca_jax.concepts.queries.answers import place_of
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.storage.files import replacing
-from presca_jax.teaching.behaviour import Film
+from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.overlays import ringed
 
 _PAPER, _INK, _GREY, _BLUE, _ORANGE = "#ffffff", "#1b1b1f", "#6b6b73", "#0072b2", "#d55e00"
@@ -97,12 +97,14 @@ def draw_questions(workdir: Path, answers: Sequence[Mapping[str, Any]]) -> Image
     return draw_sheet(f"{shown}{len(answers)} questions", cards, columns=columns, side_px=side)
 
 
-def draw_film(title: str, film: Film) -> Image.Image:
+def draw_film(title: str, film: EpisodeFrames) -> Image.Image:
     cards = [_moment(film, step, f"step {step}") for step in range(len(film.frames))]
     return draw_sheet(title, cards, columns=10, side_px=112)
 
 
-def save_animation(path: Path, preference: str, films: Mapping[str, Sequence[Film]]) -> None:
+def save_animation(
+    path: Path, preference: str, films: Mapping[str, Sequence[EpisodeFrames]]
+) -> None:
     pictures, durations = [], []
     for episode, pair in enumerate(zip(*films.values(), strict=False)):
         if episode == _ANIMATED_EPISODES:
@@ -121,7 +123,7 @@ def save_animation(path: Path, preference: str, films: Mapping[str, Sequence[Fil
     save_picture(path, first, save_all=True, append_images=rest, duration=durations, loop=0)
 
 
-def _moment(film: Film, step: int, caption: str) -> Card:
+def _moment(film: EpisodeFrames, step: int, caption: str) -> Card:
     seen = [name for name, believed in film.believed.items() if believed[step]]
     return Card(film.frames[step], caption, ", ".join(seen), _ORANGE if seen else _PAPER)
 
@@ -153,7 +155,7 @@ def draw_rule(concept: Concept) -> Image.Image:
 def draw_contrast(
     text: str,
     title: str,
-    film: Film,
+    film: EpisodeFrames,
     first: int,
     objections: Sequence[Mapping[str, Any]],
     pixels: np.ndarray,

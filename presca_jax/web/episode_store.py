@@ -11,7 +11,7 @@ import numpy as np
 from presca_jax import explanations
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.explanations.aftermath import Aftermath, aftermath
+from presca_jax.explanations.correction_outcome import CorrectionOutcome, correction_outcome
 from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.intervention import ANCHOR_EPISODES
 from presca_jax.explanations.reference_set import (
@@ -84,7 +84,7 @@ class EpisodeStore:
         self.record = functools.lru_cache(24)(self._record)
         self.situation = functools.lru_cache(8)(self._situation)
         self.explanation = functools.lru_cache(32)(self._explanation)
-        self.aftermath = functools.lru_cache(64)(self._aftermath)
+        self.correction_outcome = functools.lru_cache(64)(self._correction_outcome)
         self.driven_m: dict[tuple[Any, ...], float] = {}  # by map and ends, while one is worked out
 
     def grid(self, name: str) -> GridMap:
@@ -149,10 +149,10 @@ class EpisodeStore:
                 robot = robot._replace(estimator=learned.estimator)
         return robot
 
-    def _aftermath(self, trip: Trip) -> Aftermath:
+    def _correction_outcome(self, trip: Trip) -> CorrectionOutcome:
         """Of the trip's last correction."""
         world, robot, _ = self.leg(trip)
-        return aftermath(corrections_of(robot.robot)[-1], world, self._decisions(trip))
+        return correction_outcome(corrections_of(robot.robot)[-1], world, self._decisions(trip))
 
     def _decisions(self, trip: Trip) -> Iterator[EpisodeState]:
         world, robot, first = self.leg(trip)

@@ -9,8 +9,8 @@ from jaxtyping import Bool
 
 from presca_jax.concepts.learners.photos import audit
 from presca_jax.concepts.learners.photos.classifier import colour_model, probabilities_at_pixels
-from presca_jax.concepts.learners.photos.inquiry import Query
 from presca_jax.concepts.learners.photos.learner import PhotoState, zone_notes
+from presca_jax.concepts.learners.photos.strategy import Query
 from presca_jax.concepts.photos.images import Picture, within
 from presca_jax.concepts.queries.answer_log import AnswerLog
 from presca_jax.concepts.queries.answers import asked
@@ -50,26 +50,26 @@ def resume(session: LearningSession, folder: Path) -> None:
 def next_screen(session: LearningSession, folder: Path, is_bounded: bool) -> dict[str, Any] | None:
     """None if the questions have ended with no example. `is_bounded` is by --max_questions."""
     state: PhotoState = session.present[1]
-    inquiry, answers, draft = state.inquiry, session.log.standing, read_draft(folder)
-    has_example, earlier = bool(inquiry.evidence(answers).said.any()), state.problem.earlier
+    strategy, answers, draft = state.strategy, session.log.standing, read_draft(folder)
+    has_example, earlier = bool(strategy.evidence(answers).said.any()), state.problem.earlier
     if "more" in draft and not is_bounded:
-        inquiry.extend(draft["more"])
+        strategy.extend(draft["more"])
     is_stopped = has_example and draft.get("is_stopped", False)
     if isinstance(question := None if is_stopped else session.ask(), PointQuestion):
         shown = _question_screen(session, folder, question)
     elif has_example:
-        is_unsure = not is_stopped and inquiry.conclusion(answers)["verdict"] != "learned"
-        position = inquiry.pool.position_of[answers[-1].source] if answers else 0
+        is_unsure = not is_stopped and strategy.conclusion(answers)["verdict"] != "learned"
+        position = strategy.pool.position_of[answers[-1].source] if answers else 0
         shown = {"stage": "review", "ticket": "review", "position": position}
         shown |= zone_notes(state.zone) | draft.get("review", {})
         shown["can_ask_more"] = is_stopped or (is_unsure and not is_bounded)
     else:
         return None
-    inquiry.pool.wait_for(shown["position"] + 1)
+    strategy.pool.wait_for(shown["position"] + 1)
     return shown | {
         "concept": state.problem.name,
-        "expected": inquiry.first_round,
-        "frames": len(inquiry.pool),
+        "expected": strategy.first_round,
+        "frames": len(strategy.pool),
         "has_example": has_example,
         "stored_answers": len(earlier.examples.labels) if earlier else 0,
     }
@@ -101,8 +101,8 @@ def picture(session: LearningSession, position: int, side_px: int = _SHOWN_PX) -
 
 
 def believed(session: LearningSession, position: int) -> Bool[np.ndarray, "h w"]:
-    inquiry, shown = session.present[1].inquiry, picture(session, position, _TINTED_PX)
-    grid, posterior = inquiry.pool.grid(position), inquiry.posterior(session.log.standing)
+    strategy, shown = session.present[1].strategy, picture(session, position, _TINTED_PX)
+    grid, posterior = strategy.pool.grid(position), strategy.posterior(session.log.standing)
     scores = posterior.mean(grid.reshape(-1, grid.shape[-1])).reshape(grid.shape[:2])
-    model = colour_model(inquiry.pool.features.fitted(shown), scores)
+    model = colour_model(strategy.pool.features.fitted(shown), scores)
     return probabilities_at_pixels(np.asarray(model), shown) > 0.5

@@ -7,9 +7,9 @@ import msgspec
 from PIL import Image
 from starlette.responses import Response
 
-from presca_jax.concepts.learners.photos.inquiry import Query
 from presca_jax.concepts.learners.photos.learner import surroundings
 from presca_jax.concepts.learners.photos.settings import Share, Sides, check_zone
+from presca_jax.concepts.learners.photos.strategy import Query
 from presca_jax.concepts.learners.photos.zone import Zone
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.photos.images import read_picture, within

@@ -18,7 +18,7 @@ from presca_jax.runs.teaching import explain
 from presca_jax.runs.teaching.answers import answers_csv
 from presca_jax.runs.workdir import Job, Result, Run, execute, name_for, reserved
 from presca_jax.storage.files import digest_array, read_npz
-from presca_jax.teaching.behaviour import Film, load_behaviour
+from presca_jax.teaching.behaviour import EpisodeFrames, load_behaviour
 from presca_jax.teaching.pictures import highlighted
 from presca_jax.web import going_back, photos, wishes
 from presca_jax.web.screens import Ticket
@@ -151,7 +151,7 @@ def _choose(visit: Visit, choice: wishes.Choice) -> bool:
     return visit.screens.send("choose", chosen)
 
 
-def _film(visit: Visit, request: _Film) -> Film:
+def _film(visit: Visit, request: _Film) -> EpisodeFrames:
     if not 0 <= request.episode < len(visit.films.get(request.agent, ())):
         raise PrescaError("There is no such example.")
     return visit.films[request.agent][request.episode]

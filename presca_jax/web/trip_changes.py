@@ -39,7 +39,7 @@ def changes(store: EpisodeStore, trip: Trip) -> dict[str, Any]:
 
 
 def _outcome(store: EpisodeStore, trip: Trip, number: int) -> dict[str, Any]:
-    found = store.aftermath(replace(trip, corrections=trip.corrections[: number + 1]))
+    found = store.correction_outcome(replace(trip, corrections=trip.corrections[: number + 1]))
     for step, _ in trip.corrections[number + 1 : number + 2]:
         if step < found.step:
             return {"kind": "replaced", "step": step, "text": "I kept to it until your next one."}

@@ -21,7 +21,7 @@ from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.workdir import Result, attend, name_for, read_result
 from presca_jax.storage import journal
 from presca_jax.storage.files import digest_array, read_json, write_json
-from presca_jax.teaching.behaviour import Film, load_behaviour
+from presca_jax.teaching.behaviour import EpisodeFrames, load_behaviour
 from presca_jax.web import going_back, photo_screens, wishes
 from presca_jax.web.screens import Screens
 
@@ -46,7 +46,7 @@ class Visit:
         """Where answers are being logged."""
         self.session: LearningSession | None = None
         self.question: Question | None = None
-        self.films: dict[str, list[Film]] = {}
+        self.films: dict[str, list[EpisodeFrames]] = {}
         self.results: list[tuple[Path, Result]] = []
         """The first run's, and those of the corrections that stand."""
         self.explaining = threading.Lock()
@@ -264,8 +264,8 @@ class Visit:
         return shown | {"ticket": ticket, "corrections": len(self.results) - 1}
 
 
-def _described(films: dict[str, list[Film]]) -> dict[str, Any]:
-    def about(film: Film) -> dict[str, Any]:
+def _described(films: dict[str, list[EpisodeFrames]]) -> dict[str, Any]:
+    def about(film: EpisodeFrames) -> dict[str, Any]:
         count, height, width, _ = film.frames.shape
         believed = {name: flags.tolist() for name, flags in film.believed.items()}
         size = {"steps": count, "height": height, "width": width}

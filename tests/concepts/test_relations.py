@@ -15,9 +15,9 @@ from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import classify
 from presca_jax.concepts.learners.frugal import formulas
 from presca_jax.concepts.learners.frugal.extents import Extents
-from presca_jax.concepts.learners.frugal.inquiry import Inquiry
 from presca_jax.concepts.learners.frugal.learner import FrugalLearner
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.frugal.strategy import QueryStrategy
 from presca_jax.concepts.learners.frugal.survey import survey
 from presca_jax.concepts.learners.frugal.teacher_model import ERROR_PRIOR, ERROR_RATES, Answer
 from presca_jax.concepts.learners.frugal.terms import relations
@@ -132,15 +132,15 @@ def test_a_favourite_that_fails_its_audit_is_not_called_learned():
     """The teacher agrees with one rule until the audit opens, and then means a wider concept."""
     labels = pond.record()
     log = Log(labels["concepts/fly_in_column"])
-    inquiry = Inquiry(problem("grid", log), FrugalSettings())
-    while not inquiry.audit.is_open:
-        inquiry.ask()
+    strategy = QueryStrategy(problem("grid", log), FrugalSettings())
+    while not strategy.audit.is_open:
+        strategy.ask()
     asked = np.isin(np.arange(len(log.truth)), [frame for frame, _ in log])
     log.truth = log.truth | labels["concepts/fly_near"] & ~asked
-    while not (verdict := inquiry.verdict()):
-        inquiry.ask()
-    truth, holds = log.truth[inquiry.pool.ids], inquiry.belief.holds
-    assert inquiry.audit.errors > 0
+    while not (verdict := strategy.verdict()):
+        strategy.ask()
+    truth, holds = log.truth[strategy.pool.ids], strategy.belief.holds
+    assert strategy.audit.errors > 0
     assert verdict != "learned" or holds[truth].mean() + (~holds[~truth]).mean() > 1.9
 
 

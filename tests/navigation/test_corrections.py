@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from presca_jax import explanations, navigation
-from presca_jax.explanations.aftermath import aftermath
+from presca_jax.explanations.correction_outcome import correction_outcome
 from presca_jax.navigation.episodes import corrections
 from presca_jax.navigation.situation import correction_toward, decisions, inspect
 
@@ -20,7 +20,7 @@ def corrected():
 def test_it_keeps_to_the_opening_until_it_has_seen_it_closed_and_then_arrives(corrected):
     world, _, told = corrected
     states, (correction,) = list(decisions(world, told)), corrections.corrections_of(told.robot)
-    found = aftermath(correction, world, states)
+    found = correction_outcome(correction, world, states)
     assert found.kind == "closed" and found.step > 3 and "dead end" in found.text
     assert np.abs(states[-1].position - world.goal).max() < 6
 

@@ -7,7 +7,7 @@ from presca_jax import PrescaError
 from presca_jax.navigation import Camera, Navigator
 from presca_jax.navigation.onboard.mapper import Grid
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
-from presca_jax.robot.pilot import Orders, Pilot
+from presca_jax.robot.controller import Controller, Orders
 from tests.robot.driving import (
     ALONG_X,
     CAMERA,
@@ -145,11 +145,11 @@ def test_a_zone_and_a_concept_of_one_name_both_hold(tmp_path):
 
 
 def test_the_local_planner_is_stopped_when_the_camera_is():
-    pilot = Pilot(Navigator(SHUNS_RED))
-    pilot.grid, pilot.goal = Grid(grids.room(), grids.RESOLUTION, (0, 0)), (10, 6)
-    pilot.see(RUG, CAMERA, np.array(EYE), 0.0)
-    assert pilot.tick((4, 6, 0), 0.0) == Orders(send=True)
-    assert pilot.tick((4, 6, 0), 6.0) == Orders(cancel=True)
+    controller = Controller(Navigator(SHUNS_RED))
+    controller.grid, controller.goal = Grid(grids.room(), grids.RESOLUTION, (0, 0)), (10, 6)
+    controller.see(RUG, CAMERA, np.array(EYE), 0.0)
+    assert controller.tick((4, 6, 0), 0.0) == Orders(send=True)
+    assert controller.tick((4, 6, 0), 6.0) == Orders(cancel=True)
 
 
 def test_no_waypoint_lies_far_out_on_floor_that_no_frame_has_shown():

@@ -9,7 +9,7 @@ from presca_jax import PrescaError
 from presca_jax.navigation import Navigator
 from presca_jax.navigation.onboard import windowed_planner
 from presca_jax.navigation.onboard.mapper import Grid
-from presca_jax.robot.pilot import Orders, Pilot
+from presca_jax.robot.controller import Controller, Orders
 from presca_jax.runs.navigation.on_board import OnBoardConfig
 from tests.robot.driving import FLOORS, driven, save_zone, update, zone
 from tests.support import grids
@@ -240,8 +240,11 @@ def test_zones_that_share_a_name_all_hold(tmp_path):
 
 
 def test_the_local_planner_is_stopped_once_no_way_is_left(among):
-    pilot = Pilot(among(door=zone(((7.5, 8.6), (3.4, 4.6)))))
-    pilot.grid, pilot.goal = Grid(two_doors(), grids.RESOLUTION, (0, 0)), (10, 4)
-    assert pilot.tick((6, 4, 0), 0.0) == Orders(send=True)
-    grids.fill(pilot.grid.values, (8, 8.1), (7, 9), 100)
-    assert pilot.tick((6, 4, 0), 0.5) == Orders(cancel=True) and pilot.decision.status == "no_way"
+    controller = Controller(among(door=zone(((7.5, 8.6), (3.4, 4.6)))))
+    controller.grid, controller.goal = Grid(two_doors(), grids.RESOLUTION, (0, 0)), (10, 4)
+    assert controller.tick((6, 4, 0), 0.0) == Orders(send=True)
+    grids.fill(controller.grid.values, (8, 8.1), (7, 9), 100)
+    assert (
+        controller.tick((6, 4, 0), 0.5) == Orders(cancel=True)
+        and controller.decision.status == "no_way"
+    )

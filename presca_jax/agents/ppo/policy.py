@@ -27,7 +27,7 @@ class Percept(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class Senses:
+class Perception:
     view: View
     automaton: Automaton
     classifiers: tuple[Classifier | None, ...]
@@ -70,16 +70,16 @@ def apply_tower(params: Any, x: Float[Array, "*batch inputs"]) -> Float[Array, "
 
 
 class NetworkAgent(NamedTuple):
-    senses: Senses
+    perception: Perception
     actor: Any
     bounds: actions.Bounds = None
 
     @property
     def automaton(self) -> Automaton:
-        return self.senses.automaton
+        return self.perception.automaton
 
     def perceive(self, env: Environment, state: State) -> tuple[Any, Int[Array, ""]]:
-        return self.senses(env, state)
+        return self.perception(env, state)
 
     @full_precision()
     def act(
@@ -91,6 +91,6 @@ class NetworkAgent(NamedTuple):
         temperature: float = PLAY_TEMPERATURE,
         ruled_out: Any = False,
     ) -> Array:
-        outputs = apply_tower(self.actor, self.senses.inputs(features, memory))
+        outputs = apply_tower(self.actor, self.perception.inputs(features, memory))
         drawn = actions.draw(key, jnp.where(ruled_out, -jnp.inf, outputs), self.bounds, temperature)
         return actions.acted(drawn, self.bounds)

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from presca_jax.agents.ppo import update, views
-from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Senses
+from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Perception
 from presca_jax.agents.ppo.settings import PPOSettings
 from presca_jax.agents.ppo.training import MAX_PENALTY, PENALTY_FACTOR
 from presca_jax.agents.ppo.update import Lane, Task
@@ -105,14 +105,14 @@ def make_task(
         raise unknown("concept", min(missing), {*spelling, *known})
     explorer = Explorer(table, 0, steps=_EXPLORED_STEPS, time_limit=time_limit)
     visited = shuffled_states(explorer, 0)
-    senses = Senses(
+    perception = Perception(
         fit_view(table, explorer, visited),
         compile_preference(preference),
         tuple(known.get(name) for name in preference.concepts),
         tuple(spelling.get(name, name) for name in preference.concepts),
     )
-    starts = gather_starts(table, senses, visited, jax.random.key(0), settings)
-    return jax.device_put(Task(table.env, senses, starts, discount, time_limit, penalty))
+    starts = gather_starts(table, perception, visited, jax.random.key(0), settings)
+    return jax.device_put(Task(table.env, perception, starts, discount, time_limit, penalty))
 
 
 def shuffled_states(explorer: Explorer, seed: int) -> Ids:
@@ -127,7 +127,7 @@ def fit_view(table: StateTable, explorer: Explorer, visited: Ids) -> views.View:
 
 def gather_starts(
     table: StateTable,
-    senses: Senses,
+    perception: Perception,
     visited: Ids,
     key: PRNGKeyArray,
     settings: PPOSettings,
@@ -136,13 +136,13 @@ def gather_starts(
     """Some states of random play, with any memory, and new resets."""
     env, (reset_key, memory_key) = table.env, jax.random.split(key)
     exploring = round(settings.exploring_starts * count)
-    seen = map_in_batches(_perceive, (env, senses), table[visited[: 2 * STARTS]], size=128)
+    seen = map_in_batches(_perceive, (env, perception), table[visited[: 2 * STARTS]], size=128)
     chosen = table[visited[spread_over_sights(seen.features, exploring)]]
     fresh = map_in_batches(_reset, env, jax.random.split(reset_key, count - exploring), size=128)
     states = jax.tree.map(lambda *parts: jnp.concatenate(parts), chosen, fresh)
-    memory = jax.random.randint(memory_key, (count,), 0, len(senses.automaton.owed))
-    percepts = map_in_batches(_perceive, (env, senses), states, size=128)
-    return update.as_starts(senses, states, percepts, memory * (np.arange(count) < exploring))
+    memory = jax.random.randint(memory_key, (count,), 0, len(perception.automaton.owed))
+    percepts = map_in_batches(_perceive, (env, perception), states, size=128)
+    return update.as_starts(perception, states, percepts, memory * (np.arange(count) < exploring))
 
 
 def spread_over_sights(features: Any, count: int) -> Ids:
@@ -158,5 +158,5 @@ def _reset(env: Environment, key: PRNGKeyArray) -> State:
     return env.reset(key)
 
 
-def _perceive(shared: tuple[Any, Senses], state: State) -> Percept:
+def _perceive(shared: tuple[Any, Perception], state: State) -> Percept:
     return shared[1](shared[0], state)

@@ -9,7 +9,7 @@ import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from presca_jax.agents.ppo import actions
-from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Senses, Tower, apply_tower
+from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Perception, Tower, apply_tower
 from presca_jax.agents.ppo.settings import PPOSettings
 from presca_jax.agents.shaping import enter
 from presca_jax.envs.compiling import keep
@@ -38,7 +38,7 @@ class Lane(NamedTuple):
 
 class Task(NamedTuple):
     env: Environment
-    senses: Senses
+    perception: Perception
     starts: Lane
     discount: float
     time_limit: int
@@ -47,7 +47,7 @@ class Task(NamedTuple):
     reward_unit: float = 0.0
 
     def agent(self, params: Any) -> NetworkAgent:
-        return NetworkAgent(self.senses, params["actor"], action_bounds(self.env))
+        return NetworkAgent(self.perception, params["actor"], action_bounds(self.env))
 
 
 class PPOState(NamedTuple):
@@ -73,15 +73,17 @@ class Experience(NamedTuple):
     success: Bool[Array, "*batch"]
 
 
-def as_starts(senses: Senses, states: State, percepts: Percept, memory: Int[Array, " n"]) -> Lane:
-    memory = jnp.asarray(senses.automaton.next_memory)[memory, percepts.symbol]
+def as_starts(
+    perception: Perception, states: State, percepts: Percept, memory: Int[Array, " n"]
+) -> Lane:
+    memory = jnp.asarray(perception.automaton.next_memory)[memory, percepts.symbol]
     return Lane(states, percepts.features, memory, jnp.zeros_like(memory))
 
 
 def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings) -> PPOState:
     actor_key, critic_key, lane_key, key = jax.random.split(key, 4)
     lanes = _draw(task.starts, lane_key, settings.lanes)
-    inputs = task.senses.inputs(lanes.features, lanes.memory)
+    inputs = task.perception.inputs(lanes.features, lanes.memory)
     outputs = actions.output_count(len(task.env.action_names), action_bounds(task.env))
     actor = Tower(settings.hidden, outputs, gain=0.01)
     params = {
@@ -109,7 +111,7 @@ def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOS
         largest = jnp.maximum(training.largest_reward, jnp.abs(met.reward).max())
         unit = jnp.where(task.reward_unit > 0, task.reward_unit, largest)
         value = _value(training.params, met.inputs)
-        last = _value(training.params, task.senses.inputs(lanes.features, lanes.memory))
+        last = _value(training.params, task.perception.inputs(lanes.features, lanes.memory))
         forfeited = jnp.where(met.breaks_hard & (task.penalty > 0), met.reward.clip(0), 0)
         reward = (met.reward - forfeited) / unit + task.penalty * met.shaping
         value_unit = training.value_unit
@@ -157,29 +159,29 @@ def advantages(
 def _gather(
     task: Task, params: Any, lanes: Lane, key: PRNGKeyArray, settings: PPOSettings
 ) -> tuple[Lane, Experience]:
-    env, senses, count = task.env, task.senses, settings.lanes
+    env, perception, count = task.env, task.perception, settings.lanes
 
     def advance(now: Lane, key: PRNGKeyArray) -> tuple[Lane, Experience]:
         action_key, step_key, start_key = jax.random.split(key, 3)
-        inputs = senses.inputs(now.features, now.memory)
+        inputs = perception.inputs(now.features, now.memory)
         outputs, bounds = apply_tower(params["actor"], inputs), action_bounds(env)
         action = keep(actions.draw(action_key, outputs, bounds))
         step_keys = jax.random.split(step_key, count)
         stepped = jax.vmap(env.step)(step_keys, now.state, actions.acted(action, bounds))
         state, reward, done = keep(stepped)
-        features, symbol = keep(jax.vmap(lambda state: senses(env, state))(state))
-        memory, shaping = enter(senses.automaton, now.memory, symbol, done)
+        features, symbol = keep(jax.vmap(lambda state: perception(env, state))(state))
+        memory, shaping = enter(perception.automaton, now.memory, symbol, done)
         is_late = now.elapsed + 1 >= task.time_limit
         is_cut = jax.vmap(functools.partial(is_cut_off, env))(state, done, is_late)
         final_value = jax.lax.cond(
             is_cut.any(),
-            lambda: is_cut * _value(params, senses.inputs(features, memory)),
+            lambda: is_cut * _value(params, perception.inputs(features, memory)),
             lambda: jnp.zeros(count),
         )
         success = jax.vmap(lambda state, done: succeeded(env, state, done))(state, done)
         log_prob, ended = actions.log_prob(outputs, action, bounds), done | is_cut
         after = Lane(state, features, memory, now.elapsed + 1)
-        breaks = senses.automaton.breaks_hard(now.memory, symbol, success & has_goal(env))
+        breaks = perception.automaton.breaks_hard(now.memory, symbol, success & has_goal(env))
         met = Experience(
             inputs, action, log_prob, reward, shaping, breaks, final_value, ended, success
         )

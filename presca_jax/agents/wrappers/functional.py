@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from presca_jax.agents.shaping import default_penalty, enter
-from presca_jax.concepts.concept import GLANCE, Concept, with_backbone
+from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, Concept, with_backbone
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.sources.protocol import Frames
@@ -68,7 +68,9 @@ def constrain_functional(
     chosen: dict[str, Any] = {}
     if learned:
         key = jax.random.key(0)
-        first = frames_of(env, random_walk(protocol.traceable(env), key, env.reset(key), GLANCE))
+        first = frames_of(
+            env, random_walk(protocol.traceable(env), key, env.reset(key), ART_SAMPLE_FRAMES)
+        )
         chosen = {
             name: fitting(versions, lambda _: first, backbone) for name, versions in learned.items()
         }

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from presca_jax.agents.shaping import default_penalty, enter
 from presca_jax.agents.wrappers import stack
 from presca_jax.agents.wrappers.functional import TWICE, Known, fitting
-from presca_jax.concepts.concept import GLANCE, Concept, classify
+from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, Concept, classify
 from presca_jax.envs.compiling import jit_keeping
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.automaton import compile_preference
@@ -175,7 +175,7 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
     def _choose(self, name: str, frame: np.ndarray) -> Concept:
         """Until a frame shows which version fits, the newest of the right size is used."""
-        versions, is_final = self._versions[name], self._frames_seen >= GLANCE
+        versions, is_final = self._versions[name], self._frames_seen >= ART_SAMPLE_FRAMES
         if found := fitting(
             versions, lambda c: c.as_learned(frame)[None], self._backbone, is_final=is_final
         ):

@@ -116,7 +116,7 @@ def _is_longer_when_shut(
     return (is_shut > is_open) | shut[gates[:, 0], gates[:, 1]]
 
 
-def persuaded(properties: np.ndarray, is_behind: np.ndarray) -> np.ndarray:
+def override_p_success(properties: np.ndarray, is_behind: np.ndarray) -> np.ndarray:
     """The likeliest subgoal behind the opening is all but sure, and none elsewhere is likely."""
     p = np.maximum(properties[:, P_SUCCESS], 1e-6)
     told = properties.copy()
@@ -132,7 +132,7 @@ def inclined(properties: np.ndarray, is_behind: np.ndarray) -> np.ndarray:
     return told
 
 
-def heed(
+def apply_correction(
     correction: Correction,
     before: EpisodeState,
     decided: EpisodeState,
@@ -145,7 +145,7 @@ def heed(
     """
     if not (is_behind := lie_behind(correction, decided, corner)).any():
         return decided
-    revise = inclined if has_crossed(correction, before) else persuaded
+    revise = inclined if has_crossed(correction, before) else override_p_success
     beliefs = decided.beliefs._replace(
         properties=jnp.asarray(revise(np.asarray(decided.beliefs.properties), is_behind)),
         current=jnp.zeros_like(decided.beliefs.current),

@@ -99,7 +99,7 @@ def legs(
         local, near, known = crop(state, world, known_map, *window)
         local = _decide(local, near, estimator, avoid, known, robot.unknown_cost, planner=planner)
         if correction := corrections.in_force(told, state):
-            local = corrections.heed(correction, state, local, near.goal, window.corner)
+            local = corrections.apply_correction(correction, state, local, near.goal, window.corner)
         return Decided(state, _put_back(state, local, window.corner), window, local, near)
 
     while int(state.status) == Status.RUNNING and int(state.step) < until:

@@ -7,8 +7,8 @@ import msgspec
 
 from presca_jax.errors import PrescaError
 from presca_jax.explanations import intervention
-from presca_jax.explanations.aftermath import aftermath
 from presca_jax.explanations.answer import inputs_of
+from presca_jax.explanations.correction_outcome import correction_outcome
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.explanations.reference_set import (
     ReferenceSet,
@@ -83,7 +83,9 @@ def intervene(config: InterveneConfig, workdir: Path) -> Result:
         "other_choices_changed": changed,
         "trip_before": trip(robot),
         "trip_after": trip(corrected),
-        "aftermath": aftermath(corrections_of(corrected.robot)[-1], world, course)._asdict(),
+        "aftermath": correction_outcome(
+            corrections_of(corrected.robot)[-1], world, course
+        )._asdict(),
     }
 
 

@@ -1,6 +1,6 @@
 """`presca train`: the config of each recipe, around the one trainer."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -167,7 +167,7 @@ def _summarise_floors(result: Result) -> str:
     )
 
 
-def _images(config: TrainConfig | TrainFloorsConfig) -> dict[str, Path]:
+def _images(config: TrainConfig | TrainFloorsConfig) -> Mapping[str, str | Path | None]:
     return {} if config.world in GENERATED else images_of(config.world)
 
 

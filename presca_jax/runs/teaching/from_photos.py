@@ -63,7 +63,7 @@ def learn_from_photos(
         if not respond(session):
             return None
         concept, (_, state) = session.concept, session.present
-        unasked = numbers[state.inquiry.scheduled(session.log.standing) :]
+        unasked = numbers[state.strategy.scheduled(session.log.standing) :]
     result: Result = {
         "concept": concept.name,
         **_counts(workdir),

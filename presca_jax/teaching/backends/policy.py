@@ -12,7 +12,7 @@ from presca_jax.preferences.language import Preference
 from presca_jax.progress import progress
 from presca_jax.teaching import scoring
 from presca_jax.teaching.backends.protocol import Assessment, Backend
-from presca_jax.teaching.behaviour import Film, film_episodes
+from presca_jax.teaching.behaviour import EpisodeFrames, film_episodes
 from presca_jax.teaching.domain import Domain, Flags, Groundings
 from presca_jax.teaching.pictures import Card
 from presca_jax.teaching.scoring import Trial
@@ -26,7 +26,7 @@ class PolicyBackend(Backend):
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
 
-    def preview(self) -> list[Film]:
+    def preview(self) -> list[EpisodeFrames]:
         return film_episodes(self.domain, {}, self.trial(Preference(), None).episodes)
 
     def compare(self, preference: Preference, groundings: Groundings) -> Assessment:

@@ -9,7 +9,7 @@ from flax import traverse_util
 from msgspec.structs import replace
 
 from presca_jax.agents.ppo import training, views
-from presca_jax.agents.ppo.policy import NetworkAgent, Senses
+from presca_jax.agents.ppo.policy import NetworkAgent, Perception
 from presca_jax.agents.ppo.task import STARTS, fit_view, gather_starts, shuffled_states
 from presca_jax.agents.ppo.update import Task
 from presca_jax.envs.protocol import action_bounds, steps_on_host
@@ -32,15 +32,15 @@ class PPOBackend(PolicyBackend):
         return stored_or_trained(self.domain, preference, groundings)
 
     def to_arrays(self, agent: Any) -> Any:
-        return {"view": agent.senses.view, "actor": agent.actor}
+        return {"view": agent.perception.view, "actor": agent.actor}
 
     def from_arrays(
         self, preference: Preference, groundings: Groundings, arrays: Any
     ) -> NetworkAgent:
-        senses = _senses(
+        perception = _perception(
             self.domain, preference, groundings, views.view_from_arrays(arrays["view"])
         )
-        return NetworkAgent(senses, arrays["actor"], action_bounds(self.domain.env))
+        return NetworkAgent(perception, arrays["actor"], action_bounds(self.domain.env))
 
 
 def stored_or_trained(
@@ -54,31 +54,31 @@ def stored_or_trained(
         tree = traverse_util.unflatten_dict(checkpoints.load_arrays(stored, AGENT), sep=".")
         agent = backend.from_arrays(preference, groundings, tree)
     else:
-        agent = _run_ppo(domain, functools.partial(_senses, domain, preference, groundings))
+        agent = _run_ppo(domain, functools.partial(_perception, domain, preference, groundings))
     if places and not places[0].exists():
         about = {"preference": str(preference)}
         checkpoints.save_tree(places[0], AGENT, backend.to_arrays(agent), about)
     return agent
 
 
-def _senses(
+def _perception(
     domain: Domain, preference: Preference, groundings: Groundings, view: views.View
-) -> Senses:
+) -> Perception:
     classifiers = tuple(groundings[name] for name in preference.concepts)
     spelt = tuple(domain.names.get(name, name) for name in preference.concepts)
-    return Senses(view, compile_preference(preference), classifiers, spelt)
+    return Perception(view, compile_preference(preference), classifiers, spelt)
 
 
-def _run_ppo(domain: Domain, senses_with: Any) -> NetworkAgent:
+def _run_ppo(domain: Domain, perception_with: Any) -> NetworkAgent:
     config, settings, table = domain.agent, domain.agent.ppo, domain.table
     share = _HOST_SHARE if steps_on_host(domain.env) else 1
     settings = replace(settings, updates_a_round=-(-settings.updates_a_round // share))
     visited = shuffled_states(domain.explorer, domain.seed)
-    senses = senses_with(fit_view(table, domain.explorer, visited))
+    perception = perception_with(fit_view(table, domain.explorer, visited))
     start_key, train_key = jax.random.split(jax.random.key(domain.seed))
-    starts = gather_starts(table, senses, visited, start_key, settings, STARTS // share)
+    starts = gather_starts(table, perception, visited, start_key, settings, STARTS // share)
     penalty = (1.0, config.penalty) if config.penalty else (training.FIRST_PENALTY, 0.0)
-    task = Task(table.env, senses, starts, config.discount, config.max_steps, *penalty)
+    task = Task(table.env, perception, starts, config.discount, config.max_steps, *penalty)
     with progress("Rounds of PPO") as advance:
         return training.train(
             task,

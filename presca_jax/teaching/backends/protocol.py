@@ -11,7 +11,7 @@ from presca_jax.concepts.learners.protocol import Routes, no_routes
 from presca_jax.envs.protocol import State, is_key
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
-from presca_jax.teaching.behaviour import Film
+from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import Groundings
 from presca_jax.teaching.pictures import Card
 
@@ -23,7 +23,7 @@ class Assessment(NamedTuple):
 
     figures: dict[str, Any]
     """For `result.json`: at least `goal_achieved`, `preference_aligned` and `classifier`."""
-    films: dict[str, list[Film]]
+    films: dict[str, list[EpisodeFrames]]
     """Its episodes `after` it was taught and, in a comparison, `before`."""
     warnings: Sequence[str] = ()
     errors: Mapping[str, Mapping[str, float | None]] = {}
@@ -40,7 +40,7 @@ class Assessment(NamedTuple):
 
 class WhyNot(NamedTuple):
     figures: dict[str, Any]
-    film: Film
+    film: EpisodeFrames
     """The episode so far, and then the plan that was asked about, or else the agent's own."""
     is_own: bool
     objected: Sequence[int]
@@ -58,7 +58,7 @@ class Backend(Protocol):
         """A policy in the domain's environment, which recognises concepts by `groundings`."""
         ...
 
-    def preview(self) -> list[Film]:
+    def preview(self) -> list[EpisodeFrames]:
         """A few episodes with no preference."""
         ...
 

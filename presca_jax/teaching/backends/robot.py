@@ -25,7 +25,7 @@ from presca_jax.preferences.language import Preference
 from presca_jax.progress import progress
 from presca_jax.teaching.backends.ppo import stored_or_trained
 from presca_jax.teaching.backends.protocol import Assessment, Backend
-from presca_jax.teaching.behaviour import Film
+from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import Domain, Groundings
 from presca_jax.teaching.scoring import error_rates, worst_errors
 
@@ -65,7 +65,7 @@ class RobotBackend(Backend):
         """The robot is no policy over views of the floor, so a network explores those for it."""
         return stored_or_trained(self.domain, preference, groundings)
 
-    def preview(self) -> list[Film]:
+    def preview(self) -> list[EpisodeFrames]:
         offices = list(itertools.islice(_unseen_offices(self.domain.seed, ()), _DRAWN))
         return _films(offices, _trips(self._robot, offices, (), None), {})
 
@@ -178,7 +178,7 @@ def _errors(offices: list[World], groundings: Groundings) -> list[dict[str, floa
     ]
 
 
-def _films(offices: list[World], trips: Any, groundings: Groundings) -> list[Film]:
+def _films(offices: list[World], trips: Any, groundings: Groundings) -> list[EpisodeFrames]:
     env, films = FloorEnv.of(offices), []
     for index, trip in enumerate(trips[: len(offices)]):
         path = trip.path[:: -(-len(trip.path) // _FRAMES_A_FILM)]
@@ -188,7 +188,7 @@ def _films(offices: list[World], trips: Any, groundings: Groundings) -> list[Fil
             name: look_at(env, classify, classifier or KnownFloor.named(name), places)
             for name, classifier in groundings.items()
         }
-        films.append(Film(frames_of(env, places), believed))
+        films.append(EpisodeFrames(frames_of(env, places), believed))
     return films
 
 

@@ -25,7 +25,7 @@ from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.backends.policy import PolicyBackend
 from presca_jax.teaching.backends.protocol import Assessment, WhyNot
-from presca_jax.teaching.behaviour import Film
+from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import Domain, Flags, Groundings
 from presca_jax.teaching.scoring import scored_episodes
 
@@ -119,7 +119,7 @@ class TableBackend(PolicyBackend):
         shown = found.asked if found.is_possible and not found.is_own else found.own
         visited = np.concatenate([past[:-1], shown.states])
         frames = frames_of(domain.env, take(domain.graph.states, visited))
-        film = Film(frames, {n: believed[n][visited] for n in preference.concepts})
+        film = EpisodeFrames(frames, {n: believed[n][visited] for n in preference.concepts})
         first_times = np.unique(np.where(shown.objects, shown.states, -1), return_index=True)[1]
         objected = step + np.sort(first_times[shown.objects[first_times]])
         return WhyNot(figures, film, shown is found.own, objected.tolist())

@@ -43,7 +43,7 @@ class Explanations(NamedTuple):
     features: float = 0.01
     unrelated: float = 0.04
     """The teacher is consistent, about something that the frames do not show."""
-    heedless: float = 0.06
+    inattentive: float = 0.06
 
 
 class Belief:

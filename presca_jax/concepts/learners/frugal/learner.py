@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from presca_jax.concepts.concept import Examples
 from presca_jax.concepts.learners.frugal.classifier import FormulaClassifier
 from presca_jax.concepts.learners.frugal.features import FeatureClassifier
-from presca_jax.concepts.learners.frugal.inquiry import Inquiry
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.frugal.strategy import QueryStrategy
 from presca_jax.concepts.learners.protocol import Learner, LearningProblem, Outcome
 
 CLASSIFIERS = (FormulaClassifier, FeatureClassifier)
@@ -22,10 +22,10 @@ class FrugalLearner(Learner):
             given = Examples(np.stack(frames), np.array(labels), np.zeros(len(labels), bool))
             problem = problem._replace(earlier=given | problem.earlier)
             settings = self.limited(settings, max(0, settings.max_questions - questions))
-        inquiry = Inquiry(problem, settings)
-        while not (verdict := inquiry.verdict()):
-            inquiry.ask()
-        return inquiry.outcome(verdict)
+        strategy = QueryStrategy(problem, settings)
+        while not (verdict := strategy.verdict()):
+            strategy.ask()
+        return strategy.outcome(verdict)
 
     def expected_questions(self, settings: FrugalSettings) -> int:
         return min(15, settings.max_questions)

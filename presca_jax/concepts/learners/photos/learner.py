@@ -9,10 +9,10 @@ import numpy as np
 
 from presca_jax.concepts.concept import Concept, Examples
 from presca_jax.concepts.learners.photos.classifier import Features, Head, RegionClassifier
-from presca_jax.concepts.learners.photos.inquiry import Inquiry, Query
 from presca_jax.concepts.learners.photos.pool import Pool
 from presca_jax.concepts.learners.photos.posterior import Evidence
 from presca_jax.concepts.learners.photos.settings import PhotoSettings
+from presca_jax.concepts.learners.photos.strategy import Query, QueryStrategy
 from presca_jax.concepts.learners.photos.zone import Zone
 from presca_jax.concepts.learners.protocol import Learner, Outcome
 from presca_jax.concepts.photos.images import Picture, resized
@@ -38,7 +38,7 @@ class PhotoProblem(NamedTuple):
 @dataclasses.dataclass
 class PhotoState:
     problem: PhotoProblem
-    inquiry: Inquiry
+    strategy: QueryStrategy
     zone: Zone
     """A person may draw another."""
     hurried_at: int | None = None
@@ -61,7 +61,7 @@ class PhotoLearner(Learner):
 
     def begin(self, problem: PhotoProblem, settings: PhotoSettings) -> PhotoState:
         earlier = problem.earlier
-        inquiry = Inquiry(
+        strategy = QueryStrategy(
             problem.pool,
             settings,
             problem.limit,
@@ -70,13 +70,13 @@ class PhotoLearner(Learner):
             earlier_notes=earlier.notes if earlier else None,
             is_timed=problem.is_timed,
         )
-        return PhotoState(problem, inquiry, problem.zone)
+        return PhotoState(problem, strategy, problem.zone)
 
     def ask(self, state: PhotoState, answers: Sequence[Answer]) -> PointQuestion | None:
         began, is_hurried = time.monotonic(), state.hurried_at == len(asked(answers))
-        if not (query := state.inquiry.next_query(answers, is_hurried=is_hurried)):
+        if not (query := state.strategy.next_query(answers, is_hurried=is_hurried)):
             return None
-        state.inquiry.let_frames_catch_up(answers, time.monotonic() - began)
+        state.strategy.let_frames_catch_up(answers, time.monotonic() - began)
         return state.question(query)
 
     def hurry(self, state: PhotoState, answers: Sequence[Answer]) -> None:
@@ -84,17 +84,17 @@ class PhotoLearner(Learner):
 
     def conclude(self, state: PhotoState, answers: Sequence[Answer]) -> Outcome:
         """Its examples are the surroundings of the points that were answered."""
-        inquiry, pool, earlier = state.inquiry, state.problem.pool, state.problem.earlier
+        strategy, pool, earlier = state.strategy, state.problem.pool, state.problem.earlier
         backbone = pool.features.backbone
-        features = Features(backbone.name, backbone.digest, inquiry.settings.mask_patches)
-        head = Head.of(pool.embedding, inquiry.posterior(answers))
+        features = Features(backbone.name, backbone.digest, strategy.settings.mask_patches)
+        head = Head.of(pool.embedding, strategy.posterior(answers))
         notes = {
-            **inquiry.conclusion(answers),
+            **strategy.conclusion(answers),
             "backbone": backbone.name,
             "backbone_digest": backbone.digest,
             **zone_notes(state.zone),
         }
-        examples = _examples(inquiry.answered(answers))
+        examples = _examples(strategy.answered(answers))
         examples = earlier.examples | examples if earlier else examples
         region = RegionClassifier(head, state.zone, features, backbone=backbone)
         return Outcome(region, examples, notes["verdict"], notes)

@@ -24,7 +24,7 @@ class Orders(NamedTuple):
     cancel: bool = False
 
 
-class Pilot:
+class Controller:
     """People name subgoals by `id`, which stays the same while they read and type."""
 
     def __init__(self, navigator: Navigator) -> None:

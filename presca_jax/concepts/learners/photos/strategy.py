@@ -31,7 +31,7 @@ class Query(NamedTuple):
     purpose: str
 
 
-class Inquiry:
+class QueryStrategy:
     """Rounds of pointings and questions, each of which ends with an audit.
 
     A teacher that is no person gets the pool's frames on a fixed schedule, so that its run is the

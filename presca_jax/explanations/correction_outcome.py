@@ -15,7 +15,7 @@ from presca_jax.navigation.situation import inspect
 Kind = Literal["passed", "closed", "returned", "goal_seen", "outweighed", "stopped", "unfinished"]
 
 
-class Aftermath(NamedTuple):
+class CorrectionOutcome(NamedTuple):
     """`step` is that of the first decision for no subgoal behind the opening."""
 
     kind: Kind
@@ -23,7 +23,9 @@ class Aftermath(NamedTuple):
     text: str
 
 
-def aftermath(correction: Correction, world: World, states: Iterable[EpisodeState]) -> Aftermath:
+def correction_outcome(
+    correction: Correction, world: World, states: Iterable[EpisodeState]
+) -> CorrectionOutcome:
     """`states` are the corrected robot's `decisions`."""
     for state in states:
         step, beliefs = int(state.step), state.beliefs
@@ -42,21 +44,27 @@ def aftermath(correction: Correction, world: World, states: Iterable[EpisodeStat
             seen = "saw that it is a dead end, or leads only where I can get another way"
             if (marks := state.revealed.marks) and np.any(marks.concepts):
                 seen += ", or only over floor that I am to avoid"
-            return Aftermath("closed", step, f"{went} {seen}.")
+            return CorrectionOutcome("closed", step, f"{went} {seen}.")
         if has_crossed:
             best = np.asarray(beliefs.properties)[is_behind, P_SUCCESS].max()
             seen = f"the best way on from it has a {best:.0%} chance, and another way costs less"
-            return Aftermath("returned", step, f"I went through that opening, and saw that {seen}.")
+            return CorrectionOutcome(
+                "returned", step, f"I went through that opening, and saw that {seen}."
+            )
         lengths = CELL_M * np.add(beliefs.subgoals.robot_distance, beliefs.subgoals.goal_distance)
         seen = f"that way is at least {lengths[is_behind].min():.1f} m long"
         other = f"another may take {lengths[chosen]:.1f} m"
-        return Aftermath("outweighed", step, f"On my way there I saw that {seen}, and {other}.")
+        return CorrectionOutcome(
+            "outweighed", step, f"On my way there I saw that {seen}, and {other}."
+        )
     if not inspect(state, world).has_way and int(state.status) != Status.REACHED:
-        return Aftermath("stopped", step, "I went that way, and saw that no way is left to me.")
+        return CorrectionOutcome(
+            "stopped", step, "I went that way, and saw that no way is left to me."
+        )
     if not state.must_decide and int(state.status) != Status.REACHED:
-        return Aftermath("unfinished", step, "I was still going that way.")
+        return CorrectionOutcome("unfinished", step, "I was still going that way.")
     if has_crossed or any(corrections.has_crossed(correction, later) for later in states):
-        return Aftermath("passed", step, "I went through that opening, and on to the goal.")
-    return Aftermath(
+        return CorrectionOutcome("passed", step, "I went through that opening, and on to the goal.")
+    return CorrectionOutcome(
         "goal_seen", step, "On my way there I saw a clear way to the goal, and took it."
     )

@@ -28,7 +28,7 @@ _SUSPECT, _LIKELY, _CERTAIN = 0.3, 0.9, 0.998
 is out; give up at once."""
 
 
-class Inquiry:
+class QueryStrategy:
     def __init__(self, problem: LearningProblem, settings: FrugalSettings) -> None:
         self.problem, self.settings, self.rng = problem, settings, problem.rng
         self.belief = belief = Belief(problem, settings)
@@ -50,14 +50,16 @@ class Inquiry:
             return "unanswered"
         has_failed_controls = sum(each.said != each.truth for each in belief.controls) >= 2
         if self._is_one_sided():
-            if has_failed_controls and chances.heedless > _CERTAIN:
+            if has_failed_controls and chances.inattentive > _CERTAIN:
                 return "unreliable_teacher"
             return "never_met" if is_late else "undecided" if is_over else None
-        doubt = chances.unrelated + chances.heedless
+        doubt = chances.unrelated + chances.inattentive
         if self._is_unseen():
             return "not_separable"
         if doubt > (_LIKELY if is_late else _CERTAIN):
-            return "unreliable_teacher" if chances.heedless > chances.unrelated else "not_separable"
+            return (
+                "unreliable_teacher" if chances.inattentive > chances.unrelated else "not_separable"
+            )
         if self._is_settled():
             return "wrong_cause" if len(self._uncovered_seeds()) else "learned"
         return "undecided" if is_over else None
@@ -100,13 +102,13 @@ class Inquiry:
         }.get(verdict, rows[said != belief.holds[rows]])
         classifier, words = belief.classifier()
         confidence = 0.0 if self._is_one_sided() else self.audit.confidence()
-        heedless = belief.chances.heedless
+        inattentive = belief.chances.inattentive
         notes = {
             "rule": words,
             "confidence": round(confidence, 3),
             "audit": {"questions": self.audit.questions, "errors": self.audit.errors},
             "teacher_reliability": round(
-                1 - heedless / 2 - (1 - heedless) * belief.committee.error_rate, 3
+                1 - inattentive / 2 - (1 - inattentive) * belief.committee.error_rate, 3
             ),
             "answers_overruled": sum(int(a.said != belief.holds[a.row]) for a in belief.answers),
         }
@@ -186,13 +188,15 @@ class Inquiry:
         enough = (
             min(_SUSPECT, belief.chances.unrelated / 4) if self.look_alikes.differed else _SUSPECT
         )
-        return can_tell and belief.chances.heedless > max(enough, 0.02) and self.questions % 2 == 1
+        return (
+            can_tell and belief.chances.inattentive > max(enough, 0.02) and self.questions % 2 == 1
+        )
 
     def _is_unseen(self) -> bool:
         """Once patience is out with nothing found, one pair of look-alikes that differ will do."""
         chances, yeses = self.belief.chances, {a.row for a in self.belief.answers if a.said}
         has_tried = self.questions >= PATIENCE and self._is_lost() and len(yeses) > 2
-        is_likely = chances.unrelated > max(_UNSEEN, 4 * chances.heedless)
+        is_likely = chances.unrelated > max(_UNSEEN, 4 * chances.inattentive)
         return is_likely and self.look_alikes.differed >= DECISIVE - has_tried
 
     def _is_lost(self) -> bool:
