@@ -34,7 +34,7 @@ plugins:
             show_source: false
 nav:
   - Home: index.md
-  - Tutorials: [first-teaching.md, first-question.md, environments.md, extending.md]
+  - Tutorials: [first-teaching.md, in-python.md, first-question.md, environments.md, extending.md]
   - Reference:
       - glossary.md
       - teaching.md

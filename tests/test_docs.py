@@ -73,6 +73,17 @@ def test_the_environment_tutorial(tmp_path, monkeypatch):
     assert len({film.frames.tobytes() for film in taught}) > 1
 
 
+@pytest.mark.slow
+def test_the_python_guide_and_the_readme_run_as_they_stand(tmp_path, monkeypatch):
+    for number, page in enumerate(("README.md", "docs/in-python.md")):
+        (tmp_path / str(number)).mkdir()
+        monkeypatch.chdir(tmp_path / str(number))
+        exec("\n".join(blocks(page, "python")), made := {})
+        assert made["concept"].verdict == "learned"
+        assert made["agent"].scores["preference_aligned"] == 1
+        assert [path.name for path in Path().iterdir()] == ["careful"]
+
+
 def test_the_sweep_tutorial(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("grid.toml").write_text("\n".join(blocks("docs/sweeps.md", "toml")))
