@@ -63,6 +63,8 @@ class Record(NamedTuple):
     first_seen: np.ndarray
     """For each cell, the step of the first decision at which the robot had seen it."""
     end: EpisodeState
+    detours: dict[int, Detour]
+    """By step, what the wish changed, at each decision where it changed something."""
 
 
 class EpisodeStore:
@@ -117,10 +119,6 @@ class EpisodeStore:
         parts = tuple(classifiers.values()), tuple(classifiers), trip.if_possible
         return AvoidedTerrain(*parts) if concepts else None
 
-    def detour(self, trip: Trip, step: int) -> Detour | None:
-        world, robot, _ = self.leg(trip)
-        return detour(self._deciding(trip, step), world, robot)
-
     def _leg(self, trip: Trip) -> Leg:
         if not trip.corrections:
             world = _world_of(trip, self.grid(trip.map))
@@ -159,20 +157,24 @@ class EpisodeStore:
         return decisions(world, robot, max_steps=self.max_steps, start=first)
 
     def _record(self, trip: Trip) -> Record:
-        moments, first_seen = [], np.full(self.leg(trip).world.cells.shape, NEVER_SEEN, np.uint16)
+        world, robot, _ = self.leg(trip)
+        moments, detours, first_seen = [], {}, np.full(world.cells.shape, NEVER_SEEN, np.uint16)
         if trip.corrections:
             earlier, step = self.record(_before_correction(trip)), trip.corrections[-1][0]
             moments = [moment for moment in earlier.moments if moment["step"] < step]
+            detours = {at: found for at, found in earlier.detours.items() if at < step}
             first_seen[earlier.first_seen < step] = earlier.first_seen[earlier.first_seen < step]
         try:
             for state in self._decisions(trip):
-                now = inspect(state, self.leg(trip).world)
+                now = inspect(state, world)
                 first_seen[now.revealed.seen & (first_seen == NEVER_SEEN)] = now.step
                 moments.append(_moment(now))
+                if found := detour(state, world, robot):
+                    detours[now.step] = found
                 self.driven_m[trip.map, trip.start, trip.goal] = float(state.cost) * CELL_M
         finally:
             self.driven_m.pop((trip.map, trip.start, trip.goal), None)
-        return Record(moments, first_seen, jax.device_get(state))
+        return Record(moments, first_seen, jax.device_get(state), detours)
 
     def _deciding(self, trip: Trip, step: int) -> EpisodeState:
         """The state at a decision, with the beliefs formed there."""

@@ -19,6 +19,7 @@ from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.navigation import task
 from presca_jax.runs.navigation.default_checkpoint import Place, Trips, suited_to, suited_to_trip
 from presca_jax.web import teaching
+from presca_jax.web.choices import LastChoices
 from presca_jax.web.episode_store import EpisodeStore
 from presca_jax.web.server import Nothing, page_at, route, start_server
 from presca_jax.web.teaching_runs import TeachingRuns
@@ -59,7 +60,7 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
         maps = {Path(config.map).name: read(config.map, config.resolution)} | maps
     vocabulary = Vocabulary(config.vocabulary or folder / "vocabulary")
     store = EpisodeStore(robot_for, maps, vocabulary, config.max_steps, config.allow_unsettled)
-    page = Page(store, folder, robot)
+    page = Page(store, folder, robot, LastChoices(folder / "choices.json", config))
     in_offices = named or suited_to([Trips("office")])
     teachings = TeachingRuns(folder, vocabulary.folder, in_offices, config.seed)
     begin = route("POST", "/api/teach", Nothing, lambda _: teachings.begin())

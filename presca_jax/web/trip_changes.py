@@ -1,17 +1,16 @@
 """What a person's wish and corrections changed in a trip, and taking a correction back."""
 
+import itertools
 import math
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
-from scipy.spatial import KDTree
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.web.episode_store import EpisodeStore, Record, Trip, has_arrived
 
-_APART_CELLS, _SAME_OPENING_CELLS = 3.0, 10.0
+_SAME_OPENING_CELLS = 10.0
 
 
 def course(record: Record) -> dict[str, Any]:
@@ -23,14 +22,13 @@ def course(record: Record) -> dict[str, Any]:
 
 
 def changes(store: EpisodeStore, trip: Trip) -> dict[str, Any]:
-    """A wish is judged on the uncorrected trip, so that each comparison changes one thing."""
+    """The trip without the wish has no corrections either, so it compares with `uncorrected`."""
     alone = store.record(replace(trip, corrections=()))
     free = store.record(replace(trip, corrections=(), avoid=(), if_possible=()))
-    until = trip.corrections[0][0] if trip.corrections else math.inf
     return {
         "uncorrected": course(alone) if trip.corrections else None,
         "without_wish": course(free) if trip.avoid else None,
-        "wish_steps": [step for step in _partings(alone, free) if step <= until],
+        "wish_steps": _wish_steps(store.record(trip)),
         "corrections": [
             {"step": step, "opening": opening, "outcome": _outcome(store, trip, number)}
             for number, (step, opening) in enumerate(trip.corrections)
@@ -46,13 +44,10 @@ def _outcome(store: EpisodeStore, trip: Trip, number: int) -> dict[str, Any]:
     return found._asdict()
 
 
-def _partings(own: Record, other: Record) -> list[int]:
-    """The decisions after which one path leaves the other."""
-    gaps, _ = KDTree(course(other)["path"]).query(course(own)["path"])
-    is_apart = gaps > _APART_CELLS
-    steps = np.array([moment["step"] for moment in own.moments])
-    last_together = np.flatnonzero(is_apart[1:] & ~is_apart[:-1])
-    return sorted({int(steps[steps <= step][-1]) for step in last_together})
+def _wish_steps(record: Record) -> list[int]:
+    """The first decision of each stretch in which the wish changes the robot's way."""
+    steps = itertools.pairwise([None, *(moment["step"] for moment in record.moments)])
+    return [step for last, step in steps if step in record.detours and last not in record.detours]
 
 
 def without_correction(store: EpisodeStore, trip: Trip, number: int) -> Trip:

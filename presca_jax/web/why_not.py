@@ -26,6 +26,7 @@ from presca_jax.navigation.situation import known_route
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, spoken
 from presca_jax.navigation.terrain.stored import OtherWorldError, ground_concept
 from presca_jax.web import trip_changes, uploads
+from presca_jax.web.choices import Choices, LastChoices
 from presca_jax.web.episode_store import EpisodeStore, Step, Trip
 from presca_jax.web.guard import UPLOAD
 from presca_jax.web.server import Nothing, route
@@ -56,9 +57,11 @@ class _Supposing(_Asking):
 class Page:
     """The page says "opening" for a subgoal, and counts them from 1."""
 
-    def __init__(self, store: EpisodeStore, folder: Path, given: Checkpoint) -> None:
+    def __init__(
+        self, store: EpisodeStore, folder: Path, given: Checkpoint, choices: LastChoices
+    ) -> None:
         """`given` has the size and the wishes that the flags ask for."""
-        self.store, self.folder = store, folder
+        self.store, self.folder, self._choices = store, folder, choices
         self._wished, self._radius_m = given.avoid or AvoidedTerrain((), ()), given.robot.radius_m
         self._suggested, self._uploading = functools.cache(self._suggest), threading.Lock()
         for name, grid in uploads.kept(folder / "maps", self._radius_m):
@@ -77,6 +80,8 @@ class Page:
             get("/api/seen", Trip, self.seen),
             get("/api/view", _Asking, self.view),
             get("/api/driven", Trip, lambda t: self.store.driven_m.get((t.map, t.start, t.goal))),
+            get("/api/choices", Nothing, lambda _: self._choices.latest),
+            post("/api/choices", Choices, self._choices.keep),
             post(UPLOAD, uploads.Upload, self.upload),
             post("/api/withdraw", _Withdrawal, self.withdraw),
             post("/api/trip", Trip, self.trip),
@@ -143,7 +148,7 @@ class Page:
         return floors
 
     def detour(self, moment: _Moment) -> dict[str, Any] | None:
-        found = self.store.detour(self.store.owner(moment.trip, moment.step), moment.step)
+        found = self.store.record(moment.trip).detours.get(moment.step)
         routes = found and [found.route.tolist(), found.other_route.tolist()]
         return found and {"text": found.text, "routes": routes, "queried": found.queried}
 

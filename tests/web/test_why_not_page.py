@@ -11,11 +11,18 @@ from scipy import ndimage
 from presca_jax import navigation
 from presca_jax.concepts import Vocabulary
 from presca_jax.navigation.maps.world import CARPET
+from presca_jax.web.choices import Choices, LastChoices
+from presca_jax.web.episode_store import Trip
+from presca_jax.web.serve import ServeConfig
 from tests.web.test_teaching_page import await_screen
+
+PICTURE = re.compile(r"/api/(map|seen|view)\?")
 
 
 def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
-    page.goto(start("serve", f"--workdir={tmp_path}").link)
+    server, pictures = start("serve", f"--workdir={tmp_path}"), []
+    page.on("response", lambda got: PICTURE.search(got.url) and pictures.append(got.url))
+    page.goto(server.link)
     expect(page.locator("#maps option")).to_have_count(12)
     page.locator("#maps").select_option("Maze 4")
     expect(page.locator("#busy")).to_be_hidden()
@@ -32,9 +39,13 @@ def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("The start is in a wall on Maze 4.")
     click_cell(*goal)
     click_cell(*origin)
+    server.kill()
+    page.get_by_role("button", name="Send the robot").press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("connection is lost")
     with page.expect_response("**/api/trip") as travelled:
-        page.get_by_role("button", name="Send the robot").press("Enter")
+        start("serve", f"--workdir={tmp_path}", f"--port={server.port}")
     expect(page.locator("#length")).to_contain_text("reached the goal")
+    expect(page.get_by_role("alert")).to_be_empty()
     moment = [each for each in travelled.value.json()["moments"] if len(each["openings"]) > 1][3]
     other = int(moment["chosen"] == 0)
 
@@ -70,6 +81,26 @@ def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
         navigation.load_checkpoint(tmp_path / "corrected-1").robot
         == navigation.load_checkpoint("maze").robot
     )
+    page.get_by_role("button", name="New trip").click()  # which loads the same map again
+    expect(page.locator("#setup")).to_be_visible()
+    assert len(set(pictures)) == len(pictures) >= 7
+
+
+def test_the_last_choices_hold_only_under_the_same_settings(tmp_path):
+    path, trip = tmp_path / "choices.json", Trip("Office 2", (1, 2), (3, 4))
+    LastChoices(path, ServeConfig()).keep(Choices(trip, None, []))
+    assert LastChoices(path, ServeConfig()).latest["trip"]["map"] == "Office 2"
+    assert LastChoices(path, ServeConfig(map="lab.yaml")).latest is None
+
+
+def ask_at_each_mark(page):
+    marks = page.get_by_role("button", name="Your wish changed its way").all()
+    assert marks
+    for mark in marks:
+        mark.press("Enter")
+        page.get_by_role("button", name="What did my wish change here?").click()
+        expect(page.locator("#wish-sentence")).to_be_visible()
+        assert "had not asked me to avoid carpet" in page.locator("#wish-sentence").inner_text()
 
 
 def seen_in_office(page):
@@ -83,7 +114,8 @@ def seen_in_office(page):
 
 @pytest.mark.slow
 def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, audit, tmp_path):
-    page.goto(start("serve", "--checkpoint=building", f"--workdir={tmp_path}").link)
+    command = "serve", "--checkpoint=building", f"--workdir={tmp_path}"
+    page.goto((server := start(*command)).link)
     page.locator("#maps").select_option("Office 2")
     expect(page.locator("#busy")).to_be_hidden()
     page.get_by_role("button", name="Teach it something new").click()
@@ -103,21 +135,37 @@ def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, aud
     page.get_by_role("button", name="Finish").click()
 
     expect(page.get_by_label("carpet")).to_be_checked()
+    for is_ticked in (False, True):
+        expect(page.locator("#busy")).to_be_hidden()
+        page.get_by_label("carpet").set_checked(is_ticked)
+        page.reload()
+        expect(page.get_by_label("carpet")).to_be_checked(checked=is_ticked)
+    expect(page.locator("#busy")).to_be_hidden()
+    with page.expect_response(lambda got: '"may_cross":true' in (got.request.post_data or "")):
+        page.get_by_label("but cross it").check()
+    server.kill()
+    page.goto(start(*command).link)  # on another port, where the tab has kept nothing
+    expect(page.locator("#maps")).to_have_value("Office 2")
+    expect(page.get_by_label("carpet")).to_be_checked()
+    expect(page.get_by_label("but cross it")).to_be_checked()
+    page.get_by_label("but cross it").uncheck()
     expect(page.locator("#busy")).to_be_hidden()
     with page.expect_response("**/api/trip") as travelled:
         page.get_by_role("button", name="Send the robot").click()
     expect(page.locator("#length")).to_contain_text("reached the goal")
-    for moment in travelled.value.json()["moments"]:
-        page.get_by_label("Moment of the trip").fill(str(moment["step"]))
-        page.get_by_role("button", name="What did my wish change here?").click()
-        expect(page.locator("#wish-sentence")).to_be_visible()
-        if page.locator("#wish-key").is_visible():
-            break
-    expect(page.locator("#wish-sentence")).to_contain_text("had not asked me to avoid carpet")
+    ask_at_each_mark(page)
     without = travelled.value.json()["without_wish"]["length_m"]
     expect(page.locator("#length")).to_contain_text(f"it reached the goal after {without:.1f} m")
-    expect(page.get_by_role("button", name="Your wish changed its way").first).to_be_visible()
     audit("wish")
+    first = next(each for each in travelled.value.json()["moments"] if len(each["openings"]) > 1)
+    page.get_by_label("Moment of the trip").fill(str(first["step"]))
+    page.get_by_role("button", name="Why not opening").first.press("Enter")
+    with page.expect_response("**/api/trip") as corrected:
+        page.get_by_role("button", name="Go that way instead").click()
+    expect(page.locator("#length")).to_contain_text("With your correction")
+    assert max(corrected.value.json()["wish_steps"]) > first["step"]
+    ask_at_each_mark(page)
+    audit("wish-corrected")
 
     office, words = navigation.read_map("office:1"), Vocabulary(tmp_path / "vocabulary")
     carpet = words.load("on_carpet")

@@ -16,7 +16,7 @@ export function showChanges(record, goTo, withdraw) {
   $("compared").replaceChildren(
     uncorrected || withoutWish ? "Grey line: this trip. " : "",
     uncorrected ? make("b", { className: "orange" }, "Thin dashes: left to itself. ▲ marks a correction. ") : "",
-    withoutWish ? make("b", { className: "green" }, "Thin dots: without your wish. ◆ marks where the two part.") : "");
+    withoutWish ? make("b", { className: "green" }, "Thin dots: without your wish. ◆ marks where your wish changes its way.") : "");
   const mark = (step, sign, className, ariaLabel) => {
     const button = make("button", { className, ariaLabel, title: ariaLabel, onclick: () => goTo(step) }, sign);
     button.style.left = `${(100 * step) / Math.max(1, record.path.length - 1)}%`;

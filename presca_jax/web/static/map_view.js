@@ -1,18 +1,20 @@
 // Draws the map, what the robot has seen of it, and routes. Points are [row, column] in cells.
 
-import { address, loadImage, make } from "./shared.js";
+import { make } from "./shared.js";
+import { pictureAddress, requestPatiently } from "./connection.js";
 
 const UNSEEN = [205, 209, 214];
 const ON_SCREEN_PX = 560;
 
-function pixelsOf(image) {
+async function loadPixels(path, fields) {
+  const image = await createImageBitmap(await requestPatiently(pictureAddress(path, fields), undefined, "blob"));
   const context = make("canvas", { width: image.width, height: image.height }).getContext("2d");
   context.drawImage(image, 0, 0);
   return context.getImageData(0, 0, image.width, image.height);
 }
 
-export const loadMap = async (map) => pixelsOf(await loadImage(address("/api/map", { map })));
-export const loadSeen = async (trip) => pixelsOf(await loadImage(address("/api/seen", trip))).data;
+export const loadMap = (map) => loadPixels("/api/map", { map });
+export const loadSeen = async (trip) => (await loadPixels("/api/seen", trip)).data;
 
 export class MapView {
   constructor(canvas) { Object.assign(this, { canvas, enlarged: 1 }); }

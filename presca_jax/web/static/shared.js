@@ -1,6 +1,8 @@
 // What the pages share. Text always enters the page as text, never as markup.
 
-const LOST = "The connection is lost. Nothing that was accepted is gone. Please wait.";
+export class LostError extends Error {
+  message = "The connection is lost. Nothing that was accepted is gone. Please wait.";
+}
 
 export const $ = (id) => document.getElementById(id);
 
@@ -15,13 +17,13 @@ export const notify = (text = "") => { $("notice").textContent = text; };
 // Paths start from the page's own folder, which a proxy may have put under a prefix.
 export const address = (path, fields = {}) => `.${path}?q=${encodeURIComponent(JSON.stringify(fields))}`;
 
-export async function request(path, body) {
+// `form` is how the answer is read: "json", or "blob" for a picture.
+export async function request(path, body, form = "json") {
   const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(path.replace(/^\//, "./"), options).catch(() => {
-    throw new Error(LOST);
-  });
-  if (response.ok) return response.json();
-  if (response.status > 501) throw new Error(LOST);
+  const lose = () => { throw new LostError(); };
+  const response = await fetch(path.replace(/^\//, "./"), options).catch(lose);
+  if (response.ok) return response[form]().catch(lose);
+  if (response.status > 501) lose();
   throw new Error(response.status === 400 ? (await response.json()).error : await response.text());
 }
 

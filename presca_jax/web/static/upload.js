@@ -1,6 +1,7 @@
 // Sends the chosen map files to the server.
 
-import { $, request } from "./shared.js";
+import { $ } from "./shared.js";
+import { requestOnce } from "./connection.js";
 
 const MOST_BYTES = 45e6;
 
@@ -13,5 +14,5 @@ export async function uploadMap() {
   const files = [...$("files").files];
   if (files.reduce((sum, { size }) => sum + size, 0) > MOST_BYTES) throw new Error(`The page takes maps of up to ${MOST_BYTES / 1e6} MB.`);
   const resolution = Number($("cell").value.replace(",", ".")) || null;
-  return request("/api/upload", { files: await Promise.all(files.map(encoded)), resolution });
+  return requestOnce("/api/upload", { files: await Promise.all(files.map(encoded)), resolution });
 }

@@ -1,7 +1,9 @@
-// The "why not?" page. Each request names its whole trip, so the server keeps nothing per visitor.
+// The "why not?" page. Each request names its whole trip, so it can be sent again after a restart.
 
 import { $, ARROWS, Transport, address, attempt, make, notify, pixelAt, request } from "./shared.js";
 import { drawChanges, metres, showChanges } from "./changes.js";
+import { recall, remember, showFloors, wish } from "./choices.js";
+import { pictureAddress, requestOnce, requestPatiently } from "./connection.js";
 import { MapView, loadMap, loadSeen } from "./map_view.js";
 import { showOpenings } from "./openings.js";
 import { uploadMap } from "./upload.js";
@@ -18,7 +20,7 @@ const transport = new Transport($("play"), $("moment"), () => { forget(); draw()
 const here = () => (record ? record.path[transport.step] : trip.start);
 const zoom = startZoom(view, () => [here()[0] / view.height, here()[1] / view.width], draw);
 let [trip, record, asking, answer, plan, yourPlan, detour] = Array(7).fill(null);
-let [maps, floors] = [[], []];
+const maps = [];
 // Counts the changes of map, so that a reply about an earlier one is dropped.
 let turn = 0;
 
@@ -31,7 +33,7 @@ const slowly = (doing, action) => attempt(async (...values) => {
   [$("busy").hidden, $("doing").textContent] = [false, doing];
   await action(...values).finally(() => { if (mine === turn) rest(); });
 });
-const remember = (more = {}) => sessionStorage.setItem(location.pathname, JSON.stringify({ trip, step: record ? transport.step : null, ...more }));
+const rememberChoices = (more) => remember(trip, record ? transport.step : null, more);
 
 function rest() { [$("busy").hidden, $("doing").textContent] = [true, ""]; }
 
@@ -59,7 +61,7 @@ function draw() {
   const { openings, chosen, has_way: hasWay } = record ? moment() : { openings: [] };
   const beyond = detour?.queried === openings.length ? [detour.routes[1].at(-1)] : [];
   showOpenings(view, [...openings, ...beyond], { chosen, taken: plan ? plan.order[0] : chosen, asked: asking?.opening ?? detour?.queried, robot: here(), ask });
-  if ($("busy").hidden || record) remember();
+  if ($("busy").hidden || record) rememberChoices();
   $("prompt").hidden = Boolean(answer);
   $("prompt").textContent = openings.length > 1
     ? `It is heading for ${opening(chosen)}. Pause, then choose another number on the map to ask why not that one.`
@@ -73,7 +75,7 @@ const ask = slowly("Working out its answer. The first one takes longest.", async
   if (index === chosen) throw new Error(`It chose ${opening(index)}. Ask about one that it did not choose.`);
   if (index >= moment().openings.length) throw new Error("Your wish rules that opening out.");
   const [asked, shownStep] = [{ trip, step, opening: index }, transport.step];
-  const given = await request("/api/explain", asked);
+  const given = await requestPatiently("/api/explain", asked);
   if (shownStep !== transport.step || asked.trip !== trip) return;
   $("moment").value = step;
   forget();
@@ -82,7 +84,7 @@ const ask = slowly("Working out its answer. The first one takes longest.", async
   $("sentence").textContent = `“${inPlainWords(answer.text)}”`;
   $("correct").hidden = $("apply").hidden = !answer.can_correct;
   $("views").replaceChildren(...[chosen, index].map((each) => make("div", {}, make("h3", {}, `Toward ${opening(each)}`),
-    make("img", { className: "view", alt: `What the robot saw toward ${opening(each)}, and which parts mattered`, src: address("/api/view", { ...asking, opening: each }) }))));
+    make("img", { className: "view", alt: `What the robot saw toward ${opening(each)}, and which parts mattered`, src: pictureAddress("/api/view", { ...asking, opening: each }) }))));
   $("views-top").textContent = answer.has_camera
     ? "Top: what the robot saw all around it, with the opening in the middle."
     : "Top: what it knows of the map around the opening, near and far.";
@@ -114,7 +116,7 @@ const suppose = attempt(async (beliefs) => {
     while (wanted && asking) {
       const [sent, about] = [wanted, asking];
       wanted = null;
-      const supposed = await request("/api/suppose", { ...about, beliefs: sent });
+      const supposed = await requestPatiently("/api/suppose", { ...about, beliefs: sent });
       if (about === asking) showPlans(supposed.plan, supposed.your_plan, supposed.expected_m);
     }
   } finally {
@@ -144,12 +146,12 @@ function showSliders(initial) {
 async function travel(next, step, { plays = true } = {}) {
   const mine = turn;
   const asker = setInterval(async () => {
-    const driven = await request(address("/api/driven", next)).catch(() => null);
-    if (mine !== turn || !isTravelling) return;
+    const driven = await request(address("/api/driven", next)).catch(() => undefined);
+    if (mine !== turn || !isTravelling || driven === undefined) return;
     $("doing").textContent = driven ? `The robot has driven ${driven.toFixed(0)} m so far.` : "Preparing the robot for a map of this size. That is done once, and can take half a minute.";
   }, 1500);
   let isTravelling = true;
-  const travelled = await request("/api/trip", next).finally(() => { clearInterval(asker); isTravelling = false; });
+  const travelled = await requestPatiently("/api/trip", next).finally(() => { clearInterval(asker); isTravelling = false; });
   const firstSeen = await loadSeen(next);
   if (mine !== turn) return;
   view.show(view.cells, firstSeen);
@@ -165,7 +167,7 @@ async function travel(next, step, { plays = true } = {}) {
 }
 
 const withdraw = slowly("Driving the trip again without that correction.", async (number) => {
-  const { corrections, lapsed } = await request("/api/withdraw", { trip, number });
+  const { corrections, lapsed } = await requestPatiently("/api/withdraw", { trip, number });
   await travel({ ...trip, corrections }, trip.corrections[number][0], { plays: false });
   if (lapsed) notify(`${lapsed} later correction${lapsed > 1 ? "s" : ""} no longer applied: on this trip it never passes those openings by.`);
 });
@@ -212,14 +214,11 @@ $("canvas").onkeydown = (event) => {
 };
 $("openings").onpointerover = $("opening-list").onpointerover = () => transport.pause();
 new ResizeObserver(() => trip && draw()).observe($("canvas"));
-$("go").onclick = slowly("The robot is setting off.", () => {
-  const ticked = floors.filter(({ box }) => box.checked);
-  const ifPossible = ticked.filter(({ mayCross }) => mayCross.checked).map(({ concept }) => concept[0]);
-  return travel({ ...trip, avoid: ticked.map(({ concept }) => concept), if_possible: ifPossible }, 0);
-});
+$("floors").onchange = () => trip && rememberChoices();
+$("go").onclick = slowly("The robot is setting off.", () => travel({ ...trip, ...wish() }, 0));
 $("teach").onclick = slowly("Opening the teaching page.", async () => {
-  await request("/api/teach", {});
-  remember({ known: floors.filter(({ concept }) => concept).map(({ words }) => words) });
+  await requestPatiently("/api/teach", {});
+  await rememberChoices({ is_teaching: true });
   trip = null;
   location.assign("teach");
 });
@@ -230,7 +229,7 @@ $("upload").onsubmit = (event) => {
 $("why-wish").onclick = slowly("Deciding again without your wish.", async () => {
   transport.pause();
   const { step } = moment();
-  const found = await request("/api/detour", { trip, step });
+  const found = await requestPatiently("/api/detour", { trip, step });
   $("moment").value = step;
   forget();
   detour = found;
@@ -246,29 +245,20 @@ $("correct").onclick = slowly("Driving the trip your way.", async () => {
   if (dropped && !confirm("The trip will go another way from here, so your later corrections will be dropped.")) return;
   await travel({ ...trip, corrections: [...kept, [asking.step, asking.opening]] }, asking.step);
 });
-$("save").onclick = slowly("Teaching its network your corrections.", async () => { $("saved").textContent = `Saved in ${(await request("/api/save", trip)).folder}`; });
+$("save").onclick = slowly("Teaching its network your corrections.", async () => { $("saved").textContent = `Saved in ${(await requestOnce("/api/save", trip)).folder}`; });
 for (const [id, which] of [["apply", "after"], ["reset", "beliefs"]]) {
   $(id).onclick = () => { showSliders(answer[which]); suppose(answer[which]); };
 }
 $("maps").onchange = attempt(() => planTrip(maps[$("maps").selectedIndex]));
 attempt(async () => {
-  // After a reload or a teaching, the trip is as it was left. What was just taught is ticked.
-  const left = JSON.parse(sessionStorage.getItem(location.pathname));
-  const wasTicked = (name) => Boolean(left?.trip.avoid?.some(([each]) => each === name));
-  floors = (await request("/api/floors")).map(({ concept, words, wished, if_possible: ifPossible }) => {
-    const [name] = concept ?? [];
-    const checked = Boolean(concept) && (wished || wasTicked(name) || Boolean(left?.known && !left.known.includes(words)));
-    const mayCross = wasTicked(name) ? Boolean(left.trip.if_possible?.includes(name)) : ifPossible;
-    return { concept, words, box: make("input", { type: "checkbox", checked, disabled: !concept }), mayCross: make("input", { type: "checkbox", checked: mayCross }) };
-  });
-  $("floors").append(...floors.map(({ concept, words, box, mayCross }) => make("div", { className: "row" },
-    make("label", {}, box, ` ${words}`),
-    concept ? make("label", { className: "soft" }, mayCross, " but cross it if there is no other way") : make("span", { className: "soft" }, "It is not sure of this one yet. Teach it again."))));
-  (await request("/api/maps")).forEach(offer);
+  // After a reload, a restart or a teaching, the page is as it was left.
+  const left = await recall();
+  await showFloors(left);
+  (await requestPatiently("/api/maps")).forEach(offer);
   const isStillThere = maps.some(({ name }) => name === left?.trip.map);
   await planTrip(isStillThere ? { ...left.trip, name: left.trip.map } : maps[0]);
   if (isStillThere && left.step !== null) {
-    sessionStorage.setItem(location.pathname, JSON.stringify(left));
+    remember(left.trip, left.step);
     await slowly("Bringing your trip back.", () => travel(left.trip, left.step, { plays: false }))();
   }
 })();
