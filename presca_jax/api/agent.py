@@ -2,7 +2,7 @@
 
 import dataclasses
 import types
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -128,12 +128,13 @@ class TaughtAgent:
                 )
         if folder.is_file() or vocabulary.is_file() or (folder / "run.json").exists():
             raise PrescaError(f"{folder} is in use for something else. Save into a new folder.")
+        guesses = [name for name, concept in self.concepts.items() if not concept.is_settled]
         try:
             if (folder / AGENT_FILE).exists():
                 read_npz(folder / AGENT_FILE, TAUGHT_AGENT._replace(cure="Save somewhere else."))
             for concept in self.concepts.values():
                 Vocabulary(vocabulary).add(concept)
-            agent_files.write_agent(folder, self._teaching, self._policy)
+            agent_files.write_agent(folder, self._teaching, self._policy, guesses)
         except OSError as error:
             raise PrescaError(f"Cannot save the agent in {folder}: {error.strerror}.") from error
 
@@ -175,10 +176,15 @@ def _act(agent: TaughtAgent, key: PRNGKeyArray, memory: Memory, state: State) ->
     return action, Memory(flags, memory.gave_up | gives_up)
 
 
-def load_agent(folder: str | Path, env: Any) -> TaughtAgent:
+def load_agent(
+    folder: str | Path, env: Any, *, allow_unsettled: Collection[str] = ()
+) -> TaughtAgent:
     """The agent that `agent.save` wrote, or that of a finished `presca teach` in this workdir.
 
     `env` is as for `teach`. One with other actions, observations or art is refused, and so are
-    other maps for a tabular agent.
+    other maps for a tabular agent. So is a concept that was only a guess, unless `allow_unsettled`
+    names it, here or when the agent was taught.
     """
-    return TaughtAgent._of(*agent_files.read_agent(Path(folder), as_environment(env)))
+    return TaughtAgent._of(
+        *agent_files.read_agent(Path(folder), as_environment(env), allow_unsettled)
+    )

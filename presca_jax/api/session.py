@@ -111,16 +111,31 @@ class Session(LearningSession):
                 self._task = self._from_recording(self.source, chosen)
             else:
                 self._task = self._in_domain(self.source, chosen, known, causes)
+        others = {each.concept for each in log.standing}.difference(self._task.concepts)
+        if others and log is not workdir:  # a command has compared its whole config
+            self.resources.close()
+            raise PrescaError(
+                f"{log.folder} holds answers about {min(others)}. Give a new workdir."
+            )
         for concept in self._borrowed if log.folder else ():
             Vocabulary(Path(log.folder or "", "borrowed")).add(concept)
 
     def ask(self) -> Question | None:
         """The next question, or `None` if there is no more to ask. It is the same until `tell`."""
         was_over, question = self._is_over, super().ask()
-        is_due = self._vocabulary and not (question or was_over)
-        if self._vocabulary and is_due and is_worth_storing(concept := self.concept):
-            self._vocabulary.add(concept)
+        if not (question or was_over):
+            self._store()
         return question
+
+    def close(self) -> None:
+        """Also stores the answers so far in the `vocabulary`, if the questions have not ended."""
+        if self.log.standing and not self._is_over:
+            self._store()
+        super().close()
+
+    def _store(self) -> None:
+        if self._vocabulary and is_worth_storing(concept := self.concept):
+            self._vocabulary.add(concept)
 
     @property
     def concept(self) -> Concept:

@@ -88,6 +88,12 @@ def teach(
         raise PrescaError(
             f"{unknown('concept', untold[0], at_hand)} Give it in `concepts`, or give a `teacher`."
         )
+    unused = sorted(given.keys() - {*preference.concepts, *model.concepts})
+    if teacher is None and targets and unused:
+        raise PrescaError(
+            f"The preference names {targets[0]}, and `concepts` has {unused[0]} but not that. "
+            "Check the spelling, or give only the concepts that the preference needs."
+        )
     if targets and vocabulary:
         vocabulary.check_writable()
     acquisition = Acquisition(domain, backend, model, preference, chosen)

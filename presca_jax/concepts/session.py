@@ -97,6 +97,7 @@ class LearningSession:
         """Adds an answer that nobody asked for. An open question stays open."""
         question = dataclasses.replace(question, kind="label", purpose=CORRECTION)
         self.log.add(question, checked(question, label))
+        self._is_over = False
 
     def hurry(self) -> None:
         """Drops the open question, and asks the learner to come to a verdict soon."""

@@ -147,6 +147,8 @@ class Vocabulary:
         """Deletes every version, and nothing else that lies in the concept's folder."""
         self._path(name, None)
         with self._locked(name):
+            for link in {path.parent for path in self._stored(name) if path.parent.is_symlink()}:
+                link.unlink()  # the versions are another vocabulary's
             for path in sorted(self._stored(name), key=lambda path: int(path.name[1:])):
                 checkpoints.remove(path)
                 with contextlib.suppress(OSError):  # it is not empty

@@ -26,6 +26,12 @@ class Automaton(NamedTuple):
     hard_owed: Int[np.ndarray, " memories"]
     """The parts of those two that are due to hard clauses."""
 
+    @property
+    def has_soft_clauses(self) -> bool:
+        return bool(
+            (self.violations > self.hard_violations).any() or self.owed[0] > self.hard_owed[0]
+        )
+
     def breaks_hard(self, memory: Any, symbol: Any, is_goal: Any) -> Any:
         """Whether a state breaks a hard clause. At the goal, so does a visit that was not made."""
         is_owing = self.hard_owed[self.next_memory[memory, symbol]] > 0

@@ -12,12 +12,14 @@ FORMS = "avoid X, visit X, visit X before Y, avoid X until Y, avoid X while Y"
 MAX_CLAUSES, MAX_CONCEPTS, MAX_CHARACTERS = 8, 8, 2000
 _LINKS = {"avoid": ("until", "while"), "visit": ("before",)}
 _KEYWORDS = {"and", "avoid", "visit", "before", "until", "while", "if"}
+_NUMBER = r"(\d\w*|one|two|three|four|five|six|seven|eight|nine|ten|twenty|many|several|few)"
 _LOGIC = re.compile(
     r"(or|nor|xor|not|no|never|always|unless|after|afterwards|within|when|whenever|whilst|once"
-    r"|twice|then|till|since|during|except|but|without|only|either|neither|both|plus|because"
-    r"|provided|otherwise|else|instead|again|possible|preferably|ideally|(first|last)( and)?$"
+    r"|twice|thrice|then|till?|untill|prior to|ahead of|followed by|since|during|except|but"
+    r"|without|only|either|neither|both|plus|because|provided|otherwise|else|instead|again"
+    r"|possible|preferably|ideally|(first|last)( and)?$|-\S+"
     r"|at (most|least|cost|all)|as (much|long|soon|well|far)|(more|less|fewer|other|rather) than"
-    r"|(by|for) \d+\w*|\d+ (times?|steps?))(?!\S)"
+    rf"|(by|for) {_NUMBER}|{_NUMBER} (times?|steps?|moves?|seconds?))(?!\S)"
 )
 """Words that would change a clause's meaning, so they are never taken as part of a name."""
 

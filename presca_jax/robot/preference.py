@@ -41,6 +41,8 @@ class RobotPreference:
         self._zones: dict[str, list[Area]] = {}
         for name, files in zones.items():
             paths = [files] if isinstance(files, str | Path) else files
+            if not paths:
+                raise PrescaError(f"The zone {name} has no file. Give its map, or leave it out.")
             self._zones.setdefault(canonical(name), []).extend(map(_zone, paths))
         clauses = Preference.parse(prefer).clauses if prefer else ()
         if linked := [clause for clause in clauses if clause.link]:

@@ -66,7 +66,7 @@ def is_checkpoint(path: Path, form: Format) -> bool:
     """Whether `save_tree` wrote this folder, which may have been damaged since."""
     description = path / _DESCRIPTION
     with reading(description, form):
-        if (path / "arrays" / "_CHECKPOINT_METADATA").is_file():  # orbax's own
+        if (path / "arrays" / "state" / "_METADATA").is_file():  # as orbax lays out ours
             return True
         return description.is_file() and f'"{form.name}"'.encode() in description.read_bytes()
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from flax import traverse_util
 
 from presca_jax.agents.agent import Agent
 from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.sources.protocol import Frames
-from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.concepts.vocabulary import Vocabulary, steering
 from presca_jax.envs.protocol import action_bounds, start_states, take
 from presca_jax.errors import PrescaError, validated
 from presca_jax.preferences.language import Preference
@@ -50,7 +51,9 @@ class Teaching:
         return np.random.default_rng(self.domain.seed)
 
 
-def write_agent(folder: Path, teaching: Teaching, policy: Agent) -> None:
+def write_agent(
+    folder: Path, teaching: Teaching, policy: Agent, allow_unsettled: Collection[str]
+) -> None:
     """Its concepts are the latest versions in the folder."""
     domain, vocabulary = teaching.domain, Vocabulary(folder / CONCEPTS)
     about = {
@@ -62,6 +65,8 @@ def write_agent(folder: Path, teaching: Teaching, policy: Agent) -> None:
         "exploration": domain.exploration,
         "environment": _interface(domain),
         "has_observation": hasattr(domain.env, "observation"),
+        "first_frames": digest_array(_first_frames(domain)) if teaching.experience else None,
+        "allow_unsettled": list(map(canonical, allow_unsettled)),
     }
     tree = {"policy": teaching.backend.to_arrays(policy), "experience": teaching.experience}
     arrays = {
@@ -72,7 +77,7 @@ def write_agent(folder: Path, teaching: Teaching, policy: Agent) -> None:
     write_npz(folder / AGENT_FILE, TAUGHT_AGENT, arrays | {"description": text})
 
 
-def read_agent(folder: Path, env: Any) -> tuple[Teaching, Agent]:
+def read_agent(folder: Path, env: Any, allow_unsettled: Collection[str]) -> tuple[Teaching, Agent]:
     """Refuses an environment that the agent could not act in."""
     if not (folder / AGENT_FILE).is_file():
         raise PrescaError(
@@ -98,11 +103,17 @@ def read_agent(folder: Path, env: Any) -> tuple[Teaching, Agent]:
     for name in preference.concepts:
         if not (concept := concepts.get(name)) and name not in domain.names:
             raise PrescaError(f"The agent reads {name} from its environment. This one lacks it.")
+        if concept and name not in about.get("allow_unsettled", ()):
+            steering([concept], allow_unsettled)
         is_other = concept and concept.appearance != domain.appearance
         if concept and is_other and not concept.shares_colours_with(_first_frames(domain)):
             raise PrescaError(f"{concept.misfit(domain.frame_shape)} Teach an agent here.")
     backend, groundings = choose_backend(domain), groundings_of(preference.concepts, concepts)
-    experience = Experience(**tree["experience"]) if "experience" in tree else None
+    # What it met holds only for the world that it met it in. In another, it gathers that again.
+    is_same = "experience" in tree and about.get("first_frames") == digest_array(
+        _first_frames(domain)
+    )
+    experience = Experience(**tree["experience"]) if is_same else None
     teaching = Teaching(domain, backend, preference, concepts, about["scores"], experience)
     return teaching, backend.from_arrays(preference, groundings, tree.get("policy", {}))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from presca_jax.concepts.concept import Concept, Examples
+from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.queries.answer_log import AnswerLog
 from presca_jax.concepts.queries.teachers import Question
@@ -39,8 +39,7 @@ def relearning(
         acquisition.method = Method(method, LEARNERS[method].limited(settings, max_questions))
     groundings = groundings_of((*others, *set(acquisition.preference.concepts) - {name}), others)
     frame, label = correction
-    earlier = old.examples.corrected_by(Examples(frame[None], np.array([label]), np.array([True])))
-    session = acquisition.session([chain], groundings, log, {name: earlier})
+    session = acquisition.session([chain], groundings, log, {name: old.examples})
     if not log:
         session.correct(Question(name, frame, -1), label)
     return session

@@ -19,7 +19,7 @@ from presca_jax.teaching.backends.ppo import PPOBackend
 from presca_jax.teaching.backends.table import TableBackend
 from presca_jax.teaching.domain import Domain
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
-from tests.support.strip import MOVES, Strip
+from tests.support.strip import MOVES, Strip, blocked
 
 LONG_WAY = (".m.G", *[".##."] * 20, "....")
 
@@ -51,6 +51,7 @@ def trial(env, prefer, backend=TableBackend, **settings):
         (Strip(".mm.G", "o####"), "avoid mud if possible", 1, 2),
         (Strip(".l.G", "mm#.", "#mm."), "avoid lava and avoid mud if possible", 1, 4),
         (Strip(*LONG_WAY, mud=1e4), "avoid mud if possible", 1, 0),
+        (Strip("...m.G", *[".####."] * 12, "......", slip=0.05), "avoid mud if possible", 1, 0),
         (Strip(".m.G", ".o#.", *LONG_WAY[2:]), "avoid mud", 1, 0),
     ],
 )
@@ -139,6 +140,9 @@ def test_a_guess_steers_only_where_it_is_named(tmp_path):
     assert guess.result["concepts"]["mud"]["verdict"] == "undecided"
     with pytest.raises(presca_jax.PrescaError, match=r"`undecided`.*allow_unsettled=mud"):
         presca_jax.run("evaluate", checkpoint=guess.workdir, workdir=tmp_path / "refused")
+    with pytest.raises(presca_jax.PrescaError, match="`undecided`"):
+        presca_jax.load_agent(guess.workdir, blocked())
+    presca_jax.load_agent(guess.workdir, blocked(), allow_unsettled=["mud"])
     named = {"allow_unsettled": ["Mud"]}
     presca_jax.run("evaluate", checkpoint=guess.workdir, workdir=tmp_path / "scored", **named)
     again = presca_jax.run(

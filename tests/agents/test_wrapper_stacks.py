@@ -60,6 +60,8 @@ def played(env, steps):
 def test_our_cost_is_added_to_the_environment_s_own():
     env = constrain(Track("..m.", info={"cost": 7}), "avoid mud", known=KNOWN)
     assert played(env, 3)[1] == [7, 8, 7]
+    env = constrain(RepeatAction(Track("..m...", info={"cost": 7}), 4), "avoid mud", known=KNOWN)
+    assert played(env, 1)[1] == [29]
 
 
 def test_safety_gymnasium_s_six_values_stay_six():
@@ -76,6 +78,13 @@ def test_a_visit_never_made_costs_when_the_episode_ends():
     assert played(visiting(Track("..k")), 2) == ([0, 6], [0, 0])
     assert played(visiting(TimeLimit(Track("....k"), 2)), 2) == ([0, -3], [0, 1])
     assert played(TimeLimit(visiting(Track("....k")), 2), 2) == ([0, -3], [0, 1])
+    for cells, expected in (("." * 9, ([0, -3], [0, 1])), ("......k..", ([0, 6], [0, 0]))):
+        assert played(TimeLimit(RepeatAction(visiting(Track(cells + ".")), 4), 2), 2) == expected
+
+
+def test_a_contradiction_is_refused():
+    with pytest.raises(PrescaError, match="contradicts itself"):
+        constrain(Track("..k"), "avoid key and visit key", known=KNOWN)
 
 
 def test_each_episode_starts_afresh_whoever_resets_it():

@@ -197,3 +197,19 @@ def test_a_learner_may_be_written_as_steps():
 def test_a_mistake_is_named(source, options, cause):
     with pytest.raises(PrescaError, match=cause):
         presca_jax.learn(NAME, pond.record() if source is None else source, **options)
+
+
+def test_a_correction_is_learned_from_and_stored(tmp_path):
+    session = Session(NAME, pond.record(), vocabulary=tmp_path)
+    first = session.ask()
+    finished(session)
+    session.correct(first, truth(first))
+    finished(session)
+    assert concepts.Vocabulary(tmp_path).load(NAME).examples.is_correction.sum() == 1
+
+
+def test_a_workdir_about_another_concept_is_refused(tmp_path):
+    session = Session(NAME, pond.record(), workdir=tmp_path)
+    session.tell(truth(session.ask()))
+    with pytest.raises(PrescaError, match=f"answers about {NAME}"):
+        Session("fly_near", pond.record(), workdir=tmp_path)

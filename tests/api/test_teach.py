@@ -152,6 +152,7 @@ def test_the_command_makes_the_same_agent(tmp_path):
     ("options", "cause"),
     [
         ({"prefer": "avoid mudd"}, "Did you mean 'mud'.*`teacher`"),
+        ({"concepts": {"mudd": in_mud}}, "has mudd but not that"),
         ({"concepts": [in_mud]}, "by its name"),
         ({"concepts": {"mud": lambda frame: frame > 0}}, "one bool"),
         ({"concepts": {"mud": lambda frame: frame["x"]}}, "mud failed on a uint8 frame"),

@@ -26,7 +26,13 @@ def contents(folder):
 
 
 def test_remove_deletes_only_what_was_stored(tmp_path, concept):
-    theirs = ["a.jpg", "v1/b.jpg", "v3/checkpoint.json", "v3/arrays/x.npy", f".{'0' * 32}.jpg"]
+    theirs = [
+        "a.jpg",
+        "v1/b.jpg",
+        "v3/checkpoint.json",
+        "v3/arrays/_CHECKPOINT_METADATA",
+        f".{'0' * 32}.jpg",
+    ]
     for name in theirs:
         (tmp_path / NAME / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / NAME / name).write_text(name)
@@ -40,6 +46,14 @@ def test_remove_deletes_only_what_was_stored(tmp_path, concept):
     assert words.names() == []
     kept = {tmp_path / NAME / name: name.encode() for name in (*theirs, "v2/notes.txt")}
     assert contents(tmp_path / NAME) == kept
+
+
+def test_remove_drops_a_link_and_not_what_it_leads_to(tmp_path, concept):
+    Vocabulary(tmp_path / "theirs").add(concept)
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / NAME).symlink_to(tmp_path / "theirs" / NAME)
+    Vocabulary(tmp_path / "mine").remove(NAME)
+    assert [Vocabulary(tmp_path / each).names() for each in ("mine", "theirs")] == [[], [NAME]]
 
 
 def test_remove_leaves_a_workdir_of_the_concepts_name(tmp_path, concept):

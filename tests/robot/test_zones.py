@@ -248,3 +248,8 @@ def test_the_local_planner_is_stopped_once_no_way_is_left(among):
         controller.tick((6, 4, 0), 0.5) == Orders(cancel=True)
         and controller.decision.status == "no_way"
     )
+
+
+def test_a_zone_with_no_file_is_refused():
+    with pytest.raises(PrescaError, match="lawn has no file"):
+        Navigator(zones={"lawn": []})

@@ -5,10 +5,13 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from presca_jax.agents.shaping import Limits, Shaping, idle_value
+from presca_jax.agents.table.planning import cleanest_q
 from presca_jax.envs.state_graph import StateGraph
 
 _BREAKS_HARD, _NO_GOAL = 1e5, 1e7
 """Counted as so many violations of an `if possible` clause: more than any route could have."""
+_SLACK = 0.5
+"""Under chance, expected violations that differ by less may be noise, and only cost the penalty."""
 
 
 def with_limits(
@@ -21,6 +24,9 @@ def with_limits(
     allowed, fewest, least_violating = _search(graph._replace(states=None), shaping)
     if graph.is_deterministic and not is_priced:
         allowed &= least_violating
+    elif shaping.automaton.has_soft_clauses and not is_priced:
+        expected = jnp.where(allowed, cleanest_q(graph, shaping), -jnp.inf)
+        allowed &= expected > expected.max(axis=-1, keepdims=True) - _SLACK
     unavoidable = fewest if fewest.any() and not is_priced else None
     return shaping._replace(
         limits=Limits(allowed, unavoidable, min(idle_value(graph, discount), 0.0))

@@ -12,7 +12,6 @@ from presca_jax.agents.table.q_learning import QTable
 from presca_jax.envs.state_graph import StateGraph
 
 _MAX_SWEEPS, _STEP_COST, _HOPELESS = 5000, 1e-4, 1e3
-_PENALTY_RAISES, _PENALTY_FACTOR = 3, 4.0
 
 
 class StateRoutes(NamedTuple):
@@ -42,23 +41,6 @@ def optimal_q(graph: StateGraph, shaping: Shaping, discount: float) -> QTable:
 
 def cleanest_q(graph: StateGraph, shaping: Shaping) -> QTable:
     return _cleanest_q(graph._replace(states=None), shaping)
-
-
-def sufficient_penalty(
-    graph: StateGraph, shaping: Shaping, *, discount: float, steps: int
-) -> Shaping:
-    """Raises the penalty if the task's rewards would buy a violation that could be avoided."""
-    possible = None
-    for _ in range(_PENALTY_RAISES):
-        route = best_routes(graph, shaping, discount=discount, steps=steps)
-        if route.is_clean.all():
-            break
-        if possible is None:
-            possible = cleanest_routes(graph, shaping, steps=steps).is_clean
-        if not (possible & ~route.is_clean).any():
-            break
-        shaping = shaping._replace(penalty=shaping.penalty * _PENALTY_FACTOR)
-    return shaping
 
 
 def value_iteration(

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from presca_jax.agents.wrappers.functional import constrain_functional
+from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary, open_vocabulary
 from presca_jax.errors import PrescaError
+from presca_jax.preferences.automaton import check_satisfiable
 from presca_jax.preferences.language import Preference
 
 
@@ -38,6 +40,7 @@ def constrain(
     Otherwise each step runs its backbone, for which `backbone` may name another folder.
     """
     preference = Preference.parse(prefer) if isinstance(prefer, str) else prefer
+    check_satisfiable(preference, CausalModel({}))
     if penalty is not None and not 0 <= penalty < math.inf:
         raise PrescaError(f"The penalty must be a finite number, 0 or more, not {penalty}.")
     if isinstance(known, Mapping) and not all(map(callable, known.values())):

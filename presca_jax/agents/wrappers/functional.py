@@ -1,5 +1,6 @@
 """The wrapper for environments of our own protocol."""
 
+import functools
 import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -17,12 +18,14 @@ from presca_jax.envs import protocol
 from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.protocol import Environment, State
 from presca_jax.envs.rollouts import random_rollouts, random_walk
+from presca_jax.envs.state_graph import explore_states, fits_a_table
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 
 Known = Mapping[str, Callable[[Any], Any] | None]
 TWICE = "This environment is constrained already. Join the preferences with `and`."
+_FEW_STATES = 1_000_000
 _OF_THE_STATE = ("render", "concepts", "succeeded", "truncated", "concept_box")
 _UNCHANGED = (
     "action_names",
@@ -118,9 +121,20 @@ def constrain_functional(
 
 
 def _largest_reward(env: Environment) -> Array:
+    """Of all steps if the states are few. Else of random play, and at least 1 if that never reaches
+    the goal, whose reward is then unknown."""
+    if fits_a_table(env) and env.num_states <= _FEW_STATES:
+        return jnp.abs(explore_states(env, jax.random.key(0)).reward).max()
     lanes, steps = (2, 200) if protocol.steps_on_host(env) else (64, 1000)
-    played = jax.jit(lambda key: random_rollouts(env, key, lanes=lanes, steps=steps).reward)
-    return jnp.abs(played(jax.random.key(0))).max()
+
+    @jax.jit
+    def largest(key: PRNGKeyArray) -> Array:
+        played = random_rollouts(env, key, lanes=lanes, steps=steps)
+        is_won = jax.vmap(jax.vmap(functools.partial(protocol.succeeded, env)))
+        is_unseen = protocol.has_goal(env) & ~is_won(played.next_state, played.done).any()
+        return jnp.maximum(jnp.abs(played.reward).max(), is_unseen)
+
+    return largest(jax.random.key(0))
 
 
 def fitting(

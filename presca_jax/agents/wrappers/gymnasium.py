@@ -28,6 +28,8 @@ class _Tally:
     cost: float = 0.0
     penalties: float = 0.0
     """What they add to the reward."""
+    own_costs: list[float] = dataclasses.field(default_factory=list)
+    """The environment's own, of each step."""
     moves: int = 0
     is_first: bool = False
     """Whether the present state is the first of its episode."""
@@ -99,14 +101,23 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         """Safety-Gymnasium's sixth value, the cost, keeps its place after the reward."""
         callers, last = stack.calling_steps(self), self._callers
         self._callers = callers
-        cost, earned = self._passed_on if stack.is_repeated(callers, last) else (0.0, 0.0)
+        is_repeated = stack.is_repeated(callers, last)
+        cost, earned = self._passed_on if is_repeated else (0.0, 0.0)
         outcome = self._watched(lambda: self.env.step(action))
         observation, reward, *own_cost, terminated, truncated, info = outcome
-        is_last = terminated or truncated or stack.is_out_of_time(callers)
-        believed = self._read(observation, is_last=bool(is_last) and not self._tally.is_first)
+        # Under a time limit, each repeated step may be the last: each takes back the end before it.
+        is_late = stack.is_out_of_time(callers)
+        owed = float(self._automaton.owed[self._memory]) * (is_late and is_repeated)
+        self._tally.cost, self._tally.penalties = (
+            self._tally.cost - owed,
+            self._tally.penalties + owed,
+        )
+        is_last = bool(terminated or truncated or is_late) and not self._tally.is_first
+        believed = self._read(observation, is_last=is_last)
         self._largest_reward = max(self._largest_reward, abs(float(reward)))
         penalty = default_penalty(self._largest_reward) if self._penalty is None else self._penalty
-        cost += (own_cost[0] if own_cost else info.get("cost", 0.0)) + self._tally.cost
+        own, each = _own_cost(outcome), self._tally.own_costs
+        cost += (sum(each) if each[-1:] == [own] else own) + self._tally.cost
         self._passed_on = cost, earned + reward
         info = info | {"cost": cost, "believed": believed, "task_reward": earned + reward}
         shaped = float(reward) + penalty * self._tally.penalties
@@ -117,20 +128,20 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         """Makes a call of the inner environment, and reads every state on the way but the last."""
         tally = self._tally = _Tally()
 
-        def before_a_step() -> None:
+        def step(inner: Callable[[], Any]) -> Any:
             if tally.moves:
                 self._read(None, is_last=False)
             tally.moves, tally.is_first = tally.moves + 1, False
+            tally.own_costs.append(_own_cost(outcome := inner()))
+            return outcome
 
-        def before_a_reset() -> None:
+        def reset(inner: Callable[[], Any]) -> Any:
             if tally.moves and not tally.is_first:
                 self._read(None, is_last=True)
             self._memory, tally.moves, tally.is_first = np.int32(0), tally.moves + 1, True
+            return inner()
 
-        with (
-            stack.before_each(self.env, "step", before_a_step),
-            stack.before_each(self.env, "reset", before_a_reset),
-        ):
+        with stack.around_each(self.env, "step", step), stack.around_each(self.env, "reset", reset):
             return call()
 
     def _read(self, observation: Any, *, is_last: bool) -> dict[str, bool]:
@@ -181,6 +192,10 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         ):
             return self._chosen.setdefault(name, found)
         return next(c for c in versions if c.as_learned(frame).shape == c.frame_shape)
+
+
+def _own_cost(outcome: Any) -> float:
+    return outcome[2] if len(outcome) == 6 else outcome[-1].get("cost", 0.0)
 
 
 def _with_flags(space: Any, count: int) -> Any:

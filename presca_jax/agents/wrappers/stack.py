@@ -16,17 +16,17 @@ _KEEP_THE_LAST_INFO = ("gymnasium.", "stable_baselines3.")
 
 
 @contextlib.contextmanager
-def before_each(env: gymnasium.Env, method: str, call: Callable[[], None]) -> Iterator[None]:
-    """Meanwhile, `call` comes before each `step` or `reset` that reaches the unwrapped `env`."""
+def around_each(env: gymnasium.Env, method: str, call: Callable[..., Any]) -> Iterator[None]:
+    """Meanwhile, each `step` or `reset` that reaches the unwrapped `env` is made by `call`, which
+    gets it as a function of no arguments."""
     base = env.unwrapped
     inner, was_own = getattr(base, method), method in vars(base)
 
     @functools.wraps(inner)
-    def announced(*arguments: Any, **options: Any) -> Any:
-        call()
-        return inner(*arguments, **options)
+    def watched(*arguments: Any, **options: Any) -> Any:
+        return call(functools.partial(inner, *arguments, **options))
 
-    setattr(base, method, announced)
+    setattr(base, method, watched)
     try:
         yield
     finally:
@@ -60,6 +60,6 @@ def is_repeated(now: list[tuple[Any, FrameType]], last: list[tuple[Any, FrameTyp
 
 
 def is_out_of_time(callers: list[tuple[Any, FrameType]]) -> bool:
-    """Whether a `TimeLimit` among them will truncate the episode at this step."""
+    """Whether a `TimeLimit` among them will truncate the episode after this call of its own."""
     limits = (each for each, _ in callers if isinstance(each, gymnasium.wrappers.TimeLimit))
     return any((each._elapsed_steps or 0) + 1 >= each._max_episode_steps for each in limits)

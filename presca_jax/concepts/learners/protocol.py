@@ -100,7 +100,11 @@ class Learner(Protocol):
         """All the work that needs no answer. It returns the state that the other steps get."""
 
         def learn(log: QueryLog) -> Outcome:
-            fresh = problem._replace(query_log=log, rng=copy.deepcopy(problem.rng))
+            earlier = problem.earlier
+            for each in log.corrections(problem.chain[0]):
+                said = Examples(each.picture()[None], np.array([each.said]), np.array([True]))
+                earlier = earlier.corrected_by(said) if earlier else said
+            fresh = problem._replace(query_log=log, rng=copy.deepcopy(problem.rng), earlier=earlier)
             return self.learn(fresh, settings)
 
         return Sequential(learn, problem.source)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from presca_jax.concepts.learners.coroutine import Coroutine
-from presca_jax.concepts.queries.answers import Answer, asked, by_key, key_of
+from presca_jax.concepts.queries.answers import CORRECTION, Answer, asked, by_key, key_of
 from presca_jax.concepts.queries.teachers import Box, Question
 from presca_jax.concepts.sources.protocol import Frames, FrameSource
 
@@ -39,6 +39,9 @@ class QueryLog:
         own = [each for each in given if each.concept == concept and each.said is not None]
         return [each.picture() for each in own], [bool(each.said) for each in own], len(given)
 
+    def corrections(self, concept: str) -> list[Answer]:
+        return [a for a in self._answers if (a.purpose, a.concept) == (CORRECTION, concept)]
+
     def _answer(self, kind: str, concept: str, frame_id: int, purpose: str) -> Any:
         if self.is_cut_short:
             return None
@@ -55,16 +58,24 @@ class QueryLog:
 
 class Sequential(Generic[T]):
     """`learn` is paused at the first question that has no answer. That is only a cache: it starts
-    again, and is told the answers that stand, whenever one that it has used is taken back.
+    again, and is told the answers that stand, after a correction, or if one that it used is undone.
     """
 
     def __init__(self, learn: Callable[[QueryLog], T], source: FrameSource) -> None:
         self._learn, self._source = learn, source
         self._log: QueryLog | None = None
+        self._corrections: list[int] = []
 
     def ask(self, answers: Sequence[Answer]) -> Question | None:
-        log = self._log
-        if log is None or log.is_cut_short or not log.used <= {each.number for each in answers}:
+        log, corrections = self._log, [a.number for a in answers if a.purpose == CORRECTION]
+        is_corrected = corrections != self._corrections
+        if (
+            log is None
+            or log.is_cut_short
+            or is_corrected
+            or not log.used <= {each.number for each in answers}
+        ):
+            self._corrections = corrections
             self._running = Coroutine(self._learn)
             log = QueryLog(self._source, self._running.pause)
         log.offer(answers)

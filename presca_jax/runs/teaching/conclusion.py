@@ -75,7 +75,7 @@ def conclude(
         if assessment.agent:
             scores = assessment.scores() | question_counts(workdir)
             teaching = Teaching(setup, setup.backend, preference, concepts, scores)
-            write_agent(workdir, teaching, assessment.agent)
+            write_agent(workdir, teaching, assessment.agent, setup.config.allow_unsettled)
     for finding in findings:
         finding.report_in(result, assessment.errors.get(finding.concept.name))
         is_withheld = finding.verdict not in FAILURES and not finding.concept.is_settled

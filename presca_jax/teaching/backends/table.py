@@ -10,7 +10,7 @@ import numpy as np
 from presca_jax.agents.agent import Episodes
 from presca_jax.agents.shaping import Limits, Shaping, reward_scale
 from presca_jax.agents.table.limits import with_limits
-from presca_jax.agents.table.planning import best_routes, cleanest_routes, sufficient_penalty
+from presca_jax.agents.table.planning import best_routes, cleanest_routes
 from presca_jax.agents.table.q_learning import TableAgent, q_learning
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.learners.protocol import Routes
@@ -193,10 +193,6 @@ class TableBackend(PolicyBackend):
         domain, settings = self.domain, self.domain.agent
         shaping = self.shape_rewards(preference, believed)
         is_priced = settings.penalty is not None
-        if preference != preference.hard and not (is_priced or domain.graph.is_deterministic):
-            shaping = sufficient_penalty(
-                domain.graph, shaping, discount=settings.discount, steps=settings.max_steps
-            )
         if preference.clauses:
             shaping = with_limits(
                 domain.graph, shaping, discount=settings.discount, is_priced=is_priced
