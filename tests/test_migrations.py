@@ -109,6 +109,7 @@ def test_a_sweep_keeps_its_rows_and_fills_none_with_another_learner():
         ),
     ],
 )
+@pytest.mark.slow
 def test_an_unfinished_run_goes_on_from_its_answers(command, workdir, settings):
     before, pictures = said(workdir), logged(workdir)
     first = presca_jax.run(command, workdir=workdir, **settings).result

@@ -55,6 +55,7 @@ def trial(env, prefer, backend=TableBackend, **settings):
         (Strip(".m.G", ".o#.", *LONG_WAY[2:]), "avoid mud", 1, 0),
     ],
 )
+@pytest.mark.slow
 def test_a_table_agent(env, prefer, goal, violations):
     assert trial(env, prefer)[:2] == (goal, violations)
 

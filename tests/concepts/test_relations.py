@@ -42,6 +42,9 @@ class Log(list):
     def __init__(self, truth, slips=()):
         self.truth, self.slips = truth, slips
 
+    def given(self, concept):
+        return [], [], 0
+
     def label(self, concept, frame_id, purpose):
         self.append((frame_id, purpose))
         return bool(self.truth[frame_id]) != (len(self) in self.slips)

@@ -156,6 +156,7 @@ def test_a_module_that_is_named_in_a_string(naming):
 
 @pytest.mark.parametrize("command", ["learn", "detect", "distil"])
 @pytest.mark.parametrize("edited", ["frames/4096.png", "backbone/config.json"])
+@pytest.mark.slow
 def test_one_of_many_frames_and_a_backbone(command, edited):
     for name in (
         *(f"frames/{n}.png" for n in range(4097 * ("frames" in edited))),

@@ -154,6 +154,7 @@ def anas(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", [pytest.param("Bo", marks=pytest.mark.slow), None])
+@pytest.mark.slow
 def test_a_replay_says_who_gave_each_answer(anas, tmp_path, name):
     begun = shutil.copytree(anas, tmp_path / "begun")
     lines = (begun / "answers.jsonl").read_text().splitlines(keepends=True)
@@ -169,6 +170,7 @@ def test_a_replay_says_who_gave_each_answer(anas, tmp_path, name):
     assert run.result.get("participant") == name
 
 
+@pytest.mark.slow
 def test_learning_again_goes_on_from_a_learned_concept(tmp_path):
     settings = GARDEN | {"concept": "wet", "vocabulary": tmp_path / "words"}
     assert (
