@@ -20,10 +20,11 @@ test-slow: $(VENV)/.installed-dev $(VENV)/ros
 newest-venv:
 	$(MAKE) $(VENV)/newest/.installed-dev VENV=$(VENV)/newest PYTHON=$(NEWEST_PYTHON) CONSTRAINTS=
 
-# The quick tests again, on the newest release of every dependency. Six long files, which are mostly
+# The quick tests again, on the newest release of every dependency. Some long files, which are mostly
 # about our own logic, are left out to keep CI within its hour.
 OWN_LOGIC := test_blindness.py concepts/test_relations.py agents/test_agent.py \
-	runs/test_edited_inputs.py runs/test_office.py web/test_why_not_page.py
+	runs/test_edited_inputs.py runs/test_office.py web/test_why_not_page.py \
+	runs/test_records.py test_migrations.py robot/test_zones.py navigation/test_hard_floors.py
 test-newest: newest-venv
 	$(VENV)/newest/bin/pytest -n 2 --dist=loadfile -m "not slow" $(OWN_LOGIC:%=--ignore=tests/%)
 

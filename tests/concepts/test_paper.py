@@ -7,7 +7,6 @@ from presca_jax import PrescaError
 from presca_jax.concepts.learners.paper import acquisition, augmentation
 from presca_jax.concepts.learners.paper.networks import Autoencoder, ConceptNetwork
 from presca_jax.concepts.learners.paper.settings import ClassifierTraining, PaperSettings
-from presca_jax.concepts.queries.answer_log import read_answers
 
 CHAIN = ("in_storage_area", "has_broken_ladder", "has_ladder")
 SMALL = PaperSettings(
@@ -84,10 +83,10 @@ def test_seeds_of_a_sole_cause_all_show_it(open_acquisition):
 
 
 @pytest.mark.slow
-def test_boxes_carry_a_chain_and_no_frame_is_asked_about_twice(open_acquisition, tmp_path):
+def test_boxes_carry_a_chain_and_no_frame_is_asked_about_twice(open_acquisition):
     session = open_acquisition(method="paper", paper=SMALL, maps=3)
     concept, _ = session.learn(CHAIN, {})
-    answers = read_answers(tmp_path / "0")
+    answers = session.log.entries
     assert sum(entry["kind"] == "box" for entry in answers) == 4
     assert len({(e["kind"], e["concept"], e["image"]) for e in answers}) == len(answers)
     believed, truth = (
