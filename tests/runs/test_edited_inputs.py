@@ -55,6 +55,7 @@ def test_an_environment_its_imports_and_its_data(edited):
     assert "changed" in presca_jax.run("check", env=env).summary
 
 
+@pytest.mark.slow
 def test_a_teaching_is_tied_to_its_environments_code():
     source = Path(__file__).parents[1] / "support" / "garden.py"
     Path("plot.py").write_text(source.read_text())

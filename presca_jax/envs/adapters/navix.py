@@ -59,6 +59,9 @@ def from_navix(
     def is_paid(state: dict[str, Any]) -> Array:
         return state["reward"] > 0
 
+    def is_at_goal(inner: Any) -> Array:
+        return navix.terminations.on_goal_reached(inner, jnp.int32(0), inner)
+
     # The rewards named `on_EVENT` pay for that event and for nothing else.
     reward_fn, start = env.reward_fn, jax.eval_shape(env.reset, jax.random.key(0)).state
     is_own = getattr(reward_fn, "__module__", "") == navix.rewards.__name__
@@ -67,10 +70,10 @@ def from_navix(
     elif is_own and reward_fn.__name__.startswith("on_"):
         rule = is_paid
     elif env.termination_fn is navix.terminations.on_door_done:
-        rule = on_state(navix.events.on_door_done)
+        rule = on_state(lambda _: jnp.bool_(True))  # nothing else ends its episodes
     else:
         has_one = navix.entities.Entities.GOAL in start.entities
-        rule = on_state(navix.events.on_goal_reached) if has_one else None
+        rule = on_state(is_at_goal) if has_one else None
 
     return types.SimpleNamespace(
         action_names=tuple(action.__name__ for action in env.action_set),
