@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.concepts.vocabulary import steering
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.teaching import summary
@@ -26,9 +26,7 @@ def evaluate(config: EvaluateAgentConfig, workdir: Path) -> Result:
     taught, preference, concepts = open_taught(Path(config.checkpoint))
     allowed = (*config.allow_unsettled, *taught.allow_unsettled)
     for name in concepts.keys() & preference.concepts:
-        Vocabulary(config.checkpoint).steering(
-            name, lambda each: each.version == concepts[each.name].version, allow_unsettled=allowed
-        )
+        steering([concepts[name]], allowed)
     if config.maps is None:
         setup = Setup(taught, workdir, Path(config.checkpoint))
     else:
