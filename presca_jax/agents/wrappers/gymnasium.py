@@ -12,6 +12,7 @@ from presca_jax.agents.shaping import default_penalty, enter
 from presca_jax.agents.wrappers import stack
 from presca_jax.agents.wrappers.functional import TWICE, Known, fitting
 from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, Concept, classify
+from presca_jax.envs.adapters.gymnasium_endings import unpack_step
 from presca_jax.envs.compiling import jit_keeping
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.automaton import compile_preference
@@ -195,7 +196,7 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
 
 def _own_cost(outcome: Any) -> float:
-    return outcome[2] if len(outcome) == 6 else outcome[-1].get("cost", 0.0)
+    return unpack_step(outcome).info.get("cost", 0.0)
 
 
 def _with_flags(space: Any, count: int) -> Any:
