@@ -11,6 +11,7 @@ from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import Classifier, Examples
 from presca_jax.concepts.learners.sequential import QueryLog, Sequential
 from presca_jax.concepts.queries.answers import Answer
+from presca_jax.concepts.queries.moments import Moment
 from presca_jax.concepts.queries.teachers import Question
 from presca_jax.concepts.sources.protocol import FrameSource, Ids
 from presca_jax.errors import PrescaError
@@ -48,8 +49,8 @@ class LearningProblem(NamedTuple):
 
     def question(self, frame_id: int, purpose: str = "") -> Question:
         """Whether the concept holds in a frame, for `Learner.ask` to return."""
-        image = self.source.frames(np.array([frame_id]))[0]
-        return Question(self.chain[0], image, int(frame_id), purpose=purpose)
+        moment = Moment(self.source, frame_id)
+        return Question(self.chain[0], moment, int(frame_id), purpose=purpose)
 
     def examples(self, ids: Ids, labels: Any) -> Examples:
         answered = Examples(

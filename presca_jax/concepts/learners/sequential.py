@@ -1,13 +1,12 @@
 """Runs a learner that is written as one function, as a paper prints it, a question at a time."""
 
-import collections
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-
 from presca_jax.concepts.learners.coroutine import Coroutine
-from presca_jax.concepts.queries.answers import CORRECTION, Answer, asked, by_key, key_of
+from presca_jax.concepts.queries.answers import CORRECTION, Answer, answers_to, asked
+from presca_jax.concepts.queries.moments import Moment
 from presca_jax.concepts.queries.teachers import Box, Question
 from presca_jax.concepts.sources.protocol import Frames, FrameSource
 
@@ -18,12 +17,13 @@ class QueryLog:
     """Through which such a function asks. Each call returns `None` for "not sure"."""
 
     def __init__(self, source: FrameSource, pause: Callable[[Question], None]) -> None:
-        self._source, self._pause, self._times_asked = source, pause, collections.Counter[Any]()
+        self._source, self._pause = source, pause
+        self._heard: set[int] = set()
         self.used: set[int] = set()
         self.is_cut_short = False
 
     def offer(self, answers: Sequence[Answer]) -> None:
-        self._answers, self._by_key = answers, by_key(each.entry for each in answers)
+        self._answers = answers
 
     def label(self, concept: str, frame_id: int, purpose: str) -> bool | None:
         return self._answer("label", concept, frame_id, purpose)
@@ -45,15 +45,16 @@ class QueryLog:
     def _answer(self, kind: str, concept: str, frame_id: int, purpose: str) -> Any:
         if self.is_cut_short:
             return None
-        image = self._source.frames(np.array([frame_id]))[0]
-        key = key_of(Question(concept, image, int(frame_id), kind=kind))
-        repeat = self._times_asked[key]
-        question = Question(concept, image, int(frame_id), 0, repeat, kind=kind, purpose=purpose)
-        while not (found := self._by_key[key][repeat:]) and not self.is_cut_short:
-            self._pause(question)
-        self._times_asked[key] += 1
-        self.used.update(entry["number"] for entry in found[:1])
-        return found[0]["answer"] if found else None
+        moment = Moment(self._source, frame_id)
+        question = Question(concept, moment, int(frame_id), kind=kind, purpose=purpose)
+        while not self.is_cut_short:
+            found = answers_to(question, (each.entry for each in self._answers))
+            if fresh := [entry for entry in found if entry["number"] not in self._heard]:
+                self._heard.add(fresh[0]["number"])
+                self.used.add(fresh[0]["number"])
+                return fresh[0]["answer"]
+            self._pause(dataclasses.replace(question, repeat=len(found)))
+        return None
 
 
 class Sequential(Generic[T]):

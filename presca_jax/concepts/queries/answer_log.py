@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from presca_jax.concepts.queries.answers import Answer, by_key, key_of
+from presca_jax.concepts.queries.answers import Answer, answers_to
+from presca_jax.concepts.queries.moments import Moment
 from presca_jax.concepts.queries.teachers import PointQuestion, Question
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, digest_array, reading, replacing, write_text
 
 ANSWERS = Format(
     "presca answers",
+    version=2,
     cure="Mend that line, or delete it and all after it: only those questions are asked again.",
 )
 _LOG, _KEPT_SIDE_PX = "answers.jsonl", 640
@@ -62,7 +64,7 @@ def adopt(folder: Path, source: Path, participant: str) -> None:
 def give(folder: Path, source: Path, entries: Sequence[Mapping[str, Any]]) -> None:
     """Makes these answers, from the log in `source`, the whole log of `folder`, marked as `given`:
     the learner starts from them, where otherwise it would have to ask those very questions."""
-    for entry in entries if source != folder else ():
+    for entry in (each for each in entries if each["image"] and source != folder):
         with replacing(image_path(folder, entry)) as scratch:
             shutil.copyfile(image_path(source, entry), scratch)
     lines = [
@@ -89,7 +91,7 @@ class AnswerLog:
         self.folder = None if folder is None else Path(folder)
         self.entries = read_answers(self.folder) if self.folder else []
         """Those that were undone too."""
-        self._replayed = by_key(entry for entry in replayed if not entry["undone"])
+        self._replayed = [entry for entry in replayed if not entry["undone"]]
         self._pictures: dict[str, np.ndarray] = {}
         self._asked_at = self._answered_at = time.monotonic()
 
@@ -112,15 +114,14 @@ class AnswerLog:
         self._asked_at = time.monotonic()
 
     def add(self, question: Question, answer: Any, **notes: Any) -> None:
-        picture, now = Image.fromarray(question.image), time.monotonic()
+        now = time.monotonic()
         entry: dict[str, Any] = {"kind": question.kind, "concept": question.concept}
         if isinstance(question, PointQuestion):
-            picture.thumbnail((_KEPT_SIDE_PX, _KEPT_SIDE_PX))
             size, point = list(question.image.shape[:2]), question.point and list(question.point)
             entry |= {"source": question.source, "size": size, "point": point}
         asked_at = max(self._asked_at, self._answered_at)
         entry |= {
-            "image": digest_array(picture),
+            "image": self._keep_picture(question),
             "frame_id": int(question.frame_id),
             "purpose": question.purpose,
             "answer": answer,
@@ -130,14 +131,28 @@ class AnswerLog:
             "response_s": round(now - asked_at, 3),
             "answered_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         }
-        if self.folder is None:
-            self._pictures[entry["image"]] = np.asarray(picture)
-        else:
-            with replacing(image_path(self.folder, entry)) as scratch:
-                picture.save(scratch, compress_level=1)
+        if question.observation is not None:
+            entry["observation"] = question._numbers
+        if self.folder:
             journal.append(self.folder / _LOG, ANSWERS, entry)
         self.entries.append(entry | {"undone": False})
         self._answered_at = time.monotonic()
+
+    def _keep_picture(self, question: Question) -> str | None:
+        """Returns its name. One that nobody looked at is not rendered for the log's sake."""
+        is_unseen = isinstance(question.shown, Moment) and not question.shown.is_rendered
+        if is_unseen and question.observation is not None:
+            return None
+        picture = Image.fromarray(question.image)
+        if isinstance(question, PointQuestion):
+            picture.thumbnail((_KEPT_SIDE_PX, _KEPT_SIDE_PX))
+        name = digest_array(picture)
+        if self.folder is None:
+            self._pictures[name] = np.asarray(picture)
+        else:
+            with replacing(image_path(self.folder, {"image": name})) as scratch:
+                picture.save(scratch, compress_level=1)
+        return name
 
     def undo(self, number: int) -> None:
         if self.folder:
@@ -148,9 +163,8 @@ class AnswerLog:
         """Takes over the replayed answer to this question, unless it was undone here."""
         if not self._replayed or isinstance(question, PointQuestion):
             return False
-        key = key_of(question)
-        found = self._replayed[key][question.repeat :]
-        if not found or any(entry["undone"] for entry in by_key(self.entries)[key]):
+        found = answers_to(question, self._replayed)[question.repeat :]
+        if not found or any(entry["undone"] for entry in answers_to(question, self.entries)):
             return False
         self.note_asking()
         self.add(question, found[0]["answer"], participant=found[0].get("participant", ""))

@@ -1,19 +1,18 @@
 """An answer, as a learner reads it."""
 
-import collections
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Float, UInt8
 
 from presca_jax.concepts.queries.teachers import Box, Question
 from presca_jax.errors import PrescaError
-from presca_jax.storage.files import digest_array
 
 CORRECTION = "correction"
 """The purpose of an answer that nobody asked for. It counts against no limit."""
+Entry = Mapping[str, Any]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -22,7 +21,14 @@ class Answer:
 
     entry: Mapping[str, Any]
     picture: Callable[[], UInt8[np.ndarray, "h w 3"]]
-    """Reads the frame that was shown. A photograph is at most 640 pixels a side."""
+    """Reads the frame that was shown. A photograph is at most 640 pixels a side. Where nobody
+    looked, `entry["image"]` is `None`, and there is only the `observation`."""
+
+    @property
+    def observation(self) -> Float[np.ndarray, " components"] | None:
+        """As one vector."""
+        numbers = self.entry.get("observation")
+        return None if numbers is None else np.array(numbers, np.float32)
 
     @property
     def number(self) -> int:
@@ -81,18 +87,21 @@ def asked(answers: Iterable[Answer]) -> list[Answer]:
     return [each for each in answers if each.purpose != CORRECTION]
 
 
-def key_of(question: Question) -> tuple[str, str, str]:
-    """What was asked, whichever run asked it and whenever."""
-    return question.kind, question.concept, digest_array(question.image)
+def answers_to(question: Question, entries: Iterable[Entry]) -> list[Entry]:
+    """Those that were given to this very question, whichever run asked it and whenever.
 
+    All that an entry recorded must agree: the observation, and the image if that was looked at.
+    """
 
-def by_key(entries: Iterable[Mapping[str, Any]]) -> dict[tuple[str, str, str], list[Any]]:
-    """Those that were asked for. A question that was repeated has several."""
-    found = collections.defaultdict(list)
-    for entry in entries:
-        if entry["purpose"] != CORRECTION:
-            found[entry["kind"], entry["concept"], entry["image"]].append(entry)
-    return found
+    def is_about_it(entry: Entry) -> bool:
+        is_alike = (entry["kind"], entry["concept"]) == (question.kind, question.concept)
+        if not is_alike or entry["purpose"] == CORRECTION:
+            return False
+        if "observation" in entry and entry["observation"] != question._numbers:
+            return False
+        return entry["image"] is None or entry["image"] == question.digest
+
+    return list(filter(is_about_it, entries))
 
 
 def checked(question: Question, answer: Any) -> bool | list[int] | None:

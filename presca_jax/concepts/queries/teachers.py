@@ -1,6 +1,7 @@
 """Who answers the learner's questions."""
 
 import dataclasses
+import functools
 import hashlib
 import types
 from collections.abc import Mapping
@@ -10,8 +11,10 @@ import numpy as np
 from jaxtyping import Bool, UInt8
 
 from presca_jax import notebook
-from presca_jax.concepts.sources.protocol import Ids
+from presca_jax.concepts.queries.moments import Moment, flattened
+from presca_jax.concepts.sources.protocol import Frames, Ids
 from presca_jax.errors import PrescaError
+from presca_jax.storage.files import digest_array
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -19,7 +22,8 @@ class Question:
     """What a teacher is asked: whether the `concept` holds in the `image`, or where."""
 
     concept: str
-    image: UInt8[np.ndarray, "h w 3"] = dataclasses.field(repr=False)
+    shown: UInt8[np.ndarray, "h w 3"] | Moment = dataclasses.field(repr=False)
+    """The image, or the moment of play from which it is rendered when it is first read."""
     frame_id: int
     """Tells the frames of one run apart."""
     number: int = 0
@@ -30,6 +34,33 @@ class Question:
     """`label` asks for a yes or a no, and `box` for the part of the image that shows it."""
     purpose: str = dataclasses.field(default="", kw_only=True, repr=False)
     """The learner's note for the log."""
+
+    @property
+    def image(self) -> UInt8[np.ndarray, "h w 3"]:
+        return self.shown.image if isinstance(self.shown, Moment) else self.shown
+
+    @property
+    def clip(self) -> Frames:
+        """The frames of its episode that lead up to the `image`, which is the last. It is the image
+        alone at an episode's start, and where the concept cannot be about motion."""
+        return self.shown.clip if isinstance(self.shown, Moment) else self.shown[None]
+
+    @property
+    def observation(self) -> Any:
+        """What the agent observes at that moment, as the environment gives it; or `None`."""
+        return self.shown.observation if isinstance(self.shown, Moment) else None
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Names the image."""
+        return digest_array(self.image)
+
+    @functools.cached_property
+    def _numbers(self) -> list[float | None] | None:
+        """The observation as the log holds it. JSON has no word for what is not finite."""
+        if self.observation is None:
+            return None
+        return [x if np.isfinite(x) else None for x in flattened(self.observation).tolist()]
 
     @property
     def text(self) -> str:
