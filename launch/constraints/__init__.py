@@ -1,0 +1,1 @@
+"""PPO under hard clauses, and under preferences that it never saw."""
