@@ -30,8 +30,10 @@ def _aligned(setup: Setup, cost: baselines.Cost) -> float:
     graph, agent = setup.graph, setup.config.agent
     costs = np.zeros((1, len(graph.reached)), np.float32)
     costs[0, graph.reached] = cost(setup, take(graph.states, np.flatnonzero(graph.reached)))
-    stays, owed = np.zeros(costs.shape, np.int32), np.zeros(1, np.int32)
-    automaton = Automaton(stays, costs, owed, 0 * costs, owed)  # a graded cost is no hard clause
+    no = np.zeros(1, bool)  # a graded cost: one soft clause, which each state breaks in part
+    stays = np.zeros(costs.shape, np.int32)
+    automaton = Automaton.of(stays, stays[..., None] > 0, no[None], no, ~no, [0])
+    automaton = automaton._replace(broken=costs[..., None], violations=costs)
     shaping = Shaping(automaton, np.arange(costs.size, dtype=np.int32), reward_scale(graph))
     route = best_routes(graph, shaping, discount=agent.discount, steps=agent.max_steps).states
     entered = setup.holds_everywhere(baselines.TARGET, None)[route].any(axis=0)

@@ -37,8 +37,10 @@ class Shaping(NamedTuple):
         self, memory: Int[Array, "*batch"], index: Int[Array, "*batch"]
     ) -> tuple[Int[Array, "*batch"], Float[Array, "*batch"]]:
         """The memory after entering a state, and what that adds to the reward."""
-        after, extra = enter(self.automaton, memory, self.symbols[index])
-        return after, self.penalty * extra
+        after, extra = enter(self.automaton, memory, symbol := self.symbols[index])
+        # A priced visit is paid for in advance and refunded, so that ending late saves nothing.
+        owed = (self.automaton.owes[memory] * self.automaton.price).sum(axis=-1)
+        return after, self.penalty * extra + owed - self.automaton.charge(memory, symbol, True)
 
     def refund(
         self, before: tuple[Array, Array], after: tuple[Array, Array], done: Array, success: Array
@@ -60,10 +62,14 @@ def enter(
     symbol: Int[Array, "*batch"],
     is_last: Bool[Array, "*batch"] | bool = False,
 ) -> tuple[Int[Array, "*batch"], Float[Array, "*batch"]]:
-    """The memory after reading a symbol, and how many penalties that adds to the reward."""
-    after = automaton.next_memory[memory, symbol]
-    visits = automaton.owed[memory] - automaton.owed[after]
-    return after, VISIT_BONUS * visits - automaton.cost(memory, symbol, is_last)
+    """The memory after reading a symbol, and how many penalties that adds to the reward.
+
+    Clauses that end in `at cost` add none: `automaton.charge` has their price.
+    """
+    each = VISIT_BONUS * automaton.visits(memory, symbol).astype(np.float32)
+    each -= automaton.clause_costs(memory, symbol, is_last)
+    is_unpriced = (automaton.is_hard | automaton.is_soft).astype(np.float32)
+    return automaton.next_memory[memory, symbol], (each * is_unpriced).sum(axis=-1)
 
 
 def reward_scale(graph: StateGraph) -> float:

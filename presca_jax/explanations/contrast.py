@@ -81,16 +81,17 @@ def contrast(
 
 def _insisting(shaping: Shaping, wanted: Flags) -> Shaping:
     """One more flag, which is set once `wanted` holds and is dearly missed until then."""
-    next_memory, violations, owed, hard_violations, hard_owed = shaping.automaton
-    memories, symbols = next_memory.shape
-    flagged = next_memory + memories
-    automaton = Automaton(
-        np.block([[next_memory, flagged], [flagged, flagged]]),
-        np.tile(violations, (2, 2)),
-        np.concatenate([owed + _INSISTENCE, owed]),
-        np.tile(hard_violations, (2, 2)),
-        np.tile(hard_owed, 2),
-    )
+    own = jax.device_get(shaping.automaton)
+    memories, symbols = own.next_memory.shape
+    flagged = own.next_memory + memories
+    automaton = Automaton.of(
+        np.block([[own.next_memory, flagged], [flagged, flagged]]),
+        np.tile(own.broken, (2, 2, 1)),
+        np.tile(own.owes, (2, 1)),
+        own.is_hard,
+        own.is_soft,
+        own.price,
+    )._replace(owed=np.concatenate([own.owed + _INSISTENCE, own.owed]))
     return Shaping(automaton, shaping.symbols + symbols * wanted.astype(np.int32), shaping.penalty)
 
 

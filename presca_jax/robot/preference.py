@@ -45,19 +45,19 @@ class RobotPreference:
                 raise PrescaError(f"The zone {name} has no file. Give its map, or leave it out.")
             self._zones.setdefault(canonical(name), []).extend(map(_zone, paths))
         clauses = Preference.parse(prefer).clauses if prefer else ()
-        if linked := [clause for clause in clauses if clause.link]:
+        if linked := [clause for clause in clauses if not clause.is_plain]:
             raise PrescaError(f"The robot takes `avoid X` and `visit X`, and not `{linked[0]}`.")
 
         # Each name, and whether its clause is hard.
-        self._to_visit = {c.subject: c.is_hard for c in clauses if c.verb == "visit"}
+        self._to_visit = {str(c.subject): c.is_hard for c in clauses if c.verb == "visit"}
         self._to_avoid = {name: name in avoid.hard for name in avoid.names} if avoid else {}
         self._to_avoid |= {name: True for name in self._zones if name not in self._to_visit}
-        self._to_avoid |= {c.subject: c.is_hard for c in clauses if c.verb == "avoid"}
+        self._to_avoid |= {str(c.subject): c.is_hard for c in clauses if c.verb == "avoid"}
         if both := [name for name in self._to_visit if name in self._to_avoid]:
             raise PrescaError(f"The robot cannot both visit and avoid {both[0]}.")
 
         classifiers = dict(zip(avoid.names, avoid.classifiers, strict=True)) if avoid else {}
-        for name in (clause.subject for clause in clauses if clause.subject not in classifiers):
+        for name in (str(c.subject) for c in clauses if c.subject not in classifiers):
             if (found := _classifier(name, vocabulary, self._zones, allow_unsettled)) is not None:
                 classifiers[name] = found
         self.marks = GroundMarks(classifiers)

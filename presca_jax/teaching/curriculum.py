@@ -8,8 +8,8 @@ from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import UnsettledError, Vocabulary, steering
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.preferences.automaton import check_satisfiable
 from presca_jax.preferences.language import Preference
+from presca_jax.preferences.satisfiability import check_satisfiable
 from presca_jax.teaching.backends.protocol import Backend
 from presca_jax.teaching.domain import Domain
 
@@ -66,14 +66,11 @@ def plan_curriculum(
     ):
         if request.needs_truth and name not in recognised:
             raise unknown("concept", name, recognised)
-    check_satisfiable(preference, causes)
 
     targets = [name for name in preference.concepts if name not in offered and name != known]
     if backend:
-        others = [each for each in preference.clauses if each.verb != "avoid" or each.link]
-        if backend.only_avoids and others:
-            raise PrescaError(f"This agent follows only `avoid X`, and not `{others[0]}`.")
-        backend.check(preference, set(preference.concepts) - {*targets, *offered})
+        check_followable(backend, preference, set(preference.concepts) - {*targets, *offered})
+    check_satisfiable(preference, causes)
     anchors = [{known}] if known else [offered, set(domain.names) - set(preference.concepts)]
     chains = [
         next(filter(None, (causes.chain(target, each) for each in anchors)), (target,))
@@ -99,6 +96,13 @@ def plan_curriculum(
     )
     unsettled = {each.name: each for each in tries if each}
     return Curriculum(preference, stored, sorted(chains, key=len), unsettled)
+
+
+def check_followable(backend: Backend, preference: Preference, known: Collection[str]) -> None:
+    others = [each for each in preference.clauses if not each.is_plain or each.verb != "avoid"]
+    if backend.only_avoids and others:
+        raise PrescaError(f"This agent follows only `avoid X`, and not `{others[0]}`.")
+    backend.check(preference, known)
 
 
 def earlier_try(

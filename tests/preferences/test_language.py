@@ -5,8 +5,9 @@ import pytest
 
 from presca_jax import PrescaError
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.preferences.automaton import check_satisfiable, compile_preference, to_symbols
+from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
+from presca_jax.preferences.satisfiability import check_satisfiable
 
 FORMS = ["avoid {}", "visit {}", "visit {} before {}", "avoid {} until {}", "avoid {} while {}"]
 NAMES = st.sampled_from("abc")
@@ -22,7 +23,7 @@ def holds_of(clause, trace):
     def first(name):
         return next((t for t, facts in enumerate(trace) if name in facts), len(trace))
 
-    verb, x, link, y, _ = clause
+    verb, x, link, y, *_ = clause
     if verb == "visit":
         return first(x) < (first(y) if link else len(trace))
     if link == "while":
@@ -89,16 +90,9 @@ def test_another_cause_keeps_a_preference_possible(text):
     "text",
     [
         "avoid mud or lava",
-        "avoid not mud",
-        "avoid mud after key",
-        "avoid mud unless key",
         "avoid mud when wet",
         "avoid mud but not lava",
         "avoid mud if wet",
-        "avoid mud by 1.5 m",
-        "avoid mud at cost 3",
-        "visit key within 5 steps",
-        "visit key at most 2 times",
         "visit key twice",
         "visit key three times",
         "visit dock in ten steps",

@@ -10,8 +10,8 @@ from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary, open_vocabulary
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.automaton import check_satisfiable
 from presca_jax.preferences.language import Preference
+from presca_jax.preferences.satisfiability import check_satisfiable
 
 
 def constrain(

@@ -151,7 +151,9 @@ def _written(wishes: Wishes, concepts: Concepts) -> str:
 
 def _contradicted(preference: Preference) -> str | None:
     avoided = {c.subject for c in preference.clauses if c.verb == "avoid" and not c.link}
-    both = (c.subject for c in preference.clauses if c.verb == "visit" and c.subject in avoided)
+    both = (
+        str(c.subject) for c in preference.clauses if c.verb == "visit" and c.subject in avoided
+    )
     return next(both, None)
 
 

@@ -58,6 +58,10 @@ class Backend(Protocol):
         """A policy in the domain's environment, which recognises concepts by `groundings`."""
         ...
 
+    def following(self, agent: Agent, preference: Preference, groundings: Groundings) -> Agent:
+        """From an agent that it trained, one for another preference. This default trains again."""
+        return self.train(preference, groundings)
+
     def preview(self) -> list[EpisodeFrames]:
         """A few episodes with no preference."""
         ...

@@ -217,7 +217,7 @@ def _draw_routes(preference: Preference, shown: list[tuple[World, Crossing, Cros
 
 def floors_to_avoid(preference: Preference) -> tuple[str, ...]:
     for clause in preference.clauses:
-        if clause.verb != "avoid" or clause.link:
+        if clause.verb != "avoid" or not clause.is_plain:
             form = " ".join(filter(None, (clause.verb, "X", clause.link, clause.link and "Y")))
             raise PrescaError(
                 f"The robot does not support `{form}`, as in `{clause}`. It takes only `avoid X`, "
