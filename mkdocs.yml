@@ -35,22 +35,9 @@ plugins:
 nav:
   - Home: index.md
   - Tutorials: [first-teaching.md, in-python.md, first-question.md, environments.md, extending.md]
-  - Reference:
-      - glossary.md
-      - teaching.md
-      - english.md
-      - learning.md
-      - photos.md
-      - protocol.md
-      - own-agent.md
-      - navigation.md
-      - robot.md
-      - explanations.md
-      - steering.md
-      - pages.md
-      - sweeps.md
-      - gpu.md
-      - formats.md
-      - python.md
+  - Steering an agent: [teaching.md, preferences.md, english.md, learning.md, photos.md, agents.md]
+  - Questioning a robot: [navigation.md, explanations.md, estimators.md, robot.md]
+  - Running: [commands.md, pages.md, sweeps.md, gpu.md]
+  - Reference: [glossary.md, python.md, formats.md]
   - Methods: [frugal.md, presca.md]
   - Results: [results-suite.md, results-photos.md, results-teaching.md, results-navigation.md, results-floors.md, results-robot.md, results-gpu.md]

@@ -98,9 +98,13 @@ def test_the_teaching_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsy
     for words, shown in zip(commands(page), blocks(page, "text"), strict=True):
         cli.main(words)
         assert uncounted(capsys.readouterr().out) == uncounted(shown)
-    for page in ("docs/formats.md", "docs/protocol.md", "docs/python.md"):
-        exec(blocks(page, "python")[0], {})
-        assert uncounted(capsys.readouterr().out) == uncounted(blocks(page, "text")[0])
+    for page, block in (
+        ("docs/formats.md", 0),
+        ("docs/environments.md", 1),
+        ("docs/commands.md", 0),
+    ):
+        exec(blocks(page, "python")[block], {})
+        assert uncounted(capsys.readouterr().out) == uncounted(blocks(page, "text")[block])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
