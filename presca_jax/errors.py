@@ -22,9 +22,17 @@ def unknown(what: str, name: str, options: Iterable[str]) -> PrescaError:
     return PrescaError(f"Unknown {what} {name!r}.{hint}{listing}")
 
 
-def validated(kind: type[T], fields: Any) -> T:
-    """Settings that were given in Python, as a dict or as a `kind`. numpy's numbers count too."""
+def validated(kind: type[T], fields: Any, section: str | None = None) -> T:
+    """Settings as a dict or as a `kind`. numpy's numbers count too.
+
+    Those of a config's `section` are a plugin's, whose own type may let a misspelt field pass.
+    """
+    if section:
+        known = [f"{section}.{each.name}" for each in msgspec.inspect.type_info(kind).fields]  # type: ignore[attr-defined]
+        if strange := {f"{section}.{name}" for name in fields}.difference(known):
+            raise unknown("config field", min(strange), known)
     try:
         return msgspec.convert(msgspec.to_builtins(fields, enc_hook=lambda x: x.tolist()), kind)
     except (ValueError, AttributeError) as error:
-        raise PrescaError(f"A setting is wrong: {error}.") from error
+        subject = f"Invalid settings in {section}" if section else "A setting is wrong"
+        raise PrescaError(f"{subject}: {error}.") from error

@@ -1,7 +1,7 @@
 """`teach`: from a preference to an agent that follows it."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from presca_jax.api.agent import TaughtAgent
-from presca_jax.api.session import keeping_answers
+from presca_jax.api.session import keeping_answers, offered_to
 from presca_jax.api.sources import as_environment
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import Concept, Examples, Function
@@ -22,11 +22,14 @@ from presca_jax.concepts.session import LearningSession
 from presca_jax.concepts.vocabulary import Vocabulary, steering
 from presca_jax.errors import PrescaError, unknown, validated
 from presca_jax.preferences.language import Preference
+from presca_jax.storage.files import digest_array
 from presca_jax.teaching.acquisition import Acquisition, Method
 from presca_jax.teaching.agent_files import Teaching, with_own_observation
+from presca_jax.teaching.backends.protocol import Assessment, Backend
 from presca_jax.teaching.backends.registry import choose_backend
 from presca_jax.teaching.curriculum import Curriculum, Request, plan_curriculum
 from presca_jax.teaching.domain import Domain, groundings_of
+from presca_jax.teaching.findings import question_counts
 from presca_jax.teaching.regions import distilled_for
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings, Limits
 from presca_jax.teaching.verdicts import FAILURES, concluded, is_worth_storing
@@ -39,6 +42,7 @@ def teach(
     teacher: Any = None,
     *,
     vocabulary: str | Path | Vocabulary | None = None,
+    workdir: str | Path | None = None,
     allow_unsettled: Collection[str] = (),
     seed: int = 0,
     agent: Mapping[str, Any] | None = None,
@@ -59,6 +63,9 @@ def teach(
     values may be plain functions from a frame to a bool. Any other concept that the preference
     names comes from the `vocabulary`, or else is learned from the `teacher`, as in `learn`, and is
     stored there. One that is only a guess is refused, unless `allow_unsettled` names it.
+
+    A `workdir` keeps each answer and each trained network, and a later call goes on from them. It
+    cannot see a change to the rules or rewards of `env`, so give a new one after that.
 
     `agent` is a dict of the agent's settings, such as `kind`, `max_steps` and `ppo`. The other
     options are a `Session`'s. If anything fails after an answer, the error has a `session`: finish
@@ -81,7 +88,9 @@ def teach(
     model = domain.causes if causes is None else CausalModel.parse(causes)
     needs_cause = LEARNERS[method].needs_cause
     request = Request(preference, model, known, False, False, needs_cause, False, allow_unsettled)
-    curriculum = plan_curriculum(request, domain, backend, vocabulary, given)
+    log = AnswerLog(workdir)
+    offered = offered_to(log.folder, vocabulary)
+    curriculum = plan_curriculum(request, domain, backend, offered, given)
     targets = [chain[0] for chain in curriculum.chains]
     if teacher is None and (untold := [name for name in targets if name not in domain.names]):
         at_hand = {*domain.names, *given, *(vocabulary.names() if vocabulary else ())}
@@ -96,9 +105,14 @@ def teach(
         )
     if targets and vocabulary:
         vocabulary.check_writable()
+    if others := {each.concept for each in log.standing} - {*preference.concepts, *model.concepts}:
+        raise PrescaError(f"{log.folder} holds answers about {min(others)}. Give a new workdir.")
+    borrowed = Vocabulary(log.folder / "borrowed") if log.folder else None
+    if log.folder and not any(isinstance(each.classifier, Function) for each in given.values()):
+        domain.workdirs = [log.folder / "trained" / _digest_settings(domain)]
     acquisition = Acquisition(domain, backend, model, preference, chosen)
     limit = limits.max_questions and limits.max_questions * len(targets)
-    stored, session = begin(acquisition, curriculum, AnswerLog(), distilling, backbone, limit)
+    stored, session = begin(acquisition, curriculum, log, borrowed, distilling, backbone, limit)
     with keeping_answers(session):
         session.answer_with(teacher or SimulatedTeacher(domain.table, domain.names, domain.seed))
         learned = {concept.name: concept for concept in concluded(session)}
@@ -109,18 +123,27 @@ def teach(
             if (verdict := getattr(learned.get(name), "verdict", "unanswered")) in FAILURES:
                 raise PrescaError(f"{name} was not learned: its verdict is `{verdict}`.")
             steering([learned[name]], allow_unsettled)
-        return _trained(Teaching(domain, backend, preference, stored | learned, {}), session)
+        teaching, assessment = assess(domain, backend, preference, stored | learned, log.entries)
+        groundings = groundings_of(preference.concepts, teaching.concepts)
+        policy = assessment.agent or backend.train(preference, groundings)
+        taught = TaughtAgent._of(teaching, policy)
+        taught._prepare_to_predict()
+        return taught
 
 
 def begin(
     acquisition: Acquisition,
     curriculum: Curriculum,
     log: AnswerLog,
+    borrowed: Vocabulary | None,
     distillation: DistillationSettings,
     backbone: str | None,
     limit: int | None = None,
 ) -> tuple[dict[str, Concept], LearningSession]:
-    """The concepts at hand, ready to steer; and the session that learns the others."""
+    """The concepts at hand, ready to steer; and the session that learns the others.
+
+    All that it starts from is added to `borrowed`, so that a run can resume with the same.
+    """
     preference, stored, chains, unsettled = curriculum
     for name, concept in stored.items():
         if concept.needs_backbone:
@@ -130,20 +153,32 @@ def begin(
     groundings = groundings_of(at_hand, stored)
     for chain in chains:
         acquisition.check_met(chain, groundings)
+    for concept in (*stored.values(), *unsettled.values()):
+        if borrowed and not isinstance(concept.classifier, Function):
+            borrowed.add(concept)
     earlier = {name: concept.examples for name, concept in unsettled.items()}
     return stored, acquisition.session(chains, groundings, log, earlier, limit)
 
 
-def _trained(teaching: Teaching, session: LearningSession) -> TaughtAgent:
-    preference, backend = teaching.preference, teaching.backend
-    groundings = groundings_of(preference.concepts, teaching.concepts)
-    assessment = backend.compare(preference, groundings)
-    kinds = [entry["kind"] for entry in session.log.entries]
-    counts = {"label_queries": kinds.count("label"), "patch_queries": kinds.count("box")}
-    teaching.scores = assessment.scores() | counts
-    agent = TaughtAgent._of(teaching, assessment.agent or backend.train(preference, groundings))
-    agent._prepare_to_predict()
-    return agent
+def assess(
+    domain: Domain,
+    backend: Backend,
+    preference: Preference,
+    concepts: Mapping[str, Concept],
+    answers: Sequence[Mapping[str, Any]],
+) -> tuple[Teaching, Assessment]:
+    """Trains the agent and scores it, once its concepts are learned."""
+    assessment = backend.compare(preference, groundings_of(preference.concepts, concepts))
+    scores = assessment.scores() | question_counts(answers)
+    return Teaching(domain, backend, preference, concepts, scores), assessment
+
+
+def _digest_settings(domain: Domain) -> str:
+    """Of all that a network depends on, beside its preference and its learned classifiers."""
+    env: Any = domain.env
+    seen = jax.eval_shape(getattr(env, "observation", env.render), env.reset(jax.random.key(0)))
+    settings = (domain.seed, domain.agent, domain.exploration)
+    return digest_array(repr((settings, domain.appearance, env.action_names, seen)))
 
 
 def _given(concepts: Any, domain: Domain) -> Iterator[Concept]:

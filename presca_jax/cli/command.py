@@ -20,10 +20,6 @@ class Command(NamedTuple):
     """How to show the words that follow the command's name, if it takes any."""
 
 
-PREFERENCE = (
-    Flag("prefer", 'floors for the robot to keep off, such as "avoid on_carpet"'),
-    Flag("vocabulary", "where those concepts are: a vocabulary, or the workdir of teach"),
-)
 ADDRESS = (
     Flag("port", "for the page (default: 0, any free one)"),
     Flag("host", "for the page (default: 127.0.0.1, this machine only)"),

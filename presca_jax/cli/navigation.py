@@ -1,18 +1,21 @@
 """The commands that train, run and question the robot."""
 
-from presca_jax.cli.command import PREFERENCE, Command, Flag
+from presca_jax.cli.command import Command, Flag
 
+RESOLUTION = Flag("resolution", "metres per cell, for a file that does not say")
+RADIUS = Flag("radius_m", "how far the robot keeps from walls, from 0.1 to 0.5 (default: 0.25)")
 _MAP = (
     Flag("map", "an npz, ROS YAML, MovingAI .map or image file; or maze:N or office:N"),
-    Flag("resolution", "metres per cell, for a file that does not say"),
-    Flag("radius_m", "how far the robot keeps from walls, from 0.1 to 0.5 (default: 0.25)"),
+    RESOLUTION,
+    RADIUS,
 )
 CHECKPOINT = Flag(
     "checkpoint",
     "maze, building, floors or a robot's workdir (default: the one that suits the map)",
 )
 AVOIDING = (
-    *PREFERENCE,
+    Flag("prefer", 'floors for the robot to keep off, such as "avoid on_carpet"'),
+    Flag("vocabulary", "where those concepts are: a vocabulary, or the workdir of teach"),
     Flag("allow_unsettled", "concepts that may steer though they are not `learned`, by name"),
 )
 _TASK = (
@@ -42,9 +45,8 @@ ON_BOARD = (
     Flag("checkpoint", "floors (default), or a robot's workdir"),
     Flag("radius_m", "the robot's radius (default: 0.2)", "navigator.radius_m"),
     Flag("prefer", 'ground to keep off or to visit, such as "avoid grass and visit dock"'),
-    PREFERENCE[1],
+    *AVOIDING[1:],
     Flag("zones", "mask files in ROS's map format, with commas; a zone has the name of its file"),
-    Flag("allow_unsettled", "concepts that may steer though they are not `learned`, by name"),
 )
 
 COMMANDS = (
@@ -66,8 +68,8 @@ COMMANDS = (
             Flag(
                 "checkpoint", "floors, to adapt it to the maps in --world (default: start afresh)"
             ),
-            _MAP[1],
-            _MAP[2]._replace(field="robot.radius_m"),
+            RESOLUTION,
+            RADIUS._replace(field="robot.radius_m"),
             Flag("properties", "how many properties a comparison trains: 4 (default), 0 or all"),
             *_DISTRIBUTED,
         ),

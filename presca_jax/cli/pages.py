@@ -4,7 +4,7 @@ import importlib.util
 from typing import Any
 
 from presca_jax.cli.command import ADDRESS, Command, Flag
-from presca_jax.cli.navigation import AVOIDING, CHECKPOINT
+from presca_jax.cli.navigation import AVOIDING, CHECKPOINT, RADIUS, RESOLUTION
 from presca_jax.errors import PrescaError
 
 SERVE = Command(
@@ -13,8 +13,8 @@ SERVE = Command(
     (
         CHECKPOINT,
         Flag("map", "a map of your own, offered beside the generated ones"),
-        Flag("resolution", "metres per cell, for a file that does not say"),
-        Flag("radius_m", "how far the robot keeps from walls, from 0.1 to 0.5 (default: 0.25)"),
+        RESOLUTION,
+        RADIUS,
         *AVOIDING,
         *ADDRESS,
     ),

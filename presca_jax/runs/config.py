@@ -53,7 +53,6 @@ class Address(Config, frozen=True, kw_only=True):
 
 
 C = TypeVar("C", bound=Config)
-T = TypeVar("T")
 
 
 class Typed(str):
@@ -192,14 +191,3 @@ def _invalid(message: str, fields: Mapping[str, Any], settings: Mapping[str, Any
     if cause.startswith("Invalid enum value") and (choices := _choices(fields[path])):
         return unknown(path, str(settings[path]), choices)
     return PrescaError(f"{path} cannot be {settings[path]!r}: {cause[0].lower()}{cause[1:]}.")
-
-
-def convert_section(name: str, settings: Mapping[str, Any], kind: type[T]) -> T:
-    """A plugin's settings, as its own struct or dataclass."""
-    fields = [field.name for field in inspect.type_info(kind).fields]  # type: ignore[attr-defined]
-    if strange := settings.keys() - fields:
-        raise unknown("config field", f"{name}.{min(strange)}", [f"{name}.{f}" for f in fields])
-    try:
-        return msgspec.convert(settings, kind)
-    except msgspec.ValidationError as error:
-        raise PrescaError(f"Invalid settings in {name}: {error}.") from error

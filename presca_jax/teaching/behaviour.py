@@ -39,12 +39,12 @@ def film_episodes(
     return _cut(EpisodeFrames(frames_of(domain.env, states), believed), counts)
 
 
-def save_films(workdir: Path, reels: Mapping[str, list[EpisodeFrames]]) -> None:
+def save_behaviour(workdir: Path, behaviour: Mapping[str, list[EpisodeFrames]]) -> None:
     arrays: dict[str, Any] = {}
-    for label, films in reels.items():
-        frames, believed = jax.tree.map(lambda *parts: np.concatenate(parts), *films)
+    for label, episodes in behaviour.items():
+        frames, believed = jax.tree.map(lambda *parts: np.concatenate(parts), *episodes)
         arrays |= {
-            f"{label}.counts": [len(film.frames) for film in films],
+            f"{label}.counts": [len(each.frames) for each in episodes],
             f"{label}.frames": frames,
         }
         arrays |= {f"{label}.believed.{name}": flags for name, flags in believed.items()}
@@ -55,14 +55,13 @@ def load_behaviour(workdir: Path) -> dict[str, list[EpisodeFrames]]:
     """The episodes `before` the preference and `after` it, or the plan that was `asked` about."""
     arrays = read_npz(workdir / "behaviour.npz", BEHAVIOUR)
 
-    def films(label: str) -> list[EpisodeFrames]:
+    def episodes(label: str) -> list[EpisodeFrames]:
         prefix = f"{label}.believed."
         believed = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
         return _cut(EpisodeFrames(arrays[f"{label}.frames"], believed), arrays[f"{label}.counts"])
 
-    return {
-        label: films(label) for label in ("before", "after", "asked") if f"{label}.counts" in arrays
-    }
+    labels = [label for label in ("before", "after", "asked") if f"{label}.counts" in arrays]
+    return {label: episodes(label) for label in labels}
 
 
 def _cut(joined: EpisodeFrames, counts: np.ndarray) -> list[EpisodeFrames]:

@@ -97,22 +97,22 @@ def draw_questions(workdir: Path, answers: Sequence[Mapping[str, Any]]) -> Image
     return draw_sheet(f"{shown}{len(answers)} questions", cards, columns=columns, side_px=side)
 
 
-def draw_film(title: str, film: EpisodeFrames) -> Image.Image:
-    cards = [_moment(film, step, f"step {step}") for step in range(len(film.frames))]
+def draw_episode(title: str, episode: EpisodeFrames) -> Image.Image:
+    cards = [_moment(episode, step, f"step {step}") for step in range(len(episode.frames))]
     return draw_sheet(title, cards, columns=10, side_px=112)
 
 
 def save_animation(
-    path: Path, preference: str, films: Mapping[str, Sequence[EpisodeFrames]]
+    path: Path, preference: str, behaviour: Mapping[str, Sequence[EpisodeFrames]]
 ) -> None:
     pictures, durations = [], []
-    for episode, pair in enumerate(zip(*films.values(), strict=False)):
-        if episode == _ANIMATED_EPISODES:
+    for number, pair in enumerate(zip(*behaviour.values(), strict=False)):
+        if number == _ANIMATED_EPISODES:
             break
-        for step in range(max(len(film.frames) for film in pair)):
+        for step in range(max(len(episode.frames) for episode in pair)):
             cards = [
-                _moment(film, min(step, len(film.frames) - 1), f"{label.title()} teaching")
-                for label, film in zip(films, pair, strict=True)
+                _moment(episode, min(step, len(episode.frames) - 1), f"{label.title()} teaching")
+                for label, episode in zip(behaviour, pair, strict=True)
             ]
             pictures.append(draw_sheet(f'"{preference}"', cards, columns=2, side_px=280))
             durations.append(160)
@@ -123,9 +123,9 @@ def save_animation(
     save_picture(path, first, save_all=True, append_images=rest, duration=durations, loop=0)
 
 
-def _moment(film: EpisodeFrames, step: int, caption: str) -> Card:
-    seen = [name for name, believed in film.believed.items() if believed[step]]
-    return Card(film.frames[step], caption, ", ".join(seen), _ORANGE if seen else _PAPER)
+def _moment(episode: EpisodeFrames, step: int, caption: str) -> Card:
+    seen = [name for name, believed in episode.believed.items() if believed[step]]
+    return Card(episode.frames[step], caption, ", ".join(seen), _ORANGE if seen else _PAPER)
 
 
 def highlighted(frame: np.ndarray, pixels: np.ndarray) -> np.ndarray:
@@ -155,19 +155,19 @@ def draw_rule(concept: Concept) -> Image.Image:
 def draw_contrast(
     text: str,
     title: str,
-    film: EpisodeFrames,
+    episode: EpisodeFrames,
     first: int,
     objections: Sequence[Mapping[str, Any]],
     pixels: np.ndarray,
 ) -> Image.Image:
     """The answer, the plan that it speaks of, and what the classifier objected to in it."""
-    steps = range(first, min(len(film.frames), first + 40))
-    cards = [_moment(film, step, f"step {step}") for step in steps]
+    steps = range(first, min(len(episode.frames), first + 40))
+    cards = [_moment(episode, step, f"step {step}") for step in steps]
     sheets = [draw_sheet(title, cards, columns=8, side_px=112)]
     if objections:
         cards = []
         for one, mask in zip(objections, pixels, strict=True):
-            frame = film.frames[one["step"]]
+            frame = episode.frames[one["step"]]
             cards.append(Card(frame, f"step {one['step']}", one["concept"], _ORANGE))
             cards.append(Card(highlighted(frame, mask), "by these pixels", colour=_PAPER))
         sheets.append(draw_sheet("What it objects to", cards, columns=8, side_px=112))

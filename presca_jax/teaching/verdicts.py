@@ -3,25 +3,23 @@
 import dataclasses
 
 from presca_jax.concepts.concept import Concept
-from presca_jax.concepts.session import LearningSession
+from presca_jax.concepts.session import Learned, LearningSession
 
 FAILURES = ("not_separable", "unreliable_teacher", "unanswered", "never_met")
 """After these, no agent is trained."""
 
 
-def final_verdict(concept: Concept, verdict: str) -> str:
-    """The learner's, unless its classifier contradicts a correction."""
+def with_final_verdict(learned: Learned) -> Concept:
+    """That is the learner's, unless its classifier contradicts a correction."""
+    concept, verdict = learned.concept, str(learned.outcome.verdict)
     is_checked = verdict not in FAILURES and not concept.needs_backbone
-    is_overruled = is_checked and len(concept.overruled_corrections())
-    return "overruled" if is_overruled else verdict
+    if is_checked and len(concept.overruled_corrections()):
+        verdict = "overruled"
+    return dataclasses.replace(concept, notes={**concept.notes, "verdict": verdict})
 
 
 def concluded(session: LearningSession) -> list[Concept]:
-    """Its concepts so far, each with its final verdict."""
-    return [
-        dataclasses.replace(each, notes={**each.notes, "verdict": final_verdict(each, end.verdict)})
-        for each, end in session.conclude()
-    ]
+    return list(map(with_final_verdict, session.conclude()))
 
 
 def is_worth_storing(concept: Concept) -> bool:

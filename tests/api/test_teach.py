@@ -8,6 +8,7 @@ import pytest
 
 import presca_jax
 from presca_jax import PrescaError, concepts, envs
+from presca_jax.teaching.backends.table import TableBackend
 from tests.support.strip import Strip, blocked
 
 ENV, BRIEF = Strip("..m.G", ".m...", "....."), {"exploration": {"steps": 4000}}
@@ -134,6 +135,27 @@ def test_a_teacher_that_fails_loses_no_answer(agent):
     while question := session.ask():
         session.tell(in_mud(question.image))
     assert goes_round(presca_jax.teach(ENV, "avoid mud", [session]))
+
+
+def test_a_workdir_keeps_the_answers(agent, tmp_path):
+    presca_jax.teach(ENV, "avoid mud", workdir=tmp_path, **BRIEF)
+    again = presca_jax.teach(ENV, "avoid mud", teacher=pytest.fail, workdir=tmp_path, **BRIEF)
+    assert again.scores == agent.scores
+    with pytest.raises(PrescaError, match="holds answers about mud"):
+        presca_jax.teach(ENV, "avoid wet", {"wet": in_mud}, workdir=tmp_path, **BRIEF)
+
+
+def test_a_workdir_keeps_a_network_for_each_setting(agent, tmp_path, monkeypatch):
+    def teach(concepts, seed=0):
+        presca_jax.teach(ENV, "avoid mud", concepts, workdir=tmp_path, seed=seed, **BRIEF)
+        return places[-1]
+
+    places, compare = [], TableBackend.compare
+    monkeypatch.setattr(
+        TableBackend, "compare", lambda b, *a: places.append(b.domain.workdirs) or compare(b, *a)
+    )
+    assert teach(agent.concepts) == teach(agent.concepts) != teach(agent.concepts, seed=1)
+    assert not teach({"mud": in_mud})  # no digest tells one function from another
 
 
 @pytest.mark.slow

@@ -62,8 +62,10 @@ class Masks:
         mask = Image.fromarray(self._reader(image, path))
         return np.asarray(mask.resize((width, height), Image.Resampling.NEAREST))
 
-    def check(self) -> None:
-        """Refuses masks in which the concept is unclear, before any question."""
+    def check(self, sources: Sequence[str] = ()) -> None:
+        """Refuses, before any question, masks that are unclear or missing for these frames."""
+        for source in sources:
+            self.locate(source)
         for image, path in self._samples():
             self._reader(image, path)
 

@@ -42,15 +42,15 @@ def answer_rows(workdir: Path, on_damage: OnDamage = journal.refuse) -> list[dic
     with _noting(on_damage):
         dropped.update(_retracted(workdir, on_damage))
     answers = read_answers(workdir, on_damage)
-    wishes = _wishes(visits, answers, on_damage)
-    rounds = [[_wish_at(entry["number"], wishes) | entry for entry in answers]]
+    choices = _choices(visits, answers, on_damage)
+    rounds = [[_choice_at(entry["number"], choices) | entry for entry in answers]]
     for at, visit in enumerate(visits):
-        # A wish stays in the workdir until the going back that leaves it.
-        wish = next((wishes[each][1] for each in visits[at:] if each in wishes), {})
+        # A choice stays in the workdir until the going back that leaves it.
+        choice = next((choices[each][1] for each in visits[at:] if each in choices), {})
         for folder in _numbered(visit / "corrections"):
             entries = read_answers(folder, on_damage)
             is_dropped = visit != workdir or folder in dropped or _is_cancelled(entries)
-            rounds.append([wish | e | {"undone": e["undone"] or is_dropped} for e in entries])
+            rounds.append([choice | e | {"undone": e["undone"] or is_dropped} for e in entries])
     rounds += [read_answers(folder, on_damage) for folder in sorted(workdir.glob(f"{OTHERS}/*/"))]
     return [
         {"participant": person}
@@ -80,29 +80,25 @@ def _noting(on_damage: OnDamage) -> Iterator[None]:
         on_damage(error)
 
 
-def _wishes(
+def _choices(
     visits: Sequence[Path], answers: Sequence[dict[str, Any]], on_damage: OnDamage
 ) -> dict[Path, tuple[int, dict[str, str]]]:
-    """Each wish, with the number of the first answer that could be given under it."""
-    wishes: dict[Path, tuple[int, dict[str, str]]] = {}
+    """Each preference chosen on the page, with the number of the first answer given under it."""
+    choices: dict[Path, tuple[int, dict[str, str]]] = {}
     for visit in (each for each in visits if (each / "choice.json").exists()):
-        wishes[visit] = 0, {}
+        choices[visit] = 0, {}
         with _noting(on_damage):
-            choice = read_json(visit / "choice.json", CHOICE)
-            first = choice.get("first_answer")
-            if first is None:
-                first = _answered_before(visit, [*wishes][-2], answers) if len(wishes) > 1 else 0
-            wishes[visit] = (
-                first,
-                {key: choice[key] for key in ("said", "prefer") if choice.get(key)},
-            )
-        if not wishes[visit][1]:  # no answer is known to have been given under the wish before
-            wishes[visit] = max(first for first, _ in wishes.values()), {}
-    return wishes
+            stored = read_json(visit / "choice.json", CHOICE)
+            if (first := stored.get("first_answer")) is None:
+                first = _answered_before(visit, [*choices][-2], answers) if len(choices) > 1 else 0
+            choices[visit] = first, {k: stored[k] for k in ("said", "prefer") if stored.get(k)}
+        if not choices[visit][1]:  # no answer is known to have been given under the one before
+            choices[visit] = max(first for first, _ in choices.values()), {}
+    return choices
 
 
 def _answered_before(visit: Path, previous: Path, answers: Sequence[dict[str, Any]]) -> int:
-    """For a wish that does not record it."""
+    """For a choice that does not record it."""
     if (previous / "result.json").exists():
         result = read_result(previous)
         return result["label_queries"] + result["patch_queries"]
@@ -110,8 +106,8 @@ def _answered_before(visit: Path, previous: Path, answers: Sequence[dict[str, An
     return sum(entry["answered_at"] < chosen.isoformat(timespec="seconds") for entry in answers)
 
 
-def _wish_at(number: int, wishes: dict[Path, tuple[int, dict[str, str]]]) -> dict[str, str]:
-    return next((wish for first, wish in reversed(wishes.values()) if first <= number), {})
+def _choice_at(number: int, choices: dict[Path, tuple[int, dict[str, str]]]) -> dict[str, str]:
+    return next((each for first, each in reversed(choices.values()) if first <= number), {})
 
 
 def is_cancelled(correction: Path) -> bool:

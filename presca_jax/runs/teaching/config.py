@@ -9,12 +9,12 @@ from presca_jax.concepts.learners.paper.settings import PaperSettings, Share
 from presca_jax.concepts.learners.photos.settings import DistillationSettings, PhotoSettings
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.names import canonical
-from presca_jax.errors import PrescaError
-from presca_jax.runs.config import ComputeConfig, as_tree, convert_section, flatten
+from presca_jax.errors import PrescaError, validated
+from presca_jax.runs.config import ComputeConfig, as_tree, flatten
 from presca_jax.teaching.backends.registry import BACKENDS
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 
-_USUAL_WISH = "avoid in_storage_area"
+_USUAL_PREFERENCE = "avoid in_storage_area"
 
 
 class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -50,7 +50,11 @@ class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
         learner = LEARNERS[self.method]
         section = getattr(self, learner.section)
         is_own = isinstance(section, dict)
-        return convert_section(learner.section, section, learner.settings) if is_own else section
+        return validated(learner.settings, section, learner.section) if is_own else section
+
+    @property
+    def slips(self) -> tuple[float, float, int]:
+        return self.teacher_error, self.teacher_unsure, self.teacher_box_slop_px
 
     def for_replay(self) -> dict[str, Any]:
         """The settings that a replay starts from. It shares no concept unless it is told where."""
@@ -60,9 +64,9 @@ class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
 
 class TeachConfig(LearningConfig, frozen=True, kw_only=True):
     env: str = "minecraft"
-    prefer: str = _USUAL_WISH
+    prefer: str = _USUAL_PREFERENCE
     say: str | None = None
-    """A wish in plain English, in place of `prefer`."""
+    """A preference in plain English, in place of `prefer`."""
     language_model: str | None = None
     allow_unsettled: tuple[str, ...] = ()
     """The concepts that may steer although they are only a guess."""
@@ -72,7 +76,7 @@ class TeachConfig(LearningConfig, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.say is not None and self.prefer not in ("", _USUAL_WISH):
+        if self.say is not None and self.prefer not in ("", _USUAL_PREFERENCE):
             raise PrescaError("Give either --say or --prefer.")
         if self.agent.kind.lower() != "auto":
             BACKENDS[self.agent.kind]

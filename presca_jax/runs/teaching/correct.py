@@ -12,7 +12,7 @@ from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.teaching import sharing
-from presca_jax.runs.teaching.conclusion import conclude, examine, keep
+from presca_jax.runs.teaching.conclusion import conclude
 from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.taught import identity, open_taught, referenced
@@ -54,12 +54,12 @@ def correct(
         )
     if config.explanation:
         _check_explains(root / config.explanation, source)
-        films = load_behaviour(root / config.explanation)["asked"] * (config.episode + 1)
-    elif not (films := load_behaviour(source).get(config.agent, [])):
+        episodes = load_behaviour(root / config.explanation)["asked"] * (config.episode + 1)
+    elif not (episodes := load_behaviour(source).get(config.agent, [])):
         raise PrescaError(f"The run in {source} had --nobaseline, so it has no untaught agent.")
-    if config.episode >= len(films):
-        raise PrescaError(f"There is no episode {config.episode}. Choose 0 to {len(films) - 1}.")
-    frames, believed = films[config.episode]
+    if config.episode >= len(episodes):
+        raise PrescaError(f"There is no episode {config.episode}. Choose 0 to {len(episodes) - 1}.")
+    frames, believed = episodes[config.episode]
     if config.step >= len(frames):
         raise PrescaError(f"Episode {config.episode} has steps 0 to {len(frames) - 1}.")
     frame, label = frames[config.step], not believed[name][config.step]
@@ -83,10 +83,9 @@ def correct(
     acquisition = setup.acquisition(preference)
     if not respond(session := relearning(acquisition, old, concepts, (frame, label), log, budget)):
         return None
-    concept, outcome = or_as_it_was(session.conclude()[0], old, budget)
+    relearned = or_as_it_was(session.conclude()[0], old, budget)
     said = {"correction": {"concept": name, "label": bool(label)}}
-    keep(setup, finding := examine(setup, concept, outcome), workdir)
-    return conclude(setup, preference, concepts, [finding], workdir) | said
+    return conclude(setup, preference, concepts, [relearned], workdir) | said
 
 
 def _check_explains(explanation: Path, taught: Path) -> None:
@@ -118,24 +117,19 @@ def job(person: Respondent | None = None, root: Path | None = None) -> Job[Corre
     """A page keeps its runs under one `root`, from which their paths start, and never edits one."""
     folder = root or Path()
 
-    def run(config: CorrectConfig, workdir: Path) -> Result | None:
+    def use(config: CorrectConfig) -> sharing.Use:
         taught = open_taught(folder / config.checkpoint).config
-        return sharing.noting(
-            config.vocabulary or taught.vocabulary,
-            workdir,
-            lambda: correct(config, workdir, person, folder),
-            starts_from_it=not taught.relearn,
-        )
+        return config.vocabulary or taught.vocabulary, not taught.relearn
 
-    return Job(
+    own = Job(
         "correct",
         CorrectConfig,
-        run,
+        lambda config, workdir: correct(config, workdir, person, folder),
         summarise,
         inputs=lambda config: {} if root else _inputs(config),
         referenced=lambda config: referenced(folder / config.checkpoint),
-        outdated=sharing.outdated_for(person),
     )
+    return sharing.with_vocabulary(own, use, is_visit=bool(person))
 
 
 JOB = job()

@@ -1,7 +1,7 @@
 """`presca detect`: a concept from photographs, applied to every frame of a folder or a video."""
 
 import collections
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
@@ -21,6 +21,7 @@ from presca_jax.runs.teaching.stored_regions import (
     region_inputs,
     region_references,
 )
+from presca_jax.runs.teaching.summary import skipped_warnings, with_warnings
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import journal
 from presca_jax.storage.files import Format, write_csv
@@ -77,13 +78,13 @@ def detect(config: DetectConfig, workdir: Path) -> Result:
     write_csv(workdir / "detections.csv", found, COLUMNS)
     if config.coco:
         coco.write_coco(workdir, concept.name, found)
-    warnings = [f"{each}. It was skipped." for each in skipped]
+    warnings = skipped_warnings(skipped)
     if not concept.is_settled:
-        warnings.append(f"{concept.name} is `{concept.notes['verdict']}`: only a best guess.")
+        warnings.append(f"{concept.name} is `{concept.verdict}`: only a best guess.")
     return {
         "concept": concept.name,
         "version": concept.version,
-        "verdict": concept.notes["verdict"],
+        "verdict": concept.verdict,
         "frames": len(found),
         "holds_in": sum(row["holds"] for row in found),
         "skipped": skipped,
@@ -112,20 +113,9 @@ def _stems(sources: Sequence[str]) -> list[str]:
     return [a if counts[a.lower()] == 1 else b for a, b in zip(stems, sources, strict=True)]
 
 
-def summarise(result: Mapping[str, Any]) -> str:
-    lines = [
-        f"{result['concept']} holds in {result['holds_in']:,} of {result['frames']:,} frames.",
-        *(f"Warning: {warning}" for warning in result["warnings"]),
-        f"Files: {', '.join(result['files'])}",
-    ]
-    return "\n".join(lines)
+def summarise(result: Result) -> str:
+    line = "{concept} holds in {holds_in:,} of {frames:,} frames.".format(**result)
+    return with_warnings([line], result)
 
 
-JOB = Job(
-    "detect",
-    DetectConfig,
-    detect,
-    summarise,
-    lambda config: region_inputs(config, config.frames),
-    referenced=lambda config: region_references(config, config.frames),
-)
+JOB = Job("detect", DetectConfig, detect, summarise, region_inputs, referenced=region_references)

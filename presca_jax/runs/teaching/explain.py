@@ -14,7 +14,7 @@ from presca_jax.runs.teaching.taught import identity, open_taught, referenced
 from presca_jax.runs.workdir import Job, Result
 from presca_jax.storage import files
 from presca_jax.teaching import pictures
-from presca_jax.teaching.behaviour import save_films
+from presca_jax.teaching.behaviour import save_behaviour
 from presca_jax.teaching.domain import groundings_of
 
 EVIDENCE = files.Format("presca evidence", cure=files.AFTER_RESULT)
@@ -35,20 +35,20 @@ def explain(config: ExplainAgentConfig, workdir: Path, root: Path = Path()) -> R
     # A concept that was taught is judged as the agent judges it; any other is the environment's.
     groundings = groundings_of((*setup.names, *concepts), concepts)
     asked = config.episode, config.step, config.why_not
-    figures, film, is_own, objected = setup.backend.why_not(preference, groundings, *asked)
-    save_films(workdir, {"asked": [film]})
+    figures, plan, is_own, objected = setup.backend.why_not(preference, groundings, *asked)
+    save_behaviour(workdir, {"asked": [plan]})
     objections: list[Result] = [
         {"step": step, "concept": name}
         for step in objected
         for name in preference.concepts
-        if name in concepts and film.believed[name][step]
+        if name in concepts and plan.believed[name][step]
     ][:_OBJECTIONS_SHOWN]
-    pixels = np.zeros((len(objections), *film.frames.shape[1:3]), bool)
+    pixels = np.zeros((len(objections), *plan.frames.shape[1:3]), bool)
     for mask, one in zip(pixels, objections, strict=True):
-        mask[:] = contrast.evidence(concepts[one["concept"]].classifier, film.frames[one["step"]])
+        mask[:] = contrast.evidence(concepts[one["concept"]].classifier, plan.frames[one["step"]])
     files.write_npz(workdir / "evidence.npz", EVIDENCE, {"pixels": pixels})
     title = "Its own plan" if is_own else "The plan that you asked about"
-    picture = pictures.draw_contrast(figures["text"], title, film, config.step, objections, pixels)
+    picture = pictures.draw_contrast(figures["text"], title, plan, config.step, objections, pixels)
     pictures.save_picture(workdir / "explanation.png", picture)
     where = {"checkpoint": config.checkpoint, "episode": config.episode, "step": config.step}
     return figures | where | {"objections": objections, "figure": "explanation.png"}

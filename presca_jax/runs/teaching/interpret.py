@@ -1,4 +1,4 @@
-"""`presca interpret`, and `teach --say`: a wish in plain English, against the concepts at hand."""
+"""`presca interpret`, and `teach --say`: a preference in plain English, read as a formal one."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -52,7 +52,7 @@ def described(sentence: str, reading: Reading, known: set[str]) -> Result:
     }
 
 
-def with_wish_read(config: TeachConfig) -> TeachConfig:
+def with_sentence_read(config: TeachConfig) -> TeachConfig:
     """A sentence that it must ask about starts nothing."""
     assert config.say is not None
     preference, question, _ = read(config.say, known_names(Setup(config)), config.language_model)

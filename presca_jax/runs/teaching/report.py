@@ -39,12 +39,12 @@ def report(workdir: Path) -> list[Path]:
                 shutil.copyfile(workdir / name, scratch)
     is_teaching = "preference" in result
     if is_teaching and "failure" not in result:
-        films = load_behaviour(workdir)
+        behaviour = load_behaviour(workdir)
         images.insert(0, folder / "behaviour.gif")
-        pictures.save_animation(images[0], result["preference"], films)
-        for episode, film in enumerate(films["after"]):
-            images.append(folder / f"episode-{episode}.png")
-            pictures.save_picture(images[-1], pictures.draw_film(f"Episode {episode}", film))
+        pictures.save_animation(images[0], result["preference"], behaviour)
+        for number, episode in enumerate(behaviour["after"]):
+            images.append(folder / f"episode-{number}.png")
+            pictures.save_picture(images[-1], pictures.draw_episode(f"Episode {number}", episode))
     summary = (summarise if is_teaching else summarise_learning)(result | {"pictures": []})
     summary += "\n" + result.get("failure", "")
     page = _PAGE.format(

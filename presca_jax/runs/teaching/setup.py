@@ -25,11 +25,12 @@ from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.terrain.floor_env import FloorEnv
 from presca_jax.preferences.language import Clause, Preference
 from presca_jax.runs import references
-from presca_jax.runs.config import as_tree, build, read_settings
+from presca_jax.runs.config import as_tree
 from presca_jax.runs.teaching.causes import read_domain
-from presca_jax.runs.teaching.config import TeachConfig
+from presca_jax.runs.teaching.config import LearningConfig, TeachConfig
 from presca_jax.runs.teaching.given_answers import carry_over
 from presca_jax.runs.teaching.teachers import Respondent, open_log, respondent_for
+from presca_jax.runs.workdir import read_config
 from presca_jax.storage.files import read_text, replacing, write_text
 from presca_jax.teaching.acquisition import Acquisition, Method
 from presca_jax.teaching.backends.registry import choose_backend
@@ -66,9 +67,7 @@ class Setup(Domain):
         """For the preference or, with no agent in view, for learning one `concept` anew."""
         config = self.config
         request = Request(
-            Preference((Clause("avoid", concept, None, None),))
-            if concept
-            else Preference.parse(config.prefer),
+            Preference((Clause("avoid", concept),)) if concept else Preference.parse(config.prefer),
             self.causes,
             config.known,
             are_causes_given=bool(config.causes),
@@ -89,10 +88,8 @@ class Setup(Domain):
 
     def respondent(self) -> Respondent:
         """The teacher that the config names."""
-        return respondent_for(
-            self.config,
-            lambda slips: SimulatedTeacher(self.table, self.names, self.config.seed, *slips),
-        )
+        simulated = SimulatedTeacher(self.table, self.names, self.seed, *self.config.slips)
+        return respondent_for(self.config, lambda: simulated)
 
     @functools.cached_property
     def causes(self) -> CausalModel:
@@ -145,7 +142,12 @@ def _office_floors(seed: int) -> FloorEnv:
     return FloorEnv.of([floored_office("teaching", index, seed) for index in range(_OFFICES)])
 
 
-def input_files(config: TeachConfig) -> dict[str, str]:
+def inputs_of(config: LearningConfig) -> dict[str, str | Path | None]:
+    answers = config.replay and Path(config.replay) / "answers.jsonl"
+    return {**input_files(config), "causes": config.causes, "replay": answers}
+
+
+def input_files(config: LearningConfig) -> dict[str, str]:
     files = {"maps": config.maps} if isinstance(config.maps, str) else {}
     return files if config.sprites.lower() in BUILT_IN else files | {"sprites": config.sprites}
 
@@ -166,6 +168,6 @@ def referenced_files(config: TeachConfig) -> dict[str, Any]:
 def saved_config(workdir: Path) -> TeachConfig:
     """The config that a finished run taught with, pointing at its own copies of the inputs."""
     folder = workdir / "world"
-    config = build(TeachConfig, read_settings(folder / "config.toml"))
+    config = read_config(folder, TeachConfig)
     copies = {field: str(folder / name) for field, name in input_files(config).items()}
     return msgspec.structs.replace(config, **copies)

@@ -1,23 +1,39 @@
 """Whether a vocabulary has changed for a finished run, which may itself have added to it."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Collection
 from pathlib import Path
 
 from presca_jax.concepts.vocabulary import Vocabulary
-from presca_jax.runs.workdir import RUN, Result
+from presca_jax.runs.config import C
+from presca_jax.runs.teaching.config import LearningConfig
+from presca_jax.runs.workdir import RUN, Job, Result
 from presca_jax.storage.files import read_json, write_json
 
+Use = tuple[str | None, bool]
+"""A run's vocabulary, and whether it starts from that for what it learns. If it does not, others
+may add versions of those concepts."""
 _BORROWED = ("borrowed", "world/borrowed")
 
 
-def noting(
-    folder: str | None, workdir: Path, run: Callable[[], Result | None], *, starts_from_it: bool
-) -> Result | None:
-    """Runs, and records in `run.json` the versions that the vocabulary held, with the run's own.
+def of_learning(config: LearningConfig) -> Use:
+    return config.vocabulary, not (config.relearn or config.replay)
 
-    Unless the run `starts_from_it` for what it learns, others may add versions of that.
-    """
+
+def with_vocabulary(job: Job[C], use: Callable[[C], Use], *, is_visit: bool = False) -> Job[C]:
+    """A person's visit opens again as they left it, whatever others have stored since."""
+
+    def run(config: C, workdir: Path) -> Result | None:
+        return _noting(*use(config), workdir, lambda: job.run(config, workdir))
+
+    return dataclasses.replace(job, run=run, outdated=job.outdated if is_visit else _outdated)
+
+
+def _noting(
+    folder: str | None, starts_from_it: bool, workdir: Path, run: Callable[[], Result | None]
+) -> Result | None:
+    """Runs, and records in `run.json` the versions that the vocabulary held, with the run's own."""
     if not folder:
         return run()
     record = read_json(workdir / "run.json", RUN)
@@ -42,17 +58,10 @@ def noting(
     return result
 
 
-def outdated_for(person: object) -> Callable[[Path, Path], list[str]]:
-    """A person's visit opens again as they left it, whatever others have stored since."""
-    return (lambda workdir, family: []) if person else outdated
-
-
-def outdated(workdir: Path, family: Path) -> list[str]:
+def _outdated(workdir: Path, family: Path) -> list[str]:
     record = read_json(workdir / "run.json", RUN)
-    if (
-        "used" not in (noted := record.get("vocabulary", {}))
-        or not (workdir / "result.json").exists()
-    ):
+    noted = record.get("vocabulary", {})
+    if "used" not in noted or not (workdir / "result.json").exists():
         return []
     vocabulary, changed = Vocabulary(noted["folder"]), []
     now = vocabulary.fingerprints()

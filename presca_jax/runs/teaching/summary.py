@@ -1,8 +1,9 @@
 """A teaching run's result, in a few lines."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from presca_jax.concepts.concept import Concept
 from presca_jax.runs.workdir import Result
 from presca_jax.teaching.verdicts import FAILURES
 
@@ -12,6 +13,7 @@ _LEARN_ON = (
     "To go on from these answers, learn again with --vocabulary=WORKDIR/concepts, or with this "
     "run's --vocabulary, in a new --workdir."
 )
+_TEACH_ON = "To go on from these answers, teach with --replay=WORKDIR and a higher --max_questions."
 _VERDICTS = {
     "undecided": "The questions ran out before {name} was settled, so it is only the best guess. "
     "{go_on}",
@@ -31,23 +33,28 @@ _VERDICTS = {
 }
 
 
-def verdict_message(name: str, verdict: str, causes: str, result: Result) -> str:
-    go_on = "To go on from these answers, teach with --replay=WORKDIR and a higher --max_questions."
-    if "preference" not in result:
-        go_on = _LEARN_ON
-    return _VERDICTS[verdict].format(name=name, causes=causes, go_on=go_on)
-
-
-def photo_verdict_message(result: Result) -> str:
-    if result["verdict"] == "never_met":
+def verdict_message(concept: Concept, result: Result) -> str:
+    if concept.needs_backbone and concept.verdict == "never_met":
         return (
-            f"No example of {result['concept']} was pointed out in {result['patch_queries']} "
+            f"No example of {concept.name} was pointed out in {result['patch_queries']} "
             "frames, so nothing was stored. Give --frames in which more of them show it, and check "
             "any --mask_value."
         )
-    if "doubt" in result:
-        return f"{result['concept']} is only the best guess: {result['doubt']}. {_LEARN_ON}"
-    return verdict_message(result["concept"], result["verdict"], "", result)
+    if concept.needs_backbone and "doubt" in concept.notes:
+        return f"{concept.name} is only the best guess: {concept.notes['doubt']}. {_LEARN_ON}"
+    go_on = _TEACH_ON if "preference" in result else _LEARN_ON
+    return _VERDICTS[concept.verdict].format(name=concept.name, causes=concept.causes, go_on=go_on)
+
+
+def skipped_warnings(reasons: Sequence[str]) -> list[str]:
+    return [f"{each}. It was skipped." for each in reasons]
+
+
+def with_warnings(lines: Sequence[str], result: Result) -> str:
+    """Then the pictures, or the other files."""
+    listed = [key for key in ("pictures", "files") if result.get(key)]
+    closing = [f"{key.title()}: {', '.join(result[key])}" for key in listed]
+    return "\n".join([*lines, *(f"Warning: {each}" for each in result["warnings"]), *closing])
 
 
 def agreement_line(about: Mapping[str, Any]) -> str:
@@ -85,7 +92,7 @@ def _summarise_photos(result: Result) -> str:
     )
     if result["iou"] is not None:
         lines.append(f"By the simulated teacher's masks of a few frames: IoU {result['iou']:.2f}")
-    return "\n".join(lines + _closing(result))
+    return with_warnings(lines, result)
 
 
 def summarise_learning(result: Result) -> str:
@@ -95,7 +102,7 @@ def summarise_learning(result: Result) -> str:
     lines.append(_questions(result))
     if rates := _error_rates(result):
         lines.append(f"By the simulated teacher's truth: {rates}")
-    return "\n".join(lines + _closing(result))
+    return with_warnings(lines, result)
 
 
 def summarise(result: Result) -> str:
@@ -117,16 +124,11 @@ def summarise(result: Result) -> str:
         lines += [f"{label + ':':<24}{_shares(each)}" for label, each in agents.items() if each]
         if result.get("mean_return") is not None and result["goal_achieved"] is None:
             lines += _means(result)
-    return "\n".join(lines + _closing(result))
+    return with_warnings(lines, result)
 
 
 def _questions(result: Result) -> str:
     return f"Questions: {result['label_queries']} labels, {result['patch_queries']} boxes"
-
-
-def _closing(result: Result) -> list[str]:
-    pictures = [f"Pictures: {', '.join(result['pictures'])}"] if result["pictures"] else []
-    return [f"Warning: {warning}" for warning in result["warnings"]] + pictures
 
 
 def _evidence(about: dict[str, Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""`presca teach`: learn what the preference needs, then train an agent that follows it."""
+"""`presca teach`: the steps of `presca_jax.teach`, with a config, a workdir and a result."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,10 +13,10 @@ from presca_jax.preferences.english.reading import restate
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import announce
 from presca_jax.runs.teaching import sharing
-from presca_jax.runs.teaching.conclusion import conclude, examine, keep
+from presca_jax.runs.teaching.conclusion import conclude, keep
 from presca_jax.runs.teaching.config import TeachConfig
-from presca_jax.runs.teaching.interpret import with_wish_read
-from presca_jax.runs.teaching.setup import Setup, input_files, referenced_files, saved_config
+from presca_jax.runs.teaching.interpret import with_sentence_read
+from presca_jax.runs.teaching.setup import Setup, inputs_of, referenced_files, saved_config
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.teachers import Respondent
 from presca_jax.runs.workdir import Job, Result, command_of
@@ -36,33 +36,25 @@ def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) 
         Vocabulary(config.vocabulary).check_writable()
     log, respond = setup.open_log(workdir), person or setup.respondent()
     acquisition = setup.acquisition(curriculum.preference)
-    stored, session = begin(acquisition, curriculum, log, config.distillation, config.backbone)
-    if not has_begun:
-        for concept in (*stored.values(), *curriculum.unsettled.values()):
-            borrowed.add(concept)
-        setup.save(workdir)
+    keeping = None if has_begun else borrowed
+    stored, session = begin(
+        acquisition, curriculum, log, keeping, config.distillation, config.backbone
+    )
+    setup.save(workdir)
     try:
         if not respond(session):
             return None
     except BaseException:  # what was learned before the teacher failed is not lost with it
         for learned in () if person else session.completed:
-            keep(setup, examine(setup, *learned), workdir)
+            keep(setup, learned, workdir)
         raise
-    taught = [examine(setup, *learned) for learned in session.conclude()]
-    for finding in taught:
-        keep(setup, finding, workdir)
-    return conclude(setup, curriculum.preference, stored, taught, workdir)
+    return conclude(setup, curriculum.preference, stored, session.conclude(), workdir)
 
 
 def replayed(workdir: Path) -> dict[str, Any]:
     if command_of(workdir) == "learn":
         raise PrescaError(f"{workdir} was made by `presca learn`. Replay it with that command.")
     return saved_config(workdir).for_replay()
-
-
-def _inputs(config: TeachConfig) -> dict[str, str | Path | None]:
-    answers = config.replay and Path(config.replay) / "answers.jsonl"
-    return {**input_files(config), "causes": config.causes, "replay": answers}
 
 
 def job(
@@ -72,36 +64,20 @@ def job(
     """`complete` fills in, once the workdir is held, what the config leaves to the person."""
 
     def run(config: TeachConfig, workdir: Path) -> Result | None:
-        return sharing.noting(
-            config.vocabulary,
-            workdir,
-            lambda: read_and_teach(config, workdir),
-            starts_from_it=not (config.relearn or config.replay),
-        )
-
-    def read_and_teach(config: TeachConfig, workdir: Path) -> Result | None:
         completed = complete(config, workdir)
         if completed.say is None:
             return teach(completed, workdir, person)
         if (workdir / "world" / "config.toml").exists():  # the vocabulary may since have grown
             read = replace(completed, prefer=saved_config(workdir).prefer, say=None)
         else:
-            read = with_wish_read(completed)
+            read = with_sentence_read(completed)
         restatement = restate(Preference.parse(read.prefer))
         announce(f"Taken to mean: {restatement}")
         said = {"said": completed.say, "restatement": restatement}
         return (result := teach(read, workdir, person)) and result | said
 
-    outdated = sharing.outdated_for(person)
-    return Job(
-        "teach",
-        TeachConfig,
-        run,
-        summarise,
-        _inputs,
-        referenced=referenced_files,
-        outdated=outdated,
-    )
+    own = Job("teach", TeachConfig, run, summarise, inputs_of, referenced=referenced_files)
+    return sharing.with_vocabulary(own, sharing.of_learning, is_visit=bool(person))
 
 
 JOB = job()

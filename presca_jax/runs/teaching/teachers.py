@@ -14,7 +14,6 @@ from presca_jax.runs.teaching.config import LearningConfig
 
 Respondent = Callable[[LearningSession], bool]
 """Drives a session to its end. A person may leave it first, and then it returns False."""
-Slips = tuple[float, float, int]
 
 
 def open_log(config: LearningConfig, workdir: Path) -> AnswerLog:
@@ -24,26 +23,24 @@ def open_log(config: LearningConfig, workdir: Path) -> AnswerLog:
     return AnswerLog(workdir, [name | entry for entry in (read_answers(source) if source else ())])
 
 
-def respondent_for(config: LearningConfig, simulated: Callable[[Slips], Teacher]) -> Respondent:
-    """The teacher is made now, so that a mistake in it is named before any work."""
-    teacher = _teacher(config, simulated)
+def respondent_for(config: LearningConfig, simulated: Callable[[], Teacher]) -> Respondent:
+    """Any other teacher is made now, so that a mistake in it is named before any work."""
+    teacher = None if config.teacher.lower() == "simulated" else _teacher(config)
 
     def answer(session: LearningSession) -> bool:
-        session.answer_with(teacher)
+        session.answer_with(simulated() if teacher is None else teacher)
         return True
 
     return answer
 
 
-def _teacher(config: LearningConfig, simulated: Callable[[Slips], Teacher]) -> Teacher:
+def _teacher(config: LearningConfig) -> Teacher:
     def refuse(question: Question) -> NoReturn:
         raise PrescaError(
             f"Question {question.number + 1}, about {question.concept}, is not in the log of "
             f"{config.replay}. Keep the recorded settings, or name a --teacher for new questions."
         )
 
-    if config.teacher.lower() == "simulated":
-        return simulated((config.teacher_error, config.teacher_unsure, config.teacher_box_slop_px))
     if config.teacher.lower() == "replay":
         if not config.replay:
             raise PrescaError("--teacher=replay needs --replay=WORKDIR: the run to repeat.")
