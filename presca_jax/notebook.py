@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 _SHOWN_PX, _RING_PX = 384, 9
+_STEP_MS, _REST_MS = 100, 900
 _SCORES = {
     "goal_achieved": ".0%",
     "preference_aligned": ".0%",
@@ -18,20 +19,28 @@ _SCORES = {
 }
 
 
-def figure(frame: np.ndarray, caption: str, point: tuple[int, int] | None = None) -> str:
-    """Small art is enlarged without blurring. The `point`, a row and a column, gets a ring."""
-    scale = _SHOWN_PX / max(frame.shape[:2])
-    size = (max(1, round(frame.shape[1] * scale)), max(1, round(frame.shape[0] * scale)))
+def figure(frames: np.ndarray, caption: str, point: tuple[int, int] | None = None) -> str:
+    """The last frame, beside an animation that leads up to it if there are more. The `point`, a row
+    and a column, gets a ring."""
+    scale, text = _SHOWN_PX / max(frames.shape[1:3]), html.escape(caption)
+    size = (max(1, round(frames.shape[2] * scale)), max(1, round(frames.shape[1] * scale)))
     resampling = Image.Resampling.NEAREST if scale > 1 else Image.Resampling.LANCZOS
-    image = Image.fromarray(frame).resize(size, resampling)
+    images = [Image.fromarray(frame).resize(size, resampling) for frame in frames]
     if point:
         row, column = (np.add(point, 0.5) * scale).tolist()
         for radius, colour in ((_RING_PX + 2, "black"), (_RING_PX, "white")):
-            ImageDraw.Draw(image).circle((column, row), radius, outline=colour, width=2)
-    image.save(png := io.BytesIO(), "png")
-    source, text = base64.b64encode(png.getvalue()).decode(), html.escape(caption)
-    picture = f'<img src="data:image/png;base64,{source}" alt="{text}">'
-    return f"<figure>{picture}<figcaption>{text}</figcaption></figure>"
+            ImageDraw.Draw(images[-1]).circle((column, row), radius, outline=colour, width=2)
+    clip = _png(images, "How it got there") if len(images) > 1 else ""
+    return f"<figure>{_png(images[-1:], text)}{clip}<figcaption>{text}</figcaption></figure>"
+
+
+def _png(images: list[Image.Image], alt: str) -> str:
+    durations = [_STEP_MS] * len(images[1:]) + [_REST_MS]
+    images[0].save(
+        png := io.BytesIO(), "png", save_all=True, append_images=images[1:], duration=durations
+    )
+    source = base64.b64encode(png.getvalue()).decode()
+    return f'<img src="data:image/png;base64,{source}" alt="{alt}" style="display: inline">'
 
 
 def table(rows: Mapping[str, Any]) -> str:

@@ -15,7 +15,7 @@ from presca_jax.progress import progress
 
 
 class Task(NamedTuple):
-    """One concept to learn."""
+    """One concept to learn, or to improve on after an earlier task."""
 
     concepts: tuple[str, ...]
     """Its name, and then any others that the learner may ask about."""
@@ -46,7 +46,9 @@ class LearningSession:
         self.log, self._tasks, self._limit = log, tasks, limit
         self.resources = contextlib.ExitStack()
         self.completed: list[Learned] = []
-        """The concepts before the present one."""
+        """What came of the tasks before the present one."""
+        self.before_next_task: Callable[[], None] = lambda: None
+        """Making a task may take minutes, as when an agent is trained for it."""
         self._begun: list[tuple[Task, Any]] = []
         self._open: Question | None = None
         self._is_over = False
@@ -74,7 +76,7 @@ class LearningSession:
         return self._open
 
     def tell(self, answer: Any) -> None:
-        """`True` or `False` for a label, four sides for a box, or `None` for "not sure"."""
+        """`True` or `False` for a label, four sides for a box, or `None` for "can't tell"."""
         if not self._open:
             raise PrescaError("There is no open question to answer. Call ask() before tell().")
         self.log.add(self._open, checked(self._open, answer))
@@ -126,8 +128,9 @@ class LearningSession:
         return self._begun[-1]
 
     def conclude(self) -> list[Learned]:
-        """Each concept so far. The last is what the answers that stand make of it."""
-        return [*self.completed, self._concluded()] if self._tasks else []
+        """Each concept so far, as the answers that stand make it."""
+        learned = [*self.completed, self._concluded()] if self._tasks else []
+        return list({each.concept.name: each for each in learned}.values())
 
     def _next_question(self) -> Question | None:
         while self._tasks:
@@ -135,7 +138,8 @@ class LearningSession:
             question = task.learner.ask(state, self._answers_for(task))
             if question or len(self._begun) == len(self._tasks):
                 return question
-            learned = self.conclude()
+            learned = [*self.completed, self._concluded()]
+            self.before_next_task()
             if not (following := self._tasks[len(self._begun)](learned)):
                 break
             self._begin(following)
@@ -153,6 +157,7 @@ class LearningSession:
         task, state = self.present
         outcome = task.learner.conclude(state, answers := self._answers_for(task))
         count = {"verdict": outcome.verdict, "questions": len(asked(answers))}
+        count["cannot_tell"] = sum(each.kind == "label" and each.said is None for each in answers)
         notes = {**task.notes, **count, **outcome.notes}
         parts = (outcome.classifier, outcome.examples, task.appearance, task.causes, notes)
         return Learned(Concept(task.concepts[0], *parts), outcome)

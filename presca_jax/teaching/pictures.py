@@ -85,7 +85,7 @@ def draw_questions(workdir: Path, answers: Sequence[Mapping[str, Any]]) -> Image
         if isinstance(answer, list):
             return Card(frame, caption, f"{number}. box", _BLUE, answer)
         word, colour = {True: ("yes", _BLUE), False: ("no", _ORANGE)}.get(
-            answer, ("not sure", _GREY)
+            answer, ("can't tell", _GREY)
         )
         aside = f" ({purpose})" if purpose in ("audit", "control", "correction") else ""
         aside = " (undone)" if entry["undone"] else aside

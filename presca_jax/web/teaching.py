@@ -218,11 +218,17 @@ def _retract(visit: Visit, request: Ticket) -> bool:
 
 
 def _image(visit: Visit, request: _Image) -> Response | np.ndarray:
-    if (question := visit.question) and digest_array(question.image) == request.image:
+    if (question := visit.question) and question.digest == request.image:
         return question.image
     if not (path := image_path(visit.folder, {"image": request.image})).exists():
         raise PrescaError("There is no such picture.")
     return FileResponse(path)
+
+
+def _clip(visit: Visit, request: _Image) -> np.ndarray:
+    if not (question := visit.question) or digest_array(question.clip) != request.image:
+        raise PrescaError("That clip is no longer showing.")
+    return np.concatenate(question.clip)
 
 
 def _rule(visit: Visit, _: Ticket) -> Response:
@@ -260,6 +266,7 @@ _ANY_PAGE = (
 )
 _FRAMES = (
     ("GET", "/api/image", _Image, _image),
+    ("GET", "/api/clip", _Image, _clip),
     ("GET", "/api/legend", Nothing, lambda v, _: list(v.legend)),
     ("GET", "/api/sprite", _Caption, _sprite),
     ("POST", "/api/box", _Box, _box),

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.queries.answer_log import read_answers
+from presca_jax.concepts.queries.answers import POLICY_AUDIT
 from presca_jax.concepts.queries.teachers import Question
 from presca_jax.concepts.session import LearningSession
 from presca_jax.concepts.vocabulary import Vocabulary
@@ -74,7 +75,11 @@ class Visit:
             "can_change_wish": self.can_change_wish,
             "is_correcting": self.is_correcting,
             "first_concept": self.config.concept if self.offers_other_concepts else None,
-            "answers": [entry for entry in read_answers(self.folder) if not entry["undone"]],
+            "answers": [
+                {key: entry[key] for key in entry if key != "observation"}
+                for entry in read_answers(self.folder)
+                if not entry["undone"]
+            ],
         } | shown
 
     def run(self) -> tuple[Path, Result]:
@@ -94,6 +99,7 @@ class Visit:
     def respond(self, session: LearningSession) -> bool:
         """The `Respondent` of every run of the visit. It is False if the person leaves that run."""
         self.session = session
+        session.before_next_task = lambda: self.screens.show("working", doing="training")
         if self.is_of_photos:
             photo_screens.resume(session, self.folder)
         while shown := self._next_screen(session):
@@ -136,15 +142,18 @@ class Visit:
         if question is None:
             review = {"stage": "review", "ticket": f"review-{len(session.log)}"}
             return review | {"expected": expected} if session.log else None
-        image, (height, width, _) = digest_array(question.image), question.image.shape
+        clip, image = question.clip if question.kind == "label" else (), question.digest
+        height, width, _ = question.image.shape
         return {
             "stage": question.kind,
             "ticket": f"{question.kind}-{question.number}-{question.concept}-{image}",
             "concept": question.concept,
             "image": image,
+            "clip": {"steps": len(clip), "digest": digest_array(clip)} if len(clip) > 1 else None,
             "height": height,
             "width": width,
             "is_check": question.repeat > 0,
+            "is_of_the_agent": question.purpose == POLICY_AUDIT,
             "expected": expected,
         }
 

@@ -12,6 +12,8 @@ from presca_jax.errors import PrescaError
 
 CORRECTION = "correction"
 """The purpose of an answer that nobody asked for. It counts against no limit."""
+POLICY_AUDIT = "policy audit"
+"""The purpose of a question about a state that the trained agent went through."""
 Entry = Mapping[str, Any]
 
 
@@ -52,7 +54,7 @@ class Answer:
 
     @property
     def value(self) -> bool | Box | None:
-        """`None` is "not sure"."""
+        """`None` is "can't tell"."""
         value = self.entry["answer"]
         return Box(*value) if isinstance(value, list) else value
 

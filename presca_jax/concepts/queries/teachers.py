@@ -68,7 +68,7 @@ class Question:
         return f"Is this “{name}”?" if self.kind == "label" else f"Where does this show “{name}”?"
 
     def _repr_html_(self) -> str:
-        return notebook.figure(self.image, self.text, getattr(self, "point", None))
+        return notebook.figure(self.clip, self.text, getattr(self, "point", None))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class Box(NamedTuple):
 
 
 class Teacher(Protocol):
-    """Either method returns `None` for "not sure"."""
+    """Either method returns `None` for "can't tell"."""
 
     def label(self, question: Question) -> bool | None:
         """Does the concept hold in this image?"""

@@ -56,9 +56,10 @@ export function pixelAt(event, element, height, width) {
 export const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 // A play button and a slider that together choose a moment.
+// Given `restSteps`, it rests that long on the last moment, and plays again.
 export class Transport {
-  constructor(button, slider, show, stepMs) {
-    Object.assign(this, { button, slider, show, stepMs });
+  constructor(button, slider, show, stepMs, restSteps = 0) {
+    Object.assign(this, { button, slider, show, stepMs, restSteps });
     button.onclick = () => (this.timer ? this.pause() : this.play());
     slider.oninput = () => { this.pause(); show(this.step); };
   }
@@ -76,10 +77,12 @@ export class Transport {
     this.pause();
     if (this.slider.value === this.slider.max) this.slider.value = 0;
     this.button.textContent = "Pause";
+    let rested = 0;
     this.timer = setInterval(() => {
-      this.slider.value = this.step + 1;
+      rested = this.slider.value === this.slider.max ? rested + 1 : 0;
+      this.slider.value = this.restSteps && rested > this.restSteps ? 0 : this.step + 1;
       this.show(this.step);
-      if (this.slider.value === this.slider.max) this.pause();
+      if (this.slider.value === this.slider.max && !this.restSteps) this.pause();
     }, this.stepMs);
   }
 

@@ -2,6 +2,7 @@
 
 import { $, address, make, notify, request } from "./shared.js";
 import { startBox, stopBox } from "./box.js";
+import { showClip } from "./clip.js";
 import { showFilms, spoken } from "./films.js";
 import { enter, follow, reply, showClosing, undo } from "./screens.js";
 import { showWhy } from "./why.js";
@@ -21,13 +22,13 @@ let [screen, drawnBox] = [{}, null];
 const ownWords = () => (screen.said ? `You said: “${screen.said}”` : "");
 
 function showHistory() {
-  const said = (answer) => (Array.isArray(answer) ? "Box drawn" : { true: "Yes", false: "No", null: "Not sure" }[answer]);
+  const said = (answer) => (Array.isArray(answer) ? "Box drawn" : { true: "Yes", false: "No", null: "Can’t tell" }[answer]);
   const { answers, expected, stage } = screen;
   const kept = new Map([...$("history").children].map((item) => [item.dataset.key, item]));
   $("history").replaceChildren(...answers.toReversed().map(({ number, image, concept, answer, purpose }) => {
     const key = `${number} ${image}`;
     const item = kept.get(key) ?? make("li", {},
-      make("img", { src: address("/api/image", { image }), alt: "", loading: "lazy" }),
+      image ? make("img", { src: address("/api/image", { image }), alt: "", loading: "lazy" }) : make("span"),
       make("span", {}, `${spoken(concept)}: `, make("b", {}, said(answer))),
       purpose === "correction" ? "" : make("button", { ariaLabel: `Undo answer ${number + 1}`, onclick: () => undo(number) }, "Undo"));
     item.dataset.key = key;
@@ -41,8 +42,8 @@ async function showQuestion() {
   const { stage, concept, image } = screen;
   if (image) {
     $("picture").src = address("/api/image", { image });
-    await $("picture").decode();
   }
+  await Promise.all([image && $("picture").decode(), showClip(screen)]);
   stopBox();
   for (const kind of ["label", "box", "review"]) $(`${kind}-buttons`).hidden = kind !== stage;
   $("stage").hidden = stage === "review";
@@ -54,6 +55,7 @@ async function showQuestion() {
     review: () => "That was the last question.",
   }[stage]();
   $("is-check").hidden = !screen.is_check;
+  $("is-of-the-agent").hidden = !screen.is_of_the_agent;
   $("cancel").hidden = !screen.is_correcting;
   $("rewish").hidden = !screen.can_change_wish || screen.is_correcting;
   $("said-asking").textContent = ownWords();
@@ -99,6 +101,9 @@ function showResult() {
     findings.push(job + (result.preference_aligned === null
       ? "Only you can say whether it follows your wish, so there is no score for that."
       : `It follows your wish in ${share(result.preference_aligned)}${before}.`));
+    for (const [name, { accuracy, judged_by: judge }] of Object.entries(result.on_policy ?? {})) {
+      if (judge === "audit") findings.push(`Going by your answers, it is right about ${spoken(name)} in about ${share(accuracy)} of its own moments.`);
+    }
     if (result.blocked_maps.length) {
       findings.push(`It sees no way to follow your wish in example ${result.blocked_maps.map((episode) => episode + 1).join(", ")}.`);
     }
@@ -159,7 +164,7 @@ document.onkeydown = (event) => {
   if ($("asking").hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   if (key === "u") $("history").querySelector("button")?.click();
-  if (screen.stage === "label") $({ y: "yes", n: "no", s: "unsure" }[key])?.click();
+  if (screen.stage === "label") $({ y: "yes", n: "no", c: "unsure", s: "unsure" }[key])?.click();
 };
 follow(show);
 request("/api/legend").then((captions) => {
