@@ -44,7 +44,7 @@ def format_of(path):
 def test_each_format_is_documented_and_has_an_example(name):
     assert f"| {name} |" in (ROOT / "docs" / "formats.md").read_text()
     path = next(p for p in STORED.rglob("*") if p.suffix in READERS and format_of(p) == name)
-    assert READERS[path.suffix](path, files.Format(name, version=2))
+    assert READERS[path.suffix](path, files.Format(name, version=3))
     with pytest.raises(PrescaError, match="Upgrade presca_jax"):
         READERS[path.suffix](path, files.Format(name, version=0))  # as an older release would
 

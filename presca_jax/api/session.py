@@ -7,7 +7,7 @@ from typing import Any
 
 from presca_jax.api.sources import Source, open_source
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, REGION, Concept
+from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, OBSERVATIONS, REGION, Concept
 from presca_jax.concepts.episode_files import Recording
 from presca_jax.concepts.learners.photos import learner as photos
 from presca_jax.concepts.learners.photos.settings import PhotoSettings
@@ -32,8 +32,8 @@ from presca_jax.teaching.verdicts import concluded, is_worth_storing
 class Session(LearningSession):
     """Learns the concept `name` from `source`, while you own the loop.
 
-    `source` is an environment (ours, Gymnasium's or navix's, or gymnax's through its adapter),
-    recorded episodes (a file, or a dict of its arrays), an array of frames, or photographs (a
+    `source` is an environment (ours, Gymnasium's, gymnax's or navix's), recorded episodes (a
+    file, or a dict of its arrays), an array of frames or of observations, or photographs (a
     folder, a video, or frames with `method="photos"`).
 
     `method` names the learner, and `settings` is a dict of its own. In an environment, `known`,
@@ -166,10 +166,14 @@ class Session(LearningSession):
 
     def _from_recording(self, recording: Recording, method: Method) -> Task:
         source = recording.episodes
-        first = source.frames(source.seen[:ART_SAMPLE_FRAMES])
-        earlier = self._latest(
-            lambda c: c.classifier.kind != REGION and c.shares_colours_with(first)
-        )
+
+        def fits(concept: Concept) -> bool:
+            if concept.reads == OBSERVATIONS:
+                return not concept.misfit_in(source.layout)
+            first = source.frames(source.seen[:ART_SAMPLE_FRAMES])
+            return concept.classifier.kind != REGION and concept.shares_colours_with(first)
+
+        earlier = self._latest(fits)
         return recorded_task(
             self.name, source, method, self._seed, earlier.examples if earlier else None
         )

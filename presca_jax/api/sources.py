@@ -12,7 +12,6 @@ from presca_jax.concepts import episode_files
 from presca_jax.concepts.episode_files import Recording
 from presca_jax.concepts.photos.frames import InMemory, holds_photos, open_photos
 from presca_jax.concepts.photos.sampling import Sample, choose_frames
-from presca_jax.envs.adapters.gymnasium import drawing
 from presca_jax.envs.conformance import MAX_FRAME_SIDE, check_shapes
 from presca_jax.envs.protocol import Environment
 from presca_jax.errors import PrescaError
@@ -43,19 +42,18 @@ def open_source(
 
 
 def as_environment(env: Any) -> Environment:
-    """One of our protocol as it is, or by its name; Gymnasium's or navix's through its adapter."""
+    """One of our protocol as it is, or by its name; another library's through its adapter."""
     library = {kind.__module__.partition(".")[0] for kind in type(env).__mro__}
     if isinstance(env, str):
         env = envs.make(env)
     elif "gymnasium" in library:
-        env = envs.from_gymnasium(drawing(env), lambda _: {})
+        env = envs.from_gymnasium(env)
     elif "navix" in library:
         env = envs.from_navix(env, lambda _: {})
-    elif "gymnax" in library or (isinstance(env, tuple) and hasattr(env[0], "default_params")):
-        raise PrescaError(
-            "gymnax draws no frames that compiled code can use. Give it a `render`, with "
-            "presca_jax.envs.from_gymnax(env, concepts, render)."
-        )
+    elif "gymnax" in library:
+        env = envs.from_gymnax(env)
+    elif isinstance(env, tuple) and len(env) == 2 and hasattr(env[0], "default_params"):
+        env = envs.from_gymnax(env[0], params=env[1])
     elif not hasattr(env, "step"):
         raise PrescaError(
             f"Cannot learn from the type {type(env).__name__}. Give an environment or, for a "
@@ -71,13 +69,15 @@ def _is_a_file(name: str) -> bool:
 
 
 def _from_frames(frames: Sequence[np.ndarray], count: int, as_photos: bool) -> Source:
-    """They come with no actions. Frames of several sizes, or large ones, are photographs."""
+    """They come with no actions. Frames of several sizes, or large ones, are photographs, and
+    vectors are observations."""
+    steps = np.arange(len(frames))
+    recorded = {"actions": 0 * steps, "is_first": steps == 0}
+    if len({frame.shape for frame in frames}) == 1 and frames[0].ndim == 1:
+        return episode_files.recording_of({"observations": np.stack(frames), **recorded})
     if not len(frames) or any(f.dtype != np.uint8 or f.shape[2:] != (3,) for f in frames):
         raise PrescaError("Frames must be uint8 arrays [height, width, 3], and at least one.")
     is_uneven = len({frame.shape for frame in frames}) > 1
     if as_photos or is_uneven or max(frames[0].shape) > MAX_FRAME_SIDE:
         return choose_frames(InMemory(frames), count)
-    steps = np.arange(len(frames))
-    return episode_files.recording_of(
-        {"frames": np.stack(frames), "actions": 0 * steps, "is_first": steps == 0}
-    )
+    return episode_files.recording_of({"frames": np.stack(frames), **recorded})

@@ -12,7 +12,7 @@ from presca_jax.api.agent import TaughtAgent
 from presca_jax.api.session import keeping_answers, offered_to
 from presca_jax.api.sources import as_environment
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import Concept, Examples, Function
+from presca_jax.concepts.concept import FRAMES, OBSERVATIONS, Concept, Examples, Function
 from presca_jax.concepts.learners.photos.settings import DistillationSettings
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.names import canonical
@@ -60,9 +60,10 @@ def teach(
     `env` is as for `learn`. In Gymnasium's, the agent acts on the environment's own observation.
 
     `concepts` lists concepts, or sessions that learned some. It may also be a dict by name, whose
-    values may be plain functions from a frame to a bool. Any other concept that the preference
-    names comes from the `vocabulary`, or else is learned from the `teacher`, as in `learn`, and is
-    stored there. One that is only a guess is refused, unless `allow_unsettled` names it.
+    values may be plain functions from a frame, or else from an observation, to a bool. Any other
+    concept that the preference names comes from the `vocabulary`, or else is learned from the
+    `teacher`, as in `learn`, and is stored there. One that is only a guess is refused, unless
+    `allow_unsettled` names it.
 
     A `workdir` keeps each answer and each trained network, and a later call goes on from them. It
     cannot see a change to the rules or rewards of `env`, so give a new one after that.
@@ -197,7 +198,20 @@ def _given(concepts: Any, domain: Domain) -> Iterator[Concept]:
 def _named(name: str, concept: Any, domain: Domain) -> Concept:
     if isinstance(concept, Concept):
         return dataclasses.replace(concept, name=name)
-    frame = np.asarray(domain.env.render(domain.env.reset(jax.random.key(0))))
-    function = Function.of(name, concept, frame, getattr(domain.env, "own_frame_shape", None))
-    examples = Examples(frame[None][:0], np.zeros(0, bool), np.zeros(0, bool))
-    return Concept(name, function, examples, domain.appearance, "", {})
+    env: Any = domain.env
+    start, layout, refusals = env.reset(jax.random.key(0)), domain.layout, []
+    for reads in [FRAMES] * domain.has_frames + [OBSERVATIONS] * bool(layout):
+        try:
+            if layout and reads == OBSERVATIONS:
+                sample, art = np.asarray(layout.flatten(env.observation(start))), OBSERVATIONS
+                function = Function.of(name, concept, sample, None, layout)
+            else:
+                sample, art = np.asarray(env.render(start)), domain.appearance
+                shape = env.own_frame_shape() if hasattr(env, "own_frame_shape") else None
+                function = Function.of(name, concept, sample, shape)
+        except PrescaError as error:
+            refusals.append(str(error))
+            continue
+        examples = Examples(sample[None][:0], np.zeros(0, bool), np.zeros(0, bool))
+        return Concept(name, function, examples, art, "", {})
+    raise PrescaError(" ".join(dict.fromkeys(refusals)))

@@ -10,15 +10,18 @@ import numpy as np
 from jaxtyping import Array, Bool, UInt8
 
 from presca_jax import notebook
-from presca_jax.concepts.sources.protocol import Frames
+from presca_jax.concepts.sources.protocol import Frames, FrameSource, Ids
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.frames import enlarged, shrunk
+from presca_jax.envs.observations import Layout, MisfitError
 from presca_jax.errors import PrescaError
 
 ART_SAMPLE_FRAMES = 20
 """So many frames of play are enough to tell whether a concept was learned on their art."""
 RECORDED = "recorded"
 """The `appearance` of a concept that was learned from recorded episodes."""
+FRAMES, OBSERVATIONS = "frames", "observations"
+"""What a concept may read. The second is also the `appearance` of one that reads it."""
 REGION = "region"
 """The kind of classifier that is learned from photographs."""
 
@@ -27,7 +30,8 @@ class Classifier(Protocol):
     """A pytree of arrays, so it runs inside compiled code.
 
     One that a vocabulary stores also has the class method `from_arrays(tree)`, which gets its
-    fields as nested dicts, or what its `to_arrays()` gave if it has that too.
+    fields as nested dicts, or what its `to_arrays()` gave if it has that too. One that reads
+    observations, and not frames, has their `layout`.
     """
 
     kind: ClassVar[str]
@@ -38,49 +42,80 @@ class Classifier(Protocol):
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True, eq=False)
 class Function:
-    """A user's own classifier, which is given frames of the size that their environment draws."""
+    """A user's own classifier, which is given frames of the size that their environment draws or,
+    if it has a `layout`, observations."""
 
     kind: ClassVar[str] = "function"
     function: Callable[[Any], Any]
     shape: tuple[int, ...]
+    layout: Layout | None = None
 
     @classmethod
-    def of(cls, name: str, function: Any, frame: np.ndarray, shape: Any = None) -> "Function":
-        """It is tried on the `frame`, since a fault inside compiled code would be hard to read."""
-        shape = shape or frame.shape
+    def of(
+        cls, name: str, function: Any, sample: np.ndarray, shape: Any, layout: Layout | None = None
+    ) -> "Function":
+        """It is tried on the `sample`, since a fault inside compiled code would be hard to read."""
+        made = cls(function, shape or sample.shape, layout)
+        given = f"the observation, {layout}" if layout else f"a uint8 frame {list(made.shape)}"
         try:
-            said = np.asarray(function(enlarged(frame, shape)))
+            said = np.asarray(function(made._as_given(sample)))
         except Exception as error:  # the user's own code may raise anything
             raise PrescaError(
-                f"{name} failed on a uint8 frame {list(shape)}: {type(error).__name__}: {error}."
+                f"{name} failed on {given}: {type(error).__name__}: {error}."
             ) from error
         if said.shape or said.dtype != bool:
             raise PrescaError(f"{name} must return one bool, not {said.dtype} {list(said.shape)}.")
-        return cls(function, shape)
+        return made
 
-    def __call__(self, frame: UInt8[Array, "h w 3"]) -> Bool[Array, ""]:
+    def __call__(self, frame: Any) -> Bool[Array, ""]:
         """One that JAX cannot trace runs on the host, which is far slower."""
+        frame = self.layout.flatten(frame) if self.layout else frame
         try:
-            return jnp.asarray(self.function(enlarged(frame, self.shape)), bool)
+            return jnp.asarray(self.function(self._as_given(frame)), bool)
         except (TypeError, AttributeError, IndexError):
             return jax.pure_callback(self._on_host, np.False_, frame, vmap_method="sequential")
 
     def _on_host(self, frame: Any) -> np.bool_:
-        return np.bool_(self.function(enlarged(np.asarray(frame), self.shape)))
+        return np.bool_(self.function(self._as_given(np.asarray(frame))))
+
+    def _as_given(self, frame: Any) -> Any:
+        return self.layout.restore(frame) if self.layout else enlarged(frame, self.shape)
 
 
-def classify(classifier: Classifier, frame: UInt8[Array, "h w 3"]) -> Bool[Array, ""]:
+def classify(classifier: Classifier, frame: Any) -> Bool[Array, ""]:
     return classifier(frame)
 
 
 _classify = jax.jit(classify)
 
 
+def reads_observations(classifier: Any) -> bool:
+    return getattr(getattr(classifier, "classifier", classifier), "layout", None) is not None
+
+
+def holds_in(env: Any, classifier: Classifier, state: Any, frame: Any = None) -> Bool[Array, ""]:
+    """It renders only for a classifier that reads frames, and only if it is given no `frame`."""
+    if reads_observations(classifier):
+        return classifier(env.observation(state))
+    return classifier(env.render(state) if frame is None else frame)
+
+
+def holds_at(source: FrameSource, classifier: Classifier, ids: Ids) -> Bool[np.ndarray, " frames"]:
+    if reads_observations(classifier):
+        return map_in_batches(classify, classifier, source.observations(ids), size=4096)
+    return source.look(classify, classifier, ids)
+
+
 class Examples(NamedTuple):
-    frames: Frames
+    frames: Any
+    """What the concept reads: frames, or flattened observations."""
     labels: Bool[np.ndarray, " frames"]
     is_correction: Bool[np.ndarray, " frames"]
     """Set where a person pointed at a mistake, which outweighs an ordinary answer."""
+
+    @property
+    def reads(self) -> str:
+        return OBSERVATIONS if self.frames.ndim == 2 else FRAMES
 
     def __or__(self, other: "Examples | None") -> "Examples":
         if other is None:
@@ -97,11 +132,11 @@ class Examples(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Concept:
-    """A learned concept. Call it on a frame. It is a pytree, and works under `jit` and `vmap`."""
+    """A learned concept. Call it on what it `reads`. It is a pytree, for `jit` and `vmap`."""
 
     name: str
     classifier: Classifier
-    """Takes one uint8 frame; `jax.vmap` it for a batch."""
+    """Takes one uint8 frame, or one observation; `jax.vmap` it for a batch."""
     examples: Examples
     appearance: str
     """Identifies the art that the concept was learned on."""
@@ -111,11 +146,18 @@ class Concept:
     version: int | None = None
     """In the vocabulary that it was loaded from."""
 
-    reads: ClassVar[str] = "frames"
-    """What it is called on."""
+    @property
+    def reads(self) -> str:
+        """What it is called on: `frames` or `observations`."""
+        return OBSERVATIONS if reads_observations(self.classifier) else FRAMES
 
     def __call__(self, frame: Any) -> Bool[Array, ""]:
-        """Whether it holds in a uint8 frame `[height, width, 3]`, as the source renders it."""
+        """Whether it holds in a uint8 frame `[height, width, 3]`, as the source renders it, or in
+        an observation, as the environment gives it."""
+        if layout := getattr(self.classifier, "layout", None):
+            if problem := self.misfit_with(frame):
+                raise PrescaError(f"{problem} For a batch, use jax.vmap.")
+            return _classify(self.classifier, layout.flatten(frame))
         if getattr(frame, "dtype", None) != np.uint8 or frame.shape[2:] != (3,):
             found = f"{getattr(frame, 'dtype', type(frame).__name__)} {list(np.shape(frame))}"
             raise PrescaError(
@@ -133,7 +175,12 @@ class Concept:
 
     def _repr_html_(self) -> str:
         sure = None if self.confidence is None else f"{self.confidence:.0%}"
-        rows = {"Concept": self.name, "Verdict": self.verdict, "Rule": self.rule}
+        rows = {
+            "Concept": self.name,
+            "Verdict": self.verdict,
+            "Reads": self.reads,
+            "Rule": self.rule,
+        }
         return notebook.table(rows | {"Confidence": sure, "Questions": self.questions})
 
     @property
@@ -182,6 +229,21 @@ class Concept:
     def subject(self) -> str:
         """Begins a message about it."""
         return f"The {'stored ' if self.version else ''}concept {self.name}"
+
+    def misfit_with(self, observation: Any) -> str | None:
+        """For a concept over observations: why it cannot read this one, if it cannot."""
+        reader: Any = self.classifier
+        try:
+            reader.layout.flatten(observation)
+        except MisfitError as error:
+            return f"{self.subject} {error}."
+        return None
+
+    def misfit_in(self, layout: Layout | None) -> str | None:
+        """The same, for any observation of this layout."""
+        if layout is None:
+            return f"{self.subject} reads observations, and there are none here."
+        return self.misfit_with(layout.restore(np.zeros(layout.size, np.float32)))
 
     def misfit(self, frame_shape: tuple[int, ...]) -> str:
         """Says why it does not suit some frames of this shape."""

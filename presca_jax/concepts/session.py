@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.concept import OBSERVATIONS, Concept, reads_observations
 from presca_jax.concepts.learners.protocol import Learner, Outcome
 from presca_jax.concepts.queries.answer_log import AnswerLog
 from presca_jax.concepts.queries.answers import CORRECTION, Answer, asked, checked
@@ -22,7 +22,8 @@ class Task(NamedTuple):
     learner: Learner
     problem: Any
     settings: Any
-    appearance: str
+    appearance: str | Callable[[], str]
+    """A function is called only for a concept that reads frames, since it may render some."""
     causes: str
     notes: Mapping[str, Any]
 
@@ -159,5 +160,12 @@ class LearningSession:
         count = {"verdict": outcome.verdict, "questions": len(asked(answers))}
         count["cannot_tell"] = sum(each.kind == "label" and each.said is None for each in answers)
         notes = {**task.notes, **count, **outcome.notes}
-        parts = (outcome.classifier, outcome.examples, task.appearance, task.causes, notes)
+        art = OBSERVATIONS if reads_observations(outcome.classifier) else task.appearance
+        parts = (
+            outcome.classifier,
+            outcome.examples,
+            art() if callable(art) else art,
+            task.causes,
+            notes,
+        )
         return Learned(Concept(task.concepts[0], *parts), outcome)

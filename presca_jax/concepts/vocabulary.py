@@ -31,7 +31,7 @@ from presca_jax.storage.files import (
 
 CONCEPT = Format(
     "presca concept",
-    version=2,  # version 1 has fewer kinds of classifier, and no unsettled concepts
+    version=3,  # earlier ones have fewer kinds of classifier, and the first no unsettled concepts
     cure="Delete that version's folder to use the one before it, or teach it again with --relearn.",
 )
 

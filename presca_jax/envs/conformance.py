@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from presca_jax.envs.observations import layout_of
 from presca_jax.envs.protocol import Environment, distinct_actions, merged_axes, take, traceable
 from presca_jax.envs.rollouts import random_rollouts
 from presca_jax.errors import PrescaError
@@ -25,7 +26,10 @@ class Finding(NamedTuple):
 
 
 def check_shapes(env: Environment) -> None:
-    """Traces each part once, which runs nothing, and refuses the first fault."""
+    """Traces each part once, which runs nothing, and refuses the first fault.
+
+    Where there is an observation, `render` is left until a frame is needed.
+    """
     names = env.action_names
     if not (isinstance(names, tuple | list) and names and all(isinstance(n, str) for n in names)):
         raise PrescaError("action_names must be a tuple of strings, one for each action.")
@@ -39,7 +43,24 @@ def check_shapes(env: Environment) -> None:
     _check_alike("step", stepped[0], state)
     _check_array("The reward of step", stepped[1], (), jnp.number)
     _check_array("The done of step", stepped[2], (), jnp.bool_)
-    frame = _traced("render(state)", env.render, state)
+    if hasattr(env, "observation"):
+        _traced("observation(state)", env.observation, state)
+    if not layout_of(env):
+        check_render(env)
+    truth = _traced("concepts(state)", env.concepts, state)
+    if not (isinstance(truth, dict) and all(isinstance(name, str) for name in truth)):
+        raise PrescaError("concepts must return a dict from names to booleans.")
+    for name, holds in truth.items():
+        _check_array(f"The concept {name}", holds, (), jnp.bool_)
+    _check_optional_parts(env, state, truth)
+
+
+def check_render(env: Environment) -> None:
+    if not hasattr(env, "render"):
+        raise PrescaError(
+            "This needs frames, and the environment has no render(state). Give it one."
+        )
+    frame = _traced("render(state)", env.render, jax.eval_shape(env.reset, jax.random.key(0)))
     if getattr(frame, "dtype", None) != jnp.uint8 or frame.shape[2:] != (3,):
         raise PrescaError(
             f"render must return uint8 [height, width, 3], not {_described(frame)}. Scale the "
@@ -47,12 +68,11 @@ def check_shapes(env: Environment) -> None:
         )
     if max(frame.shape) > MAX_FRAME_SIDE:
         raise PrescaError(f"Frames are limited to {MAX_FRAME_SIDE} pixels a side. Draw smaller.")
-    truth = _traced("concepts(state)", env.concepts, state)
-    if not (isinstance(truth, dict) and all(isinstance(name, str) for name in truth)):
-        raise PrescaError("concepts must return a dict from names to booleans.")
-    for name, holds in truth.items():
-        _check_array(f"The concept {name}", holds, (), jnp.bool_)
-    _check_optional_parts(env, state, truth)
+
+
+def can_render(env: Environment) -> bool:
+    """False without `render`, or where it fails, as MuJoCo's does with no OpenGL."""
+    return _attempt("render", check_render, env).problem is None
 
 
 def _check_bounds(bounds: np.ndarray, size: int) -> None:
@@ -78,8 +98,6 @@ def _check_optional_parts(env: Environment, state: Any, truth: dict[str, Any]) -
     if hasattr(env, "num_levels"):
         level = _traced("reset(key, level)", env.reset, jax.random.key(0), jnp.int32(0))
         _check_alike("reset(key, level)", level, state)
-    if hasattr(env, "observation"):
-        _traced("observation(state)", env.observation, state)
     if hasattr(env, "concept_box") and truth:
         box = _traced("concept_box(state, name)", lambda s: env.concept_box(s, min(truth)), state)
         if np.shape(box) != (4,):
@@ -89,6 +107,8 @@ def _check_optional_parts(env: Environment, state: Any, truth: dict[str, Any]) -
 def check(env: Environment) -> Iterator[Finding]:
     """Every check, by name. Those that run the environment wait for its shapes to be right."""
     shapes = _attempt("shapes, dtypes and tracing", check_shapes, env)
+    if shapes.problem is None and hasattr(env, "render"):
+        shapes = _attempt(shapes.check, check_render, env)
     yield shapes
     if shapes.problem is None:
         yield _attempt("purity", _check_pure, env)
@@ -119,7 +139,8 @@ def _attempt(name: str, test: Callable[[Any], None], env: Environment) -> Findin
 def _one_step(env: Environment, key: jax.Array, action: jax.Array) -> dict[str, Any]:
     state = env.reset(key)
     after = env.step(key, jax.tree.map(lambda leaf: leaf, state), action)
-    shown = {"render": env.render(after[0]), "concepts": env.concepts(after[0])}
+    parts = (part for part in ("render", "observation", "concepts") if hasattr(env, part))
+    shown = {part: getattr(env, part)(after[0]) for part in parts}
     return {"reset": state, "step": after, **shown}
 
 
@@ -158,9 +179,11 @@ def _check_transforms(env: Environment) -> None:
 def _check_play(env: Environment) -> None:
     moves = random_rollouts(env, jax.random.key(0), lanes=_LANES, steps=_STEPS)
     states = merged_axes(moves.next_state)
-    frames = np.asarray(
-        jax.jit(jax.vmap(traceable(env).render))(take(states, slice(None, None, 4)))
+    layout, shown = layout_of(env), traceable(env)
+    show = getattr(
+        shown, "render", lambda state: layout and layout.flatten(shown.observation(state))
     )
+    frames = np.asarray(jax.jit(jax.vmap(show))(take(states, slice(None, None, 4))))
     if not np.isfinite(moves.reward).all():
         raise PrescaError("step gave a reward that is NaN or infinite.")
     if (frames == frames[0]).all():
@@ -177,6 +200,8 @@ def _check_play(env: Environment) -> None:
 def _traced(part: str, function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return jax.eval_shape(function, *arguments)
+    except PrescaError:
+        raise
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         raise PrescaError(
             f"{part} cannot be traced: {_first_line(error)} {_UNTRACEABLE}"

@@ -20,7 +20,8 @@ class Environment(Protocol):
     """Unbatched and pure, so that callers `jit` and `vmap` it. No base class is needed.
 
     Optional parts: `num_states` with `state_index(state)`; `num_levels` with `reset(key, level)`;
-    `succeeded(state)`; `truncated(state)`; `observation(state)`; `concept_box(state, name)`;
+    `succeeded(state)`; `truncated(state)`; `observation(state)`, with which `render` may be left
+    out; `observation_names`; `concept_box(state, name)`;
     `causes`; `appearance`; `legend`; `steps_on_host`; `centred_agent_px`; `has_goal`;
     `action_bounds`, with which an action is a vector, and `action_names` names its components.
     """

@@ -8,7 +8,7 @@ from presca_jax.envs.cats import Cats
 from presca_jax.errors import PrescaError, unknown
 
 _BUILT_IN: dict[str, Any] = {"minecraft": minecraft.make, "cats": Cats}
-_REQUIRED = ("action_names", "reset", "step", "render", "concepts")
+_REQUIRED = ("action_names", "reset", "step", "concepts")
 
 
 def make(name: str, /, **options: Any) -> Any:

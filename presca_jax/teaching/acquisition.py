@@ -35,7 +35,7 @@ class Method(NamedTuple):
         learner, own = LEARNERS[name], validated(LEARNERS[name].settings, settings or {})
         return cls(name.lower(), learner.limited(own, questions) if questions else own)
 
-    def task(self, problem: LearningProblem, appearance: str, **notes: Any) -> Task:
+    def task(self, problem: LearningProblem, appearance: Any, **notes: Any) -> Task:
         notes = {"method": self.name, "chain": list(problem.chain), **notes}
         about = (appearance, str(problem.causes), notes)
         return Task(problem.chain, LEARNERS[self.name], problem, self.settings, *about)
@@ -117,7 +117,7 @@ class Acquisition:
             earlier=earlier,
         )
         notes = {"smooth_frames": True} if getattr(domain.env, "has_smooth_frames", False) else {}
-        task = self.method.task(problem, domain.appearance, **notes)
+        task = self.method.task(problem, lambda: domain.appearance, **notes)
         if (concept := domain.concluded.get(name)) and domain.could_show(concept):
             return task._replace(learner=_Concluded(), settings=concept)
         return task

@@ -13,12 +13,12 @@ import numpy as np
 from flax import traverse_util
 
 from presca_jax.agents.agent import Agent
-from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.concept import FRAMES, OBSERVATIONS, Concept
 from presca_jax.concepts.names import canonical
-from presca_jax.concepts.sources.explorer import frames_of
+from presca_jax.concepts.sources.explorer import frames_of, observations_of
 from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.concepts.vocabulary import Vocabulary, steering
-from presca_jax.envs.protocol import action_bounds, start_states, take
+from presca_jax.envs.protocol import State, action_bounds, start_states, take
 from presca_jax.errors import PrescaError, validated
 from presca_jax.preferences.language import Preference
 from presca_jax.storage.files import Format, digest_array, read_npz, write_npz
@@ -56,6 +56,8 @@ def write_agent(
 ) -> None:
     """Its concepts are the latest versions in the folder."""
     domain, vocabulary = teaching.domain, Vocabulary(folder / CONCEPTS)
+    reads = {concept.reads for concept in teaching.concepts.values()}
+    has_art = not domain.layout or FRAMES in reads
     about = {
         "preference": str(teaching.preference),
         "concepts": {name: vocabulary.versions(name)[-1] for name in teaching.concepts},
@@ -63,9 +65,9 @@ def write_agent(
         "seed": domain.seed,
         "agent": msgspec.structs.replace(domain.agent, kind=backend_kind(domain)),
         "exploration": domain.exploration,
-        "environment": _interface(domain),
+        "environment": _interface(domain, has_art),
         "has_observation": hasattr(domain.env, "observation"),
-        "first_frames": digest_array(_first_frames(domain)) if teaching.experience else None,
+        "first_frames": _digest_of_starts(domain, has_art) if teaching.experience else None,
         "allow_unsettled": list(map(canonical, allow_unsettled)),
     }
     tree = {"policy": teaching.backend.to_arrays(policy), "experience": teaching.experience}
@@ -86,13 +88,15 @@ def read_agent(folder: Path, env: Any, allow_unsettled: Collection[str]) -> tupl
         )
     tree = traverse_util.unflatten_dict(read_npz(folder / AGENT_FILE, TAUGHT_AGENT), sep=".")
     about = json.loads(tree["description"].tobytes())
+    has_art = "frames" in about["environment"]
+    unobserved = getattr(env, "unobserved", lambda: env)
     domain = Domain(
-        with_own_observation(env) if about["has_observation"] else env,
+        with_own_observation(env) if about["has_observation"] else unobserved(),
         about["seed"],
         validated(ExplorationSettings, about["exploration"]),
         validated(AgentSettings, about["agent"]),
     )
-    for part, here in _interface(domain).items():
+    for part, here in _interface(domain, has_art).items():
         if here != (taught := about["environment"].get(part)):
             raise PrescaError(
                 f"The agent in {folder} was taught with other {part}: {taught}. This environment "
@@ -105,13 +109,15 @@ def read_agent(folder: Path, env: Any, allow_unsettled: Collection[str]) -> tupl
             raise PrescaError(f"The agent reads {name} from its environment. This one lacks it.")
         if concept and name not in about.get("allow_unsettled", ()):
             steering([concept], allow_unsettled)
+        if concept and concept.reads == OBSERVATIONS:
+            continue
         is_other = concept and concept.appearance != domain.appearance
         if concept and is_other and not concept.shares_colours_with(_first_frames(domain)):
             raise PrescaError(f"{concept.misfit(domain.frame_shape)} Teach an agent here.")
     backend, groundings = choose_backend(domain), groundings_of(preference.concepts, concepts)
     # What it met holds only for the world that it met it in. In another, it gathers that again.
-    is_same = "experience" in tree and about.get("first_frames") == digest_array(
-        _first_frames(domain)
+    is_same = "experience" in tree and about.get("first_frames") == _digest_of_starts(
+        domain, has_art
     )
     experience = Experience(**tree["experience"]) if is_same else None
     teaching = Teaching(domain, backend, preference, concepts, about["scores"], experience)
@@ -123,8 +129,9 @@ def with_own_observation(env: Any) -> Any:
     return env.observing() if hasattr(env, "observing") else env
 
 
-def _interface(domain: Domain) -> dict[str, str]:
-    """All that must stay as it was, in words. A table also holds only for its own maps."""
+def _interface(domain: Domain, has_art: bool) -> dict[str, str]:
+    """All that must stay as it was, in words. A table also holds only for its own maps. Without
+    `has_art`, neither the agent nor its concepts read frames, and none is rendered."""
     env: Any = domain.env
     actions = ", ".join(env.action_names)
     if bounds := action_bounds(env):
@@ -134,13 +141,24 @@ def _interface(domain: Domain) -> dict[str, str]:
         seen = jax.eval_shape(lambda: env.observation(env.reset(jax.random.key(0))))
         observations.append(f"arrays {[list(each.shape) for each in jax.tree.leaves(seen)]}")
     parts = {"actions": actions, "observations": ", as ".join(observations) or "only frames"}
-    parts["frames"] = "{}×{} pixels".format(*domain.frame_shape)
+    if has_art:
+        parts["frames"] = "{}×{} pixels".format(*domain.frame_shape)
     if backend_kind(domain) == "table":
-        digest = digest_array(_first_frames(domain))
+        digest = _digest_of_starts(domain, has_art)
         parts["maps"] = f"{getattr(env, 'num_states', 'unnumbered')} states, of digest {digest}"
     return parts
 
 
-def _first_frames(domain: Domain) -> Frames:
+def _starts(domain: Domain) -> State:
     starts = _start_states(domain.table.env, jax.random.key(0), _STARTS)
-    return frames_of(domain.env, take(jax.device_get(starts), slice(_STARTS)))
+    return take(jax.device_get(starts), slice(_STARTS))
+
+
+def _first_frames(domain: Domain) -> Frames:
+    return frames_of(domain.env, _starts(domain))
+
+
+def _digest_of_starts(domain: Domain, has_art: bool) -> str:
+    if has_art:
+        return digest_array(_first_frames(domain))
+    return digest_array(observations_of(domain.env, domain.layout, _starts(domain)))

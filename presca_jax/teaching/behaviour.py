@@ -1,6 +1,7 @@
 """The frames of an agent's episodes, kept in `behaviour.npz` for pictures and corrections."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,8 +10,10 @@ import numpy as np
 from jaxtyping import Bool
 
 from presca_jax.agents.agent import Episodes
-from presca_jax.concepts.sources.explorer import frames_of
-from presca_jax.concepts.sources.protocol import Frames
+from presca_jax.concepts.concept import reads_observations
+from presca_jax.concepts.sources.explorer import frames_of, observations_of
+from presca_jax.concepts.sources.protocol import Frames, Observations
+from presca_jax.envs.observations import CHART_SHAPE
 from presca_jax.envs.protocol import has_goal, take
 from presca_jax.storage.files import AFTER_RESULT, Format, read_npz, write_npz
 from presca_jax.teaching.domain import Domain, Groundings
@@ -24,30 +27,51 @@ class EpisodeFrames(NamedTuple):
 
     frames: Frames
     believed: dict[str, Bool[np.ndarray, " frames"]]
+    observations: Observations | None = None
+    """Kept where a concept reads them, so that it can be corrected."""
+
+
+class _Unrendered(Sequence[EpisodeFrames]):
+    def __init__(self, render: Callable[[], list[EpisodeFrames]]) -> None:
+        self._render = functools.cache(render)
+
+    def __len__(self) -> int:
+        return len(self._render())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._render()[index]
 
 
 def film_episodes(
     domain: Domain, groundings: Groundings, episodes: Episodes
-) -> list[EpisodeFrames]:
-    """As many of the first episodes as fit in 128 MiB."""
+) -> Sequence[EpisodeFrames]:
+    """As many of the first episodes as fit in 128 MiB. They are rendered when they are read."""
+    return _Unrendered(functools.partial(_rendered, domain, groundings, episodes))
+
+
+def _rendered(domain: Domain, groundings: Groundings, episodes: Episodes) -> list[EpisodeFrames]:
     is_whole = episodes.achieved & has_goal(domain.env)
     steps = np.where(is_whole, episodes.length, episodes.length.clip(0, _FAILED_STEPS))
-    fitting = np.cumsum(steps + 1) * np.prod(domain.frame_shape) <= _MAX_BYTES
+    shape = domain.frame_shape if domain.has_frames else CHART_SHAPE
+    fitting = np.cumsum(steps + 1) * np.prod(shape) <= _MAX_BYTES
     counts = steps[: max(1, fitting.sum())] + 1
     states = take(episodes.states, np.nonzero(np.arange(counts.max()) < counts[:, None]))
     believed = {name: domain.holds(name, each, states) for name, each in groundings.items()}
-    return _cut(EpisodeFrames(frames_of(domain.env, states), believed), counts)
+    is_observed = any(map(reads_observations, groundings.values()))
+    observations = observations_of(domain.env, domain.layout, states) if is_observed else None
+    return _cut(EpisodeFrames(frames_of(domain.env, states), believed, observations), counts)
 
 
-def save_behaviour(workdir: Path, behaviour: Mapping[str, list[EpisodeFrames]]) -> None:
+def save_behaviour(workdir: Path, behaviour: Mapping[str, Sequence[EpisodeFrames]]) -> None:
     arrays: dict[str, Any] = {}
     for label, episodes in behaviour.items():
-        frames, believed = jax.tree.map(lambda *parts: np.concatenate(parts), *episodes)
+        frames, believed, seen = jax.tree.map(lambda *parts: np.concatenate(parts), *episodes)
         arrays |= {
             f"{label}.counts": [len(each.frames) for each in episodes],
             f"{label}.frames": frames,
         }
         arrays |= {f"{label}.believed.{name}": flags for name, flags in believed.items()}
+        arrays |= {} if seen is None else {f"{label}.observations": seen}
     write_npz(workdir / "behaviour.npz", BEHAVIOUR, arrays)
 
 
@@ -58,7 +82,8 @@ def load_behaviour(workdir: Path) -> dict[str, list[EpisodeFrames]]:
     def episodes(label: str) -> list[EpisodeFrames]:
         prefix = f"{label}.believed."
         believed = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-        return _cut(EpisodeFrames(arrays[f"{label}.frames"], believed), arrays[f"{label}.counts"])
+        parts = arrays[f"{label}.frames"], believed, arrays.get(f"{label}.observations")
+        return _cut(EpisodeFrames(*parts), arrays[f"{label}.counts"])
 
     labels = [label for label in ("before", "after", "asked") if f"{label}.counts" in arrays]
     return {label: episodes(label) for label in labels}

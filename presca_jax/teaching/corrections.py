@@ -5,12 +5,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.concept import OBSERVATIONS, Concept
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.queries.answer_log import AnswerLog
+from presca_jax.concepts.queries.moments import Moment
 from presca_jax.concepts.queries.teachers import Question
 from presca_jax.concepts.session import Learned, LearningSession
+from presca_jax.concepts.sources.recorded import RecordedEpisodes
 from presca_jax.teaching.acquisition import Acquisition, Method
+from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import groundings_of
 
 
@@ -26,11 +29,11 @@ def relearning(
     acquisition: Acquisition,
     old: Concept,
     others: Mapping[str, Concept],
-    correction: tuple[np.ndarray, bool],
+    correction: EpisodeFrames,
     log: AnswerLog,
     max_questions: int | None,
 ) -> LearningSession:
-    """From the old examples and the correction: a frame, and what truly holds in it."""
+    """From the old examples and the `correction`: one moment, of which the belief was wrong."""
     name, chain, (method, settings) = old.name, tuple(old.notes["chain"]), acquisition.method
     is_grounded = chain[-1] in {*others, *acquisition.domain.names}
     if acquisition.causes.chain(name, chain[-1:]) != chain or not is_grounded:
@@ -38,10 +41,15 @@ def relearning(
     if max_questions is not None:
         acquisition.method = Method(method, LEARNERS[method].limited(settings, max_questions))
     groundings = groundings_of((*others, *set(acquisition.preference.concepts) - {name}), others)
-    frame, label = correction
     session = acquisition.session([chain], groundings, log, {name: old.examples})
     if not log:
-        session.correct(Question(name, frame, -1), label)
+        frames, believed, observations = correction
+        layout, first = (
+            acquisition.domain.layout if old.reads == OBSERVATIONS else None,
+            np.ones(1, bool),
+        )
+        moment = Moment(RecordedEpisodes(frames, first, first, observations, layout), 0)
+        session.correct(Question(name, moment, -1), not believed[name][0])
     return session
 
 

@@ -132,12 +132,12 @@ def _reusable(
 
     if isinstance(source, Concept):
         if not fits(source):
-            raise PrescaError(f"{source.misfit(domain.frame_shape)} Learn it in this environment.")
+            raise PrescaError(f"{domain.misfit(source)} Learn it in this environment.")
         return steering([source], request.allow_unsettled)[0]
     assert source is not None
     if found := source.steering(name, fits, allow_unsettled=request.allow_unsettled):
         return found[0]
     raise PrescaError(
-        f"{source.load(name).misfit(domain.frame_shape)} Pass --relearn to teach it here too, "
+        f"{domain.misfit(source.load(name))} Pass --relearn to teach it here too, "
         "or use another --vocabulary."
     )

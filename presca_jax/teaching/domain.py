@@ -9,11 +9,23 @@ import numpy as np
 from jaxtyping import Bool
 
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, RECORDED, Classifier, Concept, classify
+from presca_jax.concepts.concept import (
+    ART_SAMPLE_FRAMES,
+    OBSERVATIONS,
+    RECORDED,
+    Classifier,
+    Concept,
+    classify,
+    holds_in,
+    reads_observations,
+)
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import Explorer, StateTable, concepts_of, look_at
 from presca_jax.envs import protocol
+from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.conformance import can_render
 from presca_jax.envs.host_policy import load_policy
+from presca_jax.envs.observations import Layout, layout_of
 from presca_jax.envs.protocol import Environment
 from presca_jax.envs.rollouts import rollouts
 from presca_jax.envs.state_graph import StateGraph, explore_states
@@ -25,6 +37,8 @@ Groundings = Mapping[str, Classifier | None]
 
 _COMPILED, _ON_HOST = (512_000, 2000), (20_000, 100)
 """The steps of random play, and of each of its episodes."""
+_OBSERVED_ON_HOST = (20_000, 300)
+"""With no frames to draw, episodes can be as long as an agent's, and so reach more states."""
 _EXPLORED_BYTES, _WITH_A_POLICY = 128 << 20, 1000
 _SAMPLED = 1002
 """A stream of chance that no training draws from."""
@@ -61,7 +75,8 @@ class Domain:
     def explorer(self) -> Explorer:
         state = jax.eval_shape(self.env.reset, jax.random.key(0))
         size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
-        steps, time_limit = _ON_HOST if protocol.steps_on_host(self.env) else _COMPILED
+        on_host = _OBSERVED_ON_HOST if getattr(self.env, "draws_lazily", False) else _ON_HOST
+        steps, time_limit = on_host if protocol.steps_on_host(self.env) else _COMPILED
         steps, asked = min(steps, _EXPLORED_BYTES // max(size, 1)), self.exploration
         policy = load_policy(asked.policy, self.env) if asked.policy else None
         if policy:  # it runs on the host, and may need long episodes to get anywhere
@@ -77,6 +92,14 @@ class Domain:
     @functools.cached_property
     def graph(self) -> StateGraph:
         return explore_states(self.table.env, jax.random.key(self.seed))
+
+    @functools.cached_property
+    def layout(self) -> Layout | None:
+        return layout_of(self.env)
+
+    @functools.cached_property
+    def has_frames(self) -> bool:
+        return not self.layout or can_render(self.env)
 
     @functools.cached_property
     def frame_shape(self) -> tuple[int, ...]:
@@ -98,7 +121,9 @@ class Domain:
 
     def could_show(self, concept: Concept) -> bool:
         """Whether it was learned on this art. For a recording, only its colours can tell."""
-        if concept.needs_backbone or concept.frame_shape != self.frame_shape:
+        if concept.reads == OBSERVATIONS:
+            return not concept.misfit_in(self.layout)
+        if concept.needs_backbone or not self.has_frames or concept.frame_shape != self.frame_shape:
             return False
         if concept.appearance == RECORDED:
             return concept.shares_colours_with(
@@ -106,10 +131,20 @@ class Domain:
             )
         return concept.appearance == self.appearance
 
+    def misfit(self, concept: Concept) -> str:
+        """Says why it could not show the concept."""
+        if concept.reads == OBSERVATIONS:
+            return concept.misfit_in(self.layout) or ""
+        if not self.has_frames:
+            return f"{concept.subject} reads frames, and this environment draws none."
+        return concept.misfit(self.frame_shape)
+
     def holds(self, name: str, classifier: Classifier | None, states: protocol.State) -> Flags:
         """By the classifier or, without one, by the environment's own definition."""
         if classifier is None:
             return concepts_of(self.env, states)[self.names[name]]
+        if reads_observations(classifier):
+            return map_in_batches(_holds, (self.table.env, classifier), states, size=4096)
         return look_at(self.env, classify, classifier, states)
 
     def holds_everywhere(self, name: str, classifier: Classifier | None) -> Flags:
@@ -118,6 +153,10 @@ class Domain:
         reachable = protocol.take(self.graph.states, np.flatnonzero(self.graph.reached))
         flags[self.graph.reached] = self.holds(name, classifier, reachable)
         return flags
+
+
+def _holds(shared: tuple[Environment, Classifier], state: protocol.State) -> jax.Array:
+    return holds_in(*shared, state)
 
 
 def groundings_of(names: tuple[str, ...], concepts: Mapping[str, Concept]) -> Groundings:

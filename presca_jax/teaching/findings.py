@@ -4,10 +4,11 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from presca_jax.concepts.concept import Concept, classify
+from presca_jax.concepts.concept import OBSERVATIONS, Concept, holds_at
 from presca_jax.concepts.episode_files import Recording
 from presca_jax.concepts.photos.sampling import Sample
 from presca_jax.concepts.session import Learned
+from presca_jax.envs.observations import as_pictures
 from presca_jax.teaching.domain import Domain
 from presca_jax.teaching.pictures import Card
 from presca_jax.teaching.scoring import RATES, concept_errors, error_rates
@@ -27,8 +28,9 @@ def examine(learned: Learned, source: Domain | Recording | Sample) -> Finding:
     if isinstance(source, Sample):
         return Finding(concept, [])
     frames = source.explorer if isinstance(source, Domain) else source.episodes
-    refused = concept.overruled_corrections() if concept.verdict == "overruled" else ()
-    doubted = frames.frames(outcome.doubts) if len(outcome.doubts) else ()
+    refused = as_pictures(concept.overruled_corrections()) if concept.verdict == "overruled" else ()
+    read = frames.observations if concept.reads == OBSERVATIONS else frames.frames
+    doubted = as_pictures(read(outcome.doubts)) if len(outcome.doubts) else ()
     doubts = [Card(frame, f"{concept.name}?", concept.verdict) for frame in refused]
     doubts += [Card(f, f"{concept.name}?", outcome.verdict.replace("_", " ")) for f in doubted]
     notes = {**concept.notes, **_errors(concept, source)}
@@ -40,7 +42,7 @@ def _errors(concept: Concept, source: Domain | Recording) -> dict[str, float | N
     name, classifier = concept.name, concept.classifier
     if isinstance(source, Recording) and name in source.labels:
         ids = source.episodes.seen[:: -(-len(source.episodes.seen) // _SCORED_FRAMES)]
-        believed = source.episodes.look(classify, classifier, ids)
+        believed = holds_at(source.episodes, classifier, ids)
         return error_rates(source.labels[name][ids], believed)
     if isinstance(source, Domain) and name in source.names and concept.verdict not in FAILURES:
         believed = source.holds(name, classifier, source.fresh_states)

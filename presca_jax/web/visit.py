@@ -229,7 +229,7 @@ class Visit:
     def _with_wish(self, config: TeachConfig, workdir: Path) -> TeachConfig:
         path = workdir / "choice.json"
         if not path.exists() and (form := wishes.form_for(self.setup, self.vocabulary)):
-            self.films = {"before": self.setup.backend.preview()}
+            self.films = {"before": list(self.setup.backend.preview())}
             shown = {"films": _described(self.films), "said": self._said or config.say or ""}
             with self.screens.awaiting("choose", ticket="choose", **shown, **form) as (_, chosen):
                 write_json(path, CHOICE, chosen | {"first_answer": len(read_answers(workdir))})

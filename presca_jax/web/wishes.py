@@ -10,6 +10,7 @@ import numpy as np
 from presca_jax.concepts.causes import OTHER, CausalModel
 from presca_jax.concepts.names import MAX_LENGTH, canonical
 from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.envs.observations import as_pictures
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.english.reading import MAX_CHARACTERS, gives_an_order
 from presca_jax.preferences.language import MAX_CLAUSES, Preference
@@ -76,7 +77,7 @@ def examples_of(name: str, setup: Setup, vocabulary: Vocabulary | None) -> np.nd
     frames = np.zeros(0)
     if vocabulary and name in vocabulary.names():
         examples = vocabulary.load(name).examples
-        frames = examples.frames[examples.labels][:_EXAMPLES]
+        frames = as_pictures(examples.frames[examples.labels][:_EXAMPLES])
     elif name in setup.names:
         seen = setup.explorer.seen
         if len(true := seen[setup.table.holds(setup.names[name], seen)]):

@@ -94,8 +94,8 @@ def test_a_minari_data_set_reads_as_the_same_episodes(tmp_path, monkeypatch, key
     spaces = {"observation_space": space, "action_space": gymnasium.spaces.Discrete(5)}
     minari.create_dataset_from_buffers("pond/frog-v0", buffers, jpeg_encoding=False, **spaces)
     if key == "no image":
-        with pytest.raises(PrescaError, match="0 images"):
-            read_recording("pond/frog-v0")
+        episodes = read_recording("pond/frog-v0").episodes
+        assert not episodes.has_frames and episodes.observations(episodes.seen).shape == (75, 1)
         return
     clean = read_recording(saved(tmp_path))
     for name in ("pond/frog-v0", str(tmp_path / "pond" / "frog-v0")):

@@ -80,7 +80,7 @@ def test_other_spaces_and_render_modes_get_a_message():
     name = "minigrid:MiniGrid-Empty-5x5-v0"
     assert adapted(name, render_mode="rgb_array").action_names[0] == "left"
     with pytest.raises(PrescaError, match="rgb_array"):
-        adapted(name, render_mode=None)
+        adapted(name, render_mode="human")
 
 
 def test_an_option_that_would_have_no_effect_is_refused():

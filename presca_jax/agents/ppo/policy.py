@@ -9,8 +9,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from presca_jax.agents.ppo import actions
-from presca_jax.agents.ppo.views import View
-from presca_jax.concepts.concept import Classifier
+from presca_jax.agents.ppo.views import PatchEncoder, View
+from presca_jax.concepts.concept import Classifier, holds_in, reads_observations
 from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import Environment, State
 from presca_jax.nn.accelerator import full_precision
@@ -36,9 +36,17 @@ class Perception:
     """The environment's spelling of each."""
 
     def __call__(self, env: Environment, state: State) -> Percept:
-        frame, symbol = keep(env.render(state)), jnp.int32(0)
+        is_drawn = isinstance(self.view, PatchEncoder) or not all(
+            each is None or reads_observations(each) for each in self.classifiers
+        )
+        frame: Any = keep(env.render(state)) if is_drawn else None
+        symbol = jnp.int32(0)
         for bit, (name, classifier) in enumerate(zip(self.names, self.classifiers, strict=True)):
-            holds = env.concepts(state)[name] if classifier is None else classifier(frame)
+            holds = (
+                env.concepts(state)[name]
+                if classifier is None
+                else holds_in(env, classifier, state, frame)
+            )
             symbol |= jnp.asarray(holds, bool).astype(jnp.int32) << bit
         return Percept(self.view(env, state, frame), symbol)
 

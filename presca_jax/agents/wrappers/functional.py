@@ -10,12 +10,19 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from presca_jax.agents.shaping import default_penalty, enter
-from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, Concept, with_backbone
+from presca_jax.concepts.concept import (
+    ART_SAMPLE_FRAMES,
+    FRAMES,
+    Concept,
+    holds_in,
+    with_backbone,
+)
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.envs import protocol
-from presca_jax.envs.conformance import check_shapes
+from presca_jax.envs.conformance import check_render, check_shapes
+from presca_jax.envs.observations import Layout, layout_of
 from presca_jax.envs.protocol import Environment, State
 from presca_jax.envs.rollouts import random_rollouts, random_walk
 from presca_jax.envs.state_graph import explore_states, fits_a_table
@@ -68,15 +75,20 @@ def constrain_functional(
     check_shapes(env)
     if isinstance(jax.eval_shape(env.reset, jax.random.key(0)), ConstrainedState):
         raise PrescaError(TWICE)
-    chosen: dict[str, Any] = {}
-    if learned:
+    layout = layout_of(env)
+
+    @functools.cache
+    def first_frames() -> Frames:
+        check_render(env)
         key = jax.random.key(0)
-        first = frames_of(
-            env, random_walk(protocol.traceable(env), key, env.reset(key), ART_SAMPLE_FRAMES)
-        )
-        chosen = {
-            name: fitting(versions, lambda _: first, backbone) for name, versions in learned.items()
-        }
+        walk = random_walk(protocol.traceable(env), key, env.reset(key), ART_SAMPLE_FRAMES)
+        return frames_of(env, walk)
+
+    chosen: dict[str, Any] = {
+        name: over_observations(versions, layout)
+        or fitting(versions, lambda _: first_frames(), backbone)
+        for name, versions in learned.items()
+    }
     spelling = {canonical(name): name for name in protocol.concept_names(env)}
     if missing := [name for name in known if not known[name] and name not in spelling]:
         raise unknown("concept", missing[0], spelling)
@@ -84,10 +96,11 @@ def constrain_functional(
     largest_reward = _largest_reward(env) if penalty is None else 0.0
 
     def entered(state: State, memory: Array, is_last: Any) -> tuple[ConstrainedState, Array]:
-        frame, symbol = env.render(state), jnp.int32(0)
+        is_drawn = any(each.reads == FRAMES for each in chosen.values())
+        frame, symbol = env.render(state) if is_drawn else None, jnp.int32(0)
         for bit, name in enumerate(preference.concepts):
             if name in chosen:
-                holds = chosen[name].classifier(frame)
+                holds = holds_in(env, chosen[name].classifier, state, frame)
             else:
                 holds = own(state) if (own := known[name]) else env.concepts(state)[spelling[name]]
             symbol |= jnp.asarray(holds, bool).astype(jnp.int32) << bit
@@ -104,7 +117,7 @@ def constrain_functional(
     def of_inner(function: Callable[..., Any]) -> Callable[..., Any]:
         return lambda state, *more: function(state.inner, *more)
 
-    observe = of_inner(getattr(env, "observation", env.render))
+    observe = of_inner(getattr(env, "observation", None) or env.render)
     parts = {name: getattr(env, name) for name in _UNCHANGED if hasattr(env, name)}
     parts |= {name: of_inner(getattr(env, name)) for name in _OF_THE_STATE if hasattr(env, name)}
     if hasattr(env, "state_index"):
@@ -137,6 +150,17 @@ def _largest_reward(env: Environment) -> Array:
     return largest(jax.random.key(0))
 
 
+def over_observations(versions: Sequence[Concept], layout: Layout | None) -> Concept | None:
+    """The first that reads such observations, unless a newer one reads frames. If none does
+    either, it refuses."""
+    for each in versions:
+        if each.reads == FRAMES:
+            return None
+        if not each.misfit_in(layout):
+            return each
+    raise PrescaError(f"{versions[0].misfit_in(layout)} Learn it here too.")
+
+
 def fitting(
     versions: Sequence[Concept],
     frames_for: Callable[[Concept], Frames],
@@ -149,6 +173,7 @@ def fitting(
     If there is none of the size, or none at all and no more frames are to come, it refuses.
     """
     sized: list[Concept] = []
+    versions = [each for each in versions if each.reads == FRAMES]
     for each in versions:
         if each.needs_backbone:
             return with_backbone(each, backbone) if is_final or not sized else None

@@ -10,9 +10,10 @@ from gymnasium import spaces
 
 from presca_jax.agents.shaping import default_penalty, enter
 from presca_jax.agents.wrappers import stack
-from presca_jax.agents.wrappers.functional import TWICE, Known, fitting
-from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, Concept, classify
+from presca_jax.agents.wrappers.functional import TWICE, Known, fitting, over_observations
+from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, FRAMES, Concept, classify
 from presca_jax.envs.adapters.gymnasium_endings import unpack_step
+from presca_jax.envs.adapters.gymnasium_spaces import layout_of_space
 from presca_jax.envs.compiling import jit_keeping
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.automaton import compile_preference
@@ -39,9 +40,9 @@ class _Tally:
 class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """`info` gains `cost`, `task_reward`, and the `believed` truth of each concept.
 
-    Flags are appended to a flat Box, and go under the key "preference" otherwise. Concepts are read
-    from `render()` or, if the environment does not render arrays, from its observation. Every state
-    of the unwrapped environment is read, however other wrappers repeat its steps or reset it.
+    Flags are appended to a flat Box, and go under the key "preference" otherwise. A concept reads
+    the observation, or frames: those of `render()`, or else the observation as an image. Every
+    state of the unwrapped environment is read, however other wrappers repeat its steps or reset it.
     """
 
     def __init__(
@@ -59,7 +60,15 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             )
         if nameless := [name for name in known if not known[name]]:
             raise PrescaError(f"Give `known` a function of the environment for {nameless[0]}.")
-        self._reads_observations = bool(learned) and env.render_mode != "rgb_array"
+        layout = layout_of_space(env.observation_space)
+        observing = {name: over_observations(each, layout) for name, each in learned.items()}
+        self._observing = {name: each for name, each in observing.items() if each}
+        self._versions = {
+            name: [each for each in learned[name] if each.reads == FRAMES]
+            for name in learned
+            if name not in self._observing
+        }
+        self._reads_observations = bool(self._versions) and env.render_mode != "rgb_array"
         if self._reads_observations and len(env.observation_space.shape or ()) != 3:
             raise PrescaError('Make the Gymnasium environment with render_mode="rgb_array".')
         if env.has_wrapper_attr("_automaton"):
@@ -75,7 +84,7 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         super().__init__(env)
         self._frames_seen, self._backbone = 0, backbone
         self._names, self._automaton = preference.concepts, compile_preference(preference)
-        self._versions, self._penalty, self._memory = learned, penalty, np.int32(0)
+        self._penalty, self._memory, self._layout = penalty, np.int32(0), layout
         self._known: Any = known
         self._chosen: dict[str, Concept] = {}
         self._largest_reward, self._tally = 0.0, _Tally()
@@ -147,6 +156,11 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
     def _read(self, observation: Any, *, is_last: bool) -> dict[str, bool]:
         """The present state. `observation` is `None` for one that an inner wrapper hides."""
+        if observation is None and self._observing:
+            raise PrescaError(
+                f"A wrapper of {self.env} hides some steps, and {min(self._observing)} reads the "
+                "observation of each. Constrain the environment before you wrap it."
+            )
         if observation is None and self._reads_observations:
             raise PrescaError(
                 f"A wrapper of {self.env} hides some steps, so their concepts cannot be read from "
@@ -172,6 +186,8 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         found = {
             name: self._known[name](self.unwrapped) for name in self._names if name in self._known
         }
+        for name, concept in self._observing.items():
+            found[name] = _classify(concept.classifier, self._layout.flatten(observation))
         if self._versions:
             frame: Any = self.env.render() if self.render_mode == "rgb_array" else observation
             if getattr(frame, "dtype", None) != np.uint8 or frame.shape[2:] != (3,):

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from presca_jax.concepts.causes import CausalModel
-from presca_jax.concepts.concept import Classifier, Examples
+from presca_jax.concepts.concept import FRAMES, OBSERVATIONS, Classifier, Examples
 from presca_jax.concepts.learners.sequential import QueryLog, Sequential
 from presca_jax.concepts.queries.answers import Answer
 from presca_jax.concepts.queries.moments import Moment
@@ -52,9 +52,12 @@ class LearningProblem(NamedTuple):
         moment = Moment(self.source, frame_id)
         return Question(self.chain[0], moment, int(frame_id), purpose=purpose)
 
-    def examples(self, ids: Ids, labels: Any) -> Examples:
+    def inputs(self, ids: Ids, reads: str) -> np.ndarray:
+        return self.source.observations(ids) if reads == OBSERVATIONS else self.source.frames(ids)
+
+    def examples(self, ids: Ids, labels: Any, reads: str = FRAMES) -> Examples:
         answered = Examples(
-            self.source.frames(ids), np.asarray(labels, bool), np.zeros(len(ids), bool)
+            self.inputs(ids, reads), np.asarray(labels, bool), np.zeros(len(ids), bool)
         )
         return answered | self.earlier
 
@@ -101,9 +104,20 @@ class Learner(Protocol):
         """All the work that needs no answer. It returns the state that the other steps get."""
 
         def learn(log: QueryLog) -> Outcome:
-            earlier = problem.earlier
+            reads = self.reads(problem._replace(query_log=log), settings)
+            earlier = (
+                problem.earlier if problem.earlier and problem.earlier.reads == reads else None
+            )
             for each in log.corrections(problem.chain[0]):
-                said = Examples(each.picture()[None], np.array([each.said]), np.array([True]))
+                shown = each.observation if reads == OBSERVATIONS else None
+                if reads == FRAMES and each.entry["image"]:
+                    shown = each.picture()
+                inputs = (
+                    problem.inputs(np.array([each.frame_id]), reads)
+                    if shown is None
+                    else shown[None]
+                )
+                said = Examples(inputs, np.array([each.said]), np.array([True]))
                 earlier = earlier.corrected_by(said) if earlier else said
             fresh = problem._replace(query_log=log, rng=copy.deepcopy(problem.rng), earlier=earlier)
             return self.learn(fresh, settings)
@@ -123,6 +137,10 @@ class Learner(Protocol):
     def learn(self, problem: LearningProblem, settings: Any, /) -> Outcome:
         """The whole method as one function, which asks through `problem.query_log`."""
         raise PrescaError(f"{type(self).__name__} defines neither `learn` nor the three steps.")
+
+    def reads(self, problem: LearningProblem, settings: Any, /) -> str:
+        """Whether `learn` is given its earlier examples as `frames` or as `observations`."""
+        return FRAMES
 
     def hurry(self, state: Any, answers: Sequence[Answer], /) -> None:
         """A person asks it to come to a verdict soon."""

@@ -1,6 +1,7 @@
 """Runs a learner that is written as one function, as a paper prints it, a question at a time."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -38,6 +39,11 @@ class QueryLog:
         self.used |= {each.number for each in given}
         own = [each for each in given if each.concept == concept and each.said is not None]
         return [each.picture() for each in own], [bool(each.said) for each in own], len(given)
+
+    def is_of_frames_alone(self, concept: str) -> bool:
+        """Whether the answers so far were given where, or when, no observation could be read."""
+        own = (each for each in asked(self._answers) if each.concept == concept)
+        return any(each.observation is None for each in itertools.islice(own, 1))
 
     def corrections(self, concept: str) -> list[Answer]:
         return [a for a in self._answers if (a.purpose, a.concept) == (CORRECTION, concept)]

@@ -3,7 +3,6 @@
 import functools
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Float, UInt8
 
@@ -21,9 +20,14 @@ class Moment:
         return self._source.frames(self._ids)[0]
 
     @functools.cached_property
+    def vector(self) -> Float[np.ndarray, " components"] | None:
+        """The observation, flattened."""
+        return self._source.observations(self._ids)[0] if self._source.layout else None
+
+    @functools.cached_property
     def observation(self) -> Any:
-        observe = getattr(self._source, "observation", None)
-        return observe and observe(int(self._ids[0]))
+        layout = self._source.layout
+        return None if layout is None or self.vector is None else layout.restore(self.vector)
 
     @functools.cached_property
     def clip(self) -> Frames:
@@ -48,7 +52,3 @@ def leading_up_to(history: History, frame_id: int) -> Ids:
     firsts = np.maximum(np.searchsorted(episode, episode[steps]), steps - CLIP_FRAMES + 2)
     longest = np.argmax(steps - firsts)
     return np.append(before[firsts[longest] : steps[longest] + 1], frame_id)
-
-
-def flattened(observation: Any) -> Float[np.ndarray, " components"]:
-    return np.concatenate([np.ravel(x) for x in jax.tree.leaves(observation)], dtype=np.float32)

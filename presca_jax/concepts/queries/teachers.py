@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Bool, UInt8
 
 from presca_jax import notebook
-from presca_jax.concepts.queries.moments import Moment, flattened
+from presca_jax.concepts.queries.moments import Moment
 from presca_jax.concepts.sources.protocol import Frames, Ids
 from presca_jax.errors import PrescaError
 from presca_jax.storage.files import digest_array
@@ -58,9 +58,9 @@ class Question:
     @functools.cached_property
     def _numbers(self) -> list[float | None] | None:
         """The observation as the log holds it. JSON has no word for what is not finite."""
-        if self.observation is None:
+        if not isinstance(self.shown, Moment) or self.shown.vector is None:
             return None
-        return [x if np.isfinite(x) else None for x in flattened(self.observation).tolist()]
+        return [x if np.isfinite(x) else None for x in self.shown.vector.tolist()]
 
     @property
     def text(self) -> str:

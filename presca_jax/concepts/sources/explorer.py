@@ -9,9 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool
 
-from presca_jax.concepts.sources.protocol import Frames, History, Ids
+from presca_jax.concepts.sources.protocol import Frames, History, Ids, Observations
 from presca_jax.envs.batches import joined, map_in_batches
 from presca_jax.envs.compiling import keep
+from presca_jax.envs.conformance import can_render, check_render
+from presca_jax.envs.observations import Layout, as_pictures, layout_of
 from presca_jax.envs.protocol import (
     Environment,
     State,
@@ -112,11 +114,36 @@ class Explorer:
         before, after = map(self._table.number, (moves.state, moves.next_state))
         return History(before, after, episode), moves.action
 
+    @functools.cached_property
+    def layout(self) -> Layout | None:
+        return layout_of(self._table.env)
+
+    @functools.cached_property
+    def has_frames(self) -> bool:
+        return not self.layout or can_render(self._table.env)
+
+    def observations(self, ids: Ids) -> Observations:
+        return observations_of(self._table.env, self.layout, self._table[ids])
+
     def frames(self, ids: Ids) -> Frames:
-        return frames_of(self._table.env, self._table[ids])
+        if self.layout and not hasattr(self._table.env, "render"):
+            return as_pictures(self.observations(ids), self.layout.names)
+        return self._rendering(functools.partial(map_in_batches, _render, size=64), ids)
 
     def look(self, view: Callable[[Any, Array], Any], model: Any, ids: Ids) -> Any:
-        return look_at(self._table.env, view, model, self._table[ids])
+        return self._rendering(lambda env, states: look_at(env, view, model, states), ids)
+
+    def _rendering(self, function: Callable[[Environment, State], Any], ids: Ids) -> Any:
+        """On the host a frame is drawn by replaying its episode, so they go in order of play."""
+        env = self._table.env
+        if not self.has_frames:
+            check_render(env)
+        if not (steps_on_host(env) and self.layout):
+            return function(env, self._table[ids])
+        step_of = np.zeros(len(self._table), int)
+        step_of[self.history.after] = np.arange(len(self.history.after))
+        order = np.argsort(step_of[ids], kind="stable")
+        return take(function(env, self._table[ids[order]]), np.argsort(order))
 
     def walk(self, start: int, steps: int, seed: int) -> Ids:
         key = jax.random.key(seed)
@@ -127,7 +154,14 @@ class Explorer:
 
 
 def frames_of(env: Environment, states: State) -> Frames:
+    """For people to look at. Where none can be drawn, they are charts of the observations."""
+    if (layout := layout_of(env)) and not can_render(env):
+        return as_pictures(observations_of(env, layout, states))
     return map_in_batches(_render, traceable(env), states, size=64)
+
+
+def observations_of(env: Environment, layout: Layout | None, states: State) -> Observations:
+    return map_in_batches(_observe, (traceable(env), layout), states, size=256)
 
 
 def concepts_of(env: Environment, states: State) -> dict[str, Bool[np.ndarray, " states"]]:
@@ -154,6 +188,10 @@ def _through(view: Callable[[Any, Array], Any]) -> Callable[..., Any]:
 
 def _render(env: Environment, state: State) -> Array:
     return env.render(state)
+
+
+def _observe(shared: tuple[Any, Layout], state: State) -> Array:
+    return shared[1].flatten(shared[0].observation(state))
 
 
 def _concepts(env: Environment, state: State) -> dict[str, Array]:

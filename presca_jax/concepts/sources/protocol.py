@@ -4,10 +4,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from jaxtyping import Array, Bool, Int, UInt8
+from jaxtyping import Array, Bool, Float, Int, UInt8
+
+from presca_jax.envs.observations import Layout
 
 Ids = Int[np.ndarray, "*frames"]
 Frames = UInt8[np.ndarray, "frames h w 3"]
+Observations = Float[np.ndarray, "frames components"]
 
 
 class History(NamedTuple):
@@ -19,7 +22,7 @@ class History(NamedTuple):
 
 
 class FrameSource(Protocol):
-    """It gives pixels only: no state, no reward and no true concept."""
+    """It gives pixels and the agent's observation: no state, no reward and no true concept."""
 
     @property
     def history(self) -> History: ...
@@ -36,7 +39,18 @@ class FrameSource(Protocol):
     def centred_agent_px(self) -> int | None:
         """The agent's size, if the camera is known to follow it."""
 
-    def frames(self, ids: Ids) -> Frames: ...
+    @property
+    def layout(self) -> Layout | None:
+        """Of its observations, if it has any."""
+
+    @property
+    def has_frames(self) -> bool:
+        """To find that out, it may have to render one."""
+
+    def observations(self, ids: Ids) -> Observations: ...
+
+    def frames(self, ids: Ids) -> Frames:
+        """Charts of the observations, if the world is never drawn."""
 
     def look(self, view: Callable[[Any, Array], Any], model: Any, ids: Ids) -> Any:
         """`view(model, frame)` for each frame, without keeping the frames."""

@@ -1,16 +1,15 @@
 """Gymnasium's observations, as an agent reads them. Importing this imports Gymnasium."""
 
 import dataclasses
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from presca_jax.envs.observations import MAX_NUMBERS, Layout, Part
 from presca_jax.errors import PrescaError
-
-MAX_NUMBERS = 4096
-"""Every state that is met keeps its observation, so a larger one is read as a frame instead."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +23,42 @@ class Flattened:
 
     def fits(self) -> bool:
         return 0 < _size(_numeric(self.space)) <= MAX_NUMBERS
+
+    def is_vector(self) -> bool:
+        """Whether it measures something, and holds no image."""
+        parts = layout_of_space(self.space).parts if self.fits() else ()
+        return any(not p.classes for p in parts) and all(len(p.shape) < 3 for p in parts)
+
+
+def layout_of_space(space: Any) -> Layout:
+    """In the order of `Flattened`."""
+    parts: list[Part] = []
+
+    def skeleton(space: Any, *path: Any) -> Any:
+        if inner := {k: skeleton(p, *path, k) for k, p in _parts(_numeric(space)).items()}:
+            return tuple(inner.values()) if isinstance(space, spaces.Tuple) else inner
+        counts = space.n if isinstance(space, spaces.Discrete) else getattr(space, "nvec", [])
+        classes = zip(
+            np.ravel(getattr(space, "start", [])).tolist(), np.ravel(counts).tolist(), strict=True
+        )
+        parts.append(Part(path, space.shape or (), str(space.dtype), tuple(classes)))
+        return len(parts) - 1
+
+    tree = skeleton(space)
+    return Layout(tuple(parts), tree)
+
+
+def documented_names(env: Any) -> tuple[str, ...]:
+    """From the table in the docstring of Gymnasium's own environments, where it fits."""
+    inner = env.unwrapped
+    table = re.search(r"\| *Num *\| *Observation.*(\n *\|.*)+", type(inner).__doc__ or "")
+    names = re.findall(r"^ *\| *\d+ *\| *(.*?) *\|", table[0] if table else "", re.MULTILINE)
+    structure = getattr(inner, "observation_structure", {})
+    is_whole = inner.observation_space.shape == (len(names),)
+    is_start = structure.get("qpos", 0) + structure.get("qvel", -1) == len(names)
+    if env.observation_space != inner.observation_space or not (is_whole or is_start):
+        return ()
+    return tuple(f"the {name.replace('`', '').lower()}" for name in names)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,17 +1,20 @@
 """gymnax environments."""
 
+import functools
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray, UInt8
 
-from presca_jax.envs.adapters.parts import actions_of, goal_parts, require
+from presca_jax.envs.adapters.parts import actions_of, given, goal_parts, require
+from presca_jax.envs.frames import shrunk
 from presca_jax.errors import PrescaError
 
-_LIBRARY = "gymnax.environments."
+_LIBRARY, _CELL_PX = "gymnax.environments.", 4
 _HARMLESS_WRAPPERS = ("LogWrapper", "FlattenObservationWrapper")
 
 
@@ -52,9 +55,10 @@ _RULES: dict[str, Callable[[Any, _State, Any], Array]] = {
 
 def from_gymnax(
     env: Any,
-    concepts: Callable[[Any], dict[str, Array]],
-    render: Callable[[Any], UInt8[Array, "h w 3"]],
+    concepts: Callable[[Any], dict[str, Array]] = lambda _: {},
+    render: Callable[[Any], UInt8[Array, "h w 3"]] | None = None,
     *,
+    observation_names: Sequence[str] | None = None,
     params: Any = None,
     causes: str = "",
     succeeded: Callable[[Any], Array] | None = None,
@@ -62,8 +66,9 @@ def from_gymnax(
 ) -> Any:
     """`env` is a gymnax environment or its name. The functions take its `EnvState`.
 
-    gymnax draws with matplotlib, which cannot be compiled, so the frames come from `render`.
-    The agent sees the environment's own observation. Without `succeeded`, success is what
+    The agent sees the environment's own observation, and concepts may read it too. Without
+    `render`, a board such as MinAtar's is drawn from its observation, classic control is drawn by
+    Gymnasium when someone looks, and any other has no frames. Without `succeeded`, success is what
     `info["is_success"]` says, or reaching the goal of one of gymnax's own tasks; any other task has
     only a return, as with `has_goal=False`.
     """
@@ -98,6 +103,7 @@ def from_gymnax(
             return state.is_success
         return rule(env, state, params) if rule else jnp.bool_(False)
 
+    start = jax.eval_shape(started, jax.random.key(0))
     is_told = bool(succeeded or is_stated or rule)
     return types.SimpleNamespace(
         **actions_of(space),
@@ -105,12 +111,43 @@ def from_gymnax(
         causes=causes,
         reset=started,
         step=step,
-        render=lambda state: render(state.inner),
         concepts=lambda state: concepts(state.inner),
         observation=lambda state: state.observation,
         succeeded=has_succeeded,
         truncated=lambda state: env.is_truncated(state.inner, params),
+        **given(
+            render=(lambda state: render(state.inner))
+            if render
+            else _own_render(env, params, start),
+            observation_names=observation_names,
+        ),
     )
+
+
+def _own_render(env: Any, params: Any, start: _State) -> Callable[[_State], Array] | None:
+    if getattr(start.observation, "ndim", 0) == 3:
+        return _board
+    from gymnax.visualize import vis_gym
+
+    if env.name not in vis_gym.SUPPORTED_GYM_ENVS:
+        return None
+
+    def draw(inner: Any) -> np.ndarray:
+        return shrunk(vis_gym.render_gym_frame(env.name, inner, params), smooth=True)
+
+    first = functools.cache(lambda: draw(jax.tree.map(lambda x: np.zeros(x.shape), start.inner)))
+    return lambda state: jax.pure_callback(draw, first(), state.inner, vmap_method="sequential")
+
+
+def _board(state: _State) -> UInt8[Array, "h w 3"]:
+    """A colour for each channel, of which the first, where MinAtar has the player, is on top."""
+    from matplotlib import colormaps
+
+    is_set = state.observation != 0
+    colours = colormaps["tab20"](np.r_[0:20:2, 1:20:2], bytes=True)[:, :3]
+    first = jnp.asarray(colours)[is_set.argmax(axis=-1) % 20]
+    cells = jnp.where(is_set.any(axis=-1, keepdims=True), first, jnp.uint8(0))
+    return cells.repeat(_CELL_PX, axis=0).repeat(_CELL_PX, axis=1)
 
 
 def _unwrapped(env: Any) -> Any:

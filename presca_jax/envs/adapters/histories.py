@@ -15,12 +15,10 @@ import numpy as np
 from presca_jax.errors import PrescaError
 
 _LIVE_ENVIRONMENTS, _FRAME_BYTES = 192, 256 << 20
-
-
-class Sight(NamedTuple):
-    frame: np.ndarray
-    facts: Any
-    """Small arrays that travel in the state: the reward, the concepts, the observation."""
+_UNREPEATABLE = (
+    "The same seed and actions gave another frame. Draw all chance from the environment's own "
+    "np_random."
+)
 
 
 class Move(NamedTuple):
@@ -33,18 +31,28 @@ class Move(NamedTuple):
 class _Moment(NamedTuple):
     parent: bytes | None
     move: Move
-    picture: bytes
-    facts: Any
+    facts: np.ndarray
+    """The numbers that travel in the state: the reward, the concepts, the observation."""
 
 
 class Histories:
-    """`look(env, outcome)` describes an environment just after its `reset` or `step`."""
+    """`look(env, outcome)` gives an environment's facts just after its `reset` or `step`, and
+    `draw(env)` its frame. If `is_lazy`, a frame is drawn only when it is asked for."""
 
-    def __init__(self, make: Callable[[], Any], look: Callable[[Any, tuple], Sight]) -> None:
-        self._make, self._look = make, look
+    def __init__(
+        self,
+        make: Callable[[], Any],
+        look: Callable[[Any, tuple], np.ndarray],
+        draw: Callable[[Any], np.ndarray],
+        *,
+        is_lazy: bool,
+    ) -> None:
+        self._make, self._look, self._draw, self._is_lazy = make, look, draw, is_lazy
         self._moments: dict[bytes, _Moment] = {}
+        self._pictures: dict[bytes, bytes] = {}
         self._live: collections.OrderedDict[bytes, Any] = collections.OrderedDict()
         self._frames: collections.OrderedDict[bytes, np.ndarray] = collections.OrderedDict()
+        self._last_drawn = b""
         self._lock = threading.RLock()
 
     def after(self, parent: bytes | None, move: Move) -> tuple[bytes, Any]:
@@ -52,29 +60,42 @@ class Histories:
         with self._lock:
             name = next((each for each in _names(parent, move) if each in self._moments), None)
             if name is None:
-                name, moment = self._visit(parent, move)
-                self._moments[name] = moment
+                name, facts = self._visit(parent, move)
+                self._moments[name] = _Moment(parent, move, facts)
+                if not self._is_lazy:
+                    self.frame(name)
             return name, self._moments[name].facts
 
     def frame(self, name: bytes) -> np.ndarray:
         with self._lock:
-            parent, move, picture, _ = self._moments[name]
-            if picture not in self._frames and self._visit(parent, move)[1].picture != picture:
-                raise PrescaError(
-                    "The same seed and actions gave another frame. Draw all chance from the "
-                    "environment's own np_random."
-                )
-            self._frames.move_to_end(picture)
+            if self._pictures.get(name) not in self._frames:
+                self._redraw(name)
+            self._frames.move_to_end(picture := self._pictures[name])
             return self._frames[picture]
 
-    def _visit(self, parent: bytes | None, move: Move) -> tuple[bytes, _Moment]:
+    def _redraw(self, name: bytes) -> None:
+        parent, move, facts = self._moments[name]
+        if name not in self._live:
+            # An environment's first frame is slow, so one that has drawn is reset for this.
+            _, again = self._visit(parent, move, self._last_drawn)
+            if not np.allclose(again, facts, 1e-2, 1e-2, equal_nan=True) or name not in self._live:
+                raise PrescaError(_UNREPEATABLE)
+        frame, self._last_drawn = self._draw(self._live[name]), name
+        if self._pictures.setdefault(name, picture := _digest(frame.tobytes())) != picture:
+            raise PrescaError(_UNREPEATABLE)
+        self._frames[picture] = frame
+        if len(self._frames) * frame.nbytes > _FRAME_BYTES:
+            self._frames.popitem(last=False)
+
+    def _visit(self, parent: bytes | None, move: Move, spare: bytes = b"") -> tuple[bytes, Any]:
         moves, at = [move], parent
         while at is not None and at not in self._live:
             at, earlier = self._moments[at][:2]
             moves.append(earlier)
         if at is None:
-            is_full = len(self._live) >= _LIVE_ENVIRONMENTS
-            env = self._live.popitem(last=False)[1] if is_full else self._make()
+            if spare not in self._live and len(self._live) >= _LIVE_ENVIRONMENTS:
+                spare = next(iter(self._live))
+            env = self._live.pop(spare) if spare in self._live else self._make()
             outcome = env.reset(seed=moves.pop().seed)
         else:
             env = self._live.pop(at)
@@ -86,12 +107,7 @@ class Histories:
             drew_chance = generator.state != seeded
         name = _names(parent, move)[drew_chance]
         self._live[name] = env
-        frame, facts = self._look(env, outcome)
-        picture = _digest(frame.tobytes())
-        self._frames[picture] = frame
-        if len(self._frames) * frame.nbytes > _FRAME_BYTES:
-            self._frames.popitem(last=False)
-        return name, _Moment(parent, move, picture, facts)
+        return name, self._look(env, outcome)
 
 
 def _names(parent: bytes | None, move: Move) -> tuple[bytes, ...]:

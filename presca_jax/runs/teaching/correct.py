@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from presca_jax.concepts.concept import REGION, Concept
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.envs.protocol import take
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.teaching import sharing
@@ -59,10 +60,11 @@ def correct(
         raise PrescaError(f"The run in {source} had --nobaseline, so it has no untaught agent.")
     if config.episode >= len(episodes):
         raise PrescaError(f"There is no episode {config.episode}. Choose 0 to {len(episodes) - 1}.")
-    frames, believed = episodes[config.episode]
+    frames, believed, _ = episode = episodes[config.episode]
     if config.step >= len(frames):
         raise PrescaError(f"Episode {config.episode} has steps 0 to {len(frames) - 1}.")
-    frame, label = frames[config.step], not believed[name][config.step]
+    correction = take(episode, slice(config.step, config.step + 1))
+    label = not believed[name][config.step]
 
     old = concepts.pop(name)
     taught = replace(taught, replay=None, vocabulary=config.vocabulary or taught.vocabulary)
@@ -81,7 +83,7 @@ def correct(
     old = with_corrections_of(old, _latest_version(old, shared, workdir))
     log, respond = setup.open_log(workdir), person or setup.respondent()
     acquisition = setup.acquisition(preference)
-    if not respond(session := relearning(acquisition, old, concepts, (frame, label), log, budget)):
+    if not respond(session := relearning(acquisition, old, concepts, correction, log, budget)):
         return None
     relearned = or_as_it_was(session.conclude()[0], old, budget)
     said = {"correction": {"concept": name, "label": bool(label)}}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from presca_jax.concepts.concept import FRAMES
 from presca_jax.concepts.vocabulary import steering
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import ComputeConfig
@@ -32,7 +33,7 @@ def evaluate(config: EvaluateAgentConfig, workdir: Path) -> Result:
     else:
         setup = Setup(msgspec.structs.replace(taught, seed=config.seed)).on_maps(config.maps)
     for concept in concepts.values():
-        if (shape := concept.examples.frames.shape[1:]) != setup.frame_shape:
+        if concept.reads == FRAMES and (shape := concept.frame_shape) != setup.frame_shape:
             raise PrescaError(
                 f"{concept.name} was learned on frames of {shape[0]}×{shape[1]} pixels, and these "
                 f"maps give {setup.frame_shape[0]}×{setup.frame_shape[1]}. Use maps of the same "

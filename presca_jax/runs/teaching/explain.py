@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from presca_jax.concepts.concept import FRAMES
 from presca_jax.explanations import contrast
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.teaching.setup import Setup
@@ -45,7 +46,8 @@ def explain(config: ExplainAgentConfig, workdir: Path, root: Path = Path()) -> R
     ][:_OBJECTIONS_SHOWN]
     pixels = np.zeros((len(objections), *plan.frames.shape[1:3]), bool)
     for mask, one in zip(pixels, objections, strict=True):
-        mask[:] = contrast.evidence(concepts[one["concept"]].classifier, plan.frames[one["step"]])
+        concept, frame = concepts[one["concept"]], plan.frames[one["step"]]
+        mask[:] = concept.reads != FRAMES or contrast.evidence(concept.classifier, frame)
     files.write_npz(workdir / "evidence.npz", EVIDENCE, {"pixels": pixels})
     title = "Its own plan" if is_own else "The plan that you asked about"
     picture = pictures.draw_contrast(figures["text"], title, plan, config.step, objections, pixels)

@@ -1,5 +1,6 @@
 """The part that back ends share when their agent is a policy in the domain's own environment."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class PolicyBackend(Backend):
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
 
-    def preview(self) -> list[EpisodeFrames]:
+    def preview(self) -> Sequence[EpisodeFrames]:
         return film_episodes(self.domain, {}, self.trial(Preference(), None).episodes)
 
     def compare(self, preference: Preference, groundings: Groundings) -> Assessment:

@@ -23,7 +23,7 @@ class Assessment(NamedTuple):
 
     figures: dict[str, Any]
     """For `result.json`: at least `goal_achieved`, `preference_aligned` and `classifier`."""
-    films: dict[str, list[EpisodeFrames]]
+    films: dict[str, Sequence[EpisodeFrames]]
     """Its episodes `after` it was taught and, in a comparison, `before`."""
     warnings: Sequence[str] = ()
     errors: Mapping[str, Mapping[str, float | None]] = {}
@@ -62,7 +62,7 @@ class Backend(Protocol):
         """From an agent that it trained, one for another preference. This default trains again."""
         return self.train(preference, groundings)
 
-    def preview(self) -> list[EpisodeFrames]:
+    def preview(self) -> Sequence[EpisodeFrames]:
         """A few episodes with no preference."""
         ...
 

@@ -91,7 +91,7 @@ class RobotBackend(Backend):
             again = iter(_trips(robot, differing, names, true))
         ideal = tuple(trip if trip.saw_truly else next(again) for trip in after)
         filmed = offices[:_FILMED]
-        films = {
+        films: dict[str, Any] = {
             k: _films(filmed, v, groundings) for k, v in (("before", before), ("after", after))
         }
         first = zip(offices[:_CANDIDATES], before, after, strict=False)

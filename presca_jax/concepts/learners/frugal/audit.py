@@ -93,11 +93,7 @@ class Audit:
         right, wrong = np.where(belief.holds[rows], given[::-1], given)[:, :, None]
         is_random = np.array([self.rows.get(row, False) for row in rows.tolist()], bool)
         exposure = np.where(is_random, 1, _PICKED)
-        if_chosen = (
-            _IF_CHOSEN[belief.survey.fitted.lattice is not None]
-            / belief.length**2
-            * belief.has_rule
-        )
+        if_chosen = _IF_CHOSEN[belief.survey.is_exact] / belief.length**2 * belief.has_rule
         strength = np.where(np.isin(rows, list(self.rows)), 1, if_chosen)
         miss = np.minimum(exposure * _ERRORS[:, None], 0.5)
         miss = np.where(belief.is_blurred[rows], np.maximum(miss, _AT_THE_EDGE), miss)
@@ -118,7 +114,7 @@ class Audit:
         if not belief.has_rule:
             return _OF_FEATURES
         flawed = np.where(_ERRORS > WRONG, belief.length * (0.2 if self._is_borne_out() else 1), 1)
-        return flawed * (_ON_A_LATTICE if belief.survey.fitted.lattice else _OFF_A_LATTICE)
+        return flawed * (_ON_A_LATTICE if belief.survey.is_exact else _OFF_A_LATTICE)
 
     def _is_borne_out(self) -> bool:
         """A hint says little of the frames in which the agent was not found."""

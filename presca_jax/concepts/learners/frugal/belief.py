@@ -5,15 +5,12 @@ import functools
 import itertools
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Bool, Float
 from scipy.special import logsumexp, softmax
 
 from presca_jax.concepts.learners.frugal import prior
-from presca_jax.concepts.learners.frugal.classifier import FormulaClassifier
-from presca_jax.concepts.learners.frugal.features import FeatureClassifier
-from presca_jax.concepts.learners.frugal.formulas import MAX_TERMS, Committee, FormulaPosterior
+from presca_jax.concepts.learners.frugal.formulas import MAX_TERMS, Committee
 from presca_jax.concepts.learners.frugal.gaussian_process import GaussianProcess
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
 from presca_jax.concepts.learners.frugal.survey import survey
@@ -24,13 +21,12 @@ from presca_jax.concepts.learners.frugal.teacher_model import (
     log_rate_prior,
     log_unrelated,
 )
-from presca_jax.concepts.learners.frugal.terms.measures import AnchorLimit
 from presca_jax.concepts.learners.protocol import LearningProblem
 
 WRONG = 0.05
 """A concept is learned if its balanced error is no more than this."""
 _SLACK = {True: 0.0, False: 0.02}
-"""The balanced error not worth a question, by whether there is a lattice: pixels blur a limit."""
+"""The balanced error not worth a question, by whether a term can be exact."""
 _EXCEPTIONS = {True: np.array([0.75, 0.24, 0.01]), False: np.array([0.2, 0.45, 0.35])}
 """The prior over `EXCEPTION_RATES`, likewise."""
 _UNRELATED_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
@@ -67,13 +63,11 @@ class Belief:
                 sole,
                 cluster=settings.clustering,
             )
-        hinted = found.plain * (self.causal.factor(terms.extents) if self.causal else 1)
-        self._formulas = FormulaPosterior(
-            terms, found.plain, hinted, _EXCEPTIONS[found.fitted.lattice is not None], problem.rng
-        )
+        hint = self.causal.factor if self.causal else lambda _: 1
+        self._formulas = found.posterior(hint, _EXCEPTIONS[found.is_exact], problem.rng)
         self.process, self._absorbed = GaussianProcess(found.points), 0
-        self._blur = functools.cache(functools.partial(terms.blur, weight=self.weight))
-        self._has_rules, self._slack = settings.rules, _SLACK[found.fitted.lattice is not None]
+        self._blur = functools.lru_cache(64)(lambda table, term: table.blur(term, self.weight))
+        self._has_rules, self._slack = settings.rules, _SLACK[found.is_exact]
 
     def update(self) -> None:
         for answer in self.answers[self._absorbed :]:
@@ -91,7 +85,8 @@ class Belief:
         real = committee.holds.astype(np.float32)
         self._best, self.errors = _best_member(committee, real, self.weight)
         self.rule_holds = committee.holds[self._best]
-        blurs = map(self._blur, committee.formulas.terms[self._best].tolist())
+        terms = set(committee.formulas.terms[self._best].tolist())
+        blurs = (self._blur(self._formulas.table, term) for term in terms)
         self.is_blurred = np.any(list(blurs), axis=0) & self.has_rule
         """Frames at the best rule's very edge, which say little about whether it is right."""
         harm = (committee.chance * self._harm()).astype(np.float32)
@@ -144,14 +139,12 @@ class Belief:
 
     def classifier(self) -> tuple[Any, str | None]:
         """With its words, if it is a rule."""
-        found, scene = self.survey, self.survey.fitted.scene
+        found = self.survey
         if not self.has_rule:
-            examples = found.points[self.process.rows], self.process.weights()
-            parts: Any = np.float32(found.fitted.agent_px), found.embedding, *examples
-            return jax.device_put(FeatureClassifier(scene, *parts)), None
+            return found.smooth(found.points[self.process.rows], self.process.weights()), None
         formula = self.committee.formulas.take(np.array([self._best]))
         length = formula.length[0]
-        said = [found.terms.statement(term) for term in formula.terms[0, :length]]
+        said = [self._formulas.table.statement(term) for term in formula.terms[0, :length]]
         inputs = [
             (np.arange(1 << length) >> place & 1 > 0) ^ said[place].is_negated
             for place in np.minimum(np.arange(MAX_TERMS), length - 1)
@@ -163,10 +156,7 @@ class Belief:
             mixes = place > 1 and is_or != formula.is_or[0, 1]
             words = f"({words})" if mixes else words
             words += f"; {'or' if is_or else 'and'} {said[place].words}"
-        terms = tuple(each.term for each in said)
-        if not any(isinstance(t, AnchorLimit) or getattr(t, "is_turned", False) for t in terms):
-            scene = scene._replace(compass=None)  # it would be worked out, and not read
-        return jax.device_put(FormulaClassifier(scene, terms, table)), words
+        return found.rule(tuple(each.term for each in said), table), words
 
 
 def balanced_error(truth: np.ndarray, holds: np.ndarray, weight: np.ndarray) -> float:

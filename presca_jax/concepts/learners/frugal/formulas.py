@@ -6,7 +6,7 @@ probability of every set of formulas.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -19,7 +19,6 @@ from presca_jax.concepts.learners.frugal.teacher_model import (
     log_given_truth,
     log_rate_prior,
 )
-from presca_jax.concepts.learners.frugal.terms.table import TermTable
 
 MAX_TERMS = 3
 _PARENTS, _CHILDREN, _COMMITTEE = (28, 10), 1500, 400
@@ -64,14 +63,15 @@ class Committee(NamedTuple):
 class FormulaPosterior:
     def __init__(
         self,
-        table: TermTable,
+        table: Any,
         plain: np.ndarray,
         prior: np.ndarray,
         exception_prior: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        """A formula's first term has the `prior`, with any causal hint; the others the `plain`."""
-        self._table, self._exception_prior, count = table, exception_prior, len(plain)
+        """The `table` has the terms' `extents` and `kin`. A formula's first term has the `prior`,
+        with any causal hint; the others the `plain`."""
+        self.table, self._exception_prior, count = table, exception_prior, len(plain)
         terms = np.repeat(np.arange(count)[:, None], MAX_TERMS, axis=1)
         log_prior = np.log(prior / prior.sum() * (1 - 2 * _JOIN)).astype(np.float32)
         zeros = np.zeros(count, np.float32)
@@ -84,7 +84,7 @@ class FormulaPosterior:
 
     def update(self, answers: Sequence[Answer], controls: Sequence[Control]) -> Committee:
         rows = [answer.row for answer in answers]
-        holds = self._table.extents.at(np.unique(rows))
+        holds = self.table.extents.at(np.unique(rows))
         base, gains = _likelihoods(answers, controls, self._exception_prior)
         real = holds.astype(np.float32)
 
@@ -115,7 +115,7 @@ class FormulaPosterior:
         chosen = everyone.take(members)
         return Committee(
             chosen,
-            chosen.evaluate(self._table.extents.of(chosen.terms)),
+            chosen.evaluate(self.table.extents.of(chosen.terms)),
             softmax(log_chance[members] + inflation),
             np.exp(own[members]),
             float(top + np.log(chance.sum())),
@@ -160,7 +160,7 @@ class FormulaPosterior:
 
     def _log_partner(self, term: int) -> Float[np.ndarray, " terms"]:
         log_prior = self._log_any.copy()
-        for kin, share in zip(self._table.kin, _KIN_SHARES[:2], strict=True):
+        for kin, share in zip(self.table.kin, _KIN_SHARES[:2], strict=True):
             rows = np.flatnonzero(kin == kin[term])
             weight = _JOIN * share * self._plain[rows] / (self._plain[rows].sum() + 1e-3)
             log_prior[rows] = np.logaddexp(log_prior[rows], np.log(weight))

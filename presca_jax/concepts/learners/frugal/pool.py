@@ -1,5 +1,6 @@
 """The distinct pictures that can be asked about, and how often play shows each."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -25,8 +26,15 @@ class Pool(NamedTuple):
     """Every frame that shows one of the pictures, with which one, and an episode that it is in."""
 
 
-def sample_pool(problem: LearningProblem, rng: np.random.Generator) -> Pool:
-    """The frames of random distinct transitions. Those that reach the known concept go first."""
+def sample_pool(
+    problem: LearningProblem,
+    rng: np.random.Generator,
+    fingerprints: Callable[[Ids], np.ndarray] | None = None,
+    wanted: Ids | None = None,
+) -> Pool:
+    """The frames of random distinct transitions. Those that are `wanted`, or reach the known
+    concept, go first. Frames with equal `fingerprints`, by default of pixels, are one picture.
+    """
     source = problem.source
     before, after, episode = source.history
     size = source.seen[-1] + 1
@@ -35,9 +43,9 @@ def sample_pool(problem: LearningProblem, rng: np.random.Generator) -> Pool:
         known: Bool[np.ndarray, " ids"] = np.zeros(size, bool)
         known[source.seen] = problem.known(source.seen)
         pairs = np.concatenate([pairs[known[pairs[:, 1]] & ~known[pairs[:, 0]]][:_RISES], pairs])
-    ids = _in_order(pairs.ravel())[0][:_HASHED]
-    prints = source.look(_fingerprint, None, ids).view(np.uint64).ravel()
-    _, first, picture = _in_order(prints)
+    ids = _in_order(pairs.ravel() if wanted is None else np.append(wanted, pairs))[0][:_HASHED]
+    prints = fingerprints(ids) if fingerprints else source.look(_fingerprint, None, ids)
+    _, first, picture = _in_order(prints.view(np.uint64).ravel())
     moments, picture = ids[picture < MAX_PICTURES], picture[picture < MAX_PICTURES]
     row_of = np.full(size, -1)
     row_of[moments] = picture

@@ -1,6 +1,6 @@
 """The frugal learner's settings. Each switch turns one idea off, to measure what it is worth."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -12,6 +12,8 @@ class FrugalSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Ask until rival rules leave less balanced error than this to be expected."""
     confidence: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.97
     """Audit until the chance of 95% balanced accuracy is at least this."""
+    reads: Literal["auto", "frames", "observations"] = "auto"
+    """What the concept reads. With `auto`, the other is tried if the first does not show it."""
     rules: bool = True
     """Off: only the model over learned features, which is then plain uncertainty sampling."""
     active: bool = True

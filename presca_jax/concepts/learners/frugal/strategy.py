@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Int
+from msgspec.structs import replace
 
 from presca_jax.concepts.learners.frugal.audit import Audit
 from presca_jax.concepts.learners.frugal.belief import Belief
@@ -115,8 +116,23 @@ class QueryStrategy:
         doubted = self.pool.ids[list(dict.fromkeys(doubts[:_DOUBTS].tolist()))]
         if verdict == "not_separable" and self.look_alikes.doubts:
             doubted = np.array(self.look_alikes.doubts)
-        examples = self.problem.examples(self.pool.ids[rows], said)
+        examples = self.problem.examples(self.pool.ids[rows], said, self.settings.reads)
         return Outcome(classifier, examples, verdict, notes, doubted)
+
+    def reading(self, reads: str) -> "QueryStrategy":
+        """One that reads the other of frames and observations, and goes on from these answers."""
+        asked = [answer for answer in self.belief.answers if answer.row < len(self.pool.ids)]
+        ids, said = np.array([each.frame_id for each in asked], int), [each.said for each in asked]
+        problem = self.problem._replace(earlier=None)
+        problem = problem._replace(earlier=problem.examples(ids, said, reads))
+        other = QueryStrategy(problem, replace(self.settings, reads=reads))
+        other.questions = self.questions
+        return other
+
+    def is_stuck(self) -> bool:
+        """Whether both answers have been met, and yet no rule leads."""
+        is_lost = not (self.audit.is_open and self.belief.has_rule)
+        return self.questions >= _STUCK and is_lost and not self._is_one_sided()
 
     def _is_one_sided(self) -> bool:
         """Whether, with repeats put to a vote, all frames got the same answer."""

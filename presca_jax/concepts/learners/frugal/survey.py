@@ -1,19 +1,37 @@
 """Everything that the frugal learner works out before its first question."""
 
 import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from presca_jax.concepts.concept import OBSERVATIONS
 from presca_jax.concepts.learners.frugal import prior
+from presca_jax.concepts.learners.frugal.classifier import FormulaClassifier
 from presca_jax.concepts.learners.frugal.colours import catalogue
 from presca_jax.concepts.learners.frugal.colours.probes import PLACE_PROBES, ProbeFeatures, lay_out
-from presca_jax.concepts.learners.frugal.features import Embedding, crops_of, fit_embedding
+from presca_jax.concepts.learners.frugal.features import (
+    Embedding,
+    FeatureClassifier,
+    crops_of,
+    fit_embedding,
+)
+from presca_jax.concepts.learners.frugal.formulas import FormulaPosterior
+from presca_jax.concepts.learners.frugal.observations.survey import (
+    ObservationSurvey,
+    survey_observations,
+)
 from presca_jax.concepts.learners.frugal.pool import Pool, sample_pool
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
-from presca_jax.concepts.learners.frugal.terms.measures import list_measures, of_anchors, of_things
+from presca_jax.concepts.learners.frugal.terms.measures import (
+    AnchorLimit,
+    list_measures,
+    of_anchors,
+    of_things,
+)
 from presca_jax.concepts.learners.frugal.terms.pixels import list_pixel_terms
 from presca_jax.concepts.learners.frugal.terms.regions import Regions
 from presca_jax.concepts.learners.frugal.terms.relations import Sights, list_relations
@@ -33,7 +51,7 @@ _LASTING = np.array([0.4, 0.4, 1.2, 0.4])
 """How strongly the prior favours the terms of each family that last from step to step."""
 _RARE = 0.05
 """Most terms that hold in fewer frames than this are accidents of the art."""
-_LAST: weakref.WeakKeyDictionary[Any, tuple[Any, "Survey"]] = weakref.WeakKeyDictionary()
+_LAST: weakref.WeakKeyDictionary[Any, tuple[Any, Any]] = weakref.WeakKeyDictionary()
 
 
 class Survey(NamedTuple):
@@ -47,6 +65,27 @@ class Survey(NamedTuple):
     shows_agent: Bool[np.ndarray, " frames"]
     embedding: Embedding
     points: Float[np.ndarray, "frames blocks components"]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a term can state a limit exactly. Off a lattice, pixels blur it."""
+        return self.fitted.lattice is not None
+
+    def posterior(
+        self, hint: Callable[[Any], Any], exception_prior: np.ndarray, rng: np.random.Generator
+    ) -> FormulaPosterior:
+        hinted = self.plain * hint(self.terms.extents)
+        return FormulaPosterior(self.terms, self.plain, hinted, exception_prior, rng)
+
+    def rule(self, terms: tuple[Any, ...], truth_table: Any) -> FormulaClassifier:
+        scene = self.fitted.scene
+        if not any(isinstance(t, AnchorLimit) or getattr(t, "is_turned", False) for t in terms):
+            scene = scene._replace(compass=None)  # it would be worked out, and not read
+        return jax.device_put(FormulaClassifier(scene, terms, truth_table))
+
+    def smooth(self, examples: Any, weights: Any) -> FeatureClassifier:
+        parts: Any = np.float32(self.fitted.agent_px), self.embedding, examples, weights
+        return jax.device_put(FeatureClassifier(self.fitted.scene, *parts))
 
 
 def read(reader: tuple[Scene, ProbeFeatures, Array], frame: Frame) -> tuple[Any, ...]:
@@ -68,13 +107,19 @@ def read(reader: tuple[Scene, ProbeFeatures, Array], frame: Frame) -> tuple[Any,
     )
 
 
-def survey(problem: LearningProblem, settings: FrugalSettings) -> Survey:
+def survey(problem: LearningProblem, settings: FrugalSettings) -> Survey | ObservationSurvey:
     """It does not depend on the concept, so the next one from the same source starts at once."""
-    if problem.earlier is not None or problem.known is not None:
+
+    def anew() -> Survey | ObservationSurvey:
+        if settings.reads == OBSERVATIONS:
+            return survey_observations(problem)
         return _survey(problem, settings.transitions)
-    key = len(problem.source.history.before), settings.transitions
+
+    if problem.earlier is not None or problem.known is not None:
+        return anew()
+    key = len(problem.source.history.before), settings.transitions, settings.reads == OBSERVATIONS
     if _LAST.get(problem.source, [None])[0] != key:
-        _LAST[problem.source] = key, _survey(problem, settings.transitions)
+        _LAST[problem.source] = key, anew()
     return _LAST[problem.source][1]
 
 

@@ -1,0 +1,1 @@
+"""The frugal learner's terms over the agent's own observation."""

@@ -1,0 +1,223 @@
+"""Lists the measures of an observation that a person might care about, each with its prior."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from presca_jax.concepts.learners.frugal.observations.measures import Measure, Sum, Variable
+from presca_jax.concepts.learners.frugal.prior import Edges
+from presca_jax.envs.observations import Layout
+
+Weighted = Iterator[tuple[float, Measure]]
+Group = tuple[float, dict[Measure, float]]
+"""Measures that one weighted sum may draw on: the group's prior, and that of each within it."""
+
+_PAIRED, _CENTRED, _CENTRES, _JOINTS, _ANCHORS = 100, 4, 50, 10, 30
+"""How many of the likeliest components are paired, and so on."""
+_LONGEST_CHAIN = 4
+
+
+class Catalogue(NamedTuple):
+    measures: list[Measure]
+    prior: Float[np.ndarray, " measures"]
+    """Zero for a measure that serves only in weighted sums."""
+    family: np.ndarray
+    groups: list[Group]
+
+
+class Components:
+    """What play shows about the components, with no question asked."""
+
+    def __init__(
+        self, values: Float[np.ndarray, "components rows"], edges: Edges, layout: Layout
+    ) -> None:
+        self.values, self.layout = values, layout
+        self.mean, self.spread = values.mean(axis=1), values.std(axis=1)
+        self.spread *= np.ptp(values, axis=1) > 0
+        steps = values[:, edges.after] - values[:, edges.before]
+        change = np.square(steps).sum(axis=1) / max(steps.shape[1], 1)
+        self.restlessness = (change / (2 * self.spread**2 + 1e-30)).clip(0, 1)
+        """From 0 for a component that barely changes in a step, to 1 for noise."""
+        prior = (0.1 + self.restlessness) ** -0.7 * np.where(self.restlessness > 0.9, 0.3, 1)
+        prior *= (self.spread > 0) * (0.1 + 1 / (1 + np.arange(len(prior)) / 20))
+        self.prior = prior / prior.sum()
+        """A picture shows what lasts, and observations tend to begin with the body's pose."""
+        self.likeliest = np.argsort(-prior, kind="stable")[: np.count_nonzero(prior)].tolist()
+        self.angles = self._angles()
+
+    def _angles(self) -> list[tuple[int, int]]:
+        """Pairs whose squares add up to 1. The cosine is named so, or else has the greater mean,
+        since an angle tends to rest at zero; or else it comes first."""
+        bounded = np.flatnonzero((np.abs(self.values).max(axis=1) < 1.001) & (self.spread > 0))
+        bounded = bounded[[len(np.unique(self.values[n, :200])) > 2 for n in bounded]]
+        squares = self.values[bounded, :200].astype(float) ** 2 - 0.5
+        power = np.square(squares).mean(axis=1)
+        residual = power[:, None] + power + 2 * squares @ squares.T / squares.shape[1]
+        pairs, names = bounded[np.argwhere(np.triu(residual < 1e-9, 1))].tolist(), self.layout.names
+        lead = sum(self.mean[second] - self.mean[first] for first, second in pairs)
+        angles = []
+        for first, second in pairs:
+            named = ("cos" in names[second].lower()) - ("cos" in names[first].lower())
+            angles.append((first, second) if (named or lead - 0.1) > 0 else (second, first))
+        return angles
+
+    def kinship(self, first: int, second: int) -> float:
+        """Neighbours of a like scale and pace tend to be in the same units."""
+        ratio = np.log(self.spread[first] / self.spread[second])
+        pace = np.log((0.05 + self.restlessness[first]) / (0.05 + self.restlessness[second]))
+        return (0.15 + 1 / max(abs(first - second), 1)) * np.exp(-(abs(ratio) + abs(pace)) / 2)
+
+    def pairs(self) -> list[tuple[float, int, int]]:
+        pairs = itertools.combinations(sorted(self.likeliest[:_PAIRED]), 2)
+        weighted = ((self.prior[a] * self.prior[b] * self.kinship(a, b), a, b) for a, b in pairs)
+        return sorted(weighted, reverse=True)
+
+    def runs(self, length: int) -> list[tuple[float, range]]:
+        """Of neighbours, such as a body's coordinates. One may be constant, as a fixed goal is."""
+        ends = np.cumsum([0, *(part.size for part in self.layout.parts)]).tolist()
+        arrays = set(itertools.starmap(range, itertools.pairwise(ends)))
+        runs = (range(start, start + length) for start in range(len(self.prior) - length + 1))
+        prior = np.where(self.spread > 0, self.prior, self.prior.max() / 3)
+        weighted = [(prior[run].min() * (10 if run in arrays else 1), run) for run in runs]
+        return sorted(weighted, key=lambda each: -each[0])[: _PAIRED // 2]
+
+    def chains(self) -> Iterator[tuple[float, list[Sum]]]:
+        """Each link's angle in the world, for neighbouring joints that may form a limb."""
+        paired = set(itertools.chain(*self.angles))
+        slow = [n for n in self.likeliest[:_JOINTS] if n not in paired and self._may_be_angle(n)]
+        limbs: list[tuple[float, list[Variable]]] = [
+            (6.0, [*self.angles[start : start + _LONGEST_CHAIN]])
+            for start in range(len(self.angles[:_JOINTS]))
+        ]
+        for start in slow:
+            following = range(start, start + _LONGEST_CHAIN)
+            limbs.append((1.0, [*itertools.takewhile(slow.__contains__, following)]))
+        for weight, (base, *joints) in limbs:
+            for sign in (1.0, -1.0)[: 1 + bool(joints)]:
+                turns = [(base, 1.0), *((joint, sign) for joint in joints)]
+                yield weight, [tuple(turns[:count]) for count in range(1, len(turns) + 1)]
+
+    def _may_be_angle(self, n: int) -> bool:
+        return self.spread[n] > 0.15 and self.restlessness[n] < 0.4 and abs(self.mean[n]) < np.pi
+
+
+def list_measures(seen: Components) -> Catalogue:
+    pairs, chains = seen.pairs(), list(seen.chains())
+    families: list[tuple[float, int, Weighted]] = [
+        (0.36, 4096, _singles(seen, "sum", "turn")),
+        (0.16, 1024, _singles(seen, "size", "turn_size")),
+        (0.08, 700, _sums_of_pairs(pairs, "sum")),
+        (0.05, 500, _sums_of_pairs(pairs, "size")),
+        (0.07, 250, _lengths(seen, pairs)),
+        (0.06, 450, _distances(seen)),
+        (0.02, _CENTRED * _CENTRES, _distances_from_points(seen)),
+        (0.04, 250, _of_limbs(chains)),
+        (0.01, 60, ((w, Measure("product", (_one(a), _one(b)))) for w, a, b in pairs)),
+    ]
+    listed: dict[Measure, tuple[float, int]] = {}
+    for family, (share, most, weighted) in enumerate(families):
+        kept = sorted(weighted, key=lambda each: -each[0])[:most]
+        total = sum(weight for weight, _ in kept)
+        listed |= {measure: (share * weight / total, family) for weight, measure in kept}
+    groups = list(_groups(seen, chains))
+    for _, members in groups:
+        listed |= {each: (0.0, len(families)) for each in members if each not in listed}
+    prior, family = np.array(list(listed.values())).T
+    return Catalogue(list(listed), prior / prior.sum(), family.astype(int), groups)
+
+
+def _one(variable: Variable) -> Sum:
+    return ((variable, 1.0),)
+
+
+def _singles(seen: Components, of_component: str, of_angle: str) -> Weighted:
+    for n in seen.likeliest:
+        if of_component == "sum" or seen.values[n].min() < 0 < seen.values[n].max():
+            yield seen.prior[n], Measure(of_component, (_one(n),))
+    for angle in seen.angles:
+        yield 2 * seen.prior[list(angle)].sum(), Measure(of_angle, (_one(angle),))
+
+
+def _sums_of_pairs(pairs: Iterable[tuple[float, int, int]], kind: str) -> Weighted:
+    for weight, first, second in pairs:
+        for sign, share in ((-1.0, 0.6), (1.0, 0.4)):
+            yield weight * share, Measure(kind, (((first, 1.0), (second, sign)),))
+
+
+def _lengths(seen: Components, pairs: list[tuple[float, int, int]]) -> Weighted:
+    for weight, first, second in pairs:
+        bonus = 4 if second == first + 1 else 1
+        yield bonus * weight / pairs[0][0], Measure("length", (_one(first), _one(second)))
+    for length, share in ((3, 1.5), (4, 0.3)):
+        for weight, run in (runs := seen.runs(length)):
+            if seen.spread[run].all():
+                yield share * weight / runs[0][0], Measure("length", tuple(map(_one, run)))
+
+
+def _distances(seen: Components) -> Weighted:
+    def between(first: Iterable[int], second: Iterable[int]) -> Measure:
+        offsets = (((a, 1.0), (b, -1.0)) for a, b in zip(first, second, strict=True))
+        return Measure("length", tuple(offsets))
+
+    for length in (2, 3):
+        for (one, first), (other, second) in itertools.permutations(seen.runs(length), 2):
+            gap = second.start - first.stop
+            if gap >= 0 and (seen.spread[first] + seen.spread[second]).any():
+                yield one * other * (0.1 + 1 / (1 + gap) ** 2), between(first, second)
+    for weight, run in seen.runs(4):
+        if seen.spread[run].any():
+            yield 0.3 * weight**2, between(run[::2], run[1::2])
+
+
+def _distances_from_points(seen: Components) -> Weighted:
+    """The points are coarse. Once one is near, a weighted sum with squares takes over."""
+    for weight, run in _planes(seen):
+        for point in seen.values[run][:, :: -(-seen.values.shape[1] // _CENTRES)].T.tolist():
+            offsets = (((n, 1.0), (None, -at)) for n, at in zip(run, point, strict=True))
+            yield weight, Measure("length", tuple(offsets))
+
+
+def _planes(seen: Components) -> list[tuple[float, range]]:
+    runs = [(w * seen.kinship(*run), run) for w, run in seen.runs(2) if seen.spread[run].all()]
+    return sorted(runs, key=lambda each: -each[0])[:_CENTRED]
+
+
+def _of_limbs(chains: list[tuple[float, list[Sum]]]) -> Weighted:
+    """Where a limb ends if its links are equally long, and where its last link points."""
+    for weight, links in chains:
+        for count in range(2, len(links) + 1):
+            for kind in ("sines", "cosines"):
+                yield weight, Measure(kind, tuple(links[:count]))
+            for kind in ("turn", "turn_size"):
+                yield weight / 2, Measure(kind, (links[count - 1],))
+
+
+def _groups(seen: Components, chains: list[tuple[float, list[Sum]]]) -> Iterator[Group]:
+    """Neighbouring components; a plane with its squares; and the links of a limb."""
+
+    def plain(variable: int) -> Measure:
+        return Measure("sum", (_one(variable),))
+
+    def squares(*components: int) -> Measure:
+        return Measure(
+            "squares", tuple(((n, 1.0), (None, -float(seen.mean[n]))) for n in components)
+        )
+
+    anchors = seen.likeliest[:_ANCHORS]
+    for anchor in anchors:
+        near = {
+            n: seen.prior[n] * (0.03 + np.exp(-((n - anchor) ** 2) / 18))
+            for n in seen.likeliest[: 2 * _ANCHORS]
+        }
+        share = 0.65 * seen.prior[anchor] / seen.prior[anchors].sum()
+        yield share, {plain(n): weight for n, weight in near.items()}
+    for weight, run in (planes := _planes(seen)):
+        members = dict.fromkeys([*map(plain, run), squares(*run)], 1.0)
+        yield 0.15 * weight / sum(w for w, _ in planes), members | {squares(n): 0.4 for n in run}
+    for (weight, links), kind in itertools.product(chains, ("sines", "cosines")):
+        bases = {plain(n): 0.5 / (1 + n) for n in seen.likeliest[:_JOINTS] if n < 3}
+        members = {Measure(kind, (link,)): 1.0 for link in links} | bases
+        yield 0.1 * weight / sum(w for w, _ in chains), members
