@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from presca_jax import envs
-from presca_jax.concepts.learners.paper import classifier
+from presca_jax.concepts.learners.paper import augmentation, classifier
 from presca_jax.concepts.learners.paper.settings import ClassifierTraining
+from presca_jax.concepts.learners.photos import student
 from presca_jax.envs.rollouts import rollouts
 from presca_jax.navigation import load_checkpoint
 from presca_jax.navigation.episodes import episode
@@ -17,6 +18,7 @@ from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.training import store, trainer
 from presca_jax.navigation.training.panorama import experience, objective
 from presca_jax.navigation.training.run import RunState
+from presca_jax.nn.update import TrainState
 
 
 def gridworld(seed):
@@ -28,6 +30,21 @@ def classifier_step(seed):
     frames, settings = np.full((2, 56, 56, 3), seed, np.uint8), ClassifierTraining()
     learner = classifier._initial.eval_shape(jax.random.key(seed), frames, settings)
     return classifier.train_step.trace(learner, frames, np.array([seed, 0], bool), settings)
+
+
+def autoencoder_step(seed):
+    state = augmentation._initial.eval_shape(jax.random.key(seed))
+    return augmentation._step.trace(state, np.full((2, 8, 8, 3), seed, np.uint8))
+
+
+def student_step(seed):
+    def initial(key):
+        variables = student.Student().init(key, np.zeros((1, *student.SIZE, 3)))
+        return TrainState.create(variables, student._optimiser(20))
+
+    key, frames = jax.random.key(seed), np.full((2, 24, 32, 3), seed, np.uint8)
+    masks, weights = np.zeros((2, *student.SIZE)), np.ones(student.CELLS)
+    return student._step.trace(jax.eval_shape(initial, key), key, frames, masks, weights, 20)
 
 
 def navigation(seed):
@@ -54,7 +71,10 @@ def calls_the_host(traced):
     return "callback" in str(traced.jaxpr)
 
 
-@pytest.mark.parametrize("trace", [gridworld, classifier_step, navigation, navigation_step])
+@pytest.mark.parametrize(
+    "trace",
+    [gridworld, classifier_step, autoencoder_step, student_step, navigation, navigation_step],
+)
 def test_it_is_traced_once_and_stays_on_the_device(trace):
     first, second = trace(0), trace(1)
     assert first.jaxpr.jaxpr is second.jaxpr.jaxpr

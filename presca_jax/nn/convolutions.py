@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -24,6 +25,7 @@ def plain(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
 
 def by_matmul(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
     """One matrix product. Inside a loop, its gradient is ten times as fast as `plain`'s."""
+    chex.assert_shape(kernel, (3, 3, x.shape[-1], None))
     height, width = x.shape[1:3]
     padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
     shifts = [padded[:, r : r + height, c : c + width] for r in range(3) for c in range(3)]
@@ -36,6 +38,7 @@ def of_few_images(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
 
 def blocked(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
     """2×2 outputs at once. On small images of three channels, it is up to three times as fast."""
+    chex.assert_shape(kernel, (3, 3, x.shape[-1], None))
     batch, height, width = x.shape[:3]
     corners = [((r, 1 - r), (c, 1 - c), (0, 0), (0, 0)) for r in (0, 1) for c in (0, 1)]
     wide = jnp.concatenate([jnp.pad(kernel, corner) for corner in corners], axis=-1)
@@ -57,6 +60,7 @@ def for_training(forward: Convolution) -> Convolution:
 
 def _gradients(inputs: tuple[Images, Kernel], pull: Images) -> tuple[Images, Kernel]:
     x, kernel = inputs
+    chex.assert_shape(kernel, (3, 3, x.shape[-1], None))
     # Without the barrier, XLA computes both again inside each transposed copy that it makes.
     x, pull = jax.lax.optimization_barrier((x, pull))
     return plain(pull, kernel[::-1, ::-1].swapaxes(2, 3)), _kernel_gradient(x, kernel, pull)

@@ -5,7 +5,7 @@ import contextlib
 import contextvars
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
@@ -36,21 +36,18 @@ def other_cores(*, spare: int = 1) -> Iterator[Callable[..., Future[Any]]]:
         pool.shutdown(cancel_futures=True)
 
 
-def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """`map`, in order. Leaving the loop early drops the work that has not begun."""
-    with other_cores(spare=0) as submit:
-        pending = [submit(work, item) for item in items][::-1]
-        while pending:
-            yield pending.pop().result()
+def on_all_cores(
+    work: Callable[[T], R], items: Iterable[T], *, is_lazy: bool = False
+) -> Iterator[R]:
+    """`map`, in order. Leaving the loop early drops the work that has not begun.
 
-
-def in_order_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map`, in order, with a few items in hand for each core. Items are drawn only as needed."""
+    `is_lazy` suits large items: they are drawn only as needed, about one for each core.
+    """
     pending: collections.deque[Future[R]] = collections.deque()
     with other_cores(spare=0) as submit:
         for item in items:
             pending.append(submit(work, item))
-            while pending and (len(pending) > _core_count() or pending[0].done()):
+            while is_lazy and pending and (len(pending) > _core_count() or pending[0].done()):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -62,7 +59,6 @@ def on_all_devices(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     Items are drawn only as they are needed. Long work should call `check_still_wanted`.
     """
     free, running = places(), dict[Future[R], jax.Device]()
-
     abandoned = threading.Event()
 
     def there(device: jax.Device, item: T) -> R:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Annotated, Any
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -77,6 +78,7 @@ class Dinov2(nn.Module):
     def __call__(self, image: Float[Array, "h w 3"]) -> Float[Array, "rows columns width"]:
         shape, width, side = self.architecture, self.architecture.hidden_size, self.trained_side
         rows, columns = (pixels // shape.patch_size for pixels in image.shape[:2])
+        chex.assert_shape(image, (rows * shape.patch_size, columns * shape.patch_size, 3))
         patches = image.reshape(rows, shape.patch_size, columns, -1).swapaxes(1, 2)
         x = nn.Dense(width, name="patches")(patches.reshape(rows * columns, -1))
         places = self.param("places", nn.initializers.zeros, (side, side, width))

@@ -9,6 +9,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -42,6 +43,7 @@ def while_any(going: Callable[[T], Array], body: Callable[[T], T], start: T) -> 
 
 def when(flag: Bool[Array, ""], compute: Callable[[], T], otherwise: T) -> T:
     """`compute()` where `flag` holds. A batch skips it if no lane's flag does."""
+    chex.assert_rank(flag, 0)
 
     def merged() -> T:
         return jax.tree.map(functools.partial(jnp.where, flag), compute(), otherwise)
@@ -84,6 +86,7 @@ def map_needed(
 
     In a batch, the needed items of all lanes form one queue, which is packed as in `packed`.
     """
+    chex.assert_tree_shape_prefix((items, results), needed.shape)
 
     @custom_vmap
     def alone(needed: Array, shared: Any, items: Any, results: Array) -> Array:

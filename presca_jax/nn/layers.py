@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -41,6 +42,7 @@ class BatchNorm(nn.Module):
 @jax.custom_jvp
 def max_pool(x: Float[Array, "batch h w c"]) -> Float[Array, "batch h//2 w//2 c"]:
     """2×2 pooling. On a CPU, slices are the fastest way forward, and a reshape the fastest back."""
+    chex.assert_rank(x, 4)
     x = _even(x)
     rows = jnp.maximum(x[:, ::2], x[:, 1::2])
     return jnp.maximum(rows[:, :, ::2], rows[:, :, 1::2])

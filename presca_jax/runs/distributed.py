@@ -1,6 +1,7 @@
 """One run on several processes, through `jax.distributed`. They share a file system."""
 
 import contextlib
+import dataclasses
 import enum
 import os
 from collections.abc import Sequence
@@ -115,8 +116,12 @@ def execute_jointly(job: Job[C], config: C, workdir: str | Path | None) -> tuple
             raise PrescaError("The run stopped. Process 0 says why.")
         return place, read_result(place)
 
+    def run(config: C, workdir: Path) -> Result | None:
+        _broadcast(_Message.RUN)
+        return job.run(config, workdir)
+
     try:
-        outcome = execute(job, config, place, on_start=lambda: _broadcast(_Message.RUN))
+        outcome = execute(dataclasses.replace(job, run=run), config, place)
     except PrescaError:
         _broadcast(_Message.REFUSED)
         raise

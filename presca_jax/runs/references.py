@@ -33,10 +33,8 @@ def digests_of(
 def by_kind(paths: Mapping[str, str | Path | None], digest: Callable[[Path], str]) -> References:
     kinds: dict[str, dict[str, Any]] = {"code": {}, "referenced": {}, "data": {}}
     for field, path in paths.items():
-        is_code = str(path).endswith(".py")
-        kinds["data" if isinstance(path, Data) else "code" if is_code else "referenced"][field] = (
-            path
-        )
+        kind = "code" if str(path).endswith(".py") else "referenced"
+        kinds["data" if isinstance(path, Data) else kind][field] = path
     return {kind: digests_of(own, digest) for kind, own in kinds.items()}
 
 

@@ -10,7 +10,6 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, NamedTuple
 
-import filelock
 import tomli_w
 
 from presca_jax import plugins
@@ -27,20 +26,12 @@ from presca_jax.runs.config import (
 )
 from presca_jax.runs.provenance import provenance
 from presca_jax.runs.references import References, by_kind, digests_of, edited, written
-from presca_jax.storage import migrations
-from presca_jax.storage.files import (
-    Format,
-    digest_path,
-    read_json,
-    remove_scratch,
-    write_json,
-    write_text,
-)
+from presca_jax.storage import files, locks, migrations
+from presca_jax.storage.files import Format, digest_path, read_json, write_json
 
 RUN = Format("presca run", cure="Restore it from a copy, or choose a new --workdir.")
 RESULT = Format("presca result")
 Result = dict[str, Any]
-_PATIENCE_S = 1.0  # `presca status` holds a lock for an instant, and so does a dying process
 
 
 class Run(NamedTuple):
@@ -85,28 +76,17 @@ class Job(Generic[C]):
     by the runs within `family` is no change."""
 
 
-def execute(
-    job: Job[C],
-    config: C,
-    workdir: str | Path | None = None,
-    on_start: Callable[[], object] = lambda: None,
-) -> tuple[Path, Result]:
+def execute(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[Path, Result]:
     """Runs or resumes the job. A finished workdir gives its result back at once."""
-    workdir, result = attend(job, config, workdir, on_start)
+    workdir, result = attend(job, config, workdir)
     assert result is not None
     return workdir, result
 
 
-def attend(
-    job: Job[C],
-    config: C,
-    workdir: str | Path | None = None,
-    on_start: Callable[[], object] = lambda: None,
-) -> tuple[Path, Result | None]:
+def attend(job: Job[C], config: C, workdir: str | Path | None = None) -> tuple[Path, Result | None]:
     """The same for a job that a person may leave unfinished."""
     with _started(job, config, workdir) as workdir:
         if job.is_repeated or not (workdir / "result.json").exists():
-            on_start()
             if (result := job.run(config, workdir)) is None:
                 return workdir, None
             _finish(job, config, workdir, result)
@@ -145,12 +125,15 @@ def _started(job: Job[C], config: C, workdir: str | Path | None) -> Iterator[Pat
             record = {"command": job.command, "config": as_tree(config), "inputs": inputs}
             write_json(workdir / "run.json", RUN, record | references(job, config) | provenance())
             settings = {"command": job.command} | as_tree(config)
-            write_text(workdir / "config.toml", tomli_w.dumps(settings))
+            files.write_text(workdir / "config.toml", tomli_w.dumps(settings))
         try:
             with on_its_path(config):
                 yield workdir
         except PrescaError:
-            _forget_if_empty(workdir)
+            # A run refused for bad input must not tie its workdir to the mistaken config.
+            if _contents(workdir) == {"run.json", "config.toml"}:
+                (workdir / "config.toml").unlink()
+                (workdir / "run.json").unlink()
             raise
 
 
@@ -169,10 +152,10 @@ def reserved(
     workdir = Path(workdir) if workdir else default_workdir(job, config)
     is_new = not workdir.exists()
     try:
-        with claimed(workdir):
+        with locks.claimed(workdir) as is_outermost:
             _check_free_or_same(job, config, inputs, workdir)
-            if _lock(workdir).lock_counter == 1:
-                remove_scratch(workdir)
+            if is_outermost:
+                files.remove_scratch(workdir)
             yield workdir, inputs
     except PrescaError:
         if is_new and not _contents(workdir):
@@ -206,37 +189,6 @@ def read_result(workdir: Path) -> Result:
     return read_json(workdir / "result.json", RESULT)
 
 
-@contextlib.contextmanager
-def claimed(workdir: Path) -> Iterator[None]:
-    """The operating system frees the lock when its process dies."""
-    workdir.mkdir(parents=True, exist_ok=True)
-    lock = _lock(workdir)
-    try:
-        lock.acquire(timeout=_PATIENCE_S)
-    except filelock.Timeout:
-        raise PrescaError(
-            f"Another process is using {workdir}. Wait for it, or choose another --workdir."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _lock(workdir: Path) -> filelock.BaseFileLock:
-    return filelock.FileLock(workdir.resolve() / ".lock", is_singleton=True)
-
-
-def is_in_use(workdir: Path) -> bool:
-    if not (workdir / ".lock").exists():
-        return False
-    try:
-        with filelock.FileLock(workdir / ".lock", blocking=False):
-            return False
-    except filelock.Timeout:
-        return True
-
-
 def digests(job: Job[C], config: C, digest: Callable[[Path], str] = digest_path) -> dict[str, str]:
     return digests_of(job.inputs(config), digest)
 
@@ -262,8 +214,8 @@ def name_within(
         is_edited = edited(path.parent, read_json(path, RUN), referenced)
         return bool(is_edited or job.outdated(path.parent, family))
 
-    files = {kind: digests for kind, digests in referenced.items() if kind != "data"}
-    first, second = name_for(job.command, identity), name_for(job.command, [identity, files])
+    fixed = {kind: digests for kind, digests in referenced.items() if kind != "data"}
+    first, second = name_for(job.command, identity), name_for(job.command, [identity, fixed])
     later = (name_for(job.command, [identity, number]) for number in itertools.count(3))
     usual = [second, first] if (folder / second).exists() else [first, second]
     return next(itertools.filterfalse(is_taken, itertools.chain(usual, later)))
@@ -319,10 +271,3 @@ def refuse(workdir: Path, differences: Sequence[str]) -> None:
         raise PrescaError(
             f"{workdir} holds another run: {'; '.join(differences)}. Choose another --workdir."
         )
-
-
-def _forget_if_empty(workdir: Path) -> None:
-    """A run refused for bad input must not tie its workdir to the mistaken config."""
-    if _contents(workdir) == {"run.json", "config.toml"}:
-        (workdir / "config.toml").unlink()
-        (workdir / "run.json").unlink()

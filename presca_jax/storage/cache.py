@@ -21,8 +21,7 @@ def trim(folder: Path, max_bytes: int = MAX_BYTES) -> None:
     # Another process may be trimming too.
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         files = [(entry.stat(), entry.path) for entry in entries if entry.name.endswith("-cache")]
-        for status, path in sorted(
-            files, key=lambda file: -max(file[0].st_atime, file[0].st_mtime)
-        ):
+        files.sort(key=lambda file: -max(file[0].st_atime, file[0].st_mtime))
+        for status, path in files:
             if (max_bytes := max_bytes - status.st_size) < 0:
                 Path(path).unlink()

@@ -21,8 +21,9 @@ from presca_jax.runs.config import Address
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.teaching.participants import Participant, read_participants
 from presca_jax.runs.teaching.study_records import ANSWERS, LINKS, StudyRecords
-from presca_jax.runs.workdir import claimed, reserved
+from presca_jax.runs.workdir import reserved
 from presca_jax.storage.files import csv_text
+from presca_jax.storage.locks import claimed
 from presca_jax.web import teaching
 from presca_jax.web.guard import Site
 from presca_jax.web.server import Nothing, page_app, route, serve_sites, token_of

@@ -1,12 +1,20 @@
+import types
+
+import chex
 import jax
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ndtr
 
 from presca_jax.concepts.learners.photos import audit, edges
 from presca_jax.concepts.learners.photos import posterior as gp
+from presca_jax.concepts.learners.photos.classifier import Head
+from presca_jax.concepts.learners.photos.embedding import Embedding
+from presca_jax.concepts.learners.photos.pool import Pool
 from presca_jax.concepts.learners.photos.zone import Zone
+from presca_jax.concepts.photos.images import UnreadableFrameError
 from tests.support import scenes
 
 
@@ -68,3 +76,51 @@ def test_misses_in_the_audit_outweigh_a_sharp_mask():
     )
     assert audit.judge(0.1, followed, passed)[1] < 0.9
     assert audit.judge(1.0, np.arange(30) % 2 == 0, [*passed[:5], *missed[5:]])[1] < 0.5
+
+
+EMBEDDING = Embedding(
+    np.zeros(8, np.float32), np.eye(8, dtype=np.float32), units(0, 4), units(1, 4)
+)
+TOKENS = units(2, 12).reshape(3, 4, 8)
+
+
+class WithAndWithoutJitTest(chex.TestCase):
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_a_zone_is_met_by_its_share(self):
+        mask = np.array([[1, 1, 1, 1], [0, 1, 0, 0]], bool)
+        is_met = self.variant(Zone.is_met)
+        assert is_met(Zone.of((0.5, 0, 1, 0.5), 0.5), mask)
+        assert not is_met(Zone.of((0.5, 0, 1, 1), 0.5), mask)
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_an_even_score_is_the_same_at_every_pixel(self):
+        def scores(frame):
+            model = edges.fit_colour_model(frame, np.full((2, 3), 0.25, np.float32))
+            return edges.scores_at_pixels(model, frame)
+
+        np.testing.assert_allclose(self.variant(scores)(scenes.scene(0, 28, 42)[0]), 0.25, 0.01)
+
+
+def test_other_answers_reuse_the_compiled_head():
+    chex.clear_trace_counter()
+    compiled, image = jax.jit(chex.assert_max_traces(Head.__call__, n=1)), np.zeros((42, 56, 3))
+    no, yes = (
+        compiled(Head(EMBEDDING, units(3, 5), np.full(5, weight, np.float32)), TOKENS, image)
+        for weight in (-1, 1)
+    )
+    assert no[3].max() < 0.5 < yes[3].min()
+
+
+def test_a_frame_that_fails_in_the_background_is_named_where_it_is_waited_for():
+    def read(number):
+        if number == 3:
+            raise UnreadableFrameError("frame 3")
+        return TOKENS
+
+    photos = types.SimpleNamespace(sources=list("abcdef"), read=read)
+    features = types.SimpleNamespace(map=lambda _, pictures: (each for each in pictures))
+    with Pool(photos, range(6), features).reading(1, EMBEDDING) as pool:
+        assert pool.patches(3).frame.max() == 2
+        for count in (4, 6):
+            with pytest.raises(UnreadableFrameError, match="frame 3"):
+                pool.wait_for(count)

@@ -48,6 +48,11 @@ def test_packed_work_reaches_exactly_the_lanes_that_need_it(as_gpu, needed):
     np.testing.assert_array_equal(alone, shifted[0])
 
 
+def test_fewer_items_than_flags_are_refused():
+    with pytest.raises(AssertionError, match="prefix"):  # JAX would repeat the last one
+        lanes.map_needed(jnp.add, np.ones(3, bool), 0, np.arange(2), jnp.zeros(3, int))
+
+
 def test_a_batch_skips_what_no_lane_needs():
     calls = []
 

@@ -1,10 +1,11 @@
+import chex
 import flax.linen as nn
 import jax
 import numpy as np
 import pytest
 
 from presca_jax.nn import convolutions
-from presca_jax.nn.layers import BatchNorm
+from presca_jax.nn.layers import BatchNorm, max_pool
 
 
 def assert_same_with_gradients(ours, theirs, *arguments):
@@ -52,3 +53,25 @@ def test_each_form_of_convolution_equals_the_library_one(form, shape):
         return nn.Conv(4, (3, 3), use_bias=False).apply({"params": {"kernel": kernel}}, x), ()
 
     assert_same_with_gradients(lambda x, kernel: (form(x, kernel), ()), theirs, x, kernel)
+
+
+class ByHandTest(chex.TestCase):
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_pooling_drops_an_odd_edge_and_its_gradient_goes_to_the_first_largest(self):
+        x = np.float32([[1, 5, 9], [5, 2, 9], [9, 9, 9]])[None, ..., None]
+        value, gradient = self.variant(jax.value_and_grad(lambda x: max_pool(x).sum()))(x)
+        assert value == 5
+        assert gradient[0, ..., 0].tolist() == [[0, 1, 0], [0, 0, 0], [0, 0, 0]]
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_a_kernel_of_ones_counts_the_neighbours(self):
+        x, kernel = np.ones((1, 3, 3, 1), np.float32), np.ones((3, 3, 1, 1), np.float32)
+        for form in (convolutions.by_matmul, convolutions.blocked, convolutions.of_few_images):
+            counts = self.variant(form)(x, kernel)[0, ..., 0]
+            assert counts.tolist() == [[4, 6, 4], [6, 9, 6], [4, 6, 4]]
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_a_kernel_of_another_size_is_refused(self):
+        for form in (convolutions.by_matmul, convolutions.blocked):
+            with pytest.raises(AssertionError, match="shape"):
+                self.variant(form)(np.ones((1, 6, 6, 1)), np.ones((1, 9, 1, 1)))

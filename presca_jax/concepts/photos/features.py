@@ -12,7 +12,7 @@ from jaxtyping import Float16
 
 from presca_jax.concepts.photos.backbone import Backbone
 from presca_jax.concepts.photos.images import Picture, resized
-from presca_jax.nn.cores import in_order_ahead
+from presca_jax.nn.cores import on_all_cores
 from presca_jax.storage import cache
 from presca_jax.storage.files import replacing
 
@@ -60,4 +60,4 @@ class FeatureCache:
             fitted = self.fitted(picture)
             return finish(picture, fitted, self.tokens(fitted))
 
-        return in_order_ahead(one, pictures)
+        return on_all_cores(one, pictures, is_lazy=True)

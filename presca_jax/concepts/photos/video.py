@@ -82,7 +82,8 @@ class Video:
 
         AVI has no stamps for reordered frames, and those of joined recordings start again.
         """
-        is_guessed = self._container.format.name == "avi" and self._stream.has_b_frames
+        is_avi = self._container.format.name == "avi"
+        is_guessed = is_avi and self._stream.codec_context.reorder_depth
         decoded = (frame.pts for frame in self._frames(self._reopened(), 0))
         first = list(itertools.islice(decoded, _TRIED_FRAMES))
         kept = [number for number, each in enumerate(self._packets) if not each.is_discard]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import operator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -98,9 +99,7 @@ def place_of(spec: Spec, plan: Plan, workdir: str | Path | None) -> Path:
 
 
 def _read(config: Any, removed: Settings, field: str) -> Any:
-    return (
-        removed[field] if field in removed else functools.reduce(getattr, field.split("."), config)
-    )
+    return removed[field] if field in removed else operator.attrgetter(field)(config)
 
 
 def is_sweep(workdir: Path) -> bool:

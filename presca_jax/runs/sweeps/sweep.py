@@ -28,7 +28,7 @@ from presca_jax.runs.sweeps.plan import (
 )
 from presca_jax.runs.sweeps.spec import Options, Settings, Spec
 from presca_jax.runs.workdir import RESULT, RUN, Result, Run
-from presca_jax.storage import files
+from presca_jax.storage import files, locks
 
 _VMAPPED_ON_GPU = 16
 
@@ -45,7 +45,7 @@ def sweep(spec: Spec, workdir: str | Path | None) -> Run:
         raise PrescaError("Sweeps need Linux or macOS. On Windows, run them inside WSL.")
     if options.executor == "slurm":
         slurm.check_available()
-    with workdirs.claimed(place):
+    with locks.claimed(place):
         _begin(place, plan, spec)
         if (place / "slurm").exists() and options.executor == "slurm":
             with progress("Waiting for the jobs submitted before"):
@@ -71,7 +71,7 @@ def status(workdir: Path) -> str:
     if (workdir / "result.json").exists():
         failure = workdirs.read_result(workdir).get("failure")
         return f"{command}: failed. {failure}" if failure else f"{command}: done."
-    if workdirs.is_in_use(workdir):
+    if locks.is_in_use(workdir):
         return f"{command}: running."
     return f"{command}: stopped. Repeat its command to resume."
 

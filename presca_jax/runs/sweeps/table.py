@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 from presca_jax.errors import PrescaError
 from presca_jax.runs.config import flatten
 from presca_jax.runs.sweeps.plan import Plan, Planned, workdir_of
-from presca_jax.runs.workdir import RESULT, Result, is_in_use
-from presca_jax.storage import files
+from presca_jax.runs.workdir import RESULT, Result
+from presca_jax.storage import files, locks
 
 FAILURE = files.Format("presca failure")
 Status = Literal["done", "running", "failed", "waiting"]
@@ -49,7 +49,7 @@ def _row(sweep: Path, run: Planned) -> Row:
             result = files.read_json(workdir / "result.json", RESULT)
             error = str(result.get("failure") or "")
             return Row(run, "failed" if error else "done", error, result)
-        if is_in_use(workdir):
+        if locks.is_in_use(workdir):
             return Row(run, "running", "", {})
         if failure.exists():
             return Row(run, "failed", files.read_json(failure, FAILURE)["error"], {})

@@ -4,6 +4,7 @@ import collections
 from collections.abc import Sequence
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -56,6 +57,7 @@ def rank_labels(
     A frame that ties with a positive is positive, and a positive is never also a negative. But a
     frame that the teacher has `refuted` bounds the positives: they must be more alike than it is.
     """
+    chex.assert_shape(similarity, (None, len(refuted)))
     share = 1 - settings.positive_share
     bar = np.quantile(similarity, share, axis=1, keepdims=True, method="higher") - _TIE
     closest_no = similarity.max(axis=1, keepdims=True, where=refuted, initial=-1)
@@ -96,10 +98,10 @@ def _patch_around(image: np.ndarray, box: Box, size: int) -> UInt8[np.ndarray, "
 def _train_autoencoder(
     patches: Patches, counts: np.ndarray, steps: int, rng: np.random.Generator
 ) -> Any:
-    learner = _initial(jax.random.key(rng.integers(2**31), impl="rbg"))
+    state = _initial(jax.random.key(rng.integers(2**31), impl="rbg"))
     for batch in rng.choice(len(patches), (steps, _BATCH), p=counts / counts.sum()):
-        learner = _step(learner, patches[batch])
-    return learner.variables
+        state = _step(state, patches[batch])
+    return state.variables
 
 
 @jax.jit
@@ -109,13 +111,14 @@ def _initial(key: Array) -> TrainState:
 
 
 @jax.jit(compiler_options=REPEATABLE)
-def _step(learner: TrainState, patches: Array) -> TrainState:
+def _step(state: TrainState, patches: Array) -> TrainState:
     def loss(variables: dict[str, Any]) -> tuple[Array, Any]:
         x = patches.astype(jnp.float32) / 255
         (_, rebuilt), new = _NETWORK.apply(variables, x, train=True, mutable="batch_stats")
+        chex.assert_equal_shape([rebuilt, x])
         return jnp.mean((rebuilt - x) ** 2), (new["batch_stats"], None)
 
-    return update(learner, _OPTIMISER, loss)[0]
+    return update(state, _OPTIMISER, loss)[0]
 
 
 @full_precision()

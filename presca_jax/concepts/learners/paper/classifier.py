@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from typing import Any, ClassVar
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -48,11 +49,11 @@ def train_classifier(
     steps = min(-(-len(rows) * training.epochs // training.batch_size), training.max_steps)
     epochs = -(-steps * training.batch_size // len(rows))
     order = np.concatenate([rng.permutation(rows) for _ in range(epochs)])
-    learner = _initial(jax.random.key(rng.integers(2**31), impl="rbg"), frames[:1], training)
+    state = _initial(jax.random.key(rng.integers(2**31), impl="rbg"), frames[:1], training)
     # A loop of jitted steps: on a CPU, convolution gradients are far slower inside a scan.
     for batch in np.resize(order, (steps, training.batch_size)):
-        learner = train_step(learner, frames[batch], labels[batch], training)
-    return ConvClassifier(learner.variables)
+        state = train_step(state, frames[batch], labels[batch], training)
+    return ConvClassifier(state.variables)
 
 
 def _parts(training: ClassifierTraining) -> tuple[Any, optax.GradientTransformation]:
@@ -74,13 +75,14 @@ def _initial(key: Array, frames: Array, training: ClassifierTraining) -> TrainSt
 
 @functools.partial(jax.jit, static_argnums=3, donate_argnums=0, compiler_options=REPEATABLE)
 def train_step(
-    learner: TrainState, frames: Array, labels: Array, training: ClassifierTraining
+    state: TrainState, frames: Array, labels: Array, training: ClassifierTraining
 ) -> TrainState:
     network, optimiser = _parts(training)
 
     def loss(variables: dict[str, Any]) -> tuple[Array, Any]:
         logits, new = network.apply(variables, _scaled(frames), train=True, mutable="batch_stats")
+        chex.assert_equal_shape([logits, labels])
         entropy = optax.sigmoid_binary_cross_entropy(logits, labels.astype(jnp.float32))
         return entropy.mean(), (new["batch_stats"], None)
 
-    return update(learner, optimiser, loss)[0]
+    return update(state, optimiser, loss)[0]

@@ -3,6 +3,7 @@ Sun (2015). Near each place, the score is fitted as a linear function of the col
 
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -20,6 +21,7 @@ def fit_colour_model(
     image: Float[Array, "h w 3"], scores: Float[Array, "rows columns"]
 ) -> Float[Array, "4 cells_down cells_across"]:
     """The weights of red, green and blue, and the constant. The image has values up to 255."""
+    chex.assert_shape([image, scores], [(None, None, 3), (None, None)])
     shape = tuple(_CELLS_A_PATCH * side for side in scores.shape)
     toned = (image.astype(jnp.float32).clip(0).transpose(2, 0, 1) / 255) ** 0.6
     colour = jax.image.resize(toned, (3, *shape), "linear")

@@ -7,6 +7,7 @@ then over all frames, so that the patches of one kind of thing gather.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -32,6 +33,7 @@ class Embedding(NamedTuple):
     def __call__(
         self, tokens: Float[Array, "rows columns width"]
     ) -> Float[Array, "rows columns components"]:
+        chex.assert_shape(tokens, (None, None, len(self.mean)))
         points = _projected(self.mean, self.axes, tokens)
         pull = jax.nn.softmax(points @ self.clusters.T / _OVER_FRAMES) @ self.diffused
         return _unit(points + _unit(pull)).reshape(*tokens.shape[:2], -1)

@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent import futures
 from typing import NamedTuple
 
 import numpy as np
@@ -34,8 +35,7 @@ class Pool:
         self.embedding: Embedding
         self._grids: list[Float[np.ndarray, "rows columns components"]] = []
         self._patches: list[Patches] = []
-        self._changed = threading.Condition()
-        self._error: Exception | None = None
+        self._reads: dict[int, futures.Future[None]] = {}
 
     def __len__(self) -> int:
         """How many frames are ready."""
@@ -49,24 +49,18 @@ class Pool:
             for number, each in zip(in_order, self._tokens(in_order), strict=True):
                 tokens[number] = each
                 advance(1)
-        is_over = threading.Event()
-        is_fitted = threading.Event()
+        later, is_fitted = self._tokens(self.numbers[first:]), threading.Event()
 
-        def read_on() -> None:
-            try:
-                with contextlib.closing(self._tokens(self.numbers[first:])) as later:  # type: ignore[type-var]
-                    for each in later:
-                        is_fitted.wait()
-                        if is_over.is_set():
-                            return
-                        self._add(each)
-            except Exception as error:  # it is raised where a frame is waited for
-                with self._changed:
-                    self._error = error
-                    self._changed.notify_all()
+        def read(position: int) -> None:
+            if position > first:
+                self._reads[position - 1].result()  # after a failure, every later read fails alike
+            each = next(later)
+            is_fitted.wait()
+            self._add(each)
 
-        thread = threading.Thread(target=contextvars.copy_context().run, args=(read_on,))
-        thread.start()
+        reader, context = futures.ThreadPoolExecutor(1), contextvars.copy_context()
+        for position in range(first, len(self.numbers)):
+            self._reads[position] = reader.submit(context.run, read, position)
         try:
             self.embedding = embedding or fit_embedding(list(tokens.values()))
             for number in self.numbers[:first]:
@@ -74,16 +68,14 @@ class Pool:
             is_fitted.set()
             yield self
         finally:
-            is_over.set()
             is_fitted.set()
-            thread.join()
+            reader.shutdown(cancel_futures=True)
+            later.close()  # type: ignore[attr-defined]
 
     def wait_for(self, count: int, timeout_s: float | None = None) -> None:
-        count = min(count, len(self.numbers))
-        with self._changed:
-            self._changed.wait_for(lambda: len(self) >= count or self._error, timeout_s)
-            if self._error and len(self) < count:
-                raise self._error
+        if read := self._reads.get(min(count, len(self.numbers)) - 1):
+            with contextlib.suppress(TimeoutError):
+                read.result(timeout_s)
 
     def patches(self, count: int) -> Patches:
         """Of the first so many frames."""
@@ -107,7 +99,5 @@ class Pool:
         around = wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:]
         place = (np.indices(grid.shape[:2]).reshape(2, -1).T + 0.5) / grid.shape[:2]
         points, plainness = grid.reshape(len(place), -1), (grid * around).sum(axis=-1).ravel() / 4
-        with self._changed:
-            self._grids.append(grid)
-            self._patches.append(Patches(points, plainness, np.full(len(place), len(self)), place))
-            self._changed.notify_all()
+        self._grids.append(grid)
+        self._patches.append(Patches(points, plainness, np.full(len(place), len(self)), place))

@@ -6,6 +6,7 @@ algorithm is that of Rasmussen and Williams, section 3.6, with all sites updated
 
 from typing import Any, NamedTuple
 
+import chex
 import numpy as np
 from jaxtyping import Bool, Float
 from scipy.special import log_ndtr
@@ -57,6 +58,7 @@ class Posterior(NamedTuple):
 
 def fit_posterior(evidence: Evidence) -> Posterior:
     points, said, is_correction = evidence
+    chex.assert_shape([said, is_correction], (len(points),))
     prior, sign = kernel(np.float64(points), np.float64(points)), 2.0 * said - 1
     slip = np.where(is_correction, _CORRECTION_SLIP, SLIP)
     noise = np.where(is_correction, _CORRECTION_NOISE, 1)

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -25,6 +26,7 @@ class Student(nn.Module):
 
     @nn.compact
     def __call__(self, images: Float[Array, "batch 48 64 3"]) -> Float[Array, "batch 12 16"]:
+        chex.assert_shape(images, (None, *SIZE, 3))
         count, (rows, columns) = len(images), CELLS
         x = (images / 64 - 2).reshape(count, rows, _PATCH_PX, columns, -1).swapaxes(2, 3)
         height = jnp.broadcast_to(jnp.linspace(-1, 1, rows)[:, None, None], (count, *CELLS, 1))
@@ -77,6 +79,7 @@ def _step(
 
     def loss(variables: Any) -> Any:
         logits: Any = Student().apply(variables, images)
+        chex.assert_shape([logits, targets, weights], [(_BATCH, *CELLS)] * 2 + [CELLS])
         return (optax.sigmoid_binary_cross_entropy(logits, targets) * weights).mean(), ({}, None)
 
     return update(state, _optimiser(steps), loss)[0]
