@@ -58,23 +58,24 @@ def for_training(forward: Convolution) -> Convolution:
     return lambda x, kernel, *_, **__: convolve(x, kernel)
 
 
-def _gradients(inputs: tuple[Images, Kernel], pull: Images) -> tuple[Images, Kernel]:
+def _gradients(inputs: tuple[Images, Kernel], cotangent: Images) -> tuple[Images, Kernel]:
     x, kernel = inputs
     chex.assert_shape(kernel, (3, 3, x.shape[-1], None))
     # Without the barrier, XLA computes both again inside each transposed copy that it makes.
-    x, pull = jax.lax.optimization_barrier((x, pull))
-    return plain(pull, kernel[::-1, ::-1].swapaxes(2, 3)), _kernel_gradient(x, kernel, pull)
+    x, cotangent = jax.lax.optimization_barrier((x, cotangent))
+    flipped = kernel[::-1, ::-1].swapaxes(2, 3)
+    return plain(cotangent, flipped), _kernel_gradient(x, kernel, cotangent)
 
 
-def _kernel_gradient(x: Images, kernel: Kernel, pull: Images) -> Kernel:
-    """Three shifts of x's rows, times three shifts of the pull's columns, give all nine taps."""
+def _kernel_gradient(x: Images, kernel: Kernel, cotangent: Images) -> Kernel:
+    """Three shifts of x's rows, times three of the cotangent's columns, give all nine taps."""
     batch, height, width, channels = x.shape
     pixels = batch * height * width
     if channels <= _FEW_CHANNELS or pixels > _CACHED_PIXELS:
-        return jax.vjp(lambda kernel: plain(x, kernel), kernel)[1](pull)[0]
+        return jax.vjp(lambda kernel: plain(x, kernel), kernel)[1](cotangent)[0]
     x = jnp.pad(x, ((0, 0), (1, 1), (0, 0), (0, 0)))
-    pull = jnp.pad(pull, ((0, 0), (0, 0), (1, 1), (0, 0)))
+    cotangent = jnp.pad(cotangent, ((0, 0), (0, 0), (1, 1), (0, 0)))
     rows = jnp.concatenate([x[:, r : r + height] for r in (0, 1, 2)], axis=-1)
-    columns = jnp.concatenate([pull[:, :, c : c + width] for c in (2, 1, 0)], axis=-1)
+    columns = jnp.concatenate([cotangent[:, :, c : c + width] for c in (2, 1, 0)], axis=-1)
     taps = rows.reshape(pixels, -1).T @ columns.reshape(pixels, -1)
     return taps.reshape(3, channels, 3, -1).swapaxes(1, 2)

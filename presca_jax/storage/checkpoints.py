@@ -48,7 +48,7 @@ def save_tree(path: Path, form: Format, tree: Any, description: Mapping[str, Any
         # Host arrays carry no device layout, so any number of devices can open them.
         arrays = _named(jax.tree.map(np.asarray, tree))
         try:
-            with _orbax_turn():
+            with _orbax_lock():
                 orbax.save(scratch / "arrays", arrays)
         except Exception as error:  # tensorstore reports a full disk as a ValueError
             cause = str(error).partition(" [")[0].splitlines()[0]
@@ -112,7 +112,7 @@ def load_arrays(path: Path, form: Format) -> dict[str, np.ndarray]:
 def _load(path: Path) -> dict[str, np.ndarray]:
     from orbax.checkpoint import v1 as orbax
 
-    with _orbax_turn():
+    with _orbax_lock():
         stored: Any = orbax.load(path.absolute() / "arrays")
     return {name: np.asarray(leaf) for name, leaf in stored.items()}
 
@@ -143,7 +143,7 @@ def _named(tree: Any) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _orbax_turn() -> Iterator[None]:
+def _orbax_lock() -> Iterator[None]:
     """Orbax fails when threads save at once, and logs a traceback for each damaged array."""
     loggers = [logging.getLogger(name) for name in ("absl", "asyncio")]
 

@@ -20,7 +20,7 @@ class Patches(NamedTuple):
     """Those of several frames, end to end."""
 
     points: Float[np.ndarray, "patches components"]
-    plainness: Float[np.ndarray, " patches"]
+    homogeneity: Float[np.ndarray, " patches"]
     """Its likeness to its four neighbours. It is low on an edge, where an answer means little."""
     frame: Int[np.ndarray, " patches"]
     """A position in the pool."""
@@ -98,6 +98,6 @@ class Pool:
         wide = np.pad(grid, ((1, 1), (1, 1), (0, 0)), "edge")
         around = wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:]
         place = (np.indices(grid.shape[:2]).reshape(2, -1).T + 0.5) / grid.shape[:2]
-        points, plainness = grid.reshape(len(place), -1), (grid * around).sum(axis=-1).ravel() / 4
+        points, homogeneity = grid.reshape(len(place), -1), (grid * around).sum(axis=-1).ravel() / 4
         self._grids.append(grid)
-        self._patches.append(Patches(points, plainness, np.full(len(place), len(self)), place))
+        self._patches.append(Patches(points, homogeneity, np.full(len(place), len(self)), place))

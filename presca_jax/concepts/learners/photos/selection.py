@@ -16,10 +16,10 @@ from presca_jax.concepts.learners.photos.posterior import (
 )
 
 _DRAWN, _CANDIDATES, _UNIFORM_SHARE = 1024, 64, 0.4
-_PLAINNESS, _UNSURE_REACH = 4.0, 0.1
+_HOMOGENEITY, _UNSURE_REACH = 4.0, 0.1
 
 
-class Draw(NamedTuple):
+class PatchSample(NamedTuple):
     """Patches that stand for all. Likely ones are drawn more often: a concept may be small."""
 
     rows: Int[np.ndarray, " drawn"]
@@ -33,13 +33,13 @@ class Draw(NamedTuple):
         return ndtr(self.mean / np.sqrt(self.variance))
 
 
-def draw_patches(posterior: Posterior, patches: Patches, rng: np.random.Generator) -> Draw:
+def sample_patches(posterior: Posterior, patches: Patches, rng: np.random.Generator) -> PatchSample:
     mean = posterior.mean(patches.points)
     likely = ndtr(mean / np.sqrt(1 + 0.4 * PRIOR_VARIANCE)).astype(float) + 1e-9
     chance = (1 - _UNIFORM_SHARE) * likely / likely.sum() + _UNIFORM_SHARE / len(likely)
     rows = rng.choice(len(chance), _DRAWN, p=chance)
     variance = posterior.variance(patches.points[rows]) + 1
-    return Draw(rows, (1 / chance[rows]).astype(np.float32), mean[rows], variance)
+    return PatchSample(rows, (1 / chance[rows]).astype(np.float32), mean[rows], variance)
 
 
 def answerable(
@@ -49,20 +49,25 @@ def answerable(
     points = patches.points[rows]
     is_new = (points @ asked.T).max(axis=1, initial=0) < 1 - 1e-5
     like_unsure = np.exp(((points @ unsure.T).max(axis=1, initial=-1) - 1) / _UNSURE_REACH)
-    return np.exp(_PLAINNESS * patches.plainness[rows]) * is_new * (1 - like_unsure).clip(0) + 1e-9
+    off_edges = np.exp(_HOMOGENEITY * patches.homogeneity[rows])
+    return off_edges * is_new * (1 - like_unsure).clip(0) + 1e-9
 
 
-def most_telling(
-    posterior: Posterior, patches: Patches, draw: Draw, merit: np.ndarray, rng: np.random.Generator
+def most_informative(
+    posterior: Posterior,
+    patches: Patches,
+    sample: PatchSample,
+    utility: np.ndarray,
+    rng: np.random.Generator,
 ) -> int:
     """By expected error reduction (Roy and McCallum, 2001), among the doubtful drawn patches."""
-    doubt = draw.chance * (1 - draw.chance) * merit * rng.random(len(merit)) ** 0.5
+    doubt = sample.chance * (1 - sample.chance) * utility * rng.random(len(utility)) ** 0.5
     best = np.argsort(-doubt, kind="stable")[:_CANDIDATES]
-    points = patches.points[draw.rows]
+    points, candidates = patches.points[sample.rows], (sample.mean[best], sample.variance[best])
     covariance, errors = posterior.covariance(points[best], points), np.zeros(len(best))
     for sign in (1, -1):
-        chance, slope, curvature = probit_update(draw.mean[best], draw.variance[best], sign, SLIP)
-        mean = draw.mean + covariance * slope[:, None]
-        variance = (draw.variance - covariance**2 * curvature[:, None]).clip(1)
-        errors += chance * (expit(-1.7 * np.abs(mean - EDGE) / np.sqrt(variance)) @ draw.weight)
-    return int(draw.rows[best[np.argmax((errors.max() - errors + 1e-9) * merit[best])]])
+        chance, slope, curvature = probit_update(*candidates, sign, SLIP)
+        mean = sample.mean + covariance * slope[:, None]
+        variance = (sample.variance - covariance**2 * curvature[:, None]).clip(1)
+        errors += chance * (expit(-1.7 * np.abs(mean - EDGE) / np.sqrt(variance)) @ sample.weight)
+    return int(sample.rows[best[np.argmax((errors.max() - errors + 1e-9) * utility[best])]])

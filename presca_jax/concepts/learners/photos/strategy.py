@@ -9,11 +9,12 @@ import numpy as np
 from presca_jax.concepts.learners.photos import audit, selection
 from presca_jax.concepts.learners.photos.pool import Patches, Pool
 from presca_jax.concepts.learners.photos.posterior import EDGE, Evidence, Posterior, fit_posterior
+from presca_jax.concepts.learners.photos.selection import PatchSample
 from presca_jax.concepts.learners.photos.settings import PhotoSettings
 from presca_jax.concepts.learners.protocol import Verdict
 from presca_jax.concepts.queries.answers import CORRECTION, Answer, asked
 
-EXAMPLE, TELLING = "example", "tells the most"
+EXAMPLE, INFORMATIVE = "example", "tells the most"
 PATIENCE, _UNANSWERED, _FURTHER = 25, 15, 20
 """The questions after which it gives up on meeting an example, and on silence; and those of each
 round after the first."""
@@ -103,16 +104,14 @@ class QueryStrategy:
         ):
             return {"verdict": failure, "audit": {"questions": 0, "errors": 0}, "confidence": 0.0}
         before, tests = _split_at_audit(answers)
-        favourite = self.posterior(before)
+        tested = self.posterior(before)
         patches = self.pool.patches(self.scheduled(answers))
-        sharpness = audit.sharpness(favourite.mean(patches.points))
+        sharpness = audit.sharpness(tested.mean(patches.points))
         answered = self.answered(tests)
-        believed = favourite.mean(self._points(answered)) > EDGE
+        believed = tested.mean(self._points(answered)) > EDGE
         results = [(a.purpose, bool(a.said == b)) for a, b in zip(answered, believed, strict=True)]
-        points, said, _ = favourite.evidence
-        expected, confidence = audit.judge(
-            sharpness, (favourite.mean(points) > EDGE) == said, results
-        )
+        points, said, _ = tested.evidence
+        expected, confidence = audit.judge(sharpness, (tested.mean(points) > EDGE) == said, results)
         if len(results) < audit.FEWEST and (standing := self._standing_audit(answers, patches)):
             return standing
         if doubt := self._doubt(answers, len(results), patches):
@@ -173,9 +172,10 @@ class QueryStrategy:
             return self._pointing(posterior, patches, answers, EXAMPLE, rng)
         if not self.settings.active:
             return _at(patches, int(rng.integers(len(patches.frame))), "random")
-        draw = selection.draw_patches(posterior, patches, rng)
-        merit = self._answerable(answers, patches, draw)
-        return _at(patches, selection.most_telling(posterior, patches, draw, merit, rng), TELLING)
+        sample = selection.sample_patches(posterior, patches, rng)
+        utility = self._answerable(answers, patches, sample)
+        row = selection.most_informative(posterior, patches, sample, utility, rng)
+        return _at(patches, row, INFORMATIVE)
 
     def _test(
         self,
@@ -184,18 +184,20 @@ class QueryStrategy:
         test: str,
         rng: np.random.Generator,
     ) -> Query:
-        favourite, patches = self.posterior(before), self.pool.patches(self._frame_count(answers))
+        tested, patches = self.posterior(before), self.pool.patches(self._frame_count(answers))
         if test == audit.POINTED:
-            return self._pointing(favourite, patches, answers, test, rng)
-        draw = selection.draw_patches(favourite, patches, rng)
-        merit = self._answerable(answers, patches, draw)
-        merit = merit > 1e-6 if test == audit.INSIDE else merit
-        merit = merit * np.where(self._times_asked(answers)[patches.frame[draw.rows]], 1e-3, 1)
+            return self._pointing(tested, patches, answers, test, rng)
+        sample = selection.sample_patches(tested, patches, rng)
+        utility = self._answerable(answers, patches, sample)
+        utility = utility > 1e-6 if test == audit.INSIDE else utility
+        is_asked = self._times_asked(answers)[patches.frame[sample.rows]]
+        utility = utility * np.where(is_asked, 1e-3, 1)
         if test == audit.OUTSIDE:
-            merit *= np.where(draw.mean > EDGE, 1e-9, 1)
-            return _at(patches, selection.most_telling(favourite, patches, draw, merit, rng), test)
-        value = np.float64(audit.preference(test, draw) * merit) + 1e-30
-        return _at(patches, rng.choice(draw.rows, p=value / value.sum()), test)
+            utility *= np.where(sample.mean > EDGE, 1e-9, 1)
+            row = selection.most_informative(tested, patches, sample, utility, rng)
+            return _at(patches, row, test)
+        value = np.float64(audit.preference(test, sample) * utility) + 1e-30
+        return _at(patches, rng.choice(sample.rows, p=value / value.sum()), test)
 
     def _pointing(
         self,
@@ -221,9 +223,9 @@ class QueryStrategy:
         positions = np.array([self.pool.position_of[each.source] for each in answers], int)
         return np.bincount(positions, minlength=len(self.pool.numbers))
 
-    def _answerable(self, answers: Sequence[Answer], patches: Patches, draw: selection.Draw) -> Any:
+    def _answerable(self, answers: Sequence[Answer], patches: Patches, sample: PatchSample) -> Any:
         unsure = self._points([each for each in answers if each.place and each.said is None])
-        return selection.answerable(patches, draw.rows, self.evidence(answers).points, unsure)
+        return selection.answerable(patches, sample.rows, self.evidence(answers).points, unsure)
 
     def _points(self, answers: Sequence[Answer]) -> np.ndarray:
         pool = self.pool
