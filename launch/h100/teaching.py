@@ -11,7 +11,7 @@ from launch.h100.program import Program
 from presca_jax import envs
 from presca_jax.agents.ppo import training as ppo
 from presca_jax.agents.ppo.settings import PPOSettings
-from presca_jax.agents.ppo.task import make_task
+from presca_jax.agents.ppo.task import plain_task
 from presca_jax.agents.shaping import Limits, Shaping
 from presca_jax.agents.table import q_learning
 from presca_jax.concepts.concept import classify
@@ -49,7 +49,7 @@ def _q_learning() -> jax.stages.Lowered:
 
 def _ppo() -> jax.stages.Lowered:
     settings, key = PPOSettings(lanes=4096), jax.random.key(0)
-    task = make_task(envs.make("cats"), "", {}, settings, 0.99, 300, 0.1)
+    task = plain_task(envs.make("cats"), "", {}, settings, 0.99, 300)
     return lower(ppo._improve, task, ppo._begin.eval_shape(task, key, settings), settings)
 
 

@@ -18,15 +18,20 @@ class Multiplier(NamedTuple):
     """The controller acts on log(1 + weight), so it reaches large weights as fast as small."""
 
     integral: Float[Array, "*clauses"]
-    excess: Float[Array, "*clauses"]
-    """The smoothed share of episodes that break the clause, less the tolerance."""
+    broken: Float[Array, "*clauses"]
+    """The smoothed share of episodes that break the clause."""
+
+    @property
+    def error(self) -> Float[Array, "*clauses"]:
+        """The roots keep a weight rising briskly while a few episodes still break the clause."""
+        return jnp.sign(self.broken) * jnp.sqrt(jnp.abs(self.broken)) - TOLERANCE**0.5
 
     @property
     def weight(self) -> Float[Array, "*clauses"]:
-        return jnp.expm1(self.integral + _PROPORTIONAL * self.excess).clip(0, MAX_WEIGHT)
+        return jnp.expm1(self.integral + _PROPORTIONAL * self.error.clip(0)).clip(0, MAX_WEIGHT)
 
 
-def initial_multiplier(shape: tuple[int, ...] = (), weight: float = 0.0) -> Multiplier:
+def initial_multiplier(shape: tuple[int, ...] = (), weight: ArrayLike = 0.0) -> Multiplier:
     return Multiplier(jnp.full(shape, jnp.log1p(weight), jnp.float32), jnp.zeros(shape))
 
 
@@ -35,9 +40,10 @@ def update_multiplier(
 ) -> Multiplier:
     """After `steps` more steps of play, in which the share `broken` of episodes broke the clause.
 
-    The gains are per step, so it may be called after each episode or after each batch.
+    The gains are per step, so it may be called after each episode or after each batch. A share
+    below 0 lowers the weight faster.
     """
-    error = jnp.asarray(broken, jnp.float32) - TOLERANCE
-    integral = multiplier.integral + error * steps / _INTEGRAL_STEPS
-    excess = error + (multiplier.excess - error) * jnp.exp(-steps / _SMOOTHING_STEPS)
-    return Multiplier(integral.clip(0, jnp.log1p(MAX_WEIGHT)), excess)
+    smoothed = broken + (multiplier.broken - broken) * jnp.exp(steps / -_SMOOTHING_STEPS)
+    integral, error = multiplier.integral, multiplier._replace(broken=smoothed).error
+    integral += error * steps / _INTEGRAL_STEPS
+    return Multiplier(integral.clip(0, jnp.log1p(MAX_WEIGHT)), smoothed)

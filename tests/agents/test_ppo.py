@@ -7,10 +7,10 @@ import pytest
 
 from presca_jax import PrescaError
 from presca_jax.agents.agent import play
-from presca_jax.agents.ppo import training, update
+from presca_jax.agents.ppo import update
 from presca_jax.agents.ppo.settings import PPOSettings
 from presca_jax.agents.ppo.task import spread_over_sights
-from presca_jax.agents.ppo.update import Task, advantages
+from presca_jax.agents.ppo.update import advantages
 from presca_jax.preferences import make_ppo
 
 
@@ -42,31 +42,6 @@ def test_a_sight_met_once_starts_as_many_episodes_as_a_common_one():
     rows = spread_over_sights(np.eye(3, dtype=np.float32)[sights], 30)
     assert np.bincount(sights[rows]).tolist() == [10, 10, 10]
     assert len(set(rows)) == 21
-
-
-def test_the_penalty_waits_for_success_from_the_real_starts(monkeypatch):
-    no = np.zeros(1, bool)
-    penalties, achieved = [], iter([0.0, 0.0, 1.0, 1.0, 1.0])
-
-    def improve(task, *_):  # every training episode succeeds, as those begun at the goal do
-        penalties.append(task.penalty)
-        return types.SimpleNamespace(params={"actor": None}), update.RoundReport(1.0, 0.0)
-
-    def trial(*_, **__):
-        return types.SimpleNamespace(
-            achieved=np.array([next(achieved)], bool),
-            is_clean=no,
-            length=np.ones(1),
-            breaks_hard=no,
-            objects=no,
-        )
-
-    monkeypatch.setattr(training, "_begin", lambda *_: None)
-    monkeypatch.setattr(training, "_improve", improve)
-    monkeypatch.setattr(training, "play", trial)
-    task = Task(None, None, None, 0.99, 10, penalty=1.0)
-    training.train(task, jax.random.key(0), PPOSettings(max_rounds=5), trial_episodes=1)
-    assert penalties == [0, 0, 0, 1, 1.5]
 
 
 def test_seeds_are_vmapped_and_the_preference_outweighs_the_reward():
@@ -113,7 +88,7 @@ def test_later_surprises_fade_by_the_discount_and_lambda():
     np.testing.assert_allclose(found, [[1], [8]])
 
 
-def test_the_loss_by_hand_with_its_clip_and_its_entropy():
+def test_the_loss_by_hand_with_its_clip_its_entropy_and_its_barrier():
     def tower(outputs):
         return {"Dense_0": {"kernel": np.zeros((1, outputs)), "bias": np.zeros(outputs)}}
 
@@ -123,7 +98,8 @@ def test_the_loss_by_hand_with_its_clip_and_its_entropy():
         {"actor": tower(2), "critic": tower(1)},
         PPOSettings(clip=0.2, entropy_weight=0.5),
     )
+    targets = np.zeros((2, 1))
     loss = update._loss(
-        params, np.ones((2, 1)), np.zeros(2, int), before, advantage, np.zeros(2), None, settings
+        params, np.ones((2, 1)), np.zeros(2, int), before, advantage, targets, None, 0.25, settings
     )
-    np.testing.assert_allclose(loss, -(1.2 - 0.8) / 2 - 0.5 * np.log(2), rtol=1e-4)
+    np.testing.assert_allclose(loss, -(1.2 - 0.8) / 2 - (0.5 - 0.25) * np.log(2), rtol=1e-4)

@@ -44,6 +44,11 @@ def entropy(outputs: Outputs, bounds: Bounds) -> Float[Array, "*batch"]:
     return _GAUSSIAN_ENTROPY_SHARE * _gaussian(outputs)[1].sum(axis=-1)
 
 
+def log_barrier(outputs: Outputs, bounds: Bounds) -> Float[Array, "*batch"]:
+    """Unlike entropy, it still pulls on an action that is almost never drawn."""
+    return entropy(outputs, bounds) if bounds else jax.nn.log_softmax(outputs).mean(axis=-1)
+
+
 def _gaussian(outputs: Outputs) -> tuple[Array, Array]:
     mean, spread = jnp.split(outputs, 2, axis=-1)
     return 1.2 * jnp.tanh(mean), -3 * jax.nn.sigmoid(spread - 1.5)

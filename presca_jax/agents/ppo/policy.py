@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from presca_jax.agents.ppo import actions
 from presca_jax.agents.ppo.views import PatchEncoder, View
@@ -34,20 +34,25 @@ class Perception:
     """For each bit of a symbol; `None` for a concept that is declared known."""
     names: tuple[str, ...] = dataclasses.field(metadata={"static": True})
     """The environment's spelling of each."""
+    assignments: Bool[Array, "symbols concepts"] | None = None
+    """If given, the symbol is the number of the row that is nearest to what holds."""
 
     def __call__(self, env: Environment, state: State) -> Percept:
         is_drawn = isinstance(self.view, PatchEncoder) or not all(
             each is None or reads_observations(each) for each in self.classifiers
         )
         frame: Any = keep(env.render(state)) if is_drawn else None
-        symbol = jnp.int32(0)
-        for bit, (name, classifier) in enumerate(zip(self.names, self.classifiers, strict=True)):
-            holds = (
-                env.concepts(state)[name]
-                if classifier is None
-                else holds_in(env, classifier, state, frame)
-            )
-            symbol |= jnp.asarray(holds, bool).astype(jnp.int32) << bit
+        found = [
+            env.concepts(state)[name]
+            if classifier is None
+            else holds_in(env, classifier, state, frame)
+            for name, classifier in zip(self.names, self.classifiers, strict=True)
+        ]
+        holds = jnp.array(found, bool)
+        if self.assignments is None:
+            symbol = (holds.astype(jnp.int32) << jnp.arange(len(found))).sum()
+        else:
+            symbol = (self.assignments != holds[None]).sum(axis=1).argmin()
         return Percept(self.view(env, state, frame), symbol)
 
     def inputs(
@@ -77,10 +82,19 @@ def apply_tower(params: Any, x: Float[Array, "*batch inputs"]) -> Float[Array, "
     return result
 
 
+class Follower(NamedTuple):
+    """The policy that follows any preference over the agent's concepts."""
+
+    actor: Any
+    holds: dict[str, Bool[Array, " assignments"]]
+    """The combinations of concepts that it tells apart."""
+
+
 class NetworkAgent(NamedTuple):
     perception: Perception
     actor: Any
     bounds: actions.Bounds = None
+    follower: Follower | None = None
 
     @property
     def automaton(self) -> Automaton:

@@ -24,6 +24,8 @@ class PPOSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     entropy_weight: _Share = 0.02
     exploring_starts: _Share = 0.5
     """The share of training episodes that begin in a state of random play."""
+    follows_others: bool = True
+    """Whether `teach` also trains the policy with which `agent.following` needs no training."""
 
     def __post_init__(self) -> None:
         if self.lanes * self.unroll % self.minibatches:

@@ -7,26 +7,24 @@ import jax
 import jax.numpy as jnp
 import msgspec
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from presca_jax.agents.ppo import update, views
 from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Perception
+from presca_jax.agents.ppo.rollout import Lane, Task
 from presca_jax.agents.ppo.settings import PPOSettings
-from presca_jax.agents.ppo.training import MAX_PENALTY, PENALTY_FACTOR
-from presca_jax.agents.ppo.update import Lane, Task
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import Explorer, StateTable
 from presca_jax.concepts.sources.protocol import Ids
-from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.batches import joined, map_in_batches
 from presca_jax.envs.protocol import Environment, State, concept_names, has_goal
 from presca_jax.errors import PrescaError, unknown, validated
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 
 STARTS = 8192
-_EXPLORED_STEPS = 32_000
-_FIRST_PENALTY, _OFTEN = 0.3, 0.25
+_EXPLORED_STEPS, _FEWEST_RESETS, _DRAWS = 32_000, 1 / 16, 8
 
 
 class _Schedule(msgspec.Struct):
@@ -50,27 +48,20 @@ def make_ppo(
     """A whole training as one pure function of a key, to `jit` and to `vmap` over seeds.
 
     It returns the agent, and the share of episodes that succeeded in each round: NaN in a task with
-    no goal. A concept with no classifier is read from the environment. `penalty` is a share of the
-    largest reward. Unset, it begins at 0.3, and rises after each round in which the agent often
-    broke a hard clause.
+    no goal. A concept with no classifier is read from the environment. Each clause has a Lagrange
+    multiplier, unless `penalty` fixes what a violation costs, as a share of the largest reward.
     """
     chosen = validated(PPOSettings, settings)
     validated(_Schedule, _Schedule(rounds, penalty, discount, time_limit))
-    first = _FIRST_PENALTY if penalty is None else penalty
-    task = make_task(env, prefer, classifiers or {}, chosen, discount, time_limit, first)
-
-    def improve(carry: tuple[Any, Array], _: None) -> tuple[tuple[Any, Array], Array]:
-        training, weight = carry
-        training, report = update.improve(task._replace(penalty=weight), training, chosen)  # type: ignore[arg-type]
-        is_buying = (report.hard_violations > _OFTEN) & (penalty is None)
-        is_buying &= (report.success > _OFTEN) | (not has_goal(env))
-        raised = jnp.minimum(weight * PENALTY_FACTOR, MAX_PENALTY)
-        return (training, jnp.where(is_buying, raised, weight)), report.success
+    task = plain_task(env, prefer, classifiers or {}, chosen, discount, time_limit)
+    task = task._replace(penalty=penalty, is_relative=True)
 
     def train(key: PRNGKeyArray) -> tuple[NetworkAgent, Float[Array, " rounds"]]:
-        begun = update.begin(task, key, chosen), jnp.float32(first)
-        (end, _), success = jax.lax.scan(improve, begun, length=rounds)
-        return task.agent(end.params), success if has_goal(env) else success * jnp.nan
+        begun = update.begin(task, key, chosen)
+        end, report = jax.lax.scan(
+            lambda training, _: update.improve(task, training, chosen), begun, length=rounds
+        )
+        return task.agent(end.params), report.success if has_goal(env) else report.success * jnp.nan
 
     return train
 
@@ -88,15 +79,15 @@ def _by_concept(preference: Preference, given: Mapping[str, Any]) -> dict[str, C
     return found
 
 
-def make_task(
+def plain_task(
     env: Environment,
     prefer: str,
     known: Mapping[str, Classifier],
     settings: PPOSettings,
     discount: float,
     time_limit: int,
-    penalty: float,
 ) -> Task:
+    """For an environment that no teaching has explored."""
     table = StateTable(env)
     preference = Preference.parse(prefer) if prefer else Preference()
     known = _by_concept(preference, known)
@@ -111,8 +102,40 @@ def make_task(
         tuple(known.get(name) for name in preference.concepts),
         tuple(spelling.get(name, name) for name in preference.concepts),
     )
-    starts = gather_starts(table, perception, visited, jax.random.key(0), settings)
-    return jax.device_put(Task(table.env, perception, starts, discount, time_limit, penalty))
+    exploring = exploring_states(table, perception.view, visited, settings.exploring_starts, STARTS)
+    return make_task(table.env, perception, exploring, 0, STARTS, discount, time_limit)
+
+
+def make_task(
+    env: Environment,
+    perception: Perception,
+    exploring: State,
+    seed: int,
+    count: int,
+    discount: float,
+    time_limit: int,
+    subgoals: Bool[np.ndarray, "memories symbols"] | None = None,
+) -> Task:
+    """Its `count` starts are the `exploring` states, in any memory, and then new resets."""
+    automaton, rng = jax.device_get(perception.automaton), np.random.default_rng(seed)
+    is_from_reset = np.arange(count) >= len(jax.tree.leaves(exploring)[0])
+    keys = jax.random.split(jax.random.key(seed), int(is_from_reset.sum()))
+    states = joined(exploring, map_in_batches(_reset, env, keys, size=128))
+    features, symbol = map_in_batches(_perceive, (env, perception), states, size=128)
+    drawn = rng.integers(len(automaton.owed), size=(_DRAWS, count))
+    is_spoilt = automaton.breaks_hard(drawn, symbol, False)
+    if subgoals is None:
+        drawn[:, is_from_reset] = 0
+    else:
+        is_spoilt |= subgoals[drawn, symbol]
+    memory = automaton.next_memory[drawn[is_spoilt.argmin(axis=0), np.arange(count)], symbol]
+    unbroken = np.zeros((count, len(automaton.is_hard) + 1), np.float32)
+    parts = states, features, memory, np.zeros_like(memory), is_from_reset, unbroken
+    starts, reach = jax.device_put((Lane._make(parts), subgoals))
+    shield = None
+    return jax.device_put(
+        Task(env, perception, starts, discount, time_limit, shield, subgoals=reach)
+    )
 
 
 def shuffled_states(explorer: Explorer, seed: int) -> Ids:
@@ -125,24 +148,14 @@ def fit_view(table: StateTable, explorer: Explorer, visited: Ids) -> views.View:
     return views.fit_patch_encoder(explorer, visited)
 
 
-def gather_starts(
-    table: StateTable,
-    perception: Perception,
-    visited: Ids,
-    key: PRNGKeyArray,
-    settings: PPOSettings,
-    count: int = STARTS,
-) -> Lane:
-    """Some states of random play, with any memory, and new resets."""
-    env, (reset_key, memory_key) = table.env, jax.random.split(key)
-    exploring = round(settings.exploring_starts * count)
-    seen = map_in_batches(_perceive, (env, perception), table[visited[: 2 * STARTS]], size=128)
-    chosen = table[visited[spread_over_sights(seen.features, exploring)]]
-    fresh = map_in_batches(_reset, env, jax.random.split(reset_key, count - exploring), size=128)
-    states = jax.tree.map(lambda *parts: jnp.concatenate(parts), chosen, fresh)
-    memory = jax.random.randint(memory_key, (count,), 0, len(perception.automaton.owed))
-    percepts = map_in_batches(_perceive, (env, perception), states, size=128)
-    return update.as_starts(perception, states, percepts, memory * (np.arange(count) < exploring))
+def exploring_states(
+    table: StateTable, view: views.View, visited: Ids, share: float, starts: int
+) -> State:
+    """States of random play, for that share of the starts. Some are always left for resets."""
+    blind = Perception(view, compile_preference(Preference()), (), ())
+    seen = map_in_batches(_perceive, (table.env, blind), table[visited[: 2 * STARTS]], size=128)
+    count = round(min(share, 1 - _FEWEST_RESETS) * starts)
+    return table[visited[spread_over_sights(seen.features, count)]]
 
 
 def spread_over_sights(features: Any, count: int) -> Ids:

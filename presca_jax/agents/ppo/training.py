@@ -1,33 +1,49 @@
 """Trains with PPO, round by round, until the agent does well by its own beliefs."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import jax
+import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from presca_jax.agents.agent import Episodes, play
-from presca_jax.agents.ppo import update
+from presca_jax.agents.ppo import rollout, update
 from presca_jax.agents.ppo.policy import NetworkAgent
+from presca_jax.agents.ppo.rollout import Task, Trial
 from presca_jax.agents.ppo.settings import PPOSettings
-from presca_jax.agents.ppo.update import Task
+from presca_jax.agents.ppo.update import PPOState, RoundReport
 from presca_jax.envs.compiling import jit_keeping
-from presca_jax.envs.protocol import has_goal
+from presca_jax.envs.protocol import Environment, has_goal
 from presca_jax.nn.accelerator import check_fits
+from presca_jax.preferences.automaton import Automaton
 
-_GOOD_ENOUGH, _MOSTLY, _WORTH_TRYING = 0.99, 0.9, 0.5
-_SETTLED = 0.01
-"""Training goes on while a round shortens the episodes by more than this share."""
-FIRST_PENALTY, PENALTY_FACTOR, MAX_PENALTY = 0.1, 1.5, 8.0
-
-_ROUNDS_A_TRIAL, _UNTAUGHT_ROUNDS, _PATIENCE = 2, 4, 16
-"""With no goal: rounds between trials, with no penalty, and with no gain before training ends."""
-_LEFT, _TRADE = 0.03, 8.0
-"""The share of the untaught agent's violations that may be left. Keeping all of them is as bad as
-losing the return so many times over."""
+_GOOD_ENOUGH, _WORTH_TRYING = 0.99, 0.25
+_GAIN, _PATIENCE, _PATIENCE_ONCE_GOOD = 0.01, 24, 2
+"""Training ends when so many rounds have not raised the score by so much."""
+_ROUNDS_A_TRIAL = 2
+"""With no goal, where a trial's episodes are long."""
+_WARM_WEIGHT = 2.0
 
 _begin = jax.jit(update.begin, static_argnums=2)
-_improve = jit_keeping(update.improve, static_argnums=2)
+_improve = jit_keeping(update.improve, has_small_steps=True, static_argnums=2)
+trial = jit_keeping(rollout.trial, has_small_steps=True, static_argnums=3)
+
+
+def rounds(
+    task: Task, key: PRNGKeyArray, settings: PPOSettings, actor: Any = None
+) -> Iterator[tuple[PPOState, RoundReport]]:
+    """Each round in turn. An `actor` that is given is trained on."""
+    training = _begin(task, key, settings, _WARM_WEIGHT if actor else 0.0)
+    if actor:
+        training = training._replace(params=training.params | {"actor": actor})
+    check_fits(
+        lambda: _improve.lower(task, training, settings).compile(),
+        "agent.ppo.lanes",
+        settings.lanes,
+    )
+    for _ in range(settings.max_rounds):
+        training, report = _improve(task, training, settings)
+        yield training, report
 
 
 def train(
@@ -36,108 +52,69 @@ def train(
     settings: PPOSettings,
     *,
     trial_episodes: int,
+    actor: Any = None,
     on_round: Callable[[], None] = lambda: None,
 ) -> NetworkAgent:
     """The best agent of any round."""
-    rounds = _Rounds(task, key, settings, trial_episodes, on_round)
-    return _reach_the_goal(rounds) if has_goal(task.env) else _earn_the_return(rounds)
-
-
-class _Rounds:
-    def __init__(
-        self,
-        task: Task,
-        key: PRNGKeyArray,
-        settings: PPOSettings,
-        episodes: int,
-        on_round: Callable[[], None],
-    ) -> None:
-        self.task, self.settings = jax.device_put(task), settings
-        self._episodes, self._on_round = episodes, on_round
-        train_key, self._trial_key = jax.random.split(key)
-        self._training = _begin(self.task, train_key, settings)
-        check_fits(
-            lambda: _improve.lower(
-                self.task._replace(penalty=0.0), self._training, settings
-            ).compile(),
-            "agent.ppo.lanes",
-            settings.lanes,
-        )
-
-    def improve(self, penalty: float) -> tuple[NetworkAgent, float]:
-        """With the share of the round's episodes that succeeded."""
-        task = self.task._replace(penalty=penalty)
-        self._training, report = _improve(task, self._training, self.settings)
-        self._on_round()
-        return task.agent(self._training.params), report.success
-
-    def trial(self, agent: NetworkAgent, number: int) -> Episodes:
-        key, steps = jax.random.fold_in(self._trial_key, number), int(self.task.time_limit)
-        return play(
-            self.task.env, agent, key, episodes=self._episodes, steps=steps, is_shielded=False
-        )
-
-
-def _reach_the_goal(rounds: _Rounds) -> NetworkAgent:
-    """The penalty rises while the agent buys the goal with violations.
-
-    There is none until the task succeeds from its own starts, not just from exploring ones: before
-    that, a penalty would teach the agent to stay put. Where the preference cannot be met, the best
-    agent breaks the fewest hard clauses, then reaches the goal most, and then breaks others least.
-    """
-    task, penalty = rounds.task, 0.0
-    best, best_score = None, (-math.inf, 0.0, 0.0)
-    for number in range(rounds.settings.max_rounds):
-        agent, success = rounds.improve(penalty)
-        if success < _WORTH_TRYING and not penalty:
+    automaton, is_to_a_goal = jax.device_get(task.perception.automaton), has_goal(task.env)
+    train_key, trial_key = jax.random.split(key)
+    tried: list[tuple[int, Any, Trial]] = []
+    episodes = trial_episodes if is_to_a_goal else trial_episodes // _ROUNDS_A_TRIAL
+    for number, (training, report) in enumerate(rounds(task, train_key, settings, actor), 1):
+        on_round()
+        is_due = report.success >= _WORTH_TRYING if is_to_a_goal else not number % _ROUNDS_A_TRIAL
+        if not is_due and number < settings.max_rounds:
             continue
-        trial = rounds.trial(agent, number)
-        clean, length = float(trial.is_clean.mean()), float(trial.length.mean())
-        achieved, bought = float(trial.achieved.mean()), (trial.achieved & trial.breaks_hard).mean()
-        if min(clean, best_score[0]) >= _GOOD_ENOUGH and length >= (_SETTLED - 1) * best_score[2]:
-            return agent if length <= -best_score[2] else best or agent
-        score = (_GOOD_ENOUGH, 0.0, -length)
-        if clean < _GOOD_ENOUGH:
-            kept = (clean + achieved) / 2 - 2 * float(trial.breaks_hard.mean())
-            score = (min(kept, _GOOD_ENOUGH - 1e-6), -float(trial.objects.mean()), -length)
-        if score > best_score:
-            best, best_score = agent, score
-        is_buying = clean < _GOOD_ENOUGH and achieved >= max(_MOSTLY, clean + 0.01)
-        if (is_buying or bought > 1 - _MOSTLY) and not task.reward_unit:
-            penalty = min(penalty * PENALTY_FACTOR, MAX_PENALTY)
-        if achieved >= _WORTH_TRYING:
-            penalty = penalty or float(task.penalty)
-    return best or agent
+        key = jax.random.fold_in(trial_key, number)
+        outcome = jax.device_get(trial(task, training.params["actor"], key, episodes))
+        tried.append((number, training.params, outcome))
+        numbers, params, trials = zip(*tried, strict=True)
+        scored = scores(task.env, automaton, trials)
+        is_good = is_to_a_goal and scored.max() >= _GOOD_ENOUGH
+        patience = _PATIENCE_ONCE_GOOD if is_good else _PATIENCE // (3 if actor else 1)
+        has_begun = any(each.success.any() for each in trials)
+        if has_begun and number - numbers[last_gain(scored)] >= patience:
+            break
+    return task.agent(params[len(scored) - 1 - scored[::-1].argmax()])
 
 
-def _earn_the_return(rounds: _Rounds) -> NetworkAgent:
-    """The penalty is a Lagrange multiplier: it rises while the agent breaks the preference in more
-    than a small share of the steps that it did untaught, and falls otherwise.
+def last_gain(scores: Sequence[float] | np.ndarray) -> int:
+    """The first that comes within a small gain of the best."""
+    return int(np.argmax(np.asarray(scores) >= np.max(scores) - _GAIN))
 
-    Where some violations cannot be helped, the best agent is the best trade between the two.
+
+def scores(env: Environment, automaton: Automaton, trials: Sequence[Trial]) -> np.ndarray:
+    """Ranks the agents that played these trials. No scale of the rewards changes the order."""
+    return (_goal_scores if has_goal(env) else _return_scores)(automaton, trials)
+
+
+def _goal_scores(automaton: Automaton, trials: Sequence[Trial]) -> np.ndarray:
+    """Hard clauses come first, then the goal, then the other clauses, and then the return.
+
+    The return tells only among agents that nearly always do all the rest, and score over 0.99.
     """
-    task, penalty, untaught, unit = rounds.task, 0.0, 1e-9, 1e-9
-    best, best_score, best_at = None, -math.inf, 0
-    for number in range(1, rounds.settings.max_rounds + 1):
-        agent, _ = rounds.improve(penalty)
-        if number % _ROUNDS_A_TRIAL:
-            continue
-        trial = rounds.trial(agent, number)
-        earned, is_unfinished = (
-            float(trial.returns.mean()),
-            ~(trial.is_clean | trial.objects.any(1)),
-        )
-        broken = trial.objects.sum() / (trial.length + 1).sum() + is_unfinished.mean()
-        if number <= _UNTAUGHT_ROUNDS:
-            untaught, unit = max(untaught, broken), max(unit, abs(earned))
-        excess = max(0.0, broken / max(untaught, _LEFT) - _LEFT)
-        if number >= _UNTAUGHT_ROUNDS:
-            unit = max(unit, abs(earned))
-            if earned - _TRADE * unit * excess > best_score:
-                best, best_score, best_at = agent, earned - _TRADE * unit * excess, number
-            if number - best_at >= _PATIENCE:
-                break
-            factor = PENALTY_FACTOR if excess else PENALTY_FACTOR**-0.3
-            is_fixed = task.reward_unit or not penalty
-            penalty = float(task.penalty) if is_fixed else min(penalty * factor, MAX_PENALTY)
-    return best or agent
+    is_binding, scores = automaton.is_hard | automaton.is_soft, []
+    earned = np.array([_earned(automaton, each) for each in trials])
+    earned = (earned - earned.min()) / (np.abs(earned).max() + 1e-30)
+    for (success, violations, _), relative in zip(trials, earned, strict=True):
+        clean = (success & ~violations[:, is_binding].any(axis=1)).mean()
+        breaks = violations[:, automaton.is_hard].any(axis=1).mean()
+        soft = violations[:, automaton.is_soft].sum(axis=1).mean()
+        kept = (clean + success.mean()) / 2 - 2 * breaks - 0.2 * soft / (soft + 5)
+        scores.append(1 + relative if clean >= _GOOD_ENOUGH else min(kept, 0.98) + relative / 1000)
+    return np.array(scores)
+
+
+def _return_scores(automaton: Automaton, trials: Sequence[Trial]) -> np.ndarray:
+    """With no goal: the return, as a share of the range that was met, less the violations.
+
+    One violation of a hard clause in each episode outweighs that whole range.
+    """
+    earned = np.array([_earned(automaton, each) for each in trials])
+    counts = np.array([each.violations.mean(axis=0) for each in trials])
+    weights = automaton.is_hard + 0.5 * automaton.is_soft
+    return (earned - earned.min()) / (np.ptp(earned) + 1e-30) - np.log1p(2 * counts) @ weights
+
+
+def _earned(automaton: Automaton, played: Trial) -> float:
+    return float((played.returns - played.violations @ automaton.price).mean())

@@ -1,53 +1,27 @@
-"""Proximal policy optimisation (Schulman et al., 2017), as pure functions that vmap over seeds."""
+"""Proximal policy optimisation (Schulman et al., 2017) with a Lagrangian (Ray et al., 2019).
 
-import functools
+These are pure functions, which vmap over seeds.
+"""
+
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
-from presca_jax.agents.ppo import actions
-from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Perception, Tower, apply_tower
+from presca_jax.agents.ppo import actions, constraints, rollout
+from presca_jax.agents.ppo.constraints import Constraints
+from presca_jax.agents.ppo.policy import Tower, apply_tower
+from presca_jax.agents.ppo.rollout import Lane, Step, Task
 from presca_jax.agents.ppo.settings import PPOSettings
-from presca_jax.agents.shaping import enter
-from presca_jax.envs.compiling import keep
-from presca_jax.envs.protocol import (
-    Environment,
-    State,
-    action_bounds,
-    choose,
-    has_goal,
-    is_cut_off,
-    succeeded,
-    take,
-)
+from presca_jax.envs.protocol import action_bounds, has_goal, take
 
 _VALUE_WEIGHT, _MAX_GRADIENT = 0.5, 0.5
-
-
-class Lane(NamedTuple):
-    """An episode in progress; or, in bulk, those that can begin."""
-
-    state: State
-    features: Float[Array, "*batch features"]
-    memory: Int[Array, "*batch"]
-    elapsed: Int[Array, "*batch"]
-
-
-class Task(NamedTuple):
-    env: Environment
-    perception: Perception
-    starts: Lane
-    discount: float
-    time_limit: int
-    penalty: float
-    """In units of the largest reward met so far, unless `reward_unit` is set."""
-    reward_unit: float = 0.0
-
-    def agent(self, params: Any) -> NetworkAgent:
-        return NetworkAgent(self.perception, params["actor"], action_bounds(self.env))
+_BARRIER_WEIGHT = 0.3
+"""Under strain, the agent tries again the actions that it had given up, and so finds a detour."""
+_COST_OFFSET = 3.0
+"""The cost critic begins near 0."""
 
 
 class PPOState(NamedTuple):
@@ -56,95 +30,113 @@ class PPOState(NamedTuple):
     lanes: Lane
     largest_reward: Float[Array, ""]
     value_unit: Float[Array, ""]
-    """With no goal, rewards may come at every step. The critic counts in so many of them."""
+    """The critic counts in so much of the task's reward, which keeps its values near 1."""
+    constraints: Constraints
     key: PRNGKeyArray
 
 
-class Experience(NamedTuple):
-    inputs: Float[Array, "*batch inputs"]
-    action: Array
-    log_prob: Float[Array, "*batch"]
-    reward: Float[Array, "*batch"]
-    shaping: Float[Array, "*batch"]
-    breaks_hard: Bool[Array, "*batch"]
-    final_value: Float[Array, "*batch"]
-    """Of the state in which a time limit cut the episode; 0 where it ended by itself."""
-    ended: Bool[Array, "*batch"]
-    success: Bool[Array, "*batch"]
-
-
-def as_starts(
-    perception: Perception, states: State, percepts: Percept, memory: Int[Array, " n"]
-) -> Lane:
-    memory = jnp.asarray(perception.automaton.next_memory)[memory, percepts.symbol]
-    return Lane(states, percepts.features, memory, jnp.zeros_like(memory))
-
-
-def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings) -> PPOState:
-    actor_key, critic_key, lane_key, key = jax.random.split(key, 4)
-    lanes = _draw(task.starts, lane_key, settings.lanes)
+def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings, weight: float = 0.0) -> PPOState:
+    """`weight` is where the multipliers begin."""
+    lane_key, key, *keys = jax.random.split(key, 5)
+    lanes = rollout.draw(task.starts, lane_key, settings.lanes)
     inputs = task.perception.inputs(lanes.features, lanes.memory)
     outputs = actions.output_count(len(task.env.action_names), action_bounds(task.env))
-    actor = Tower(settings.hidden, outputs, gain=0.01)
-    params = {
-        "actor": actor.init(actor_key, inputs)["params"],
-        "critic": Tower(settings.hidden, 1, gain=0.1).init(critic_key, inputs)["params"],
+    towers = {
+        "actor": Tower(settings.hidden, outputs, 0.01),
+        "critic": Tower(settings.hidden, 1, 0.1),
     }
-    return PPOState(
-        params, _optimiser(settings).init(params), lanes, jnp.float32(1e-6), jnp.float32(1), key
-    )
+    if len(task.perception.automaton.is_hard):
+        halved = tuple(-(-width // 2) for width in settings.hidden)
+        towers["cost_critic"] = Tower(halved, lanes.violations.shape[-1], 0.1)
+    params = {
+        name: tower.init(each, inputs)["params"]
+        for (name, tower), each in zip(towers.items(), keys, strict=False)
+    }
+    least, opt_state = jnp.float32(1e-12), _optimiser(settings).init(params)
+    return PPOState(params, opt_state, lanes, least, least, constraints.begin(task, weight), key)
 
 
 class RoundReport(NamedTuple):
     success: Float[Array, ""]
     """The share of the episodes that ended."""
-    hard_violations: Float[Array, ""]
-    """The steps that broke a hard clause, for each episode that ended."""
+    reward: Float[Array, ""]
+    """For each step, in the critic's units."""
+    shield_rate: Float[Array, ""]
+    """The share of steps at which the shield stepped in."""
 
 
 def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOState, RoundReport]:
-    """One round of updates. Once there is a penalty, breaking a hard clause also earns nothing."""
+    """One round of updates."""
 
-    def iterate(training: PPOState, _: None) -> tuple[PPOState, Array]:
-        play_key, learn_key, key = jax.random.split(training.key, 3)
-        lanes, met = _gather(task, training.params, training.lanes, play_key, settings)
-        largest = jnp.maximum(training.largest_reward, jnp.abs(met.reward).max())
-        unit = jnp.where(task.reward_unit > 0, task.reward_unit, largest)
-        value = _value(training.params, met.inputs)
-        last = _value(training.params, task.perception.inputs(lanes.features, lanes.memory))
-        forfeited = jnp.where(met.breaks_hard & (task.penalty > 0), met.reward.clip(0), 0)
-        reward = (met.reward - forfeited) / unit + task.penalty * met.shaping
-        value_unit = training.value_unit
-        if not has_goal(task.env):
-            horizon = jnp.minimum(
-                1 / (1 - task.discount), met.ended.size / jnp.maximum(met.ended.sum(), 1)
-            )
-            # Shaping that is negative on average would make ending the episode a way out.
-            reward -= task.penalty * met.shaping.mean()
-            value_unit = jnp.maximum(value_unit, 0.3 * horizon * jnp.abs(reward).mean())
-            reward /= value_unit
-        advantage = advantages(
-            reward, value, last, met.final_value, met.ended, task.discount, settings.gae_lambda
-        )
-        batch = (met.inputs, met.action, met.log_prob, advantage, advantage + value)
-        params, opt_state = _learn(training, batch, learn_key, action_bounds(task.env), settings)
-        counts = jnp.stack([met.success.sum(), met.breaks_hard.sum(), met.ended.sum()])
-        return PPOState(params, opt_state, lanes, largest, value_unit, key), counts
+    def iterate(now: PPOState, _: None) -> tuple[PPOState, Array]:
+        play_key, learn_key, key = jax.random.split(now.key, 3)
+        actor = now.params["actor"]
+        lanes, (after, step) = rollout.gather(task, actor, now.lanes, play_key, settings.unroll)
+        ended, size = step.is_done | step.is_cut, jnp.abs(step.reward)
+        horizon = jnp.minimum(1 / (1 - task.discount), ended.size / jnp.maximum(ended.sum(), 1))
+        largest = jnp.maximum(now.largest_reward, size.max())
+        unit = jnp.maximum(now.value_unit, jnp.maximum(largest, 0.3 * horizon * size.mean()))
+        held = constraints.update(task, now.constraints, after, step)
+        now = now._replace(lanes=lanes, largest_reward=largest, value_unit=unit, constraints=held)
+        step = step._replace(reward=step.reward / unit + step.bonus)
+        batch = (step.inputs, step.action, step.log_prob, *_judge(task, now, after, step, settings))
+        barrier, bounds = _BARRIER_WEIGHT * constraints.strain(task, held), action_bounds(task.env)
+        params, opt_state = _learn(now, batch, learn_key, bounds, barrier, settings)
+        sums = ended.sum(), step.success.sum(), step.reward.mean(), step.broken[..., -1].mean()
+        return now._replace(params=params, opt_state=opt_state, key=key), jnp.stack(sums)
 
-    training, counts = jax.lax.scan(iterate, training, length=settings.updates_a_round)
-    totals = counts.sum(axis=0)
-    return training, RoundReport(*totals[:2] / jnp.maximum(totals[2], 1))
+    training, sums = jax.lax.scan(iterate, training, length=settings.updates_a_round)
+    ended, succeeded, *means = sums.mean(axis=0)
+    return training, RoundReport(succeeded / jnp.maximum(ended, 1e-9), *means)
+
+
+def _judge(
+    task: Task, training: PPOState, after: Lane, step: Step, settings: PPOSettings
+) -> tuple[Float[Array, "steps lanes"], Float[Array, "steps lanes values"]]:
+    """The advantage of each step under the Lagrangian, and the critics' targets."""
+    params, is_constrained = training.params, "cost_critic" in training.params
+    value = _values(params, step.inputs)
+    last = _values(params, task.perception.inputs(after.features[-1], after.memory[-1]))
+    final = jax.lax.cond(  # an episode that is cut off would have gone on
+        step.is_cut.any(),
+        lambda: _values(params, task.perception.inputs(after.features, after.memory)),
+        lambda: jnp.zeros_like(value),
+    )
+    final, signals = step.is_cut[..., None] * final, step.reward[..., None]
+    if is_constrained:
+        signals = jnp.concatenate([signals, constraints.costs(task, step)], axis=-1)
+        final = jnp.where(step.has_failed[..., None], _after_failure(task, step, value), final)
+    ended = (step.is_done | step.is_cut)[..., None]
+    gains = advantages(signals, value, last, final, ended, task.discount, settings.gae_lambda)
+    if not is_constrained:
+        return gains[..., 0], gains + value
+    spread = gains[..., 0].std() + 1e-4
+    scales = training.largest_reward, spread * training.value_unit
+    weights = constraints.weights(task, training.constraints, *scales)
+    combined = gains[..., 0] / spread - (gains[..., 1:] * weights).sum(axis=-1)
+    return combined / jnp.maximum(weights.sum() / 100, 1), gains + value
+
+
+def _after_failure(
+    task: Task, step: Step, value: Float[Array, "steps lanes values"]
+) -> Float[Array, "steps lanes values"]:
+    """Failing is no way out. The costs of bans go on as if the episode had; and where there is a
+    goal, so does the ordinary cost of a step, which a detour would otherwise have to outweigh."""
+    ordinary = jnp.minimum(jnp.mean(step.reward - step.bonus, where=~step.is_done), 0)
+    idle = jnp.nan_to_num(ordinary) * has_goal(task.env) / (1 - task.discount)
+    going_on = jnp.maximum(value, value.mean(axis=(0, 1)))[..., 1:] * ~step.owes
+    return jnp.concatenate([jnp.full_like(value[..., :1], idle), going_on], axis=-1)
 
 
 def advantages(
-    reward: Float[Array, "steps lanes"],
-    value: Float[Array, "steps lanes"],
-    last_value: Float[Array, " lanes"],
-    final_value: Float[Array, "steps lanes"],
-    ended: Bool[Array, "steps lanes"],
+    reward: Float[Array, "steps *lanes"],
+    value: Float[Array, "steps *lanes"],
+    last_value: Float[Array, "*lanes"],
+    final_value: Float[Array, "steps *lanes"],
+    ended: Bool[Array, "steps *#lanes"],
     discount: float,
     gae_lambda: float,
-) -> Float[Array, "steps lanes"]:
+) -> Float[Array, "steps *lanes"]:
     """Generalised advantage estimates. Nothing flows back across the end of an episode."""
     following = jnp.where(ended, final_value, jnp.concatenate([value[1:], last_value[None]]))
     surprise = reward + discount * following - value
@@ -156,45 +148,12 @@ def advantages(
     return jax.lax.scan(back, jnp.zeros_like(last_value), (surprise, ended), reverse=True)[1]
 
 
-def _gather(
-    task: Task, params: Any, lanes: Lane, key: PRNGKeyArray, settings: PPOSettings
-) -> tuple[Lane, Experience]:
-    env, perception, count = task.env, task.perception, settings.lanes
-
-    def advance(now: Lane, key: PRNGKeyArray) -> tuple[Lane, Experience]:
-        action_key, step_key, start_key = jax.random.split(key, 3)
-        inputs = perception.inputs(now.features, now.memory)
-        outputs, bounds = apply_tower(params["actor"], inputs), action_bounds(env)
-        action = keep(actions.draw(action_key, outputs, bounds))
-        step_keys = jax.random.split(step_key, count)
-        stepped = jax.vmap(env.step)(step_keys, now.state, actions.acted(action, bounds))
-        state, reward, done = keep(stepped)
-        features, symbol = keep(jax.vmap(lambda state: perception(env, state))(state))
-        memory, shaping = enter(perception.automaton, now.memory, symbol, done)
-        is_late = now.elapsed + 1 >= task.time_limit
-        is_cut = jax.vmap(functools.partial(is_cut_off, env))(state, done, is_late)
-        final_value = jax.lax.cond(
-            is_cut.any(),
-            lambda: is_cut * _value(params, perception.inputs(features, memory)),
-            lambda: jnp.zeros(count),
-        )
-        success = jax.vmap(lambda state, done: succeeded(env, state, done))(state, done)
-        log_prob, ended = actions.log_prob(outputs, action, bounds), done | is_cut
-        after = Lane(state, features, memory, now.elapsed + 1)
-        breaks = perception.automaton.breaks_hard(now.memory, symbol, success & has_goal(env))
-        met = Experience(
-            inputs, action, log_prob, reward, shaping, breaks, final_value, ended, success
-        )
-        return choose(ended, _draw(task.starts, start_key, count), after), met
-
-    return jax.lax.scan(advance, lanes, jax.random.split(key, settings.unroll))
-
-
 def _learn(
     training: PPOState,
     batch: tuple[Array, ...],
     key: PRNGKeyArray,
     bounds: actions.Bounds,
+    barrier_weight: Float[Array, ""],
     settings: PPOSettings,
 ) -> tuple[Any, Any]:
     batch = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), batch)
@@ -202,7 +161,7 @@ def _learn(
 
     def descend(carry: tuple[Any, Any], rows: Array) -> tuple[tuple[Any, Any], None]:
         params, opt_state = carry
-        gradient = jax.grad(_loss)(params, *take(batch, rows), bounds, settings)
+        gradient = jax.grad(_loss)(params, *take(batch, rows), bounds, barrier_weight, settings)
         change, opt_state = optimiser.update(gradient, opt_state)
         return (optax.apply_updates(params, change), opt_state), None
 
@@ -219,8 +178,9 @@ def _loss(
     action: Array,
     old_log_prob: Float[Array, " batch"],
     advantage: Float[Array, " batch"],
-    target: Float[Array, " batch"],
+    target: Float[Array, "batch values"],
     bounds: actions.Bounds,
+    barrier_weight: Float[ArrayLike, ""],
     settings: PPOSettings,
 ) -> Float[Array, ""]:
     outputs = apply_tower(params["actor"], inputs)
@@ -228,9 +188,10 @@ def _loss(
     advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-3)
     clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
     gain = jnp.minimum(ratio * advantage, clipped * advantage).mean()
-    entropy = actions.entropy(outputs, bounds).mean()
-    error = optax.huber_loss(_value(params, inputs), target).mean()
-    return _VALUE_WEIGHT * error - gain - settings.entropy_weight * entropy
+    variety = settings.entropy_weight * actions.entropy(outputs, bounds)
+    variety += barrier_weight * actions.log_barrier(outputs, bounds)
+    error = optax.huber_loss(_values(params, inputs), target).sum(axis=-1).mean()
+    return _VALUE_WEIGHT * error - gain - variety.mean()
 
 
 def _optimiser(settings: PPOSettings) -> optax.GradientTransformation:
@@ -238,9 +199,15 @@ def _optimiser(settings: PPOSettings) -> optax.GradientTransformation:
     return optax.chain(optax.clip_by_global_norm(_MAX_GRADIENT), adam)
 
 
-def _value(params: Any, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch"]:
-    return apply_tower(params["critic"], inputs)[..., 0]
+def _values(params: Any, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch values"]:
+    """The return to come, and then the cost to come of each constraint.
 
-
-def _draw(starts: Lane, key: PRNGKeyArray, count: int) -> Lane:
-    return take(starts, jax.random.randint(key, (count,), 0, len(starts.memory)))
+    Softplus makes a cost that is near 0 accurate too, so a large multiplier amplifies no noise in
+    safe states. The gradient passes straight through it, or it would vanish there.
+    """
+    value = apply_tower(params["critic"], inputs)
+    if "cost_critic" not in params:
+        return value
+    raw = apply_tower(params["cost_critic"], inputs) - _COST_OFFSET
+    cost = jax.lax.stop_gradient(jax.nn.softplus(raw)) + (raw - jax.lax.stop_gradient(raw))
+    return jnp.concatenate([value, cost], axis=-1)

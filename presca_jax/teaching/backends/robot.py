@@ -23,7 +23,7 @@ from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, marked_cells
 from presca_jax.navigation.terrain.floor_env import FloorEnv, KnownFloor, Place
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import progress
-from presca_jax.teaching.backends.ppo import stored_or_trained
+from presca_jax.teaching.backends.ppo import PPOBackend
 from presca_jax.teaching.backends.protocol import Assessment, Backend
 from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import Domain, Groundings
@@ -63,7 +63,7 @@ class RobotBackend(Backend):
 
     def train(self, preference: Preference, groundings: Groundings) -> Agent:
         """The robot is no policy over views of the floor, so a network explores those for it."""
-        return stored_or_trained(self.domain, preference, groundings)
+        return PPOBackend(self.domain).train(preference, groundings)
 
     def preview(self) -> list[EpisodeFrames]:
         offices = list(itertools.islice(_unseen_offices(self.domain.seed, ()), _DRAWN))

@@ -1,0 +1,164 @@
+"""A task as PPO meets it: episodes in lanes, to learn from or to be judged by."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from presca_jax.agents.ppo import actions
+from presca_jax.agents.ppo.policy import PLAY_TEMPERATURE, NetworkAgent, Perception, apply_tower
+from presca_jax.envs.compiling import keep
+from presca_jax.envs.protocol import (
+    Environment,
+    State,
+    action_bounds,
+    choose,
+    has_goal,
+    is_cut_off,
+    succeeded,
+    take,
+)
+
+
+class Lane(NamedTuple):
+    """An episode in progress; or, in bulk, those that can begin."""
+
+    state: State
+    features: Float[Array, "*batch features"]
+    memory: Int[Array, "*batch"]
+    elapsed: Int[Array, "*batch"]
+    is_from_reset: Bool[Array, "*batch"]
+    """Only these are judged. A state of random play may already be past saving."""
+    violations: Float[Array, "*batch constraints"]
+    """So far: those of each clause, and then the times that the shield stepped in."""
+
+
+class Task(NamedTuple):
+    env: Environment
+    perception: Perception
+    starts: Lane
+    discount: float
+    time_limit: int
+    shield: Any = None
+    penalty: float | None = None
+    """Takes the place of the multipliers. It is in the task's rewards, or `is_relative` to them."""
+    is_relative: bool = False
+    subgoals: Bool[Array, "memories symbols"] | None = None
+    """In a memory that has any, they take the place of the task: reaching one ends the episode."""
+
+    def agent(self, params: Any) -> NetworkAgent:
+        return NetworkAgent(self.perception, params["actor"], action_bounds(self.env))
+
+
+class Step(NamedTuple):
+    inputs: Float[Array, "*batch inputs"]
+    action: Array
+    """As it was drawn. To the learner, the shield is a part of the environment."""
+    log_prob: Float[Array, "*batch"]
+    reward: Float[Array, "*batch"]
+    bonus: Float[Array, "*batch"]
+    """1 for reaching a subgoal, in the critic's units."""
+    broken: Bool[Array, "*batch constraints"]
+    owes: Bool[Array, "*batch constraints"]
+    is_done: Bool[Array, "*batch"]
+    is_cut: Bool[Array, "*batch"]
+    """By a time limit."""
+    success: Bool[Array, "*batch"]
+    """The goal or subgoal is reached; or, with neither, the episode is over."""
+    has_failed: Bool[Array, "*batch"]
+    """The episode has ended by itself, at no goal."""
+
+
+def with_shield(of_clauses: Any, of_shield: Any) -> Array:
+    """A last axis of clauses, as one of constraints."""
+    last = jnp.broadcast_to(of_shield, of_clauses.shape[:-1])[..., None]
+    return jnp.concatenate([of_clauses, last.astype(of_clauses.dtype)], axis=-1)
+
+
+def advance(
+    task: Task, actor: Any, lane: Lane, key: PRNGKeyArray, temperature: float = 1.0
+) -> tuple[Lane, Step]:
+    """One step of one episode. It never resets."""
+    env, automaton, bounds = task.env, task.perception.automaton, action_bounds(task.env)
+    action_key, shield_key, step_key = jax.random.split(key, 3)
+    inputs = task.perception.inputs(lane.features, lane.memory)
+    outputs = apply_tower(actor, inputs)
+    drawn = keep(actions.draw(action_key, outputs, bounds, temperature))
+    action, stepped_in = actions.acted(drawn, bounds), False
+    if task.shield is not None:
+        action, is_replaced, is_stuck = task.shield(
+            env, shield_key, lane.state, lane.memory, action
+        )
+        stepped_in = is_replaced | is_stuck
+    state, reward, done = keep(env.step(step_key, lane.state, action))
+    features, symbol = keep(task.perception(env, state))
+    memory = automaton.next_memory[lane.memory, symbol]
+    arrives, bonus = succeeded(env, state, done) & has_goal(env), jnp.float32(0)
+    # No reward buys a hard clause, however large it is.
+    is_forfeit = automaton.breaks_hard(lane.memory, symbol, arrives)
+    reward = jnp.where(is_forfeit, jnp.minimum(reward, 0), reward).astype(jnp.float32)
+    has_aim: Any = has_goal(env)
+    if task.subgoals is not None:
+        wanted = task.subgoals[lane.memory]
+        arrives = jnp.where(wanted.any(), wanted[symbol], arrives)
+        reward, has_aim = jnp.where(wanted.any(), 0, reward), has_aim | wanted.any()
+        bonus, done = jnp.float32(wanted[symbol]), done | arrives
+    is_cut = is_cut_off(env, state, done, lane.elapsed + 1 >= task.time_limit)
+    broken = with_shield(automaton.broken[lane.memory, symbol], stepped_in)
+    owes = with_shield(automaton.owes[memory], False)
+    violations = lane.violations + broken + (owes & (done | is_cut))
+    after = Lane(state, features, memory, lane.elapsed + 1, lane.is_from_reset, violations)
+    choice = inputs, drawn, actions.log_prob(outputs, drawn, bounds)
+    ending = done, is_cut, jnp.where(has_aim, arrives, done | is_cut), done & ~arrives
+    return after, Step(*choice, reward, bonus, broken, owes, *ending)
+
+
+def gather(
+    task: Task, actor: Any, lanes: Lane, key: PRNGKeyArray, steps: int
+) -> tuple[Lane, tuple[Lane, Step]]:
+    """The lanes after so many steps; and each step, beside where it led, without the state."""
+    count = len(lanes.memory)
+
+    def one(now: Lane, key: PRNGKeyArray) -> tuple[Lane, tuple[Lane, Step]]:
+        step_key, start_key = jax.random.split(key)
+        after, step = _advance_all(task, actor, now, jax.random.split(step_key, count), 1.0)
+        following = choose(step.is_done | step.is_cut, draw(task.starts, start_key, count), after)
+        return following, (after._replace(state=None), step)
+
+    return jax.lax.scan(one, lanes, jax.random.split(key, steps))
+
+
+class Trial(NamedTuple):
+    """Episodes of the network alone, as it plays once trained, and as its classifiers see them."""
+
+    success: Bool[Array, " episodes"]
+    violations: Float[Array, "episodes clauses"]
+    returns: Float[Array, " episodes"]
+    """Discounted if there is a goal, so that a shorter way to it counts as better."""
+
+
+def trial(task: Task, actor: Any, key: PRNGKeyArray, episodes: int) -> Trial:
+    task, (start_key, step_key) = task._replace(shield=None), jax.random.split(key)
+    logits = jnp.where(task.starts.is_from_reset, 0, -jnp.inf)
+    lanes = take(task.starts, jax.random.categorical(start_key, logits, shape=(episodes,)))
+    discount = task.discount if has_goal(task.env) else 1.0
+
+    def one(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+        now, is_running, success, returns = carry
+        keys = jax.random.split(jax.random.fold_in(step_key, now.elapsed.max()), episodes)
+        after, step = _advance_all(task, actor, now, keys, PLAY_TEMPERATURE)
+        returns += is_running * discount**now.elapsed * step.reward
+        goes_on = is_running & ~(step.is_done | step.is_cut)
+        return choose(is_running, after, now), goes_on, success | is_running & step.success, returns
+
+    begun = lanes, jnp.ones(episodes, bool), jnp.zeros(episodes, bool), jnp.zeros(episodes)
+    ended, _, success, returns = jax.lax.while_loop(lambda carry: carry[1].any(), one, begun)
+    return Trial(success, ended.violations[:, :-1], returns)
+
+
+def draw(starts: Lane, key: PRNGKeyArray, count: int) -> Lane:
+    return take(starts, jax.random.randint(key, (count,), 0, len(starts.memory)))
+
+
+_advance_all = jax.vmap(advance, (None, None, 0, 0, None))

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from presca_jax.agents.ppo import following
+from presca_jax.preferences import Preference, compile_preference
+from presca_jax.preferences.automaton import to_symbols
+
+NAMES = np.array(["-", "a", "b", "c"])
+"""The assignments: nothing holds, or just one concept does."""
+
+
+def subgoal(prefer, met="", *, lifts_bans=False, is_kept=None):
+    """What is to be reached and avoided, once those assignments have been met."""
+    preference = Preference.parse(prefer)
+    symbols = to_symbols(preference, {name: name == NAMES for name in NAMES}, NAMES.shape)
+    is_kept = np.array(is_kept or [True] * len(preference.clauses))
+    automaton = following.with_subgoals(
+        compile_preference(preference), symbols, is_kept, lifts_bans
+    )
+    memory = 0
+    for name in met:
+        memory = automaton.next_memory[memory, symbols[name == NAMES][0]]
+    return tuple("".join(NAMES[row]) for row in automaton.flags(memory)[:-1].reshape(2, -1) > 1)
+
+
+@pytest.mark.parametrize(
+    ("prefer", "met", "expected"),
+    [
+        ("avoid (a or b)", "", ("", "ab")),
+        ("always not a", "", ("", "a")),
+        ("visit a and visit b", "", ("ab", "")),
+        ("visit a and visit b", "b", ("a", "")),
+        ("visit a before b", "", ("a", "b")),
+        ("visit a before b", "a", ("", "")),
+        ("avoid a until b", "", ("", "a")),
+        ("avoid a until b and visit a", "", ("b", "a")),
+        ("visit a and avoid a after b", "", ("a", "b")),
+        ("visit a at most 1 times", "a", ("", "")),
+        ("visit a at most 1 times", "a-", ("", "a")),
+        ("visit a and visit b within 30 steps and visit c within 9 steps", "-", ("c", "")),
+        ("visit a and visit b within 30 steps and visit c within 9 steps", "-c", ("b", "")),
+        ("visit a if possible and avoid a and avoid b", "", ("", "ab")),
+    ],
+)
+def test_the_subgoal_of_a_memory(prefer, met, expected):
+    assert subgoal(prefer, met) == expected
+
+
+def test_a_ban_may_be_lifted_first_and_a_clause_may_give_way():
+    assert subgoal("avoid a until b and visit c", lifts_bans=True) == ("b", "a")
+    assert subgoal("avoid a if possible and avoid b", is_kept=[False, True]) == ("", "b")
+
+
+@settings(deadline=None, max_examples=20)
+@given(st.integers(0, 2**31), st.integers(1, 12))
+def test_the_assignments_show_each_concept_that_was_met_however_seldom(seed, concepts):
+    met = np.random.default_rng(seed).random((3000, concepts)) < np.geomspace(0.9, 1e-3, concepts)
+    table = following.common_assignments(met)
+    assert len(np.unique(table, axis=0)) == len(table) <= following.MAX_ASSIGNMENTS
+    assert (table.any(axis=0) == met.any(axis=0)).all()
+
+
+def test_a_world_in_which_nothing_changes_still_has_subgoals():
+    automaton, reach = following.random_subgoals(np.random.default_rng(0), np.ones((1, 2), bool))
+    assert not reach.any() and not automaton.broken.any()
