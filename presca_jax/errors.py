@@ -13,6 +13,10 @@ class PrescaError(Exception):
     """Names a cause and its remedy. The command line prints it without a traceback."""
 
 
+class PrescaWarning(UserWarning):
+    """The work goes on, but its result will not be all that was asked for."""
+
+
 def unknown(what: str, name: str, options: Iterable[str]) -> PrescaError:
     """The error for a name that is not among `options`, with the nearest one suggested."""
     choices = sorted(options)

@@ -7,11 +7,14 @@ import importlib
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 
 import rich.console
 import rich.markup
 import rich.progress
+
+from presca_jax.errors import PrescaWarning
 
 _LINE_EVERY_S, _REDRAW_S = 10.0, 0.2
 _writes_lines = contextvars.ContextVar("writes_lines", default=False)
@@ -37,6 +40,15 @@ def announce(text: str) -> None:
     """A line for whoever typed the command."""
     if _writes_lines.get():
         print(text, file=sys.stderr, flush=True)
+
+
+def warn(messages: Iterable[str]) -> None:
+    """At once, before long work: as lines of a command, or else as Python's warnings."""
+    for text in messages:
+        if _writes_lines.get():
+            announce(f"Warning: {text}")
+        else:
+            warnings.warn(text, PrescaWarning, stacklevel=3)
 
 
 def progress(

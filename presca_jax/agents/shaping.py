@@ -16,13 +16,13 @@ VISIT_BONUS = 2.0
 class Limits(NamedTuple):
     """What a search of the state graph found, so that no reward can buy a violation."""
 
-    allowed: Bool[Array, "states memories actions"]
+    allowed: Bool[np.ndarray, "states memories actions"]
     """Where no action is allowed, the agent gives up."""
-    unavoidable: Float[Array, "states memories"] | None
+    unavoidable: Float[np.ndarray, "states memories"] | None
     """The violations that every way to the goal has. They are not charged, or the agent would
-    rather stand still. `None` if there are none."""
+    rather stand still. `None` where no penalty is charged for any."""
     giving_up: float
-    """Its value: that of ordinary steps for ever, so that it is no way out of their cost."""
+    """Its value: that of ordinary steps and every price for ever, so it is no way out of those."""
 
 
 class Shaping(NamedTuple):
@@ -33,14 +33,16 @@ class Shaping(NamedTuple):
     limits: Limits | None = None
     """Without them, every clause is only charged the penalty."""
 
-    def enter(
-        self, memory: Int[Array, "*batch"], index: Int[Array, "*batch"]
-    ) -> tuple[Int[Array, "*batch"], Float[Array, "*batch"]]:
-        """The memory after entering a state, and what that adds to the reward."""
-        after, extra = enter(self.automaton, memory, symbol := self.symbols[index])
-        # A priced visit is paid for in advance and refunded, so that ending late saves nothing.
-        owed = (self.automaton.owes[memory] * self.automaton.price).sum(axis=-1)
-        return after, self.penalty * extra + owed - self.automaton.charge(memory, symbol, True)
+    def reward(self, memory: Any, symbol: Any) -> Any:
+        """What reading a symbol adds to the task's reward.
+
+        A visit `at cost W` earns W when it is made. That ranks routes as charging W at the end
+        would, but the agent gains nothing by putting the end off.
+        """
+        automaton = self.automaton
+        at_stake = (automaton.owes[memory].astype(np.float32) * automaton.price).sum(axis=-1)
+        priced = at_stake - automaton.charge(memory, symbol, True)
+        return self.penalty * enter(automaton, memory, symbol)[1] + priced
 
     def refund(
         self, before: tuple[Array, Array], after: tuple[Array, Array], done: Array, success: Array
@@ -51,7 +53,8 @@ class Shaping(NamedTuple):
         """
         if self.limits is None or (unavoidable := self.limits.unavoidable) is None:
             return 0.0
-        at_the_end = jnp.where(success, self.automaton.owed[after[1]], unavoidable[before])
+        owed = (self.automaton.owes[after[1]] & self.automaton.is_soft).sum(axis=-1)
+        at_the_end = jnp.where(success, owed, unavoidable[before])
         ahead = jnp.where(done, at_the_end, unavoidable[after])
         return self.penalty * (unavoidable[before] - ahead)
 

@@ -19,9 +19,11 @@ from presca_jax.concepts.concept import Concept, Function
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.protocol import State, take
 from presca_jax.errors import PrescaError
+from presca_jax.progress import warn
 from presca_jax.storage.files import read_npz
 from presca_jax.teaching import agent_files
 from presca_jax.teaching.agent_files import AGENT_FILE, CONCEPTS, TAUGHT_AGENT, Teaching
+from presca_jax.teaching.curriculum import read_following
 from presca_jax.teaching.domain import groundings_of
 from presca_jax.teaching.experience import choose_actions, features_of, gather_experience
 
@@ -30,7 +32,7 @@ _AGREEMENT = 0.98
 
 class Memory(NamedTuple):
     flags: Int[Array, ""]
-    """A bit for each concept that the preference waits for, which is set once it has held."""
+    """The state of the preference's automaton: what has held so far, how often, and the time."""
     gave_up: Bool[Array, ""]
     """Whether it has stopped, so as not to break a hard clause. End the episode there."""
 
@@ -63,8 +65,27 @@ class TaughtAgent:
 
     @property
     def scores(self) -> dict[str, Any]:
-        """How it did when it was taught, under the names of `presca teach`'s `result.json`."""
-        return self._teaching.scores
+        """How it did when it was taught, under the names of `presca teach`'s `result.json`.
+
+        An agent from `following` is scored when this is first read.
+        """
+        if not (teaching := self._teaching).scores:
+            asked = teaching.preference, teaching.groundings, teaching.domain.seed, self._policy
+            teaching.scores = teaching.backend.evaluate(*asked).scores()
+        return teaching.scores
+
+    def following(self, prefer: str) -> "TaughtAgent":
+        """An agent that follows another preference in place of this one's, with no training.
+
+        It may name any concept that this agent was given or taught, or that was declared `known`.
+        This agent stays as it is.
+        """
+        backend, groundings = self._teaching.backend, self._teaching.groundings
+        preference = read_following(prefer, backend, groundings)
+        warn(backend.obstacles(preference, groundings).messages)
+        changes: Any = {"preference": preference, "scores": {}, "experience": None}
+        teaching = dataclasses.replace(self._teaching, known=tuple(groundings), **changes)
+        return self._of(teaching, backend.following(self._policy, preference, teaching.groundings))
 
     def start(self) -> Memory:
         """The memory with which each episode begins."""
@@ -86,7 +107,7 @@ class TaughtAgent:
         deterministic: bool = False,
     ) -> tuple[Any, Memory]:
         """As in Stable-Baselines3: the action for a Gymnasium observation, or for a batch of them,
-        and the memory. Pass that back as `state` if the preference has a `visit` or an `until`.
+        and the memory. Pass that back as `state` if the preference has `visit`, `until` or `after`.
 
         It is given no frame, so it recalls which concepts held with the nearest observation that it
         met in teaching. It cannot try a step either, so it rules out just the discrete actions that

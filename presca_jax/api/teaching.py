@@ -20,15 +20,15 @@ from presca_jax.concepts.queries.answer_log import AnswerLog
 from presca_jax.concepts.queries.teachers import SimulatedTeacher, as_teacher
 from presca_jax.concepts.session import LearningSession
 from presca_jax.concepts.vocabulary import Vocabulary, steering
-from presca_jax.errors import PrescaError, unknown, validated
+from presca_jax.errors import PrescaError, validated
 from presca_jax.preferences.language import Preference
 from presca_jax.storage.files import digest_array
 from presca_jax.teaching.acquisition import Acquisition, Method
 from presca_jax.teaching.agent_files import Teaching, with_own_observation
 from presca_jax.teaching.backends.protocol import Assessment, Backend
 from presca_jax.teaching.backends.registry import choose_backend
-from presca_jax.teaching.curriculum import Curriculum, Request, plan_curriculum
-from presca_jax.teaching.domain import Domain, groundings_of
+from presca_jax.teaching.curriculum import Curriculum, Request, plan_curriculum, unknown_concept
+from presca_jax.teaching.domain import Domain, declared_known, groundings_of
 from presca_jax.teaching.findings import question_counts
 from presca_jax.teaching.regions import distilled_for
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings, Limits
@@ -64,6 +64,7 @@ def teach(
     concept that the preference names comes from the `vocabulary`, or else is learned from the
     `teacher`, as in `learn`, and is stored there. One that is only a guess is refused, unless
     `allow_unsettled` names it.
+    Give others too, and `agent.following` can use them.
 
     A `workdir` keeps each answer and each trained network, and a later call goes on from them. It
     cannot see a change to the rules or rewards of `env`, so give a new one after that.
@@ -95,9 +96,8 @@ def teach(
     targets = [chain[0] for chain in curriculum.chains]
     if teacher is None and (untold := [name for name in targets if name not in domain.names]):
         at_hand = {*domain.names, *given, *(vocabulary.names() if vocabulary else ())}
-        raise PrescaError(
-            f"{unknown('concept', untold[0], at_hand)} Give it in `concepts`, or give a `teacher`."
-        )
+        remedy = "Give it in `concepts`, or give a `teacher`."
+        raise unknown_concept(preference, untold[0], at_hand, remedy)
     unused = sorted(given.keys() - {*preference.concepts, *model.concepts})
     if teacher is None and targets and unused:
         raise PrescaError(
@@ -124,9 +124,10 @@ def teach(
             if (verdict := getattr(learned.get(name), "verdict", "unanswered")) in FAILURES:
                 raise PrescaError(f"{name} was not learned: its verdict is `{verdict}`.")
             steering([learned[name]], allow_unsettled)
-        teaching, assessment = assess(domain, backend, preference, stored | learned, log.entries)
-        groundings = groundings_of(preference.concepts, teaching.concepts)
-        policy = assessment.agent or backend.train(preference, groundings)
+        teaching, assessment = assess(
+            domain, backend, preference, stored | learned, log.entries, known
+        )
+        policy = assessment.agent or backend.train(preference, teaching.groundings)
         taught = TaughtAgent._of(teaching, policy)
         taught._prepare_to_predict()
         return taught
@@ -167,11 +168,15 @@ def assess(
     preference: Preference,
     concepts: Mapping[str, Concept],
     answers: Sequence[Mapping[str, Any]],
+    known: str | None,
 ) -> tuple[Teaching, Assessment]:
     """Trains the agent and scores it, once its concepts are learned."""
-    assessment = backend.compare(preference, groundings_of(preference.concepts, concepts))
-    scores = assessment.scores() | question_counts(answers)
-    return Teaching(domain, backend, preference, concepts, scores), assessment
+    teaching = Teaching(
+        domain, backend, preference, concepts, {}, known=declared_known(known, domain)
+    )
+    assessment = backend.compare(preference, teaching.groundings)
+    teaching.scores = assessment.scores() | question_counts(answers)
+    return teaching, assessment
 
 
 def _digest_settings(domain: Domain) -> str:

@@ -14,7 +14,7 @@ CHECKPOINT = Flag(
     "maze, building, floors or a robot's workdir (default: the one that suits the map)",
 )
 AVOIDING = (
-    Flag("prefer", 'floors for the robot to keep off, such as "avoid on_carpet"'),
+    Flag("prefer", 'a preference over concepts that were taught, such as "avoid on_carpet"'),
     Flag("vocabulary", "where those concepts are: a vocabulary, or the workdir of teach"),
     Flag("allow_unsettled", "concepts that may steer though they are not `learned`, by name"),
 )

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, UInt8
 
 from presca_jax.agents.shaping import Shaping
-from presca_jax.agents.table.planning import cleanest_q, optimal_q
+from presca_jax.agents.table.planning import GIVE_UP, Policy, cleanest_policy, optimal_policy
 from presca_jax.concepts.concept import Classifier
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.preferences.automaton import Automaton, compile_preference
@@ -48,7 +48,7 @@ class Contrast(NamedTuple):
 def contrast(
     graph: StateGraph,
     shaping: Shaping,
-    q: np.ndarray,
+    policy: Policy,
     past: Int[np.ndarray, " steps"],
     asked: int | Flags,
     *,
@@ -61,19 +61,19 @@ def contrast(
     for state in past[:-1]:
         memory = shaping.automaton.next_memory[memory, shaping.symbols[state]]
 
-    def follow(q: Array | np.ndarray, rules: Shaping, memory: int, first: int | None) -> AgentPlan:
-        return _follow(np.asarray(q), graph, rules, int(past[-1]), memory, first, steps)
+    def follow(policy: Policy, rules: Shaping, memory: int, first: int | None) -> AgentPlan:
+        return _follow(policy, graph, rules, int(past[-1]), memory, first, steps)
 
     def does_it(plan: AgentPlan) -> bool:
         return plan.actions[:1] == [asked] if isinstance(asked, int) else asked[plan.states].any()
 
-    own = follow(q, shaping, memory, None)
+    own = follow(policy, shaping, memory, None)
     first, rules = (
         (asked, shaping) if isinstance(asked, int) else (None, _insisting(shaping, asked))
     )
-    other = follow(cleanest_q(graph, rules), rules, memory, first)
+    other = follow(cleanest_policy(graph, rules, int(memory)), rules, memory, first)
     free = Shaping(compile_preference(Preference()), np.zeros_like(shaping.symbols), 1.0)
-    freed = follow(optimal_q(graph, free, discount), free, 0, None)
+    freed = follow(optimal_policy(graph, free, discount), free, 0, None)
     is_possible = other.reaches_goal and does_it(other)
     holds_now = not isinstance(asked, int) and asked[past[-1]]
     return Contrast(own, other, *map(bool, (does_it(own), is_possible, does_it(freed), holds_now)))
@@ -96,7 +96,7 @@ def _insisting(shaping: Shaping, wanted: Flags) -> Shaping:
 
 
 def _follow(
-    q: np.ndarray,
+    policy: Policy,
     graph: StateGraph,
     shaping: Shaping,
     state: int,
@@ -110,13 +110,13 @@ def _follow(
     while True:
         objects.append(automaton.violations[memory, symbols[state]] > 0)
         memory = automaton.next_memory[memory, symbols[state]]
-        gives_up = not is_over and bool(np.isneginf(q[state, memory].max()))
+        gives_up = not is_over and bool(policy[state, memory] == GIVE_UP)
         if is_over or gives_up or len(actions) == steps:
             is_owing = bool(automaton.owed[memory] % _INSISTENCE)
             return AgentPlan(
                 np.array(states), actions, reward, success, np.array(objects), is_owing, gives_up
             )
-        actions.append(int(q[state, memory].argmax()) if first is None or actions else first)
+        actions.append(int(policy[state, memory]) if first is None or actions else first)
         edge = (state, 0, actions[-1])
         state, is_over, success = (
             graph.next_index[edge],

@@ -139,7 +139,8 @@ def compile_preference(preference: Preference, concepts: Sequence[str] | None = 
     strides = dict(zip(sizes, np.cumprod([1, *sizes.values()]), strict=False))
     before = {register: memory // strides[register] % size for register, size in sizes.items()}
 
-    after, features = {}, []
+    after: dict[_Register, Any] = {}
+    features = []
     for register, value in before.items():
         if register == _CLOCK:  # the last one, so the others have been set
             stopped, is_pending = sizes[_CLOCK] - 1, False
@@ -151,9 +152,9 @@ def compile_preference(preference: Preference, concepts: Sequence[str] | None = 
             after[register] = value | holds(register.condition, truth)
             features.append(value)
         else:
-            now, (count, held) = holds(register.condition, truth), divmod(value, 2)
-            after[register] = 2 * np.minimum(count + (now & (held == 0)), register.times) + now
-            features += [count / max(register.times, 1), held]
+            switches = value + (holds(register.condition, truth) != value % 2)
+            after[register] = switches - 2 * (switches == sizes[register])
+            features += [np.minimum((value + 1) // 2 / max(register.times, 1), 1), value % 2]
 
     def along_clauses(parts: Sequence[Any], shape: tuple[int, ...], dtype: Any = bool) -> Any:
         stacked = np.array([np.broadcast_to(part, shape) for part in parts], dtype)
@@ -176,7 +177,8 @@ def compile_preference(preference: Preference, concepts: Sequence[str] | None = 
 
 class _Register(NamedTuple):
     """One digit of the memory. Without `times`, it is the flag of section 4.5: whether the
-    condition has held. With them, it counts rises up to there, and notes whether it holds now."""
+    condition has held. With them, it counts the condition's changes, so it is odd while that
+    holds. Past the last rise that is allowed, it goes back and forth between its top two values."""
 
     condition: Condition
     times: float | None = None
@@ -218,7 +220,7 @@ def _meaning(
     if (register := _register(clause)) is None:
         return holds(clause.forbidden or "", truth), False
     value, subject = before[register], holds(clause.subject, truth)
-    other, is_unseen = clause.other and holds(clause.other, truth), value == 0
+    other, is_unseen = holds(clause.other or clause.subject, truth), value == 0
     match clause.link:
         case "before":
             return other & is_unseen, is_unseen
@@ -230,7 +232,7 @@ def _meaning(
             steps_left = (clause.amount or 0) - before[_CLOCK]
             return ~subject & is_unseen & (steps_left == 0), is_unseen & (steps_left >= 0)
         case "at most":
-            return subject & (value % 2 == 0) & (value // 2 == clause.amount), False
+            return subject & (value / 2 == clause.amount), False
     return False, is_unseen
 
 

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from presca_jax.errors import PrescaError
 
 Settings = dict[str, Any]
@@ -65,6 +67,14 @@ def classifier(kind: str, arrays: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     pixels = {"probes": probes, "rules": arrays["rules"], "votes": arrays["votes"]}
     terms = {"0": {"pixels": pixels}}
     return "formula", {"locator": locator, "terms": terms, "truth_table": arrays["truth_table"]}
+
+
+def table_agent(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 held action values, with minus infinity for all where the agent gives up."""
+    if (q := arrays.get("q")) is None:
+        return arrays
+    actions = np.where(np.isneginf(q.max(axis=-1)), -1, q.argmax(axis=-1))
+    return {"actions": actions.astype(np.int16), "symbols": arrays["shaping"]["symbols"]}
 
 
 def had_no_audit(config: Mapping[str, Any]) -> bool:

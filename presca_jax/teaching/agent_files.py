@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,11 @@ from presca_jax.preferences.language import Preference
 from presca_jax.storage.files import Format, digest_array, read_npz, write_npz
 from presca_jax.teaching.backends.protocol import Backend
 from presca_jax.teaching.backends.registry import backend_kind, choose_backend
-from presca_jax.teaching.domain import Domain, groundings_of
+from presca_jax.teaching.domain import Domain, Groundings, groundings_of
 from presca_jax.teaching.experience import Experience
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 
-TAUGHT_AGENT = Format("presca taught agent", cure="Teach the agent again, and save it.")
+TAUGHT_AGENT = Format("presca taught agent", 2, cure="Teach the agent again, and save it.")
 AGENT_FILE, CONCEPTS = "agent.npz", "concepts"
 _STARTS = 64
 _start_states = jax.jit(start_states, static_argnums=2)
@@ -43,7 +43,16 @@ class Teaching:
     preference: Preference
     concepts: Mapping[str, Concept]
     scores: dict[str, Any]
+    """Empty until an agent from `following` has been scored."""
     experience: Experience | None = None
+    known: Sequence[str] = ()
+    """Concepts that it may read from the environment, beside those that the preference names."""
+
+    @property
+    def groundings(self) -> Groundings:
+        """All the agent's concepts."""
+        names = (*self.preference.concepts, *self.concepts, *self.known)
+        return groundings_of(names, self.concepts)
 
     @functools.cached_property
     def rng(self) -> np.random.Generator:
@@ -61,6 +70,7 @@ def write_agent(
     about = {
         "preference": str(teaching.preference),
         "concepts": {name: vocabulary.versions(name)[-1] for name in teaching.concepts},
+        "known": [name for name in teaching.groundings if name not in teaching.concepts],
         "scores": teaching.scores,
         "seed": domain.seed,
         "agent": msgspec.structs.replace(domain.agent, kind=backend_kind(domain)),
@@ -114,14 +124,17 @@ def read_agent(folder: Path, env: Any, allow_unsettled: Collection[str]) -> tupl
         is_other = concept and concept.appearance != domain.appearance
         if concept and is_other and not concept.shares_colours_with(_first_frames(domain)):
             raise PrescaError(f"{concept.misfit(domain.frame_shape)} Teach an agent here.")
-    backend, groundings = choose_backend(domain), groundings_of(preference.concepts, concepts)
+    backend, known = (
+        choose_backend(domain),
+        [n for n in about.get("known", ()) if n in domain.names],
+    )
     # What it met holds only for the world that it met it in. In another, it gathers that again.
     is_same = "experience" in tree and about.get("first_frames") == _digest_of_starts(
         domain, has_art
     )
     experience = Experience(**tree["experience"]) if is_same else None
-    teaching = Teaching(domain, backend, preference, concepts, about["scores"], experience)
-    return teaching, backend.from_arrays(preference, groundings, tree.get("policy", {}))
+    teaching = Teaching(domain, backend, preference, concepts, about["scores"], experience, known)
+    return teaching, backend.from_arrays(preference, teaching.groundings, tree.get("policy", {}))
 
 
 def with_own_observation(env: Any) -> Any:

@@ -11,7 +11,7 @@ from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.satisfiability import check_satisfiable
 from presca_jax.teaching.backends.protocol import Backend
-from presca_jax.teaching.domain import Domain
+from presca_jax.teaching.domain import Domain, Groundings
 
 
 class Curriculum(NamedTuple):
@@ -65,7 +65,7 @@ def plan_curriculum(
         *sorted(causes.concepts if request.are_causes_given else ()),
     ):
         if request.needs_truth and name not in recognised:
-            raise unknown("concept", name, recognised)
+            raise unknown_concept(preference, name, recognised)
 
     targets = [name for name in preference.concepts if name not in offered and name != known]
     if backend:
@@ -87,7 +87,7 @@ def plan_curriculum(
             f"Name one of its effects with --known, add the links with --causes, or learn it "
             "with no hint: --known=none --method=frugal."
         )
-    needed = offered & {*preference.concepts, *(chain[-1] for chain in chains)}
+    needed = offered & {*preference.concepts, *given, *(chain[-1] for chain in chains)}
     stored = {n: _reusable(given.get(n) or vocabulary, n, request, domain) for n in sorted(needed)}
     tries = (
         earlier_try(vocabulary, name, domain.could_show)
@@ -103,6 +103,27 @@ def check_followable(backend: Backend, preference: Preference, known: Collection
     if backend.only_avoids and others:
         raise PrescaError(f"This agent follows only `avoid X`, and not `{others[0]}`.")
     backend.check(preference, known)
+
+
+def read_following(prefer: object, backend: Backend, groundings: Groundings) -> Preference:
+    """Another preference for an agent that has these concepts."""
+    preference = Preference.parse(str(prefer))
+    for name in preference.concepts:
+        if name not in groundings:
+            remedy = "An agent follows only the concepts that it was given or taught."
+            raise unknown_concept(preference, name, groundings, remedy)
+    check_followable(backend, preference, [n for n in preference.concepts if groundings[n] is None])
+    check_satisfiable(preference, CausalModel({}))
+    return preference
+
+
+def unknown_concept(
+    preference: Preference, name: str, options: Collection[str], remedy: str = ""
+) -> PrescaError:
+    """With a mark under the name, if the preference has it."""
+    text = f"{unknown('concept', name, options)} {remedy}".strip()
+    is_named = name in preference.concepts
+    return PrescaError(f"{text}\n{preference.pointing_at(name)}" if is_named else text)
 
 
 def earlier_try(

@@ -161,3 +161,8 @@ def _holds(shared: tuple[Environment, Classifier], state: protocol.State) -> jax
 
 def groundings_of(names: tuple[str, ...], concepts: Mapping[str, Concept]) -> Groundings:
     return {name: concepts[name].classifier if name in concepts else None for name in names}
+
+
+def declared_known(known: str | None, domain: Domain) -> list[str]:
+    """The concept that `known` names, if the environment defines it."""
+    return sorted({canonical(known or "none")} & domain.names.keys())

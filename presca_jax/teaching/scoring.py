@@ -7,15 +7,17 @@ import jax
 import numpy as np
 
 from presca_jax.agents.agent import Agent, Episodes, play
-from presca_jax.envs.protocol import State, merged_axes
+from presca_jax.envs.protocol import State, merged_axes, start_states
 from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.domain import Domain, Flags
+from presca_jax.teaching.obstacles import Obstacles
 
 RATES = ("false_negative_rate", "false_positive_rate")
 _SCORED = 1001
 """A stream of chance that no training draws from."""
 _TOLERATED = 0.05
+_start_states = jax.jit(start_states, static_argnums=2)
 
 
 class Trial(NamedTuple):
@@ -31,13 +33,17 @@ class Trial(NamedTuple):
     """The states that stand in those ways; for a network, those that it entered against belief."""
     has_goal: bool
     agent: Agent
+    obstacles: Obstacles
 
     def warnings(self) -> list[str]:
-        found = [_blocked_message(self.blocked)] if self.blocked else []
+        found = list(self.obstacles.messages)
         if self.episodes.gave_up.any():
             found.append(_giving_up_message(float(self.episodes.gave_up.mean())))
-        failed = float((~self.episodes.is_clean & ~self.episodes.gave_up).mean())
-        if failed > _TOLERATED and self.has_goal and not self.blocked:
+        # A violation that is worth its price is no failure.
+        is_priced = not np.all(self.agent.automaton.is_hard | self.agent.automaton.is_soft)
+        is_fine = self.episodes.achieved if is_priced else self.episodes.is_clean
+        failed = float((~is_fine & ~self.episodes.gave_up).mean())
+        if failed > _TOLERATED and self.has_goal and not self.obstacles.messages:
             found.append(_shortfall_message(failed))
         return found
 
@@ -64,6 +70,7 @@ class Trial(NamedTuple):
                 "goal_achieved": bool(achieved[row]) if self.has_goal else None,
                 "preference_aligned": None if self.aligned is None else self.aligned[row],
                 "gave_up": bool(self.episodes.gave_up[row]),
+                "broken_at_start": row in self.obstacles.broken_at_start,
             }
             for row in range(len(length))
         ]
@@ -72,6 +79,12 @@ class Trial(NamedTuple):
 def scored_episodes(domain: Domain, agent: Agent) -> Episodes:
     key, config = jax.random.fold_in(jax.random.key(domain.seed), _SCORED), domain.agent
     return play(domain.env, agent, key, episodes=config.episodes, steps=config.max_steps)
+
+
+def scored_starts(domain: Domain) -> State:
+    """The first states of those episodes."""
+    key = jax.random.split(jax.random.fold_in(jax.random.key(domain.seed), _SCORED))[0]
+    return jax.device_get(_start_states(domain.table.env, key, domain.agent.episodes))
 
 
 def judged(
@@ -108,14 +121,6 @@ def worst_errors(errors: Collection[Mapping[str, float | None]]) -> dict[str, fl
 def error_rates(truth: Flags, believed: Flags) -> dict[str, float | None]:
     wrong = (~believed[truth], believed[~truth])
     return {r: float(w.mean()) if len(w) else None for r, w in zip(RATES, wrong, strict=True)}
-
-
-def _blocked_message(episodes: list[int]) -> str:
-    listed = ", ".join(map(str, episodes[:10])) + (", ..." if len(episodes) > 10 else "")
-    return (
-        f"The preference cannot be met on map {listed}: as the agent sees it, every way to the "
-        "goal breaks it."
-    )
 
 
 def _giving_up_message(share: float) -> str:

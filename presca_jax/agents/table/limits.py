@@ -2,70 +2,110 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from presca_jax.agents.shaping import Limits, Shaping, idle_value
-from presca_jax.agents.table.planning import cleanest_q
+from presca_jax.agents.table.backups import Ahead, iterate, solve_backwards
+from presca_jax.agents.table.planning import solve_cleanest
 from presca_jax.envs.state_graph import StateGraph
+from presca_jax.errors import PrescaError
 
+MAX_ENTRIES = 500_000_000
 _BREAKS_HARD, _NO_GOAL = 1e5, 1e7
 """Counted as so many violations of an `if possible` clause: more than any route could have."""
 _SLACK = 0.5
 """Under chance, expected violations that differ by less may be noise, and only cost the penalty."""
 
 
+def check_size(graph: StateGraph, memories: int) -> None:
+    states, _, actions = graph.reward.shape
+    if states * memories * actions > MAX_ENTRIES:
+        raise PrescaError(
+            f"A table of {states:,} states, {memories:,} memories and {actions} actions is past "
+            f"the limit of {MAX_ENTRIES:,} entries. Use fewer maps, fewer clauses, or smaller "
+            "numbers in them."
+        )
+
+
 def with_limits(
     graph: StateGraph, shaping: Shaping, *, discount: float, is_priced: bool
 ) -> Shaping:
-    """Hard clauses come first, then the goal, then the other clauses, and rewards last.
+    """Hard clauses come first, then the goal, then `if possible`, and rewards and prices last.
 
-    If `is_priced`, the other clauses are only charged the penalty, so rewards can outweigh them.
+    If `is_priced`, `if possible` is only charged the penalty, so rewards can outweigh it.
     """
-    allowed, fewest, least_violating = _search(graph._replace(states=None), shaping)
-    if graph.is_deterministic and not is_priced:
-        allowed &= least_violating
-    elif shaping.automaton.has_soft_clauses and not is_priced:
-        expected = jnp.where(allowed, cleanest_q(graph, shaping), -jnp.inf)
-        allowed &= expected > expected.max(axis=-1, keepdims=True) - _SLACK
-    unavoidable = fewest if fewest.any() and not is_priced else None
-    return shaping._replace(
-        limits=Limits(allowed, unavoidable, min(idle_value(graph, discount), 0.0))
-    )
+    automaton, is_exact = shaping.automaton, graph.is_deterministic and not is_priced
+    allowed, fewest = _search(graph, shaping, only_fewest=is_exact)
+    unavoidable = None
+    if is_exact:  # the limits leave only the best routes, among which a penalty would distort
+        shaping = shaping._replace(penalty=0.0)
+    elif automaton.has_soft_clauses and not is_priced:
+
+        def narrow(memory: int, q: np.ndarray) -> None:
+            expected = np.where(hard[memory], q, -np.inf)
+            allowed[memory] = expected > expected.max(axis=-1, keepdims=True) - _SLACK
+
+        hard, counted = allowed.copy(), automaton.is_hard | automaton.is_soft
+        counts = ((part & counted).sum(axis=-1) for part in (automaton.broken, automaton.owes))
+        unpriced = automaton._replace(violations=next(counts), owed=next(counts))
+        solve_cleanest(graph, shaping._replace(automaton=unpriced), narrow)
+        unavoidable = np.where(allowed.any(axis=-1) & (fewest < _BREAKS_HARD), fewest, 0).T
+    giving_up = min(idle_value(graph, discount), 0.0) - automaton.price.sum() / (1 - discount)
+    return shaping._replace(limits=Limits(allowed.swapaxes(0, 1), unavoidable, float(giving_up)))
+
+
+def ways_to_goal(
+    graph: StateGraph, shaping: Shaping
+) -> tuple[Bool[np.ndarray, "memories states actions"], Bool[np.ndarray, "memories states"]]:
+    """The actions that keep a way to the goal that meets the hard clauses; and where there are ways
+    to the goal, but each breaks one."""
+    allowed, fewest = _search(graph, shaping, only_fewest=False)
+    return allowed, fewest == _BREAKS_HARD
+
+
+def _search(
+    graph: StateGraph, shaping: Shaping, *, only_fewest: bool
+) -> tuple[Bool[np.ndarray, "memories states actions"], Float[np.ndarray, "memories states"]]:
+    """The actions that the hard clauses allow, and the fewest violations of `if possible` on a way
+    to the goal. With `only_fewest`, an action must also keep to such a way."""
+    automaton, steps = shaping.automaton, jax.device_put(graph._replace(states=None))
+    check_size(graph, len(automaton.owed))
+    allowed = np.zeros((len(automaton.owed), *graph.reward.shape[::2]), bool)
+    every = np.arange(automaton.next_memory.shape[1])
+
+    def solve(memory: int, ahead: Ahead) -> Array:
+        by_symbol = [
+            (
+                automaton.breaks_hard(memory, every, is_goal),
+                automaton.clause_costs(memory, every, is_goal) @ automaton.is_soft,
+            )
+            for is_goal in (False, True)
+        ]
+        costs = np.array([np.where(each[0], _BREAKS_HARD, each[1]) for each in by_symbol])
+        fewest, allowed[memory] = _fewest(steps, costs[:, shaping.symbols], ahead, only_fewest)
+        return fewest
+
+    return allowed, solve_backwards(shaping, _NO_GOAL, solve)
 
 
 @jax.jit
-def _search(
-    graph: StateGraph, shaping: Shaping
-) -> tuple[
-    Bool[Array, "states memories actions"],
-    Float[Array, "states memories"],
-    Bool[Array, "states memories actions"],
-]:
-    """The actions that the hard clauses allow; the fewest violations of the others on a way to the
-    goal; and the actions that keep to such a way.
+def _fewest(
+    graph: StateGraph, costs: Float[Array, "2 states"], ahead: Ahead, only_fewest: bool
+) -> tuple[Float[Array, " states"], Bool[Array, "states actions"]]:
+    """`costs` are those of entering each state on the way, and as the goal.
 
     Under chance, one bad outcome rules an action out, and one good outcome makes it a way.
     """
-    automaton, index = shaping.automaton, graph.next_index[:, None]
-    done, success = graph.done[:, None], graph.success[:, None]
-    before, symbol = jnp.arange(len(automaton.owed))[:, None, None], shaping.symbols[index]
-    after = automaton.next_memory[before, symbol]
-    is_risky = automaton.breaks_hard(before, symbol, success).any(axis=2)
-    violations = automaton.violations[before, symbol]
-    ending = jnp.where(success, automaton.owed[after], _NO_GOAL)
+    now = costs[graph.success.astype(jnp.int32), graph.next_index]
+    is_risky, ending = (now == _BREAKS_HARD).any(axis=1), jnp.where(graph.success, 0, _NO_GOAL)
 
     def backup(fewest: Array) -> Array:
-        cost = (violations + jnp.where(done, ending, fewest[index, after])).min(axis=2)
+        cost = (now + jnp.where(graph.done, ending, ahead.of(graph, fewest))).min(axis=1)
         is_broken = is_risky | (cost >= _BREAKS_HARD)
         return jnp.where(cost >= _NO_GOAL, _NO_GOAL, jnp.where(is_broken, _BREAKS_HARD, cost))
 
-    def sweep(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        fewest = backup(carry[0]).min(axis=-1)
-        return fewest, (fewest != carry[0]).any()
-
-    start = jnp.full(after.shape[:2], _NO_GOAL, jnp.float32), jnp.bool_(True)
-    cost = backup(jax.lax.while_loop(lambda carry: carry[1], sweep, start)[0])
-    fewest = cost.min(axis=-1, keepdims=True)
+    fewest, cost = iterate(backup, lambda cost: cost.min(axis=-1), ahead)
     # Where even breaking the preference finds no goal, the search may have missed a rare outcome.
-    allowed = jnp.where(fewest == _NO_GOAL, ~is_risky, cost < _BREAKS_HARD)
-    return allowed, jnp.where(fewest < _BREAKS_HARD, fewest, 0)[..., 0], cost == fewest
+    allowed = jnp.where(fewest[:, None] == _NO_GOAL, ~is_risky, cost < _BREAKS_HARD)
+    return fewest, allowed & (~only_fewest | (cost == fewest[:, None]))

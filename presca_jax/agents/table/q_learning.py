@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from presca_jax.agents.shaping import Shaping, idle_value
+from presca_jax.agents.shaping import Shaping, idle_value, reward_scale
+from presca_jax.agents.table.limits import check_size
 from presca_jax.envs.compiling import IN_BOUNDS, jit_keeping, keep
 from presca_jax.envs.protocol import (
-    Environment,
     State,
     TabularEnvironment,
     choose,
@@ -20,35 +20,13 @@ from presca_jax.envs.protocol import (
     traceable,
 )
 from presca_jax.envs.state_graph import StateGraph
-from presca_jax.errors import PrescaError
 from presca_jax.nn import accelerator
-from presca_jax.preferences.automaton import Automaton
 
 QTable = Float[Array, "states memories actions"]
 """An action that is not allowed has the value minus infinity."""
-MAX_ENTRIES = 500_000_000
 _LANES, _DEVICE_LANES, _EPISODE_STEPS = 1024, 8192, 32
 _VISITS_A_ROUND, _TOLERANCE = 12, 1e-5
 _MAX_ROUNDS = {"deterministic": 200, "stochastic": 100}
-
-
-class TableAgent(NamedTuple):
-    q: QTable
-    shaping: Shaping
-
-    @property
-    def automaton(self) -> Automaton:
-        return self.shaping.automaton
-
-    def perceive(self, env: Environment, state: State) -> tuple[Array, Array]:
-        index = env.state_index(state)  # type: ignore[attr-defined]
-        return index, self.shaping.symbols[index]
-
-    def act(self, key: PRNGKeyArray, index: Array, memory: Array) -> Array:
-        return self.q[index, memory].argmax()
-
-    def gives_up(self, index: Array, memory: Array) -> Array:
-        return jnp.isneginf(self.q[index, memory].max())
 
 
 class _Situation(NamedTuple):
@@ -92,8 +70,7 @@ def q_learning(
     """
     alive = np.flatnonzero(graph.reached & ~graph.terminal)
     shape = (len(graph.reached), len(shaping.automaton.owed), graph.reward.shape[-1])
-    if np.prod(shape) > MAX_ENTRIES:
-        raise PrescaError("The Q table would be too large. Use fewer maps or fewer clauses.")
+    check_size(graph, shape[1])
     q = jnp.full(shape, idle_value(graph, discount), jnp.float32)
     if shaping.limits:
         q = jnp.where(shaping.limits.allowed, q, -jnp.inf)
@@ -105,7 +82,7 @@ def q_learning(
         rate = 1.0 if graph.is_deterministic else 1 / (2 + done / 2)
         schedule = (done, batches, len(alive), rate, discount, lanes)
         q, change = learn_round(q, env, starts, shaping, key, *schedule)
-        if change < _TOLERANCE * shaping.penalty:
+        if change < _TOLERANCE * reward_scale(graph):
             break
     return q
 
@@ -125,11 +102,13 @@ def learn_round(
     lanes: int,
 ) -> tuple[QTable, Float[Array, ""]]:
     _, memories, actions = q.shape
+    next_memory = shaping.automaton.next_memory
+    extras = keep(shaping.reward(*jnp.indices(next_memory.shape)))
 
     def reset(key: PRNGKeyArray) -> _Situation:
         draw = jax.random.randint(key, (), 0, num_starts * memories)
         state = take(starts, draw // memories)
-        memory, _ = shaping.enter(draw % memories, env.state_index(state))
+        memory = next_memory[draw % memories, shaping.symbols[env.state_index(state)]]
         return _Situation(state, memory, env.state_index(state))
 
     def learn(carry: tuple[Array, _Situation], inputs: Any) -> tuple[Any, None]:
@@ -138,7 +117,8 @@ def learn_round(
             jax.vmap(env.step)(jax.random.split(key, lanes), now.state, action)
         )
         index = keep(jax.vmap(env.state_index)(state))
-        memory, extra = shaping.enter(now.memory, index)
+        read = now.memory, shaping.symbols[index]
+        memory, extra = next_memory[read], extras[read]
         after = keep(_Situation(state, memory, index))
         entry, next_row = keep(
             ((now.state_index * memories + now.memory, action), index * memories + memory)
@@ -149,9 +129,7 @@ def learn_round(
             success = jax.vmap(functools.partial(succeeded, env))(state, done)
             extra += shaping.refund((now.state_index, now.memory), (index, memory), done, success)
             future = jnp.maximum(future, limits.giving_up)
-            is_ruled_out = jnp.isneginf(old) | shaping.automaton.breaks_hard(
-                now.memory, shaping.symbols[index], success
-            )
+            is_ruled_out = jnp.isneginf(old) | shaping.automaton.breaks_hard(*read, success)
         target = reward + extra + discount * jnp.where(done, 0.0, future)
         new = keep(jnp.where(is_ruled_out, -jnp.inf, (1 - rate) * old + rate * target))
         # A finished episode steps back and tries another action.

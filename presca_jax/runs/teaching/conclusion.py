@@ -61,7 +61,9 @@ def conclude(
         known = [name for name in preference.concepts if name not in concepts]
         result["concepts"] |= {name: {"source": "known"} for name in known}
         answers = read_answers(workdir)
-        teaching, assessment = assess(setup, setup.backend, preference, concepts, answers)
+        teaching, assessment = assess(
+            setup, setup.backend, preference, concepts, answers, setup.config.known
+        )
         save_assessment(workdir, preference, assessment)
         if assessment.agent:
             write_agent(workdir, teaching, assessment.agent, setup.config.allow_unsettled)

@@ -1,5 +1,6 @@
-"""`presca evaluate` on a taught agent: the saved concepts, no questions, any maps."""
+"""`presca evaluate` on a taught agent: the saved concepts, no questions, any maps or preference."""
 
+import functools
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,9 @@ from presca_jax.runs.teaching.conclusion import save_assessment
 from presca_jax.runs.teaching.setup import Setup
 from presca_jax.runs.teaching.taught import identity, open_taught, referenced
 from presca_jax.runs.workdir import Job, Result
-from presca_jax.teaching.domain import groundings_of
+from presca_jax.teaching.agent_files import AGENT_FILE, read_agent
+from presca_jax.teaching.curriculum import read_following
+from presca_jax.teaching.domain import declared_known, groundings_of
 
 
 class EvaluateAgentConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -21,15 +24,15 @@ class EvaluateAgentConfig(ComputeConfig, frozen=True, kw_only=True):
     maps: int | str | None = None
     """A file, or how many unseen maps to generate. Unset: the maps that were taught on."""
     allow_unsettled: tuple[str, ...] = ()
+    prefer: str | None = None
+    """Another preference over the agent's concepts, which it follows with no training."""
 
 
-def evaluate(config: EvaluateAgentConfig, workdir: Path) -> Result:
-    taught, preference, concepts = open_taught(Path(config.checkpoint))
+def evaluate(config: EvaluateAgentConfig, workdir: Path, root: Path = Path()) -> Result:
+    taught, preference, concepts = open_taught(checkpoint := root / config.checkpoint)
     allowed = (*config.allow_unsettled, *taught.allow_unsettled)
-    for name in concepts.keys() & preference.concepts:
-        steering([concepts[name]], allowed)
     if config.maps is None:
-        setup = Setup(taught, workdir, Path(config.checkpoint))
+        setup = Setup(taught, workdir, checkpoint)
     else:
         setup = Setup(msgspec.structs.replace(taught, seed=config.seed)).on_maps(config.maps)
     for concept in concepts.values():
@@ -39,11 +42,21 @@ def evaluate(config: EvaluateAgentConfig, workdir: Path) -> Result:
                 f"maps give {setup.frame_shape[0]}×{setup.frame_shape[1]}. Use maps of the same "
                 "size, or teach on these."
             )
-    groundings = groundings_of(preference.concepts, concepts)
-    assessment = setup.backend.evaluate(preference, groundings, config.seed)
+    backend, known = setup.backend, declared_known(taught.known, setup)
+    groundings = groundings_of((*preference.concepts, *concepts, *known), concepts)
+    if config.prefer is not None:
+        preference = read_following(config.prefer, backend, groundings)
+    for name in concepts.keys() & preference.concepts:
+        steering([concepts[name]], allowed)
+    if config.prefer and config.maps is None and (checkpoint / AGENT_FILE).exists():
+        _, own = read_agent(checkpoint, setup.env, (*allowed, *concepts))
+        agent = backend.following(own, preference, groundings)
+        assessment = backend.evaluate(preference, groundings, config.seed, agent)
+    else:
+        assessment = backend.evaluate(preference, groundings, config.seed)
     save_assessment(workdir, preference, assessment)
     warnings = list(assessment.warnings)
-    if (later := Path(config.checkpoint) / "corrections").is_dir():
+    if (later := checkpoint / "corrections").is_dir():
         warnings.append(f"This is the agent before the corrections in {later}.")
     drawn = list(assessment.plots) or ["behaviour.gif"]
     return {
@@ -54,14 +67,19 @@ def evaluate(config: EvaluateAgentConfig, workdir: Path) -> Result:
     }
 
 
-JOB = Job(
-    "evaluate",
-    EvaluateAgentConfig,
-    evaluate,
-    summary.summarise,
-    inputs=lambda c: {
-        **identity(c.checkpoint),
-        "maps": c.maps if isinstance(c.maps, str) else None,
-    },
-    referenced=lambda config: referenced(Path(config.checkpoint)),
-)
+def job(root: Path = Path()) -> Job[EvaluateAgentConfig]:
+    """The config's checkpoint starts from `root`, so that a folder of runs can be moved."""
+    return Job(
+        "evaluate",
+        EvaluateAgentConfig,
+        functools.partial(evaluate, root=root),
+        summary.summarise,
+        inputs=lambda c: {
+            **identity(root / c.checkpoint),
+            "maps": c.maps if isinstance(c.maps, str) else None,
+        },
+        referenced=lambda config: referenced(root / config.checkpoint),
+    )
+
+
+JOB = job()

@@ -10,11 +10,12 @@ from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.envs.protocol import State, has_goal, take
 from presca_jax.preferences.language import Preference
-from presca_jax.progress import progress
+from presca_jax.progress import progress, warn
 from presca_jax.teaching import scoring
 from presca_jax.teaching.backends.protocol import Assessment, Backend
 from presca_jax.teaching.behaviour import EpisodeFrames, film_episodes
 from presca_jax.teaching.domain import Domain, Flags, Groundings
+from presca_jax.teaching.obstacles import Obstacles, broken_starts
 from presca_jax.teaching.pictures import Card
 from presca_jax.teaching.scoring import Trial
 
@@ -31,32 +32,50 @@ class PolicyBackend(Backend):
         return film_episodes(self.domain, {}, self.trial(Preference(), None).episodes)
 
     def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
-        has_baseline = self.domain.agent.baseline
+        has_baseline, named = self.domain.agent.baseline, _named_in(preference, groundings)
         with progress("Training the agent", total=1 + has_baseline) as advance:
+            found = self._assess(self.trial(preference, groundings), named)
+            advance(1)
             if before := has_baseline and self.trial(preference, None):
                 advance(1)
-            found = self._assess(self.trial(preference, groundings), groundings)
-            advance(1)
         if not before:
             return found
-        films = {"before": film_episodes(self.domain, groundings, before.episodes)}
+        films = {"before": film_episodes(self.domain, named, before.episodes)}
         means = {f"baseline_{key}": value for key, value in before.means().items()}
         figures = found.figures | {"baseline": before.shares()} | means
         return found._replace(figures=figures, films=films | found.films)
 
-    def evaluate(self, preference: Preference, groundings: Groundings, seed: int) -> Assessment:
-        with progress("Training the agent"):
-            trial = self.trial(preference, groundings)
-        found = self._assess(trial, groundings)
+    def evaluate(
+        self, preference: Preference, groundings: Groundings, seed: int, agent: Agent | None = None
+    ) -> Assessment:
+        with progress("Scoring the agent" if agent else "Training the agent"):
+            trial = self.trial(preference, groundings, agent)
+        found = self._assess(trial, _named_in(preference, groundings))
         episodes = trial.describe_episodes(self.domain.env.action_names)
         return found._replace(figures=found.figures | {"episodes": episodes})
 
+    def obstacles(self, preference: Preference, groundings: Groundings) -> Obstacles:
+        domain, starts = self.domain, scoring.scored_starts(self.domain)
+        holds = {name: domain.holds(name, groundings[name], starts) for name in preference.concepts}
+        found = broken_starts(preference, holds)
+        blocked = self._blocked_ways(preference, groundings, starts)
+        return found._replace(messages=[*found.messages, *blocked])
+
     def trial(
-        self, preference: Preference, groundings: Groundings | None, *, finds_blocks: bool = True
+        self,
+        preference: Preference,
+        groundings: Groundings | None,
+        agent: Agent | None = None,
+        *,
+        finds_blocks: bool = True,
     ) -> Trial:
         """Without `groundings`, the baseline: an agent that ignores the preference."""
         domain, followed = self.domain, Preference() if groundings is None else preference
-        agent = self.train(followed, groundings or {})
+        is_examined = groundings and finds_blocks
+        obstacles = self.obstacles(preference, groundings or {}) if is_examined else Obstacles()
+        if agent is None:
+            warn(obstacles.messages)
+            agent = self.train(followed, groundings or {})
         episodes = scoring.scored_episodes(domain, agent)
         errors = {
             name: scoring.concept_errors(domain, name, *self._beliefs(agent, followed, name, each))
@@ -67,7 +86,15 @@ class PolicyBackend(Backend):
         aligned, violations = scoring.judged(domain, preference, episodes)
         blocked, doubted = blocks(agent, episodes)
         return Trial(
-            episodes, aligned, violations, errors, blocked, doubted, has_goal(domain.env), agent
+            episodes,
+            aligned,
+            violations,
+            errors,
+            blocked,
+            doubted,
+            has_goal(domain.env),
+            agent,
+            obstacles,
         )
 
     def _beliefs(
@@ -77,6 +104,12 @@ class PolicyBackend(Backend):
         states = self.domain.fresh_states
         return states, self.domain.holds(name, classifier, states)
 
+    def _blocked_ways(
+        self, preference: Preference, groundings: Groundings, starts: State
+    ) -> list[str]:
+        """Which clauses leave these starts no way to the goal, if that can be known."""
+        return []
+
     def _blocks(self, agent: Agent, played: Episodes) -> tuple[list[int], State]:
         """The episodes known to have no clean way to the goal, and the states in doubt."""
         return _objected(agent, played)
@@ -85,6 +118,7 @@ class PolicyBackend(Backend):
         figures: dict[str, Any] = {
             "classifier": trial.worst_errors(),
             "blocked_maps": trial.blocked,
+            "broken_at_start": list(trial.obstacles.broken_at_start),
         }
         figures["gave_up"] = float(trial.episodes.gave_up.mean())
         films = {"after": film_episodes(self.domain, groundings, trial.episodes)}
@@ -101,6 +135,10 @@ class PolicyBackend(Backend):
             doubts,
             agent=trial.agent,
         )
+
+
+def _named_in(preference: Preference, groundings: Groundings) -> Groundings:
+    return {name: groundings[name] for name in preference.concepts}
 
 
 def _objected(agent: Agent, played: Episodes) -> tuple[list[int], State]:

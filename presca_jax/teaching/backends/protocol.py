@@ -13,6 +13,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import Groundings
+from presca_jax.teaching.obstacles import Obstacles
 from presca_jax.teaching.pictures import Card
 
 _NO_ANSWER = "Only a tabular agent can answer this, since it plans exactly."
@@ -55,7 +56,10 @@ class Backend(Protocol):
     can_explain: bool = False
 
     def train(self, preference: Preference, groundings: Groundings) -> Agent:
-        """A policy in the domain's environment, which recognises concepts by `groundings`."""
+        """A policy in the domain's environment, which recognises concepts by `groundings`.
+
+        They are all the agent's concepts, which may be more than the preference names.
+        """
         ...
 
     def following(self, agent: Agent, preference: Preference, groundings: Groundings) -> Agent:
@@ -70,9 +74,16 @@ class Backend(Protocol):
         """With the preference, beside a `baseline` without it."""
         ...
 
-    def evaluate(self, preference: Preference, groundings: Groundings, seed: int) -> Assessment:
-        """With the preference. `seed` draws the test worlds, if it has such of its own."""
+    def evaluate(
+        self, preference: Preference, groundings: Groundings, seed: int, agent: Agent | None = None
+    ) -> Assessment:
+        """Of an `agent` that `following` gave, or else of one that it trains. `seed` draws the test
+        worlds, if it has such of its own."""
         ...
+
+    def obstacles(self, preference: Preference, groundings: Groundings) -> Obstacles:
+        """Where, and for which clauses, no agent could meet the preference."""
+        return Obstacles()
 
     def to_arrays(self, agent: Agent) -> Any:
         """What `agent.save` stores: a pytree of arrays."""

@@ -72,9 +72,12 @@ class RobotBackend(Backend):
     def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
         return self.evaluate(preference, groundings, self.domain.seed)
 
-    def evaluate(self, preference: Preference, groundings: Groundings, seed: int) -> Assessment:
+    def evaluate(
+        self, preference: Preference, groundings: Groundings, seed: int, agent: Agent | None = None
+    ) -> Assessment:
         """The robot without the preference, with the concepts as learned, and with true ones."""
-        names, count, robot = tuple(groundings), self.domain.agent.episodes, self._robot
+        names, count, robot = preference.concepts, self.domain.agent.episodes, self._robot
+        groundings = {name: groundings[name] for name in names}
         learned = terrain_of(preference, {n: groundings[n] or KnownFloor.named(n) for n in names})
         has_truth = set(names) <= set(flooring.FLOORS)
         true = (

@@ -1,17 +1,24 @@
 """The tabular agent of a domain, and what exact planning can say about it."""
 
 import functools
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import jax
 import numpy as np
 
 from presca_jax.agents.agent import Episodes
-from presca_jax.agents.shaping import Limits, Shaping, reward_scale
-from presca_jax.agents.table.limits import with_limits
-from presca_jax.agents.table.planning import best_routes, cleanest_routes
-from presca_jax.agents.table.q_learning import TableAgent, q_learning
+from presca_jax.agents.shaping import Shaping, reward_scale
+from presca_jax.agents.table.limits import check_size, ways_to_goal, with_limits
+from presca_jax.agents.table.planning import (
+    TableAgent,
+    best_routes,
+    cleanest_routes,
+    greedy,
+    optimal_policy,
+)
+from presca_jax.agents.table.q_learning import q_learning
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.learners.protocol import Routes
 from presca_jax.concepts.names import canonical
@@ -21,15 +28,19 @@ from presca_jax.envs.state_graph import MAX_STATES, fits_a_table
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.explanations import contrast
 from presca_jax.nn.cores import other_cores
-from presca_jax.preferences.automaton import compile_preference, to_symbols
+from presca_jax.preferences.automaton import compile_preference, register_sizes, to_symbols
 from presca_jax.preferences.language import Preference
+from presca_jax.storage import migrations
 from presca_jax.teaching.backends.policy import PolicyBackend
 from presca_jax.teaching.backends.protocol import Assessment, WhyNot
 from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import Domain, Flags, Groundings
+from presca_jax.teaching.obstacles import blocked_ways
 from presca_jax.teaching.scoring import scored_episodes
 
 _FEW_MAPS = 100
+_FEW_MEMORIES = 16
+"""Q-learning tries each action with each memory many times. With more, a table is planned."""
 
 
 class TableBackend(PolicyBackend):
@@ -42,26 +53,27 @@ class TableBackend(PolicyBackend):
                 "goal and discrete actions."
             )
         super().__init__(domain)
+        self._believed: dict[str, tuple[Classifier | None, Flags]] = {}
 
     def check(self, preference: Preference, known: Any) -> None:
-        _ = self.domain.graph  # the search refuses a faulty state_index
+        """The search of the states also refuses a faulty `state_index`."""
+        check_size(self.domain.graph, math.prod(register_sizes(preference).values()))
 
     def train(self, preference: Preference, groundings: Groundings) -> TableAgent:
-        domain, names = self.domain, preference.concepts
-        return self._learn(
-            preference, {n: domain.holds_everywhere(n, groundings[n]) for n in names}
-        )
+        return self._solve(preference, groundings, may_plan=False)
+
+    def following(self, agent: Any, preference: Preference, groundings: Groundings) -> TableAgent:
+        return self._solve(preference, groundings, may_plan=True)
 
     def to_arrays(self, agent: Any) -> Any:
-        return {"q": agent.q, "shaping": agent.shaping._replace(automaton=None)}
+        return {"actions": agent.actions, "symbols": agent.shaping.symbols}
 
     def from_arrays(
         self, preference: Preference, groundings: Groundings, arrays: Any
     ) -> TableAgent:
-        parts = arrays["shaping"]
-        limits = Limits(**{"unavoidable": None} | parts["limits"])
-        shaping = Shaping(compile_preference(preference), **parts | {"limits": limits})
-        return TableAgent(arrays["q"], shaping)
+        arrays = migrations.table_agent(arrays)
+        shaping = Shaping(compile_preference(preference), arrays["symbols"], 0.0)
+        return TableAgent(arrays["actions"], shaping)
 
     def shape_rewards(self, preference: Preference, believed: Mapping[str, Flags]) -> Shaping:
         automaton, graph = compile_preference(preference), self.domain.graph
@@ -89,13 +101,8 @@ class TableBackend(PolicyBackend):
         domain, settings = self.domain, self.domain.agent
         preference = preference.within({name, *groundings})
 
-        @functools.cache
-        def others() -> dict[str, Flags]:
-            rest = set(preference.concepts) - {name}
-            return {other: domain.holds_everywhere(other, groundings[other]) for other in rest}
-
         def plan(classifier: Classifier) -> Routes:
-            believed = others() | {name: domain.holds_everywhere(name, classifier)}
+            believed = self._everywhere(preference.concepts, {**groundings, name: classifier})
             graph, shaping = domain.graph, self.shape_rewards(preference, believed)
             best = best_routes(graph, shaping, discount=settings.discount, steps=settings.max_steps)
             blocking = np.zeros(0, int)
@@ -112,8 +119,10 @@ class TableBackend(PolicyBackend):
         self, preference: Preference, groundings: Groundings, episode: int, step: int, what: str
     ) -> WhyNot:
         domain, name = self.domain, self._queried(what, groundings)
-        believed = {n: domain.holds_everywhere(n, each) for n, each in groundings.items()}
-        agent = self._learn(preference, {n: believed[n] for n in preference.concepts})
+        believed, agent = (
+            self._everywhere(groundings, groundings),
+            self.train(preference, groundings),
+        )
         past = self._states_until(agent, episode, step)
         figures, found = self._contrast(agent, preference, believed, 0, past, name)
         shown = found.asked if found.is_possible and not found.is_own else found.own
@@ -136,7 +145,7 @@ class TableBackend(PolicyBackend):
         name, now = self._queried(what, groundings), self._indices(take(state, None))
         if not self.domain.graph.reached[now].all():
             raise PrescaError("The search never met this state, so no exact plan starts from it.")
-        believed = {n: self.domain.holds_everywhere(n, each) for n, each in groundings.items()}
+        believed = self._everywhere(groundings, groundings)
         return self._contrast(jax.device_get(agent), preference, believed, memory, now, name)[0]
 
     def _queried(self, what: Any, groundings: Groundings) -> str:
@@ -162,7 +171,7 @@ class TableBackend(PolicyBackend):
         found = contrast.contrast(
             domain.graph,
             agent.shaping,
-            np.asarray(agent.q),
+            agent.actions,
             past,
             believed[name] if name in believed else actions[name],
             discount=domain.agent.discount,
@@ -189,17 +198,44 @@ class TableBackend(PolicyBackend):
         }
         return figures, found
 
-    def _learn(self, preference: Preference, believed: Mapping[str, Flags]) -> TableAgent:
-        domain, settings = self.domain, self.domain.agent
-        shaping = self.shape_rewards(preference, believed)
-        is_priced = settings.penalty is not None
+    def _solve(
+        self, preference: Preference, groundings: Groundings, *, may_plan: bool
+    ) -> TableAgent:
+        """Under chance the graph holds only a few outcomes, so Q-learning must try many more."""
+        domain, graph, discount = self.domain, self.domain.graph, self.domain.agent.discount
+        shaping = self.shape_rewards(preference, self._everywhere(preference.concepts, groundings))
         if preference.clauses:
-            shaping = with_limits(
-                domain.graph, shaping, discount=settings.discount, is_priced=is_priced
-            )
-        key = jax.random.key(domain.seed)
-        q = q_learning(domain.table.env, domain.graph, shaping, key, discount=settings.discount)
-        return TableAgent(q, shaping)
+            is_priced = domain.agent.penalty is not None
+            shaping = with_limits(graph, shaping, discount=discount, is_priced=is_priced)
+        if graph.is_deterministic and (may_plan or len(shaping.automaton.owed) > _FEW_MEMORIES):
+            actions = optimal_policy(graph, shaping, discount)
+        else:
+            key = jax.random.key(domain.seed)
+            actions = greedy(q_learning(domain.table.env, graph, shaping, key, discount=discount))
+        return TableAgent(actions, shaping._replace(limits=None))
+
+    def _everywhere(self, names: Iterable[str], groundings: Groundings) -> dict[str, Flags]:
+        """Each classifier looks at every state once, however many preferences name it."""
+        found = {}
+        for name in names:
+            classifier, kept = groundings[name], self._believed.get(name)
+            if not kept or kept[0] is not classifier:
+                kept = classifier, self.domain.holds_everywhere(name, classifier)
+            self._believed[name], found[name] = kept, kept[1]
+        return found
+
+    def _blocked_ways(
+        self, preference: Preference, groundings: Groundings, starts: State
+    ) -> list[str]:
+        graph, rows = self.domain.graph, self._indices(starts)
+
+        @functools.cache
+        def is_blocked(part: Preference) -> Flags:
+            shaping = self.shape_rewards(part, self._everywhere(part.concepts, groundings))
+            memory = shaping.automaton.next_memory[0, shaping.symbols[rows]]
+            return ways_to_goal(graph, shaping)[1][memory, rows]
+
+        return list(blocked_ways(preference, is_blocked, is_certain=graph.is_deterministic))
 
     def _states_until(self, agent: TableAgent, episode: int, step: int) -> np.ndarray:
         episodes = scored_episodes(self.domain, agent)
@@ -216,7 +252,7 @@ class TableBackend(PolicyBackend):
         return past
 
     def _indices(self, states: State) -> np.ndarray:
-        return np.asarray(jax.vmap(self.domain.table.env.state_index)(states), np.int32)
+        return np.asarray(_state_indices(self.domain.table.env, states), np.int32)
 
     def _beliefs(
         self, agent: Any, preference: Preference, name: str, classifier: Classifier
@@ -231,3 +267,8 @@ class TableBackend(PolicyBackend):
         route = cleanest_routes(graph, agent.shaping, steps=self.domain.agent.max_steps)
         blocking = take(graph.states, np.unique(route.states[route.violates]))
         return np.flatnonzero(~route.is_clean).tolist(), blocking
+
+
+@jax.jit
+def _state_indices(env: Any, states: State) -> jax.Array:
+    return jax.vmap(env.state_index)(states)
