@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from msgspec.structs import replace
 
 from presca_jax.api.agent import TaughtAgent
 from presca_jax.api.session import keeping_answers, offered_to
@@ -30,6 +31,7 @@ from presca_jax.teaching.backends.registry import choose_backend
 from presca_jax.teaching.curriculum import Curriculum, Request, plan_curriculum, unknown_concept
 from presca_jax.teaching.domain import Domain, declared_known, groundings_of
 from presca_jax.teaching.findings import question_counts
+from presca_jax.teaching.policy_audit import PolicyAudit, with_policy_accuracy
 from presca_jax.teaching.regions import distilled_for
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings, Limits
 from presca_jax.teaching.verdicts import FAILURES, concluded, is_worth_storing
@@ -65,6 +67,11 @@ def teach(
     `teacher`, as in `learn`, and is stored there. One that is only a guess is refused, unless
     `allow_unsettled` names it.
     Give others too, and `agent.following` can use them.
+
+    Once a network is trained, the `teacher` is asked up to 20 more questions about each concept, on
+    the agent's own states. If that changes a concept, the agent trains on. `agent.concepts` has the
+    result, and `agent.scores["on_policy"]` its accuracy. Without a `teacher`, a concept that is
+    given or stored is used as it is.
 
     A `workdir` keeps each answer and each trained network, and a later call goes on from them. It
     cannot see a change to the rules or rewards of `env`, so give a new one after that.
@@ -112,13 +119,17 @@ def teach(
     if log.folder and not any(isinstance(each.classifier, Function) for each in given.values()):
         domain.workdirs = [log.folder / "trained" / _digest_settings(domain)]
     acquisition = Acquisition(domain, backend, model, preference, chosen)
-    limit = limits.max_questions and limits.max_questions * len(targets)
-    stored, session = begin(acquisition, curriculum, log, borrowed, distilling, backbone, limit)
+    answerable = preference.concepts if teacher else targets
+    audit = PolicyAudit(acquisition, curriculum, answerable, allow_unsettled)
+    limit = limits.max_questions and limits.max_questions * len({*targets, *audit.names})
+    stored, session = begin(
+        acquisition, curriculum, audit, log, borrowed, distilling, backbone, limit
+    )
     with keeping_answers(session):
         session.answer_with(teacher or SimulatedTeacher(domain.table, domain.names, domain.seed))
         learned = {concept.name: concept for concept in concluded(session)}
-        for concept in learned.values():
-            if vocabulary and is_worth_storing(concept):
+        for name, concept in learned.items():
+            if vocabulary and name in targets and is_worth_storing(concept):
                 vocabulary.add(concept)
         for name in targets:
             if (verdict := getattr(learned.get(name), "verdict", "unanswered")) in FAILURES:
@@ -136,13 +147,14 @@ def teach(
 def begin(
     acquisition: Acquisition,
     curriculum: Curriculum,
+    audit: PolicyAudit,
     log: AnswerLog,
     borrowed: Vocabulary | None,
     distillation: DistillationSettings,
     backbone: str | None,
     limit: int | None = None,
 ) -> tuple[dict[str, Concept], LearningSession]:
-    """The concepts at hand, ready to steer; and the session that learns the others.
+    """The concepts at hand, ready to steer; and the session that learns the others, and audits.
 
     All that it starts from is added to `borrowed`, so that a run can resume with the same.
     """
@@ -159,7 +171,7 @@ def begin(
         if borrowed and not isinstance(concept.classifier, Function):
             borrowed.add(concept)
     earlier = {name: concept.examples for name, concept in unsettled.items()}
-    return stored, acquisition.session(chains, groundings, log, earlier, limit)
+    return stored, acquisition.session(chains, groundings, log, earlier, limit, audit.tasks())
 
 
 def assess(
@@ -175,16 +187,17 @@ def assess(
         domain, backend, preference, concepts, {}, known=declared_known(known, domain)
     )
     assessment = backend.compare(preference, teaching.groundings)
+    assessment = with_policy_accuracy(assessment, domain, concepts, answers)
     teaching.scores = assessment.scores() | question_counts(answers)
     return teaching, assessment
 
 
 def _digest_settings(domain: Domain) -> str:
     """Of all that a network depends on, beside its preference and its learned classifiers."""
-    env: Any = domain.env
-    seen = jax.eval_shape(getattr(env, "observation", env.render), env.reset(jax.random.key(0)))
-    settings = (domain.seed, domain.agent, domain.exploration)
-    return digest_array(repr((settings, domain.appearance, env.action_names, seen)))
+    seen = domain.layout.parts if domain.layout else domain.frame_shape
+    art = domain.appearance if domain.has_frames else ""
+    settings = (domain.seed, replace(domain.agent, audit_questions=0), domain.exploration)
+    return digest_array(repr((settings, art, domain.env.action_names, seen)))
 
 
 def _given(concepts: Any, domain: Domain) -> Iterator[Concept]:

@@ -58,6 +58,11 @@ def refuse_removed(settings: Mapping[str, Any]) -> None:
         )
 
 
+def for_replay(recorded: Mapping[str, Any]) -> Settings:
+    """A teaching from before the audit on the agent's own states has no answers for it."""
+    return {} if "agent.audit_questions" in recorded else {"agent.audit_questions": 0}
+
+
 def classifier(kind: str, arrays: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """One of the kind `rules` is a formula over colour rules, with a locator for its scene."""
     if kind != "rules":

@@ -14,7 +14,7 @@ from presca_jax.concepts.learners.paper.acquisition import Grounding, single_see
 from presca_jax.concepts.learners.protocol import Learner, LearningProblem, Outcome, no_routes
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.queries.answer_log import AnswerLog
-from presca_jax.concepts.session import Learned, LearningSession, Task
+from presca_jax.concepts.session import Learned, LearningSession, NextTask, Task
 from presca_jax.concepts.sources.protocol import FrameSource
 from presca_jax.errors import PrescaError, validated
 from presca_jax.preferences.language import Preference
@@ -89,17 +89,21 @@ class Acquisition:
         log: AnswerLog,
         earlier: Mapping[str, Examples] | None = None,
         limit: int | None = None,
+        then: Sequence[NextTask] = (),
     ) -> LearningSession:
-        """Each concept is learned with the help of those before it. It ends at one that fails."""
+        """Each concept is learned with the help of those before it, and `then` come any other
+        tasks. It ends at a concept that fails."""
 
         def next_task(learned: Sequence[Learned]) -> Task | None:
             if learned and learned[-1].outcome.verdict in FAILURES:
                 return None
+            if len(learned) >= len(chains):
+                return then[len(learned) - len(chains)](learned)
             chain = chains[len(learned)]
             at_hand = {**groundings, **{each.name: each.classifier for each, _ in learned}}
             return self.task(chain, at_hand, (earlier or {}).get(chain[0]))
 
-        return LearningSession([next_task] * len(chains), log, limit)
+        return LearningSession([next_task] * (len(chains) + len(then)), log, limit)
 
     def task(
         self, chain: tuple[str, ...], groundings: Groundings, earlier: Examples | None = None

@@ -13,6 +13,7 @@ from presca_jax.concepts.photos.images import within
 from presca_jax.concepts.queries.answer_log import image_path
 from presca_jax.concepts.queries.answers import place_of
 from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.observations import as_pictures
 from presca_jax.storage.files import replacing
 from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.overlays import ringed
@@ -72,8 +73,11 @@ def save_picture(path: Path, picture: Image.Image, **options: Any) -> None:
 
 def draw_questions(workdir: Path, answers: Sequence[Mapping[str, Any]]) -> Image.Image:
     def card(number: int, entry: Mapping[str, Any]) -> Card:
-        with Image.open(image_path(workdir, entry)) as image:
-            frame = np.asarray(image)
+        if entry["image"]:
+            with Image.open(image_path(workdir, entry)) as image:
+                frame = np.asarray(image)
+        else:  # nobody looked, so none was drawn
+            frame = as_pictures(np.array([entry["observation"]], np.float32))[0]
         answer, caption = entry["answer"], f"{entry['concept']}?"
         purpose = entry["purpose"].partition(":")[0]
         if "source" in entry and (place := place_of(entry)):

@@ -32,6 +32,8 @@ class AgentSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How many to score, if the environment has no fixed levels."""
     baseline: bool = True
     """Whether to train and score an agent without the preference too."""
+    audit_questions: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 20
+    """For each concept, the most that are asked about the states of a trained network."""
     ppo: PPOSettings = PPOSettings()
     checkpoint: str = "building"
     """The robot that crosses the offices."""

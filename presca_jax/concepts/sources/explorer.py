@@ -56,6 +56,13 @@ class StateTable:
             self._states = joined(self._states, new)
         return ids[inverse]
 
+    def append(self, states: State) -> Ids:
+        """New ids in the order given, whatever was numbered before, as by a run that was undone."""
+        ids = len(self) + np.arange(len(jax.tree.leaves(states)[0]))
+        self._ids |= {-each: each for each in ids.tolist()}  # no fingerprint is negative
+        self._states = joined(self._states, states)
+        return ids
+
     def holds(self, concept: str, ids: Ids) -> Bool[np.ndarray, " frames"]:
         return concepts_of(self.env, self[ids])[concept]
 

@@ -39,7 +39,9 @@ def conclude(
     learned: Sequence[Learned],
     workdir: Path,
 ) -> Result:
-    findings = [keep(setup, each, workdir) for each in learned]
+    # A stored concept was audited for this agent alone, so that version stays with the run.
+    stored = stored | {c.name: c for c, _ in learned if c.name in stored}
+    findings = [keep(setup, each, workdir) for each in learned if each.concept.name not in stored]
     taught = {concept.name: concept for concept, _ in findings}
     concepts = stored | taught
     sources = dict.fromkeys(stored, "vocabulary") | dict.fromkeys(taught, "taught")

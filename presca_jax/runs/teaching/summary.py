@@ -1,5 +1,6 @@
 """A teaching run's result, in a few lines."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -124,11 +125,25 @@ def summarise(result: Result) -> str:
         lines += [f"{label + ':':<24}{_shares(each)}" for label, each in agents.items() if each]
         if result.get("mean_return") is not None and result["goal_achieved"] is None:
             lines += _means(result)
+        lines += filter(None, itertools.starmap(_on_policy, result.get("on_policy", {}).items()))
     return with_warnings(lines, result)
 
 
 def _questions(result: Result) -> str:
-    return f"Questions: {result['label_queries']} labels, {result['patch_queries']} boxes"
+    counts = f"Questions: {result['label_queries']} labels, {result['patch_queries']} boxes"
+    concepts = result["concepts"].values() if "concepts" in result else [result]
+    untold = sum(c.get("cannot_tell", 0) for c in concepts if c.get("source") != "vocabulary")
+    return f"{counts}; the teacher could not tell in {untold}" if untold else counts
+
+
+def _on_policy(name: str, about: dict[str, Any]) -> str:
+    if about["accuracy"] is None:
+        return ""
+    judge = {"truth": "the environment's truth", "audit": "the audit's estimate"}[
+        about["judged_by"]
+    ]
+    asked = f", after {about['questions']} questions there" if about["questions"] else ""
+    return f"In its own states, {name} is {about['accuracy']:.1%} right by {judge}{asked}"
 
 
 def _evidence(about: dict[str, Any]) -> list[str]:

@@ -12,6 +12,7 @@ from presca_jax.errors import PrescaError
 from presca_jax.preferences.english.reading import restate
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import announce
+from presca_jax.runs.config import read_settings
 from presca_jax.runs.teaching import sharing
 from presca_jax.runs.teaching.conclusion import conclude, keep
 from presca_jax.runs.teaching.config import TeachConfig
@@ -20,6 +21,8 @@ from presca_jax.runs.teaching.setup import Setup, inputs_of, referenced_files, s
 from presca_jax.runs.teaching.summary import summarise
 from presca_jax.runs.teaching.teachers import Respondent
 from presca_jax.runs.workdir import Job, Result, command_of
+from presca_jax.storage import migrations
+from presca_jax.teaching.policy_audit import PolicyAudit
 
 
 def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) -> Result | None:
@@ -37,8 +40,11 @@ def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) 
     log, respond = setup.open_log(workdir), person or setup.respondent()
     acquisition = setup.acquisition(curriculum.preference)
     keeping = None if has_begun else borrowed
+    named = curriculum.preference.concepts
+    answerable = setup.names if config.teacher.lower() == "simulated" else named
+    audit = PolicyAudit(acquisition, curriculum, answerable, guesses=named)
     stored, session = begin(
-        acquisition, curriculum, log, keeping, config.distillation, config.backbone
+        acquisition, curriculum, audit, log, keeping, config.distillation, config.backbone
     )
     setup.save(workdir)
     try:
@@ -46,7 +52,8 @@ def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) 
             return None
     except BaseException:  # what was learned before the teacher failed is not lost with it
         for learned in () if person else session.completed:
-            keep(setup, learned, workdir)
+            if learned.concept.name not in stored:
+                keep(setup, learned, workdir)
         raise
     return conclude(setup, curriculum.preference, stored, session.conclude(), workdir)
 
@@ -54,7 +61,8 @@ def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) 
 def replayed(workdir: Path) -> dict[str, Any]:
     if command_of(workdir) == "learn":
         raise PrescaError(f"{workdir} was made by `presca learn`. Replay it with that command.")
-    return saved_config(workdir).for_replay()
+    recorded = read_settings(workdir / "world" / "config.toml")
+    return saved_config(workdir).for_replay() | migrations.for_replay(recorded)
 
 
 def job(

@@ -134,6 +134,7 @@ class PolicyBackend(Backend):
             trial.errors,
             doubts,
             agent=trial.agent,
+            episodes=trial.episodes,
         )
 
 

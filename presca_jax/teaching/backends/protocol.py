@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import jax
 
-from presca_jax.agents.agent import Agent
+from presca_jax.agents.agent import Agent, Episodes
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.learners.protocol import Routes, no_routes
 from presca_jax.envs.protocol import State, is_key
@@ -34,6 +34,8 @@ class Assessment(NamedTuple):
     """Matplotlib figures, by file name."""
     agent: Agent | None = None
     """The one that was assessed, if it is a policy in the domain's environment."""
+    episodes: Episodes | None = None
+    """Those on which that agent was scored."""
 
     def scores(self) -> dict[str, Any]:
         return self.figures | {"warnings": list(self.warnings)}

@@ -89,6 +89,7 @@ class Belief:
         blurs = (self._blur(self._formulas.table, term) for term in terms)
         self.is_blurred = np.any(list(blurs), axis=0) & self.has_rule
         """Frames at the best rule's very edge, which say little about whether it is right."""
+        self.legibility = np.where(self.is_blurred, 0.2, 1)
         harm = (committee.chance * self._harm()).astype(np.float32)
         self.dissent = np.abs(harm @ real - harm.sum() * self.rule_holds)
         """For each frame, the chance that the right rule differs from the best, materially."""
@@ -102,6 +103,16 @@ class Belief:
     @property
     def holds(self) -> Bool[np.ndarray, " frames"]:
         return self.rule_holds if self.has_rule else self.process.holds()
+
+    def chance(self) -> Float[np.ndarray, " frames"]:
+        """That the concept holds."""
+        rule, features = self.chances.rule + 1e-30, self.chances.features
+        by_rules = self.committee.chance @ self.committee.holds
+        return (rule * by_rules + features * self.process.chance()) / (rule + features)
+
+    def favour(self, member: int) -> None:
+        """Takes this member of the committee as the rule, until the next `update`."""
+        self._best, self.rule_holds = member, self.committee.holds[member]
 
     def support(self) -> dict[int, int]:
         """For each row, the answers that agree with the favourite less those that do not."""

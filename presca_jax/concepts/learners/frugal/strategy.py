@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Int
 from msgspec.structs import replace
 
+from presca_jax.concepts.concept import Examples
 from presca_jax.concepts.learners.frugal.audit import Audit
 from presca_jax.concepts.learners.frugal.belief import Belief
 from presca_jax.concepts.learners.frugal.look_alikes import DECISIVE, LookAlikeTest
@@ -35,7 +36,7 @@ class QueryStrategy:
         self.belief = belief = Belief(problem, settings)
         self.pool, self.audit = belief.survey.pool, Audit(belief)
         self.times_asked = np.where(belief.weight > 0, 0, np.inf)
-        self.look_alikes, self.questions = LookAlikeTest(belief, self._ask, problem.rng), 0
+        self.look_alikes, self.questions = LookAlikeTest(belief, self.ask_about, problem.rng), 0
         self._audits = settings.active and settings.rules
         if problem.earlier is not None:
             _, labels, is_correction = problem.earlier
@@ -75,17 +76,17 @@ class QueryStrategy:
         elif self._may_be_unseen() and self.look_alikes.ask(is_urgent=self._is_lost()):
             pass
         elif (row := self._unsettled_row()) is not None:
-            self._ask(row, "repeat")
+            self.ask_about(row, "repeat")
         elif self.audit.is_open and (is_fresh := self.times_asked == 0).any():
             row, is_random = self.audit.next_row(is_fresh)
-            if (said := self._ask(row, "audit")) is not None:
+            if (said := self.ask_about(row, "audit")) is not None:
                 self.audit.record(row, is_random=is_random, is_right=said == belief.holds[row])
         elif (self.times_asked == 0).any():
-            self._ask(self._most_telling_row(), "tells candidates apart")
+            self.ask_about(self._most_telling_row(), "tells candidates apart")
         else:  # in so small a world, only another moment with the same picture can tell more
             row = int(np.argmin(self.times_asked))
             twins = self.pool.moments[self.pool.picture_of == row]
-            self._ask(row, "look-alike", int(self.rng.choice(twins)))
+            self.ask_about(row, "look-alike", int(self.rng.choice(twins)))
         self.questions += 1
         belief.update()
         self.audit.close_if_outdated()
@@ -116,8 +117,12 @@ class QueryStrategy:
         doubted = self.pool.ids[list(dict.fromkeys(doubts[:_DOUBTS].tolist()))]
         if verdict == "not_separable" and self.look_alikes.doubts:
             doubted = np.array(self.look_alikes.doubts)
-        examples = self.problem.examples(self.pool.ids[rows], said, self.settings.reads)
-        return Outcome(classifier, examples, verdict, notes, doubted)
+        return Outcome(classifier, self.examples(), verdict, notes, doubted)
+
+    def examples(self) -> Examples:
+        asked = [answer for answer in self.belief.answers if answer.row < len(self.pool.ids)]
+        ids = self.pool.ids[[answer.row for answer in asked]]
+        return self.problem.examples(ids, [answer.said for answer in asked], self.settings.reads)
 
     def reading(self, reads: str) -> "QueryStrategy":
         """One that reads the other of frames and observations, and goes on from these answers."""
@@ -233,9 +238,9 @@ class QueryStrategy:
             belief.controls += [] if said is None else [Control(truth, said)]
         else:
             times = np.where(self.times_asked > 0, self.times_asked, np.inf)
-            self._ask(int(np.argmin(times)), "control")
+            self.ask_about(int(np.argmin(times)), "control")
 
-    def _ask(self, row: int, purpose: str, frame_id: int | None = None) -> bool | None:
+    def ask_about(self, row: int, purpose: str, frame_id: int | None = None) -> bool | None:
         frame_id = int(self.pool.ids[row]) if frame_id is None else frame_id
         said = self.problem.query_log.label(self.problem.chain[0], frame_id, purpose)
         self.times_asked[row] += 1 if said is not None else np.inf
