@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.special import logsumexp, softmax
 
+from presca_jax.concepts.learners.frugal.assumptions import ERRORS
 from presca_jax.concepts.learners.frugal.belief import WRONG, Belief, balanced_error
 from presca_jax.concepts.learners.frugal.teacher_model import log_given_truth, log_rate_prior
 from presca_jax.concepts.scenes.things import squared_gaps
@@ -11,14 +12,10 @@ from presca_jax.concepts.scenes.things import squared_gaps
 _SHARPNESS = 5
 _LEAST_QUESTIONS = {True: 4, False: 8}
 """By whether a causal hint bears the favourite out, which is a test in itself."""
-_ERRORS = np.array([0.0005, 0.01, 0.025, 0.04, 0.07, 0.12, 0.2, 0.35])
-"""Balanced errors that a favourite may have. Before any test, their chances are:"""
-_ON_A_LATTICE = np.array([0.52, 0.16, 0.1, 0.06, 0.06, 0.04, 0.03, 0.03])
-_OFF_A_LATTICE = np.array([0.2, 0.22, 0.22, 0.12, 0.1, 0.06, 0.04, 0.04])
 _OF_FEATURES = np.array([0.03, 0.04, 0.07, 0.09, 0.17, 0.2, 0.2, 0.2])
-_IF_CHOSEN = {True: 0.5, False: 0.2}
-"""What an answer that helped to choose a term counts for, by whether there is a lattice. Without
-one there are many more near fits to choose among."""
+"""The prior over `ERRORS` for the model over features."""
+_OMISSION, _PROBE_SHARPNESS = 0.003, 30
+"""Probes go on until an "or" that matters is less likely than this."""
 _PICKED = 2.0
 """A frame that was picked for being in doubt is so many times likelier to show an error."""
 _AT_THE_EDGE = 0.2
@@ -28,7 +25,7 @@ _AT_THE_EDGE = 0.2
 class Audit:
     def __init__(self, belief: Belief) -> None:
         self._belief = belief
-        self.questions = self.errors = 0
+        self.questions = self.errors = self._probes = 0
         self.rows: dict[int, bool] = {}
         """Those put to the present favourite, and whether each was drawn at random."""
         self._audited: Bool[np.ndarray, " frames"] | None = None
@@ -50,12 +47,16 @@ class Audit:
             self._audited, self.rows = None, {}
 
     def next_row(self, is_fresh: Bool[np.ndarray, " frames"]) -> tuple[int, bool]:
-        """In turn: where longer rules dissent; at random on each side; and on each side where the
-        model over features disagrees, or nothing like it has been asked.
+        """First where an "or" may be lacking. Then in turn: where longer rules dissent; at random
+        on each side; and on each side where the model over features disagrees, or nothing like it
+        has been asked.
 
         Returns the row, and whether it was drawn at random.
         """
-        belief, turn = self._belief, self.questions % 8
+        belief, turn = self._belief, (self.questions - self._probes) % 8
+        if (suspects := self._suspects()) is not None and (suspects * is_fresh).any():
+            self._probes += 1
+            return belief.draw(suspects * is_fresh, _PROBE_SHARPNESS), False
         dissent = belief.dissent * is_fresh * belief.has_rule
         if turn % 2 == 0 and dissent.max() > 1e-4:
             return belief.draw(dissent, _SHARPNESS), False
@@ -68,6 +69,12 @@ class Audit:
             value *= doubt * gaps.min(axis=1).clip(0) ** 0.5 + 1e-4
         return belief.draw(value, _SHARPNESS), not is_picked
 
+    def _suspects(self) -> Float[np.ndarray, " frames"] | None:
+        if self._probes >= self._belief.survey.assumed.probes or not self._belief.has_rule:
+            return None
+        chance, suspects = self._belief.omission()
+        return suspects if chance > _OMISSION else None
+
     def record(self, row: int, *, is_random: bool, is_right: bool) -> None:
         self.rows[row] = is_random
         self.questions += 1
@@ -75,7 +82,9 @@ class Audit:
 
     def is_passed(self, confidence: float) -> bool:
         is_long = len(self.rows) >= _LEAST_QUESTIONS[self._is_borne_out()]
-        return is_long and self.confidence() >= confidence
+        is_varied = self.questions - self._probes >= _LEAST_QUESTIONS[True]
+        is_over = is_long and is_varied and self.confidence() >= confidence
+        return is_over and self._suspects() is None
 
     def confidence(self) -> float:
         """The chance that the favourite has 95% balanced accuracy.
@@ -93,14 +102,14 @@ class Audit:
         right, wrong = np.where(belief.holds[rows], given[::-1], given)[:, :, None]
         is_random = np.array([self.rows.get(row, False) for row in rows.tolist()], bool)
         exposure = np.where(is_random, 1, _PICKED)
-        if_chosen = _IF_CHOSEN[belief.survey.is_exact] / belief.length**2 * belief.has_rule
+        if_chosen = belief.survey.assumed.if_chosen / belief.length**2 * belief.has_rule
         strength = np.where(np.isin(rows, list(self.rows)), 1, if_chosen)
-        miss = np.minimum(exposure * _ERRORS[:, None], 0.5)
+        miss = np.minimum(exposure * ERRORS[:, None], 0.5)
         miss = np.where(belief.is_blurred[rows], np.maximum(miss, _AT_THE_EDGE), miss)
         # Weak evidence makes a pass count for less. A miss counts in full.
         each = np.logaddexp(strength * np.log1p(-miss) + right, np.log(miss) + wrong)
         joint = each.sum(axis=-1) + log_rate_prior(belief.controls)[:, None] + np.log(self._prior())
-        is_small = softmax(logsumexp(joint, axis=0)) @ (_ERRORS <= WRONG)
+        is_small = softmax(logsumexp(joint, axis=0)) @ (ERRORS <= WRONG)
         return float(is_seen * (1 - belief.chance_wrong() * belief.has_rule) * is_small)
 
     def is_exhaustive(self) -> bool:
@@ -113,8 +122,8 @@ class Audit:
         belief = self._belief
         if not belief.has_rule:
             return _OF_FEATURES
-        flawed = np.where(_ERRORS > WRONG, belief.length * (0.2 if self._is_borne_out() else 1), 1)
-        return flawed * (_ON_A_LATTICE if belief.survey.is_exact else _OFF_A_LATTICE)
+        flawed = np.where(ERRORS > WRONG, belief.length * (0.2 if self._is_borne_out() else 1), 1)
+        return flawed * belief.survey.assumed.errors
 
     def _is_borne_out(self) -> bool:
         """A hint says little of the frames in which the agent was not found."""

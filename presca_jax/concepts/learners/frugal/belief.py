@@ -12,6 +12,7 @@ from scipy.special import logsumexp, softmax
 from presca_jax.concepts.learners.frugal import prior
 from presca_jax.concepts.learners.frugal.formulas import MAX_TERMS, Committee
 from presca_jax.concepts.learners.frugal.gaussian_process import GaussianProcess
+from presca_jax.concepts.learners.frugal.observations.survey import ObservationSurvey
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
 from presca_jax.concepts.learners.frugal.survey import survey
 from presca_jax.concepts.learners.frugal.teacher_model import (
@@ -25,10 +26,8 @@ from presca_jax.concepts.learners.protocol import LearningProblem
 
 WRONG = 0.05
 """A concept is learned if its balanced error is no more than this."""
-_SLACK = {True: 0.0, False: 0.02}
-"""The balanced error not worth a question, by whether a term can be exact."""
-_EXCEPTIONS = {True: np.array([0.75, 0.24, 0.01]), False: np.array([0.2, 0.45, 0.35])}
-"""The prior over `EXCEPTION_RATES`, likewise."""
+_SERIOUS, _CANDIDATES, _SLIP = 0.08, 300, 0.02
+_VOTERS, _WORTH_A_VOTE = 40, 0.005
 _UNRELATED_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
@@ -64,10 +63,10 @@ class Belief:
                 cluster=settings.clustering,
             )
         hint = self.causal.factor if self.causal else lambda _: 1
-        self._formulas = found.posterior(hint, _EXCEPTIONS[found.is_exact], problem.rng)
+        self._formulas = found.posterior(hint, problem.rng)
         self.process, self._absorbed = GaussianProcess(found.points), 0
         self._blur = functools.lru_cache(64)(lambda table, term: table.blur(term, self.weight))
-        self._has_rules, self._slack = settings.rules, _SLACK[found.is_exact]
+        self._has_rules, self._slack = settings.rules, found.assumed.slack
 
     def update(self) -> None:
         for answer in self.answers[self._absorbed :]:
@@ -138,6 +137,19 @@ class Belief:
         """Among the rules, that the best is under 95% balanced accuracy."""
         return float(self.committee.chance @ (self.errors > WRONG))
 
+    def omission(self) -> tuple[float, Float[np.ndarray, " frames"]]:
+        """The chance that the rule lacks an "or" that matters, and how likely each frame is to show
+        that. The committee is too small to tell, since each such term is unlikely."""
+        table, holds = self._formulas.table, self.rule_holds
+        noes = [each.row for each in self.answers if not (each.said or holds[each.row])]
+        weight = table.weight * _SLIP ** table.extents.at(noes).sum(axis=0)
+        marks = (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES * weight.sum()
+        added = (table.extents.of(weight.cumsum().searchsorted(marks)) & ~holds).astype(np.float32)
+        missed = added @ self.weight
+        is_serious = missed > 2 * _SERIOUS * (missed + self.weight @ holds)
+        prior = self.survey.assumed.join / table.weight.sum()
+        return prior * weight.sum() * is_serious.mean(), added[is_serious].sum(axis=0)
+
     def draw(self, value: Float[np.ndarray, " frames"], sharpness: float) -> int:
         """A frame of high value. The very highest tend to be freaks, such as one in which the agent
         is hidden, so it is drawn among the ordinary frames that come close."""
@@ -147,6 +159,22 @@ class Belief:
 
     def _harm(self) -> Float[np.ndarray, " members"]:
         return np.clip((self.errors - self._slack) / (WRONG - self._slack), 0, 1) ** 2
+
+    def vote(self) -> Any:
+        """For observations: a vote among likely rules, if that should do clearly better than the
+        best of them. Each votes by the balanced error that it would see in the other answer."""
+        found, committee = self.survey, self.committee
+        if not (self.has_rule and isinstance(found, ObservationSurvey)):
+            return None
+        totals = committee.chance.cumsum()
+        voters = totals.searchsorted((np.arange(_VOTERS) + 0.5) / _VOTERS * totals[-1])
+        rate = (committee.holds @ self.weight).clip(1e-3, 1 - 1e-3)
+        votes = np.stack([-1 / (1 - rate), 1 / rate], axis=1)
+        cast = np.where(committee.holds, votes[:, 1:], votes[:, :1])
+        changes = (cast[voters].sum(axis=0) > 0) * 1.0 - self.rule_holds
+        if (committee.chance @ cast) @ (self.weight * changes) / 2 < _WORTH_A_VOTE:
+            return None
+        return found.vote(self._formulas.table, committee.formulas.take(voters), votes[voters])
 
     def classifier(self) -> tuple[Any, str | None]:
         """With its words, if it is a rule."""

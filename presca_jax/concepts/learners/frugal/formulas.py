@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.special import softmax
 
+from presca_jax.concepts.learners.frugal.assumptions import EXCEPTION_RATES, Assumptions
 from presca_jax.concepts.learners.frugal.teacher_model import (
     ERROR_RATES,
     Answer,
@@ -22,11 +23,9 @@ from presca_jax.concepts.learners.frugal.teacher_model import (
 
 MAX_TERMS = 3
 _PARENTS, _CHILDREN, _COMMITTEE = (28, 10), 1500, 400
-_JOIN, _KIN_SHARES = 0.08, np.array([0.35, 0.25, 0.4])
-"""The prior of an "and", and of an "or"; and that the new term asks what the last one did, asks
-about the same thing, or is any at all."""
-EXCEPTION_RATES = np.array([0.001, 0.08, 0.2])
-"""How often even the right formula is wrong about a frame, as at the very edge of a limit."""
+_KIN_SHARES = np.array([0.35, 0.25, 0.4])
+"""The prior that a further term asks what the last one did, asks about the same thing, or is any
+at all."""
 
 
 class Formulas(NamedTuple):
@@ -66,18 +65,18 @@ class FormulaPosterior:
         table: Any,
         plain: np.ndarray,
         prior: np.ndarray,
-        exception_prior: np.ndarray,
+        assumed: Assumptions,
         rng: np.random.Generator,
     ) -> None:
         """The `table` has the terms' `extents` and `kin`. A formula's first term has the `prior`,
         with any causal hint; the others the `plain`."""
-        self.table, self._exception_prior, count = table, exception_prior, len(plain)
+        self.table, self._assumed, count = table, assumed, len(plain)
         terms = np.repeat(np.arange(count)[:, None], MAX_TERMS, axis=1)
-        log_prior = np.log(prior / prior.sum() * (1 - 2 * _JOIN)).astype(np.float32)
+        log_prior = np.log(prior / prior.sum() * (1 - 2 * assumed.join)).astype(np.float32)
         zeros = np.zeros(count, np.float32)
         self._terms = Formulas(terms, terms < 0, np.ones(count, int), log_prior, zeros)
         self._plain = (plain / plain.sum()).astype(np.float32)
-        self._log_any = np.log(self._plain * _KIN_SHARES[2] * _JOIN).astype(np.float32)
+        self._log_any = np.log(self._plain * _KIN_SHARES[2] * assumed.join).astype(np.float32)
         # The same luck at every question, so that the sample changes only with the answers.
         luck = rng.standard_exponential((max(_PARENTS) + 1, max(count, 2 * _CHILDREN)), np.float32)
         self._luck, self._kept = luck, self._terms.take(np.zeros(0, int))
@@ -85,7 +84,7 @@ class FormulaPosterior:
     def update(self, answers: Sequence[Answer], controls: Sequence[Control]) -> Committee:
         rows = [answer.row for answer in answers]
         holds = self.table.extents.at(np.unique(rows))
-        base, gains = _likelihoods(answers, controls, self._exception_prior)
+        base, gains = _likelihoods(answers, controls, self._assumed.exceptions)
         real = holds.astype(np.float32)
 
         def at_answers(formulas: Formulas) -> np.ndarray:
@@ -162,7 +161,9 @@ class FormulaPosterior:
         log_prior = self._log_any.copy()
         for kin, share in zip(self.table.kin, _KIN_SHARES[:2], strict=True):
             rows = np.flatnonzero(kin == kin[term])
-            weight = _JOIN * share * self._plain[rows] / (self._plain[rows].sum() + 1e-3)
+            weight = (
+                self._assumed.join * share * self._plain[rows] / (self._plain[rows].sum() + 1e-3)
+            )
             log_prior[rows] = np.logaddexp(log_prior[rows], np.log(weight))
         log_prior[term] = -60
         return log_prior

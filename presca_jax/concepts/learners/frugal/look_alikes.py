@@ -82,6 +82,8 @@ class LookAlikeTest:
         is_new = is_new & (pool.episode_of != np.array(episodes))
         is_other = np.array([each.said != said for each in own])
         cost = np.where(is_new & (apart <= _APART), apart, np.inf)
+        asked = pool.episode_of[np.isin(pool.moments, [each.frame_id for each in answers])]
+        cost += _APART * np.isin(pool.episode_of, asked)  # its answer may be known already
         cost += is_other[:, None] + 0.01 * (
             np.equal.outer(rows, rows).sum(axis=1, keepdims=True) - 1
         )

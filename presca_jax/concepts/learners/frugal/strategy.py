@@ -102,7 +102,8 @@ class QueryStrategy:
             "wrong_cause": self._uncovered_seeds(),
             "undecided": np.argsort(-belief.dissent[: len(self.pool.ids)], kind="stable"),
         }.get(verdict, rows[said != belief.holds[rows]])
-        classifier, words = belief.classifier()
+        vote = belief.vote() if verdict == "undecided" else None
+        classifier, words = (vote, None) if vote else belief.classifier()
         confidence = 0.0 if self._is_one_sided() else self.audit.confidence()
         inattentive = belief.chances.inattentive
         notes = {

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float
 
 from presca_jax.concepts.concept import OBSERVATIONS
 from presca_jax.concepts.learners.frugal import prior
+from presca_jax.concepts.learners.frugal.assumptions import OFF_A_LATTICE, ON_A_LATTICE, Assumptions
 from presca_jax.concepts.learners.frugal.classifier import FormulaClassifier
 from presca_jax.concepts.learners.frugal.colours import catalogue
 from presca_jax.concepts.learners.frugal.colours.probes import PLACE_PROBES, ProbeFeatures, lay_out
@@ -67,15 +68,12 @@ class Survey(NamedTuple):
     points: Float[np.ndarray, "frames blocks components"]
 
     @property
-    def is_exact(self) -> bool:
-        """Whether a term can state a limit exactly. Off a lattice, pixels blur it."""
-        return self.fitted.lattice is not None
+    def assumed(self) -> Assumptions:
+        return OFF_A_LATTICE if self.fitted.lattice is None else ON_A_LATTICE
 
-    def posterior(
-        self, hint: Callable[[Any], Any], exception_prior: np.ndarray, rng: np.random.Generator
-    ) -> FormulaPosterior:
+    def posterior(self, hint: Callable[[Any], Any], rng: np.random.Generator) -> FormulaPosterior:
         hinted = self.plain * hint(self.terms.extents)
-        return FormulaPosterior(self.terms, self.plain, hinted, exception_prior, rng)
+        return FormulaPosterior(self.terms, self.plain, hinted, self.assumed, rng)
 
     def rule(self, terms: tuple[Any, ...], truth_table: Any) -> FormulaClassifier:
         scene = self.fitted.scene

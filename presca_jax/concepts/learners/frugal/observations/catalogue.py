@@ -1,7 +1,7 @@
 """Lists the measures of an observation that a person might care about, each with its prior."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ Group = tuple[float, dict[Measure, float]]
 
 _PAIRED, _CENTRED, _CENTRES, _JOINTS, _ANCHORS = 100, 4, 50, 10, 30
 """How many of the likeliest components are paired, and so on."""
-_LONGEST_CHAIN = 4
+_LONGEST_CHAIN, _LONGEST_RUN = 4, 32
 
 
 class Catalogue(NamedTuple):
@@ -64,11 +64,18 @@ class Components:
             angles.append((first, second) if (named or lead - 0.1) > 0 else (second, first))
         return angles
 
+    def likeness(self, components: Sequence[int]) -> float:
+        """Those of a like scale and pace tend to be in the same units."""
+        scales, paces = (
+            [each[n] for n in components] for each in (self.spread, 0.05 + self.restlessness)
+        )
+        return min(scales) / max(scales) * (min(paces) / max(paces)) ** 0.5
+
     def kinship(self, first: int, second: int) -> float:
-        """Neighbours of a like scale and pace tend to be in the same units."""
-        ratio = np.log(self.spread[first] / self.spread[second])
-        pace = np.log((0.05 + self.restlessness[first]) / (0.05 + self.restlessness[second]))
-        return (0.15 + 1 / max(abs(first - second), 1)) * np.exp(-(abs(ratio) + abs(pace)) / 2)
+        return (0.15 + 1 / abs(first - second)) * self.likeness((first, second))
+
+    def are_alike(self, first: int, second: int) -> bool:
+        return bool(self.spread[[first, second]].all() and self.likeness((first, second)) > 0.5)
 
     def pairs(self) -> list[tuple[float, int, int]]:
         pairs = itertools.combinations(sorted(self.likeliest[:_PAIRED]), 2)
@@ -113,6 +120,7 @@ def list_measures(seen: Components) -> Catalogue:
         (0.05, 500, _sums_of_pairs(pairs, "size")),
         (0.07, 250, _lengths(seen, pairs)),
         (0.06, 450, _distances(seen)),
+        (0.04, 200, _extremes(seen, pairs)),
         (0.02, _CENTRED * _CENTRES, _distances_from_points(seen)),
         (0.04, 250, _of_limbs(chains)),
         (0.01, 60, ((w, Measure("product", (_one(a), _one(b)))) for w, a, b in pairs)),
@@ -151,25 +159,41 @@ def _lengths(seen: Components, pairs: list[tuple[float, int, int]]) -> Weighted:
     for weight, first, second in pairs:
         bonus = 4 if second == first + 1 else 1
         yield bonus * weight / pairs[0][0], Measure("length", (_one(first), _one(second)))
-    for length, share in ((3, 1.5), (4, 0.3)):
+    for length, share in ((3, 3), (4, 0.5)):
         for weight, run in (runs := seen.runs(length)):
             if seen.spread[run].all():
-                yield share * weight / runs[0][0], Measure("length", tuple(map(_one, run)))
+                relative = share * seen.likeness(run) * weight / runs[0][0]
+                yield relative, Measure("length", tuple(map(_one, run)))
+
+
+def _extremes(seen: Components, pairs: list[tuple[float, int, int]]) -> Weighted:
+    """For "either knee", or "any ray of the lidar"."""
+    sets: list[tuple[float, Sequence[int]]] = [
+        (seen.prior[a] * seen.prior[b] * seen.likeness((a, b)) ** 2, (a, b)) for _, a, b in pairs
+    ]
+    ends = [n for n in range(1, len(seen.prior)) if not seen.are_alike(n - 1, n)]
+    runs = itertools.starmap(range, itertools.pairwise([0, *ends, len(seen.prior)]))
+    sets += [(4 * seen.prior[run].mean() ** 2, run) for run in runs if 2 < len(run) <= _LONGEST_RUN]
+    for (weight, components), kind in itertools.product(sets, ("least", "most", "most_size")):
+        yield weight, Measure(kind, tuple(map(_one, components)))
 
 
 def _distances(seen: Components) -> Weighted:
-    def between(first: Iterable[int], second: Iterable[int]) -> Measure:
-        offsets = (((a, 1.0), (b, -1.0)) for a, b in zip(first, second, strict=True))
-        return Measure("length", tuple(offsets))
+    def between(weight: float, first: range, second: range) -> Weighted:
+        """Two bodies move on a like scale, unless one is fixed; and so they do along each axis."""
+        spreads = seen.spread[first], seen.spread[second]
+        bodies, axes = np.linalg.norm(spreads, axis=1), np.hypot(*spreads)
+        if axes.any():
+            likeness = np.prod([x[x > 0].min() / x.max() for x in (bodies, axes)]) ** 0.5
+            offsets = (((a, 1.0), (b, -1.0)) for a, b in zip(first, second, strict=True))
+            yield weight * likeness, Measure("length", tuple(offsets))
 
     for length in (2, 3):
         for (one, first), (other, second) in itertools.permutations(seen.runs(length), 2):
-            gap = second.start - first.stop
-            if gap >= 0 and (seen.spread[first] + seen.spread[second]).any():
-                yield one * other * (0.1 + 1 / (1 + gap) ** 2), between(first, second)
+            if (gap := second.start - first.stop) >= 0:
+                yield from between(one * other * (0.1 + 1 / (1 + gap) ** 2), first, second)
     for weight, run in seen.runs(4):
-        if seen.spread[run].any():
-            yield 0.3 * weight**2, between(run[::2], run[1::2])
+        yield from between(0.3 * weight**2, run[::2], run[1::2])
 
 
 def _distances_from_points(seen: Components) -> Weighted:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import msgspec
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.concepts.learners.frugal.features import similarity
 from presca_jax.concepts.learners.frugal.observations.measures import Measure, Substitutes
@@ -17,44 +17,36 @@ from presca_jax.nn.accelerator import full_precision
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class Limit:
-    """Holds where the weighted sum of its measures exceeds the cut."""
-
-    measures: tuple[Measure, ...] = dataclasses.field(metadata={"static": True})
-    weights: Float[Array, " measures"]
-    cut: Float[Array, ""]
-
-    def __call__(self, vector: Float[Array, " components"]) -> Bool[Array, ""]:
-        values = jnp.stack([measure(vector, jnp) for measure in self.measures])
-        return (self.weights * values).sum() > self.cut
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
 class ObservationRule:
+    """A vote among formulas, of which there is often just one. A limit holds where its weighted sum
+    of the measures exceeds its cut, and a formula is a truth table over three limits."""
+
     layout: Layout
+    measures: tuple[Measure, ...] = dataclasses.field(metadata={"static": True})
     substitutes: Substitutes
-    limits: tuple[Limit, ...]
-    truth_table: Bool[Array, " 2**limits"]
+    weights: Float[Array, "limits measures"]
+    cuts: Float[Array, " limits"]
+    formulas: Int[Array, "formulas 3"]
+    votes: Float[Array, "formulas 8"]
+    """What each formula adds for each row of its truth table. It holds if the total is positive."""
 
     kind: ClassVar[str] = "observation_rule"
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> "ObservationRule":
-        limits = tuple(
-            Limit(**each | {"measures": _decoded(each["measures"], tuple[Measure, ...])})
-            for _, each in sorted(arrays["limits"].items())
-        )
-        return jax.device_put(cls(*_reader(arrays), limits, arrays["truth_table"]))
+        measures = _decoded(arrays["measures"], tuple[Measure, ...])
+        return jax.device_put(cls(**_with_reader(arrays) | {"measures": measures}))
 
     def to_arrays(self) -> dict[str, Any]:
-        limits = [vars(each) | {"measures": _encoded(each.measures)} for each in self.limits]
-        return vars(self) | {"layout": _encoded(self.layout.parts), "limits": limits}
+        static = {"layout": _encoded(self.layout.parts), "measures": _encoded(self.measures)}
+        return vars(self) | static
 
     def __call__(self, observation: Any) -> Bool[Array, ""]:
         vector = self.substitutes(self.layout.flatten(observation), jnp)
-        holds = jnp.stack([limit(vector) for limit in self.limits])
-        return self.truth_table[jnp.sum(holds << jnp.arange(len(holds)))]
+        values = jnp.stack([measure(vector, jnp) for measure in self.measures])
+        holds = (self.weights * values[None]).sum(axis=1) > self.cuts
+        rows = (jnp.asarray(holds)[self.formulas] * np.array([[1, 2, 4]], np.int32)).sum(axis=1)
+        return jnp.take_along_axis(self.votes, rows[:, None], axis=1).sum() > 0
 
 
 @jax.tree_util.register_dataclass
@@ -72,8 +64,7 @@ class ObservationModel:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> "ObservationModel":
-        parts = arrays["basis"], arrays["examples"], arrays["weights"]
-        return jax.device_put(cls(*_reader(arrays), *parts))
+        return jax.device_put(cls(**_with_reader(arrays)))
 
     def to_arrays(self) -> dict[str, Any]:
         return vars(self) | {"layout": _encoded(self.layout.parts)}
@@ -85,9 +76,9 @@ class ObservationModel:
         return (similarity(point, self.examples) * self.weights).sum() > 0
 
 
-def _reader(arrays: dict[str, Any]) -> tuple[Layout, Substitutes]:
-    parts = _decoded(arrays["layout"], tuple[Part, ...])
-    return Layout(parts), Substitutes(**arrays["substitutes"])
+def _with_reader(arrays: dict[str, Any]) -> dict[str, Any]:
+    layout = Layout(_decoded(arrays["layout"], tuple[Part, ...]))
+    return arrays | {"layout": layout, "substitutes": Substitutes(**arrays["substitutes"])}
 
 
 def _encoded(structure: Any) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The numbers on which a term may set a limit: what each is, how to compute it, and its words."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -49,6 +50,10 @@ def _squares(_: Any, sums: list[Any]) -> Any:
     return sum(each * each for each in sums)
 
 
+def _extreme(name: str, each: Callable[[Any], Any] = lambda x: x) -> Callable[..., Any]:
+    return lambda library, sums: functools.reduce(getattr(library, name), map(each, sums))
+
+
 _KINDS: dict[str, tuple[Callable[[Any, list[Any]], Any], str, str, str]] = {
     "sum": (lambda _, sums: sums[0], "{}", "{}", ""),
     "size": (lambda _, sums: abs(sums[0]), "{}", "{}", ""),
@@ -56,12 +61,15 @@ _KINDS: dict[str, tuple[Callable[[Any, list[Any]], Any], str, str, str]] = {
     "turn_size": (lambda *each: abs(_turn(*each)), "{}", "{}", ""),
     "length": (lambda *each: _squares(*each) ** 0.5, "the length of ({})", "{}", ", "),
     "squares": (_squares, "({})", "({})²", " + "),
+    "least": (_extreme("minimum"), "the least of ({})", "{}", ", "),
+    "most": (_extreme("maximum"), "the greatest of ({})", "{}", ", "),
+    "most_size": (_extreme("maximum", abs), "the largest of ({})", "{}", ", "),
     "product": (lambda _, sums: sums[0] * sums[1], "{}", "({})", " × "),
     "sines": (lambda library, sums: sum(map(library.sin, sums)), "({})", "sin({})", " + "),
     "cosines": (lambda library, sums: sum(map(library.cos, sums)), "({})", "cos({})", " + "),
 }
 """How each is computed; and the words for the whole, for each sum, and between two sums."""
-SIZES = ("size", "turn_size")
+SIZES = ("size", "turn_size", "most_size")
 """A limit on one of these reads "beyond ±" or "within ±"."""
 
 

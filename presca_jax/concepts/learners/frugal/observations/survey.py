@@ -7,6 +7,8 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float
 
+from presca_jax.concepts.learners.frugal.assumptions import OF_OBSERVATIONS, Assumptions
+from presca_jax.concepts.learners.frugal.formulas import MAX_TERMS, Formulas
 from presca_jax.concepts.learners.frugal.observations.catalogue import Components, list_measures
 from presca_jax.concepts.learners.frugal.observations.classifier import (
     ObservationModel,
@@ -14,6 +16,7 @@ from presca_jax.concepts.learners.frugal.observations.classifier import (
 )
 from presca_jax.concepts.learners.frugal.observations.measures import Substitutes
 from presca_jax.concepts.learners.frugal.observations.terms import (
+    Limit,
     SampledPosterior,
     SampledTerms,
     Space,
@@ -43,8 +46,8 @@ class ObservationSurvey(NamedTuple):
     points: Float[np.ndarray, "frames blocks axes"]
 
     @property
-    def is_exact(self) -> bool:
-        return True
+    def assumed(self) -> Assumptions:
+        return OF_OBSERVATIONS
 
     @property
     def plain(self) -> Float[np.ndarray, " terms"]:
@@ -54,13 +57,31 @@ class ObservationSurvey(NamedTuple):
     def shows_agent(self) -> Bool[np.ndarray, " frames"]:
         return np.ones(len(self.points), bool)
 
-    def posterior(
-        self, hint: Callable[[Any], Any], exception_prior: np.ndarray, rng: np.random.Generator
-    ) -> SampledPosterior:
-        return SampledPosterior(self.space, hint, exception_prior, rng)
+    def posterior(self, hint: Callable[[Any], Any], rng: np.random.Generator) -> SampledPosterior:
+        return SampledPosterior(self.space, hint, rng)
 
-    def rule(self, terms: tuple[Any, ...], truth_table: Any) -> ObservationRule:
-        return jax.device_put(ObservationRule(self.layout, self.substitutes, terms, truth_table))
+    def rule(self, terms: tuple[Limit, ...], truth_table: np.ndarray) -> ObservationRule:
+        formula = np.minimum(np.arange(MAX_TERMS), len(terms) - 1)
+        votes = np.resize(2.0 * truth_table - 1, 1 << MAX_TERMS)
+        return self._voting(terms, formula[None], votes[None])
+
+    def vote(
+        self, table: SampledTerms, formulas: Formulas, votes: Float[np.ndarray, "formulas 2"]
+    ) -> ObservationRule:
+        """Each formula has a vote for where it fails, and one for where it holds."""
+        terms, numbers = np.unique(formulas.terms, return_inverse=True)
+        inputs = np.arange(1 << MAX_TERMS) >> np.arange(MAX_TERMS)[:, None] & 1 > 0
+        truth_tables = formulas.evaluate(np.tile(inputs, (len(votes), 1, 1)))
+        cast = np.where(truth_tables, votes[:, 1:], votes[:, :1])
+        return self._voting(tuple(map(table.limit, terms)), numbers, cast)
+
+    def _voting(self, limits: tuple[Limit, ...], formulas: Any, votes: Any) -> ObservationRule:
+        used = sorted({n for each in limits for n in each.weights})
+        weights = [[each.weights.get(n, 0) for n in used] for each in limits]
+        arrays: Any = (np.array(x, np.float32) for x in (weights, [each.cut for each in limits]))
+        measures = tuple(self.space.catalogue.measures[n] for n in used)
+        parts = self.layout, measures, self.substitutes, *arrays, formulas, votes
+        return jax.device_put(ObservationRule(*parts))
 
     def smooth(self, examples: Any, weights: Any) -> ObservationModel:
         parts: Any = self.layout, self.substitutes, self.basis, examples, weights

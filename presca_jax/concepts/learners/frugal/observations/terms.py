@@ -6,16 +6,16 @@ part of it, are drawn more often, and each one's prior is lowered to make up for
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import sparse
 
+from presca_jax.concepts.learners.frugal.assumptions import OF_OBSERVATIONS
 from presca_jax.concepts.learners.frugal.extents import Rows
 from presca_jax.concepts.learners.frugal.formulas import Committee, FormulaPosterior
 from presca_jax.concepts.learners.frugal.observations.catalogue import Catalogue
-from presca_jax.concepts.learners.frugal.observations.classifier import Limit
 from presca_jax.concepts.learners.frugal.observations.measures import SIZES, sum_in_words
 from presca_jax.concepts.learners.frugal.observations.weighted_sums import (
     Limits,
@@ -25,7 +25,7 @@ from presca_jax.concepts.learners.frugal.observations.weighted_sums import (
 from presca_jax.concepts.learners.frugal.teacher_model import Answer, Control
 from presca_jax.concepts.learners.frugal.terms.table import Statement
 
-_DRAWN, _DRAWN_SUMS, _SUMS_SHARE = 2400, 200, 0.15
+_DRAWN, _DRAWN_SUMS, _SUMS_SHARE = 2400, 200, 0.3
 _LEVELS = (1 - np.cos(np.linspace(0, np.pi, 33))) / 2
 """The quantiles between which a cut is equally likely. They crowd where a concept is rare."""
 _AT_ZERO, _IF_COMMON = 0.08, 0.4
@@ -43,6 +43,12 @@ _PROPOSALS = np.array(
 for a whole formula, for a part of an "and" or of an "or", and for any term at all."""
 _AS_BEFORE, _MOST_ERRORS = 0.26, 31
 _EDGE = 0.025
+
+
+class Limit(NamedTuple):
+    weights: dict[int, float]
+    """By the number of the measure."""
+    cut: float
 
 
 class Space:
@@ -112,20 +118,22 @@ class SampledTerms:
         nearest = _EDGE * min(np.mean(margin > 0), np.mean(margin <= 0))
         return np.abs(margin) < np.quantile(np.abs(margin), 2 * nearest)
 
-    def statement(self, term: int) -> Statement:
+    def limit(self, term: int) -> Limit:
         """The cut goes midway between two frames, so that rounding decides none."""
         row, margin = self._weights[[term]], self._margin(term)
         over, under = margin[margin > 0], margin[margin <= 0]
         cut = self._cuts[term] + ((over.min() + under.max()) / 2 if len(over) * len(under) else 0)
-        measures = tuple(self._space.catalogue.measures[n] for n in row.indices)
-        lead = row.data[np.argmax(np.abs(row.data) * self._space.values[row.indices].std(axis=1))]
-        parts = zip(
-            (each.words(self._space.names) for each in measures), row.data / lead, strict=True
-        )
-        sides = ("beyond ±", "within ±") if measures[0].kind in SIZES else ("over ", "under ")
-        words = f"{sum_in_words(list(parts))} is {sides[int(lead < 0)]}{cut / lead:.3g}"
-        arrays: Any = row.data, np.float32(cut)
-        return Statement(Limit(measures, *arrays), False, words)
+        return Limit(dict(zip(row.indices.tolist(), row.data.tolist(), strict=True)), float(cut))
+
+    def statement(self, term: int) -> Statement:
+        """The measure that counts for most comes first, with no factor."""
+        space, (weights, cut) = self._space, self.limit(term)
+        order = sorted(weights, key=lambda n: -abs(weights[n]) * space.values[n].std())
+        measures, lead = space.catalogue.measures, weights[order[0]]
+        words = sum_in_words([(measures[n].words(space.names), weights[n] / lead) for n in order])
+        is_size = len(order) == 1 and measures[order[0]].kind in SIZES
+        side = (("over ", "under "), ("beyond ±", "within ±"))[is_size][int(lead < 0)]
+        return Statement(Limit(weights, cut), False, f"{words} is {side}{cut / lead:.3g}")
 
     def _margin(self, term: int) -> Float[np.ndarray, " frames"]:
         return (self._weights[[term]] @ self._space.values)[0] - self._cuts[term]
@@ -134,20 +142,9 @@ class SampledTerms:
 class SampledPosterior:
     """A `FormulaPosterior` over a `table` that follows the answers."""
 
-    def __init__(
-        self,
-        space: Space,
-        hint: Callable[[Any], Any],
-        exception_prior: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, space: Space, hint: Callable[[Any], Any], rng: np.random.Generator) -> None:
         """`hint(extents)` multiplies the prior of a formula's first term."""
-        self._space, self._hint, self._exception_prior, self._rng = (
-            space,
-            hint,
-            exception_prior,
-            rng,
-        )
+        self._space, self._hint, self._rng = space, hint, rng
         self._sums, self._absorbed = WeightedSums(space.catalogue, space.values, rng), 0
         self._errors = np.zeros((2, *space.low.shape), np.uint16)
         """For each range: the noes that all its terms cover, and the yeses that all miss."""
@@ -166,7 +163,7 @@ class SampledPosterior:
             space, single, sums._replace(prior=_SUMS_SHARE * sums.prior)
         )
         hinted = table.weight * self._hint(table)
-        formulas = FormulaPosterior(table, table.weight, hinted, self._exception_prior, self._rng)
+        formulas = FormulaPosterior(table, table.weight, hinted, OF_OBSERVATIONS, self._rng)
         committee = formulas.update(answers, controls)
         terms = committee.formulas.terms.ravel()
         is_single = terms < len(ranges)
