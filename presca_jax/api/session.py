@@ -62,9 +62,11 @@ class Session(LearningSession):
         workdir: str | Path | AnswerLog | None = None,
         start_from: Vocabulary | None = None,
         for_person: bool = False,
+        shows_sheets: bool = False,
     ) -> None:
         """`start_from` is a vocabulary that is only read. `for_person` draws on photographs as soon
-        as they are read, which is quicker but differs from run to run.
+        as they are read, which is quicker but differs from run to run. With `shows_sheets`, a rare
+        concept over observations is also sought by `box` questions about sheets of frames.
         """
         limits = validated(Limits, {"max_questions": max_questions, "seed": seed})
         log = workdir if isinstance(workdir, AnswerLog) else AnswerLog(workdir)
@@ -106,7 +108,7 @@ class Session(LearningSession):
                 is_timed=for_person,
             )
         else:
-            chosen = Method.of(method, given, self._limit)
+            chosen = Method.of(method, given, self._limit, shows_sheets=shows_sheets)
             if isinstance(self.source, Recording):
                 self._task = self._from_recording(self.source, chosen)
             else:
@@ -216,7 +218,7 @@ def learn(name: str, source: Any, teacher: Any = None, **options: Any) -> Concep
     error has a `session` with all the answers so far: go on with its `answer_with(teacher)`.
     """
     teacher = None if teacher is None else as_teacher(teacher)
-    session = Session(name, source, **options)
+    session = Session(name, source, **{"shows_sheets": teacher is None} | options)
     with keeping_answers(session):
         session.answer_with(teacher or session.simulated_teacher())
     with session:

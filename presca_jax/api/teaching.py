@@ -82,7 +82,7 @@ def teach(
     """
     limits = validated(Limits, {"max_questions": max_questions, "seed": seed})
     preference = Preference.parse(str(prefer))
-    chosen = Method.of(method, settings, limits.max_questions)
+    chosen = Method.of(method, settings, limits.max_questions, shows_sheets=teacher is None)
     teacher = None if teacher is None else as_teacher(teacher)
     distilling = validated(DistillationSettings, distillation or {})
     if vocabulary is not None and not isinstance(vocabulary, Vocabulary):

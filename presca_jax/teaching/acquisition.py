@@ -28,15 +28,19 @@ class Method(NamedTuple):
 
     name: str
     settings: Any
+    shows_sheets: bool = False
 
     @classmethod
-    def of(cls, name: str, settings: Any, questions: int | None) -> "Method":
+    def of(cls, name: str, settings: Any, questions: int | None, *, shows_sheets: bool) -> "Method":
         """From settings that were given in Python."""
         learner, own = LEARNERS[name], validated(LEARNERS[name].settings, settings or {})
-        return cls(name.lower(), learner.limited(own, questions) if questions else own)
+        return cls(
+            name.lower(), learner.limited(own, questions) if questions else own, shows_sheets
+        )
 
     def task(self, problem: LearningProblem, appearance: Any, **notes: Any) -> Task:
         notes = {"method": self.name, "chain": list(problem.chain), **notes}
+        problem = problem._replace(shows_sheets=self.shows_sheets)
         about = (appearance, str(problem.causes), notes)
         return Task(problem.chain, LEARNERS[self.name], problem, self.settings, *about)
 

@@ -152,6 +152,7 @@ class Visit:
             "clip": {"steps": len(clip), "digest": digest_array(clip)} if len(clip) > 1 else None,
             "height": height,
             "width": width,
+            "is_sheet": question.purpose == "sheet",
             "is_check": question.repeat > 0,
             "is_of_the_agent": question.purpose == POLICY_AUDIT,
             "expected": expected,

@@ -46,6 +46,8 @@ class LearningProblem(NamedTuple):
     """What an earlier version of the concept was learned from, with any corrections."""
     query_log: QueryLog = None  # type: ignore[assignment]
     """Through which `Learner.learn` asks."""
+    shows_sheets: bool = False
+    """Whether the teacher can point at one frame among many."""
 
     def question(self, frame_id: int, purpose: str = "") -> Question:
         """Whether the concept holds in a frame, for `Learner.ask` to return."""

@@ -7,9 +7,9 @@ from typing import Any, Generic, TypeVar
 
 from presca_jax.concepts.learners.coroutine import Coroutine
 from presca_jax.concepts.queries.answers import CORRECTION, Answer, answers_to, asked
-from presca_jax.concepts.queries.moments import Moment
+from presca_jax.concepts.queries.moments import Moment, Sheet
 from presca_jax.concepts.queries.teachers import Box, Question
-from presca_jax.concepts.sources.protocol import Frames, FrameSource
+from presca_jax.concepts.sources.protocol import Frames, FrameSource, Ids
 
 T = TypeVar("T")
 
@@ -33,6 +33,12 @@ class QueryLog:
         sides = self._answer("box", concept, frame_id, "patch")
         return None if sides is None else Box(*sides)
 
+    def example(self, concept: str, ids: Ids) -> int | None:
+        """The place among `ids` of a frame in which it holds, if the teacher sees one."""
+        sheet = Sheet(self._source, ids)
+        sides = self._answer("box", concept, ids[0], "sheet", sheet)
+        return sides and sheet.place_of(sides)
+
     def given(self, concept: str) -> tuple[list[Frames], list[bool], int]:
         """The frames and labels that another learner asked for, and the questions that it took."""
         given = [each for each in asked(self._answers) if each.entry.get("given")]
@@ -48,10 +54,12 @@ class QueryLog:
     def corrections(self, concept: str) -> list[Answer]:
         return [a for a in self._answers if (a.purpose, a.concept) == (CORRECTION, concept)]
 
-    def _answer(self, kind: str, concept: str, frame_id: int, purpose: str) -> Any:
+    def _answer(
+        self, kind: str, concept: str, frame_id: int, purpose: str, sheet: Sheet | None = None
+    ) -> Any:
         if self.is_cut_short:
             return None
-        moment = Moment(self._source, frame_id)
+        moment = sheet or Moment(self._source, frame_id)
         question = Question(concept, moment, int(frame_id), kind=kind, purpose=purpose)
         while not self.is_cut_short:
             found = answers_to(question, (each.entry for each in self._answers))

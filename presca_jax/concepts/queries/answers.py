@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, UInt8
 
+from presca_jax.concepts.queries.moments import SHEET_PX, Sheet
 from presca_jax.concepts.queries.teachers import Box, Question
 from presca_jax.errors import PrescaError
 
@@ -117,7 +118,8 @@ def checked(question: Question, answer: Any) -> bool | list[int] | None:
             raise PrescaError(f"A teacher's label must be True, False or None, not {answer!r}.")
         return bool(given)
     is_box = given.shape == (4,) and given.dtype.kind in "iuf"
-    if not (is_box and Box(*given).fits(*question.image.shape[:2])):
+    size = (SHEET_PX,) * 2 if isinstance(question.shown, Sheet) else question.image.shape[:2]
+    if not (is_box and Box(*given).fits(*size)):
         raise PrescaError(
             "This question asks for a box: top, left, bottom and right, inside the image, or None. "
             f"A teacher's box cannot be {answer!r}."

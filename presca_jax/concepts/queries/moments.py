@@ -1,14 +1,18 @@
 """A moment of play that a question is about. Nothing is rendered until someone looks."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float, UInt8
+from PIL import Image, ImageOps
 
 from presca_jax.concepts.sources.protocol import Frames, FrameSource, History, Ids
 
 CLIP_FRAMES = 8
+_SHEET_SIDE, _TILE_PX = 5, 132
+SHEET_FRAMES, SHEET_PX = _SHEET_SIDE**2, _SHEET_SIDE * _TILE_PX
 
 
 class Moment:
@@ -41,6 +45,38 @@ class Moment:
     @property
     def is_rendered(self) -> bool:
         return "image" in vars(self)
+
+
+class Sheet(Moment):
+    """Many moments side by side, for a teacher to point at one. A log knows it by the first."""
+
+    def __init__(self, source: FrameSource, ids: Ids) -> None:
+        super().__init__(source, ids[0])
+        self.ids = ids
+
+    @functools.cached_property
+    def image(self) -> UInt8[np.ndarray, "h w 3"]:
+        sheet = Image.new("RGB", (SHEET_PX, SHEET_PX), "white")
+        for place, frame in enumerate(self._source.frames(self.ids)):
+            top, left, _, _ = self.sides_of(place)
+            size, nearest = (_TILE_PX - 4,) * 2, Image.Resampling.NEAREST
+            sheet.paste(
+                ImageOps.pad(Image.fromarray(frame), size, nearest, "grey"), (left + 2, top + 2)
+            )
+        return np.asarray(sheet)
+
+    @functools.cached_property
+    def clip(self) -> Frames:
+        return self.image[None]
+
+    def sides_of(self, place: int) -> tuple[int, int, int, int]:
+        top, left = (_TILE_PX * int(each) for each in divmod(place, _SHEET_SIDE))
+        return top, left, top + _TILE_PX, left + _TILE_PX
+
+    def place_of(self, sides: Sequence[int]) -> int | None:
+        """Of the frame under the middle of a box."""
+        row, column = np.reshape(sides, (2, 2)).sum(axis=0) // (2 * _TILE_PX)
+        return place if (place := int(row * _SHEET_SIDE + column)) < len(self.ids) else None
 
 
 def leading_up_to(history: History, frame_id: int) -> Ids:

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Bool, UInt8
 
 from presca_jax import notebook
-from presca_jax.concepts.queries.moments import Moment
+from presca_jax.concepts.queries.moments import Moment, Sheet
 from presca_jax.concepts.sources.protocol import Frames, Ids
 from presca_jax.errors import PrescaError
 from presca_jax.storage.files import digest_array
@@ -65,6 +65,8 @@ class Question:
     @property
     def text(self) -> str:
         name = self.concept.replace("_", " ")
+        if isinstance(self.shown, Sheet):
+            return f"Show me one of these that is “{name}”, if any is."
         return f"Is this “{name}”?" if self.kind == "label" else f"Where does this show “{name}”?"
 
     def _repr_html_(self) -> str:
@@ -151,6 +153,12 @@ class SimulatedTeacher:
 
     def box(self, question: Question) -> Box | None:
         name = self.names.get(question.concept)
+        if name is not None and isinstance(sheet := question.shown, Sheet):
+            rng = self._rng(question)
+            holds = self.table.holds(name, sheet.ids)
+            if rng.random() < self.error:  # it overlooks them all, or points at any
+                holds = np.full(len(holds), not holds.any())
+            return Box(*sheet.sides_of(rng.choice(np.flatnonzero(holds)))) if holds.any() else None
         if name is None or (exact := self.table.box(name, question.frame_id)) is None:
             return None
         if np.shape(exact) != (4,):

@@ -46,6 +46,11 @@ class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
         self.learner_settings()
         msgspec.structs.force_setattr(self, "method", self.method.lower())
 
+    @property
+    def shows_sheets(self) -> bool:
+        """A user's own teacher may answer only yes or no."""
+        return ":" not in self.teacher
+
     def learner_settings(self) -> Any:
         learner = LEARNERS[self.method]
         section = getattr(self, learner.section)

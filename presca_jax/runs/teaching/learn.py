@@ -65,6 +65,7 @@ def learn(config: LearnConfig, workdir: Path, person: Respondent | None = None) 
         known=config.known,
         backbone=config.backbone,
         relearn=config.relearn,
+        shows_sheets=config.shows_sheets,
         workdir=log,
         start_from=offered,
         for_person=bool(person),

@@ -79,7 +79,9 @@ class Setup(Domain):
         return plan_curriculum(request, self, None if concept else self.backend, vocabulary)
 
     def acquisition(self, preference: Preference) -> Acquisition:
-        method = Method(self.config.method, self.config.learner_settings())
+        method = Method(
+            self.config.method, self.config.learner_settings(), self.config.shows_sheets
+        )
         return Acquisition(self, self.backend, self.causes, preference, method)
 
     def open_log(self, workdir: Path, limit: int | None = None) -> AnswerLog:

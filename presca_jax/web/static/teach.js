@@ -51,7 +51,9 @@ async function showQuestion() {
   $("stage").tabIndex = stage === "box" ? 0 : -1;
   $("question").textContent = {
     label: () => `Is ${spoken(concept)} true in this picture?`,
-    box: () => `Draw a small box around the part that shows ${spoken(concept)}.`,
+    box: () => (screen.is_sheet
+      ? `Draw a box on one picture that shows ${spoken(concept)}, if any does.`
+      : `Draw a small box around the part that shows ${spoken(concept)}.`),
     review: () => "That was the last question.",
   }[stage]();
   $("is-check").hidden = !screen.is_check;
@@ -63,6 +65,7 @@ async function showQuestion() {
   enter("asking");
   if (stage === "box") {
     $("use-box").disabled = true;
+    $("no-box").textContent = screen.is_sheet ? "None of them" : "Can’t tell";
     drawnBox = startBox(screen, () => { $("use-box").disabled = false; });
     $("stage").focus();
   } else if (!document.activeElement.checkVisibility() || document.activeElement === document.body) {

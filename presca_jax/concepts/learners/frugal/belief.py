@@ -6,7 +6,7 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from scipy.special import logsumexp, softmax
 
 from presca_jax.concepts.learners.frugal import prior
@@ -140,15 +140,22 @@ class Belief:
     def omission(self) -> tuple[float, Float[np.ndarray, " frames"]]:
         """The chance that the rule lacks an "or" that matters, and how likely each frame is to show
         that. The committee is too small to tell, since each such term is unlikely."""
-        table, holds = self._formulas.table, self.rule_holds
+        holds = self.rule_holds
         noes = [each.row for each in self.answers if not (each.said or holds[each.row])]
-        weight = table.weight * _SLIP ** table.extents.at(noes).sum(axis=0)
-        marks = (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES * weight.sum()
-        added = (table.extents.of(weight.cumsum().searchsorted(marks)) & ~holds).astype(np.float32)
+        share, terms = self.terms_left(noes, said=False)
+        added = (terms & ~holds).astype(np.float32)
         missed = added @ self.weight
         is_serious = missed > 2 * _SERIOUS * (missed + self.weight @ holds)
-        prior = self.survey.assumed.join / table.weight.sum()
-        return prior * weight.sum() * is_serious.mean(), added[is_serious].sum(axis=0)
+        return self.survey.assumed.join * share * is_serious.mean(), added[is_serious].sum(axis=0)
+
+    def terms_left(
+        self, rows: list[int], said: bool
+    ) -> tuple[float, Bool[np.ndarray, "terms frames"]]:
+        """The prior of the terms that give this answer at all these rows, and a sample of them."""
+        table = self._formulas.table
+        weight = table.weight * _SLIP ** (table.extents.at(rows) != said).sum(axis=0)
+        terms = _spread_over(weight, _CANDIDATES)
+        return weight.sum() / table.weight.sum(), table.extents.of(terms)
 
     def draw(self, value: Float[np.ndarray, " frames"], sharpness: float) -> int:
         """A frame of high value. The very highest tend to be freaks, such as one in which the agent
@@ -166,8 +173,7 @@ class Belief:
         found, committee = self.survey, self.committee
         if not (self.has_rule and isinstance(found, ObservationSurvey)):
             return None
-        totals = committee.chance.cumsum()
-        voters = totals.searchsorted((np.arange(_VOTERS) + 0.5) / _VOTERS * totals[-1])
+        voters = _spread_over(committee.chance, _VOTERS)
         rate = (committee.holds @ self.weight).clip(1e-3, 1 - 1e-3)
         votes = np.stack([-1 / (1 - rate), 1 / rate], axis=1)
         cast = np.where(committee.holds, votes[:, 1:], votes[:, :1])
@@ -203,6 +209,12 @@ def balanced_error(truth: np.ndarray, holds: np.ndarray, weight: np.ndarray) -> 
         weight @ (side & (holds != truth)) / max(weight @ side, 1e-9) for side in (truth, ~truth)
     )
     return float(sum(sides) / 2)
+
+
+def _spread_over(weight: Float[np.ndarray, " n"], count: int) -> Int[np.ndarray, " count"]:
+    """So many places, each as often as its weight asks."""
+    totals = weight.cumsum()
+    return totals.searchsorted((np.arange(count) + 0.5) / count * totals[-1])
 
 
 def _best_member(

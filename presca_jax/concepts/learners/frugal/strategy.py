@@ -7,16 +7,21 @@ import numpy as np
 from jaxtyping import Int
 from msgspec.structs import replace
 
-from presca_jax.concepts.concept import Examples
+from presca_jax.concepts.concept import OBSERVATIONS, Examples
 from presca_jax.concepts.learners.frugal.audit import Audit
 from presca_jax.concepts.learners.frugal.belief import Belief
 from presca_jax.concepts.learners.frugal.look_alikes import DECISIVE, LookAlikeTest
+from presca_jax.concepts.learners.frugal.rare import unlike_the_rest
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
 from presca_jax.concepts.learners.frugal.teacher_model import Answer, Control
 from presca_jax.concepts.learners.protocol import LearningProblem, Outcome, Verdict
+from presca_jax.concepts.queries.moments import SHEET_FRAMES
 
 PATIENCE, _UNANSWERED, _DOUBTS = 25, 15, 12
 """The questions after which it gives up: on a concept never met or not shown, and on silence."""
+_SEEKING, _SOUGHT, _SHEETS = 4, 60, 8
+"""Over observations: after so many like answers it seeks the other, in so many frames before it
+gives up, and on at most so many sheets."""
 _STUCK = 14
 """Without a favourite after so many, it tests whether frames show the concept at all."""
 _UNSEEN = 0.1
@@ -38,6 +43,8 @@ class QueryStrategy:
         self.times_asked = np.where(belief.weight > 0, 0, np.inf)
         self.look_alikes, self.questions = LookAlikeTest(belief, self.ask_about, problem.rng), 0
         self._audits = settings.active and settings.rules
+        self._seeks = self._audits and settings.reads == OBSERVATIONS
+        self._passed_over: list[int] = []
         if problem.earlier is not None:
             _, labels, is_correction = problem.earlier
             rows = len(self.pool.ids) + np.arange(len(labels))
@@ -54,7 +61,9 @@ class QueryStrategy:
         if self._is_one_sided():
             if has_failed_controls and chances.inattentive > _CERTAIN:
                 return "unreliable_teacher"
-            return "never_met" if is_late else "undecided" if is_over else None
+            has_sought = not self._seeks or self.questions + len(self._passed_over) >= _SOUGHT
+            is_hopeless = is_late and (has_sought or is_over)
+            return "never_met" if is_hopeless else "undecided" if is_over else None
         doubt = chances.unrelated + chances.inattentive
         if self._is_unseen():
             return "not_separable"
@@ -81,6 +90,8 @@ class QueryStrategy:
             row, is_random = self.audit.next_row(is_fresh)
             if (said := self.ask_about(row, "audit")) is not None:
                 self.audit.record(row, is_random=is_random, is_right=said == belief.holds[row])
+        elif self._seeks and self._is_one_sided() and self._seek():
+            pass
         elif (self.times_asked == 0).any():
             self.ask_about(self._most_telling_row(), "tells candidates apart")
         else:  # in so small a world, only another moment with the same picture can tell more
@@ -202,6 +213,26 @@ class QueryStrategy:
             value *= np.where(np.isin(belief.holds, unconfirmed[:1]), 1.0, 1e-3)
         # A fresh frame that is as telling also tests candidates that nobody has listed.
         return belief.draw(value * 0.7**self.times_asked, _SHARPNESS)
+
+    def _seek(self) -> bool:
+        """Asks for the answer that has not been met, if it is time to."""
+        belief, name = self.belief, self.problem.chain[0]
+        if len(belief.answers) < _SEEKING:
+            return False
+        has_sheets = self.problem.shows_sheets and len(self._passed_over) < _SHEETS * SHEET_FRAMES
+        is_sheet = has_sheets and self.questions % 2 == 0 and not belief.answers[-1].said
+        count = SHEET_FRAMES if is_sheet else 1
+        rows = unlike_the_rest(belief, self.times_asked == 0, count, self._passed_over)
+        if len(rows) == 1:
+            self.ask_about(int(rows[0]), "seeks the other answer")
+        elif len(rows):
+            place = self.problem.query_log.example(name, ids := self.pool.ids[rows])
+            if place is None:
+                self._passed_over += rows.tolist()
+            else:
+                self.times_asked[rows[place]] += 1
+                belief.answers.append(Answer(int(rows[place]), True, frame_id=int(ids[place])))
+        return len(rows) > 0
 
     def _is_control_due(self) -> bool:
         """With no known concept a control is a repeat, which one-sided answers always pass."""

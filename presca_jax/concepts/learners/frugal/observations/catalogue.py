@@ -1,7 +1,7 @@
 """Lists the measures of an observation that a person might care about, each with its prior."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from presca_jax.concepts.learners.frugal.observations.measures import Measure, S
 from presca_jax.concepts.learners.frugal.prior import Edges
 from presca_jax.envs.observations import Layout
 
+Pairs = list[tuple[float, int, int]]
 Weighted = Iterator[tuple[float, Measure]]
 Group = tuple[float, dict[Measure, float]]
 """Measures that one weighted sum may draw on: the group's prior, and that of each within it."""
@@ -77,7 +78,7 @@ class Components:
     def are_alike(self, first: int, second: int) -> bool:
         return bool(self.spread[[first, second]].all() and self.likeness((first, second)) > 0.5)
 
-    def pairs(self) -> list[tuple[float, int, int]]:
+    def pairs(self) -> Pairs:
         pairs = itertools.combinations(sorted(self.likeliest[:_PAIRED]), 2)
         weighted = ((self.prior[a] * self.prior[b] * self.kinship(a, b), a, b) for a, b in pairs)
         return sorted(weighted, reverse=True)
@@ -89,6 +90,7 @@ class Components:
         runs = (range(start, start + length) for start in range(len(self.prior) - length + 1))
         prior = np.where(self.spread > 0, self.prior, self.prior.max() / 3)
         weighted = [(prior[run].min() * (10 if run in arrays else 1), run) for run in runs]
+        weighted = [each for each in weighted if (self.spread + abs(self.mean))[each[1]].any()]
         return sorted(weighted, key=lambda each: -each[0])[: _PAIRED // 2]
 
     def chains(self) -> Iterator[tuple[float, list[Sum]]]:
@@ -121,7 +123,7 @@ def list_measures(seen: Components) -> Catalogue:
         (0.07, 250, _lengths(seen, pairs)),
         (0.06, 450, _distances(seen)),
         (0.04, 200, _extremes(seen, pairs)),
-        (0.02, _CENTRED * _CENTRES, _distances_from_points(seen)),
+        (0.02, _CENTRED * _CENTRES, _distances_from_points(seen, pairs)),
         (0.04, 250, _of_limbs(chains)),
         (0.01, 60, ((w, Measure("product", (_one(a), _one(b)))) for w, a, b in pairs)),
     ]
@@ -130,7 +132,7 @@ def list_measures(seen: Components) -> Catalogue:
         kept = sorted(weighted, key=lambda each: -each[0])[:most]
         total = sum(weight for weight, _ in kept)
         listed |= {measure: (share * weight / total, family) for weight, measure in kept}
-    groups = list(_groups(seen, chains))
+    groups = list(_groups(seen, pairs, chains))
     for _, members in groups:
         listed |= {each: (0.0, len(families)) for each in members if each not in listed}
     prior, family = np.array(list(listed.values())).T
@@ -143,30 +145,32 @@ def _one(variable: Variable) -> Sum:
 
 def _singles(seen: Components, of_component: str, of_angle: str) -> Weighted:
     for n in seen.likeliest:
-        if of_component == "sum" or seen.values[n].min() < 0 < seen.values[n].max():
-            yield seen.prior[n], Measure(of_component, (_one(n),))
+        # A size makes sense for a number that takes both signs.
+        balance = min(np.mean(seen.values[n] > 0), np.mean(seen.values[n] < 0), 0.25) / 0.25
+        if weight := seen.prior[n] * (1 if of_component == "sum" else balance):
+            yield weight, Measure(of_component, (_one(n),))
     for angle in seen.angles:
         yield 2 * seen.prior[list(angle)].sum(), Measure(of_angle, (_one(angle),))
 
 
-def _sums_of_pairs(pairs: Iterable[tuple[float, int, int]], kind: str) -> Weighted:
+def _sums_of_pairs(pairs: Pairs, kind: str) -> Weighted:
     for weight, first, second in pairs:
         for sign, share in ((-1.0, 0.6), (1.0, 0.4)):
             yield weight * share, Measure(kind, (((first, 1.0), (second, sign)),))
 
 
-def _lengths(seen: Components, pairs: list[tuple[float, int, int]]) -> Weighted:
+def _lengths(seen: Components, pairs: Pairs) -> Weighted:
     for weight, first, second in pairs:
-        bonus = 4 if second == first + 1 else 1
+        bonus = 10 if second == first + 1 else 1
         yield bonus * weight / pairs[0][0], Measure("length", (_one(first), _one(second)))
-    for length, share in ((3, 3), (4, 0.5)):
+    for length, share in ((3, 5), (4, 0.5)):
         for weight, run in (runs := seen.runs(length)):
             if seen.spread[run].all():
                 relative = share * seen.likeness(run) * weight / runs[0][0]
                 yield relative, Measure("length", tuple(map(_one, run)))
 
 
-def _extremes(seen: Components, pairs: list[tuple[float, int, int]]) -> Weighted:
+def _extremes(seen: Components, pairs: Pairs) -> Weighted:
     """For "either knee", or "any ray of the lidar"."""
     sets: list[tuple[float, Sequence[int]]] = [
         (seen.prior[a] * seen.prior[b] * seen.likeness((a, b)) ** 2, (a, b)) for _, a, b in pairs
@@ -196,17 +200,16 @@ def _distances(seen: Components) -> Weighted:
         yield from between(0.3 * weight**2, run[::2], run[1::2])
 
 
-def _distances_from_points(seen: Components) -> Weighted:
+def _distances_from_points(seen: Components, pairs: Pairs) -> Weighted:
     """The points are coarse. Once one is near, a weighted sum with squares takes over."""
-    for weight, run in _planes(seen):
+    for weight, run in _planes(pairs):
         for point in seen.values[run][:, :: -(-seen.values.shape[1] // _CENTRES)].T.tolist():
             offsets = (((n, 1.0), (None, -at)) for n, at in zip(run, point, strict=True))
             yield weight, Measure("length", tuple(offsets))
 
 
-def _planes(seen: Components) -> list[tuple[float, range]]:
-    runs = [(w * seen.kinship(*run), run) for w, run in seen.runs(2) if seen.spread[run].all()]
-    return sorted(runs, key=lambda each: -each[0])[:_CENTRED]
+def _planes(pairs: Pairs) -> list[tuple[float, list[int]]]:
+    return [(weight, [first, second]) for weight, first, second in pairs[:_CENTRED]]
 
 
 def _of_limbs(chains: list[tuple[float, list[Sum]]]) -> Weighted:
@@ -219,7 +222,9 @@ def _of_limbs(chains: list[tuple[float, list[Sum]]]) -> Weighted:
                 yield weight / 2, Measure(kind, (links[count - 1],))
 
 
-def _groups(seen: Components, chains: list[tuple[float, list[Sum]]]) -> Iterator[Group]:
+def _groups(
+    seen: Components, pairs: Pairs, chains: list[tuple[float, list[Sum]]]
+) -> Iterator[Group]:
     """Neighbouring components; a plane with its squares; and the links of a limb."""
 
     def plain(variable: int) -> Measure:
@@ -238,7 +243,7 @@ def _groups(seen: Components, chains: list[tuple[float, list[Sum]]]) -> Iterator
         }
         share = 0.65 * seen.prior[anchor] / seen.prior[anchors].sum()
         yield share, {plain(n): weight for n, weight in near.items()}
-    for weight, run in (planes := _planes(seen)):
+    for weight, run in (planes := _planes(pairs)):
         members = dict.fromkeys([*map(plain, run), squares(*run)], 1.0)
         yield 0.15 * weight / sum(w for w, _ in planes), members | {squares(n): 0.4 for n in run}
     for (weight, links), kind in itertools.product(chains, ("sines", "cosines")):

@@ -28,7 +28,9 @@ from presca_jax.concepts.learners.frugal.terms.table import Statement
 _DRAWN, _DRAWN_SUMS, _SUMS_SHARE = 2400, 200, 0.3
 _LEVELS = (1 - np.cos(np.linspace(0, np.pi, 33))) / 2
 """The quantiles between which a cut is equally likely. They crowd where a concept is rare."""
-_AT_ZERO, _IF_COMMON = 0.08, 0.4
+_AT_ZERO, _IF_COMMON, _IF_NEAR = 0.08, 0.4, 3
+"""The prior of a cut at zero; a factor for a term that mostly holds; and one for a very short
+distance, which is a likelier concept than a number that is very nearly zero."""
 _PROPOSALS = np.array(
     [
         (0.2, 0.05, 0.05),
@@ -43,6 +45,8 @@ _PROPOSALS = np.array(
 for a whole formula, for a part of an "and" or of an "or", and for any term at all."""
 _AS_BEFORE, _MOST_ERRORS = 0.26, 31
 _EDGE = 0.025
+_IF_SUM = 0.1
+"""Weights are hard to follow, so a plain rule is preferred unless it is far less likely."""
 
 
 class Limit(NamedTuple):
@@ -65,8 +69,12 @@ class Space:
         )
         shares = np.where(_LEVELS[1:] < 0.4, _IF_COMMON, 1)
         shares = np.append(shares / shares.sum(), _AT_ZERO)
+        is_rare = np.append(_LEVELS[:-1] > 0.95, False)
         is_proper = (self.low >= knots[:, :1]) & (self.low < knots[:, -1:])
         prior = shares * is_proper
+        kinds = np.array([each.kind for each in catalogue.measures])
+        prior[1::2][kinds == "length"] *= np.where(is_rare, _IF_NEAR, 1)
+        prior[1::2][np.isin(kinds, SIZES)] *= np.where(is_rare, 1 / _IF_NEAR, 1)
         prior *= catalogue.prior.repeat(2)[:, None] / prior.sum(axis=1, keepdims=True).clip(1e-9)
         self.prior = (prior / prior.sum()).astype(np.float32).ravel()
 
@@ -168,7 +176,16 @@ class SampledPosterior:
         terms = committee.formulas.terms.ravel()
         is_single = terms < len(ranges)
         self._used = ranges[terms[is_single]], np.sqrt(committee.chance).repeat(3)[is_single]
-        return committee
+        return committee._replace(own_chance=self._chance_of_form(committee))
+
+    def _chance_of_form(self, committee: Committee) -> Float[np.ndarray, " members"]:
+        """A member's own chance is an accident of sampling. What counts is that of all formulas
+        that differ from it only in their cuts, or a sum's weights. Ties are broken at random."""
+        measures = self.table.kin[0][committee.formulas.terms].clip(-1)
+        forms = np.column_stack([np.sort(measures), committee.formulas.is_or])
+        _, form = np.unique(forms, axis=0, return_inverse=True)
+        chance = np.bincount(form, committee.chance)[form] * np.where(forms[:, 0] < 0, _IF_SUM, 1)
+        return chance * self._rng.uniform(0.99, 1, len(form))
 
     def _proposal(self) -> Float[np.ndarray, " ranges"]:
         covered, missed = np.minimum(self._errors, _MOST_ERRORS).reshape(2, -1)
