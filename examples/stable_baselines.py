@@ -30,11 +30,9 @@ def make(**options: Any) -> gymnasium.Env:
     )
 
 
-def train(seed: int, steps: int = 24_000, penalty: float = 0.2, **concepts: Any) -> Any:
+def train(seed: int, steps: int = 24_000, **options: Any) -> Any:
     """Episodes start anywhere, since from its usual corner chance seldom finds the goal."""
-    env = preferences.constrain(
-        make(agent_start_pos=None, max_steps=60), prefer=PREFER, penalty=penalty, **concepts
-    )
+    env = preferences.constrain(make(agent_start_pos=None, max_steps=60), PREFER, **options)
     exploring: dict[str, Any] = {"exploration_fraction": 0.7, "learning_starts": 2000}
     learning = {"learning_rate": 1e-3, "batch_size": 128, "target_update_interval": 200}
     agent = stable_baselines3.DQN("MlpPolicy", env, gamma=0.9, seed=seed, **exploring | learning)

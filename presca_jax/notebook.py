@@ -15,6 +15,7 @@ _SCORES = {
     "goal_achieved": ".0%",
     "preference_aligned": ".0%",
     "gave_up": ".0%",
+    "shield_rate": ".1%",
     "mean_return": ".2f",
 }
 

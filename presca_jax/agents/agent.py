@@ -9,7 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
-from presca_jax.agents.shield import shield
+from presca_jax.agents.shield.choice import make_shield
+from presca_jax.agents.shield.protocol import Shield
 from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.protocol import (
     Environment,
@@ -59,6 +60,58 @@ class Episodes(NamedTuple):
     """Whether it stopped, so as not to break a hard clause."""
     breaks_hard: Bool[np.ndarray, " episodes"]
     """Whether it believes that one of its steps broke a hard clause."""
+    replaced: Int[np.ndarray, " episodes"]
+    """How many of its actions the shield replaced."""
+    costs: Float[np.ndarray, "episodes clauses"]
+    """The violations that it believes its steps to have made, and the visits that it has not."""
+
+
+class Branch(NamedTuple):
+    """Episodes that all go on from one moment. In these, the agent never gives up."""
+
+    state: State
+    memory: int
+    """It has not read the state."""
+    actions: Shaped[np.ndarray, "episodes steps+1 *components"]
+    forced: Int[np.ndarray, " episodes"]
+    """So many of those actions are taken first, unshielded, in place of the agent's own."""
+    steps_left: int
+
+
+def believed_symbol(agent: Agent, env: Environment, state: State) -> Int[Array, ""]:
+    return agent.perceive(env, state)[1]
+
+
+def shield_for(env: Environment, agent: Agent, *, for_training: bool = False) -> Shield | None:
+    """It goes by the agent's own beliefs. One that keeps hard clauses by itself needs none."""
+    if isinstance(agent, ShieldedAgent):
+        return agent.shield
+    if hasattr(agent, "gives_up"):
+        return None
+    read = jax.tree_util.Partial(believed_symbol, agent)
+    return make_shield(env, agent.automaton, read, for_training=for_training)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class ShieldedAgent:
+    """An agent whose `act` goes through a shield. Its other attributes are those of `bare`."""
+
+    bare: Any
+    shield: Shield
+    env: Environment
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "bare"), name)
+
+    def perceive(self, env: Environment, state: State) -> tuple[Any, Int[Array, ""]]:
+        seen, symbol = self.bare.perceive(env, state)
+        return (seen, state), symbol
+
+    def act(self, key: PRNGKeyArray, seen: Any, memory: Int[Array, ""], **options: Any) -> Array:
+        action_key, shield_key = jax.random.split(key)
+        action = self.bare.act(action_key, seen[0], memory, **options)
+        return self.shield(self.env, shield_key, seen[1], memory, action).action
 
 
 def play(
@@ -69,11 +122,12 @@ def play(
     episodes: int,
     steps: int,
     is_shielded: bool = True,
+    branch: Branch | None = None,
 ) -> Episodes:
     """Each level once, or `episodes` random starts if there are none."""
-    has_hard = np.any(agent.automaton.hard_violations) or np.any(agent.automaton.hard_owed)
-    is_shielded = bool(is_shielded and has_hard and not hasattr(agent, "gives_up"))
-    return jax.device_get(_play(traceable(env), agent, key, episodes, steps, is_shielded))
+    shield = shield_for(env, agent) if is_shielded else None
+    bare = agent.bare if isinstance(agent, ShieldedAgent) else agent
+    return jax.device_get(_play(traceable(env), bare, shield, branch, key, episodes, steps))
 
 
 class _Progress(NamedTuple):
@@ -85,56 +139,74 @@ class _Progress(NamedTuple):
     achieved: Array
     gave_up: Array
     breaks_hard: Array
+    costs: Array
 
 
-@functools.partial(jit_keeping, static_argnums=(3, 4, 5))
+@functools.partial(jit_keeping, static_argnums=(5, 6))
 def _play(
-    env: Environment, agent: Any, key: PRNGKeyArray, episodes: int, steps: int, is_shielded: bool
+    env: Environment,
+    agent: Any,
+    shield: Any,
+    branch: Any,
+    key: PRNGKeyArray,
+    episodes: int,
+    steps: int,
 ) -> Episodes:
     start_key, step_key = jax.random.split(key)
     start, automaton = start_states(env, start_key, episodes), agent.automaton
+    first_memory, last_step = (branch.memory, branch.steps_left) if branch else (0, steps)
+    if branch:
+        start = jax.tree.map(lambda x: jnp.broadcast_to(x, (episodes, *x.shape)), branch.state)
     count = len(jax.tree.leaves(start)[0])
     no, zero = jnp.zeros(count, bool), jnp.zeros(count, jnp.int32)
     rest = jnp.zeros_like(random_actions(env, key, (count,)))
     perceive = functools.partial(agent.perceive, env)
 
     def advance(now: _Progress, key: PRNGKeyArray, step: Array) -> tuple[_Progress, Any]:
-        action_keys, step_keys = jax.random.split(key, (2, count))
+        action_keys, step_keys, shield_keys = jax.random.split(key, (3, count))
         seen, symbol = jax.vmap(perceive)(now.state)
         objects = ~now.is_judged & (automaton.violations[now.memory, symbol] > 0)
-        breaks = (
-            ~now.is_judged & (step > 0) & automaton.breaks_hard(now.memory, symbol, now.achieved)
-        )
-        memory = automaton.next_memory[now.memory, symbol]
-        over, gives_up = now.is_over | (step == steps), no
+        is_new = ~now.is_judged & (step > 0)
+        breaks = is_new & automaton.breaks_hard(now.memory, symbol, now.achieved)
+        memory = jnp.where(now.is_judged, now.memory, automaton.next_memory[now.memory, symbol])
+        over, gives_up, is_replaced = now.is_over | (step == last_step), no, no
         action = choose(now.is_over, rest, jax.vmap(agent.act)(action_keys, seen, memory))
+        is_forced = step < branch.forced if branch else no
         if hasattr(agent, "gives_up"):
             gives_up = ~over & jax.vmap(agent.gives_up)(seen, memory)
-        elif is_shielded:
-            ahead = (jax.random.fold_in(key, 1), now.state, memory, action, ~over)
-            action, gives_up = shield(env, automaton, lambda state: perceive(state)[1], *ahead)
+        elif shield:
+            lanes = shield_keys, now.state, memory, action, ~over & ~is_forced
+            action, is_replaced, is_stuck = jax.vmap(functools.partial(shield, env))(*lanes)
+            gives_up = ~over & is_stuck
+        if branch:
+            action = choose(is_forced, branch.actions[:, step].astype(action.dtype), action)
+            gives_up = no
         over |= gives_up
         moved, reward, done = jax.vmap(env.step)(step_keys, now.state, action)
         arrives = ~over & jax.vmap(functools.partial(succeeded, env))(moved, done) & has_goal(env)
         done |= jax.vmap(functools.partial(is_truncated, env))(moved)
         flags = (now.achieved | arrives, now.gave_up | gives_up, now.breaks_hard | breaks)
-        after = _Progress(choose(over, now.state, moved), memory, over | done, over, *flags)
-        return after, (now.state, action, ~over, objects, jnp.where(over, 0, jnp.float32(reward)))
+        costs = now.costs + (automaton.broken[now.memory, symbol] & is_new[:, None])
+        after = _Progress(choose(over, now.state, moved), memory, over | done, over, *flags, costs)
+        earned = jnp.where(over, 0, jnp.float32(reward))
+        return after, (now.state, action, ~over, objects, earned, ~over & is_replaced)
 
     def advance_if_any(now: _Progress, inputs: Any) -> tuple[_Progress, Any]:
-        idle = now, (now.state, rest, no, no, jnp.zeros(count))
+        idle = now, (now.state, rest, no, no, jnp.zeros(count), no)
         return jax.lax.cond(now.is_judged.all(), lambda: idle, lambda: advance(now, *inputs))
 
     inputs = jax.random.split(step_key, steps + 1), jnp.arange(steps + 1)
-    end, trace = jax.lax.scan(advance_if_any, _Progress(start, zero, *[no] * 5), inputs)
+    none = jnp.zeros((count, len(automaton.is_hard)))
+    begun = _Progress(start, zero + first_memory, no, no, no, no, no, none)
+    end, trace = jax.lax.scan(advance_if_any, begun, inputs)
     achieved = end.achieved if has_goal(env) else ~end.gave_up
-    states, actions, active, objects, rewards = jax.tree.map(
+    states, actions, active, objects, rewards, replaced = jax.tree.map(
         lambda leaf: leaf.swapaxes(0, 1), trace
     )
     is_clean = achieved & ~objects.any(axis=1) & (automaton.owed[end.memory] == 0)
     parts: Any = (actions[:, :-1], active.sum(axis=1), achieved, objects, is_clean)
-    outcomes: Any = (rewards.sum(axis=1), end.gave_up, end.breaks_hard)
-    return Episodes(states, *parts, *outcomes)
+    outcomes: Any = (rewards.sum(axis=1), end.gave_up, end.breaks_hard, replaced.sum(axis=1))
+    return Episodes._make((states, *parts, *outcomes, end.costs + automaton.owes[end.memory]))
 
 
 @jax.tree_util.register_dataclass

@@ -12,10 +12,13 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from presca_jax import notebook
+from presca_jax.agents.agent import ShieldedAgent, believed_symbol, shield_for
 from presca_jax.agents.ppo.policy import NetworkAgent
-from presca_jax.agents.shield import shield
+from presca_jax.agents.shield.calibration import DRAWS
+from presca_jax.agents.shield.look_ahead import LookAhead
 from presca_jax.api.sources import as_environment
 from presca_jax.concepts.concept import Concept, Function
+from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.protocol import State, take
 from presca_jax.errors import PrescaError
@@ -35,6 +38,19 @@ class Memory(NamedTuple):
     """The state of the preference's automaton: what has held so far, how often, and the time."""
     gave_up: Bool[Array, ""]
     """Whether it has stopped, so as not to break a hard clause. End the episode there."""
+    replaced: Int[Array, ""] | int = 0
+    """How many of the episode's actions the shield has replaced."""
+
+
+class WhyNot(types.SimpleNamespace):
+    """Its attributes are the keys of `presca explain`'s `result.json`."""
+
+    __slots__ = ("_env", "_states")
+
+    @property
+    def frames(self) -> np.ndarray:
+        """Of the plan that was asked about, or of its own if there is no other."""
+        return frames_of(self._env, self._states)
 
 
 @jax.tree_util.register_dataclass
@@ -44,11 +60,17 @@ class TaughtAgent:
 
     _policy: Any
     _env: Any
+    _shield: Any
     _teaching: Teaching = dataclasses.field(metadata={"static": True})
 
     @classmethod
     def _of(cls, teaching: Teaching, policy: Any) -> "TaughtAgent":
-        return cls(jax.device_put(policy), teaching.domain.table.env, teaching)
+        policy, env = jax.device_put(policy), teaching.domain.table.env
+        shield = shield_for(env, policy)
+        if hasattr(policy, "gives_up") and teaching.preference.hard.clauses:
+            read = jax.tree_util.Partial(believed_symbol, policy)
+            shield = LookAhead.plain(env, policy.automaton, read, horizon=1, draws=DRAWS)
+        return cls(policy, env, shield, teaching)
 
     @property
     def env(self) -> Any:
@@ -89,7 +111,7 @@ class TaughtAgent:
 
     def start(self) -> Memory:
         """The memory with which each episode begins."""
-        return Memory(jnp.int32(0), jnp.bool_(False))
+        return Memory(jnp.int32(0), jnp.bool_(False), jnp.int32(0))
 
     def act(self, key: PRNGKeyArray, memory: Memory, state: State) -> tuple[Array, Memory]:
         """The action in a state of `agent.env`, and the memory for the next call. It is pure.
@@ -110,33 +132,43 @@ class TaughtAgent:
         and the memory. Pass that back as `state` if the preference has `visit`, `until` or `after`.
 
         It is given no frame, so it recalls which concepts held with the nearest observation that it
-        met in teaching. It cannot try a step either, so it rules out just the discrete actions that
-        it saw break a hard clause from this very observation. Where that is all, `gave_up` is set.
+        met in teaching. It cannot try a step either, so its shield goes by a learned model of the
+        risk, which is no guarantee. It never takes a discrete action that it saw break a hard
+        clause from this very observation. Where that is all of them, `gave_up` is set.
         """
         if refusal := self._prepare_to_predict():
             raise PrescaError(f"{refusal} Use agent.act, on the states of agent.env.")
         experience: Any = self._teaching.experience
         seen, is_batch = self.env.observations.read_all(observation)
         is_new = np.broadcast_to(np.asarray(episode_start, bool), len(seen))
-        flags, gave_up = (part * ~is_new for part in state or (0, False))
+        flags, gave_up, replaced = (part * ~is_new for part in state or (0, False, 0))
         features = features_of(self._policy, seen)
         flags, is_risky = experience.recall(features, flags, self._policy.automaton)
         is_stuck = is_risky.all(axis=1)
         key = jax.random.key(0 if deterministic else self._teaching.rng.integers(2**31))
-        ruled_out = is_risky & ~is_stuck[:, None]
-        chosen = choose_actions(self._policy, key, features, flags, ruled_out, bool(deterministic))
-        actions = np.array([self.env.own_action(each) for each in np.asarray(chosen)])
-        result: Any = actions, Memory(flags, gave_up | is_stuck)
+        asked = key, features, flags, is_risky, bool(deterministic)
+        chosen, is_replaced = jax.device_get(choose_actions(self._policy, experience.risk, *asked))
+        actions = np.array([self.env.own_action(each) for each in chosen])
+        result: Any = actions, Memory(flags, gave_up | is_stuck, replaced + is_replaced)
         return result if is_batch else take(result, 0)
 
-    def why_not(self, memory: Memory, state: State, what: str | int) -> Any:
-        """Why a tabular agent does not take that action here, or go for that concept. The answer
-        has the `text`, its own `plan` and the `alternative`, as `presca explain` gives them."""
-        teaching = self._teaching
+    def why_not(self, memory: Memory, state: State, what: Any) -> WhyNot:
+        """Why it does not take that action here, or go for that concept. `memory` is the one that
+        `act` would be given with this state.
+
+        The answer has the `text`, its own `plan` and the `alternative`, the `clause` that would be
+        broken, at what `break_rate` and `return_loss`, and the `frames`. A table plans exactly. Any
+        other agent compares rollouts of both choices, and checks that against fresh ones.
+        """
+        teaching, policy = self._teaching, self._policy
+        if self._shield and not hasattr(policy, "gives_up"):
+            policy = ShieldedAgent(policy, self._shield, self._env)
         groundings = groundings_of((*teaching.domain.names, *self.concepts), self.concepts)
         asked = int(memory.flags), state, what
-        figures = teaching.backend.answer(self._policy, teaching.preference, groundings, *asked)
-        return types.SimpleNamespace(**figures)
+        found = teaching.backend.answer(policy, teaching.preference, groundings, *asked)
+        answer = WhyNot(**found.figures)
+        answer._env, answer._states = self.env, found.shown.states
+        return answer
 
     def save(self, folder: str | Path) -> None:
         """With its concepts, for `load_agent`. It replaces only an agent that was saved there."""
@@ -189,12 +221,14 @@ def _act(agent: TaughtAgent, key: PRNGKeyArray, memory: Memory, state: State) ->
     flags = policy.automaton.next_memory[memory.flags, symbol]
     action, keeps_them = policy.act(action_key, seen, flags), hasattr(policy, "gives_up")
     gives_up = policy.gives_up(seen, flags) if keeps_them else jnp.bool_(False)
-    if agent._teaching.preference.hard.clauses:
-        lane = (state, flags, action, gives_up | (not keeps_them))
-        ahead = (shield_key, *jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], lane))
-        shielded = shield(env, policy.automaton, lambda at: policy.perceive(env, at)[1], *ahead)
-        action, gives_up = shielded[0][0], gives_up | shielded[1][0]
-    return action, Memory(flags, memory.gave_up | gives_up)
+    replaced = memory.replaced
+    if agent._shield:  # a table needs it only for a last safe step, once it has given up
+        is_needed = gives_up | (not keeps_them)
+        action, is_replaced, is_stuck = agent._shield(
+            env, shield_key, state, flags, action, is_needed
+        )
+        gives_up, replaced = gives_up | is_stuck, replaced + is_replaced
+    return action, Memory(flags, memory.gave_up | gives_up, replaced)
 
 
 def load_agent(

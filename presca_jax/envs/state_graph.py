@@ -65,6 +65,19 @@ def explore_states(env: TabularEnvironment, key: PRNGKeyArray) -> StateGraph:
     return _search(env, key, samples=_STOCHASTIC_SAMPLES)
 
 
+def resampled(
+    env: TabularEnvironment, graph: StateGraph, key: PRNGKeyArray, samples: int
+) -> StateGraph:
+    """With about so many sampled outcomes of each action, so that rare ones show."""
+    alive, old = np.flatnonzero(graph.reached & ~graph.terminal), graph.next_index.shape[1]
+    keys, states = jax.random.split(key, max(samples // old, 1)), take(graph.states, alive)
+    rounds = [_expand(env, states, each, old)[1:] for each in keys]
+    tables = [np.tile(table, (1, len(keys), 1)) for table in graph[-4:]]
+    for table, parts in zip(tables, zip(*rounds, strict=True), strict=True):
+        table[alive] = np.concatenate(parts, axis=1)
+    return StateGraph(*graph[:-4], *tables)
+
+
 def _search(env: TabularEnvironment, key: PRNGKeyArray, *, samples: int) -> StateGraph:
     count, shape = env.num_states, (env.num_states, samples, len(env.action_names))
     found, index = jax.device_get(_starts(env, key))
@@ -105,13 +118,13 @@ def _search(env: TabularEnvironment, key: PRNGKeyArray, *, samples: int) -> Stat
 
 
 def _stored(rows: np.ndarray, table: Any, values: Any) -> Any:
-    """Any key will do for a state, since `_with_new_keys` replaces it."""
+    """Any key will do for a state, since `with_new_keys` replaces it."""
     if not is_key(table):
         table[rows] = values
     return table
 
 
-def _with_new_keys(env: TabularEnvironment, key: PRNGKeyArray, state: State) -> State:
+def with_new_keys(env: Any, key: PRNGKeyArray, state: State) -> State:
     """Chance that a state draws from a key of its own is sampled like any other.
 
     Two words of uint32 are taken for an untyped key, unless `state_index` reads them.
@@ -122,10 +135,11 @@ def _with_new_keys(env: TabularEnvironment, key: PRNGKeyArray, state: State) -> 
         if is_key(old):
             words = jax.random.bits(own, jax.random.key_data(old).shape, jnp.uint32)
             leaves[number] = jax.random.wrap_key_data(words, impl=jax.random.key_impl(old))
-        elif old.dtype == jnp.uint32 and old.shape == (2,):
+        elif jnp.shape(old) == (2,) and old.dtype == jnp.uint32:
             leaves[number] = jax.random.bits(own, (2,), jnp.uint32)
-            is_same = env.state_index(jax.tree.unflatten(fields, leaves)) == env.state_index(state)
-            leaves[number] = jnp.where(is_same, leaves[number], old)
+            if index_of := getattr(env, "state_index", None):
+                is_same = index_of(jax.tree.unflatten(fields, leaves)) == index_of(state)
+                leaves[number] = jnp.where(is_same, leaves[number], old)
     return jax.tree.unflatten(fields, leaves)
 
 
@@ -146,7 +160,7 @@ def _outcomes(shared: tuple[Any, PRNGKeyArray], item: tuple[State, Array]) -> An
 
     def sample(key: PRNGKeyArray) -> Any:
         key = jax.random.fold_in(key, salt)
-        after, reward, done = successors(env, key, _with_new_keys(env, key, state))
+        after, reward, done = successors(env, key, with_new_keys(env, key, state))
         success = jax.vmap(succeeded, in_axes=(None, 0, 0))(env, after, done)
         return after, jax.vmap(env.state_index)(after), reward, done, success
 

@@ -1,16 +1,19 @@
-"""Why a tabular agent does not do something: its plan, beside the best one that does as asked."""
+"""Why an agent does not do something: its plan, beside one that does as asked.
 
-from collections.abc import Mapping
-from typing import NamedTuple
+A tabular agent's plans are exact, and are found here. Any other's come from `rollouts.py`.
+"""
+
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int, UInt8
+from jaxtyping import Array, Bool, Float, UInt8
 
 from presca_jax.agents.shaping import Shaping
 from presca_jax.agents.table.planning import GIVE_UP, Policy, cleanest_policy, optimal_policy
 from presca_jax.concepts.concept import Classifier
+from presca_jax.envs.protocol import State, take
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.preferences.automaton import Automaton, compile_preference
 from presca_jax.preferences.language import Preference
@@ -23,15 +26,40 @@ _EVIDENCE_GRID, _GREY = 14, 128
 class AgentPlan(NamedTuple):
     """From the moment asked about. Under chance, it follows one sampled outcome of each action."""
 
-    states: Int[np.ndarray, " steps+1"]
-    actions: list[int]
+    states: State
+    """Leads with `[steps + 1]`."""
+    actions: list[Any]
     reward: float
     reaches_goal: bool
     objects: Bool[np.ndarray, " steps+1"]
     """Where the agent believes that the plan breaks the preference."""
-    is_owing: bool
-    """Whether it ends without a visit that the preference asks for."""
+    costs: Float[np.ndarray, " clauses"]
+    """The violations that its steps make, and the visits that it does not."""
     gives_up: bool
+
+
+class Difference(NamedTuple):
+    """The means of a measure, over rollouts of each choice."""
+
+    own: float
+    asked: float
+    margin: float
+    """Of the gap between them."""
+    sign: int
+    """Of `asked - own`, or 0 if the rollouts cannot tell them apart."""
+
+
+class Sampled(NamedTuple):
+    rollouts: int
+    """Of each choice."""
+    breaks: list[Difference]
+    costs: list[Difference]
+    """For each clause: whether a rollout breaks it, and how many times."""
+    goal: Difference | None
+    returns: Difference
+    does_it: Difference
+    forced: int
+    """So many actions of the plan that was asked about are not the agent's own."""
 
 
 class Contrast(NamedTuple):
@@ -40,29 +68,39 @@ class Contrast(NamedTuple):
     is_own: bool
     """Whether the agent's plan does as asked already."""
     is_possible: bool
-    is_due_to_preference: bool
-    """Whether it would do as asked without the preference, as a replay shows."""
+    is_due_to_preference: bool | None
+    """Whether it would do as asked without the preference, by a replay. Only a table knows."""
     holds_now: bool
+    sampled: Sampled | None = None
+
+    @property
+    def faults(self) -> list[int]:
+        """The clauses that doing as asked would break more, the most often broken first."""
+        if not self.is_possible or self.is_own:
+            return []
+        if not (found := self.sampled):
+            return np.flatnonzero(self.asked.costs > self.own.costs).tolist()
+        worse = [
+            at for at, each in enumerate(found.breaks) if (each.sign or found.costs[at].sign) > 0
+        ]
+        return sorted(worse, key=lambda at: found.breaks[at].own - found.breaks[at].asked)
 
 
-def contrast(
+def exact_contrast(
     graph: StateGraph,
     shaping: Shaping,
     policy: Policy,
-    past: Int[np.ndarray, " steps"],
+    state: int,
+    memory: int,
     asked: int | Flags,
     *,
     discount: float,
     steps: int,
-    memory: int = 0,
 ) -> Contrast:
-    """`past` begins with `memory`, and ends with the present state. `asked` is an action, or where
-    a concept holds."""
-    for state in past[:-1]:
-        memory = shaping.automaton.next_memory[memory, shaping.symbols[state]]
+    """`memory` has not read `state`. `asked` is an action, or where a concept holds."""
 
     def follow(policy: Policy, rules: Shaping, memory: int, first: int | None) -> AgentPlan:
-        return _follow(policy, graph, rules, int(past[-1]), memory, first, steps)
+        return _follow(policy, graph, rules, state, memory, first, steps)
 
     def does_it(plan: AgentPlan) -> bool:
         return plan.actions[:1] == [asked] if isinstance(asked, int) else asked[plan.states].any()
@@ -75,8 +113,10 @@ def contrast(
     free = Shaping(compile_preference(Preference()), np.zeros_like(shaping.symbols), 1.0)
     freed = follow(optimal_policy(graph, free, discount), free, 0, None)
     is_possible = other.reaches_goal and does_it(other)
-    holds_now = not isinstance(asked, int) and asked[past[-1]]
-    return Contrast(own, other, *map(bool, (does_it(own), is_possible, does_it(freed), holds_now)))
+    holds_now = not isinstance(asked, int) and asked[state]
+    facts: Any = map(bool, (does_it(own), is_possible, does_it(freed), holds_now))
+    own, other = (plan._replace(states=take(graph.states, plan.states)) for plan in (own, other))
+    return Contrast(own, other, *facts)
 
 
 def _insisting(shaping: Shaping, wanted: Flags) -> Shaping:
@@ -104,17 +144,20 @@ def _follow(
     first: int | None,
     steps: int,
 ) -> AgentPlan:
+    """Its states are rows of the graph."""
     automaton, symbols = jax.device_get((shaping.automaton, shaping.symbols))
     actions: list[int] = []
+    costs = np.zeros(len(automaton.is_hard))
     states, objects, reward, is_over, success = [state], [], 0.0, False, False
     while True:
         objects.append(automaton.violations[memory, symbols[state]] > 0)
+        costs += automaton.broken[memory, symbols[state]] * bool(actions)
         memory = automaton.next_memory[memory, symbols[state]]
         gives_up = not is_over and bool(policy[state, memory] == GIVE_UP)
         if is_over or gives_up or len(actions) == steps:
-            is_owing = bool(automaton.owed[memory] % _INSISTENCE)
+            costs += automaton.owes[memory]
             return AgentPlan(
-                np.array(states), actions, reward, success, np.array(objects), is_owing, gives_up
+                np.array(states), actions, reward, success, np.array(objects), costs, gives_up
             )
         actions.append(int(policy[state, memory]) if first is None or actions else first)
         edge = (state, 0, actions[-1])
@@ -125,52 +168,6 @@ def _follow(
         )
         states.append(state)
         reward += float(graph.reward[edge])
-
-
-def outline(plan: AgentPlan, believed: Mapping[str, Flags]) -> list[str]:
-    """The concepts in the order in which they first turn true."""
-    along = {name: flags[plan.states] for name, flags in believed.items()}
-    rises = {name: np.flatnonzero(f[1:] & ~f[:-1]) for name, f in along.items()}
-    return sorted((name for name in rises if len(rises[name])), key=lambda name: rises[name][0])
-
-
-def sentence(
-    found: Contrast, deed: str, preference: Preference, believed: Mapping[str, Flags]
-) -> str:
-    """`deed` completes "I would"."""
-
-    def about(plan: AgentPlan) -> str:
-        if plan.gives_up:
-            return "is to give up, since every way to the goal risks breaking your preference"
-        if not plan.reaches_goal:
-            return "does not reach the goal"
-        passed = outline(plan, believed)
-        way = f" ({', then '.join(passed)})" if passed else ""
-        return f"takes {_steps(len(plan.actions))}{way} and earns {plan.reward:.2f}"
-
-    own, asked = found.own, found.asked
-    if found.holds_now:
-        return f"I need not {deed}: it holds already. My plan {about(own)}."
-    if found.is_own:
-        return f"I do {deed}: my plan {about(own)}."
-    if not found.is_possible:
-        return f"From here I cannot {deed} and still reach the goal. My plan {about(own)}."
-    faults = []
-    if (count := int(asked.objects.sum())) > own.objects.sum():
-        faults.append(f"breaks it for {_steps(count)}")
-    if asked.is_owing and not own.is_owing:
-        faults.append("leaves a visit unmade")
-    plans = f"That plan {about(asked)}; mine {about(own)}."
-    fault = f"the best such plan {' and '.join(faults)}, as I see it"
-    if faults and found.is_due_to_preference:
-        return f"I would {deed} if you had not asked me to {preference}: {fault}. {plans}"
-    if faults:
-        return f"You asked me to {preference}, and {fault}. I would not {deed} anyway. {plans}"
-    return f"I could {deed} and keep to your preference as well as I do now. {plans}"
-
-
-def _steps(count: int) -> str:
-    return f"{count} step{'s' * (count != 1)}"
 
 
 @jax.jit

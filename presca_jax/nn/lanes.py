@@ -51,11 +51,12 @@ def when(flag: Bool[Array, ""], compute: Callable[[], T], otherwise: T) -> T:
     return lax.cond(largest(flag), merged, lambda: otherwise)
 
 
-def packed(function: Callable[..., T], needed: Flag, *arguments: Any) -> T:
+def packed(function: Callable[..., T], needed: Flag, *arguments: Any, cpu_group: int = 1) -> T:
     """`function(*arguments)`. In a batch, lanes that do not need it are skipped, and get zeros.
 
-    The others are packed into groups, and a CPU takes them one by one. Whatever differs between
-    lanes must be among `arguments`, not in a closure.
+    The others are packed into groups. A CPU takes them one by one, or `cpu_group` at a time if
+    each is too little work alone. Whatever differs between lanes must be among `arguments`, not in
+    a closure.
     """
 
     @custom_vmap
@@ -69,7 +70,7 @@ def packed(function: Callable[..., T], needed: Flag, *arguments: Any) -> T:
 
         shapes = jax.eval_shape(work, jnp.int32(0))
         zeros = jax.tree.map(lambda x: jnp.zeros((lanes, *x.shape), x.dtype), shapes)
-        results = _fill_in(work, jnp.broadcast_to(needed, lanes), zeros, lanes)
+        results = _fill_in(work, jnp.broadcast_to(needed, lanes), zeros, lanes, cpu_group)
         return results, jax.tree.map(lambda _: True, results)
 
     return alone(jnp.asarray(needed), arguments)
@@ -117,27 +118,30 @@ def _of_lane(lane: Array, batched: Any, tree: T) -> T:
     return jax.tree.map(lambda is_batched, x: x[lane] if is_batched else x, batched, tree)
 
 
-def _fill_in(work: Callable[[Array], T], needed: Bool[Array, " n"], results: T, lanes: int) -> T:
+def _fill_in(
+    work: Callable[[Array], T], needed: Bool[Array, " n"], results: T, lanes: int, on_cpu: int = 1
+) -> T:
     """Sets each needed row of `results` to `work(row)`, with no more rows at once than lanes."""
-    group = min(lanes, GROUP)
     order, count = jnp.argsort(~needed), needed.sum()
 
     def one(turn: Array, results: T) -> T:
         row = order[turn]
         return jax.tree.map(lambda old, new: old.at[row].set(new), results, work(row))
 
-    def several(turn: Array, results: T) -> T:
+    def several(group: int, turn: Array, results: T) -> T:
         rows = lax.dynamic_slice_in_dim(order, turn * group, group)
         kept = jnp.where(needed[rows], rows, len(needed))
         return jax.tree.map(
             lambda old, new: old.at[kept].set(new, mode="drop"), results, jax.vmap(work)(rows)
         )
 
-    def one_by_one() -> T:
-        return lax.fori_loop(0, count, one, results)
+    def in_groups(group: int) -> T:
+        if group < 2:
+            return lax.fori_loop(0, count, one, results)
+        return lax.fori_loop(0, -(-count // group), functools.partial(several, group), results)
 
-    if group < 2:
-        return one_by_one()
+    if lanes < 2:
+        return in_groups(1)
     return by_platform(
-        cpu=one_by_one, gpu=lambda: lax.fori_loop(0, -(-count // group), several, results)
+        cpu=lambda: in_groups(min(lanes, on_cpu)), gpu=lambda: in_groups(min(lanes, GROUP))
     )

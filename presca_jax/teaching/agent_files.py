@@ -132,7 +132,7 @@ def read_agent(folder: Path, env: Any, allow_unsettled: Collection[str]) -> tupl
     is_same = "experience" in tree and about.get("first_frames") == _digest_of_starts(
         domain, has_art
     )
-    experience = Experience(**tree["experience"]) if is_same else None
+    experience = Experience.from_arrays(tree["experience"]) if is_same else None
     teaching = Teaching(domain, backend, preference, concepts, about["scores"], experience, known)
     return teaching, backend.from_arrays(preference, teaching.groundings, tree.get("policy", {}))
 

@@ -14,7 +14,7 @@ from presca_jax.concepts.concept import reads_observations
 from presca_jax.concepts.sources.explorer import frames_of, observations_of
 from presca_jax.concepts.sources.protocol import Frames, Observations
 from presca_jax.envs.observations import CHART_SHAPE
-from presca_jax.envs.protocol import has_goal, take
+from presca_jax.envs.protocol import State, has_goal, take
 from presca_jax.storage.files import AFTER_RESULT, Format, read_npz, write_npz
 from presca_jax.teaching.domain import Domain, Groundings
 
@@ -56,10 +56,14 @@ def _rendered(domain: Domain, groundings: Groundings, episodes: Episodes) -> lis
     fitting = np.cumsum(steps + 1) * np.prod(shape) <= _MAX_BYTES
     counts = steps[: max(1, fitting.sum())] + 1
     states = take(episodes.states, np.nonzero(np.arange(counts.max()) < counts[:, None]))
+    return _cut(film_states(domain, groundings, states), counts)
+
+
+def film_states(domain: Domain, groundings: Groundings, states: State) -> EpisodeFrames:
     believed = {name: domain.holds(name, each, states) for name, each in groundings.items()}
     is_observed = any(map(reads_observations, groundings.values()))
     observations = observations_of(domain.env, domain.layout, states) if is_observed else None
-    return _cut(EpisodeFrames(frames_of(domain.env, states), believed, observations), counts)
+    return EpisodeFrames(frames_of(domain.env, states), believed, observations)
 
 
 def save_behaviour(workdir: Path, behaviour: Mapping[str, Sequence[EpisodeFrames]]) -> None:

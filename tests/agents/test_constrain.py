@@ -114,7 +114,9 @@ def test_in_one_of_ours_the_penalty_follows_the_rewards_and_an_unmade_visit_cost
     for _ in range(4):
         state, reward, _ = env.step(KEY, state, 1)
         met.append((float(reward), float(env.cost(state))))
-    assert met == [(-1, 0), (-100, 1), (-1, 0), (-180, 1)]
+    weight = float(env.info(state)["weights"][0])
+    assert weight > 100 and met == [(-1, 0), (-weight, 1), (-1, 0), (-weight, 1)]
+    assert env.info(state)["cost_visit_key"] == 1 and env.info(state)["task_reward"] == 20
 
 
 def test_a_wrapper_can_be_made_again_but_not_wrapped_again():

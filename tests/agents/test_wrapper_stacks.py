@@ -115,6 +115,7 @@ def test_a_wrapper_of_one_s_own_that_repeats_works_inside_and_is_refused_outside
         played(Twice(constrain(Track(".m..."), "avoid mud", known=KNOWN)), 1)
 
 
-@pytest.mark.parametrize(("pay", "paid"), [(100.0, -100), (0.001, -0.001), (-5.0, -15), (0.0, -1)])
+@pytest.mark.parametrize(("pay", "paid"), [(100.0, -30), (0.001, -0.0003), (-5.0, -6.5)])
 def test_the_default_penalty_follows_the_rewards(pay, paid):
-    assert played(constrain(Track(".m.", pay), "avoid mud", known=KNOWN), 1)[0] == [paid]
+    rewards = played(constrain(Track(".m.", pay), "avoid mud", known=KNOWN), 1)[0]
+    assert rewards == pytest.approx([paid])

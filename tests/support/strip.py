@@ -63,3 +63,7 @@ class Strip:
 
 def blocked():
     return Strip("..m.G")
+
+
+def with_a_way_round():
+    return Strip(".mG", "...")

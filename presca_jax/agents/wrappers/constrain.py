@@ -20,16 +20,22 @@ def constrain(
     vocabulary: str | Path | Vocabulary | None = None,
     *,
     penalty: float | None = None,
+    shield: bool = False,
     known: Mapping[str, Callable[[Any], Any]] | Collection[str] = (),
     backbone: str | None = None,
     allow_unsettled: Collection[str] = (),
 ) -> Any:
     """The same kind of environment, Gymnasium's or ours, with the preference folded in.
 
-    Each step against the preference costs `penalty`, and so does each visit not made when the
-    episode ends. A visit earns twice that. Unset, the penalty is twice the largest reward met. The
-    observation gains a flag for each concept that the preference waits for. The violations are also
-    added to the environment's own cost, as `info["cost"]` or `env.cost(state)`.
+    A violation costs its clause's weight, and so does a visit not made when the episode ends. A
+    visit earns twice that. The weights adapt to the learner and to the size of the rewards, unless
+    `penalty` fixes them; `at cost W` costs W. The observation gains flags for what the preference
+    must remember. The violations are also added to the environment's own cost, as `info["cost"]`
+    or `env.cost(state)`.
+
+    With `shield`, an action that would lead to breaking a hard clause is replaced, and
+    `info["shielded"]` or `env.info(state)["shielded"]` says so. For Gymnasium's environments that
+    goes by a learned model of the risk, and is no guarantee.
 
     `vocabulary` may be the workdir of `learn` or `teach`. Concepts in `known` need none: give a
     function of the unwrapped Gymnasium environment, or of our state, for each; or, for one of our
@@ -43,6 +49,11 @@ def constrain(
     check_satisfiable(preference, CausalModel({}))
     if penalty is not None and not 0 <= penalty < math.inf:
         raise PrescaError(f"The penalty must be a finite number, 0 or more, not {penalty}.")
+    if shield and not preference.hard.clauses:
+        raise PrescaError(
+            f"A shield keeps only hard clauses, and `{preference}` has none. Drop an `if possible` "
+            "or an `at cost`, or leave the shield out."
+        )
     if isinstance(known, Mapping) and not all(map(callable, known.values())):
         raise PrescaError("Each value of `known` must be a function that says whether it holds.")
     names = [known] if isinstance(known, str) else known
@@ -52,8 +63,8 @@ def constrain(
         if vocabulary is None:
             raise PrescaError(f"Give a vocabulary that holds {name}, or name it in `known`.")
         learned[name] = open_vocabulary(vocabulary).steering(name, allow_unsettled=allow_unsettled)
-    if hasattr(env, "observation_space"):
+    if hasattr(env, "observation_space") and hasattr(env, "metadata"):
         from presca_jax.agents.wrappers.gymnasium import Constrained
 
-        return Constrained(env, preference, learned, given, penalty, backbone)
-    return constrain_functional(env, preference, learned, given, penalty, backbone)
+        return Constrained(env, preference, learned, given, penalty, backbone, shield)
+    return constrain_functional(env, preference, learned, given, penalty, backbone, shield)

@@ -1,22 +1,19 @@
 """The wrapper for environments of our own protocol."""
 
 import functools
+import re
 import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from presca_jax.agents.shaping import default_penalty, enter
-from presca_jax.concepts.concept import (
-    ART_SAMPLE_FRAMES,
-    FRAMES,
-    Concept,
-    holds_in,
-    with_backbone,
-)
+from presca_jax.agents.shield.choice import make_shield
+from presca_jax.agents.wrappers import pricing as prices
+from presca_jax.agents.wrappers.first_weights import planned_pricing
+from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, FRAMES, Concept, holds_in, with_backbone
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.sources.protocol import Frames
@@ -24,15 +21,15 @@ from presca_jax.envs import protocol
 from presca_jax.envs.conformance import check_render, check_shapes
 from presca_jax.envs.observations import Layout, layout_of
 from presca_jax.envs.protocol import Environment, State
-from presca_jax.envs.rollouts import random_rollouts, random_walk
-from presca_jax.envs.state_graph import explore_states, fits_a_table
+from presca_jax.envs.rollouts import random_walk
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 
 Known = Mapping[str, Callable[[Any], Any] | None]
 TWICE = "This environment is constrained already. Join the preferences with `and`."
-_FEW_STATES = 1_000_000
+_SHIELD_STREAM = 2**31 - 1
+"""No environment splits its key into so many, so the shield never meets the episode's chance."""
 _OF_THE_STATE = ("render", "concepts", "succeeded", "truncated", "concept_box")
 _UNCHANGED = (
     "action_names",
@@ -51,7 +48,10 @@ _UNCHANGED = (
 class ConstrainedState(NamedTuple):
     inner: State
     memory: Int[Array, ""]
-    cost: Float[Array, ""]
+    costs: Float[Array, " clauses"]
+    task_reward: Float[Array, ""]
+    is_shielded: Bool[Array, ""]
+    pricing: prices.Pricing | None
 
 
 def constrain_functional(
@@ -61,10 +61,13 @@ def constrain_functional(
     known: Known,
     penalty: float | None,
     backbone: str | None,
+    is_shielded: bool,
 ) -> Any:
-    """It has `cost(state)`. Its `observation` is the inner one, or the frame, and the flags.
+    """It has `cost(state)` and `info(state)`. Its `observation` is the inner one, or the frame, and
+    the flags.
 
-    A pure function cannot remember rewards, so the default penalty goes by those of random play.
+    A pure function cannot remember, so the weights travel in the state. `reset` begins with the
+    first ones, and `restart(key, state)` begins an episode with those that the last one left.
     """
     inner: Any = env
     if not hasattr(env, "action_names"):
@@ -93,9 +96,8 @@ def constrain_functional(
     if missing := [name for name in known if not known[name] and name not in spelling]:
         raise unknown("concept", missing[0], spelling)
     automaton = jax.tree.map(jnp.asarray, compile_preference(preference))
-    largest_reward = _largest_reward(env) if penalty is None else 0.0
 
-    def entered(state: State, memory: Array, is_last: Any) -> tuple[ConstrainedState, Array]:
+    def read(_: Environment, state: State) -> Array:
         is_drawn = any(each.reads == FRAMES for each in chosen.values())
         frame, symbol = env.render(state) if is_drawn else None, jnp.int32(0)
         for bit, name in enumerate(preference.concepts):
@@ -104,15 +106,48 @@ def constrain_functional(
             else:
                 holds = own(state) if (own := known[name]) else env.concepts(state)[spelling[name]]
             symbol |= jnp.asarray(holds, bool).astype(jnp.int32) << bit
-        after, extra = enter(automaton, memory, symbol, is_last)
-        cost = jnp.float32(automaton.cost(memory, symbol, is_last))
-        return ConstrainedState(state, after, cost), extra
+        return symbol
+
+    traced, reader = protocol.traceable(env), jax.tree_util.Partial(read)
+    shield = make_shield(traced, automaton, reader) if is_shielded else None
+    first_pricing = planned_pricing(traced, automaton, reader) if penalty is None else None
+
+    def begin(pricing: Any, key: PRNGKeyArray, *level: Any) -> ConstrainedState:
+        symbol = read(env, state := inner.reset(key, *level))
+        memory, costs = automaton.next_memory[0, symbol], automaton.clause_costs(0, symbol, False)
+        return ConstrainedState(state, memory, costs, jnp.float32(0), jnp.bool_(False), pricing)
+
+    def restart(key: PRNGKeyArray, last: ConstrainedState, *level: Any) -> ConstrainedState:
+        return begin(last.pricing and prices.next_episode(automaton, last.pricing), key, *level)
 
     def step(key: PRNGKeyArray, state: ConstrainedState, action: Array) -> Any:
-        moved, reward, done = env.step(key, state.inner, action)
-        state, extra = entered(moved, state.memory, done | protocol.is_truncated(env, moved))
-        scaled = default_penalty(jnp.maximum(largest_reward, abs(reward)))
-        return state, reward + (scaled if penalty is None else penalty) * extra, done
+        memory, pricing, is_replaced = state.memory, state.pricing, jnp.bool_(False)
+        if shield:
+            own_key, kind = jax.random.fold_in(key, _SHIELD_STREAM), protocol.distinct_actions(env)
+            action = jnp.asarray(action, kind.dtype).reshape(kind.shape[1:])
+            action, is_replaced, _ = shield(traced, own_key, state.inner, memory, action)
+        moved, task_reward, done = env.step(key, state.inner, action)
+        symbol, task_reward = read(env, moved), jnp.float32(task_reward)
+        costs = automaton.clause_costs(memory, symbol, done | protocol.is_truncated(env, moved))
+        arrives = protocol.succeeded(env, moved, done) & protocol.has_goal(env)
+        visits = automaton.visits(memory, symbol).astype(jnp.float32)
+        events = prices.Events(task_reward, costs, visits, arrives, done & ~arrives)
+        if pricing:
+            reward, pricing = prices.adaptive_reward(automaton, pricing, events)
+        else:
+            reward = prices.fixed_reward(automaton, penalty, events)
+        memory = automaton.next_memory[memory, symbol]
+        after = ConstrainedState(moved, memory, costs, task_reward, is_replaced, pricing)
+        return after, reward, done
+
+    def cost(state: ConstrainedState) -> Array:
+        return state.costs.sum(axis=-1) + (inner.cost(state.inner) if hasattr(env, "cost") else 0)
+
+    def info(state: ConstrainedState) -> dict[str, Any]:
+        found = {"cost": cost(state), "task_reward": state.task_reward}
+        found |= dict(zip(cost_names(preference), jnp.moveaxis(state.costs, -1, 0), strict=True))
+        found |= {"weights": state.pricing.weights} if state.pricing else {}
+        return found | ({"shielded": state.is_shielded} if shield else {})
 
     def of_inner(function: Callable[..., Any]) -> Callable[..., Any]:
         return lambda state, *more: function(state.inner, *more)
@@ -125,29 +160,20 @@ def constrain_functional(
         parts["num_states"] = inner.num_states * memories
         parts["state_index"] = lambda s: inner.state_index(s.inner) * memories + s.memory
     return types.SimpleNamespace(
-        reset=lambda key, *level: entered(inner.reset(key, *level), jnp.int32(0), False)[0],
+        reset=functools.partial(begin, first_pricing),
+        restart=restart,
         step=step,
-        cost=lambda state: state.cost + (inner.cost(state.inner) if hasattr(env, "cost") else 0),
+        cost=cost,
+        info=info,
+        shield=shield and shield.describe(),
         observation=lambda state: (observe(state), automaton.flags(state.memory)),
         **parts,
     )
 
 
-def _largest_reward(env: Environment) -> Array:
-    """Of all steps if the states are few. Else of random play, and at least 1 if that never reaches
-    the goal, whose reward is then unknown."""
-    if fits_a_table(env) and env.num_states <= _FEW_STATES:
-        return jnp.abs(explore_states(env, jax.random.key(0)).reward).max()
-    lanes, steps = (2, 200) if protocol.steps_on_host(env) else (64, 1000)
-
-    @jax.jit
-    def largest(key: PRNGKeyArray) -> Array:
-        played = random_rollouts(env, key, lanes=lanes, steps=steps)
-        is_won = jax.vmap(jax.vmap(functools.partial(protocol.succeeded, env)))
-        is_unseen = protocol.has_goal(env) & ~is_won(played.next_state, played.done).any()
-        return jnp.maximum(jnp.abs(played.reward).max(), is_unseen)
-
-    return largest(jax.random.key(0))
+def cost_names(preference: Preference) -> list[str]:
+    """Each clause's key in `info`, as Safety-Gymnasium has `cost_hazards`."""
+    return ["_".join(["cost", *re.findall(r"[\w.]+", str(each))]) for each in preference.clauses]
 
 
 def over_observations(versions: Sequence[Concept], layout: Layout | None) -> Concept | None:

@@ -1,6 +1,7 @@
 """The wrapper for Gymnasium environments."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -8,9 +9,17 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from presca_jax.agents.shaping import default_penalty, enter
+from presca_jax.agents.shield.learned import NO_GUARANTEE
 from presca_jax.agents.wrappers import stack
-from presca_jax.agents.wrappers.functional import TWICE, Known, fitting, over_observations
+from presca_jax.agents.wrappers.functional import (
+    TWICE,
+    Known,
+    cost_names,
+    fitting,
+    over_observations,
+)
+from presca_jax.agents.wrappers.online_pricing import OnlinePricing
+from presca_jax.agents.wrappers.online_shield import OnlineShield
 from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, FRAMES, Concept, classify
 from presca_jax.envs.adapters.gymnasium_endings import unpack_step
 from presca_jax.envs.adapters.gymnasium_spaces import layout_of_space
@@ -27,9 +36,12 @@ _classify = jit_keeping(classify, has_small_steps=True)
 class _Tally:
     """Of the states that the unwrapped environment passes through in one call."""
 
-    cost: float = 0.0
-    penalties: float = 0.0
-    """What they add to the reward."""
+    costs: Any = 0.0
+    """For each clause."""
+    charged: Any = 0.0
+    visits: Any = 0.0
+    """These two leave out the first state of an episode, which no action led to."""
+    breaks_hard: bool = False
     own_costs: list[float] = dataclasses.field(default_factory=list)
     """The environment's own, of each step."""
     moves: int = 0
@@ -53,6 +65,7 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         known: Known,
         penalty: float | None,
         backbone: str | None = None,
+        shield: bool = False,
     ) -> None:
         if not isinstance(env, gymnasium.Env):
             raise PrescaError(
@@ -79,20 +92,24 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             "known": known,
             "penalty": penalty,
             "backbone": backbone,
+            "shield": shield,
         }
         gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **arguments)
         super().__init__(env)
         self._frames_seen, self._backbone = 0, backbone
         self._names, self._automaton = preference.concepts, compile_preference(preference)
-        self._penalty, self._memory, self._layout = penalty, np.int32(0), layout
+        self._memory, self._layout = np.int32(0), layout
         self._known: Any = known
         self._chosen: dict[str, Concept] = {}
-        self._largest_reward, self._tally = 0.0, _Tally()
+        self._pricing, self._tally = OnlinePricing(env, self._automaton, penalty), _Tally()
+        self._cost_names, self._steps, self._replaced = cost_names(preference), 0, 0
+        self._shield = OnlineShield(env.observation_space, env.action_space) if shield else None
+        self.shield = "a learned model of the risk, which is no guarantee" if shield else None
+        if shield:
+            warnings.warn(NO_GUARANTEE, stacklevel=3)
         self._callers: list[Any] = []
-        self._passed_on = (0.0, 0.0)
-        self.observation_space = _with_flags(
-            env.observation_space, len(self._automaton.flags(self._memory))
-        )
+        self._passed_on: Any = (0.0, 0.0, 0.0)
+        self.observation_space = _with_flags(env.observation_space, self._automaton.features)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_callers": []}  # frames cannot be copied
@@ -103,36 +120,47 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._memory = np.int32(0)
         observation, info = self._watched(lambda: self.env.reset(seed=seed, options=options))
         believed = self._read(observation, is_last=False)
-        self._passed_on = (0.0, 0.0)
-        cost = info.get("cost", 0.0) + self._tally.cost
-        return self._flagged(observation), info | {"cost": cost, "believed": believed}
+        self._passed_on = (0.0, 0.0, 0.0)
+        self._pricing.end_episode()
+        if self._shield:
+            self._shield.observe(observation, self._automaton.flags(self._memory))
+        costs = self._costs(info.get("cost", 0.0), self._tally.costs)
+        return self._flagged(observation), info | costs | {"believed": believed}
 
     def step(self, action: Any) -> Any:
         """Safety-Gymnasium's sixth value, the cost, keeps its place after the reward."""
         callers, last = stack.calling_steps(self), self._callers
         self._callers = callers
         is_repeated = stack.is_repeated(callers, last)
-        cost, earned = self._passed_on if is_repeated else (0.0, 0.0)
+        own, costs, earned = self._passed_on if is_repeated else (0.0, 0.0, 0.0)
+        action, is_replaced = self._shield.filter(action) if self._shield else (action, False)
         outcome = self._watched(lambda: self.env.step(action))
-        observation, reward, *own_cost, terminated, truncated, info = outcome
+        step, tally = unpack_step(outcome), self._tally
         # Under a time limit, each repeated step may be the last: each takes back the end before it.
         is_late = stack.is_out_of_time(callers)
-        owed = float(self._automaton.owed[self._memory]) * (is_late and is_repeated)
-        self._tally.cost, self._tally.penalties = (
-            self._tally.cost - owed,
-            self._tally.penalties + owed,
-        )
-        is_last = bool(terminated or truncated or is_late) and not self._tally.is_first
-        believed = self._read(observation, is_last=is_last)
-        self._largest_reward = max(self._largest_reward, abs(float(reward)))
-        penalty = default_penalty(self._largest_reward) if self._penalty is None else self._penalty
-        own, each = _own_cost(outcome), self._tally.own_costs
-        cost += (sum(each) if each[-1:] == [own] else own) + self._tally.cost
-        self._passed_on = cost, earned + reward
-        info = info | {"cost": cost, "believed": believed, "task_reward": earned + reward}
-        shaped = float(reward) + penalty * self._tally.penalties
-        costs = [cost] * len(own_cost)
-        return self._flagged(observation), shaped, *costs, terminated, truncated, info
+        owed = self._automaton.owes[self._memory] * float(is_late and is_repeated)
+        tally.costs, tally.charged = tally.costs - owed, tally.charged - owed
+        is_last = bool(step.terminated or step.truncated or is_late) and not tally.is_first
+        believed = self._read(step.observation, is_last=is_last)
+        reward = self._pricing.reward(step, tally.charged, tally.visits)
+        stated, each = _own_cost(outcome), tally.own_costs
+        own += sum(each) if each[-1:] == [stated] else stated
+        self._passed_on = own, costs, earned = own, costs + tally.costs, earned + step.reward
+        info = step.info | self._costs(own, costs)
+        info |= {"believed": believed, "task_reward": earned, "weights": self._pricing.weights}
+        if self._shield:
+            flags, ends = self._automaton.flags(self._memory), step.terminated or tally.is_first
+            self._shield.learn(step.observation, flags, breaks=tally.breaks_hard, ends=ends)
+            self._steps, self._replaced = self._steps + 1, self._replaced + is_replaced
+            info |= {"shielded": is_replaced, "shield_rate": self._replaced / self._steps}
+        sixth = [info["cost"]] * (len(outcome) == 6)
+        return self._flagged(step.observation), reward, *sixth, *step[2:4], info
+
+    def _costs(self, own: float, costs: np.ndarray) -> dict[str, float]:
+        """As in Safety-Gymnasium, each source has a key, and `cost_sum` is the total again."""
+        total = float(own + costs.sum())
+        each = dict(zip(self._cost_names, costs.tolist(), strict=True))
+        return {"cost": total, "cost_sum": total} | each
 
     def _watched(self, call: Callable[[], Any]) -> Any:
         """Makes a call of the inner environment, and reads every state on the way but the last."""
@@ -168,9 +196,13 @@ class Constrained(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             )
         believed = self._believed(observation)
         symbol: Any = sum(believed[name] << bit for bit, name in enumerate(self._names))
-        self._tally.cost += float(self._automaton.cost(self._memory, symbol, is_last))
-        self._memory, extra = enter(self._automaton, self._memory, symbol, is_last)  # type: ignore[arg-type, assignment]
-        self._tally.penalties += 0.0 if self._tally.is_first else float(extra)
+        automaton, tally, entry = self._automaton, self._tally, (self._memory, symbol)
+        costs = automaton.clause_costs(*entry, is_last)
+        tally.costs = tally.costs + costs
+        tally.charged = tally.charged + costs * (not tally.is_first)
+        tally.visits = tally.visits + automaton.visits(*entry) * float(not tally.is_first)
+        tally.breaks_hard |= not tally.is_first and bool(automaton.breaks_hard(*entry, is_last))
+        self._memory = automaton.next_memory[entry]
         return believed
 
     def _flagged(self, observation: Any) -> Any:
@@ -215,11 +247,13 @@ def _own_cost(outcome: Any) -> float:
     return unpack_step(outcome).info.get("cost", 0.0)
 
 
-def _with_flags(space: Any, count: int) -> Any:
+def _with_flags(space: Any, flags: np.ndarray) -> Any:
+    count, has_fractions = flags.shape[1], (flags % 1).any()
     kind = space.dtype
     if not count:
         return space
     if isinstance(space, spaces.Box) and len(space.shape) == 1:
+        kind = np.float32 if has_fractions and kind.kind != "f" else kind
         low, high = np.append(space.low, np.zeros(count)), np.append(space.high, np.ones(count))
         return spaces.Box(low.astype(kind), high.astype(kind), dtype=kind)
     parts = dict(space) if isinstance(space, spaces.Dict) else {"observation": space}

@@ -126,6 +126,8 @@ def summarise(result: Result) -> str:
         if result.get("mean_return") is not None and result["goal_achieved"] is None:
             lines += _means(result)
         lines += filter(None, itertools.starmap(_on_policy, result.get("on_policy", {}).items()))
+        if rate := result.get("shield_rate"):
+            lines.append(f"{'Shield:':<24}replaced {rate:.1%} of the agent's actions")
     return with_warnings(lines, result)
 
 

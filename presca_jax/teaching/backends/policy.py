@@ -1,29 +1,42 @@
 """The part that back ends share when their agent is a policy in the domain's own environment."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
-from presca_jax.agents.agent import Agent, Episodes
+from presca_jax.agents.agent import Agent, Episodes, ShieldedAgent, shield_for
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.sources.explorer import frames_of
+from presca_jax.envs.batches import joined
 from presca_jax.envs.protocol import State, has_goal, take
+from presca_jax.errors import PrescaError
+from presca_jax.explanations.contrast import Contrast
+from presca_jax.explanations.rollouts import sampled_contrast
+from presca_jax.preferences.automaton import to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import progress, warn
 from presca_jax.teaching import scoring
-from presca_jax.teaching.backends.protocol import Assessment, Backend
-from presca_jax.teaching.behaviour import EpisodeFrames, film_episodes
+from presca_jax.teaching.backends.protocol import Assessment, Backend, WhyNot
+from presca_jax.teaching.behaviour import EpisodeFrames, film_episodes, film_states
 from presca_jax.teaching.domain import Domain, Flags, Groundings
 from presca_jax.teaching.obstacles import Obstacles, broken_starts
 from presca_jax.teaching.pictures import Card
 from presca_jax.teaching.scoring import Trial
+from presca_jax.teaching.why_not import Answer, Asked, Moment, read_question, worded
 
 _DOUBTS = 12
+_ASKED = 1004
+"""A stream of chance that no training draws from."""
 
 
 class PolicyBackend(Backend):
     """Subclass it, and write `train(preference, groundings)`."""
+
+    can_explain = True
 
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
@@ -97,6 +110,52 @@ class PolicyBackend(Backend):
             obstacles,
         )
 
+    def why_not(
+        self, preference: Preference, groundings: Groundings, episode: int, step: int, what: str
+    ) -> WhyNot:
+        domain, asked = self.domain, read_question(self.domain.env, groundings, what)
+        named = _named_in(preference, groundings)
+        agent: Any = self.train(preference, named)
+        if shield := shield_for(domain.env, agent):
+            agent = ShieldedAgent(agent, shield, domain.table.env)
+        past = _states_until(scoring.scored_episodes(domain, agent), episode, step)
+        holds = {name: domain.holds(name, each, past) for name, each in named.items()}
+        memory = 0
+        for symbol in to_symbols(preference, holds, (step + 1,))[:-1]:
+            memory = int(agent.automaton.next_memory[memory, symbol])
+        moment = Moment(take(past, -1), memory, domain.agent.max_steps - step)
+        found = self._contrast(agent, groundings, asked, moment)
+        figures, shown, is_own = worded(found, asked, domain, preference, groundings)
+        film = film_states(domain, named, joined(take(past, slice(-1)), shown.states))
+        ids = np.where(shown.objects, domain.table.number(shown.states), -1)
+        first_times = np.unique(ids, return_index=True)[1]
+        objected = step + np.sort(first_times[shown.objects[first_times]])
+        return WhyNot(figures, film, is_own, objected.tolist())
+
+    def answer(
+        self,
+        agent: Any,
+        preference: Preference,
+        groundings: Groundings,
+        memory: int,
+        state: State,
+        what: Any,
+    ) -> Answer:
+        domain, asked = self.domain, read_question(self.domain.env, groundings, what)
+        moment = Moment(jax.tree.map(jnp.asarray, state), memory, domain.agent.max_steps)
+        found = self._contrast(agent, groundings, asked, moment)
+        return worded(found, asked, domain, preference, groundings)
+
+    def _contrast(
+        self, agent: Any, groundings: Groundings, asked: Asked, moment: Moment
+    ) -> Contrast:
+        domain, key = self.domain, jax.random.fold_in(jax.random.key(self.domain.seed), _ASKED)
+        wanted: Any = asked.action
+        if wanted is None:
+            wanted = functools.partial(domain.holds, asked.name, groundings[asked.name])
+        limits = {"steps": domain.agent.max_steps, "steps_left": moment.steps_left}
+        return sampled_contrast(domain.env, agent, key, *moment[:2], wanted, **limits)
+
     def _beliefs(
         self, agent: Agent, preference: Preference, name: str, classifier: Classifier
     ) -> tuple[State, Flags]:
@@ -121,6 +180,9 @@ class PolicyBackend(Backend):
             "broken_at_start": list(trial.obstacles.broken_at_start),
         }
         figures["gave_up"] = float(trial.episodes.gave_up.mean())
+        figures["shield_rate"] = float(
+            trial.episodes.replaced.sum() / max(trial.episodes.length.sum(), 1)
+        )
         films = {"after": film_episodes(self.domain, groundings, trial.episodes)}
         doubts = []
         if warnings := trial.warnings():
@@ -136,6 +198,14 @@ class PolicyBackend(Backend):
             agent=trial.agent,
             episodes=trial.episodes,
         )
+
+
+def _states_until(played: Episodes, episode: int, step: int) -> State:
+    if episode >= (count := len(played.length)):
+        raise PrescaError(f"There is no episode {episode}. Choose 0 to {count - 1}.")
+    if step >= (length := played.length[episode] + played.gave_up[episode]):
+        raise PrescaError(f"In episode {episode} the agent acts at steps 0 to {length - 1}.")
+    return take(played.states, (episode, slice(step + 1)))
 
 
 def _named_in(preference: Preference, groundings: Groundings) -> Groundings:

@@ -15,8 +15,9 @@ from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import Groundings
 from presca_jax.teaching.obstacles import Obstacles
 from presca_jax.teaching.pictures import Card
+from presca_jax.teaching.why_not import Answer
 
-_NO_ANSWER = "Only a tabular agent can answer this, since it plans exactly."
+_NO_ANSWER = "This kind of agent cannot answer that."
 
 
 class Assessment(NamedTuple):
@@ -122,7 +123,7 @@ class Backend(Protocol):
         groundings: Groundings,
         memory: int,
         state: State,
-        what: str | int,
-    ) -> dict[str, Any]:
-        """The figures of `why_not`, for any state of an agent that it trained."""
+        what: Any,
+    ) -> Answer:
+        """As `why_not`, for any state of an agent that it trained."""
         raise PrescaError(_NO_ANSWER)

@@ -21,22 +21,19 @@ from presca_jax.agents.table.planning import (
 from presca_jax.agents.table.q_learning import q_learning
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.learners.protocol import Routes
-from presca_jax.concepts.names import canonical
-from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.envs.protocol import State, take
 from presca_jax.envs.state_graph import MAX_STATES, fits_a_table
-from presca_jax.errors import PrescaError, unknown
+from presca_jax.errors import PrescaError
 from presca_jax.explanations import contrast
 from presca_jax.nn.cores import other_cores
 from presca_jax.preferences.automaton import compile_preference, register_sizes, to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.storage import migrations
 from presca_jax.teaching.backends.policy import PolicyBackend
-from presca_jax.teaching.backends.protocol import Assessment, WhyNot
-from presca_jax.teaching.behaviour import EpisodeFrames
+from presca_jax.teaching.backends.protocol import Assessment
 from presca_jax.teaching.domain import Domain, Flags, Groundings
 from presca_jax.teaching.obstacles import blocked_ways
-from presca_jax.teaching.scoring import scored_episodes
+from presca_jax.teaching.why_not import Asked, Moment
 
 _FEW_MAPS = 100
 _FEW_MEMORIES = 16
@@ -44,8 +41,6 @@ _FEW_MEMORIES = 16
 
 
 class TableBackend(PolicyBackend):
-    can_explain = True
-
     def __init__(self, domain: Domain) -> None:
         if not fits_a_table(domain.env):
             raise PrescaError(
@@ -115,88 +110,27 @@ class TableBackend(PolicyBackend):
 
         return plan
 
-    def why_not(
-        self, preference: Preference, groundings: Groundings, episode: int, step: int, what: str
-    ) -> WhyNot:
-        domain, name = self.domain, self._queried(what, groundings)
-        believed, agent = (
-            self._everywhere(groundings, groundings),
-            self.train(preference, groundings),
-        )
-        past = self._states_until(agent, episode, step)
-        figures, found = self._contrast(agent, preference, believed, 0, past, name)
-        shown = found.asked if found.is_possible and not found.is_own else found.own
-        visited = np.concatenate([past[:-1], shown.states])
-        frames = frames_of(domain.env, take(domain.graph.states, visited))
-        film = EpisodeFrames(frames, {n: believed[n][visited] for n in preference.concepts})
-        first_times = np.unique(np.where(shown.objects, shown.states, -1), return_index=True)[1]
-        objected = step + np.sort(first_times[shown.objects[first_times]])
-        return WhyNot(figures, film, shown is found.own, objected.tolist())
-
-    def answer(
-        self,
-        agent: Any,
-        preference: Preference,
-        groundings: Groundings,
-        memory: int,
-        state: State,
-        what: str | int,
-    ) -> dict[str, Any]:
-        name, now = self._queried(what, groundings), self._indices(take(state, None))
-        if not self.domain.graph.reached[now].all():
-            raise PrescaError("The search never met this state, so no exact plan starts from it.")
-        believed = self._everywhere(groundings, groundings)
-        return self._contrast(jax.device_get(agent), preference, believed, memory, now, name)[0]
-
-    def _queried(self, what: Any, groundings: Groundings) -> str:
-        """An action may also be given by its number."""
-        actions = [canonical(name) for name in self.domain.env.action_names]
-        is_number = not isinstance(what, str) and what in range(len(actions))
-        name = actions[what] if is_number else canonical(str(what))
-        if name not in (*groundings, *actions):
-            raise unknown("action or concept", str(what), (*groundings, *actions))
-        return name
-
     def _contrast(
-        self,
-        agent: TableAgent,
-        preference: Preference,
-        believed: Mapping[str, Flags],
-        memory: int,
-        past: np.ndarray,
-        name: str,
-    ) -> tuple[dict[str, Any], contrast.Contrast]:
-        domain, names = self.domain, self.domain.env.action_names
-        actions = {canonical(name): index for index, name in enumerate(names)}
-        found = contrast.contrast(
+        self, agent: Any, groundings: Groundings, asked: Asked, moment: Moment
+    ) -> contrast.Contrast:
+        domain, (index,) = self.domain, self._indices(take(moment.state, None))
+        if not domain.graph.reached[index]:
+            raise PrescaError(
+                "The search never met this state, which chance may have made too rare, so no exact "
+                "plan starts from it. Ask about an earlier step or another episode."
+            )
+        agent, is_concept = jax.device_get(agent), asked.action is None
+        wanted = self._everywhere([asked.name], groundings) if is_concept else {}
+        return contrast.exact_contrast(
             domain.graph,
             agent.shaping,
             agent.actions,
-            past,
-            believed[name] if name in believed else actions[name],
+            int(index),
+            moment.memory,
+            wanted[asked.name] if asked.action is None else int(asked.action),
             discount=domain.agent.discount,
-            steps=domain.agent.max_steps - len(past) + 1,
-            memory=memory,
+            steps=moment.steps_left,
         )
-
-        def describe(plan: contrast.AgentPlan) -> dict[str, Any]:
-            return {
-                "actions": [names[action] for action in plan.actions],
-                "concepts": contrast.outline(plan, believed),
-                "reward": round(plan.reward, 4),
-                "reaches_goal": plan.reaches_goal,
-            }
-
-        deed = f"go for {name}" if name in believed else f"choose {name}"
-        figures = {
-            "text": contrast.sentence(found, deed, preference, believed),
-            "chosen": names[found.own.actions[0]] if found.own.actions else "give up",
-            "queried": name,
-            "plan": describe(found.own),
-            "alternative": describe(found.asked) if found.is_possible else None,
-            "would_without_preference": found.is_due_to_preference,
-        }
-        return figures, found
 
     def _solve(
         self, preference: Preference, groundings: Groundings, *, may_plan: bool
@@ -236,20 +170,6 @@ class TableBackend(PolicyBackend):
             return ways_to_goal(graph, shaping)[1][memory, rows]
 
         return list(blocked_ways(preference, is_blocked, is_certain=graph.is_deterministic))
-
-    def _states_until(self, agent: TableAgent, episode: int, step: int) -> np.ndarray:
-        episodes = scored_episodes(self.domain, agent)
-        if episode >= (count := len(episodes.length)):
-            raise PrescaError(f"There is no episode {episode}. Choose 0 to {count - 1}.")
-        if step >= (length := episodes.length[episode] + episodes.gave_up[episode]):
-            raise PrescaError(f"In episode {episode} the agent acts at steps 0 to {length - 1}.")
-        past = self._indices(take(episodes.states, (episode, slice(step + 1))))
-        if not self.domain.graph.reached[past].all():
-            raise PrescaError(
-                "Chance took this episode through a state too rare for the search to have found, "
-                "so no exact plan starts from it. Ask about an earlier step or another episode."
-            )
-        return past
 
     def _indices(self, states: State) -> np.ndarray:
         return np.asarray(_state_indices(self.domain.table.env, states), np.int32)

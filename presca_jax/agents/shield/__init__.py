@@ -1,0 +1,1 @@
+"""Replaces an action that, by what the agent believes, would lead to breaking a hard clause."""

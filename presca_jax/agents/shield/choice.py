@@ -1,0 +1,89 @@
+"""Chooses the shield that an environment allows."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from presca_jax.agents.shield.calibration import CHEAP, COSTLY, DRAWS, calibrated
+from presca_jax.agents.shield.exact import Exact, solve
+from presca_jax.agents.shield.look_ahead import LookAhead
+from presca_jax.agents.shield.protocol import Reader, Shield, symbols_of
+from presca_jax.envs.protocol import (
+    Environment,
+    has_goal,
+    random_actions,
+    steps_on_host,
+    traceable,
+)
+from presca_jax.envs.state_graph import explore_states, resampled
+from presca_jax.envs.state_numbers import number_states
+from presca_jax.preferences.automaton import Automaton
+
+MAX_MOVES = 32_000_000
+"""Of a game that is solved: states, times memories, sampled outcomes and actions."""
+_SAMPLED_MOVES, _SAMPLES = 4_000_000, (8, 512)
+_CHEAP_BYTES = 8192
+"""A step that moves no more memory costs far less than a step of training."""
+_HORIZON, _TRAINING_DRAWS, _GROUP = 16, 2, 8
+
+
+def make_shield(
+    env: Environment, automaton: Automaton, read: Reader, *, for_training: bool = False
+) -> Shield | None:
+    """It is exact where the states can be listed, and looks ahead elsewhere. Without a hard
+    clause there is none. The shield takes `traceable(env)`.
+
+    One `for_training` costs no more than about a step of training. Where steps are costly, as
+    when concepts are read from frames, it therefore looks only one step ahead.
+    """
+    if not automaton.is_hard.any():
+        return None
+    env, automaton = traceable(env), jax.device_put(automaton)
+    one_step = LookAhead.plain(env, automaton, read, horizon=1, draws=1)
+    if steps_on_host(env):  # each try of a step replays the episode
+        return None if for_training else one_step
+    if exact := _exact(env, one_step):
+        return jax.device_put(exact)
+    if not _is_cheap(env, one_step):
+        return jax.device_put(one_step if for_training else calibrated(one_step, env, COSTLY))
+    shield = dataclasses.replace(calibrated(one_step, env, CHEAP), group=_GROUP)
+    if for_training and shield.draws > 1:
+        shield = dataclasses.replace(shield, draws=_TRAINING_DRAWS, futures=1)
+    return jax.device_put(shield)
+
+
+def _exact(env: Environment, one_step: LookAhead) -> Exact | None:
+    if hasattr(env, "action_bounds"):
+        return None
+    automaton, numbers = jax.device_get(one_step.automaton), None
+    moves = len(automaton.owed) * len(env.action_names)
+    if hasattr(env, "state_index") and getattr(env, "num_states", np.inf) * moves <= MAX_MOVES:
+        graph = explore_states(env, jax.random.key(0))  # type: ignore[arg-type]
+    elif found := number_states(env, MAX_MOVES // moves):
+        graph, numbers = found
+    else:
+        return None
+    if not graph.is_deterministic:
+        samples = int(np.clip(_SAMPLED_MOVES // (len(graph.reached) * moves), *_SAMPLES))
+        if len(graph.reached) * moves * samples > MAX_MOVES:
+            return None
+        graph = resampled(env, graph, jax.random.key(1), samples)  # type: ignore[arg-type]
+    symbols = symbols_of(graph, env, automaton, one_step.read)
+    edges = graph._replace(states=None, success=graph.success & has_goal(env))
+    elsewhere: LookAhead | None = dataclasses.replace(one_step, draws=DRAWS)
+    if graph.is_deterministic:
+        has_rare_starts = not hasattr(env, "num_levels") and (np.bincount(graph.starts) == 1).any()
+        elsewhere = dataclasses.replace(one_step, horizon=_HORIZON) if has_rare_starts else None
+    is_known = graph.reached & ~graph.terminal
+    return Exact(solve(edges, automaton, symbols), is_known, numbers, elsewhere)
+
+
+def _is_cheap(env: Environment, shield: LookAhead) -> bool:
+    """By the compiler's own count, for a batch, so that tables which all lanes share add little."""
+    keys = jax.random.split(jax.random.key(0), 256)
+    lanes = keys, jax.eval_shape(jax.vmap(env.reset), keys), jnp.zeros(len(keys), jnp.int32)
+    step = jax.jit(jax.vmap(LookAhead.step, (None, None, 0, 0, 0, 0)))
+    compiled = step.lower(shield, env, *lanes, random_actions(env, keys[0], keys.shape)).compile()
+    return (compiled.cost_analysis() or {}).get("bytes accessed", 0) <= _CHEAP_BYTES * len(keys)
