@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from presca_jax.agents.agent import ShieldedAgent, shield_for
 from presca_jax.agents.ppo import update, views
 from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Perception
 from presca_jax.agents.ppo.rollout import Lane, Task
@@ -44,24 +45,28 @@ def make_ppo(
     discount: float = 0.99,
     time_limit: int = 300,
     **settings: Any,
-) -> Callable[[PRNGKeyArray], tuple[NetworkAgent, Float[Array, " rounds"]]]:
+) -> Callable[[PRNGKeyArray], tuple[Any, Float[Array, " rounds"]]]:
     """A whole training as one pure function of a key, to `jit` and to `vmap` over seeds.
 
     It returns the agent, and the share of episodes that succeeded in each round: NaN in a task with
     no goal. A concept with no classifier is read from the environment. Each clause has a Lagrange
     multiplier, unless `penalty` fixes what a violation costs, as a share of the largest reward.
+    With a hard clause, the agent acts behind a shield, and `agent.bare` is the network alone.
     """
     chosen = validated(PPOSettings, settings)
     validated(_Schedule, _Schedule(rounds, penalty, discount, time_limit))
     task = plain_task(env, prefer, classifiers or {}, chosen, discount, time_limit)
     task = task._replace(penalty=penalty, is_relative=True)
+    shield = shield_for(task.env, NetworkAgent(task.perception, None))
 
-    def train(key: PRNGKeyArray) -> tuple[NetworkAgent, Float[Array, " rounds"]]:
+    def train(key: PRNGKeyArray) -> tuple[Any, Float[Array, " rounds"]]:
         begun = update.begin(task, key, chosen)
         end, report = jax.lax.scan(
             lambda training, _: update.improve(task, training, chosen), begun, length=rounds
         )
-        return task.agent(end.params), report.success if has_goal(env) else report.success * jnp.nan
+        bare = task.agent(end.params)
+        agent = ShieldedAgent(bare, shield, task.env) if shield else bare
+        return agent, report.success if has_goal(env) else report.success * jnp.nan
 
     return train
 
