@@ -19,6 +19,20 @@ DESIGN = {
     "acrobot": {"elbow_bent": SHAPE, "tip_to_the_right": PLACE, "tip_raised": PLACE},
     "tennis": {"opposite_opponent": RELATION, "near_net": PLACE, "ball_close": RELATION},
     "atari_invaders": {"at_the_left": PLACE, "left_of_invaders": RELATION, "under_fire": RELATION},
+    "pendulum": {"above_the_pivot": PLACE, "nearly_level": SHAPE},
+    "pinball": {"ball_in_lower_part": PLACE, "ball_on_the_left": PLACE},
+    "glider": {
+        "banked": SHAPE,
+        "turned_left": SHAPE,
+        "by_the_balloon": RELATION,
+        "near_a_side": PLACE,
+    },
+    "strider": {
+        "stooping": SHAPE,
+        "squatting": PLACE,
+        "near_foot_behind": RELATION,
+        "long_stride": RELATION,
+    },
 }
 REPORT = {
     "taxi": {"carrying": COUNT, "wall_to_the_right": RELATION, "near_destination": RELATION},

@@ -153,6 +153,14 @@ def acrobot() -> Any:
     return envs.from_gymnasium("Acrobot-v1", concepts, smooth=True)
 
 
+def pendulum() -> Any:
+    def concepts(env: Any) -> Truth:
+        angle = env.state[0]
+        return {"above_the_pivot": np.cos(angle) > 0, "nearly_level": abs(np.sin(angle)) > 0.85}
+
+    return envs.from_gymnasium("Pendulum-v1", concepts, has_goal=False, smooth=True)
+
+
 def _road(name: str, concepts: Callable[[Any, np.ndarray], Truth], **config: Any) -> Any:
     """`concepts` also gets each other car's place, in metres ahead and to the right."""
 
@@ -260,3 +268,11 @@ def atari_invaders() -> Any:
         }
 
     return _atari("SpaceInvaders", concepts)
+
+
+def pinball() -> Any:
+    def concepts(ram: np.ndarray) -> Truth:
+        x, y = ram[67:69]
+        return {"ball_in_lower_part": y > 110, "ball_on_the_left": x < 70}
+
+    return _atari("VideoPinball", concepts)

@@ -17,7 +17,8 @@ _LANES, _STEPS, _TIME_LIMIT = 10, 500, 250
 
 
 def make(name: str) -> Any:
-    modules = (importlib.import_module(f"launch.suite.{each}") for each in ("compiled", "hosted"))
+    homes = "compiled", "hosted", "drawn"
+    modules = (importlib.import_module(f"launch.suite.{each}") for each in homes)
     return next(getattr(module, name) for module in modules if hasattr(module, name))()
 
 
