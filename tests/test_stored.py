@@ -62,9 +62,10 @@ def test_a_teaching(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["facing_reed", "tilted", "in_the_north_east"])
-def test_concepts_of_version_2(name):
-    """A formula with every kind of term, one off a lattice, and a model over features."""
+@pytest.mark.parametrize("name", ["facing_reed", "tilted", "in_the_north_east", "tilted_or_near"])
+def test_concepts_over_frames(name):
+    """Of version 2: a formula with every kind of term, one off a lattice, and a model over
+    features. Of version 3: a formula over parts."""
     concept = Vocabulary(STORED / "vocabulary").load(name)
     believed = jax.jit(jax.vmap(concept.classifier))(concept.examples.frames)
     assert believed.tolist() == concept.notes["believed"] and 0 < believed.mean() < 1

@@ -1,6 +1,6 @@
 """The tables of docs/results-suite.md. It needs the `suite` extra.
 
-python -m launch.suite [--parts=report,named,steering] [--seeds=N]
+python -m launch.suite [--parts=report,named,steering] [--seeds=N] [--quick]
 python -m launch.suite --parts=design --first_seed=100 --seeds=2
 """
 
@@ -13,8 +13,8 @@ import numpy as np
 from absl import app, flags
 
 from launch import tables
-from launch.suite.cases import HALVES
-from launch.suite.scoring import METHODS, NOISY, OURS
+from launch.suite.cases import HALVES, ON_A_GRID
+from launch.suite.scoring import NOISY, OURS
 
 Run = dict[str, Any]
 _GOOD, _BAD = 0.95, 0.85
@@ -60,6 +60,11 @@ def _method_row(method: str, runs: Sequence[Run]) -> Run:
     }
 
 
+def _count(runs: Sequence[Run], is_grid: bool) -> str:
+    own = [run for run in runs if (run["environment"] in ON_A_GRID) == is_grid]
+    return f"{(_column(own, 'accuracy') >= _GOOD).sum()} of {len(own)}"
+
+
 def _case_row(runs: Sequence[Run]) -> Run:
     accuracy = _column(runs, "accuracy")
     return {
@@ -92,6 +97,7 @@ def half(name: str) -> list[list[Run]]:
     settings = {
         "grid": {"environment": list(HALVES[name])},
         "recordings": str(Path(tables.WORKDIR.value) / "recordings"),
+        "is_quick": flags.FLAGS.quick,
     }
     results = _results("suite", folder=name, **settings)
     runs = [run | {"environment": each["environment"]} for each in results for run in each["runs"]]
@@ -113,10 +119,18 @@ def half(name: str) -> list[list[Run]]:
             "Runs": len(own),
             "Within 25 questions": (_column(own, "questions") <= 25).sum(),
         }
-        for verdict, own in _by("verdict", [each["unseen"] for each in results]).items()
+        for verdict, own in _by(
+            "verdict", [run for each in results for run in each["unseen"]]
+        ).items()
     ]
-    by_method = [_method_row(each, methods[each]) for each in METHODS]
-    return [by_method, _calibration(methods[OURS] + methods[NOISY]), concepts, unseen]
+    by_method = [_method_row(*each) for each in methods.items()]
+    by_world = [
+        {"Runs at 95% or more": world}
+        | {method: _count(own, is_grid) for method, own in methods.items()}
+        for world, is_grid in (("On a grid", True), ("With no grid", False))
+    ]
+    calibration = _calibration(methods[OURS] + methods.get(NOISY, []))
+    return [rows for rows in (by_method, by_world, calibration, concepts, unseen) if rows]
 
 
 def named() -> list[list[Run]]:
@@ -170,4 +184,5 @@ def main(_: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     flags.DEFINE_list("parts", "report,named,steering", "Which tables to make; also design.")
+    flags.DEFINE_bool("quick", False, "Run only our method and random labelling.")
     app.run(main)

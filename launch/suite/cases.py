@@ -46,3 +46,5 @@ REPORT = {
     "atari_breakout": {"ball_low": PLACE, "ball_to_the_right": RELATION, "in_a_corner": PLACE},
 }
 HALVES = {"design": DESIGN, "report": REPORT}
+ON_A_GRID = {"space_invaders", "breakout", "asterix", "freeway", "frozen_lake", "lava_crossing"}
+ON_A_GRID |= {"craftax", "taxi", "cliff_walking", "door_key", "obstacles"}

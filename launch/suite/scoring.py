@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from launch.suite.cases import DESIGN, REPORT
-from launch.suite.recordings import FRESH, recorded
+from launch.suite.recordings import recorded
 from presca_jax import Session
 from presca_jax.concepts.concept import classify
 from presca_jax.concepts.episode_files import Recording, read_recording
@@ -18,9 +18,10 @@ from presca_jax.teaching.scoring import error_rates
 
 _NEVER_SURE = 1 - 1e-9
 OURS, NOISY = "`frugal`", "`frugal`, one answer in ten wrong, 80 questions"
+RANDOM = "random labelling"
 METHODS = {
     OURS: (FrugalSettings(max_questions=40), 0.0),
-    "random labelling": (
+    RANDOM: (
         FrugalSettings(max_questions=40, confidence=_NEVER_SURE, active=False),
         0.0,
     ),
@@ -33,17 +34,23 @@ METHODS = {
 """Each with its teacher's error rate. Both rivals get our scene, and use all their questions."""
 
 
-def one_recording(environment: str, recordings: str, seed: int) -> dict[str, Any]:
-    paths = recorded(Path(recordings), environment, [seed, FRESH])
+def one_recording(
+    environment: str, recordings: str, seed: int, is_quick: bool = False
+) -> dict[str, Any]:
+    """Seeds are paired, and each is scored on the other's recording. These hold no observations.
+    If quick, it leaves out all but our method and random labelling."""
+    paths = recorded(Path(recordings), environment, [seed, seed ^ 1])
     seen, fresh = (read_recording(str(path)) for path in paths)
     runs = [
         {"concept": concept, "method": method, **_run(seen, fresh, concept, seed * 100 + n, *how)}
         for n, concept in enumerate((DESIGN | REPORT)[environment])
         for method, how in METHODS.items()
+        if method in (OURS, RANDOM) or not is_quick
     ]
     ceilings = {name: _ceiling(seen, name) for name in (DESIGN | REPORT)[environment]}
     runs = [run | {"ceiling": ceilings[run["concept"]]} for run in runs]
-    return {"environment": environment, "runs": runs, "unseen": _unseen(seen, seed)}
+    unseen = [] if is_quick else [_unseen(seen, seed)]
+    return {"environment": environment, "runs": runs, "unseen": unseen}
 
 
 def _ceiling(seen: Recording, name: str) -> float:

@@ -1,7 +1,8 @@
 """What earlier releases stored, as today's code reads it. No other module knows the old forms.
 
 The frugal learner once had no audit, and later `frugal.audit=false` selected that version. It had
-a classifier of its own, and asked other questions than today's.
+a classifier of its own, and asked other questions than today's. Before it could read observations,
+it had fewer terms off a lattice, and so asked other questions there.
 """
 
 from collections.abc import Mapping
@@ -65,6 +66,8 @@ def for_replay(recorded: Mapping[str, Any]) -> Settings:
 
 def classifier(kind: str, arrays: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """One of the kind `rules` is a formula over colour rules, with a locator for its scene."""
+    if kind == "formula":
+        return kind, arrays | {"terms": {n: _term(term) for n, term in arrays["terms"].items()}}
     if kind != "rules":
         return kind, arrays
     probes = dict(arrays["glimpse"])
@@ -82,9 +85,27 @@ def table_agent(arrays: dict[str, Any]) -> dict[str, Any]:
     return {"actions": actions.astype(np.int16), "symbols": arrays["shaping"]["symbols"]}
 
 
-def had_no_audit(config: Mapping[str, Any]) -> bool:
-    """Of a `config.toml`, as it is written. `confidence` came with the audit."""
+def _term(stored: dict[str, Any]) -> dict[str, Any]:
+    """A `shape_limit` measured the whole of two things, and counted each pixel in full."""
+    if (old := stored.get("shape_limit")) is None:
+        return stored
+    ones = np.ones((2, 3), np.float32)
+    parts = {"backdrop": -ones, "contrast": ones[:, 0], "reach_px": ones[:, :2]}
+    limit = {
+        "parts": parts | {"labels": old["things"]},
+        "views": np.zeros(2, np.int32),
+        "template": np.zeros((2, 8), np.float32),
+        "measure": np.int32(old["measure"] + 5 * (old["measure"] >= 8)),
+        "bounds": old["bounds"],
+    }
+    return {"part_limit": limit}
+
+
+def asked_otherwise(config: Mapping[str, Any]) -> bool:
+    """Of a `config.toml`, as it is written. `confidence` came with the audit, and `reads` with the
+    present terms off a lattice. Only Minecraft is known by its name to have one."""
     frugal = config.get("frugal")
     if frugal is None or config.get("method") != "frugal":
         return False
-    return frugal.get("audit") is False or "confidence" not in frugal
+    had_no_audit = frugal.get("audit") is False or "confidence" not in frugal
+    return had_no_audit or ("reads" not in frugal and config.get("env") != "minecraft")

@@ -99,7 +99,7 @@ def test_each_term_computes_what_the_table_lists(world):
         assert (holds(term) ^ is_negated == found.terms.extents.of(np.array(number))[rows]).all(), (
             words
         )
-    assert len(kinds) == 5
+    assert len(kinds) == 5 + (world == "smooth")
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,8 @@ class Track(NamedTuple):
     centre_px: Float[np.ndarray, "frames 2"]
     """NaN where it is not seen."""
     size_px: float
+    """Its longer side."""
+    sides_px: Float[np.ndarray, "2"]
     steadiness: float
     """Near 1 if it is always there, and in one piece."""
     control: float
@@ -73,7 +75,8 @@ class Track(NamedTuple):
 
 def fixed_track(centre_px: Sequence[float] | np.ndarray, size_px: float) -> Track:
     anchor = Anchor(np.zeros(2, np.uint32), np.float32(0), np.array(centre_px, np.float32))  # type: ignore[arg-type]
-    return Track(anchor, Thing(frozenset(), 0, ""), np.array([centre_px]), size_px, 1, 0)
+    nothing = Thing(frozenset(), 0, "")
+    return Track(anchor, nothing, np.array([centre_px]), size_px, np.full(2, size_px), 1, 0)
 
 
 def find_tracks(
@@ -84,7 +87,7 @@ def find_tracks(
     if not things:
         return []
     count = 1 + max(int(labels.max()), *(max(thing.labels) for thing in things))
-    profiles = [_profiles(labels, count, axis) for axis in (1, 2)]
+    profiles = [label_profiles(labels, count, axis) for axis in (1, 2)]
     reach, found = max(1, round(_REACH_SHARE * max(height, width))), []
     areas = profiles[0].sum(axis=2)
     for thing in things:
@@ -95,20 +98,21 @@ def find_tracks(
             or np.median(area[is_seen]) > _LARGEST_SHARE * height * width
         ):
             continue
-        axes = [_gather(profile[members].sum(axis=0), reach) for profile in profiles]
+        axes = [gather(profile[members].sum(axis=0), reach) for profile in profiles]
         centre, spread, gathered = np.stack(axes, axis=-1)
         in_one_piece = gathered[is_seen].min(axis=1).mean()
         is_still = np.ptp(np.concatenate([centre, spread], axis=1)[is_seen], axis=0).max() < 0.2
         if in_one_piece < _GATHERED or is_still:
             continue
-        size = float(np.median(np.sqrt(12 * spread[is_seen].max(axis=1) + 1)))
+        sides = np.sqrt(12 * spread[is_seen] + 1)
+        size, sides = float(np.median(sides.max(axis=1))), np.median(sides, axis=0)
         centre[~is_seen] = np.nan
         home = np.nanmedian(centre, axis=0).astype(np.float32)
         anchor = Anchor(thing.mask(2), np.float32(min(reach, np.ceil(size))), home)  # type: ignore[arg-type]
         steadiness = is_seen.mean() ** 2 * in_one_piece**4
         control = max(_control(each, size, clips) for each in (centre, spread + 0 * centre))
         mobility = np.mean(np.abs(centre[clips.after] - centre[clips.before]).max(axis=1) > 0.4)
-        found.append(Track(anchor, thing, centre, size, steadiness, control, mobility))
+        found.append(Track(anchor, thing, centre, size, sides, steadiness, control, mobility))
     return sorted(found, key=lambda track: -track.as_agent)
 
 
@@ -136,16 +140,24 @@ def distinct_tracks(
     return chosen
 
 
-def _profiles(labels: np.ndarray, count: int, axis: int) -> Float[np.ndarray, "labels frames side"]:
+def label_profiles(
+    labels: np.ndarray, count: int, axis: int, weights: np.ndarray | None = None
+) -> Float[np.ndarray, "labels frames side"]:
     """How many pixels of each label lie in each row, or in each column."""
     side = labels.shape[axis]
     place = np.expand_dims(np.arange(side), 2 - axis)
-    size = count * side
-    counted = [np.bincount((each * np.intp(side) + place).ravel(), None, size) for each in labels]
+    counted = [
+        np.bincount(
+            (each * np.intp(side) + place).ravel(),
+            None if weights is None else weights[frame].ravel(),
+            count * side,
+        )
+        for frame, each in enumerate(labels)
+    ]
     return np.array(counted, np.float32).reshape(len(labels), -1, side).swapaxes(0, 1).copy()
 
 
-def _gather(profile: Float[np.ndarray, "frames side"], reach: int) -> np.ndarray:
+def gather(profile: Float[np.ndarray, "frames side"], reach: int) -> np.ndarray:
     """The mean and the variance around each profile's densest part, and the share that is there."""
     axis = np.arange(profile.shape[1], dtype=np.float32)
     apart = np.abs(axis[:, None] - axis)

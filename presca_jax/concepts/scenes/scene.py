@@ -20,6 +20,7 @@ from presca_jax.concepts.scenes.clips import Clips
 from presca_jax.concepts.scenes.lattice import Grid, Lattice, Stepping
 from presca_jax.concepts.scenes.own_colours import fit_own_colours, is_own
 from presca_jax.concepts.scenes.palette import OWN, Palette, fit_palette
+from presca_jax.concepts.scenes.parts import FittedPart, fit_parts
 from presca_jax.concepts.scenes.things import WORD, Thing, is_among, merged
 from presca_jax.concepts.scenes.tiles import Compass, Tiles, fit_compass, fit_tiles, patches_of
 from presca_jax.concepts.sources.protocol import Frames
@@ -112,6 +113,8 @@ class FittedScene(NamedTuple):
     things: list[Thing]
     tracks: list[Track]
     lattice: Lattice | None
+    parts: list[FittedPart]
+    """Only off a lattice."""
 
     @property
     def agent_px(self) -> int:
@@ -122,6 +125,14 @@ class FittedScene(NamedTuple):
             return "the agent"
         name = self.tracks[anchor].thing.name.removeprefix("something ")
         return f"the {name.partition(',')[0].removesuffix(' that moves')} object"
+
+    def name_of_part(self, part: int) -> str:
+        thing = self.parts[part].thing
+        if thing.labels == self.tracks[AGENT].thing.labels:
+            return "the agent"
+        if thing.name.startswith("anything"):
+            return "what moves"
+        return thing.name.replace("something ", "what is ").replace(" that moves", " and moves")
 
 
 def fit_scene(
@@ -149,13 +160,14 @@ def fit_scene(
     anchors = jax.tree.map(lambda *parts: np.stack(parts), *(track.anchor for track in tracks))
     grid = lattice.grid(height, width) if lattice else lattices.free_grid(height, width)
     scene = Scene(palette, grid, anchors)
+    parts = [] if stepping else fit_parts(palette, things, frames, clips)
     others = Thing(things[-1].labels - agent.thing.labels, 0.2, "anything else that moves")
     things.append(others)
     if stepping:
         tiles, kinds = fit_tiles(grid, frames, rng)
         compass = _compass(grid, agent, stepping[1], clips) if clips else None
         scene, things = scene._replace(tiles=tiles, compass=compass), things + kinds
-    return FittedScene(scene, merged(things), tracks, lattice)
+    return FittedScene(scene, merged(things), tracks, lattice, parts)
 
 
 def _by_own_colours(clips: Clips, rivals: list[Track]) -> tuple[Any, Track] | None:

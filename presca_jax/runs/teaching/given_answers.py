@@ -43,7 +43,7 @@ def _are_outdated(workdir: Path, answers: list[dict[str, Any]]) -> bool:
     if not answers or any("given" in entry for entry in answers):
         return False
     paths = (folder / "config.toml" for folder in (workdir, workdir / "world"))
-    return any(migrations.had_no_audit(tomllib.loads(read_text(p))) for p in paths if p.exists())
+    return any(migrations.asked_otherwise(tomllib.loads(read_text(p))) for p in paths if p.exists())
 
 
 def _asks_as(config: TeachConfig, source: Path) -> bool:

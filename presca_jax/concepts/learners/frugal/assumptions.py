@@ -24,6 +24,8 @@ class Assumptions(NamedTuple):
     """The prior of an "and", and of an "or"."""
     probes: int = 0
     """At most so many questions of an audit look for an "or" that the favourite lacks."""
+    unseen: float = 0.0
+    """It asks about look-alikes only while something unseen is likelier than this to decide."""
 
 
 ON_A_LATTICE = Assumptions(
@@ -37,8 +39,10 @@ OFF_A_LATTICE = Assumptions(
     exceptions=np.array([0.2, 0.45, 0.35]),
     errors=np.array([0.2, 0.22, 0.22, 0.12, 0.1, 0.06, 0.04, 0.04]),
     if_chosen=0.2,
+    unseen=0.05,
 )
-"""Pixels blur a limit, and there are many more near fits to choose among."""
+"""Pixels blur a limit, and there are many more near fits to choose among, so a long search is no
+sign of anything unseen."""
 OF_OBSERVATIONS = ON_A_LATTICE._replace(
     slack=0.012, if_chosen=0.8, exceptions=np.array([0.94, 0.055, 0.005]), join=0.14, probes=12
 )

@@ -9,11 +9,13 @@ from jaxtyping import Array, Bool
 
 from presca_jax.concepts.learners.frugal.colours.probes import ProbeFeatures
 from presca_jax.concepts.learners.frugal.colours.rules import Rules
+from presca_jax.concepts.learners.frugal.terms.clearances import ClearanceLimit, Paths
 from presca_jax.concepts.learners.frugal.terms.listing import Term
 from presca_jax.concepts.learners.frugal.terms.measures import AnchorLimit, ThingLimit
 from presca_jax.concepts.learners.frugal.terms.pixels import PixelTerm
 from presca_jax.concepts.learners.frugal.terms.relations import Relation
 from presca_jax.concepts.learners.frugal.terms.shapes import ShapeLimit
+from presca_jax.concepts.scenes.parts import Part
 from presca_jax.concepts.scenes.scene import Frame, Scene
 from presca_jax.concepts.sources.locator import Locator
 
@@ -22,8 +24,11 @@ _STORED_AS: dict[Any, str] = {
     ThingLimit: "thing_limit",
     AnchorLimit: "anchor_limit",
     PixelTerm: "pixels",
-    ShapeLimit: "shape_limit",
+    ShapeLimit: "part_limit",
+    ClearanceLimit: "clearance_limit",
 }
+_NESTED = {"probes": ProbeFeatures, "rules": Rules, "part": Part, "parts": Part, "paths": Paths}
+"""The fields of terms that are not plain arrays."""
 
 
 @jax.tree_util.register_dataclass
@@ -41,12 +46,8 @@ class FormulaClassifier:
         kinds, terms = {name: kind for kind, name in _STORED_AS.items()}, []
         for _, stored in sorted(arrays["terms"].items()):
             ((name, parts),) = stored.items()
-            if kinds[name] is PixelTerm:
-                parts |= {
-                    "probes": ProbeFeatures(**parts["probes"]),
-                    "rules": Rules(**parts["rules"]),
-                }
-            terms.append(kinds[name](**parts))
+            nested = {key: _NESTED[key](**parts[key]) for key in parts.keys() & _NESTED.keys()}
+            terms.append(kinds[name](**parts | nested))
         locator = arrays.get("locator")
         scene = Locator(**locator) if locator else Scene.from_arrays(arrays["scene"])
         return jax.device_put(cls(scene, tuple(terms), arrays["truth_table"]))

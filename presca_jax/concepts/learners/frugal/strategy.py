@@ -259,6 +259,7 @@ class QueryStrategy:
         if self._is_one_sided() or not self._audits:
             return False
         is_stuck = not self.audit.is_open or (self.audit.errors and self.audit.confidence() < 0.7)
+        is_stuck = is_stuck and self.belief.chances.unrelated >= self.belief.survey.assumed.unseen
         return self.questions >= _STUCK and bool(is_stuck or self.look_alikes.differed > 0)
 
     def _ask_control(self) -> None:

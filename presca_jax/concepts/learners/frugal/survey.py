@@ -27,6 +27,7 @@ from presca_jax.concepts.learners.frugal.observations.survey import (
 )
 from presca_jax.concepts.learners.frugal.pool import Pool, sample_pool
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
+from presca_jax.concepts.learners.frugal.terms.listing import Listing
 from presca_jax.concepts.learners.frugal.terms.measures import (
     AnchorLimit,
     list_measures,
@@ -36,7 +37,8 @@ from presca_jax.concepts.learners.frugal.terms.measures import (
 from presca_jax.concepts.learners.frugal.terms.pixels import list_pixel_terms
 from presca_jax.concepts.learners.frugal.terms.regions import Regions
 from presca_jax.concepts.learners.frugal.terms.relations import Sights, list_relations
-from presca_jax.concepts.learners.frugal.terms.shapes import list_shapes
+from presca_jax.concepts.learners.frugal.terms.shape_listing import list_shapes
+from presca_jax.concepts.learners.frugal.terms.shapes import PartReader
 from presca_jax.concepts.learners.frugal.terms.table import TermTable
 from presca_jax.concepts.learners.protocol import LearningProblem
 from presca_jax.concepts.scenes.clips import sample_clips
@@ -46,8 +48,10 @@ from presca_jax.envs.protocol import take
 from presca_jax.errors import PrescaError
 
 _FITTED_PIXELS, _FITTED_FRAMES, _EDGES = 4_000_000, 600, 600
-_SHARES = {True: (0.5, 0.25, 0.25), False: (0.3, 0.37, 0.03, 0.3)}
+_SHARES = {True: (0.5, 0.25, 0.25), False: (0.25, 0.18, 0.02, 0.55)}
 """The prior of relations, measures, colour rules and shapes, by whether there is a lattice."""
+_KEPT = {True: 30_000, False: 60_000}
+"""How many of the likeliest terms are kept, likewise."""
 _LASTING = np.array([0.4, 0.4, 1.2, 0.4])
 """How strongly the prior favours the terms of each family that last from step to step."""
 _RARE = 0.05
@@ -86,9 +90,11 @@ class Survey(NamedTuple):
         return jax.device_put(FeatureClassifier(self.fitted.scene, *parts))
 
 
-def read(reader: tuple[Scene, ProbeFeatures, Array], frame: Frame) -> tuple[Any, ...]:
-    """All that is needed of a frame: sights, measures, probes, crops and, if no lattice, labels."""
-    scene, probes, agent_px = reader
+def read(
+    reader: tuple[Scene, ProbeFeatures, Array, PartReader | None], frame: Frame
+) -> tuple[Any, ...]:
+    """All that is needed of a frame: sights, measures, probes, crops and, if no lattice, parts."""
+    scene, probes, agent_px, parts = reader
     labels = scene.labels(frame)
     sightings = scene.sight_all(labels)
     agent = take(sightings, AGENT)
@@ -101,7 +107,7 @@ def read(reader: tuple[Scene, ProbeFeatures, Array], frame: Frame) -> tuple[Any,
         measures,
         probes(frame, place),
         crops_of(frame, place, agent_px),
-        labels if scene.tiles is None else None,
+        parts and parts(frame, labels, agent),
     )
 
 
@@ -134,23 +140,24 @@ def _survey(problem: LearningProblem, uses_transitions: bool) -> Survey:
     regions = Regions(fitted.lattice, float(fitted.scene.grid.cell_px))
     features, layout = lay_out(fitted.agent_px, height, width)
 
-    reader = fitted.scene, features, np.float32(fitted.agent_px)
+    reader = fitted.scene, features, np.float32(fitted.agent_px), PartReader.of(fitted)
     seen = source.look(read, reader, pool.ids)
     if problem.earlier is not None:
         earlier = map_in_batches(read, reader, problem.earlier.frames, size=128, by_core=True)
         seen = jax.tree.map(lambda *parts: np.concatenate(parts), seen, earlier)
-    sights, measures, probes, crops, labels = seen
+    sights, measures, probes, crops, parts = seen
     things = np.stack([thing.mask(fitted.scene.words) for thing in fitted.things])
     mask = catalogue.colour_mask(probes[::4], catalogue.MAX_COLOURS if fitted.lattice else 64)
     pixels = probes[:, :-PLACE_PROBES]
     pixels &= np.where((pixels == 1).all(axis=-1, keepdims=True), np.uint8(255), mask)
-    listings = (
+    listings: tuple[Listing, ...] = (
         list_relations(fitted, sights, regions),
         list_measures(fitted, np.concatenate([measures, of_things(sights.cells, things)], axis=1)),
         list_pixel_terms(features._replace(colour_mask=mask), layout, probes, fitted.agent_px),  # type: ignore[arg-type]
     )
-    shapes = () if labels is None else (list_shapes(fitted, labels),)
-    terms = TermTable((*listings, *shapes), _SHARES[fitted.lattice is not None], len(probes))
+    listings += (list_shapes(fitted, *parts),) if parts else ()
+    is_exact = fitted.lattice is not None
+    terms = TermTable(listings, _SHARES[is_exact][: len(listings)], len(probes), _KEPT[is_exact])
     edges = prior.Edges(*(rows[-_EDGES:] for rows in pool.edges))
     lasts = edges if uses_transitions and len(edges.before) else None
     plain = prior.plausibility(terms.extents, lasts, _LASTING[terms.family]) * terms.weight

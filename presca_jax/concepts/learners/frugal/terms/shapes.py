@@ -1,133 +1,177 @@
-"""Off a lattice: limits on where all of a thing's pixels lie, and on how they are turned.
+"""Off a lattice: limits on where a part lies, how it is turned, and how near it is to another.
 
 Sums over many pixels are finer than a pixel, and need no object in one piece.
 """
 
-import itertools
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, UInt8, UInt32
+from jaxtyping import Array, Bool, Float, Int
 
-from presca_jax.concepts.learners.frugal.terms.limits import Measure, list_limits, within
-from presca_jax.concepts.learners.frugal.terms.listing import Listing
-from presca_jax.concepts.scenes.palette import COLOUR_LABELS
-from presca_jax.concepts.scenes.scene import AGENT, FittedScene, Frame, Labels, Scene
-from presca_jax.concepts.scenes.things import Thing, is_among
+from presca_jax.concepts.learners.frugal.terms.clearances import (
+    Paths,
+    clearances,
+    paths_of,
+)
+from presca_jax.concepts.learners.frugal.terms.limits import within
+from presca_jax.concepts.learners.frugal.terms.turns import (
+    ORDERS,
+    Template,
+    turn_of,
+)
+from presca_jax.concepts.scenes.anchors import Sighting
+from presca_jax.concepts.scenes.parts import SEEN_PX, Cover, Part, contrast_of, moments
+from presca_jax.concepts.scenes.scene import FittedScene, Frame, Labels, Scene
+from presca_jax.envs.compiling import keep
+from presca_jax.envs.protocol import take
+from presca_jax.nn.accelerator import full_precision
 
-_OF_ONE = {
+WHOLE, MAIN, REST = range(3)
+"""All of a part's pixels, its main patch, and what lies outside that."""
+OF_ONE = {
     "the middle of {0}, in pixels down from the frame's middle,": 1.0,
     "the middle of {0}, in pixels right of the frame's middle,": 1.0,
-    "the spread of {0} down the frame, in pixels,": 0.3,
-    "the spread of {0} across the frame, in pixels,": 0.3,
+    "the spread of {0} down the frame, in pixels,": 0.2,
+    "the spread of {0} across the frame, in pixels,": 0.2,
     "the clockwise tilt of {0} from level, in degrees,": 0.5,
     "the clockwise tilt of {0} from upright, in degrees,": 0.5,
     "the tilt of {0} from level, either way, in degrees,": 0.5,
     "the width of {0} across its length, in pixels,": 0.2,
+    "the distance of {0} from the middle row, in pixels,": 0.3,
+    "the distance of {0} from the middle column, in pixels,": 0.5,
+    "the area of {0}, in pixels,": 0.2,
+    "the clockwise turn of {0} from its usual pose, in degrees,": 0.5,
+    "the turn of {0} from its usual pose, either way, in degrees,": 0.5,
 }
-_OF_TWO = {
+_STRETCHES = (0.5, 0.7, 1.0, 1.4, 2.0)
+OF_TWO = {
     "the offset of {1} below {0}, in pixels,": 1.0,
     "the offset of {1} to the right of {0}, in pixels,": 1.0,
     "the vertical gap between {0} and {1}, in pixels,": 0.5,
     "the horizontal gap between {0} and {1}, in pixels,": 0.5,
+    "the distance between {0} and {1}, in pixels,": 0.6,
+    **{
+        f"the larger of the horizontal gap between {{0}} and {{1}}, and {stretch:g} times the "
+        "vertical gap, in pixels,": 0.15
+        for stretch in _STRETCHES
+    },
+    "the offset of the lower end of {1} to the right of that of {0}, in pixels,": 0.4,
+    "the horizontal gap between the lower ends of {0} and {1}, in pixels,": 0.25,
+    "the angle between {0} and {1}, in degrees,": 0.25,
 }
-_THINGS, _PAIRED, _CUTS, _LARGEST_SHARE = 32, 12, 48, 0.15
+"""Each measure's words, and its weight in the prior."""
 
 
-def _powers(height: int, width: int) -> Float[np.ndarray, "6 pixels"]:
-    y, x = np.indices((height, width)).reshape(2, -1) - np.array([[height - 1], [width - 1]]) / 2
-    return np.stack([np.ones_like(y), y, x, y * y, x * x, y * x])
+class Reading(NamedTuple):
+    middle_px: Float[Array, "*batch 2"]
+    """Of the main patch, from the frame's middle. Both sets of moments are taken about it."""
+    whole: Float[Array, "*batch 3 3"]
+    main: Float[Array, "*batch 6 6"]
 
 
-def _shape(library: Any, sums: Float[Any, "6 *batch"]) -> Float[Any, "8 *batch"]:
-    y, x, yy, xx, yx = sums[1:] / library.where(sums[0] > 0, sums[0], np.nan)
-    tall, wide, mixed = (library.round(each, 2) for each in (yy - y * y, xx - x * x, yx - y * x))
-    level, upright = (
-        library.degrees(library.arctan2(sign * 2 * mixed + 1e-4, sign * (wide - tall))) / 2
-        for sign in (1, -1)
+def _reading(part: Part, cover: Cover) -> Reading:
+    middle = part.main_patch(cover)
+    return Reading(
+        middle - (np.array(cover.shape, np.float32) - 1) / 2,
+        moments(cover, middle, jnp.full(2, max(cover.shape), jnp.float32), orders=3),
+        moments(cover, middle, part.reach_px, orders=ORDERS),
     )
+
+
+class Shape(NamedTuple):
+    """In pixels, and NaN where it is out of sight. The last three are second moments."""
+
+    area: Any
+    y: Any
+    x: Any
+    tall: Any
+    wide: Any
+    mixed: Any
+
+
+def shape_of(library: Any, reading: Reading, view: Any) -> Shape:
+    whole, main = reading.whole, reading.main[..., :3, :3]
+    sums = library.where(view == MAIN, main, library.where(view == REST, whole - main, whole))
+    area = library.where(sums[..., 0, 0] > SEEN_PX, sums[..., 0, 0], np.nan)
+    y, x, yy, xx, yx = (sums[..., a, b] / area for a, b in ((1, 0), (0, 1), (2, 0), (0, 2), (1, 1)))
+    second = (library.round(each, 2) for each in (yy - y * y, xx - x * x, yx - y * x))
+    return Shape(area, y + reading.middle_px[..., 0], x + reading.middle_px[..., 1], *second)
+
+
+def _tilt(library: Any, shape: Shape, sign: int = 1) -> Any:
+    """From level or, with a negative sign, from upright."""
+    lean = sign * 2 * shape.mixed + 1e-4
+    return library.degrees(library.arctan2(lean, sign * (shape.wide - shape.tall))) / 2
+
+
+def of_one(library: Any, shape: Shape, turn: Any) -> Float[Any, " measures *batch"]:
+    area, y, x, tall, wide, mixed = shape
+    level, upright, turn = _tilt(library, shape), _tilt(library, shape, -1), turn + 0 * area
     thin = (tall + wide) / 2 - library.hypot((tall - wide) / 2, mixed)
     tall, wide, thin = (abs(each) ** 0.5 for each in (tall, wide, thin))
-    return library.stack([y, x, tall, wide, level, upright, abs(level), thin])
+    return library.stack(
+        [y, x, tall, wide, level, upright, abs(level), thin, abs(y), abs(x), area, turn, abs(turn)]
+    )
 
 
-def _offsets(library: Any, first: Any, second: Any) -> Float[Any, "4 *batch"]:
-    offset = second[:2] - first[:2]
-    return library.concatenate([offset, abs(offset)])
+def of_two(library: Any, first: Shape, second: Shape) -> Float[Any, " measures *batch"]:
+    def lower_end(shape: Shape) -> Any:
+        """Of an even bar with these moments."""
+        return shape.x + 3**0.5 * shape.mixed / (abs(shape.tall) ** 0.5 + 0.1)
+
+    down, across, feet = (
+        second.y - first.y,
+        second.x - first.x,
+        lower_end(second) - lower_end(first),
+    )
+    boxes = [library.maximum(abs(across), stretch * abs(down)) for stretch in _STRETCHES]
+    angle = 90 - abs(90 - abs(_tilt(library, second) - _tilt(library, first)))
+    gaps = abs(down), abs(across), library.hypot(down, across)
+    return library.stack([down, across, *gaps, *boxes, feet, abs(feet), angle])
 
 
 class ShapeLimit(NamedTuple):
-    things: UInt32[Array, "2 2"]
+    parts: Part
+    views: Int[Array, "2"]
+    template: Template
     measure: Int[Array, ""]
-    """Among those of the first thing, followed by those of the pair."""
+    """Among those of the first part, followed by those of the pair."""
     bounds: Float[Array, "2"]
 
+    @full_precision()
     def __call__(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, ""]:
-        powers = _powers(*labels.shape).astype(np.float32)
-        first, second = (
-            _shape(jnp, (powers * is_among(labels, thing).ravel()).sum(axis=1))
-            for thing in self.things
-        )
-        return within(jnp.append(first, _offsets(jnp, first, second))[self.measure], self.bounds)
+        parts = [take(self.parts, number) for number in range(2)]
+        readings = [_reading(part, part.cover(frame, labels)) for part in parts]
+        first, second = (shape_of(jnp, *each) for each in zip(readings, self.views, strict=True))
+        own = of_one(jnp, first, turn_of(jnp, readings[0].main, self.template))
+        return within(jnp.append(own, of_two(jnp, first, second))[self.measure], self.bounds)
 
     def marks(self, scene: Scene, frame: Frame, labels: Labels) -> Bool[Array, "2 h w"]:
-        return jnp.stack([is_among(labels, self.things[0] | self.things[1])] * 2)
+        covers = jax.vmap(Part.cover, (0, None, None))(self.parts, frame, labels)
+        return jnp.stack([covers.any(axis=0)] * 2)
 
 
-def list_shapes(fitted: FittedScene, labels: UInt8[np.ndarray, "frames h w"]) -> Listing:
-    sums, agent = _sums_by_label(labels), fitted.tracks[AGENT].thing._replace(name="the agent")
+class PartReader(NamedTuple):
+    """Reads every part of a scene."""
 
-    def shape_of(thing: Thing) -> np.ndarray:
-        return _shape(np, sums[sorted(thing.labels)].sum(axis=0))
+    parts: Part
+    paths: Paths
 
-    def is_an_object(thing: Thing) -> bool:
-        area = sums[sorted(thing.labels), 0].sum(axis=0)
-        is_shown = np.mean(area > 0) > 0.2 and area.mean() < _LARGEST_SHARE * labels[0].size
-        return (
-            is_shown
-            and thing.labels != agent.labels
-            and np.nanstd(shape_of(thing)[:4], 1).max() > 0.1
-        )
+    @classmethod
+    def of(cls, fitted: FittedScene) -> "PartReader | None":
+        each = [
+            cls(one.part, paths) for one, paths in zip(fitted.parts, paths_of(fitted), strict=True)
+        ]
+        return jax.tree.map(lambda *leaves: np.stack(leaves), *each) if each else None
 
-    things = sorted(filter(is_an_object, fitted.things), key=lambda each: -each.weight)[:_THINGS]
-    total = sum(each.weight for each in things)
-    things = [each._replace(weight=each.weight / total) for each in things]
-    things = [agent._replace(weight=0.3)] * bool(agent.labels) + things
-    shapes, measures, values = list(map(shape_of, things)), [], []
-    pairs = itertools.combinations_with_replacement(range(len(things)), 2)
-    for subject, (a, b) in enumerate(pairs):
-        first, second = things[a], things[b]
-        if a == b:
-            table, start, found, share = _OF_ONE, 0, shapes[a], first.weight
-        elif first.labels & second.labels or (a > 0 and b >= _PAIRED):
-            continue
-        else:
-            table, start, found = _OF_TWO, len(_OF_ONE), _offsets(np, shapes[a], shapes[b])
-            share = 4 * first.weight * second.weight
-        masks: Any = np.stack([first.mask(), second.mask()])
-        names = [each.name.replace("something ", "what is ") for each in (first, second)]
-        for index, (words, weight) in enumerate(table.items(), start):
-            term = ShapeLimit(masks, np.int32(index), np.zeros(2, np.float32))  # type: ignore[arg-type]
-            plainness = first.plainness * second.plainness / 20
-            measures.append(
-                Measure(words.format(*names), share * weight, subject, plainness, _CUTS, term)
-            )
-        values += list(found)
-    return list_limits(measures, np.array(values, np.float32).reshape(len(values), len(labels)).T)
+    def __call__(self, frame: Frame, labels: Labels, agent: Sighting) -> tuple[Reading, Array]:
+        """One after another, which keeps a batch of frames in a core's cache."""
+        contrast = keep(contrast_of(frame, self.parts.backdrop[0]))
 
+        def read(one: PartReader) -> tuple[Reading, Array]:
+            cover = one.parts.cover_by(contrast, labels)
+            return _reading(one.parts, cover), clearances(cover, agent, one.paths)
 
-def _sums_by_label(labels: UInt8[np.ndarray, "frames h w"]) -> Float[np.ndarray, "labels 6 frames"]:
-    """As the first frame's, and the changes from it, which are few."""
-    flat, powers = labels.reshape(len(labels), -1), _powers(*labels.shape[1:])
-    frame, pixel = np.nonzero(flat != flat[0])
-    new, old = (
-        each.astype(int) * len(flat) + frame for each in (flat[frame, pixel], flat[0, pixel])
-    )
-    size, sums = COLOUR_LABELS * len(flat), []
-    for power in powers:
-        change = np.bincount(new, power[pixel], size) - np.bincount(old, power[pixel], size)
-        sums.append(
-            change.reshape(-1, len(flat)) + np.bincount(flat[0], power, COLOUR_LABELS)[:, None]
-        )
-    return np.stack(sums, axis=1)
+        return jax.lax.map(read, self)

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int, UInt8
 from presca_jax.concepts.learners.frugal.extents import Extents
 from presca_jax.concepts.learners.frugal.terms.listing import Listing, packed
 
-_KEPT, _NEGATION = 30_000, 0.2
+_NEGATION = 0.2
 _KIN, _NEARLY_EQUAL = 600, 0.025
 
 
@@ -20,7 +20,9 @@ class Statement(NamedTuple):
 
 
 class TermTable:
-    def __init__(self, listings: Sequence[Listing], shares: Sequence[float], frames: int) -> None:
+    def __init__(
+        self, listings: Sequence[Listing], shares: Sequence[float], frames: int, most: int
+    ) -> None:
         """`shares` is the prior of each family. Of merged terms, a likely, plain one is kept."""
         everywhere = packed(np.ones(frames, bool))
         whole = _fingerprints(everywhere[None])
@@ -40,7 +42,7 @@ class TermTable:
         plainness = np.concatenate([each.plainness for each in listings])
         order = np.argsort(weight * np.tile(plainness, 2), kind="stable")
         heaviest[group[order]] = order
-        kept = np.argsort(-total, kind="stable")[: min(_KEPT, np.count_nonzero(total))]
+        kept = np.argsort(-total, kind="stable")[: min(most, np.count_nonzero(total))]
 
         self._listings = [each._replace(bits=each.bits[:0]) for each in listings]
         self._is_negated, flat = np.divmod(heaviest[kept], count)
