@@ -29,7 +29,7 @@ class _World(gymnasium.Env):
 
     def __init__(self) -> None:
         self.action_space = gymnasium.spaces.Box(-1, 1, self.scale.shape)
-        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, self.scale.shape, float)
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, self.scale.shape, np.float64)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         super().reset(seed=seed)
@@ -46,9 +46,7 @@ class _World(gymnasium.Env):
     def render(self) -> Any:
         image = Image.new("RGB", _SIZE_PX, self.sky)
         pen = ImageDraw.Draw(image)
-        self.draw(
-            lambda points, *colours: pen.polygon(np.ravel(points).tolist(), *colours, width=2)
-        )
+        self.draw(lambda points, fill, line: pen.polygon(np.ravel(points).tolist(), fill, line, 2))
         return np.asarray(image)
 
     def ground(self, shift_px: float, rough_px: float) -> np.ndarray:

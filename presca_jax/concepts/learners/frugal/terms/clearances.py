@@ -92,7 +92,7 @@ def clearance_columns(
     fitted: FittedScene, values: Float[np.ndarray, "frames parts paths"], first_subject: int
 ) -> Iterator[tuple[Measure, Float[np.ndarray, " frames"]]]:
     weights, paths, unset = _weights(fitted), paths_of(fitted), np.zeros(2, np.float32)
-    for number in np.flatnonzero(weights):
+    for number in np.flatnonzero(weights).tolist():
         each, name = fitted.parts[number], fitted.name_of_part(number)
         for index, (way, width) in enumerate(np.ndindex(len(_WAYS), len(_WIDTHS))):
             words = f"the distance {_WAYS[way]} from the agent to {name}, give or take "

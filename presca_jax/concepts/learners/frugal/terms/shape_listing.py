@@ -74,7 +74,7 @@ def _limits_on(
 ) -> list[Measure]:
     """In the order of `ShapeLimit.measure`, and at the weights of the tables."""
     pair = [fitted.parts[each.number] for each in (first, second)]
-    parts = Part(*map(np.stack, zip(pair[0].part, pair[1].part, strict=True)))
+    parts = Part(*map(np.stack, zip(pair[0].part, pair[1].part, strict=True)))  # type: ignore[arg-type]
     plainness = pair[0].thing.plainness * pair[1].thing.plainness / 20
     views, unset = np.int32([first.view, second.view]), np.zeros(2, np.float32)  # type: ignore[arg-type]
     return [
@@ -92,7 +92,7 @@ def _limits_on(
 
 def _of_each(fitted: FittedScene, subjects: list[_Subject], readings: Reading) -> Iterator[Column]:
     for subject, each in enumerate(subjects):
-        main, template, turn = readings.main[:, each.number], NO_TEMPLATE, 0
+        main, template, turn = np.asarray(readings.main[:, each.number]), NO_TEMPLATE, 0
         indices = _PLACES if each.view == REST else _BUT_TURNS
         if each.view == MAIN and fitted.parts[each.number].area_px > _SMALLEST_POSED_PX:
             template = fit_template(main[each.shape.area > 0])
