@@ -99,10 +99,9 @@ def plan_curriculum(
 
 
 def check_followable(backend: Backend, preference: Preference, known: Collection[str]) -> None:
-    others = [each for each in preference.clauses if not each.is_plain or each.verb != "avoid"]
-    if backend.only_avoids and others:
-        raise PrescaError(f"This agent follows only `avoid X`, and not `{others[0]}`.")
     backend.check(preference, known)
+    if others := [each for each in preference.clauses if not backend.can_follow(each)]:
+        raise PrescaError(f"This agent follows only `avoid X`, and not `{others[0]}`.")
 
 
 def read_following(prefer: object, backend: Backend, groundings: Groundings) -> Preference:

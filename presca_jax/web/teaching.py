@@ -12,9 +12,10 @@ from starlette.routing import Route
 from presca_jax.concepts.queries.answer_log import image_path
 from presca_jax.concepts.queries.teachers import Box
 from presca_jax.errors import PrescaError
+from presca_jax.preferences.language import Preference
 from presca_jax.runs.config import Address, as_tree, build
 from presca_jax.runs.jobs import cache_compilations, find_job
-from presca_jax.runs.teaching import explain
+from presca_jax.runs.teaching import evaluate, explain
 from presca_jax.runs.teaching.answers import answers_csv
 from presca_jax.runs.workdir import Job, Result, Run, execute, name_for, reserved
 from presca_jax.storage.files import digest_array, read_npz
@@ -23,7 +24,7 @@ from presca_jax.teaching.pictures import highlighted
 from presca_jax.web import going_back, photos, wishes
 from presca_jax.web.screens import Ticket
 from presca_jax.web.server import Nothing, route, start_server
-from presca_jax.web.visit import Visit
+from presca_jax.web.visit import Visit, described_films
 
 
 class _Seen(msgspec.Struct):
@@ -51,7 +52,7 @@ class _Caption(msgspec.Struct):
 
 
 class _Film(msgspec.Struct):
-    agent: Literal["before", "after"]
+    agent: Literal["before", "after", "tried"]
     episode: int
 
 
@@ -61,6 +62,7 @@ class _Strip(_Film):
 
 
 class _Wrong(_Film):
+    agent: Literal["before", "after"]
     ticket: str
     step: int
     concept: str
@@ -179,17 +181,38 @@ def _wrong(visit: Visit, request: _Wrong) -> bool:
     return visit.screens.send("wrong", fields, fields.pop("ticket"))
 
 
-def _why(visit: Visit, request: _Why) -> tuple[Path, Result]:
+def _ask_agent(visit: Visit, job: Job[Any], **fields: Any) -> tuple[Path, Result]:
     """Asks the agent that stands now. Each answer is kept in a workdir of its own."""
     if visit.screens.current()["stage"] != "result":
         raise PrescaError("It can answer once it has finished learning.")
-    source = str(visit.results[-1][0].relative_to(visit.workdir))
-    config = explain.ExplainAgentConfig(
-        checkpoint=source, episode=request.episode, step=request.step, why_not=request.what
-    )
-    folder = visit.workdir / "whys" / name_for("why", as_tree(config))
+    config = job.config(checkpoint=str(visit.results[-1][0].relative_to(visit.workdir)), **fields)
     with visit.explaining:
-        return execute(explain.job(visit.workdir), config, folder)
+        return execute(job, config, visit.workdir / "whys" / name_for("why", as_tree(config)))
+
+
+def _why(visit: Visit, request: _Why) -> tuple[Path, Result]:
+    moment = {"episode": request.episode, "step": request.step}
+    return _ask_agent(visit, explain.job(visit.workdir), why_not=request.what, **moment)
+
+
+def _try(visit: Visit, request: _Sentence) -> dict[str, Any]:
+    """Another wish over the concepts that the agent has, as `presca evaluate --prefer` plays it."""
+    learned = visit.results[-1][1].get("concepts", {}) if visit.results else {}
+    reading = wishes.reading_of(request.say, visit.setup, learned)
+    if reading["question"]:
+        return reading
+    if new := [
+        name for name in Preference.parse(reading["prefer"]).concepts if name not in learned
+    ]:
+        return {
+            "question": f"It has not learned “{new[0].replace('_', ' ')}”. Teach it that first."
+        }
+    try:
+        folder, result = _ask_agent(visit, evaluate.job(visit.workdir), prefer=reading["prefer"])
+    except PrescaError as error:
+        return {"question": wishes.for_a_participant(str(error))}
+    visit.films |= (films := {"tried": load_behaviour(folder)["after"]})
+    return reading | {"result": result, "films": described_films(films)}
 
 
 def _objected(visit: Visit, request: _Objection) -> tuple[Path, dict[str, Any]]:
@@ -279,6 +302,7 @@ _TEACHING = (
     ("POST", "/api/interpret", _Sentence, lambda v, r: wishes.reading_of(r.say, v.setup)),
     ("POST", "/api/choose", wishes.Choice, _choose),
     ("POST", "/api/why", _Why, lambda v, r: _why(v, r)[1]),
+    ("POST", "/api/try", _Sentence, _try),
     ("POST", "/api/wrong", _Wrong, _wrong),
     ("POST", "/api/overrule", _Overruling, _overrule),
     ("POST", "/api/retract", Ticket, _retract),

@@ -231,7 +231,7 @@ class Visit:
         path = workdir / "choice.json"
         if not path.exists() and (form := wishes.form_for(self.setup, self.vocabulary)):
             self.films = {"before": list(self.setup.backend.preview())}
-            shown = {"films": _described(self.films), "said": self._said or config.say or ""}
+            shown = {"films": described_films(self.films), "said": self._said or config.say or ""}
             with self.screens.awaiting("choose", ticket="choose", **shown, **form) as (_, chosen):
                 write_json(path, CHOICE, chosen | {"first_answer": len(read_answers(workdir))})
         if not path.exists():
@@ -268,13 +268,13 @@ class Visit:
             others = sorted(self.workdir.glob(f"{OTHERS}/*/result.json"))
             shown["others"] = [read_result(each.parent)["concept"] for each in others]
             shown["max_questions"] = self.config.max_questions
-        shown |= {"result": result, "films": _described(self.films)}
+        shown |= {"result": result, "films": described_films(self.films)}
         # A page that still shows another result must neither reply to this one nor reuse its URLs.
         ticket = name_for(f"result-{self._corrections_done + 1}", [result, shown["films"]])
         return shown | {"ticket": ticket, "corrections": len(self.results) - 1}
 
 
-def _described(films: dict[str, list[EpisodeFrames]]) -> dict[str, Any]:
+def described_films(films: dict[str, list[EpisodeFrames]]) -> dict[str, Any]:
     def about(film: EpisodeFrames) -> dict[str, Any]:
         count, height, width, _ = film.frames.shape
         believed = {name: flags.tolist() for name, flags in film.believed.items()}

@@ -1,6 +1,7 @@
 """The teaching page's first step: a wish in the person's words, and the config that it leads to."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,8 +13,8 @@ from presca_jax.concepts.names import MAX_LENGTH, canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.observations import as_pictures
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.english.reading import MAX_CHARACTERS, gives_an_order
-from presca_jax.preferences.language import MAX_CLAUSES, Preference
+from presca_jax.preferences.english.reading import MAX_CHARACTERS, gives_an_order, restate
+from presca_jax.preferences.language import MAX_CLAUSES, Clause, Preference
 from presca_jax.runs.teaching import interpret
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
@@ -53,18 +54,35 @@ def form_for(setup: Setup, vocabulary: Vocabulary | None) -> dict[str, Any] | No
     return form | {"unlinked": unlinked} if asks_links and unlinked else None
 
 
-def reading_of(sentence: str, setup: Setup) -> dict[str, Any]:
-    known = interpret.known_names(setup)
+def reading_of(sentence: str, setup: Setup, learned: Collection[str] = ()) -> dict[str, Any]:
+    known = {*interpret.known_names(setup), *learned}
     try:
         reading = interpret.read(sentence, known, setup.config.language_model)
     except PrescaError:  # a person on the page cannot fetch the model, and most wishes need none
         reading = interpret.read(sentence, known, "none")
     clauses = reading.preference.clauses if reading.preference else ()
     return interpret.described(sentence, reading, known) | {
-        "clauses": clauses,
+        "clauses": list(map(_for_the_form, clauses)),
         "about": reading.about,
         "matched": sorted(known & {name for each in clauses for name in each.concepts}),
+        "is_beyond": not all(map(setup.backend.can_follow, clauses)),
         "is_an_order": gives_an_order(sentence) and not _names_one_of(sentence, known),
+    }
+
+
+def _for_the_form(clause: Clause) -> dict[str, Any]:
+    """The form has boxes for a concept or two. Any other clause is kept whole, as its `text`."""
+    is_named = isinstance(clause.subject, str) and isinstance(clause.other, str | None)
+    fits = is_named and clause.amount is None and clause.cost is None
+    if fits:
+        return {
+            field: getattr(clause, field)
+            for field in ("verb", "subject", "link", "other", "is_hard")
+        }
+    return {
+        "text": str(clause),
+        "words": restate(Preference((clause,))),
+        "concepts": clause.concepts,
     }
 
 

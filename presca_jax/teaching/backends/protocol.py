@@ -10,7 +10,7 @@ from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.learners.protocol import Routes, no_routes
 from presca_jax.envs.protocol import State, is_key
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.language import Preference
+from presca_jax.preferences.language import Clause, Preference
 from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import Groundings
 from presca_jax.teaching.obstacles import Obstacles
@@ -96,6 +96,9 @@ class Backend(Protocol):
         """Gets those as nested dicts. This default trains again, for the agent's structure."""
         leaves, structure = jax.tree.flatten(self.train(preference, groundings))
         return jax.tree.unflatten(structure, [arrays.get(str(n), x) for n, x in enumerate(leaves)])
+
+    def can_follow(self, clause: Clause) -> bool:
+        return not self.only_avoids or (clause.is_plain and clause.verb == "avoid")
 
     def check(self, preference: Preference, known: Collection[str]) -> None:
         """Refuses, before any question, what it cannot follow. `known` will have no classifier."""

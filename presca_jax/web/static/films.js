@@ -3,7 +3,7 @@
 import { Transport, address, loadImage, make, notify } from "./shared.js";
 
 export const spoken = (name) => `“${name.replaceAll("_", " ")}”`;
-const TITLES = { before: "Before your teaching", after: "After your teaching" };
+const TITLES = { before: "Before your teaching", after: "After your teaching", tried: "With this wish" };
 
 // `onWrong`, if given, is called with the moment that the person objects to, the belief there, and its picture.
 // Returns a function that pauses the films, and gives the moment that the last of them shows.
@@ -15,7 +15,7 @@ export function showFilms(container, films, correctable = [], onWrong = null) {
     belief: make("p", { className: "belief soft" }),
   }));
   const picker = make("select", { ariaLabel: "Which example" },
-    ...films[agents.at(-1)].slice(0, films.before.length)
+    ...films[agents.at(-1)].slice(0, films[agents[0]].length)
       .map((_, episode) => make("option", { value: episode }, `Example ${episode + 1}`)));
   const [play, slider] = [make("button"), make("input", { type: "range", ariaLabel: "Moment" })];
   let episode = 0; // the one that is drawn, which follows the picker once its pictures are there

@@ -1,6 +1,7 @@
 // The teaching page. The server owns the state; this shows its current screen, and replies to it.
 
 import { $, address, make, notify, request } from "./shared.js";
+import { showAnotherWish } from "./another_wish.js";
 import { startBox, stopBox } from "./box.js";
 import { showClip } from "./clip.js";
 import { showFilms, spoken } from "./films.js";
@@ -114,6 +115,7 @@ function showResult() {
     moment = showFilms($("comparison"), films, learned, checkMoment);
   }
   showWhy(screen, moment, (objection) => reply("/api/overrule", objection));
+  showAnotherWish(screen);
   notify(screen.notice);
   $("retract").hidden = !screen.corrections;
   $("to-wish").hidden = !screen.can_change_wish;

@@ -9,6 +9,9 @@ const FORMS = {
   "visit before": ["Make this true before something else", "before this is true:"],
   "avoid until": ["Don’t let this be true until…", "until this is true:"],
   "avoid while": ["Don’t let this be true while…", "while this is true:"],
+  "avoid unless": ["Don’t let this be true unless…", "unless this is true:"],
+  "avoid after": ["Don’t let this be true after…", "after this has been true:"],
+  "always": ["Keep this true all the time", null],
 };
 const canonical = (text) => text.normalize("NFC").trim().toLowerCase().replaceAll("i\u0307", "i").replace(/[\s_-]+/g, "_");
 
@@ -24,7 +27,16 @@ export function showWishForm(screen) {
     return field;
   }
 
-  function addClause([verb, subject, link, other, isHard = true] = []) {
+  // A clause that the boxes cannot hold, such as one with a number, is kept as it was read.
+  function addWhole({ text, words, concepts }) {
+    const clause = { names: () => concepts, text: () => text };
+    const remove = () => { clauses.splice(clauses.indexOf(clause), 1); row.remove(); showLinks(); };
+    const row = make("div", { className: "row" }, make("span", {}, words), make("button", { type: "button", onclick: remove }, "Remove"));
+    clauses.push(clause);
+    $("clauses").append(row);
+  }
+
+  function addClause({ verb, subject, link, other, is_hard: isHard = true } = {}) {
     const form = make("select", { ariaLabel: "Kind of wish" },
       ...Object.entries(FORMS).slice(0, screen.only_avoids ? 1 : undefined).map(([value, [words]]) => make("option", { value }, words)));
     const first = nameField({ ariaLabel: "What, in a few words", placeholder: "e.g. on the green floor", required: !clauses.length });
@@ -69,20 +81,19 @@ export function showWishForm(screen) {
   function fill(given) {
     clauses.length = 0;
     $("clauses").replaceChildren();
-    offered = given.flatMap(([, subject, , other]) => [subject, other]);
-    if (!screen.prefer) for (const clause of given.length ? given : [[]]) addClause(clause);
+    offered = given.flatMap(({ subject, other, concepts }) => concepts ?? [subject, other]);
+    if (!screen.prefer) for (const clause of given.length ? given : [{}]) (clause.text ? addWhole : addClause)(clause);
     $("form-title").textContent = given.length ? "Is that right? If not, change it here." : "Or put it together here";
     showLinks();
   }
 
   function showReading(reading) {
-    const { restatement, question, about, matched } = reading;
-    const isBeyond = screen.only_avoids && reading.clauses.some(([verb, , link]) => verb !== "avoid" || link);
+    const { restatement, question, about, matched, is_beyond: isBeyond } = reading;
     const answers = about ? [["avoid", "Avoid it"], ["visit", "Make it true"]].slice(0, screen.only_avoids ? 1 : 2) : [];
     $("say").value = said = reading.said;
     $("reading").replaceChildren(
       make("blockquote", {}, isBeyond ? "This robot can only keep off things. Try something like “Stay off the carpet”." : question ?? `I take that to mean: ${restatement}`),
-      make("div", { className: "row" }, ...answers.map(([verb, words]) => make("button", { type: "button", onclick: () => fill([[verb, about]]) }, words))),
+      make("div", { className: "row" }, ...answers.map(([verb, words]) => make("button", { type: "button", onclick: () => fill([{ verb, subject: about }]) }, words))),
       ...(isBeyond ? [] : matched).map((concept) => make("figure", {},
         make("img", { src: address("/api/examples", { concept, version: screen.version }), alt: "", onerror: ({ target }) => target.parentNode.remove() }),
         make("figcaption", { className: "soft" }, `Pictures in which ${spoken(concept)} is true`))));

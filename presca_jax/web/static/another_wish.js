@@ -1,0 +1,34 @@
+// "Try another wish" on the teaching page: the same agent and concepts, with no question and no training.
+
+import { $, attempt, make, request } from "./shared.js";
+import { showFilms, spoken } from "./films.js";
+
+const share = (value) => `${Math.round(100 * value)}%`;
+let showing = null;
+
+function findings({ goal_achieved: achieved, preference_aligned: aligned, blocked_maps: blocked }) {
+  return [
+    achieved !== null && `It finishes its job in ${share(achieved)} of the examples.`,
+    aligned !== null && `It follows this wish in ${share(aligned)}.`,
+    blocked.length && `It sees no way to follow it in example ${blocked.map((episode) => episode + 1).join(", ")}.`,
+  ].filter(Boolean).join(" ");
+}
+
+export function showAnotherWish({ askable, ticket, films, result }) {
+  showing = ticket;
+  $("another").hidden = !askable;
+  $("another-answer").replaceChildren();
+  if (!askable) return;
+  $("another-hint").textContent = `It can use ${Object.keys(result.concepts).map(spoken).join(", ")} at once, with no more questions. This does not replace your wish.`;
+  $("another-form").onsubmit = attempt(async (event) => {
+    event.preventDefault();
+    $("another-answer").replaceChildren(make("progress", { ariaLabel: "Thinking" }));
+    const tried = await request("/api/try", { say: $("another-say").value }).finally(() => $("another-answer").replaceChildren());
+    if (ticket !== showing) return;
+    $("another-answer").append(make("blockquote", {}, tried.question ?? `I take that to mean: ${tried.restatement}`));
+    if (tried.question) return;
+    const player = make("div");
+    $("another-answer").append(make("p", {}, findings(tried.result)), player);
+    showFilms(player, { after: films.after, ...tried.films });
+  });
+}
