@@ -15,10 +15,12 @@ from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.navigation.maps.world import CELL_M, WALL
 from presca_jax.navigation.onboard import ways
 from presca_jax.navigation.onboard.areas import Area, any_covers, points_of, raster
+from presca_jax.navigation.onboard.composed import ComposedArea
 from presca_jax.navigation.onboard.ground import GroundMarks
 from presca_jax.navigation.onboard.keep_off import Avoided
 from presca_jax.navigation.onboard.occupancy import Point
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, spoken
+from presca_jax.navigation.terrain.grounds import grounds_of
 from presca_jax.navigation.terrain.stored import ground_concept
 from presca_jax.preferences.language import Preference
 from presca_jax.robot.guidance import as_point
@@ -44,20 +46,21 @@ class RobotPreference:
             if not paths:
                 raise PrescaError(f"The zone {name} has no file. Give its map, or leave it out.")
             self._zones.setdefault(canonical(name), []).extend(map(_zone, paths))
-        clauses = Preference.parse(prefer).clauses if prefer else ()
-        if linked := [clause for clause in clauses if not clause.is_plain]:
-            raise PrescaError(f"The robot takes `avoid X` and `visit X`, and not `{linked[0]}`.")
+        wanted = Preference.parse(prefer) if prefer else Preference()
+        visits = [each for each in wanted.clauses if each.verb == "visit" and each.is_plain]
+        grounds = grounds_of((c for c in wanted.clauses if c not in visits), is_on_board=True)
+        self._composed = {n: ComposedArea(n, g) for n, g in grounds.items() if not g.is_plain}
 
         # Each name, and whether its clause is hard.
-        self._to_visit = {str(c.subject): c.is_hard for c in clauses if c.verb == "visit"}
+        self._to_visit = {str(c.subject): c.is_hard for c in visits}
         self._to_avoid = {name: name in avoid.hard for name in avoid.names} if avoid else {}
-        self._to_avoid |= {name: True for name in self._zones if name not in self._to_visit}
-        self._to_avoid |= {str(c.subject): c.is_hard for c in clauses if c.verb == "avoid"}
+        self._to_avoid |= {name: True for name in self._zones if name not in wanted.concepts}
+        self._to_avoid |= {name: ground.is_hard for name, ground in grounds.items()}
         if both := [name for name in self._to_visit if name in self._to_avoid]:
             raise PrescaError(f"The robot cannot both visit and avoid {both[0]}.")
 
         classifiers = dict(zip(avoid.names, avoid.classifiers, strict=True)) if avoid else {}
-        for name in (str(c.subject) for c in clauses if c.subject not in classifiers):
+        for name in (name for name in wanted.concepts if name not in classifiers):
             if (found := _classifier(name, vocabulary, self._zones, allow_unsettled)) is not None:
                 classifiers[name] = found
         self.marks = GroundMarks(classifiers)
@@ -117,6 +120,8 @@ class RobotPreference:
         return 100 * mask.astype(np.int8), CELL_M, origin
 
     def _areas(self, name: str) -> list[Area]:
+        if composed := self._composed.get(name):
+            return composed.of([self._areas(each) for each in composed.ground.concepts])
         seen = [self.marks.areas[name]] if name in self.marks.areas else []
         return [area for area in self._zones.get(name, []) + seen if len(area.outline)]
 

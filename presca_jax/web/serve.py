@@ -11,9 +11,11 @@ from starlette.responses import RedirectResponse
 from starlette.routing import Route
 
 from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.errors import PrescaError
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.map_files import read_map
+from presca_jax.navigation.terrain.grounds import Combined
 from presca_jax.runs.config import Address, build
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.runs.navigation import task
@@ -42,7 +44,13 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
 
     @functools.cache
     def load(name: str) -> Checkpoint:
-        return task.load_robot(msgspec.structs.replace(config, checkpoint=name))
+        robot = task.load_robot(msgspec.structs.replace(config, checkpoint=name))
+        if robot.avoid and any(isinstance(each, Combined) for each in robot.avoid.classifiers):
+            raise PrescaError(
+                f"The page has a switch for each concept, and none for `{config.prefer}`. Name "
+                "whole concepts in --prefer, or use `presca navigate`."
+            )
+        return robot
 
     def robot_for(grid: GridMap, start: Place, goal: Place) -> Checkpoint:
         return load(named or suited_to_trip(grid, start, goal))

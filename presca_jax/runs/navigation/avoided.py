@@ -6,9 +6,9 @@ from pathlib import Path
 from presca_jax.concepts.vocabulary import Vocabulary, open_vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from presca_jax.navigation.terrain.grounds import grounds_of, terrain_of
 from presca_jax.navigation.terrain.stored import ground_concept
 from presca_jax.preferences.language import Preference
-from presca_jax.teaching.backends.robot import floors_to_avoid, terrain_of
 
 
 def load_avoided(
@@ -16,12 +16,12 @@ def load_avoided(
 ) -> AvoidedTerrain | None:
     if not prefer:
         return None
-    names = floors_to_avoid(preference := Preference.parse(prefer))
+    grounds_of((preference := Preference.parse(prefer)).clauses)  # refuses the other forms
     teach = f'presca teach --env=office --prefer="{prefer}" --vocabulary={folder or "DIR"}'
     if not folder:
         raise PrescaError(f"--prefer needs --vocabulary. To make one: {teach}")
     vocabulary, classifiers = open_vocabulary(folder), {}
-    for name in names:
+    for name in preference.concepts:
         if not vocabulary.versions(name):
             raise PrescaError(f"{unknown('stored concept', name, vocabulary.names())} Try: {teach}")
         concept = ground_concept(vocabulary, name, allow_unsettled=allow_unsettled)

@@ -1,14 +1,15 @@
 """Tries a taught preference on the navigating robot, in offices that it has never seen."""
 
+import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from presca_jax.agents.agent import Agent
-from presca_jax.concepts.concept import Classifier, classify
+from presca_jax.concepts.concept import classify
 from presca_jax.concepts.sources.explorer import concepts_of, frames_of, look_at
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes import episode_batch
@@ -21,7 +22,8 @@ from presca_jax.navigation.maps.floor_view import BLOCK_CELLS, in_cells
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, marked_cells, metres_on
 from presca_jax.navigation.terrain.floor_env import FloorEnv, KnownFloor, Place
-from presca_jax.preferences.language import Preference
+from presca_jax.navigation.terrain.grounds import grounds_of, terrain_of
+from presca_jax.preferences.language import Clause, Preference
 from presca_jax.progress import progress
 from presca_jax.teaching.backends.ppo import PPOBackend
 from presca_jax.teaching.backends.protocol import Assessment, Backend
@@ -55,7 +57,11 @@ class RobotBackend(Backend):
     def _robot(self) -> Checkpoint:
         return load_checkpoint(self.domain.agent.checkpoint)
 
+    def can_follow(self, clause: Clause) -> bool:
+        return clause.forbidden is not None and clause.cost is None
+
     def check(self, preference: Preference, known: Collection[str]) -> None:
+        grounds_of(preference.clauses)
         if untaught := set(known) - set(flooring.FLOORS):
             raise PrescaError(
                 f"The robot can avoid {min(untaught)} only once it is taught. Drop --known."
@@ -76,13 +82,14 @@ class RobotBackend(Backend):
         self, preference: Preference, groundings: Groundings, seed: int, agent: Agent | None = None
     ) -> Assessment:
         """The robot without the preference, with the concepts as learned, and with true ones."""
-        names, count, robot = preference.concepts, self.domain.agent.episodes, self._robot
-        groundings = {name: groundings[name] for name in names}
-        learned = terrain_of(preference, {n: groundings[n] or KnownFloor.named(n) for n in names})
-        has_truth = set(names) <= set(flooring.FLOORS)
-        true = (
-            terrain_of(preference, {n: KnownFloor.named(n) for n in names}) if has_truth else None
+        count, robot = self.domain.agent.episodes, self._robot
+        groundings = {name: groundings[name] for name in preference.concepts}
+        learned = terrain_of(
+            preference, {n: c or KnownFloor.named(n) for n, c in groundings.items()}
         )
+        names, true = learned.names, None
+        if has_truth := set(names) <= set(flooring.FLOORS):
+            true = dataclasses.replace(learned, classifiers=tuple(map(KnownFloor.named, names)))
         offices = list(itertools.islice(_unseen_offices(seed, names), count))
 
         with progress("Crossing unseen offices", 2 * count) as advance:
@@ -216,19 +223,3 @@ def _draw_routes(preference: Preference, shown: list[tuple[World, Crossing, Cros
     figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
     figure.suptitle(f'"{preference}"', parse_math=False)
     return figure
-
-
-def floors_to_avoid(preference: Preference) -> tuple[str, ...]:
-    for clause in preference.clauses:
-        if clause.verb != "avoid" or not clause.is_plain:
-            form = " ".join(filter(None, (clause.verb, "X", clause.link, clause.link and "Y")))
-            raise PrescaError(
-                f"The robot does not support `{form}`, as in `{clause}`. It takes only `avoid X`, "
-                "joined by `and`."
-            )
-    return preference.concepts
-
-
-def terrain_of(preference: Preference, classifiers: Mapping[str, Classifier]) -> AvoidedTerrain:
-    if_possible = tuple(name for name in classifiers if name not in preference.hard.concepts)
-    return AvoidedTerrain(tuple(classifiers.values()), tuple(classifiers), if_possible)
