@@ -68,7 +68,9 @@ def badness(preference, letters):
     )
 
 
-@pytest.mark.parametrize("rows", [YARD, (".mk", "lm.", ".lG")])
+@pytest.mark.parametrize(
+    "rows", [YARD, pytest.param((".mk", "lm.", ".lG"), marks=pytest.mark.slow)]
+)
 def test_no_route_is_better_than_the_planned_one(rows):
     backend, rng, outcomes = backend_of(Strip(*rows), discount=0.999), np.random.default_rng(0), []
     endings = [{}, {}, {}, {"is_hard": False}, *({"is_hard": False, "cost": w} for w in (1.5, 6.5))]
