@@ -25,6 +25,7 @@ from presca_jax.teaching.domain import Domain
 from presca_jax.teaching.scoring import scored_episodes
 
 _SEEDS = flags.DEFINE_integer("seeds", 3, "each has its own maps, concepts and preferences")
+_FIRST_SEED = flags.DEFINE_integer("first_seed", 0, "the first of them")
 _COUNT = flags.DEFINE_integer("count", 50, "preferences for each seed")
 _TAUGHT = "avoid in_storage_area"
 _LONGEST = 120
@@ -121,7 +122,7 @@ def trials(seed: int, count: int) -> Iterator[tuple[bool, bool, float]]:
 
 
 def main(_: list[str]) -> None:
-    for seed in range(_SEEDS.value):
+    for seed in range(_FIRST_SEED.value, _FIRST_SEED.value + _SEEDS.value):
         met, unchanged, seconds = np.array(list(trials(seed, _COUNT.value))).T
         print(
             f"seed {seed}: following meets {met.sum():.0f} of {len(met)}, and the agent as taught "

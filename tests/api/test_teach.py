@@ -100,8 +100,10 @@ def test_saving_and_loading(agent, tmp_path):
     assert list(np.load(tmp_path / "agent.npz")) == ["mine"]
 
 
-def test_a_stored_agent():
-    assert goes_round(presca_jax.load_agent(Path(__file__).parents[1] / "stored/taught_agent", ENV))
+@pytest.mark.parametrize("name", ["taught_agent", "taught_agent_2"])
+def test_a_stored_agent(name):
+    stored = presca_jax.load_agent(Path(__file__).parents[1] / "stored" / name, ENV)
+    assert goes_round(stored) and goes_round(stored.following("visit mud at most 0 times"))
 
 
 def test_a_registered_back_end(agent, tmp_path):
@@ -167,7 +169,7 @@ def test_the_command_makes_the_same_agent(tmp_path):
         presca_jax.teach(env, run.result["preference"]),
     )
     assert loaded.scores == own.scores == {key: run.result[key] for key in own.scores}
-    np.testing.assert_array_equal(loaded._policy.q, own._policy.q)
+    np.testing.assert_array_equal(loaded._policy.actions, own._policy.actions)
 
 
 @pytest.mark.parametrize(

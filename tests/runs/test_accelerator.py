@@ -2,10 +2,12 @@
 
 import shutil
 
+import jax
 import numpy as np
 import pytest
 
 import presca_jax
+from presca_jax.agents.table.q_learning import q_learning
 from presca_jax.nn import accelerator
 from presca_jax.preferences.language import Preference
 from presca_jax.runs.teaching.config import TeachConfig
@@ -18,8 +20,9 @@ pytestmark = pytest.mark.slow
 
 def test_q_learning_under_chance_repeats_bit_for_bit():
     garden = Setup(TeachConfig(env="tests.support.garden:Garden"))
+    task = garden.table.env, garden.graph, garden.backend.shape_rewards(Preference(), {})
     with accelerator.selected(True), on_a_gpu():
-        first, second = (garden.backend.train(Preference(), {}).q for _ in range(2))
+        first, second = (q_learning(*task, jax.random.key(0), discount=0.99) for _ in range(2))
     assert not garden.graph.is_deterministic and np.ptp(first) > 0
     np.testing.assert_array_equal(first, second)
 
