@@ -20,13 +20,17 @@ from absl import app, flags
 from launch import buildings, planners, tables
 from presca_jax.explanations.correction_outcome import correction_outcome
 from presca_jax.navigation import Checkpoint, load_checkpoint, read_map
-from presca_jax.navigation.episodes import corrections, episode, windows
+from presca_jax.navigation.episodes import corrections, episode
 from presca_jax.navigation.episodes.episode import EpisodeState
 from presca_jax.navigation.maps.episode_files import read_episodes
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.world import CELL_M, World, nearest_cell
-from presca_jax.navigation.planning import decision
-from presca_jax.navigation.planning.subgoals import outlook
+from presca_jax.navigation.planning import windows
+from presca_jax.navigation.planning.beliefs import Beliefs
+from presca_jax.navigation.planning.planners import known_map_field, oracle
+from presca_jax.navigation.planning.subgoals import find_reach
+from presca_jax.navigation.sim import fields
+from presca_jax.navigation.sim.laser import RevealedMap
 from presca_jax.navigation.situation import correction_toward, decisions, inspect
 from presca_jax.nn.accelerator import QUICK_TO_COMPILE
 from presca_jax.nn.cores import on_all_cores
@@ -114,12 +118,14 @@ def _correct_the_worst(listing: Path, folder: Path) -> Table:
 
 def _with_the_oracle(robot: Checkpoint, world: World) -> EpisodeState:
     """It corrects the first decision of the longest stretch in which the two disagree."""
-    known_map = windows.known_map_field(world, robot.robot.radius_m)
+    known_map = known_map_field(world, robot.robot.radius_m)
 
     def instead(state: EpisodeState) -> int:
         box = windows.known_box(state.revealed.seen, world.goal)
-        window = windows.window_around(*box, world.cells.shape)
-        return int(_oracle_instead(*windows.crop(state, world, known_map, *window)))
+        window = windows.window_on_map(*box, world.cells.shape)
+        ends = (end - window.corner for end in (nearest_cell(state.position), world.goal))
+        grids = window.crop_revealed(state.revealed), window.crop(known_map, fields.far())
+        return int(_oracle_instead(state.beliefs, *grids, *ends))
 
     course = [(int(s.step), float(s.cost), instead(s)) for s in decisions(world, robot)]
     stretches = [list(s) for wrong, s in itertools.groupby(course, lambda d: d[2] >= 0) if wrong]
@@ -132,11 +138,12 @@ def _with_the_oracle(robot: Checkpoint, world: World) -> EpisodeState:
 
 
 @functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
-def _oracle_instead(state: EpisodeState, world: World, known_map: jax.Array) -> jax.Array:
+def _oracle_instead(
+    beliefs: Beliefs, revealed: RevealedMap, known_map: jax.Array, here: jax.Array, goal: jax.Array
+) -> jax.Array:
     """The number of the oracle's subgoal, if the robot weighed it and chose another; else -1."""
-    found = outlook(state.revealed, nearest_cell(state.position), world.goal)[1]()
-    best, beliefs = decision.oracle_choice(found, known_map), state.beliefs
-    is_it = (decision.planned_slots(beliefs) == best) & (beliefs.chosen >= 0)
+    best = oracle(known_map, beliefs, find_reach(revealed, here, goal).survey()).chosen
+    is_it = (beliefs.planned_slots() == best) & (beliefs.chosen >= 0)
     return jax.numpy.where(is_it.any() & (best != beliefs.chosen), is_it.argmax(), -1)
 
 

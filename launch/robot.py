@@ -24,9 +24,8 @@ from presca_jax.navigation.episodes.scores import saving, saving_interval
 from presca_jax.navigation.logs.drive import open_drive
 from presca_jax.navigation.maps import flooring
 from presca_jax.navigation.maps.episode_files import read_episodes
-from presca_jax.navigation.maps.world import CELL_M, World
+from presca_jax.navigation.maps.world import CELL_M, World, dilate
 from presca_jax.navigation.onboard.mapper import Mapper
-from presca_jax.navigation.onboard.occupancy import grown
 from presca_jax.navigation.terrain.avoidance import metres_on
 from presca_jax.nn.cores import on_all_cores
 
@@ -109,7 +108,7 @@ def camera(_: Path, folder: Path) -> Table:
     offices = (flooring.floored_office("camera", number) for number in range(60))
     worlds = [world for world in offices if flooring.can_keep_off(world, carpet(world))][:40]
 
-    wide = (grown(carpet(world), RADIUS_M / CELL_M) for world in worlds)
+    wide = (dilate(carpet(world), RADIUS_M / CELL_M) for world in worlds)
     fits = np.array(list(map(flooring.can_keep_off, worlds, wide)))
 
     def row(prefer: str | None) -> dict[str, Any]:

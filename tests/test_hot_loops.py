@@ -49,9 +49,8 @@ def student_step(seed):
 
 def navigation(seed):
     world, (estimator, robot, _) = numbered_maze("test", seed), load_checkpoint("maze")
-    state = episode.begin.eval_shape(world, robot=robot, network=estimator.config)
-    advance = episode.advance
-    return advance.trace(state, world, estimator, seed, planner="learned", robot=robot)
+    driver = episode.Driver.of("learned", estimator, robot)
+    return episode.advance.trace(jax.eval_shape(driver.begin, world), world, driver, seed)
 
 
 def navigation_step(seed):

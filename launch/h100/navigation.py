@@ -19,8 +19,9 @@ from presca_jax.navigation.estimators.panorama_network import new_estimator
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.pieces import PIECE_CELLS
 from presca_jax.navigation.maps.world import make_world
-from presca_jax.navigation.planning.decision import PlannerName, no_beliefs
+from presca_jax.navigation.planning.beliefs import no_beliefs
 from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, Distances
+from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.navigation.terrain.floor_env import KnownFloor
 from presca_jax.navigation.training import store, trainer

@@ -31,9 +31,7 @@ from presca_jax.navigation.planning.estimator import (
     observe,
 )
 from presca_jax.navigation.planning.ordering import best_orders
-from presca_jax.navigation.situation import (
-    Situation,
-)
+from presca_jax.navigation.situation import Situation
 from presca_jax.nn import accelerator
 
 Mode = Literal["gradient", "minimal"]

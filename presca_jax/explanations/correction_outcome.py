@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from presca_jax.navigation.episodes import corrections, windows
 from presca_jax.navigation.episodes.corrections import Correction
 from presca_jax.navigation.episodes.episode import EpisodeState, Status
 from presca_jax.navigation.maps.world import CELL_M, World
@@ -31,18 +30,15 @@ def correction_outcome(
         step, beliefs = int(state.step), state.beliefs
         if step < correction.step:
             continue
-        has_crossed, chosen = corrections.has_crossed(correction, state), int(beliefs.chosen)
+        has_crossed, chosen = correction.as_of(state).is_crossed, int(beliefs.chosen)
         if chosen < 0:
             break
-        box = windows.known_box(state.revealed.seen, world.goal)
-        window = windows.window_around(*box, world.cells.shape)
-        local, _, _ = windows.crop(state, world, None, *window)
-        if (is_behind := corrections.lie_behind(correction, local, window.corner))[chosen]:
+        if (is_behind := np.asarray(beliefs.is_behind))[chosen]:
             continue
         if not is_behind.any():
             went = "I went through that opening, and" if has_crossed else "On my way there, I"
             seen = "saw that it is a dead end, or leads only where I can get another way"
-            if (marks := state.revealed.marks) and np.any(marks.concepts):
+            if (floor := state.revealed.floor) and np.any(floor.concepts):
                 seen += ", or only over floor that I am to avoid"
             return CorrectionOutcome("closed", step, f"{went} {seen}.")
         if has_crossed:
@@ -63,7 +59,7 @@ def correction_outcome(
         )
     if not state.must_decide and int(state.status) != Status.REACHED:
         return CorrectionOutcome("unfinished", step, "I was still going that way.")
-    if has_crossed or any(corrections.has_crossed(correction, later) for later in states):
+    if has_crossed or any(correction.as_of(later).is_crossed for later in states):
         return CorrectionOutcome("passed", step, "I went through that opening, and on to the goal.")
     return CorrectionOutcome(
         "goal_seen", step, "On my way there I saw a clear way to the goal, and took it."

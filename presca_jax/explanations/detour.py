@@ -46,11 +46,11 @@ class Detour(NamedTuple):
 
 def detour(state: EpisodeState, world: World, robot: Checkpoint) -> Detour | None:
     """For a state that `decisions` yields. `None` if the preference made no difference there."""
-    marks = state.revealed.marks
-    if robot.avoid is None or marks is None or int(state.status) != episode.Status.RUNNING:
+    judged = state.revealed.floor
+    if robot.avoid is None or judged is None or int(state.status) != episode.Status.RUNNING:
         return None
     own = inspect(state, world)
-    unmarked = episode.reconsider(state._replace(revealed=state.revealed._replace(marks=None)))
+    unmarked = episode.reconsider(state._replace(revealed=state.revealed.without_preference()))
     free = inspect(next(decisions(world, robot._replace(avoid=None), start=unmarked)), world)
     if not free.has_way:
         return None
@@ -59,7 +59,7 @@ def detour(state: EpisodeState, world: World, robot: Checkpoint) -> Detour | Non
     route, length_m = _heading(own) if own.has_way else (planned, 0.0)
     crosses_m = {}
     for bit, name in enumerate(robot.avoid.names):
-        floor = marked_cells(marks, bit)
+        floor = marked_cells(judged, bit)
         if (metres := metres_on(floor, other_route)) >= metres_on(floor, route) + _LEAST_M:
             crosses_m[name] = round(metres, 1)
     queried, longer_m = _number_of(free, own), round(length_m - other_length_m, 1)

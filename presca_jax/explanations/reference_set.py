@@ -38,7 +38,7 @@ class RecordedDecision(NamedTuple):
 
 
 def _record(state: EpisodeState, world: World, _: None) -> tuple[View, Distances]:
-    which, distances, *_rest = measure(state, world)
+    which, distances, *_rest = measure(state.beliefs, state.revealed, state.position, world.goal)
     return jax.tree.map(lambda x: x[which], state.beliefs.views), distances
 
 

@@ -27,14 +27,14 @@ def minimal_flip(question: WhyNotQuestion) -> np.ndarray | None:
     return None if found is None else _smallest(question, found)
 
 
-def fewest_changes(question: WhyNotQuestion, at_most: int | None = None) -> np.ndarray | None:
+def fewest_changes(question: WhyNotQuestion) -> np.ndarray | None:
     """Tables that flip the choice with the same, least number of changes, by beam search.
 
     Every belief is tried alone, in both directions. The beam then adds one large change at a time.
     """
     row, column, value = _moves(question)
     beam = question.beliefs[None]
-    for changes in range(1, (at_most or 2 * question.subgoal_count) + 1):
+    for changes in range(1, 2 * question.subgoal_count + 1):
         parent, move = np.nonzero(beam[:, row, column] == question.beliefs[row, column])
         tables = beam[parent]
         tables[np.arange(len(move)), row[move], column[move]] = value[move]
@@ -50,7 +50,7 @@ def fewest_changes(question: WhyNotQuestion, at_most: int | None = None) -> np.n
             : _WIDE_BEAM if changes < _CAREFUL_UP_TO else _NARROW_BEAM
         ]
     utmost = most_favourable(question)
-    return abridge(question, utmost)[None] if at_most is None and flips(question, utmost) else None
+    return abridge(question, utmost)[None] if flips(question, utmost) else None
 
 
 def most_favourable(question: WhyNotQuestion) -> np.ndarray:

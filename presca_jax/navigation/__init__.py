@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from presca_jax.navigation.episodes.episode import RobotConfig
-from presca_jax.navigation.episodes.windows import run_episode
+from presca_jax.navigation.episodes.single import run_episode
 from presca_jax.navigation.estimators.checkpoint import (
     Checkpoint,
     load_checkpoint,

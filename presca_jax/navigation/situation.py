@@ -1,23 +1,25 @@
 """The robot's decisions, replayed and laid out on the host for drawing and questioning."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Array, Bool, Float, Int
 
-from presca_jax.navigation.episodes import corrections, episode, windows
-from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, Status
-from presca_jax.navigation.episodes.episode_batch import Driver, run_episodes
+from presca_jax.navigation.episodes import corrections, single
+from presca_jax.navigation.episodes.episode import MAX_STEPS, Driver, EpisodeState, Status
+from presca_jax.navigation.episodes.episode_batch import run_episodes
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import World, nearest_cell
-from presca_jax.navigation.planning import decision, map_view
-from presca_jax.navigation.planning.decision import PlannerName
+from presca_jax.navigation.planning import windows
+from presca_jax.navigation.planning.beliefs import Beliefs, forgotten
 from presca_jax.navigation.planning.estimator import View
 from presca_jax.navigation.planning.ordering import P_SUCCESS, Distances
-from presca_jax.navigation.planning.subgoals import distances_among, outlook, robot_field
+from presca_jax.navigation.planning.planners import PlannerName
+from presca_jax.navigation.planning.subgoals import find_reach, robot_field
 from presca_jax.navigation.sim import fields, motion
 from presca_jax.navigation.sim.laser import RevealedMap
 from presca_jax.nn.accelerator import QUICK_TO_COMPILE
@@ -47,9 +49,7 @@ class Situation(NamedTuple):
 
     @property
     def trust(self) -> float:
-        """How far the estimator believed itself here. One that cannot tell gives 1."""
-        can_tell = self.subgoal_count and self.views.context.shape[1] == map_view.CONTEXT_SIZE
-        return float(self.views.context[0, map_view.TRUST]) if can_tell else 1.0
+        return self.views.trust if self.subgoal_count else 1.0
 
 
 def decisions(
@@ -60,14 +60,12 @@ def decisions(
     start: EpisodeState | None = None,
 ) -> Iterator[EpisodeState]:
     """The state at each decision of an episode, with the beliefs formed there; then its end."""
-    estimator, robot, avoid = checkpoint
-    used = estimator if planner == "learned" else None
-    state = start or episode.begin(world, avoid, robot=robot, network=used and used.config)
-    for leg in windows.legs(state, world, used, max_steps, avoid, planner=planner, robot=robot):
-        if isinstance(leg, windows.Decided):
-            yield _having_decided(windows.kept(leg.before), leg.state)
+    driver = Driver.of(planner, *checkpoint)
+    for leg in single.legs(start or driver.begin(world), world, driver, max_steps):
+        if isinstance(leg, single.Decided):
+            yield _having_decided(single.kept(leg.before), leg.state)
         else:
-            yield leg._replace(beliefs=decision.forgotten(leg.beliefs))
+            yield leg._replace(beliefs=forgotten(leg.beliefs))
 
 
 def decision_in_force(
@@ -102,13 +100,13 @@ def decisions_in_force(
 
 
 def _having_decided(state: EpisodeState, after: EpisodeState) -> EpisodeState:
-    revealed = state.revealed._replace(marks=after.revealed.marks)
+    revealed = after.revealed._replace(seen=state.revealed.seen, blocked=state.revealed.blocked)
     return state._replace(beliefs=after.beliefs, revealed=revealed, route=after.route)
 
 
 def inspect(state: EpisodeState, world: World) -> Situation:
     """Lays out one of the states that `decisions` yields."""
-    which, distances, cells, slot, has_way = _measure_in_a_window(state, world)
+    which, distances, cells, slot, _, has_way = _measure_in_a_window(state, world)
     step, path, revealed, beliefs = jax.device_get(
         (state.step, state.path, state.revealed, state.beliefs)
     )
@@ -127,9 +125,9 @@ def inspect(state: EpisodeState, world: World) -> Situation:
         gates=beliefs.subgoals.gate[which],
         chosen=int(index[beliefs.chosen]),
         p_left_out=float(beliefs.properties[left_out, P_SUCCESS].max(initial=-1.0)),
-        frontier_cells=cells[shown],
+        frontier_cells=np.asarray(cells[shown]),
         frontier_subgoal=index[slot[shown]],
-        is_corrected=bool(beliefs.properties[beliefs.subgoals.valid & ~beliefs.current].any()),
+        is_corrected=bool(beliefs.is_behind.any()),
         has_way=bool(has_way),
     )
 
@@ -144,37 +142,49 @@ def correction_toward(situation: Situation, subgoal: int) -> corrections.Correct
     )
 
 
-def _measure_in_a_window(state: EpisodeState, world: World) -> tuple[Any, ...]:
+class Measures(NamedTuple):
+    which: Int[Array, " n"]  # the slots planned over
+    distances: Distances
+    frontier_cells: Int[Array, "capacity 2"]
+    frontier_slot: Int[Array, " capacity"]
+    overflow: Bool[Array, ""]
+    has_way: Bool[Array, ""]  # that could lead to the goal
+
+
+def measure(
+    beliefs: Beliefs, revealed: RevealedMap, position: Float[Array, "2"], goal: Int[Array, "2"]
+) -> Measures:
+    """What a decision went by, and an episode's state does not keep."""
+    reach = find_reach(revealed, nearest_cell(position), goal)
+    found, which = reach.survey(), beliefs.planned_slots()
+    listed = found.frontiers.cells, found.slot, found.frontiers.overflow
+    distances = beliefs.distances(which, found.known_space)
+    return Measures(which, distances, *listed, found.subgoals.valid[0] | reach.has_goal)
+
+
+@functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
+def _measure_at(
+    corner: Array, beliefs: Beliefs, revealed: RevealedMap, position: Array, goal: Array
+) -> Measures:
+    found = measure(beliefs.shifted(-corner), revealed, position - corner, goal - corner)
+    return found._replace(frontier_cells=found.frontier_cells + corner[None])
+
+
+def _measure_in_a_window(state: EpisodeState, world: World) -> Measures:
     shape = world.cells.shape
-    near = windows.window_around(*windows.known_box(state.revealed.seen, world.goal), shape)
+    near = windows.window_on_map(*windows.known_box(state.revealed.seen, world.goal), shape)
     for window in (near, windows.whole(shape)):
-        local, local_world, _ = windows.crop(state, world, None, *window)
-        local = local._replace(beliefs=local.beliefs._replace(views=None, codes=None))  # type: ignore[arg-type]
-        measured = jax.device_get(_measure(local, local_world))
-        which, distances, cells, slot, lacked_room, has_way = measured
-        if not lacked_room:
+        revealed = window.crop_revealed(state.revealed)
+        found = _measure_at(window.corner, state.beliefs, revealed, state.position, world.goal)
+        if not found.overflow:
             break
-    return which, distances, cells + window.corner, slot, has_way
-
-
-def measure(state: EpisodeState, world: World) -> tuple[Array, Distances, *tuple[Array, ...]]:
-    """The slots planned over and their distances; then the frontier cells, each one's slot,
-    whether there were too many to list, and whether any way could lead to the goal.
-    """
-    from_robot, surveyed = outlook(state.revealed, nearest_cell(state.position), world.goal)
-    found, which = surveyed(), decision.planned_slots(state.beliefs)
-    distances = distances_among(state.beliefs.subgoals, which, found.known_space)
-    has_way = found.subgoals.valid[0] | (fields.read(from_robot, world.goal) < fields.far())
-    return which, distances, found.frontiers.cells, found.slot, found.frontiers.overflow, has_way
-
-
-_measure = jax.jit(measure, compiler_options=QUICK_TO_COMPILE)
+    return jax.device_get(found)
 
 
 def known_route(revealed: RevealedMap, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The cells of the shortest way between two places through the known free space."""
-    window = windows.window_around(*windows.known_box(revealed.seen, end), revealed.seen.shape)
-    revealed, end = windows.crop_revealed(revealed, *window), np.asarray(end) - window.corner
+    window = windows.window_on_map(*windows.known_box(revealed.seen, end), revealed.seen.shape)
+    revealed, end = window.crop_revealed(revealed), np.asarray(end) - window.corner
     pieces, here = [], np.round(start).astype(np.int32) - window.corner
     while True:
         cells, length = jax.device_get(_route(revealed, here, np.asarray(end, np.int32)))

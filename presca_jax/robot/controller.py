@@ -86,9 +86,7 @@ class Controller:
                 raise PrescaError("Name a subgoal, or ask about one first.")
             self.navigator.correct(told)
             self.answer = None
-            return (
-                f"It will go to Subgoal {told.id}, until it has seen through it or found it closed."
-            )
+            return f"It will go to Subgoal {told.id}, until it has passed it or found it closed."
 
     def stop(self) -> str:
         with self.lock:

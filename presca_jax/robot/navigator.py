@@ -4,36 +4,25 @@ import contextlib
 import math
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.estimators.checkpoint import Checkpoint, load_checkpoint
-from presca_jax.navigation.onboard import ways
 from presca_jax.navigation.onboard.ground import Camera
-from presca_jax.navigation.onboard.occupancy import FINE_M, Point, SeenGrid
-from presca_jax.navigation.onboard.tracking import Tracker
+from presca_jax.navigation.onboard.occupancy import Point, SeenGrid
 from presca_jax.navigation.onboard.windowed_planner import WindowedPlanner
-from presca_jax.navigation.terrain.avoidance import spoken
 from presca_jax.robot import answers, waypoints
 from presca_jax.robot.camera_feed import CameraFeed
-from presca_jax.robot.choice import Choice, choose
 from presca_jax.robot.guidance import Guidance, TrackedSubgoal, as_point
-from presca_jax.robot.preference import RobotPreference, ZoneFiles, forbidden
-from presca_jax.robot.progress import Progress
+from presca_jax.robot.preference import RobotPreference, ZoneFiles
 from presca_jax.robot.settings import NavigatorSettings
+from presca_jax.robot.trip import Trip
 
-# A mapped wall is thicker than the real one. With no other way, it tries gaps so much narrower.
-_SQUEEZE_M = 0.04
-_NEW_GOAL_M, _SEEN_THROUGH_M, _STOOD_M = 0.5, 3.0, 0.01
-
-
-class _Moment(NamedTuple):
-    task: ways.Task
-    found: ways.ReachableSubgoals
-    choice: Choice | None
+_NEW_GOAL_M, _STOOD_M = 0.5, 0.01
+_NOWHERE = (math.inf, math.inf)
 
 
 class Navigator:
@@ -60,27 +49,23 @@ class Navigator:
         except msgspec.ValidationError as error:
             raise PrescaError(f"Invalid settings for the navigator: {error}.") from error
         robot = checkpoint if isinstance(checkpoint, Checkpoint) else load_checkpoint(checkpoint)
-        self._planner = WindowedPlanner(robot.estimator)
         self._preference = RobotPreference(
             prefer, vocabulary, zones or {}, robot.avoid, allow_unsettled
         )
+        self._planner = WindowedPlanner(
+            self.settings.planner, robot.estimator, self.settings.switch_m, self._preference.avoids
+        )
         self._camera = CameraFeed(self._preference.marks, self.settings.frame_s)
         self._grid: SeenGrid | None = None
-        self._moment: _Moment | None = None
-        self._kept: int | None = None  # the id of the subgoal that it is heading for
-        self._gate: Point | None = None
-        self._frontier = np.zeros((0, 2))  # of that subgoal
-        self._told_at: Point | None = None  # where that subgoal was, if a person chose it
         self._now = 0.0
         self._here: Point | None = None
         self._step = waypoints.Step(self.settings.least_step_m, self._preference.marks.has_shown)
+        self._trip = self._trip_to(_NOWHERE)
         self.decision = Guidance("waiting", "No map has come yet.")
-        self._begin_a_trip((math.inf, math.inf))
 
     def prepare(self) -> None:
         """Compiles for a map of up to 45 m. The first update does so otherwise, for its own map."""
         self._planner.prepare()
-        ways.prepare()
 
     def update(
         self,
@@ -97,7 +82,6 @@ class Navigator:
         `occupancy` is `[height, width]` as in an OccupancyGrid, with row 0 at `origin`.
         """
         self._now = self._now + self.settings.update_s if time_s is None else time_s
-        self._moment = None
         try:
             self._locate(pose)
             if occupancy is None or not np.size(occupancy):
@@ -105,17 +89,19 @@ class Navigator:
                     "No map has come yet." if occupancy is None else "The map is empty."
                 )
             frame = _numbers("resolution", [resolution])[0], _numbers("origin", origin)
-            self._grid = SeenGrid(occupancy, *frame, self.settings.occupied_from)
+            self._grid = SeenGrid(
+                occupancy, *frame, self.settings.occupied_from, self.settings.fill_gaps
+            )
             if 0 < np.max(occupancy) <= 1:
                 raise PrescaError(
                     "No value of the map is over 1. Give the occupancy from 0 to 100."
                 )
-            decision = self._decide(self._grid, _place("pose", pose), _place("goal", goal), pose)
+            decision = self._decide(self._grid, pose, goal)
         except PrescaError as error:
             decision = Guidance("waiting", str(error))
-            self._gate = None  # so that the wait does not count against its patience
+            self._trip.pause()
             if goal is None:
-                self._begin_a_trip((math.inf, math.inf))
+                self._trip = self._trip_to(_NOWHERE)
         notes = self._preference.unmet(has_arrived=decision.status == "arrived")
         self.decision = decision._replace(reason=" ".join([decision.reason, *notes]))
         return self.decision
@@ -141,42 +127,45 @@ class Navigator:
 
         While the robot must cross what it is to avoid `if possible`, that ground is left out.
         """
-        is_crossing = self._moment is not None and len(self._moment.found.crossed) > 0
+        moment = self._trip.moment
+        is_crossing = bool(moment and moment.found.decision.must_cross)
         return self._preference.keep_out(only_hard=is_crossing)
 
     def why_not(self, subgoal: int | TrackedSubgoal | None = None) -> answers.Answer:
         """About a subgoal of the latest decision, or its index. By default, the next best way."""
-        if self._moment is None:
+        if (moment := self._trip.moment) is None:
             raise PrescaError(f"There is no choice to ask about. {self.decision.reason}")
-        (task, found, choice), index = self._moment, self._index_of(subgoal)
-        wished = answers.by_a_wish(self._planner, task, found, choice, self._aim)
-        if wished and index in (None, wished.queried):
-            return wished
-        if choice is None or len(choice.which) < 2:
+        index, ruled_out = self._index_of(subgoal), answers.by_preference(self._planner, moment)
+        if ruled_out and index in (None, ruled_out.queried):
+            return ruled_out
+        if len(moment.found.planned) < 2:
             raise PrescaError(f"There is no other subgoal to ask about. {self.decision.reason}")
-        return answers.by_beliefs(task, found, choice, index)
+        self._require_beliefs()
+        return answers.by_beliefs(moment.found, index)
 
     def correct(self, subgoal: int | TrackedSubgoal) -> None:
-        """From the next update, it believes in this subgoal until it has seen through it or found
-        it closed.
+        """From the next update, it believes that the goal lies through this subgoal's opening.
+
+        Once it has driven through, that is only evidence. It ends when nothing is left behind it.
         """
         if (index := self._index_of(subgoal)) is None:
             raise PrescaError("Name the subgoal to go to.")
-        told = self.decision.subgoals[index]
-        self._kept, self._told_at = told.id, (told.x, told.y)
+        self._require_beliefs()
+        self._trip.correct(index)
 
     def give_up(self) -> None:
         """Drops the present subgoal, as when the local planner has failed to reach it."""
-        if self._gate:
-            for point in self._frontier:
-                self._progress.give_up(as_point(point), self._now)
-            self._kept = self._told_at = self._gate = None
+        self._trip.give_up(self._now)
 
-    def _begin_a_trip(self, goal: Point) -> None:
-        self._goal, self._moment, self._aim = goal, None, "the goal"
-        self._tracker, self._progress = Tracker(), Progress(self.settings)
-        self._kept = self._told_at = self._gate = None
-        self._preference.begin_a_trip()
+    def _trip_to(self, goal: Point) -> Trip:
+        return Trip(goal, self._planner, self._preference, self.settings)
+
+    def _require_beliefs(self) -> None:
+        if self.settings.planner != "learned":
+            raise PrescaError(
+                f"The {self.settings.planner} planner acts on no beliefs, so it has none to "
+                'explain or correct. Use planner="learned".'
+            )
 
     def _index_of(self, subgoal: int | TrackedSubgoal | None) -> int | None:
         ids = [each.id for each in self.decision.subgoals]
@@ -200,103 +189,16 @@ class Navigator:
         )
         self._step = self._step._replace(may_be_shorter=not has_stood)
 
-    def _decide(self, grid: SeenGrid, here: Point, goal: Point, pose: Any) -> Guidance:
-        settings, preference = self.settings, self._preference
+    def _decide(self, grid: SeenGrid, pose: Any, goal: Any) -> Guidance:
+        here, goal = _place("pose", pose), _place("goal", goal)
         if not grid.free.any():
             raise PrescaError("The map has no free space yet.")
-        if fault := grid.stand_at(here, settings.blind_m):
+        if fault := grid.stand_at(here, self.settings.blind_m):
             raise PrescaError(f"The pose {here[0]:.2f}, {here[1]:.2f} {fault}.")
-        if math.dist(goal, self._goal) > _NEW_GOAL_M:
-            self._begin_a_trip(goal)
-        self._progress.watch(here, self._gate, self._now)
-        self._gate = None
+        if math.dist(goal, self._trip.goal) > _NEW_GOAL_M:
+            self._trip = self._trip_to(goal)
         self._camera.check()
-
-        clearances = settings.radius_m + FINE_M / 2, settings.radius_m - _SQUEEZE_M
-        task = ways.Task(grid, here, goal, clearances, preference.avoided, self._progress.abandoned)
-        if under := preference.forbidden_at(here):
-            return waypoints.off(task, settings.least_step_m, under)
-        if under := preference.forbidden_at(goal):
-            return Guidance("no_way", f"The goal lies on {forbidden(under)}")
-
-        visit, aim = preference.next_visit(task, settings) or (None, goal)
-        self._aim = spoken(visit) if visit else "the goal"
-        if not visit and (stop := waypoints.arrival(task, settings.goal_tolerance_m)):
-            decision = Guidance("arrived", "It is at the goal.", stop)
-        else:
-            decision = self._head_for(task._replace(goal=aim), [*here, *pose[2:3], 0.0][:3], visit)
-
-        if decision.status == "no_way" and self._progress.try_again(here):
-            return self._decide(grid, here, goal, pose)
-        if visit and decision.status == "arrived":
-            preference.end_visit(visit, is_met=preference.touches(visit, task, settings))
-            return self._decide(grid, here, goal, pose)
-        if visit and decision.status == "no_way" and not preference.must_visit(visit):
-            preference.end_visit(visit, is_met=False)
-            return self._decide(grid, here, goal, pose)
-        if owed := preference.owed(has_arrived=decision.status == "arrived"):
-            self._moment = None
-            return Guidance("no_way", owed)
-        return decision
-
-    def _head_for(self, task: ways.Task, pose: Sequence[float], visit: str | None) -> Guidance:
-        found = ways.find_ways(self._planner, task)
-        if isinstance(found, ways.NoWay):
-            reason = f"It found no way to {self._aim}." if visit else found.reason
-            if found.forbidden:
-                reason = f"No way to {self._aim} keeps off {forbidden(found.forbidden)}"
-            elif len(task.abandoned) and not visit:
-                reason = "It has given up on the openings that it could not reach or see past."
-            return Guidance("no_way", reason)
-        decision = self._follow(task, found, pose)
-        notes = [f"It is on its way to {self._aim}." if visit else decision.reason]
-        notes += [decision.reason] * bool(visit and not found.estimates.goal_in_reach)
-        if any(each.area.covers(self._goal) for each in task.avoided):
-            notes.append("The goal lies on ground that it is to avoid.")
-        notes += ["No way keeps off the ground that it is to avoid."] * found.must_cross
-        return decision._replace(reason=" ".join(notes))
-
-    def _follow(
-        self, task: ways.Task, found: ways.ReachableSubgoals, pose: Sequence[float]
-    ) -> Guidance:
-        grid, estimates, least_m = task.grid, found.estimates, self.settings.least_step_m
-        ids = self._tracker.update([grid.metres(cells) for cells in estimates.frontiers], pose)
-        if estimates.goal_in_reach:
-            self._moment, self._kept, self._told_at = _Moment(task, found, None), None, None
-            if math.dist(task.here, grid.metres(found.target)) < least_m:
-                return Guidance(
-                    "arrived", "It is as near the goal as it has room to be.", task.here
-                )
-            return waypoints.toward(
-                task, found, found.target, task.goal, "A known route reaches the goal.", self._step
-            )
-
-        kept = ids.index(self._kept) if self._kept in ids else None
-        if self._told_at and (kept is None or self._has_looked(task, estimates.frontiers[kept])):
-            self._told_at = None
-        choice = choose(estimates, kept, self.settings.switch_m, is_told=bool(self._told_at))
-        slot, self._moment = choice.which[choice.chosen], _Moment(task, found, choice)
-        gate, frontier = estimates.gate(slot), estimates.frontiers[slot]
-        self._kept, self._gate = ids[slot], as_point(grid.metres(gate))
-        self._frontier = grid.metres(frontier)
-        unseen = frontier[np.argsort(np.abs(frontier - gate).sum(axis=1))[:5]].mean(axis=0)
-        reason = (
-            f"It is heading for {'the opening it was sent to' if self._told_at else 'an opening'}."
-        )
-        listed = ways.described(grid, estimates, choice.which, choice.properties)
-        return waypoints.toward(
-            task, found, gate, as_point(grid.metres(unseen)), reason, self._step
-        )._replace(
-            chosen=choice.chosen,
-            subgoals=tuple(
-                TrackedSubgoal(*s, ids[n]) for s, n in zip(listed, choice.which, strict=True)
-            ),
-        )
-
-    def _has_looked(self, task: ways.Task, frontier: np.ndarray) -> bool:
-        assert self._told_at is not None
-        receded_m = np.linalg.norm(task.grid.metres(frontier) - self._told_at, axis=1).min()
-        return bool(receded_m > _SEEN_THROUGH_M)
+        return self._trip.guide(grid, [*here, *pose[2:3], 0.0][:3], goal, self._step, self._now)
 
 
 def _numbers(name: str, given: Any) -> list[float]:

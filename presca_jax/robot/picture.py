@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgb, to_rgba
 from matplotlib.transforms import Affine2D
 
 from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, ORANGE, UNSEEN, mark_ends
+from presca_jax.navigation.maps.world import max_pooled
 from presca_jax.navigation.onboard.mapper import Grid
 from presca_jax.navigation.planning.ordering import MAX_SUBGOALS
 from presca_jax.robot.answers import Answer
@@ -39,14 +40,11 @@ def draw_guidance(
     """`ends` are the robot's place and the goal. The axes are x and y in metres."""
     axes.set(facecolor=UNSEEN, aspect=1)
     if grid is not None and grid.values.size:
-        values, stride = grid.values, -(-max(grid.values.shape) // _MOST_PIXELS)
-        for axis in (0, 1):
-            values = np.maximum.reduceat(values, np.arange(0, values.shape[axis], stride), axis)
+        stride = -(-max(grid.values.shape) // _MOST_PIXELS)
+        values = max_pooled(grid.values, stride)
         colours = np.array([to_rgb(UNSEEN), to_rgb("white"), to_rgb(INK)])
-        yaw, (height, width) = (
-            (*grid.origin, 0.0)[2],
-            np.multiply(values.shape, stride * grid.resolution),
-        )
+        yaw = (*grid.origin, 0.0)[2]
+        height, width = np.multiply(values.shape, stride * grid.resolution)
         placed = Affine2D().rotate(yaw).translate(*grid.origin[:2]) + axes.transData
         image = colours[np.digitize(values, [0, 51])]
         axes.imshow(image, origin="lower", extent=(0, width, 0, height), transform=placed)

@@ -13,11 +13,11 @@ from presca_jax.concepts.vocabulary import open_vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.navigation.maps.world import CELL_M, WALL
-from presca_jax.navigation.onboard import ways
 from presca_jax.navigation.onboard.areas import Area, any_covers, points_of, raster
 from presca_jax.navigation.onboard.ground import GroundMarks
 from presca_jax.navigation.onboard.keep_off import Avoided
 from presca_jax.navigation.onboard.occupancy import Point
+from presca_jax.navigation.onboard.task import Task, can_reach
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, spoken
 from presca_jax.navigation.terrain.stored import ground_concept
 from presca_jax.preferences.language import Preference
@@ -67,6 +67,11 @@ class RobotPreference:
         self._visited, self._missed = set[str](), set[str]()
 
     @property
+    def avoids(self) -> bool:
+        """Whether there is ground to avoid, or a camera may find some."""
+        return bool(self._to_avoid)
+
+    @property
     def avoided(self) -> list[Avoided]:
         return [
             Avoided(name, area, is_hard)
@@ -77,7 +82,7 @@ class RobotPreference:
     def forbidden_at(self, point: Point) -> list[str]:
         return [name for name, area, is_hard in self.avoided if is_hard and area.covers(point)]
 
-    def next_visit(self, task: ways.Task, settings: NavigatorSettings) -> tuple[str, Point] | None:
+    def next_visit(self, task: Task, settings: NavigatorSettings) -> tuple[str, Point] | None:
         """The first name that is still to be visited and has been seen, and a place on it."""
         self._visited |= {n for n in self._to_visit if any_covers(self._areas(n), task.here)}
         for name in self._to_visit:
@@ -89,7 +94,7 @@ class RobotPreference:
                 self._visited.add(name)
         return None
 
-    def touches(self, name: str, task: ways.Task, settings: NavigatorSettings) -> bool:
+    def touches(self, name: str, task: Task, settings: NavigatorSettings) -> bool:
         """Whether the robot is as near to it as a waypoint can bring it, with no wall between."""
         grid, points = task.grid, points_of(self._areas(name))
         reach_m = settings.least_step_m + settings.radius_m
@@ -139,14 +144,14 @@ def forbidden(names: Sequence[str]) -> str:
     return f"{listed(names)}. To let it go there, say `{soft}`."
 
 
-def _place_on(areas: Sequence[Area], task: ways.Task, radius_m: float) -> Point:
+def _place_on(areas: Sequence[Area], task: Task, radius_m: float) -> Point:
     """Some way into the nearest part that the robot can get onto, or else touch."""
     points = points_of(areas)
     points = (
         points[is_allowed] if (is_allowed := ~any_covers(task.forbidden, points)).any() else points
     )
     for within_m in (0.0, radius_m + CELL_M / 2):
-        if (is_open := ways.can_reach(task, points, within_m)).any():
+        if (is_open := can_reach(task, points, within_m)).any():
             points = points[is_open]
             break
     nearest = points[np.linalg.norm(points - task.here, axis=1).argmin()]

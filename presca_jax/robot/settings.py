@@ -1,6 +1,6 @@
 """The settings of a `Navigator`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -9,9 +9,12 @@ _Seconds = Annotated[float, msgspec.Meta(gt=0)]
 
 
 class NavigatorSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    planner: Literal["learned", "optimistic"] = "learned"
     radius_m: Annotated[float, msgspec.Meta(ge=0.05, le=0.7)] = 0.2
     occupied_from: Annotated[int, msgspec.Meta(ge=1, le=100)] = 51
     """The least value of a wall. A nav2 costmap is recognised, and there it is 100."""
+    fill_gaps: bool = True
+    """Unknown gaps of up to 0.2 m between free cells count as free, as between a laser's beams."""
     blind_m: Annotated[float, msgspec.Meta(ge=0.1, le=1.2)] = 0.35
     """Unknown cells so near the robot count as free: its laser may be mounted ahead of its base."""
     goal_tolerance_m: Annotated[float, msgspec.Meta(ge=0.1, le=100)] = 0.5

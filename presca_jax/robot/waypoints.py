@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from presca_jax.navigation.maps.world import CELL_M, disc
-from presca_jax.navigation.onboard import ways
+from presca_jax.navigation.maps.world import CELL_M, dilate, disc
 from presca_jax.navigation.onboard.areas import is_clear
-from presca_jax.navigation.onboard.occupancy import Point, grown
+from presca_jax.navigation.onboard.occupancy import Point
+from presca_jax.navigation.onboard.task import Task
+from presca_jax.navigation.onboard.windowed_planner import GridDecision
+from presca_jax.navigation.sim.steps import TERRAIN_COST
 from presca_jax.robot.guidance import Guidance, as_point
 from presca_jax.robot.preference import listed
 
@@ -19,7 +21,7 @@ _TOO_LITTLE_KNOWN = Guidance("waiting", "Too little is known around the robot. T
 _AMPLY, _JUST = (1.15, 1.0), (1.0, 0.3)
 _NORMS = (1, 2, np.inf)
 _UNSHOWN_M = 0.75  # a camera does not see the floor under it, so it may be sent so far unseen
-_NEAR_CELLS, _CROSSING_CELLS = 12, 3
+_NEAR_CELLS, _CROSSING_CELLS, _SIGHT_CELLS = 12, 3, 64
 
 
 class Step(NamedTuple):
@@ -36,15 +38,13 @@ class _Detours:
     Planners count a diagonal step as 2, √2 or 1, so this must hold in all three norms.
     """
 
-    def __init__(self, task: ways.Task, found: ways.ReachableSubgoals) -> None:
-        self._grid, self._blocked, self._here = (
-            task.grid,
-            found.blocked,
-            task.grid.cells_of(task.here),
-        )
-        crossing = np.zeros_like(found.blocked)
-        crossing[*found.crossed.T] = True
-        crossing = grown(crossing, _CROSSING_CELLS) if len(found.crossed) else crossing
+    def __init__(self, task: Task, found: GridDecision) -> None:
+        self._grid, self._here = task.grid, task.grid.cells_of(task.here)
+        self._blocked, crossing = np.asarray(found.revealed.blocked), np.zeros_like(task.grid.wall)
+        if found.decision.must_cross:
+            route = found.route(found.end)
+            crossing[*route[found.costs_at(route) >= TERRAIN_COST].T] = True
+            crossing = dilate(crossing, _CROSSING_CELLS)
         outlines = [(self._grid.cells_of(each.area.outline), each.is_hard) for each in task.avoided]
         kept = [cells[is_hard | ~self._grid.read(crossing, cells)] for cells, is_hard in outlines]
         self._marks = np.concatenate(kept) - self._here
@@ -65,28 +65,24 @@ class _Detours:
         return True
 
 
-def toward(
-    task: ways.Task,
-    found: ways.ReachableSubgoals,
-    end: np.ndarray,
-    face: Point,
-    reason: str,
-    step: Step,
-) -> Guidance:
-    """To the last free place on the way to `end` or, if that is too near, to one beside it."""
-    grid, estimates = task.grid, found.estimates
-    route = estimates.route(end)
+def toward(task: Task, found: GridDecision, face: Point, reason: str, step: Step) -> Guidance:
+    """To the last free place on its route or, if that is too near, to one beside its end."""
+    grid, end = task.grid, found.end
+    route = found.route(end)
     points, is_free = grid.free_points(route)
     gaps = np.linalg.norm(points - task.here, axis=1)
     if (is_far := is_free & (gaps >= step.least_m)).any():
-        is_unshown = (gaps > _UNSHOWN_M) & ~step.is_shown(points)
-        is_free &= ~np.logical_or.accumulate(is_unshown) | (
-            np.arange(len(route)) <= is_far.argmax()
-        )
+        is_unseen = (gaps > _UNSHOWN_M) & ~step.is_shown(points)
+        if found.decision.must_cross:  # a planner that cuts a corner there crosses more
+            is_unseen[:_SIGHT_CELLS] |= ~grid.in_sight(
+                grid.cells_of(task.here), route[:_SIGHT_CELLS]
+            )
+            is_unseen[_SIGHT_CELLS:] = True
+        is_free &= ~np.logical_or.accumulate(is_unseen) | (np.arange(len(route)) <= is_far.argmax())
         cells = route[_safe(task, found, route, points, is_free, step)[::-1]]
     else:
         around = end + disc(step.least_m / CELL_M + 6)
-        around = around[estimates.reaches(around)]
+        around = around[found.reaches(around) & (found.costs_at(around) <= found.costs_at(end))]
         around = around[grid.in_sight(route[0], around)]
         cells = around[np.argsort(np.hypot(*(around - end).T))]
         points, is_free = grid.free_points(cells)
@@ -94,11 +90,11 @@ def toward(
         cells = cells[is_free & is_clear(task.forbidden, task.here, points)]
         if task.avoided:
             detours = _Detours(task, found)
-            safe = (cell for cell in cells if detours.are_longer(estimates.route(cell), _JUST))
+            safe = (cell for cell in cells if detours.are_longer(found.route(cell), _JUST))
             cells = np.reshape(next(safe, cells[:0]), (-1, 2))
     if not len(cells):
         return _TOO_LITTLE_KNOWN
-    best, way = grid.free_points(cells[:1])[0][0], grid.metres(estimates.route(cells[0]))
+    best, way = grid.free_points(cells[:1])[0][0], grid.metres(found.route(cells[0]))
     if (
         len(route) - len(way) > step.least_m / CELL_M + 6
     ):  # far short of the end: look along the way
@@ -107,7 +103,7 @@ def toward(
     return _moving(reason, best, ahead, way)
 
 
-def arrival(task: ways.Task, tolerance_m: float) -> Point | None:
+def arrival(task: Task, tolerance_m: float) -> Point | None:
     """Where to stop, if the goal is near enough and not across a wall or forbidden ground."""
     grid, goal, gap_m = task.grid, np.array([task.goal]), math.dist(task.here, task.goal)
     if gap_m > tolerance_m or not grid.in_sight(grid.cells_of(task.here), grid.cells_of(goal))[0]:
@@ -118,9 +114,9 @@ def arrival(task: ways.Task, tolerance_m: float) -> Point | None:
     return task.here if min(gaps, default=math.inf) < 2 * gap_m + CELL_M else task.goal
 
 
-def off(task: ways.Task, least_m: float, names: Sequence[str]) -> Guidance:
-    """For a robot that finds itself on forbidden ground."""
-    if not len(way := ways.way_off(task, least_m)):
+def off(task: Task, way: np.ndarray, least_m: float, names: Sequence[str]) -> Guidance:
+    """For a robot that finds itself on forbidden ground, and the cells of its way off."""
+    if not len(way):
         return Guidance("no_way", f"It is on {listed(names)}, and the walls leave no way off.")
     points, is_free = task.grid.free_points(way)
     is_known = np.logical_and.accumulate(task.grid.free[*way.T])
@@ -135,8 +131,8 @@ def off(task: ways.Task, least_m: float, names: Sequence[str]) -> Guidance:
 
 
 def _safe(
-    task: ways.Task,
-    found: ways.ReachableSubgoals,
+    task: Task,
+    found: GridDecision,
     route: np.ndarray,
     points: np.ndarray,
     is_free: np.ndarray,

@@ -20,9 +20,9 @@ from presca_jax.explanations.reference_set import (
     is_maze,
     worlds_like,
 )
-from presca_jax.navigation.episodes import episode, windows
+from presca_jax.navigation.episodes import episode, single
 from presca_jax.navigation.episodes.corrections import corrections_of, with_correction
-from presca_jax.navigation.episodes.episode import EpisodeState, Status
+from presca_jax.navigation.episodes.episode import Driver, EpisodeState, Status
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M, WALL, World, make_world
@@ -64,7 +64,7 @@ class Record(NamedTuple):
     """For each cell, the step of the first decision at which the robot had seen it."""
     end: EpisodeState
     detours: dict[int, Detour]
-    """By step, what the wish changed, at each decision where it changed something."""
+    """By step, what the preference changed, at each decision where it changed something."""
 
 
 class EpisodeStore:
@@ -95,7 +95,7 @@ class EpisodeStore:
         return self.maps[name]
 
     def robot(self, trip: Trip) -> Checkpoint:
-        """As it is before any wish or correction."""
+        """As it is before any preference or correction."""
         grid = self.grid(trip.map)
         start, goal = map(tuple, grid.to_file_cells(np.array([trip.start, trip.goal])).tolist())
         return self._robot_for(grid, start, goal)._replace(avoid=None)
@@ -123,9 +123,7 @@ class EpisodeStore:
         if not trip.corrections:
             world = _world_of(trip, self.grid(trip.map))
             robot = self.robot(trip)._replace(avoid=self._avoided(trip))
-            network = robot.estimator.config
-            first = episode.begin(world, robot.avoid, robot=robot.robot, network=network)
-            return Leg(world, robot, first)
+            return Leg(world, robot, Driver.of("learned", *robot).begin(world))
         earlier, (step, subgoal) = _before_correction(trip), trip.corrections[-1]
         world, robot, _ = self.leg(earlier)
         if not 0 <= subgoal < (situation := self.situation(earlier, step)).subgoal_count:
@@ -181,9 +179,7 @@ class EpisodeStore:
         world, robot, first = self.leg(trip)
         if step not in {moment["step"] for moment in self.record(trip).moments}:
             raise PrescaError("The robot made no choice at that moment.")
-        state = windows.advance(
-            first, world, robot.estimator, step, robot.avoid, planner="learned", robot=robot.robot
-        )
+        state = single.advance(first, world, Driver.of("learned", *robot), step)
         return next(decisions(world, robot, max_steps=self.max_steps, start=state))
 
     def owner(self, trip: Trip, step: int) -> Trip:

@@ -1,4 +1,4 @@
-"""What a person's wish and corrections changed in a trip, and taking a correction back."""
+"""What a person's preference and corrections changed in a trip, and taking a correction back."""
 
 import itertools
 import math
@@ -22,13 +22,13 @@ def course(record: Record) -> dict[str, Any]:
 
 
 def changes(store: EpisodeStore, trip: Trip) -> dict[str, Any]:
-    """The trip without the wish has no corrections either, so it compares with `uncorrected`."""
+    """The trip with no preference has no corrections either, as `uncorrected` has none."""
     alone = store.record(replace(trip, corrections=()))
     free = store.record(replace(trip, corrections=(), avoid=(), if_possible=()))
     return {
         "uncorrected": course(alone) if trip.corrections else None,
-        "without_wish": course(free) if trip.avoid else None,
-        "wish_steps": _wish_steps(store.record(trip)),
+        "without_preference": course(free) if trip.avoid else None,
+        "detour_steps": _detour_steps(store.record(trip)),
         "corrections": [
             {"step": step, "opening": opening, "outcome": _outcome(store, trip, number)}
             for number, (step, opening) in enumerate(trip.corrections)
@@ -44,8 +44,8 @@ def _outcome(store: EpisodeStore, trip: Trip, number: int) -> dict[str, Any]:
     return found._asdict()
 
 
-def _wish_steps(record: Record) -> list[int]:
-    """The first decision of each stretch in which the wish changes the robot's way."""
+def _detour_steps(record: Record) -> list[int]:
+    """The first decision of each stretch in which the preference changes the robot's way."""
     steps = itertools.pairwise([None, *(moment["step"] for moment in record.moments)])
     return [step for last, step in steps if step in record.detours and last not in record.detours]
 

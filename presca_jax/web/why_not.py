@@ -60,9 +60,9 @@ class Page:
     def __init__(
         self, store: EpisodeStore, folder: Path, given: Checkpoint, choices: LastChoices
     ) -> None:
-        """`given` has the size and the wishes that the flags ask for."""
+        """`given` has the size and the preference that the flags ask for."""
         self.store, self.folder, self._choices = store, folder, choices
-        self._wished, self._radius_m = given.avoid or AvoidedTerrain((), ()), given.robot.radius_m
+        self._avoid, self._radius_m = given.avoid or AvoidedTerrain((), ()), given.robot.radius_m
         self._suggested, self._uploading = functools.cache(self._suggest), threading.Lock()
         for name, grid in uploads.kept(folder / "maps", self._radius_m):
             self._add(name, grid)
@@ -141,8 +141,8 @@ class Page:
                 {
                     "concept": concept,
                     "words": spoken(name),
-                    "wished": name in self._wished.names,
-                    "if_possible": name in self._wished.if_possible,
+                    "is_avoided": name in self._avoid.names,
+                    "if_possible": name in self._avoid.if_possible,
                 }
             )
         return floors

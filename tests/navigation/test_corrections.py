@@ -1,9 +1,11 @@
+import chex
 import numpy as np
 import pytest
 
 from presca_jax import explanations, navigation
 from presca_jax.explanations.correction_outcome import correction_outcome
 from presca_jax.navigation.episodes import corrections
+from presca_jax.navigation.planning.correction import override_p_success, weigh_in
 from presca_jax.navigation.situation import correction_toward, decisions, inspect
 
 
@@ -45,7 +47,15 @@ def test_it_is_saved_and_changes_no_other_trip(corrected, tmp_path):
     assert cost(grid.world(*grid.task), loaded) == cost(grid.world(*grid.task), robot)
 
 
-def test_past_the_opening_a_plain_dead_end_is_still_unlikely():
-    own = np.array([[0.5, 1, 2], [0.01, 1, 2], [0.5, 1, 2]])
-    told = corrections.inclined(own, np.array([True, True, False]))
-    np.testing.assert_allclose(told[:, 0], [5 / 6, 5 / 104, 1 / 6])
+class CorrectedBeliefsTest(chex.TestCase):
+    own, is_behind = np.array([0.5, 0.01, 0.5]), np.array([True, True, False])
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_before_the_opening_the_likeliest_behind_it_is_all_but_sure(self):
+        told = self.variant(override_p_success)(self.own, self.is_behind)
+        np.testing.assert_allclose(told, [0.995, 0.0199, 0.005], rtol=1e-5)
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_past_the_opening_a_plain_dead_end_is_still_unlikely(self):
+        told = self.variant(weigh_in)(self.own, self.is_behind)
+        np.testing.assert_allclose(told, [5 / 6, 5 / 104, 1 / 6], rtol=1e-5)

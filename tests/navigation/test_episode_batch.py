@@ -137,7 +137,7 @@ def test_a_preference_is_kept_in_lanes(robot):
     driver = Driver.of("optimistic", None, robot.robot, carpet)
     offices = [floored_office("test", index) for index in range(3)]
     alone = ends(offices, driver, 1, 40)
-    assert any(np.any(end.revealed.marks.concepts) for end in alone)
+    assert any(np.any(end.revealed.floor.concepts) for end in alone)
     with on_a_gpu():
         assert_alike(ends(offices, driver, 2, 40), alone)
 

@@ -1,5 +1,6 @@
 """Each tuned kernel against its plain twin, on random maps."""
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -157,3 +158,19 @@ def test_the_panorama_shows_the_floor_that_a_walked_ray_reaches(width, height):
     wanted, found = np.array(checked).T
     assert wanted.sum() > width
     np.testing.assert_array_equal(found, wanted)
+
+
+class CostlyGroundTest(chex.TestCase):
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_a_band_is_crossed_at_right_angles(self):
+        costs = np.zeros((30, 30), np.int32)
+        costs[:, 5:25] = fields.TERRAIN_COST
+
+        @self.variant
+        def route(start, end):
+            field = fields.distance_field(jnp.ones(costs.shape, bool), start, jnp.asarray(costs))
+            return fields.trace_route(field, end, 64)
+
+        cells, length = jax.device_get(route(jnp.array([2, 0]), jnp.array([27, 29])))
+        on_it = cells[:length][costs[*cells[:length].T] > 0]
+        assert len(on_it) == 20 and len(set(on_it[:, 0].tolist())) == 1

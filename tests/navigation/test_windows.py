@@ -7,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from presca_jax.navigation import RobotConfig, load_checkpoint, run_episode
-from presca_jax.navigation.episodes import episode, windows
+from presca_jax.navigation.episodes import episode
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.office import generate_office
 from presca_jax.navigation.maps.world import WALL
-from presca_jax.navigation.sim import fields, wavefront
+from presca_jax.navigation.planning import windows
+from presca_jax.navigation.sim import fields, steps, wavefront
 from presca_jax.navigation.situation import decisions, inspect
 from tests.navigation import twins
 
@@ -30,13 +31,13 @@ def test_the_queue_gives_the_shortest_distances(seed, density):
     np.testing.assert_array_equal(wavefront.between(passable, points), between)
     near = np.asarray(wavefront.distance_field(passable, points[0], 60))
     np.testing.assert_array_equal(near[wanted[0] <= 60], wanted[0][wanted[0] <= 60])
-    assert (near[wanted[0] > 60 + fields.DIAGONAL] == fields.far()).all()
+    assert (near[wanted[0] > 60 + steps.DIAGONAL] == fields.far()).all()
 
 
 @given(st.lists(st.integers(-50, 1300), min_size=4, max_size=4), st.sampled_from([512, 768, 1216]))
 def test_a_window_holds_its_box_and_is_aligned(places, side):
     first, last = np.sort(np.clip(places, 0, side - 1).reshape(2, 2), axis=0)
-    corner, shape = windows.window_around(first, last, (side, side))
+    corner, shape = windows.window_on_map(first, last, (side, side))
     assert (corner <= np.maximum(first - 14, 0)).all() and not (corner % 32).any()
     assert (corner + shape > np.minimum(last + 14, side - 1)).all()
 

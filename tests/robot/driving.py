@@ -56,7 +56,7 @@ def save_zone(path, x, y):
 
 
 def driven(robot, grid, pose, goal, see=lambda x, y: None):
-    """In straight lines to each waypoint, as a local planner that knows of no wish would."""
+    """In straight lines to each waypoint, as a local planner that knows of no zone would."""
     path = [np.array(pose[:2], float)]
     while len(path) < 900:
         see(*path[-1])

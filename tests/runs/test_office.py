@@ -72,8 +72,8 @@ def test_if_possible_it_crosses_as_little_as_it_can_and_says_so(taught, robot):
 def test_it_knows_only_the_carpet_that_it_has_seen(robot):
     world = hall((slice(10, 30), slice(60, 80)))
     world = world._replace(cells=world.cells.at[2:34, 30].set(WALL))
-    marks = next(decisions(world, robot)).revealed.marks
-    assert marks.judged.any() and not marks.concepts.any()
+    floor = next(decisions(world, robot)).revealed.floor
+    assert floor.judged.any() and not floor.concepts.any()
 
 
 @pytest.mark.slow
@@ -85,12 +85,10 @@ def test_each_cited_preference_is_true_when_replayed_without_it(robot):
         for state in list(decisions(world, robot))[::5]:
             if found := detour(state, world, robot):
                 bare = episode.reconsider(
-                    state._replace(revealed=state.revealed._replace(marks=None))
+                    state._replace(revealed=state.revealed.without_preference())
                 )
-                options = {"planner": "learned", "robot": robot.robot}
-                route = episode.advance(
-                    bare, world, robot.estimator, state.step + 1, **options
-                ).route
+                driver = episode.Driver.of("learned", robot.estimator, robot.robot)
+                route = episode.advance(bare, world, driver, state.step + 1).route
                 crossed_m = metres_on(carpet, np.asarray(route.cells[: route.length]))
                 assert f"crosses {round(crossed_m, 1):g} m of it" in found.text
                 cited += 1

@@ -154,7 +154,7 @@ def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, aud
         page.get_by_role("button", name="Send the robot").click()
     expect(page.locator("#length")).to_contain_text("reached the goal")
     ask_at_each_mark(page)
-    without = travelled.value.json()["without_wish"]["length_m"]
+    without = travelled.value.json()["without_preference"]["length_m"]
     expect(page.locator("#length")).to_contain_text(f"it reached the goal after {without:.1f} m")
     audit("wish")
     first = next(each for each in travelled.value.json()["moments"] if len(each["openings"]) > 1)
@@ -163,7 +163,7 @@ def test_teach_the_robot_a_floor_and_hear_it_in_the_next_answer(page, start, aud
     with page.expect_response("**/api/trip") as corrected:
         page.get_by_role("button", name="Go that way instead").click()
     expect(page.locator("#length")).to_contain_text("With your correction")
-    assert max(corrected.value.json()["wish_steps"]) > first["step"]
+    assert max(corrected.value.json()["detour_steps"]) > first["step"]
     ask_at_each_mark(page)
     audit("wish-corrected")
 

@@ -33,9 +33,9 @@ class Frames:
 
     def add(self, situation: Situation) -> None:
         """Keeps only what is drawn of the grids, since a map may have millions of cells."""
-        seen, _, marks = situation.revealed
-        marks = marks and marks._replace(terrain_costs=None, clean=None, forbidden=None)  # type: ignore[arg-type]
-        packed = RevealedMap(np.packbits(seen, axis=1), None, marks)  # type: ignore[arg-type]
+        seen, _, _, floor = situation.revealed
+        floor = floor and floor._replace(clean=None)  # type: ignore[arg-type]
+        packed = RevealedMap(np.packbits(seen, axis=1), None, floor=floor)  # type: ignore[arg-type]
         earlier = [each for each in self._kept if each.step < situation.step]
         if len(earlier) >= self._most:
             self._spacing, earlier = 2 * situation.step // len(earlier), earlier[::2]

@@ -9,7 +9,6 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
-from presca_jax.navigation.episodes.windows import known_box
 from presca_jax.navigation.maps.floor_view import in_cells
 from presca_jax.navigation.maps.world import (
     CARPET,
@@ -21,6 +20,7 @@ from presca_jax.navigation.maps.world import (
     WALL,
     WET_FLOOR,
 )
+from presca_jax.navigation.planning.windows import known_box
 from presca_jax.navigation.situation import Situation
 
 Box = tuple[slice, slice]
@@ -77,8 +77,8 @@ def draw_situation(
     edges = cols.start - 0.5, cols.stop - 0.5, rows.stop - 0.5, rows.start - 0.5
     axes.imshow(image, extent=edges, interpolation="auto" if max(cells.shape) > 400 else "nearest")
     axes.plot(*situation.path[:, ::-1].T, color=MUTED, linewidth=1.3)
-    if marks := situation.revealed.marks:
-        marked = np.asarray(in_cells(marks.concepts))[box] > 0
+    if floor := situation.revealed.floor:
+        marked = np.asarray(in_cells(floor.concepts))[box] > 0
         if marked.any():
             axes.contour(np.r_[cols], np.r_[rows], marked, [0.5], colors=_MARKED, linewidths=1)
     mark_ends(axes, situation.path[-1], np.asarray(situation.world.goal))
@@ -131,7 +131,7 @@ def legend_entries(situation: Situation, box: Box | None = None) -> list[Any]:
         Line2D([], [], label="goal", **_GOAL),
         Patch(color=UNSEEN, label="not seen yet"),
     ]
-    if situation.revealed.marks:
+    if situation.revealed.floor:
         entries.append(Patch(fill=False, color=_MARKED, label="marked to avoid"))
     return entries + floor_entries(
         np.asarray(situation.world.cells)[box or worth_showing(situation)]

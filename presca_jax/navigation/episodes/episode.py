@@ -1,23 +1,24 @@
-"""The episode loop: sense, decide, move. Planners differ only in the subgoal that they pick."""
+"""The simulated robot senses and moves. Between the two, `decide` says where to."""
 
-import enum
 import functools
 from typing import Annotated, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import msgspec
-from jax.tree_util import Partial
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from presca_jax.navigation.maps.world import ARRIVAL_CELLS, CELL_M, RADIUS_M, World, nearest_cell
-from presca_jax.navigation.planning import decision
-from presca_jax.navigation.planning.decision import NO_CHOICE, Beliefs, PlannerName
-from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig, observe
-from presca_jax.navigation.planning.subgoals import capacities, outlook
-from presca_jax.navigation.sim import fields, motion
-from presca_jax.navigation.sim.laser import MAX_RANGE_CELLS, Marks, RevealedMap, blank_map, reveal
-from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, forbid, mark, no_marks, way_off
+from presca_jax.navigation.planning.beliefs import Beliefs, no_beliefs
+from presca_jax.navigation.planning.decision import Commitment, Decision, Status, decide
+from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
+from presca_jax.navigation.planning.planners import PlannerName, known_map_field, make_planner
+from presca_jax.navigation.planning.subgoals import capacities
+from presca_jax.navigation.sim import motion
+from presca_jax.navigation.sim.laser import MAX_RANGE_CELLS, RevealedMap, blank_map, reveal
+from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, judge_floor, unjudged
 from presca_jax.nn import lanes
 
 MAX_STEPS = 16_384
@@ -25,6 +26,7 @@ MAX_STEPS = 16_384
 LaserRange = Annotated[float, msgspec.Meta(ge=1.0, le=MAX_RANGE_CELLS * CELL_M)]
 Radius = Annotated[float, msgspec.Meta(ge=0.1, le=0.5)]
 UnknownCost = Annotated[float, msgspec.Meta(ge=1.0, le=100.0)]
+SwitchMargin = Annotated[float, msgspec.Meta(ge=0, le=100)]
 DecisionInterval = Annotated[int, msgspec.Meta(ge=1, le=100)]
 
 
@@ -37,17 +39,53 @@ class RobotConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     radius_m: Radius = RADIUS_M
     # What a metre of unknown space counts as, for the weighted planner. It is tuned on validation.
     unknown_cost: UnknownCost = 2.0
+    # It keeps to its subgoal until another promises a trip that is so much shorter.
+    switch_m: SwitchMargin = 0.0
 
     @property
     def range_cells(self) -> int:
         return round(self.laser_range_m / CELL_M)
 
+    @property
+    def body(self) -> "RobotConfig":
+        """Only the settings of sensing and moving, so that no other compiles those anew."""
+        return RobotConfig(
+            laser_range_m=self.laser_range_m, decide_every=self.decide_every, radius_m=self.radius_m
+        )
 
-class Status(enum.IntEnum):
-    RUNNING = 0
-    REACHED = 1
-    NO_ROUTE = 2  # walls, or floor that it must keep off, cut it off from the goal
-    BAD_ESTIMATE = 3  # the network gave a number that is not finite
+
+class Driver(NamedTuple):
+    """Who drives. `network` sizes what the robot remembers of each subgoal."""
+
+    planner: PlannerName
+    robot: RobotConfig
+    network: EstimatorConfig | None = None
+    estimator: Estimator | None = None
+    avoid: AvoidedTerrain | None = None
+
+    @classmethod
+    def of(
+        cls,
+        planner: PlannerName,
+        estimator: Estimator | None,
+        robot: RobotConfig,
+        avoid: AvoidedTerrain | None = None,
+    ) -> "Driver":
+        used = estimator if planner == "learned" else None
+        return cls(planner, robot, used.config if used else None, used, avoid)
+
+    def begin(self, world: World) -> "EpisodeState":
+        """The robot at the start, after its first scan."""
+        return _begin(world, self.robot.body, self.network or EstimatorConfig(), bool(self.avoid))
+
+    def known_map(self, world: World) -> Int[Array, "rows cols"] | None:
+        """Only the oracle is shown it."""
+        return known_map_field(world, self.robot.radius_m) if self.planner == "oracle" else None
+
+
+jax.tree_util.register_pytree_node(
+    Driver, lambda driver: (driver[3:], driver[:3]), lambda fixed, arrays: Driver(*fixed, *arrays)
+)
 
 
 class EpisodeState(NamedTuple):
@@ -66,22 +104,30 @@ class EpisodeState(NamedTuple):
     map_changed: Bool[Array, ""]  # since the last decision
     overflowed: Bool[Array, ""]  # some decision had more frontiers than there was room for
 
+    def after(self, decision: Decision) -> "EpisodeState":
+        return self._replace(
+            status=decision.status,
+            revealed=self.revealed._replace(ground=decision.ground),
+            beliefs=decision.beliefs,
+            route=decision.route,
+            decided_at=self.step,
+            must_decide=np.False_,  # type: ignore[arg-type]
+            map_changed=np.False_,  # type: ignore[arg-type]
+            overflowed=self.overflowed | decision.overflow,
+        )
+
 
 def has_arrived(position: Float[Array, "2"], goal: Int[Array, "2"]) -> Bool[Array, ""]:
     return jnp.all(jnp.abs(position - goal) < ARRIVAL_CELLS - 1e-3)
 
 
-@functools.partial(jax.jit, static_argnames=("robot", "network"))
-def begin(
-    world: World,
-    avoid: AvoidedTerrain | None = None,
-    *,
-    robot: RobotConfig,
-    network: EstimatorConfig | None = None,
+@functools.partial(jax.jit, static_argnums=(1, 2, 3))
+def _begin(
+    world: World, robot: RobotConfig, network: EstimatorConfig, has_preference: bool
 ) -> EpisodeState:
-    """The robot at the start, after its first scan, with room for what `network` must remember."""
+    chex.assert_shape([world.cells, world.start, world.goal], [(None, None), (2,), (2,)])
     position = world.start.astype(jnp.float32)
-    blank = blank_map(world)._replace(marks=no_marks(world.cells.shape) if avoid else None)
+    blank = unjudged(blank_map(world)) if has_preference else blank_map(world)
     revealed, _ = reveal(blank, world.cells, world.start, robot.range_cells, robot.radius_m)
     zero, no, yes = jnp.int32(0), jnp.bool_(False), jnp.bool_(True)
     return EpisodeState(
@@ -91,7 +137,7 @@ def begin(
         path=jnp.zeros((MAX_STEPS + 1, 2)).at[0].set(position),
         status=_status(position, world),
         revealed=revealed,
-        beliefs=decision.no_beliefs(capacities(world.cells.shape)[0], network or EstimatorConfig()),
+        beliefs=no_beliefs(capacities(world.cells.shape)[0], network),
         route=motion.Route(jnp.zeros((motion.ROUTE_CELLS, 2), jnp.int32), zero, zero),
         decided_at=zero,
         must_decide=yes,
@@ -100,25 +146,15 @@ def begin(
     )
 
 
-@functools.partial(jax.jit, static_argnames=("planner", "robot"))
+@jax.jit
 def advance(
-    state: EpisodeState,
-    world: World,
-    estimator: Estimator | None,
-    until: Int[Array, ""] | int = MAX_STEPS,
-    avoid: AvoidedTerrain | None = None,
-    *,
-    planner: PlannerName,
-    robot: RobotConfig,
+    state: EpisodeState, world: World, driver: Driver, until: Int[Array, ""] | int = MAX_STEPS
 ) -> EpisodeState:
     """Runs until the episode ends or has taken `until` steps. Pauses do not alter the path."""
-    known_map = decision.known_map_field(world, robot.radius_m) if planner == "oracle" else None
-    until = jnp.minimum(until, MAX_STEPS)
-
-    leg = functools.partial(take_leg, planner=planner, robot=robot)
+    known_map, until = driver.known_map(world), jnp.minimum(until, MAX_STEPS)
     return lanes.while_any(
         lambda state: is_going(state, until),
-        lambda state: leg(state, world, estimator, until, avoid, known_map),
+        lambda state: take_leg(state, world, known_map, until, driver),
         state,
     )
 
@@ -130,103 +166,43 @@ def is_going(state: EpisodeState, until: Int[Array, ""] | int) -> Bool[Array, ""
 def take_leg(
     state: EpisodeState,
     world: World,
-    estimator: Estimator | None,
-    until: Int[Array, ""] | int,
-    avoid: AvoidedTerrain | None,
     known_map: Int[Array, "rows cols"] | None,
-    *,
-    planner: PlannerName,
-    robot: RobotConfig,
+    until: Int[Array, ""] | int,
+    driver: Driver,
 ) -> EpisodeState:
     """A decision if one is due, and the steps up to the earliest next one.
 
     So the lanes of a batch decide together. An episode that is over stays as it is.
     """
+    name, robot, _, estimator, avoid = driver
     due = is_going(state, until) & state.must_decide
-    state = decide(state, world, estimator, avoid, known_map, planner, due, robot.unknown_cost)
-    return follow(state, world, until, robot)
+
+    def decided() -> EpisodeState:
+        revealed = judge_floor(state.revealed, world.cells, avoid) if avoid else state.revealed
+        planner = make_planner(name, estimator, world.cells, known_map, robot.unknown_cost)
+        commitment = Commitment(state.beliefs, state.map_changed, robot.switch_m)
+        decision = decide(planner, revealed, state.position, world.goal, commitment, needed=due)
+        return split_grids(state._replace(revealed=revealed).after(decision))[0]
+
+    small, grids = split_grids(state)
+    return follow(join_grids(lanes.when(due, decided, small), grids), world, until, robot)
+
+
+def split_grids(state: EpisodeState) -> tuple[EpisodeState, tuple[Array, ...]]:
+    """Takes out the large arrays that only moving changes."""
+    revealed = state.revealed._replace(seen=None, blocked=None)  # type: ignore[arg-type]
+    return state._replace(revealed=revealed, path=None), (*state.revealed[:2], state.path)  # type: ignore[arg-type]
+
+
+def join_grids(state: EpisodeState, grids: tuple[Array, ...]) -> EpisodeState:
+    seen, blocked, path = grids
+    return state._replace(revealed=state.revealed._replace(seen=seen, blocked=blocked), path=path)
 
 
 def reconsider(state: EpisodeState) -> EpisodeState:
     """The robot stands where it stood, judges the same views anew, and decides again."""
     beliefs = state.beliefs._replace(current=jnp.zeros_like(state.beliefs.current))
     return state._replace(beliefs=beliefs, must_decide=jnp.bool_(True), map_changed=jnp.bool_(True))
-
-
-def decide(
-    state: EpisodeState,
-    world: World,
-    estimator: Estimator | None,
-    avoid: AvoidedTerrain | None,
-    known_map: Int[Array, "rows cols"] | None,
-    planner: PlannerName,
-    due: Bool[Array, ""],
-    unknown_cost: Float[Array, ""] | float,
-) -> EpisodeState:
-    """If `due`, picks a subgoal, or the goal once a known route reaches it, and lays a route."""
-    Outcome = tuple[Array, Marks | None, Beliefs, motion.Route, Array]
-
-    def decided() -> Outcome:
-        revealed = mark(state.revealed, world.cells, avoid) if avoid else state.revealed
-        here = nearest_cell(state.position)
-        if avoid and avoid.hard:
-            revealed = forbid(revealed, avoid, here, world.goal, due)
-        from_robot, surveyed = outlook(revealed, here, world.goal, due)
-        in_reach = fields.read(from_robot, world.goal) < fields.far()
-        explores = due & ~in_reach
-
-        def explore() -> tuple[Beliefs, Array]:
-            found = surveyed()
-            beliefs = decision.carry_over(
-                state.beliefs, found.subgoals, state.position, revealed, world.goal
-            )
-            if planner == "learned":
-                assert estimator is not None, "the learned planner needs an estimator"
-                camera = Partial(
-                    functools.partial(observe, estimator.config), world.cells, world.goal
-                )
-                beliefs = decision.estimate(estimator, camera, beliefs, explores)
-                choice = decision.least_expected_cost(beliefs, found.known_space, explores)
-            elif planner == "oracle":
-                assert known_map is not None
-                choice = decision.oracle_choice(found, known_map)
-            elif planner == "weighted":
-                choice, gate = decision.weighted_choice(found, from_robot, unknown_cost)
-                gates = found.subgoals.gate.at[choice].set(gate)
-                beliefs = beliefs._replace(subgoals=found.subgoals._replace(gate=gates))
-            else:
-                choice = jnp.int32(0)
-            # Without news the robot keeps its choice. The map can change only so often, so a robot
-            # that wavers between two subgoals still arrives.
-            keep = ~state.map_changed & (beliefs.chosen != NO_CHOICE)
-            return beliefs._replace(chosen=jnp.where(keep, beliefs.chosen, choice)), found.overflow
-
-        to_goal = decision.forgotten(state.beliefs), jnp.bool_(False)
-        beliefs, overflow = lanes.when(explores, explore, to_goal)
-        end = jnp.where(in_reach, world.goal, beliefs.subgoals.gate[beliefs.chosen])
-        goes_on = in_reach | beliefs.subgoals.valid[0]
-        if avoid and avoid.hard and revealed.marks:  # it does not stop on such a floor
-            off, must_leave = way_off(revealed.marks, avoid, from_robot)
-            beliefs = beliefs._replace(chosen=jnp.where(goes_on, beliefs.chosen, NO_CHOICE))
-            end, goes_on = jnp.where(goes_on, end, off), goes_on | must_leave
-        status = jnp.where(goes_on, state.status, Status.NO_ROUTE)
-        is_sound = jnp.isfinite(beliefs.properties).all(where=beliefs.subgoals.valid[:, None])
-        status = jnp.where(is_sound, status, Status.BAD_ESTIMATE)
-        route = motion.route_to(from_robot, end, due)
-        return status, revealed.marks, beliefs, route, state.overflowed | overflow
-
-    as_it_is = state.status, state.revealed.marks, state.beliefs, state.route, state.overflowed
-    status, marks, beliefs, route, overflowed = lanes.when(due, decided, as_it_is)
-    return state._replace(
-        status=status,
-        revealed=state.revealed._replace(marks=marks),
-        beliefs=beliefs,
-        route=route,
-        decided_at=jnp.where(due, state.step, state.decided_at),
-        must_decide=state.must_decide & ~due,
-        map_changed=state.map_changed & ~due,
-        overflowed=overflowed,
-    )
 
 
 def follow(

@@ -14,12 +14,10 @@ from jax.tree_util import Partial
 from jaxtyping import Array, Int
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.episodes import corrections, episode, windows
-from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState, RobotConfig, Status
+from presca_jax.navigation.episodes import corrections, episode, single
+from presca_jax.navigation.episodes.episode import MAX_STEPS, Driver, EpisodeState, Status
 from presca_jax.navigation.maps.world import World
-from presca_jax.navigation.planning.decision import PlannerName
-from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
-from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
+from presca_jax.navigation.planning.planners import known_map_field
 from presca_jax.nn import accelerator, lanes
 from presca_jax.nn.cores import check_still_wanted, on_all_devices, places
 
@@ -31,32 +29,6 @@ LaneCount = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 _CPU_LANES, _GPU_LANES = 8, 1024
 _EXCHANGED_SHARE = 8  # the device runs until one lane in so many has ended
 _MOST_LEGS = 32  # or until this many decisions have passed, so that Ctrl-C is heard
-
-
-class Driver(NamedTuple):
-    """Who drives. `network` sizes what the robot remembers of each subgoal."""
-
-    planner: PlannerName
-    robot: RobotConfig
-    network: EstimatorConfig | None = None
-    estimator: Estimator | None = None
-    avoid: AvoidedTerrain | None = None
-
-    @classmethod
-    def of(
-        cls,
-        planner: PlannerName,
-        estimator: Estimator | None,
-        robot: RobotConfig,
-        avoid: AvoidedTerrain | None = None,
-    ) -> "Driver":
-        used = estimator if planner == "learned" else None
-        return cls(planner, robot, used.config if used else None, used, avoid)
-
-
-jax.tree_util.register_pytree_node(
-    Driver, lambda driver: (driver[3:], driver[:3]), lambda fixed, arrays: Driver(*fixed, *arrays)
-)
 
 
 class Recorder(NamedTuple):
@@ -148,15 +120,13 @@ def share_size(episodes: int, lane_count: int) -> int:
 def _run_alone(
     world: World, driver: Driver, max_steps: int, recorder: Recorder | None
 ) -> tuple[EpisodeState, list[Any]]:
-    planner, robot, network, estimator, avoid = driver
-    state = episode.begin(world, avoid, robot=robot, network=network)
-    advance = functools.partial(windows.advance, planner=planner, robot=robot)
+    state, radius_m = driver.begin(world), driver.robot.radius_m
     if recorder is None:
-        return advance(state, world, estimator, max_steps, avoid), []
-    known_map = windows.known_map_field(world, robot.radius_m) if recorder.needs_known_map else None
+        return single.advance(state, world, driver, max_steps), []
+    known_map = known_map_field(world, radius_m) if recorder.needs_known_map else None
     records = []
     for until in range(1, max_steps + recorder.every, recorder.every):
-        state = advance(state, world, estimator, until, avoid)
+        state = single.advance(state, world, driver, until)
         if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
             records.append(jax.device_get(_record(recorder.record, state, world, known_map)))
         if int(state.status) != Status.RUNNING:
@@ -239,15 +209,8 @@ def advance_lanes(
     driver: Driver,
 ) -> EpisodeBatch:
     """Runs each lane up to its `until`, while more than `still_going` have yet to get there."""
-    planner, robot, _, estimator, avoid = driver
     until = jnp.minimum(until, MAX_STEPS)
-
-    def leg(
-        state: EpisodeState, world: World, known_map: Array | None, until: Array
-    ) -> EpisodeState:
-        return episode.take_leg(
-            state, world, estimator, until, avoid, known_map, planner=planner, robot=robot
-        )
+    leg = functools.partial(episode.take_leg, driver=driver)
 
     def going(carry: tuple[Array, EpisodeState]) -> Array:
         return (carry[0] < most_legs) & (episode.is_going(carry[1], until).sum() > still_going)
@@ -273,9 +236,8 @@ def _record(record: Callable[..., Any], *moment: Any) -> Any:
 
 
 def _opened(world: World, driver: Driver, with_known_map: bool) -> EpisodeBatch:
-    state = episode.begin(world, driver.avoid, robot=driver.robot, network=driver.network)
-    known_map = windows.known_map_field(world, driver.robot.radius_m) if with_known_map else None
-    return EpisodeBatch(state, world, known_map)
+    known_map = known_map_field(world, driver.robot.radius_m) if with_known_map else None
+    return EpisodeBatch(driver.begin(world), world, known_map)
 
 
 def _stacked(worlds: Sequence[World]) -> World:

@@ -69,10 +69,10 @@ def account_for(
     end: EpisodeState, world: World, avoid: AvoidedTerrain, radius_m: float = RADIUS_M
 ) -> dict[str, Any]:
     """What the robot says that it crossed and, where floors have a ground truth, its score."""
-    assert end.revealed.marks is not None
+    assert end.revealed.floor is not None
     path, crossed_m, notes = np.asarray(end.path)[: int(end.step) + 1], {}, []
     for bit, name in enumerate(avoid.names):
-        floor = marked_cells(end.revealed.marks, bit)
+        floor = marked_cells(end.revealed.floor, bit)
         crossed_m[name] = round(metres_on(floor, path), 2)
         ends = [role for role in ("start", "goal") if floor[*np.asarray(getattr(world, role))]]
         notes += [f"The {role} lies on {spoken(name)}." for role in ends]

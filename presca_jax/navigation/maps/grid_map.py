@@ -15,9 +15,9 @@ from presca_jax.navigation.maps.world import (
     UNMAPPED,
     WALL,
     World,
-    disc,
     make_world,
-    to_cells,
+    max_pooled,
+    roomy,
 )
 
 Cell = tuple[int, int]
@@ -100,33 +100,20 @@ class GridMap:
     @functools.cached_property
     def simulated(self) -> np.ndarray:
         """The map in 0.1 m cells. Any wall that a cell overlaps fills it, so no gap opens."""
-        if self._scale == 1 and max(self.cells.shape) <= SIDES[-1]:
-            return self.cells
         shape = [math.ceil(side / self._scale - 1e-6) for side in self.cells.shape]
         if max(shape) > SIDES[-1]:
             raise PrescaError(
                 f"{self.name} is {shape[0] * CELL_M:,.0f} m by {shape[1] * CELL_M:,.0f} m, and the "
                 f"limit is {SIDES[-1] * CELL_M:.0f} m a side. Crop it, or check its resolution."
             )
-        grid = self.cells
-        for axis, side in enumerate(shape):
-            edges = np.arange(side + 1) * self._scale
-            first = np.floor(edges[:-1] + 1e-6).astype(int).clip(max=grid.shape[axis] - 1)
-            last = np.ceil(edges[1:] - 1e-6).astype(int).clip(1, grid.shape[axis]) - 1
-            grid = np.maximum(np.maximum.reduceat(grid, first, axis), grid.take(last, axis))
-        return grid
+        return max_pooled(self.cells, self._scale)
 
     @functools.cached_property
     def regions(self) -> np.ndarray:
         """Numbers the connected parts of the simulator's grid where the robot fits; 0 elsewhere."""
         from scipy import ndimage
 
-        rows, cols = self.simulated.shape
-        offsets, reach = disc(to_cells(self.radius_m)), int(to_cells(self.radius_m))
-        free, fits = np.pad(self.simulated < WALL, reach), np.ones((rows, cols), bool)
-        for row, col in offsets + reach:
-            fits &= free[row : row + rows, col : col + cols]
-        return ndimage.label(fits, np.ones((3, 3)))[0]
+        return ndimage.label(roomy(self.simulated, self.radius_m), np.ones((3, 3)))[0]
 
     @functools.cached_property
     def _largest_region(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The true map, and the robot's fixed measurements. Cell centres lie on whole coordinates."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple, TypeVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,10 +10,10 @@ from jaxtyping import Array, Bool, Float, Int, UInt8
 
 from presca_jax.nn.accelerator import by_platform
 
+AnyArray = TypeVar("AnyArray", np.ndarray, Array)
+
 CELL_M = 0.1
-RADIUS_M = (
-    0.25  # the robot keeps this far from the centre of every wall cell, unless told otherwise
-)
+RADIUS_M = 0.25  # by default, the robot keeps this far from the centre of every wall cell
 STEP_CELLS = 1.8
 ARRIVAL_CELLS = 5.4
 
@@ -71,14 +72,33 @@ def nearest_cell(position: Float[Array, "*n"]) -> Int[Array, "*n"]:
     return jnp.round(position).astype(jnp.int32)
 
 
-def dilate(mask: Bool[Array, "rows cols"], radius: float) -> Bool[Array, "rows cols"]:
+def dilate(mask: AnyArray, radius: float) -> AnyArray:
     """The cells whose centres lie within `radius` of a cell of `mask`."""
-    reach, (rows, cols) = int(radius), mask.shape
-    padded = jnp.pad(mask, reach)
-    grown = jnp.zeros_like(mask)
-    for row, col in disc(radius) + reach:
-        grown |= padded[row : row + rows, col : col + cols]
-    return grown
+    return shifted_union(mask, disc(radius))
+
+
+def shifted_union(mask: AnyArray, offsets: np.ndarray) -> AnyArray:
+    """The cells from which one of these offsets leads onto the mask."""
+    reach, (rows, cols) = int(np.abs(offsets).max(initial=0)), mask.shape
+    arrays: Any = mask.__array_namespace__()
+    padded, union = arrays.pad(mask, reach), arrays.zeros_like(mask)
+    for row, col in offsets + reach:
+        union |= padded[row : row + rows, col : col + cols]
+    return union
+
+
+def max_pooled(values: np.ndarray, scale: float) -> np.ndarray:
+    """The greatest value under each new cell, which is `scale` old ones wide."""
+    for axis in (0, 1) if scale != 1 else ():
+        side = values.shape[axis]
+        edges = np.arange(math.ceil(side / scale - 1e-6) + 1) * scale
+        first = np.floor(edges[:-1] + 1e-6).astype(int).clip(max=side - 1)
+        last = np.ceil(edges[1:] - 1e-6).astype(int).clip(1, side) - 1
+        pooled = values.take(last, axis)
+        for step in range((last - first).max()):
+            np.maximum(pooled, values.take(np.minimum(first + step, last), axis), out=pooled)
+        values = pooled
+    return values
 
 
 def disc(radius: float) -> np.ndarray:
@@ -93,9 +113,10 @@ def to_cells(metres: float) -> float:
     return round(metres / CELL_M, 6)
 
 
-def roomy(cells: UInt8[Array, "rows cols"], radius_m: float = RADIUS_M) -> Bool[Array, "rows cols"]:
+def roomy(cells: AnyArray, radius_m: float = RADIUS_M) -> AnyArray:
     """Where the robot fits. The map's edge counts as a wall."""
-    walls = jnp.pad(cells >= WALL, 1, constant_values=True)
+    arrays: Any = cells.__array_namespace__()
+    walls = arrays.pad(cells >= WALL, 1, constant_values=True)
     return ~dilate(walls, to_cells(radius_m))[1:-1, 1:-1]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.map_images import MAX_SIDE
-from presca_jax.navigation.maps.world import CELL_M, disc
+from presca_jax.navigation.maps.world import CELL_M, dilate, disc, max_pooled, shifted_union
 
 FINE_M = CELL_M / 2
 """Walls are kept in cells of this size, so that rounding them does not close a narrow door."""
@@ -24,11 +24,17 @@ Point = tuple[float, float]
 class SeenGrid:
     """Row 0 is the top. A cell is free if any of it is, and a wall if any of it is.
 
-    Unknown gaps of up to two cells between free ones count as free, as between a laser's beams.
+    With `fill_gaps`, unknown gaps of up to two cells between free ones count as free.
+    `first` is the place of cell 0, 0 in the whole message.
     """
 
     def __init__(
-        self, occupancy: Any, resolution: float, origin: Sequence[float], occupied_from: int
+        self,
+        occupancy: Any,
+        resolution: float,
+        origin: Sequence[float],
+        occupied_from: int,
+        fill_gaps: bool,
     ) -> None:
         values = _checked(occupancy, resolution)[::-1]
         x, y, self.yaw = _origin(origin)
@@ -37,7 +43,7 @@ class SeenGrid:
         self._corner = np.array([x, y]) - len(values) * resolution * self._axes[0]
         self._values, self.resolution = values, resolution
 
-        fine, self._first = _known_part(_pooled(values, round(FINE_M / resolution, 6)))
+        fine, self.first = _known_part(max_pooled(values, round(FINE_M / resolution, 6)))
         is_costmap = _is_costmap(fine)
         self._occupied_from = _LETHAL if is_costmap else occupied_from
         self._closed_from = _INSCRIBED if is_costmap else occupied_from
@@ -50,38 +56,29 @@ class SeenGrid:
         self.wall = self._walls[0] | self._walls[1] | self._walls[2] | self._walls[3]
         rows = np.maximum(fine[::2], fine[1::2])
         free = (np.maximum(rows[:, ::2], rows[:, 1::2]) >= 0) & ~self.wall
-        self.free = without_slivers(free) & ~self.wall
+        self.free = without_slivers(free) & ~self.wall if fill_gaps else free
 
     def cells_of(self, points: Any) -> np.ndarray:
         """Rows and columns, not rounded."""
-        return (
-            (np.asarray(points, float) - self._corner) @ self._axes.T / CELL_M - 0.5 - self._first
-        )
+        return (np.asarray(points, float) - self._corner) @ self._axes.T / CELL_M - 0.5 - self.first
 
     def metres(self, cells: Any) -> np.ndarray:
-        return (np.asarray(cells) + 0.5 + self._first) * CELL_M @ self._axes + self._corner
+        return (np.asarray(cells) + 0.5 + self.first) * CELL_M @ self._axes + self._corner
 
     def holds(self, cells: np.ndarray) -> Any:
         return ((cells >= 0) & (cells < self.wall.shape)).all(axis=-1)
 
     def read(self, mask: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """False off the grid."""
+        """False, or 0, off the grid."""
         cells = np.round(cells).astype(int)
         inside = np.clip(cells, 0, np.subtract(mask.shape, 1))
-        return mask[inside[..., 0], inside[..., 1]] & self.holds(cells)
+        return mask[inside[..., 0], inside[..., 1]] * self.holds(cells)
 
     def painted(self, points: np.ndarray) -> np.ndarray:
         """The cells that these points lie in."""
         mask, cells = np.zeros_like(self.wall), np.floor(self.cells_of(points) + 0.501).astype(int)
         mask[*cells[self.holds(cells)].T] = True
         return mask
-
-    def known_box(self, margin: int) -> np.ndarray:
-        """The cells of the box around all that is known, and so many more on each side."""
-        known, box = self.free | self.wall, np.zeros_like(self.wall)
-        spans = (np.flatnonzero(known.any(axis=axis)) for axis in (1, 0))
-        box[*(slice(max(at[0] - margin, 0), at[-1] + margin + 1) for at in spans)] = True
-        return box
 
     def value_at(self, points: np.ndarray) -> np.ndarray:
         """What the message itself says."""
@@ -103,7 +100,7 @@ class SeenGrid:
         blocked, offsets = self.wall | self._inscribed, disc(clearance_m / CELL_M + 1)
         for walls, corner in zip(self._walls, _CORNERS, strict=True):
             near = np.hypot(*(offsets + corner).T) * CELL_M <= clearance_m
-            blocked |= _shifted_union(walls, offsets[near])
+            blocked |= shifted_union(walls, offsets[near])
         return blocked
 
     def stand_at(self, point: Point, reach_m: float) -> str | None:
@@ -161,21 +158,9 @@ class SeenGrid:
         return True
 
 
-def grown(mask: np.ndarray, radius_cells: float) -> np.ndarray:
-    return _shifted_union(mask, disc(radius_cells))
-
-
 def without_slivers(mask: np.ndarray) -> np.ndarray:
     """Fills gaps of up to two cells."""
-    return ~grown(~grown(mask, 1.5), 1.5)
-
-
-def _shifted_union(mask: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    reach, (rows, cols) = int(np.abs(offsets).max(initial=0)), mask.shape
-    padded, union = np.pad(mask, reach), np.zeros_like(mask)
-    for row, col in offsets + reach:
-        union |= padded[row : row + rows, col : col + cols]
-    return union
+    return ~dilate(~dilate(mask, 1.5), 1.5)
 
 
 def _checked(occupancy: Any, resolution: float) -> np.ndarray:
@@ -195,20 +180,6 @@ def _origin(origin: Sequence[float]) -> tuple[float, float, float]:
         raise PrescaError("The origin must be a finite x and y, with or without a yaw.")
     x, y, yaw, *_ = *origin, 0.0
     return x, y, yaw if math.isfinite(yaw) else 0.0
-
-
-def _pooled(values: np.ndarray, scale: float) -> np.ndarray:
-    """The greatest value under each new cell, which is `scale` old ones wide."""
-    for axis in (0, 1) if scale != 1 else ():
-        side = values.shape[axis]
-        edges = np.arange(math.ceil(side / scale - 1e-6) + 1) * scale
-        first = np.floor(edges[:-1] + 1e-6).astype(int).clip(max=side - 1)
-        last = np.ceil(edges[1:] - 1e-6).astype(int).clip(1, side) - 1
-        pooled = values.take(last, axis)
-        for step in range((last - first).max()):
-            np.maximum(pooled, values.take(np.minimum(first + step, last), axis), out=pooled)
-        values = pooled
-    return values
 
 
 def _known_part(fine: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

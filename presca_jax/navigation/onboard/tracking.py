@@ -15,8 +15,10 @@ class Tracker:
         self._points, self._pose = np.zeros((0, _SAMPLES, 2)), np.zeros(3)
         self._fresh = itertools.count()
 
-    def update(self, frontiers: Sequence[np.ndarray], pose: Sequence[float]) -> list[int]:
-        """The identity of each frontier, given as x and y of its cells.
+    def update(
+        self, frontiers: Sequence[np.ndarray], pose: Sequence[float]
+    ) -> tuple[list[int], bool]:
+        """The identity of each frontier, given as x and y of its cells, and whether the map moved.
 
         Closing a loop moves the robot and the map around it together. So the old frontiers are
         tried where they were, and also carried along by the robot's step and its turn.
@@ -35,12 +37,13 @@ class Tracker:
             )
         )
         moved = min(carried, key=lambda fit: fit[0])
-        _, source = moved if moved[0] + _JUMP_PENALTY_M < stayed[0] else stayed
+        has_jumped = moved[0] + _JUMP_PENALTY_M < stayed[0]
+        _, source = moved if has_jumped else stayed
         ids = [
             self._ids[source[n]] if n in source else next(self._fresh) for n in range(len(points))
         ]
         self._ids, self._points, self._pose = ids, points, now
-        return ids
+        return ids, has_jumped
 
 
 def _match(old: np.ndarray, new: np.ndarray) -> tuple[float, dict[int, int]]:

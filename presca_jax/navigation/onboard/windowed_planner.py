@@ -1,4 +1,4 @@
-"""The subgoals on a real grid and what the estimator believes of them, from compiled programs.
+"""`decide` on a real grid, without waiting for the compiler.
 
 A program serves one size of square window. The next size compiles in the background, and until it
 is ready the robot decides on the part of the map around it that the present one holds.
@@ -7,123 +7,174 @@ is ready the robot decides on the part of the map around it that the present one
 import functools
 import sys
 import threading
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.tree_util import Partial
-from jaxtyping import Array, Bool, Int
 
-from presca_jax.navigation.maps.world import FLOOR, WALL
+from presca_jax.navigation.maps.world import WALL
 from presca_jax.navigation.onboard.occupancy import SeenGrid
-from presca_jax.navigation.planning import decision, map_view
-from presca_jax.navigation.planning.estimator import Estimator, Inputs, View, observe
-from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, Distances
-from presca_jax.navigation.planning.subgoals import (
-    Subgoals,
-    capacities,
-    distances_among,
-    robot_field,
-    survey,
+from presca_jax.navigation.planning.beliefs import Beliefs, no_beliefs
+from presca_jax.navigation.planning.correction import Opening
+from presca_jax.navigation.planning.decision import Commitment, Decision
+from presca_jax.navigation.planning.estimator import Estimator
+from presca_jax.navigation.planning.ordering import Distances
+from presca_jax.navigation.planning.planners import PlannerName, make_planner
+from presca_jax.navigation.planning.subgoals import MARGIN_CELLS, capacities
+from presca_jax.navigation.planning.windows import (
+    Window,
+    decide_in_window,
+    known_box,
+    window_around,
 )
 from presca_jax.navigation.sim import fields
-from presca_jax.navigation.sim.laser import RevealedMap
-from presca_jax.nn.accelerator import QUICK_TO_COMPILE
+from presca_jax.navigation.sim.laser import GroundCosts, RevealedMap
 
 SIDES = (512, 768, 1152, 1536, 2048, 3072, 4096)
-_MARGIN, _ROUTE_CELLS = 16, 4096
+_ROUTE_CELLS = 4096
 _GOAL_WITHIN = 300  # cells beyond what is known, past which a goal does not enlarge the window
 _TURN_S = 0.0005  # a tenth of Python's own
 _NEARLY_FULL = 0.7  # of a window's side, from where the next is compiled
 
 
-class SubgoalEstimates(NamedTuple):
-    """Cells are the grid's, and lengths are in cells. Only valid subgoals are listed."""
+class GridDecision(NamedTuple):
+    """A decision and what it was made from. Places are the grid's cells."""
 
-    subgoals: Subgoals
-    properties: np.ndarray
-    frontiers: list[np.ndarray]  # each subgoal's cells
-    trust: float
+    decision: Decision
+    grid: SeenGrid
+    revealed: RevealedMap
     goal: np.ndarray  # or, for one beyond the window, a cell on the way to it
-    goal_in_reach: bool
-    corner: np.ndarray  # of the window
-    from_robot: Int[Array, "side side"]
-    known_space: Bool[Array, "side/2 side/2"]
+    window: Window
+    holds_all: bool  # whether the window had room for all that is known
+    planned: np.ndarray  # the slots of the twelve or fewer subgoals that it planned over
 
-    def distances(self, which: np.ndarray) -> Distances:
-        """Among up to twelve subgoals, in twelve slots."""
-        slots = np.pad(which, (0, MAX_SUBGOALS - len(which)), mode="edge")
-        some = Subgoals._make(part[slots] for part in self.subgoals)
-        gates, valid = np.int32(some.gate - self.corner), np.arange(MAX_SUBGOALS) < len(which)
-        return jax.device_get(_distances(some._replace(gate=gates, valid=valid), self.known_space))  # type: ignore[arg-type]
+    @property
+    def beliefs(self) -> Beliefs:
+        return self.decision.beliefs
 
-    def holds(self, grid: SeenGrid) -> bool:
-        """Whether the window had room for all of the grid."""
-        spare = self.corner + len(self.from_robot) - grid.wall.shape
-        return bool((self.corner <= 0).all() and (spare >= 0).all())
+    @property
+    def end(self) -> np.ndarray:
+        """The cell that it is heading for."""
+        return self.goal if self.decision.goal_in_reach else self.gate(int(self.beliefs.chosen))
 
-    def gate(self, subgoal: Any) -> np.ndarray:
-        return np.asarray(self.subgoals.gate[subgoal])
+    def gate(self, slot: int) -> np.ndarray:
+        return np.asarray(self.beliefs.subgoals.gate[slot])
+
+    def frontier(self, slot: int) -> np.ndarray:
+        return np.asarray(self.decision.frontier_cells[self.decision.frontier_slot == slot])
+
+    def distances(self) -> Distances:
+        """Among the planned subgoals."""
+        found = _distances(self.beliefs, self.decision.from_robot, self.window.corner)
+        return jax.device_get(found).first(len(self.planned))
 
     def route(self, end: np.ndarray) -> np.ndarray:
         """The cells from the robot to a cell that it can reach; of a vast route, the first."""
-        cells, count = jax.device_get(_route(self.from_robot, np.int32(end - self.corner)))
-        return cells[:count] + self.corner
+        local = np.int32(end - self.window.corner)
+        cells, count = jax.device_get(_route(self.decision.from_robot, local))
+        return cells[:count] + self.window.corner
 
     def reaches(self, cells: np.ndarray) -> np.ndarray:
-        inside = np.clip(cells - self.corner, 0, len(self.from_robot) - 1)
-        return np.asarray(self.from_robot)[*inside.T] < fields.far()
+        inside = np.clip(cells - self.window.corner, 0, np.subtract(self.window.shape, 1))
+        return np.asarray(self.decision.from_robot)[*inside.T] < fields.far()
+
+    def costs_at(self, cells: np.ndarray) -> np.ndarray:
+        ground = self.revealed.ground
+        return self.grid.read(np.asarray(ground.costs) if ground else self.grid.wall, cells)
 
 
 class WindowedPlanner:
     """Only its first call waits for the compiler."""
 
-    def __init__(self, estimator: Estimator) -> None:
-        self._estimator = estimator
+    def __init__(
+        self, name: PlannerName, estimator: Estimator, switch_m: float, has_ground: bool
+    ) -> None:
+        """With `has_ground`, its programs take ground costs."""
+        self._name, self._estimator = name, estimator
+        self._switch_m, self._has_ground = switch_m, has_ground
         self._ready: set[int] = set()
         self._compiling: threading.Thread | None = None
 
-    def look(
-        self, grid: SeenGrid, blocked: np.ndarray, here: np.ndarray, goal: np.ndarray
-    ) -> SubgoalEstimates:
+    def decide(
+        self,
+        grid: SeenGrid,
+        revealed: RevealedMap,
+        position: np.ndarray,
+        goal: np.ndarray,
+        last: GridDecision | None = None,
+        opening: Opening | None = None,
+    ) -> GridDecision:
         """A goal beyond the window is drawn in to its edge, and the rest of the way is added."""
-        held = goal.clip(-_GOAL_WITHIN, np.add(blocked.shape, _GOAL_WITHIN))
-        first, last = np.minimum(held - _MARGIN, 0), np.maximum(held + _MARGIN, blocked.shape)
-        side = self._side_for(int((last - first).max()) + 2)
-        lowest, highest = np.minimum(first, last - side), np.maximum(first, last - side)
-        corner = np.where(last - first < side, first, np.clip(here - side // 2, lowest, highest))
-        corner = corner // 2 * 2
-        room = np.where(goal > here, corner + side - _MARGIN - here, here - corner - _MARGIN)
-        share = min(
-            1.0, *np.maximum(room, 0) / np.maximum(np.abs(goal - here), 1e-9) + (goal == here)
+        here = np.round(position).astype(int)
+        held = goal.clip(-_GOAL_WITHIN, np.add(grid.wall.shape, _GOAL_WITHIN))
+        first, final = known_box(grid.free | grid.wall, held)
+        # In the message's own cells, so that it does not matter how much of the message is known.
+        window = window_around(
+            first + grid.first, final + grid.first, self._shape_for, here + grid.first
         )
+        window = window._replace(corner=np.int32(window.corner - grid.first))  # type: ignore[arg-type]
+        low, high = window.corner + MARGIN_CELLS, window.corner + window.shape - MARGIN_CELLS - 1
+        room = np.maximum(np.where(goal > here, high - here, here - low), 0)
+        share = min(1.0, *room / np.maximum(np.abs(goal - here), 1e-9) + (goal == here))
         near_goal = np.round(here + share * (goal - here)).astype(int)
 
-        seen, blocked, walls = (
-            _window(m, corner, side) for m in (grid.free | grid.wall, blocked, grid.wall)
+        before, has_news = self._no_beliefs, True
+        if last:
+            moved = np.round(grid.cells_of(last.grid.metres(last.end)) - last.end)
+            before = last.beliefs.shifted(np.int32(moved))  # type: ignore[arg-type]
+            now, then = (jax.tree.leaves(x) for x in ((revealed, near_goal), last[2:4]))
+            has_news = len(now) != len(then) or not all(map(np.array_equal, now, then))
+        made = self._decide(
+            window, revealed, grid.wall, position, near_goal, before, has_news, opening
         )
-        ends = np.int32(here - corner), np.int32(near_goal - corner)
-        found = _look(self._estimator, RevealedMap(seen, blocked), walls, *ends)  # type: ignore[arg-type]
-        subgoals, properties, trust, cells, slot, in_reach = jax.device_get(found[:6])
-        valid, rest = subgoals.valid & ~in_reach, np.float32(np.linalg.norm(goal - near_goal))
-        subgoals = Subgoals._make(part[valid] for part in subgoals)
-        subgoals = subgoals._replace(
-            centre=subgoals.centre + corner,
-            gate=subgoals.gate + corner,
-            goal_distance=subgoals.goal_distance + rest,
+
+        subgoals, rest = made.beliefs.subgoals, np.float32(np.linalg.norm(goal - near_goal))
+        subgoals = subgoals._replace(goal_distance=subgoals.goal_distance + rest)
+        made = made._replace(beliefs=made.beliefs._replace(subgoals=subgoals))
+        planned = np.asarray(_planned_slots(made.beliefs))
+        holds_all = bool((low <= first).all() and (final <= high).all())
+        return GridDecision(
+            made, grid, revealed, near_goal, window, holds_all, planned[subgoals.valid[planned]]
         )
-        frontiers = [cells[slot == number] + corner for number in np.flatnonzero(valid)]
-        beliefs = subgoals, properties[valid], frontiers, float(trust)
-        return SubgoalEstimates(*beliefs, near_goal, bool(in_reach), corner, *found[6:])
 
     def prepare(self, side: int = SIDES[0]) -> None:
         """Compiles all that a decision in such a window needs."""
-        nothing, at = np.zeros((side, side), bool), np.full(2, _MARGIN, np.int32)
-        found = _look(self._estimator, RevealedMap(nothing, nothing), nothing, at, at + 1)  # type: ignore[arg-type]
-        _distances(Subgoals._make(np.asarray(x[:MAX_SUBGOALS]) for x in found[0]), found[7])
-        _route(found[6], at)
+        nothing, at = np.zeros((2, 2), bool), np.full(2, MARGIN_CELLS, np.int32)
+        window, revealed = Window(0 * at, (side, side)), RevealedMap(nothing, nothing)  # type: ignore[arg-type]
+        made = self._decide(window, revealed, nothing, at, at + 1, self._no_beliefs)
+        _route(made.from_robot, at), _planned_slots(made.beliefs)
         self._ready = self._ready | {side}
+
+    def _decide(
+        self,
+        window: Window,
+        revealed: RevealedMap,
+        walls: np.ndarray,
+        position: np.ndarray,
+        goal: np.ndarray,
+        before: Beliefs,
+        has_news: bool = True,
+        opening: Opening | None = None,
+    ) -> Decision:
+        """Every planner estimates, so that subgoals can be described. A camera sees bare walls."""
+        cells = np.uint8(WALL) * window.crop(walls)
+        planner = make_planner(self._name, self._estimator, cells)
+        planner = planner._replace(estimator=self._estimator, cells=cells)
+        revealed = window.crop_revealed(revealed, ends_with_map=False)
+        if self._has_ground and not revealed.ground:
+            free = GroundCosts(*(np.zeros(window.shape, kind) for kind in (np.int32, bool)))  # type: ignore[arg-type]
+            revealed = revealed._replace(ground=free)
+        places = np.float32(position), np.int32(goal)
+        commitment = Commitment(before, np.bool_(has_news), self._switch_m)  # type: ignore[arg-type]
+        return jax.device_get(
+            decide_in_window(
+                window.corner, planner, revealed, *places, commitment, window.mask_of(opening)
+            )
+        )
+
+    @functools.cached_property
+    def _no_beliefs(self) -> Beliefs:
+        return jax.device_get(no_beliefs(capacities(SIDES)[0], self._estimator.config))
 
     def _prepare_meanwhile(self, side: int) -> None:
         """Tracing holds Python's lock, which an update waits for after each numpy call."""
@@ -134,10 +185,11 @@ class WindowedPlanner:
         finally:
             sys.setswitchinterval(usual)
 
-    def _side_for(self, needed: int) -> int:
+    def _shape_for(self, sides: np.ndarray) -> tuple[int, int]:
         def holding(cells: float) -> int:
             return next((side for side in SIDES if side >= cells), SIDES[-1])
 
+        needed = int(sides.max())
         if not self._ready:
             self.prepare(holding(needed))
         side = min((each for each in self._ready if each >= needed), default=max(self._ready))
@@ -145,52 +197,14 @@ class WindowedPlanner:
         if wanted > max(self._ready) and not (self._compiling and self._compiling.is_alive()):
             self._compiling = threading.Thread(target=self._prepare_meanwhile, args=(wanted,))
             self._compiling.start()
-        return side
-
-
-def _window(mask: np.ndarray, corner: np.ndarray, side: int) -> np.ndarray:
-    first, last = np.maximum(corner, 0), np.minimum(corner + side, mask.shape)
-    window = np.zeros((side, side), bool)
-    window[*map(slice, first - corner, last - corner)] = mask[*map(slice, first, last)]
-    return window
-
-
-@functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
-def _look(
-    estimator: Estimator,
-    revealed: RevealedMap,
-    walls: Bool[Array, "side side"],
-    here: Int[Array, "2"],
-    goal: Int[Array, "2"],
-) -> tuple[Any, ...]:
-    """An estimator that wants a panorama sees one drawn from the walls."""
-    from_robot, position = robot_field(revealed, here), here.astype(jnp.float32)
-
-    def camera(view: View) -> Inputs:
-        cells = jnp.where(walls, WALL, FLOOR).astype(jnp.uint8)
-        return observe(estimator.config, cells, goal, view)
-
-    in_reach = fields.read(from_robot, goal) < fields.far()
-    blank = decision.no_beliefs(capacities(walls.shape)[0], estimator.config)
-    found = survey(revealed, from_robot, goal)
-    beliefs = decision.carry_over(blank, found.subgoals, position, revealed, goal)
-    beliefs = decision.estimate(estimator, Partial(camera), beliefs, ~in_reach)
-    trust = 1.0 if estimator.config.has_camera else beliefs.views.context[0, map_view.TRUST]
-    listed = found.frontiers.cells, found.slot
-    return (
-        found.subgoals,
-        beliefs.properties,
-        trust,
-        *listed,
-        in_reach,
-        from_robot,
-        found.known_space,
-    )
+        return side, side
 
 
 @jax.jit
-def _distances(subgoals: Subgoals, known_space: Bool[Array, "side/2 side/2"]) -> Distances:
-    return distances_among(subgoals, jnp.arange(MAX_SUBGOALS), known_space)
+def _distances(beliefs: Beliefs, from_robot: jax.Array, corner: jax.Array) -> Distances:
+    known_space = fields.halve(from_robot < fields.far())
+    return beliefs.shifted(-corner).distances(beliefs.planned_slots(), known_space)
 
 
+_planned_slots = jax.jit(Beliefs.planned_slots)
 _route = jax.jit(functools.partial(fields.trace_route, capacity=_ROUTE_CELLS))

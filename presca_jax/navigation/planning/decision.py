@@ -1,205 +1,134 @@
-"""One decision: find the subgoals, update the beliefs about them, and pick one."""
+"""`decide`: the one way in which a robot, simulated or real, chooses where to go."""
 
+import enum
 import functools
-import itertools
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import jax
+import chex
 import jax.numpy as jnp
+from jax import lax
 from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float, Int
 
-from presca_jax.navigation.maps.world import RADIUS_M, World, roomy
-from presca_jax.navigation.planning import by_slot, map_view
-from presca_jax.navigation.planning.estimator import (
-    CONTEXT_SIZE,
-    Estimator,
-    EstimatorConfig,
-    Inputs,
-    View,
-    map_around,
-    planner_properties,
-    with_context,
+from presca_jax.navigation.maps.world import CELL_M, nearest_cell
+from presca_jax.navigation.planning.beliefs import (
+    NO_CHOICE,
+    Beliefs,
+    carry_over,
+    estimate,
+    forgotten,
 )
-from presca_jax.navigation.planning.ordering import (
-    MAX_SUBGOALS,
-    P_SUCCESS,
-    SLOT_COUNTS,
-    expected_costs,
-    shortlist,
-)
-from presca_jax.navigation.planning.subgoals import (
-    Subgoals,
-    Survey,
-    context_of,
-    distances_among,
-    no_subgoals,
-)
-from presca_jax.navigation.sim import fields
-from presca_jax.navigation.sim.laser import RevealedMap
+from presca_jax.navigation.planning.correction import OpeningMask, corrected
+from presca_jax.navigation.planning.estimator import observe
+from presca_jax.navigation.planning.ground_costs import forbid, way_off
+from presca_jax.navigation.planning.planners import Planner
+from presca_jax.navigation.planning.subgoals import Survey, capacities, find_reach
+from presca_jax.navigation.sim import motion
+from presca_jax.navigation.sim.laser import GroundCosts, RevealedMap
 from presca_jax.nn import lanes
 
-PlannerName = Literal["learned", "optimistic", "oracle", "weighted"]
-NO_CHOICE = -1
-_VIEWS_AT_ONCE = 4
+_CONTINUES_WITHIN_CELLS, _LED_AWAY_CELLS = 20, 10
 
 
-class Beliefs(NamedTuple):
-    """The subgoals, the view that each was judged from, what was judged, and the one chosen."""
-
-    subgoals: Subgoals
-    views: View
-    codes: Float[Array, "slots code"]  # each view's features, for a network that hears context
-    properties: Float[Array, "slots 3"]
-    current: Bool[Array, " slots"]  # whether the properties were estimated from that view
-    chosen: Int[Array, ""]
+class Status(enum.IntEnum):
+    RUNNING = 0
+    REACHED = 1
+    NO_ROUTE = 2  # walls, or floor that it must keep off, cut it off from the goal
+    BAD_ESTIMATE = 3  # the network gave a number that is not finite
 
 
-def no_beliefs(slots: int, config: EstimatorConfig) -> Beliefs:
-    with_camera = (config.map_side, config.map_side), CONTEXT_SIZE
-    shape, context = with_camera if config.has_camera else (map_view.SHAPE, map_view.CONTEXT_SIZE)
-    subgoals, around = no_subgoals(slots), jnp.zeros((slots, *shape), jnp.uint8)
-    views = View(jnp.zeros((slots, 2)), subgoals.centre, around, jnp.zeros((slots, context)))
-    codes, properties = jnp.zeros((slots, config.code_size * config.context)), jnp.zeros((slots, 3))
-    return Beliefs(subgoals, views, codes, properties, subgoals.valid, jnp.int32(NO_CHOICE))
+class Commitment(NamedTuple):
+    """Without news the robot keeps its subgoal, and with news until another saves `switch_m`.
+
+    The map can change only so often, so a robot that wavers between two subgoals still arrives.
+    """
+
+    beliefs: Beliefs  # of the decision before
+    has_news: Bool[Array, ""] | bool
+    switch_m: Float[Array, ""] | float
 
 
-def forgotten(beliefs: Beliefs) -> Beliefs:
-    return jax.tree.map(jnp.zeros_like, beliefs)._replace(chosen=jnp.int32(NO_CHOICE))
+class Decision(NamedTuple):
+    status: Int[Array, ""]
+    beliefs: Beliefs  # it has no `chosen` where the goal is in reach, or no way is left
+    route: motion.Route  # to the goal, to the chosen subgoal's gate, or off forbidden ground
+    ground: GroundCosts | None  # with the cells that were closed to it
+    goal_in_reach: Bool[Array, ""]
+    must_cross: Bool[Array, ""]  # ground that is to be avoided if possible
+    overflow: Bool[Array, ""]  # whether there were more frontiers than there is room for
+    frontier_cells: Int[Array, "capacity 2"]
+    frontier_slot: Int[Array, " capacity"]  # each cell's subgoal, or the number of slots
+    from_robot: Int[Array, "rows cols"]  # distances to where it is willing to go
 
 
-def carry_over(
-    before: Beliefs,
-    subgoals: Subgoals,
-    position: Float[Array, "2"],
+def decide(
+    planner: Planner,
     revealed: RevealedMap,
+    position: Float[Array, "2"],
     goal: Int[Array, "2"],
-) -> Beliefs:
-    """Keeps what is believed of unchanged frontiers, and views the others from `position`.
+    commitment: Commitment,
+    opening: OpeningMask | None = None,
+    needed: lanes.Flag = True,
+) -> Decision:
+    """Picks a subgoal, or the goal once a known route reaches it, and lays a route there.
 
-    Views of the map alone are cheap, and any news may bear on them, so they are all made anew.
+    `revealed` holds the costs of any preference, and `opening` is a person's correction.
     """
-    same = subgoals.fingerprint[:, None] == before.subgoals.fingerprint[None]
-    same &= (subgoals.centre[:, None] == before.subgoals.centre[None]).all(axis=-1)
-    same &= subgoals.valid[:, None] & before.subgoals.valid[None]
-    kept, source = same.any(axis=1), jnp.argmax(same, axis=1)
-    was_chosen = kept & (source == before.chosen)
-    chosen = jnp.where(was_chosen.any(), jnp.argmax(was_chosen), NO_CHOICE)
-    if before.views.surroundings.shape[1:] == map_view.SHAPE:
-        seen = map_view.map_views(revealed, subgoals, position, goal)
-        views = View(jnp.broadcast_to(position, subgoals.centre.shape), subgoals.centre, *seen)
-        return forgotten(before)._replace(subgoals=subgoals, views=views, chosen=chosen)
-    seen_from = jnp.where(kept[:, None], before.views.position[source], position[None])
-    surroundings = before.views.surroundings[source]
-    if side := surroundings.shape[1]:
-        fresh = jax.vmap(lambda centre: map_around(revealed, position, centre, side))(
-            subgoals.centre
-        )
-        surroundings = jnp.where(kept[:, None, None], surroundings, fresh)
-    return Beliefs(
-        subgoals=subgoals,
-        views=View(seen_from, subgoals.centre, surroundings, context_of(subgoals, goal)),
-        codes=before.codes[source],
-        properties=before.properties[source],
-        current=kept & before.current[source],
-        chosen=chosen,
-    )
+    chex.assert_equal_shape([*revealed[:2], *(revealed.ground or ())])
+    chex.assert_shape([position, goal], (2,))
+    here, ground = nearest_cell(position), revealed.ground
+    if ground:
+        revealed = forbid(revealed, here, goal, needed)
+    reach = find_reach(revealed, here, goal, needed)
+    explores = needed & ~reach.has_goal
+
+    def explore() -> tuple[Beliefs, Array, Array, Array]:
+        found = reach.survey()
+        beliefs = carry_over(commitment.beliefs, found.subgoals, position, revealed, goal)
+        if planner.estimator:
+            view = functools.partial(observe, planner.estimator.config)
+            camera = Partial(view, planner.cells, goal)
+            beliefs = estimate(planner.estimator, camera, beliefs, explores)
+        if opening:
+            told = functools.partial(corrected, revealed=revealed, opening=opening)
+            beliefs = lax.cond(opening.cells.any(), told, lambda own: own, beliefs)
+        beliefs, keeps = _commit(commitment, beliefs, found)
+        new = planner.choose(beliefs, found, reach.from_robot, explores)
+        chosen = jnp.where(keeps, beliefs.chosen, new.chosen)
+        chosen = jnp.where(found.subgoals.valid[0], chosen, NO_CHOICE)
+        return new._replace(chosen=chosen), found.overflow, found.frontiers.cells, found.slot
+
+    slots, capacity = capacities(revealed.seen.shape)
+    no_frontiers = jnp.zeros((capacity, 2), jnp.int32), jnp.full(capacity, slots, jnp.int32)
+    to_goal = forgotten(commitment.beliefs), jnp.bool_(False), *no_frontiers
+    beliefs, overflow, cells, slot = lanes.when(explores, explore, to_goal)
+
+    has_way = reach.has_goal | (beliefs.chosen != NO_CHOICE)
+    stop, must_leave = way_off(ground.forbidden, reach.from_robot) if ground else (here, False)
+    end = jnp.where(reach.has_goal, goal, beliefs.subgoals.gate[beliefs.chosen])
+    route = motion.route_to(reach.from_robot, jnp.where(has_way, end, stop), needed)
+    status = jnp.where(has_way | must_leave, jnp.int32(Status.RUNNING), Status.NO_ROUTE)
+    is_sound = jnp.isfinite(beliefs.properties).all(where=beliefs.subgoals.valid[:, None])
+    status = jnp.where(is_sound, status, jnp.int32(Status.BAD_ESTIMATE))
+    flags = reach.has_goal, reach.must_cross, overflow
+    return Decision(status, beliefs, route, revealed.ground, *flags, cells, slot, reach.from_robot)
 
 
-def estimate(
-    estimator: Estimator, camera: Partial, beliefs: Beliefs, needed: lanes.Flag = True
-) -> Beliefs:
-    """Runs the network on the frontiers that changed. `camera` turns a view into its inputs.
+def _commit(
+    commitment: Commitment, beliefs: Beliefs, found: Survey
+) -> tuple[Beliefs, Bool[Array, ""]]:
+    """Gives a bonus to the subgoal that continues the last choice, and says if it is kept outright.
 
-    Context changes with every decision, so a head that hears it runs again on all of them.
+    A frontier that has changed is continued by the one nearest to where the robot was heading.
+    A robot that has been led away from its subgoal takes that as news.
     """
-    stale = needed & beliefs.subgoals.valid & ~beliefs.current
-    beliefs = beliefs._replace(current=beliefs.current | stale)
-    if not estimator.config.has_camera:
-        return _estimate_from_the_map(estimator, camera, beliefs, stale)
-    update = functools.partial(lanes.map_needed, _judge, stale, (estimator, camera), beliefs.views)
-    if not estimator.config.context:
-        return beliefs._replace(properties=update(beliefs.properties))
-    codes = update(beliefs.codes)
-    outputs = estimator.decode(with_context(codes, beliefs.views.context))
-    return beliefs._replace(codes=codes, properties=planner_properties(outputs))
-
-
-def _estimate_from_the_map(
-    estimator: Estimator, camera: Partial, beliefs: Beliefs, stale: Bool[Array, " slots"]
-) -> Beliefs:
-    groups = jax.tree.map(lambda x: x.reshape(-1, _VIEWS_AT_ONCE, *x.shape[1:]), beliefs.views)
-    blank = jnp.zeros((len(groups.position), _VIEWS_AT_ONCE, estimator.config.code_size))
-    codes = lanes.map_needed(_encode, stale[::_VIEWS_AT_ONCE], (estimator, camera), groups, blank)
-    codes = codes.reshape(len(stale), -1)
-    trust = estimator.trust(codes, beliefs.subgoals.valid)
-    views = beliefs.views._replace(context=beliefs.views.context.at[:, map_view.TRUST].set(trust))
-    properties = planner_properties(estimator.decode(codes.at[:, -1].set(trust)))
-    return beliefs._replace(views=views, properties=properties)
-
-
-def _encode(shared: tuple[Estimator, Callable[[View], Inputs]], views: View) -> Array:
-    estimator, camera = shared
-    return estimator.encode(jax.vmap(camera)(views))
-
-
-def _judge(shared: tuple[Estimator, Callable[[View], Inputs]], view: View) -> Float[Array, " n"]:
-    """A view's properties or, for a network that hears context, its code."""
-    estimator, camera = shared
-    if estimator.config.context:
-        return estimator.encode(jax.tree.map(lambda x: x[None], camera(view)))[0, :-CONTEXT_SIZE]
-    return planner_properties(estimator.one(camera(view)))
-
-
-def planned_slots(beliefs: Beliefs) -> Int[Array, " n"]:
-    return shortlist(beliefs.properties[:, P_SUCCESS], beliefs.subgoals.valid)
-
-
-def least_expected_cost(
-    beliefs: Beliefs, known_space: Bool[Array, "rows/2 cols/2"], needed: lanes.Flag = True
-) -> Int[Array, ""]:
-    """The learned planner's choice: the subgoal that begins the plan of least Q."""
-    planned, count = planned_slots(beliefs), beliefs.subgoals.valid.sum()
-    problem = beliefs.subgoals, beliefs.properties, known_space
-
-    def choose(slots: int, fits: Array) -> Int[Array, ""]:
-        return lanes.packed(_first_of_best_plan, fits, planned[:slots], *problem)
-
-    choice, count = jnp.int32(0), jnp.minimum(count, MAX_SUBGOALS)
-    for too_few, slots in itertools.pairwise((1, *SLOT_COUNTS)):
-        fits = needed & (count > too_few) & (count <= slots)
-        choice = lanes.when(fits, functools.partial(choose, slots, fits), choice)
-    return choice
-
-
-@jax.jit
-def _first_of_best_plan(
-    which: Int[Array, " n"],
-    subgoals: Subgoals,
-    properties: Float[Array, "slots 3"],
-    known_space: Bool[Array, "rows/2 cols/2"],
-) -> Int[Array, ""]:
-    distances = distances_among(subgoals, which, known_space)
-    return which[jnp.argmin(expected_costs(properties[which], distances))]
-
-
-def weighted_choice(
-    found: Survey, from_robot: Int[Array, "rows cols"], unknown_cost: Float[Array, ""] | float
-) -> tuple[Int[Array, ""], Int[Array, "2"]]:
-    """The subgoal and gate of the shortest route, if unknown space costs so much more a metre."""
-    through = found.cell_distance + unknown_cost * found.cell_goal_distance
-    best = jnp.argmin(jnp.where(found.slot < len(found.subgoals.valid), through, jnp.inf))
-    slot = jnp.where(found.subgoals.valid[0], found.slot[best], 0)
-    return slot, fields.step_towards_source(from_robot, found.frontiers.cells[best])
-
-
-def known_map_field(world: World, radius_m: float = RADIUS_M) -> Int[Array, "rows cols"]:
-    """True distances to the goal: for the oracle, for training labels and for scoring."""
-    return fields.distance_field(roomy(world.cells, radius_m), world.goal)
-
-
-def oracle_choice(found: Survey, known_map: Int[Array, "rows cols"]) -> Int[Array, ""]:
-    """The subgoal whose frontier the true shortest route crosses first."""
-    through = found.cell_distance + fields.in_cells(fields.read(known_map, found.frontiers.cells))
-    return jnp.argmin(by_slot.least(through, found.slot, len(found.subgoals.valid)))
+    before, slots = commitment.beliefs, len(beliefs.bonus)
+    is_unchanged, had_one = beliefs.chosen != NO_CHOICE, before.chosen != NO_CHOICE
+    gaps = jnp.square(found.frontiers.cells - before.subgoals.gate[before.chosen][None]).sum(axis=1)
+    is_near = had_one & (found.slot < slots) & (gaps <= _CONTINUES_WITHIN_CELLS**2)
+    nearest = found.slot[jnp.argmin(jnp.where(is_near, gaps, jnp.iinfo(gaps.dtype).max))]
+    kept = jnp.where(is_unchanged, beliefs.chosen, jnp.where(is_near.any(), nearest, NO_CHOICE))
+    bonus = jnp.where(jnp.arange(slots) == kept, jnp.float32(commitment.switch_m / CELL_M), 0)
+    farther = found.subgoals.robot_distance[kept] - before.subgoals.robot_distance[before.chosen]
+    has_news = commitment.has_news | (farther > _LED_AWAY_CELLS)
+    return beliefs._replace(bonus=bonus), is_unchanged & ~has_news

@@ -118,6 +118,12 @@ class View(NamedTuple):
     surroundings: UInt8[Array, "*batch side side"]  # of side 0 for a network that reads no map
     context: Float[Array, "*batch context"]  # as of the latest decision
 
+    @property
+    def trust(self) -> float:
+        """How far the estimator believed itself at a decision. One that cannot tell gives 1."""
+        can_tell = self.context.shape[1] == map_view.CONTEXT_SIZE
+        return float(self.context[0, map_view.TRUST]) if can_tell else 1.0
+
 
 def map_around(
     revealed: RevealedMap, position: Float[Array, "2"], subgoal: Int[Array, "2"], side: int

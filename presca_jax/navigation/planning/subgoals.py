@@ -1,5 +1,6 @@
 """From a revealed map to the subgoals on offer, and the distances that the planner weighs."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -50,6 +51,15 @@ class Survey(NamedTuple):
     overflow: Bool[Array, ""]
 
 
+class Reach(NamedTuple):
+    """Where the robot is willing to go."""
+
+    from_robot: Int[Array, "rows cols"]
+    has_goal: Bool[Array, ""]
+    must_cross: Bool[Array, ""]  # ground to avoid, since no way keeps off it
+    survey: Callable[[], Survey]  # which need not be made once the goal is in reach
+
+
 def capacities(shape: tuple[int, ...]) -> tuple[int, int]:
     """How many subgoals, and how many frontier cells, a map of this shape has room for."""
     return (32, 1024) if shape[0] * shape[1] <= 192 * 192 else (128, 4 * sum(shape))
@@ -65,22 +75,26 @@ def robot_field(
     revealed: RevealedMap, at: Int[Array, "2"], needed: Flag = True
 ) -> Int[Array, "rows cols"]:
     """Distances from the robot through the free space that it knows, at full resolution."""
-    terrain_costs = revealed.marks.terrain_costs if revealed.marks else None
-    return fields.distance_field(revealed.seen & ~revealed.barred, at, terrain_costs, needed)
+    costs = revealed.ground.costs if revealed.ground else None
+    return fields.distance_field(revealed.seen & ~revealed.barred, at, costs, needed)
 
 
-def outlook(
+def find_reach(
     revealed: RevealedMap, at: Int[Array, "2"], goal: Int[Array, "2"], needed: Flag = True
-) -> tuple[Int[Array, "rows cols"], Callable[[], Survey]]:
-    """Distances to where the robot is willing to go, and a way to get the subgoals there.
-
-    With a preference, it allows itself no costly cell at first. While that leaves no way that
+) -> Reach:
+    """With a preference, it allows itself no costly cell at first. While that leaves no way that
     could lead to the goal, it doubles the allowance. No allowance opens forbidden floor.
     """
     everywhere = robot_field(revealed, at, needed)
-    if revealed.marks is None:
-        explores = needed & (fields.read(everywhere, goal) >= fields.far())
-        return everywhere, lambda: survey(revealed, everywhere, goal, needed=explores)
+    is_allowed = ~revealed.ground.forbidden[goal[0], goal[1]] if revealed.ground else True
+
+    def reaches_goal(field: Array) -> Array:
+        return is_allowed & (fields.read(field, goal) < fields.far())
+
+    if revealed.ground is None:
+        in_reach = reaches_goal(everywhere)
+        surveyed = functools.partial(survey, revealed, everywhere, goal, needed=needed & ~in_reach)
+        return Reach(everywhere, in_reach, jnp.bool_(False), surveyed)
 
     def within(allowance: Array) -> tuple[Array, Array, Survey]:
         field = jnp.where(fields.crossings(everywhere) <= allowance, everywhere, fields.far())
@@ -90,13 +104,13 @@ def outlook(
 
     def is_stuck(tried: tuple[Array, Array, Survey]) -> Array:
         more, field, found = tried
-        has_way = found.subgoals.valid[0] | (fields.read(field, goal) < fields.far())
-        return needed & (more >= 0) & ~has_way
+        return needed & (more >= 0) & ~(found.subgoals.valid[0] | reaches_goal(field))
 
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(within, jnp.int32(0)))
-    untried = (blank[0], jnp.full_like(everywhere, fields.far()), blank[2])
-    _, field, found = lax.while_loop(is_stuck, lambda tried: within(tried[0]), untried)
-    return field, lambda: found
+    first = jnp.where(is_allowed, blank[0], _ANY_CROSSING)  # no allowance opens a forbidden goal
+    untried = (first, jnp.full_like(everywhere, fields.far()), blank[2])
+    more, field, found = lax.while_loop(is_stuck, lambda tried: within(tried[0]), untried)
+    return Reach(field, reaches_goal(field), more != _FIRST_CROSSING, lambda: found)
 
 
 def _nearest_the_mean(
@@ -136,17 +150,19 @@ def survey(
     frontiers = find_frontiers(reachable, kind == _UNKNOWN, capacity, needed)
     cells = frontiers.cells
 
-    terrain_costs = (
-        fields.TERRAIN_COST * jnp.int32(revealed.marks.concepts > 0) if revealed.marks else None
-    )
+    ground, terrain_costs = revealed.ground, None
+    if ground:
+        terrain_costs = jnp.int32(fields.TERRAIN_COST) * fields.halve(
+            ground.costs >= fields.TERRAIN_COST
+        )
     beyond = fields.halve(beyond)
     if max(revealed.seen.shape) > _SMALL_SIDE:  # on a small map, the box costs more than it saves
         beyond &= _around_what_is_known(revealed.seen, goal)
     from_goal = fields.distance_field(beyond, goal // 2, terrain_costs, needed)
     onward, is_open = fields.read(from_goal, cells // 2), frontiers.valid
     there = fields.by_way_of_a_neighbour(from_robot, cells)
-    if revealed.marks:
-        is_open &= ~revealed.marks.forbidden[goal[0], goal[1]]
+    if ground:
+        is_open &= ~ground.forbidden[goal[0], goal[1]]
         crossed = fields.crossings(there) + 2 * fields.crossings(onward)
         is_open &= crossed <= jnp.min(crossed, initial=allowance, where=is_open)
         there, onward = fields.without_terrain_costs(there), fields.without_terrain_costs(onward)

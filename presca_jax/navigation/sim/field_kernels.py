@@ -9,7 +9,14 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Int, Integer
 
-from presca_jax.navigation.sim.steps import DIAGONAL, NEIGHBOURS, STRAIGHT, far
+from presca_jax.navigation.sim.steps import (
+    DIAGONAL,
+    NEIGHBOURS,
+    STRAIGHT,
+    best_offer,
+    by_each_neighbour,
+    far,
+)
 from presca_jax.nn import kernels
 
 _NOWHERE = 1 << 20
@@ -104,10 +111,8 @@ def _relax(
                 kernels.load(field, behind + stride, is_open & (along < length - 1), unreached),
             )
             straight = kernels.load(field, behind, is_open, unreached)
-            offer = jnp.minimum(straight + STRAIGHT, corner + DIAGONAL)
-            if terrain_costs is not None:
-                due = kernels.load(terrain_costs, index, is_open, 0)
-                offer = jnp.minimum(offer, unreached - due) + due
+            due = None if terrain_costs is None else kernels.load(terrain_costs, index, is_open, 0)
+            offer = best_offer(straight, corner, due)
             improves = offer < kernels.load(field, index, is_open, 0)
             any_improves = kernels.any_of(improves)
             kernels.store(field, index, offer, improves)
@@ -153,7 +158,7 @@ def _walk(
 
     def back(carry: tuple[Array, ...]) -> tuple[Array, ...]:
         steps, row, col = carry
-        through = read(row + down, col + across) + costs
+        through = by_each_neighbour(read(row, col), read(row + down, col + across), costs)
         best = jnp.where(through == through.min(), order, 8).min()
         row, col = row + neighbours[0, best], col + neighbours[1, best]
         place = lax.rem(steps, ring.shape[0])

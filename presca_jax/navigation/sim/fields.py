@@ -11,11 +11,12 @@ from jaxtyping import Array, Bool, Float, Int, Integer
 
 from presca_jax.navigation.sim import field_kernels, wavefront
 from presca_jax.navigation.sim.steps import (
-    DIAGONAL,
     NEIGHBOUR_COSTS,
     NEIGHBOURS,
     STRAIGHT,
     TERRAIN_COST,
+    best_offer,
+    by_each_neighbour,
     far,
 )
 from presca_jax.nn import kernels, lanes
@@ -137,19 +138,12 @@ def _sweep(
         index = last - jnp.abs(length - turn)
         previous = row(field, index + jnp.where(turn <= length, -1, 1))
         corner = jnp.minimum(previous[:-2], previous[2:])
-        offer = jnp.minimum(previous[1:-1] + STRAIGHT, corner + DIAGONAL)
-        if terrain_cost is not None:
-            due = row(terrain_cost, index)[1:-1, None]
-            offer = jnp.minimum(offer, far() - due) + due
-        best = jnp.minimum(row(field, index)[1:-1], offer)
+        due = None if terrain_cost is None else row(terrain_cost, index)[1:-1, None]
+        best = jnp.minimum(row(field, index)[1:-1], best_offer(previous[1:-1], corner, due))
         best = jnp.maximum(best, row(floor, index)[1:-1, None])
         return lax.dynamic_update_slice(
             field, best[None], (index, 1, 0), allow_negative_indices=False
         )
-
-    def relax_two(pair: Array, field: Array) -> Array:
-        """A turn of the loop costs about as much as a row."""
-        return relax_row(2 * pair + 2, relax_row(2 * pair + 1, field))
 
     return lax.fori_loop(jnp.int32(1), 2 * length + 1, relax_row, field)
 
@@ -186,7 +180,7 @@ def by_way_of_a_neighbour(
 def step_towards_source(field: Int[Array, "rows cols"], cell: Int[Array, "2"]) -> Int[Array, "2"]:
     """The neighbour through which `cell` is nearest the source."""
     neighbours = cell[None] + NEIGHBOURS
-    through = read(field, neighbours) + NEIGHBOUR_COSTS
+    through = by_each_neighbour(read(field, cell), read(field, neighbours), NEIGHBOUR_COSTS)
     return neighbours[jnp.argmin(through)]
 
 

@@ -22,14 +22,19 @@ RAYS, _RANGE_OF_RAYS = 1024, 160
 MAX_RANGE_CELLS = 200
 
 
-class Marks(NamedTuple):
-    """What a robot with a preference makes of the floor that it has seen."""
+class GroundCosts(NamedTuple):
+    """What a preference makes of the ground. It is all that a decision hears of one."""
+
+    costs: Int[Array, "rows cols"]  # `TERRAIN_COST` on ground to avoid, and slight next to it
+    forbidden: Bool[Array, "rows cols"]  # by a hard clause
+
+
+class JudgedFloor(NamedTuple):
+    """What the simulated robot's classifiers make of the floor that it has seen."""
 
     judged: Bool[Array, "rows/2 cols/2"]
     concepts: UInt8[Array, "rows/2 cols/2"]  # a bit for each concept to avoid
-    terrain_costs: Int[Array, "rows cols"]  # high on a mark, and slight next to one
-    clean: Bool[Array, "rows cols"]  # judged, and free of terrain costs
-    forbidden: Bool[Array, "rows cols"]  # floor that it must not enter, from where it last decided
+    clean: Bool[Array, "rows cols"]  # judged, and free of costs
 
 
 class RevealedMap(NamedTuple):
@@ -37,12 +42,16 @@ class RevealedMap(NamedTuple):
 
     seen: Bool[Array, "rows cols"]
     blocked: Bool[Array, "rows cols"]  # too near a wall that it has seen, or off the map
-    marks: Marks | None = None
+    ground: GroundCosts | None = None
+    floor: JudgedFloor | None = None
 
     @property
     def barred(self) -> Bool[Array, "rows cols"]:
         """Where it cannot go, or must not."""
-        return self.blocked | self.marks.forbidden if self.marks else self.blocked
+        return self.blocked | self.ground.forbidden if self.ground else self.blocked
+
+    def without_preference(self) -> "RevealedMap":
+        return RevealedMap(self.seen, self.blocked)
 
 
 def blank_map(world: World) -> RevealedMap:

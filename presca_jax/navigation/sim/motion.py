@@ -46,8 +46,8 @@ def steer(
     """
     here = nearest_cell(position)
     roomy = window(revealed.seen, here, _SIGHT, 0) & ~window(revealed.blocked, here, _SIGHT, 1)
-    if revealed.marks is not None:
-        roomy &= window(revealed.marks.clean, here, _SIGHT, 0)
+    if revealed.floor is not None:
+        roomy &= window(revealed.floor.clean, here, _SIGHT, 0)
     on_aim = jnp.all(position == route.cells[route.aim])
     ahead = jnp.minimum(route.aim + on_aim + _LOOKAHEAD, route.length - 1)
     offsets = route.cells[ahead] - position[None]

@@ -27,7 +27,7 @@ from presca_jax.navigation.maps.episode_files import (
 from presca_jax.navigation.maps.grid_map import to_file_cells
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.navigation.maps.world import World
-from presca_jax.navigation.planning.decision import PlannerName
+from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.nn import processes
 from presca_jax.nn.accelerator import on_the_host
 from presca_jax.nn.cores import on_all_cores, on_all_devices

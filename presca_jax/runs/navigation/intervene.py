@@ -18,7 +18,7 @@ from presca_jax.explanations.reference_set import (
 )
 from presca_jax.navigation.episodes.corrections import corrections_of
 from presca_jax.navigation.episodes.outcome import outcome_of
-from presca_jax.navigation.episodes.windows import run_episode
+from presca_jax.navigation.episodes.single import run_episode
 from presca_jax.navigation.estimators.checkpoint import Checkpoint, save_checkpoint
 from presca_jax.navigation.situation import decisions
 from presca_jax.progress import progress

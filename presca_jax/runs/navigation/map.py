@@ -12,7 +12,7 @@ from presca_jax.navigation.drawing import plots
 from presca_jax.navigation.episodes.episode import Radius
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.map_files import read_map
-from presca_jax.navigation.maps.world import RADIUS_M
+from presca_jax.navigation.maps.world import RADIUS_M, max_pooled
 from presca_jax.runs.config import Config
 from presca_jax.runs.navigation.task import map_inputs
 from presca_jax.runs.workdir import Job, Result
@@ -54,9 +54,7 @@ def _preview(grid: GridMap, example: tuple[tuple[int, int], ...] | None) -> Figu
     figure = Figure(figsize=(9, 9), dpi=120)
     axes = figure.add_subplot(xlabel="column", ylabel="row")
     # Shrinking by the greatest material keeps thin walls visible.
-    stride = -(-max(rows, cols) // _PREVIEW_CELLS)
-    cells = np.maximum.reduceat(grid.cells, np.arange(0, rows, stride), axis=0)
-    cells = np.maximum.reduceat(cells, np.arange(0, cols, stride), axis=1)
+    cells = max_pooled(grid.cells, -(-max(rows, cols) // _PREVIEW_CELLS))
     axes.imshow(plots.colour_cells(cells), extent=(-0.5, cols - 0.5, rows - 0.5, -0.5))
     axes.grid(color=plots.BLUE, alpha=0.25, linewidth=0.6)
     axes.locator_params(nbins=12, integer=True)

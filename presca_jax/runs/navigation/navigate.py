@@ -8,7 +8,7 @@ import numpy as np
 
 from presca_jax.navigation.episodes.outcome import account_for, has_stopped, outcome_of
 from presca_jax.navigation.maps.world import CELL_M
-from presca_jax.navigation.planning.decision import PlannerName
+from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.navigation.situation import decisions, inspect
 from presca_jax.progress import progress
 from presca_jax.runs.navigation import task

@@ -14,6 +14,7 @@ from presca_jax.navigation.episodes.episode import (
     LaserRange,
     Radius,
     RobotConfig,
+    SwitchMargin,
     UnknownCost,
 )
 from presca_jax.navigation.estimators import checkpoint
@@ -39,6 +40,7 @@ class RobotRunConfig(ComputeConfig, frozen=True, kw_only=True):
     decide_every: DecisionInterval | None = None
     radius_m: Radius | None = None
     unknown_cost: UnknownCost | None = None
+    switch_m: SwitchMargin | None = None
     prefer: str | None = None
     vocabulary: str | None = None
     allow_unsettled: tuple[str, ...] = ()

@@ -144,7 +144,7 @@ def _trip(
     trip = Crossing(path, float(end.cost) * CELL_M, reached, has_stopped, None)
     if floor is None:
         return trip
-    if marks := end.revealed.marks:
+    if marks := end.revealed.floor:
         marked = np.any([marked_cells(marks, bit) for bit in range(len(names))], axis=0)
         judged = np.asarray(in_cells(marks.judged))
         trip = trip._replace(saw_truly=bool((marked == floor)[judged].all()))

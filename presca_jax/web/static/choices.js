@@ -20,8 +20,8 @@ export function remember(trip, step, more = {}) {
 
 // Each is ticked as it was `left`. One that is new is ticked if a flag names it, or it was just taught.
 export async function showFloors(left) {
-  const listed = (await requestPatiently("/api/floors")).map(({ concept, words, wished, if_possible: ifPossible }) => {
-    const tick = left?.ticks?.find((each) => each.words === words) ?? { is_ticked: wished || Boolean(left?.is_teaching), may_cross: ifPossible };
+  const listed = (await requestPatiently("/api/floors")).map(({ concept, words, is_avoided: isAvoided, if_possible: ifPossible }) => {
+    const tick = left?.ticks?.find((each) => each.words === words) ?? { is_ticked: isAvoided || Boolean(left?.is_teaching), may_cross: ifPossible };
     const box = make("input", { type: "checkbox", checked: Boolean(concept) && tick.is_ticked, disabled: !concept });
     return { concept, words, box, mayCross: make("input", { type: "checkbox", checked: tick.may_cross }) };
   });
@@ -32,7 +32,7 @@ export async function showFloors(left) {
 }
 
 // The fields of a trip that say what to keep off.
-export function wish() {
+export function preference() {
   const ticked = floors.filter(({ box }) => box.checked);
   return { avoid: ticked.map(({ concept }) => concept), if_possible: ticked.filter(({ mayCross }) => mayCross.checked).map(({ concept }) => concept[0]) };
 }

@@ -2,7 +2,7 @@
 
 import { $, ARROWS, Transport, address, attempt, make, notify, pixelAt, request } from "./shared.js";
 import { drawChanges, metres, showChanges } from "./changes.js";
-import { recall, remember, showFloors, wish } from "./choices.js";
+import { recall, remember, showFloors, preference } from "./choices.js";
 import { pictureAddress, requestOnce, requestPatiently } from "./connection.js";
 import { MapView, loadMap, loadSeen } from "./map_view.js";
 import { showOpenings } from "./openings.js";
@@ -215,7 +215,7 @@ $("canvas").onkeydown = (event) => {
 $("openings").onpointerover = $("opening-list").onpointerover = () => transport.pause();
 new ResizeObserver(() => trip && draw()).observe($("canvas"));
 $("floors").onchange = () => trip && rememberChoices();
-$("go").onclick = slowly("The robot is setting off.", () => travel({ ...trip, ...wish() }, 0));
+$("go").onclick = slowly("The robot is setting off.", () => travel({ ...trip, ...preference() }, 0));
 $("teach").onclick = slowly("Opening the teaching page.", async () => {
   await requestPatiently("/api/teach", {});
   await rememberChoices({ is_teaching: true });

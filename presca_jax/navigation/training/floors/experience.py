@@ -9,15 +9,16 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt8
 
-from presca_jax.navigation.episodes import episode, windows
-from presca_jax.navigation.episodes.episode import EpisodeState, RobotConfig
+from presca_jax.navigation.episodes import single
+from presca_jax.navigation.episodes.episode import Driver, RobotConfig
 from presca_jax.navigation.maps.world import CELL_M, World, nearest_cell, roomy
 from presca_jax.navigation.planning import by_slot, map_view
-from presca_jax.navigation.planning.decision import PlannerName
 from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, P_SUCCESS, Distances
+from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.navigation.planning.subgoals import distances_among, robot_field, survey
 from presca_jax.navigation.sim import fields, wavefront
+from presca_jax.navigation.sim.laser import RevealedMap
 from presca_jax.nn.accelerator import QUICK_TO_COMPILE
 
 _NEAREST, _DRAWN = 4, 2
@@ -55,17 +56,17 @@ def collect(
     planner: PlannerName = driver if isinstance(driver, str) else "learned"
     world = jax.device_put(world)
     known_map, fits = _truth(world, robot.radius_m)
-    state = episode.begin(world, robot=robot, network=estimator and estimator.config)
+    who = Driver.of(planner, estimator, robot)
     moments, due_m = [], 0.0
-    for leg in windows.legs(state, world, estimator, max_steps, planner=planner, robot=robot):
-        if not isinstance(leg, windows.Decided) or float(leg.state.cost) * CELL_M < due_m:
+    for leg in single.legs(who.begin(world), world, who, max_steps):
+        if not isinstance(leg, single.Decided) or float(leg.state.cost) * CELL_M < due_m:
             continue
-        if np.count_nonzero(leg.state.beliefs.subgoals.valid) > 1:
-            seen = leg.local_state._replace(beliefs=None)  # type: ignore[arg-type]
-            believed = leg.state.beliefs.properties[:, P_SUCCESS]
-            truth = known_map, fits, world.goal, leg.window.corner
-            moments.append(jax.device_get(_record(seen, believed, *truth)))
-            due_m = float(leg.state.cost) * CELL_M + every_m
+        _, state, window = leg
+        if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
+            seen = window.crop_revealed(state.revealed), state.position, state.step
+            truth = known_map, fits, world.goal, window.corner
+            moments.append(jax.device_get(_record(*seen, state.beliefs.properties, *truth)))
+            due_m = float(state.cost) * CELL_M + every_m
     return moments
 
 
@@ -77,19 +78,22 @@ def _truth(world: World, radius_m: float) -> tuple[Array, Array]:
 
 @functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
 def _record(
-    state: EpisodeState,
-    believed: Float[Array, " slots"],
+    revealed: RevealedMap,
+    position: Float[Array, "2"],
+    step: Int[Array, ""],
+    believed: Float[Array, "slots 3"],
     known_map: Int[Array, "rows cols"],
     fits: Bool[Array, "rows/2 cols/2"],
     goal: Int[Array, "2"],
     corner: Int[Array, "2"],
 ) -> Moment:
-    """`state` lies in the window at `corner`; the truth covers the whole map."""
-    here, slots = nearest_cell(state.position), len(believed)
-    found = survey(state.revealed, robot_field(state.revealed, here), goal - corner)
-    which = _pick(believed, found.subgoals.valid, jax.random.key(state.step))
+    """`revealed` is the window at `corner`; the truth covers the whole map."""
+    position = position - corner
+    here, slots = nearest_cell(position), len(believed)
+    found = survey(revealed, robot_field(revealed, here), goal - corner)
+    which = _pick(believed[:, P_SUCCESS], found.subgoals.valid, jax.random.key(step))
     subgoals = found.subgoals
-    pixels, context = map_view.map_views(state.revealed, subgoals, state.position, goal - corner)
+    pixels, context = map_view.map_views(revealed, subgoals, position, goal - corner)
     distances = distances_among(subgoals, which, found.known_space)
 
     def least(values: Array) -> Array:

@@ -15,7 +15,7 @@ import optax
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes.episode import MAX_STEPS, LaserRange, Radius, RobotConfig
 from presca_jax.navigation.episodes.scores import saving, saving_interval
-from presca_jax.navigation.episodes.windows import run_episode
+from presca_jax.navigation.episodes.single import run_episode
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.estimators.map_network import (
     MapEstimator,
@@ -26,8 +26,8 @@ from presca_jax.navigation.maps import variations
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.layouts import LAYOUTS
 from presca_jax.navigation.maps.world import CELL_M, RADIUS_M, WALL, World
-from presca_jax.navigation.planning.decision import PlannerName
 from presca_jax.navigation.planning.estimator import Estimator
+from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.navigation.training import store
 from presca_jax.navigation.training.floors import objective
 from presca_jax.navigation.training.floors.experience import Moment, collect
@@ -143,6 +143,7 @@ def _gather(
     weights = [files.digest_array(leaf) for leaf in jax.tree.leaves(driver)]
     contents = [files.digest_array(floor) for floor in floors]
     common = msgspec.json.encode([seed, robot, settings, weights, contents])
+    common = common.replace(b',"switch_m":0.0}', b"}")  # shards from before it keep their names
 
     def run(copy: int) -> list[Moment]:
         random = np.random.default_rng([*seed, copy])

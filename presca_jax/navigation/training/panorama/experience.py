@@ -15,9 +15,11 @@ from presca_jax.navigation.episodes.episode import EpisodeState, RobotConfig, St
 from presca_jax.navigation.episodes.episode_batch import Driver, Finished, Recorder, run_episodes
 from presca_jax.navigation.estimators.panorama_network import NetworkConfig
 from presca_jax.navigation.maps.world import RADIUS_M, World, nearest_cell, roomy
-from presca_jax.navigation.planning import by_slot, decision
+from presca_jax.navigation.planning import by_slot
+from presca_jax.navigation.planning.beliefs import carry_over
 from presca_jax.navigation.planning.estimator import Estimator, View
 from presca_jax.navigation.planning.ordering import Distances
+from presca_jax.navigation.planning.planners import oracle
 from presca_jax.navigation.planning.subgoals import distances_among, robot_field, survey
 from presca_jax.navigation.sim import fields
 
@@ -101,10 +103,8 @@ def _record(
     here = nearest_cell(state.position)
     from_robot = robot_field(state.revealed, here)
     found = survey(state.revealed, from_robot, world.goal)
-    beliefs = decision.carry_over(
-        state.beliefs, found.subgoals, state.position, state.revealed, world.goal
-    )
-    target = decision.oracle_choice(found, known_map)
+    beliefs = carry_over(state.beliefs, found.subgoals, state.position, state.revealed, world.goal)
+    target = oracle(known_map, beliefs, found).chosen
     slots = jnp.arange(len(beliefs.current))
     key = jax.random.fold_in(jax.random.key(state.step), found.subgoals.fingerprint[0])
     is_drawn = (drawn > 0) & (slots >= COMPARED - drawn) & found.subgoals.valid

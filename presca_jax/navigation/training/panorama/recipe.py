@@ -145,7 +145,7 @@ def _gather(worlds: Sequence[World], plan: Plan, workdir: Path) -> Dataset | Non
         contents = [files.digest_array(part) for index in indices for part in worlds[index]]
         text = repr((indices.start, *options, driver_digest, contents)).encode()
         # Shards that were gathered before the robot had these settings keep their names.
-        return re.sub(rb", radius_m=0\.25\b|, unknown_cost=[\d.]+", b"", text)
+        return re.sub(rb", radius_m=0\.25\b|, unknown_cost=[\d.]+|, switch_m=0\.0\b", b"", text)
 
     source = store.Source(len(worlds), collect, identity, _EPISODES_PER_SHARD, lanes=lanes)
     comparisons = store.gather(source, Comparison, SHARD, folder)
