@@ -32,7 +32,9 @@ class LastChoices:
         self._path, self._settings = path, msgspec.json.decode(msgspec.json.encode(settings))
         self._writing = threading.Lock()
         stored = read_json(path, CHOICES) if path.exists() else {}
-        self.latest: Any = stored["choices"] if stored.get("settings") == self._settings else None
+        # A setting that was added since is unset by default.
+        before = dict.fromkeys(self._settings) | stored.get("settings", {})
+        self.latest: Any = stored.get("choices") if before == self._settings else None
 
     def keep(self, choices: Choices) -> None:
         with self._writing:
