@@ -22,6 +22,13 @@ class Zones(NamedTuple):
     def action_names(self) -> tuple[str, ...]:
         return "up", "right", "down", "left"
 
+    @property
+    def num_states(self) -> int:
+        return SIDE * SIDE
+
+    def state_index(self, state: Array) -> Array:
+        return state[0] * SIDE + state[1]
+
     def reset(self, key: Array) -> Array:
         return jnp.array([jax.random.randint(key, (), 0, SIDE), 0])
 
@@ -39,6 +46,14 @@ class Zones(NamedTuple):
 
     def concepts(self, state: Array) -> dict[str, Array]:
         return dict(zip(COLOURS, self.patches[tuple(state)], strict=True))
+
+
+def stands_on(colour: str, frame: Array) -> Array:
+    """A concept as a function of the frame, in which the agent's cell is the lighter by 25."""
+    ground = (frame * (frame % 10 == 5)).sum(axis=(0, 1), dtype=jnp.int32) - 25
+    if colour == "grey":
+        return ground[0] % 150 == 70
+    return (ground[list(COLOURS).index(colour)] >= 150) & (ground[0] != 230)
 
 
 def zones(seed: int = 0) -> Zones:

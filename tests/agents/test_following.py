@@ -1,11 +1,18 @@
+from pathlib import Path
+
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from presca_jax.agents.ppo import following
+import presca_jax
+from presca_jax.agents.ppo import following, training
 from presca_jax.preferences import Preference, compile_preference
 from presca_jax.preferences.automaton import to_symbols
+from tests.support.strip import Strip
+
+STORED = Path(__file__).parents[1] / "stored" / "following_agent"
 
 NAMES = np.array(["-", "a", "b", "c"])
 """The assignments: nothing holds, or just one concept does."""
@@ -65,3 +72,38 @@ def test_the_assignments_show_each_concept_that_was_met_however_seldom(seed, con
 def test_a_world_in_which_nothing_changes_still_has_subgoals():
     automaton, reach = following.random_subgoals(np.random.default_rng(0), np.ones((1, 2), bool))
     assert not reach.any() and not automaton.broken.any()
+
+
+def cells_visited(agent):
+    """By the public calls, to the end of one episode."""
+    env, key, memory = agent.env, jax.random.key(0), agent.start()
+    states, done, step = [env.reset(key)], False, jax.jit(type(env).step)
+    while not done and len(states) < 30:
+        action, memory = agent.act(jax.random.fold_in(key, len(states)), memory, states[-1])
+        state, _, done = step(env, key, states[-1], action)
+        states.append(state)
+    return "".join(chr(env.cells[tuple(state)]) for state in states)
+
+
+def on(channel):
+    return lambda frame: (frame[..., channel] == 220).any()
+
+
+@pytest.mark.slow
+def test_a_taught_agent_follows_other_preferences_with_no_training(monkeypatch):
+    env, concepts = Strip(".m.G", "....", "k..."), {"mud": on(0), "key": on(2)}
+    ppo = {"max_rounds": 20, "updates_a_round": 8, "hidden": [32], "learning_rate": 0.01}
+    agent = {"kind": "ppo", "baseline": False, "max_steps": 30, "ppo": ppo | {"lanes": 16}}
+    taught = presca_jax.teach(env, "avoid mud", concepts, agent=agent, exploration={"steps": 2000})
+    assert cells_visited(taught) == ".....G"
+    monkeypatch.setattr(training, "rounds", lambda *_: pytest.fail("trained again"))
+    route = cells_visited(taught.following("visit key before mud and visit mud"))
+    assert route.replace(".", "") == "kmG"
+
+
+def test_a_stored_agent_that_follows_another_preference(monkeypatch):
+    monkeypatch.setattr(training, "rounds", lambda *_: pytest.fail("trained again"))
+    agent = presca_jax.load_agent(STORED, Strip(".m.G", "....", "k..."))
+    assert agent.preference == "visit key and avoid mud"
+    assert cells_visited(agent).replace(".", "") == "kG"
+    assert "m" in cells_visited(agent.following("visit mud and visit key"))

@@ -15,6 +15,8 @@ _VISIT = 10.0
 """A visit is one event, where a ban can be broken at every step, so its cost is scaled up."""
 _STEPS_AN_UPDATE = 4096
 """What the multipliers' gains take an update to be, however many lanes there are."""
+_SHIELDED_STEPS = 10
+"""A replaced action breaks nothing, so it is counted per so many steps, not per episode."""
 _BEFORE_SUCCESS, _SLACK, _GIVING_WAY, _LARGE_WEIGHT = 0.05, 0.1, 3.0, 5.0
 
 
@@ -65,7 +67,9 @@ def update(task: Task, constraints: Constraints, after: Lane, step: Step) -> Con
     success = won + (constraints.success - won) * jnp.exp(-updates / 2)
     best = jnp.maximum(constraints.best_success, success)
 
-    broken = (is_judged[..., None] & (after.violations > 0)).sum(axis=(0, 1)) / count
+    needed = after.violations[..., -1] * _SHIELDED_STEPS / after.elapsed
+    each = with_shield(after.violations[..., :-1], needed).clip(0, 1)
+    broken = (is_judged[..., None] * each).sum(axis=(0, 1)) / count
     pressure = broken * jnp.where(_is_visit(task), 1, jnp.maximum(success**2, _BEFORE_SUCCESS))
     is_soft = with_shield(task.perception.automaton.is_soft, False)
     pressure -= is_soft * _GIVING_WAY * jnp.maximum(best - success - _SLACK, 0)

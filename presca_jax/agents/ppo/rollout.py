@@ -130,7 +130,7 @@ def gather(
 
 
 class Trial(NamedTuple):
-    """Episodes of the network alone, as it plays once trained, and as its classifiers see them."""
+    """Episodes of the agent as it plays once trained, and as its classifiers see them."""
 
     success: Bool[Array, " episodes"]
     violations: Float[Array, "episodes clauses"]
@@ -139,7 +139,7 @@ class Trial(NamedTuple):
 
 
 def trial(task: Task, actor: Any, key: PRNGKeyArray, episodes: int) -> Trial:
-    task, (start_key, step_key) = task._replace(shield=None), jax.random.split(key)
+    start_key, step_key = jax.random.split(key)
     logits = jnp.where(task.starts.is_from_reset, 0, -jnp.inf)
     lanes = take(task.starts, jax.random.categorical(start_key, logits, shape=(episodes,)))
     discount = task.discount if has_goal(task.env) else 1.0
