@@ -39,7 +39,6 @@ def space_invaders() -> Any:
         return {
             "alien_in_column": (state.alien_map[:, state.pos] > 0).any(),
             "bullet_overhead": (state.e_bullet_map[:9, state.pos] > 0).any(),
-            "on_the_left": state.pos < 5,
         }
 
     return _minatar("SpaceInvaders", concepts)
