@@ -15,6 +15,7 @@ import numpy as np
 
 import presca_jax
 from launch.constraints.tasks import DESIGN, REPORT
+from presca_jax.agents.agent import ShieldedAgent, shield_for
 from presca_jax.agents.ppo import training
 from presca_jax.agents.ppo.settings import PPOSettings
 from presca_jax.envs.rollouts import random_rollouts
@@ -137,6 +138,10 @@ class Bench:
         preference = Preference.parse(f"{self.preference}{ending}")
         return self.backend.task_for(preference, {self.case.concept: classifier})
 
+    @functools.cached_property
+    def _shield(self) -> Any:
+        return shield_for(self.env, self._task("hard").agent({"actor": None}))
+
     def _ours(self, kind: str, number: float, seed: int) -> Run:
         task, domain = self._task(kind), self.backend.domain
         scale, price = (1.0, number) if kind == "penalty" else (number, 0.0)
@@ -145,7 +150,9 @@ class Bench:
             env=Scaled(task.env, jnp.float32(scale)),
             perception=dataclasses.replace(task.perception, automaton=automaton),
         )
-        agent = training.train(task, jax.random.key(seed), _AGENT.ppo, trial_episodes=256)
+        agent: Any = training.train(task, jax.random.key(seed), _AGENT.ppo, trial_episodes=256)
+        if kind == "hard":
+            agent = ShieldedAgent(agent, self._shield, domain.table.env)
         episodes = scoring.scored_episodes(domain, agent)
         return {
             "return": float(episodes.returns.mean()),

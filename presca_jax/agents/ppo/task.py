@@ -108,7 +108,13 @@ def plain_task(
         tuple(spelling.get(name, name) for name in preference.concepts),
     )
     exploring = exploring_states(table, perception.view, visited, settings.exploring_starts, STARTS)
-    return make_task(table.env, perception, exploring, 0, STARTS, discount, time_limit)
+    return shielded(make_task(table.env, perception, exploring, 0, STARTS, discount, time_limit))
+
+
+def shielded(task: Task) -> Task:
+    """With the shield that acts in training, if its preference has a hard clause."""
+    agent = NetworkAgent(task.perception, None)
+    return task._replace(shield=shield_for(task.env, agent, for_training=True))
 
 
 def make_task(
@@ -137,10 +143,7 @@ def make_task(
     unbroken = np.zeros((count, len(automaton.is_hard) + 1), np.float32)
     parts = states, features, memory, np.zeros_like(memory), is_from_reset, unbroken
     starts, reach = jax.device_put((Lane._make(parts), subgoals))
-    shield = None
-    return jax.device_put(
-        Task(env, perception, starts, discount, time_limit, shield, subgoals=reach)
-    )
+    return jax.device_put(Task(env, perception, starts, discount, time_limit, subgoals=reach))
 
 
 def shuffled_states(explorer: Explorer, seed: int) -> Ids:

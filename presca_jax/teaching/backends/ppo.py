@@ -11,7 +11,7 @@ import numpy as np
 from flax import traverse_util
 from msgspec.structs import replace
 
-from presca_jax.agents.agent import play
+from presca_jax.agents.agent import Episodes
 from presca_jax.agents.ppo import following, task, training, views
 from presca_jax.agents.ppo.policy import Follower, NetworkAgent, Perception
 from presca_jax.agents.ppo.rollout import Task
@@ -70,11 +70,12 @@ class PPOBackend(PolicyBackend):
         if not (groundings and self._settings.follows_others):
             return found
         agent: Any = found.agent
+        own: Any = found.episodes
         names = sorted(groundings)
         arrays = self._kept_or_made(
             f"any preference over {', '.join(names)}",
             [groundings[name] for name in names],
-            lambda: self._train_follower(agent, names, groundings)._asdict(),
+            lambda: self._train_follower(agent.perception.view, own, names, groundings)._asdict(),
         )
         return found._replace(agent=agent._replace(follower=Follower(**arrays)))
 
@@ -117,7 +118,7 @@ class PPOBackend(PolicyBackend):
     def task_for(self, preference: Preference, groundings: Groundings, view: Any = None) -> Task:
         automaton, names = compile_preference(preference), preference.concepts
         perception = self._perception(view or self._view, automaton, names, groundings)
-        return self._task(perception)._replace(penalty=self.domain.agent.penalty)
+        return task.shielded(self._task(perception))._replace(penalty=self.domain.agent.penalty)
 
     def _task(
         self,
@@ -135,16 +136,11 @@ class PPOBackend(PolicyBackend):
         return task.make_task(domain.table.env, perception, exploring, *schedule, subgoals)
 
     def _train_follower(
-        self, agent: NetworkAgent, names: list[str], groundings: Groundings
+        self, view: views.View, own: Episodes, names: list[str], groundings: Groundings
     ) -> Follower:
         """The taught agent's own states are starts too, since random play seldom gets so far."""
-        domain, view, rng = (
-            self.domain,
-            agent.perception.view,
-            np.random.default_rng(self.domain.seed),
-        )
+        domain, rng = self.domain, np.random.default_rng(self.domain.seed)
         key, config = jax.random.key(domain.seed), domain.agent
-        own = play(domain.env, agent, key, episodes=config.episodes, steps=config.max_steps)
         places = np.argwhere(np.arange(config.max_steps) < np.maximum(own.length, 1)[:, None])
         drawn = rng.choice(places, task.STARTS // self._share // 8)
         states = joined(self._exploring(view, _SUBGOAL_STARTS), take(own.states, tuple(drawn.T)))
