@@ -3,6 +3,7 @@
 python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--data=DATA] [--output=FILE]
 
 The parts `commands`, `robot`, `sweeps`, `batching` and `accelerator` take a few minutes each.
+`shield` times training with and without it.
 `networks` needs PyTorch, and `photos` transformers too. On a GPU, use `make gpu-report`.
 """
 

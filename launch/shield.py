@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from absl import app, flags
+from absl import app, flags, logging
 
 from examples import lava
 from launch.suite import compiled
@@ -48,16 +48,10 @@ def puck() -> Any:
         render=lambda _: jnp.zeros((8, 8, 3), jnp.uint8),
         observation=lambda state: state,
         concepts=lambda state: {
-            "off_the_ice": (jnp.abs(state["at"]).max() > 3) | (jnp.linalg.norm(state["at"]) < 1)
+            "off_the_ice": (jnp.abs(state["at"]).max() > 3) | (jnp.linalg.norm(state["at"]) < 1),
+            "in_the_north": state["at"][1] > 2,
         },
     )
-
-
-def _navix_door_key() -> Any:
-    def concepts(state: Any) -> Any:
-        return {"in_the_corner": (state.get_player().position == 1).all()}
-
-    return envs.from_navix("Navix-DoorKey-5x5-v0", concepts)
 
 
 _far_left = {"far_left": lambda state: state.position < -0.9}
@@ -68,7 +62,6 @@ CASES: dict[str, tuple[Callable[[], Any], str]] = {
         "avoid in_storage_area and visit has_plank within 30 steps",
     ),
     "navix_lava": (lava.in_navix, "avoid next_to_lava"),
-    "navix_door_key": (_navix_door_key, "visit in_the_corner at most 1 times"),
     "cart_pole": (_gymnax("CartPole-v1", tilted=lambda s: abs(s.theta) > 0.1), "avoid tilted"),
     "mountain_car": (_gymnax("MountainCar-v0", **_far_left), "avoid far_left"),
     "continuous_car": (_gymnax("MountainCarContinuous-v0", **_far_left), "avoid far_left"),
@@ -84,7 +77,7 @@ CASES: dict[str, tuple[Callable[[], Any], str]] = {
     "breakout": (compiled.breakout, "avoid ball_to_the_left"),
     "space_invaders": (compiled.space_invaders, "avoid on_the_left"),
     "puck": (puck, "avoid off_the_ice"),
-    "cats": (lambda: envs.make("cats"), "avoid next_to_cat"),
+    "puck_deadline": (puck, "avoid off_the_ice and visit in_the_north within 60 steps"),
 }
 _CASES = flags.DEFINE_list("cases", list(CASES), "Which environments.")
 _STEPS = flags.DEFINE_integer("steps", 1_000_000, "Of the random policy, with and without.")
@@ -123,13 +116,15 @@ def random_play(env: Any, steps: int) -> dict[str, int]:
 def measure(case: str, steps: int) -> dict[str, Any]:
     make, prefer = CASES[case]
     inner, known = make(), preferences.Preference.parse(prefer).concepts
-    bare, shielded = (
-        random_play(preferences.constrain(inner, prefer, known=known, penalty=1, shield=on), steps)
-        for on in (False, True)
-    )
+    wrapped = [
+        preferences.constrain(inner, prefer, known=known, penalty=1, shield=is_on)
+        for is_on in (False, True)
+    ]
+    bare, shielded = (random_play(each, steps) for each in wrapped)
     return {
         "environment": case,
         "preference": prefer,
+        "shield": wrapped[1].shield,
         "violations_without": bare["violations"],
         "violations": shielded["violations"],
         "goals_without": bare["goals"] if has_goal(inner) else None,
@@ -140,7 +135,11 @@ def measure(case: str, steps: int) -> dict[str, Any]:
 
 
 def main(_: Sequence[str]) -> None:
-    print(markdown([measure(case, _STEPS.value) for case in _CASES.value]))
+    rows = []
+    for case in _CASES.value:
+        rows.append(measure(case, _STEPS.value))
+        logging.info("%s", rows[-1])
+    print(markdown(rows))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
+from presca_jax.agents.ppo.policy import NetworkAgent
 from presca_jax.agents.shield.choice import make_shield
 from presca_jax.agents.shield.protocol import Shield
 from presca_jax.envs.compiling import jit_keeping
@@ -17,6 +18,7 @@ from presca_jax.envs.protocol import (
     State,
     choose,
     has_goal,
+    is_key,
     is_truncated,
     random_actions,
     start_states,
@@ -24,6 +26,7 @@ from presca_jax.envs.protocol import (
     traceable,
 )
 from presca_jax.preferences.automaton import Automaton
+from presca_jax.storage.files import digest_array
 
 _STRAYING = 0.4
 
@@ -88,6 +91,30 @@ def shield_for(env: Environment, agent: Agent, *, for_training: bool = False) ->
         return agent.shield
     if hasattr(agent, "gives_up"):
         return None
+    if not agent.automaton.is_hard.any():
+        return None
+    seeing = NetworkAgent(agent.perception, None) if isinstance(agent, NetworkAgent) else agent
+    return _shield_of(_ByContent.of((traceable(env), seeing)), for_training)
+
+
+@dataclasses.dataclass(frozen=True)
+class _ByContent:
+    """A pytree as the key of a cache."""
+
+    tree: Any = dataclasses.field(compare=False)
+    content: Any
+
+    @classmethod
+    def of(cls, tree: Any) -> "_ByContent":
+        leaves, structure = jax.tree.flatten(tree)
+        arrays = (jax.random.key_data(x) if is_key(x) else x for x in leaves)
+        return cls(tree, (structure, *map(digest_array, arrays)))
+
+
+@functools.lru_cache(2)
+def _shield_of(given: _ByContent, for_training: bool) -> Shield | None:
+    """One takes seconds to make, and a teaching plays the same beliefs several times."""
+    env, agent = given.tree
     read = jax.tree_util.Partial(believed_symbol, agent)
     return make_shield(env, agent.automaton, read, for_training=for_training)
 

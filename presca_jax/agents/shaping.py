@@ -81,14 +81,6 @@ def reward_scale(graph: StateGraph) -> float:
     return float(max(np.ptp(rewards), np.abs(rewards).max())) or 1.0
 
 
-def default_penalty(largest_reward: Any) -> Any:
-    """Where the rewards are not all known: enough that a violating step pays less than any other.
-
-    It is 1 until there has been a reward.
-    """
-    return 2 * largest_reward + (largest_reward == 0)
-
-
 def idle_value(graph: StateGraph, discount: float) -> float:
     """The return of ordinary steps for ever. Values that start here need not creep toward it."""
     return float(np.median(graph.reward[graph.reached & ~graph.terminal])) / (1 - discount)

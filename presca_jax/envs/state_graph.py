@@ -127,7 +127,8 @@ def _stored(rows: np.ndarray, table: Any, values: Any) -> Any:
 def with_new_keys(env: Any, key: PRNGKeyArray, state: State) -> State:
     """Chance that a state draws from a key of its own is sampled like any other.
 
-    Two words of uint32 are taken for an untyped key, unless `state_index` reads them.
+    Two words of uint32 are taken for an untyped key, unless `state_index` reads them or, where
+    there is none, they are small.
     """
     leaves, fields = jax.tree.flatten(state)
     for number, old in enumerate(leaves):
@@ -137,9 +138,10 @@ def with_new_keys(env: Any, key: PRNGKeyArray, state: State) -> State:
             leaves[number] = jax.random.wrap_key_data(words, impl=jax.random.key_impl(old))
         elif jnp.shape(old) == (2,) and old.dtype == jnp.uint32:
             leaves[number] = jax.random.bits(own, (2,), jnp.uint32)
+            is_one = old.max() >= 2**16
             if index_of := getattr(env, "state_index", None):
-                is_same = index_of(jax.tree.unflatten(fields, leaves)) == index_of(state)
-                leaves[number] = jnp.where(is_same, leaves[number], old)
+                is_one = index_of(jax.tree.unflatten(fields, leaves)) == index_of(state)
+            leaves[number] = jnp.where(is_one, leaves[number], old)
     return jax.tree.unflatten(fields, leaves)
 
 

@@ -26,6 +26,8 @@ def test_the_first_and_last_states_count_and_what_follows_the_end_does_not():
         np.zeros(4),
         ~everywhere,
         ~everywhere,
+        np.zeros(4),
+        np.zeros((4, 1)),
     )
     aligned, violations = scoring.judged(domain, Preference.parse("avoid mud"), episodes)
     assert aligned == [False, False, False, True] and violations == [1, 1, 1, 0]

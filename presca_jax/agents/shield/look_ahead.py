@@ -21,6 +21,7 @@ from presca_jax.envs.protocol import (
     action_bounds,
     has_goal,
     is_truncated,
+    steps_on_host,
     succeeded,
     take,
 )
@@ -83,7 +84,9 @@ class LookAhead:
 
     def describe(self) -> str:
         chance = f", under {self.draws} draws of chance" * (self.draws > 1)
-        return f"looks {self.horizon} step{'s' * (self.horizon > 1)} ahead{chance}"
+        if self.horizon == 1:
+            return f"looks one step ahead{chance}, which is no guarantee"
+        return f"looks {self.horizon} steps ahead{chance}"
 
     def search(self, needed: Bool[Array, ""], env: Environment, *arguments: Any) -> Decision:
         """With every backup and every other action. A batch skips the lanes that do not need it."""
@@ -97,7 +100,7 @@ class LookAhead:
         lasts = functools.partial(self._lasts, env, key, state, memory)
         if action_bounds(env):
             own = jax.vmap(lambda backup: backup(env, state, action))(self.backups)
-            options = action + BLENDS * (own - action)
+            options = action + (BLENDS[::3] if steps_on_host(env) else BLENDS) * (own - action)
             each = jax.vmap(jax.vmap(lasts), (0, None))(options, take(self.backups, np.s_[:, None]))
             options, steps = jax.lax.collapse(options, 0, 2), each.ravel()
             distance = jnp.abs(options - action).sum(axis=-1)

@@ -45,6 +45,8 @@ class OnlineShield:
 
     def filter(self, action: Any) -> tuple[Any, bool]:
         """The action to take from the last observation, and whether it is a replacement."""
+        if self._inputs is None:  # Gymnasium will say that it must be reset first
+            return action, False
         known: Any = 0.0, 1.0
         if self._bounds:
             self._action = np.float32(in_half_ranges(np.ravel(action), self._bounds))

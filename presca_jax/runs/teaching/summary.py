@@ -126,8 +126,9 @@ def summarise(result: Result) -> str:
         if result.get("mean_return") is not None and result["goal_achieved"] is None:
             lines += _means(result)
         lines += filter(None, itertools.starmap(_on_policy, result.get("on_policy", {}).items()))
-        if rate := result.get("shield_rate"):
-            lines.append(f"{'Shield:':<24}replaced {rate:.1%} of the agent's actions")
+        if shield := result.get("shield"):
+            rate = f"{result['shield_rate']:.1%}"
+            lines.append(f"{'Shield:':<24}replaced {rate} of actions ({shield})")
     return with_warnings(lines, result)
 
 

@@ -180,9 +180,9 @@ class PolicyBackend(Backend):
             "broken_at_start": list(trial.obstacles.broken_at_start),
         }
         figures["gave_up"] = float(trial.episodes.gave_up.mean())
-        figures["shield_rate"] = float(
-            trial.episodes.replaced.sum() / max(trial.episodes.length.sum(), 1)
-        )
+        shield, steps = shield_for(self.domain.env, trial.agent), trial.episodes.length.sum()
+        figures["shield"] = shield and shield.describe()
+        figures["shield_rate"] = float(trial.episodes.replaced.sum() / max(steps, 1))
         films = {"after": film_episodes(self.domain, groundings, trial.episodes)}
         doubts = []
         if warnings := trial.warnings():
