@@ -37,8 +37,8 @@ Groundings = Mapping[str, Classifier | None]
 
 _COMPILED, _ON_HOST = (512_000, 2000), (20_000, 100)
 """The steps of random play, and of each of its episodes."""
-_OBSERVED_ON_HOST = (20_000, 300)
-"""With no frames to draw, episodes can be as long as an agent's, and so reach more states."""
+_OBSERVED_ON_HOST = (8000, 300)
+"""In continuous control every step meets a new state, and long episodes reach the rarer ones."""
 _EXPLORED_BYTES, _WITH_A_POLICY = 128 << 20, 1000
 _SAMPLED = 1002
 """A stream of chance that no training draws from."""

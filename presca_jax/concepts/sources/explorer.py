@@ -135,7 +135,8 @@ class Explorer:
     def frames(self, ids: Ids) -> Frames:
         if self.layout and not hasattr(self._table.env, "render"):
             return as_pictures(self.observations(ids), self.layout.names)
-        return self._rendering(functools.partial(map_in_batches, _render, size=64), ids)
+        size = 1 if self.layout and len(ids) < 64 else 64  # a batch is padded, and all of it drawn
+        return self._rendering(functools.partial(map_in_batches, _render, size=size), ids)
 
     def look(self, view: Callable[[Any, Array], Any], model: Any, ids: Ids) -> Any:
         return self._rendering(lambda env, states: look_at(env, view, model, states), ids)

@@ -5,7 +5,6 @@ import dataclasses
 import enum
 import functools
 import gc
-import os
 import types
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal
@@ -16,7 +15,7 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from presca_jax.envs.adapters.histories import Histories, Move
-from presca_jax.envs.adapters.parts import actions_of, given, goal_parts, require
+from presca_jax.envs.adapters.parts import actions_of, given, goal_parts, quieten_pygame, require
 from presca_jax.envs.frames import shrunk
 from presca_jax.errors import PrescaError
 
@@ -62,8 +61,7 @@ def from_gymnasium(
     from presca_jax.envs.adapters import gymnasium_endings as endings
     from presca_jax.envs.adapters import gymnasium_spaces as spaces
 
-    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # else pygame.init() catches SIGTERM
-    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # else it seeks a sound card for each copy
+    quieten_pygame()
     make = _maker(env, options, gymnasium)
     _check(endings.layers_of(first := endings.recorded(make())), gymnasium)
     flattened = spaces.Flattened(getattr(first, "observation_space", None))
@@ -137,7 +135,11 @@ def from_gymnasium(
     again = functools.partial(from_gymnasium, make, concepts, causes=causes, smooth=smooth, **kept)
     may_observe = not observation and flattened.fits()
     is_lazy = not renders or bool(observation and is_vector)
-    histories = Histories(lambda: endings.recorded(make()), look, draw, is_lazy=is_lazy)
+    # A Box2D world that has been used solves its contacts in another order.
+    is_reusable = type(getattr(first.unwrapped, "world", None)).__name__ != "b2World"
+    histories = Histories(
+        lambda: endings.recorded(make()), look, draw, is_lazy=is_lazy, is_reusable=is_reusable
+    )
     like, cost_at = (np.zeros(3, np.uint32), facts), 3 + len(names)
 
     def own(action: np.ndarray) -> Any:
@@ -246,7 +248,7 @@ def _copied(env: Any) -> Any:
         id(each): each.copy() if hasattr(each, "copy") else each
         for value in vars(env.unwrapped).values()
         for each in (value, *gc.get_referents(value))
-        if type(each).__module__.startswith("pygame") and type(each).__name__ in _UNCOPIED
+        if type(each).__name__ in _UNCOPIED and type(each).__module__.startswith("pygame")
     }
     try:
         return copy.deepcopy(env, memo)

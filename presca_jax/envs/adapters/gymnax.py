@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray, UInt8
 
-from presca_jax.envs.adapters.parts import actions_of, given, goal_parts, require
+from presca_jax.envs.adapters.parts import actions_of, given, goal_parts, quieten_pygame, require
 from presca_jax.envs.frames import shrunk
 from presca_jax.errors import PrescaError
 
@@ -133,6 +133,7 @@ def _own_render(env: Any, params: Any, start: _State) -> Callable[[_State], Arra
         return None
 
     def draw(inner: Any) -> np.ndarray:
+        quieten_pygame()
         return shrunk(vis_gym.render_gym_frame(env.name, inner, params), smooth=True)
 
     first = functools.cache(lambda: draw(jax.tree.map(lambda x: np.zeros(x.shape), start.inner)))

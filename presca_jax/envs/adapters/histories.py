@@ -37,7 +37,8 @@ class _Moment(NamedTuple):
 
 class Histories:
     """`look(env, outcome)` gives an environment's facts just after its `reset` or `step`, and
-    `draw(env)` its frame. If `is_lazy`, a frame is drawn only when it is asked for."""
+    `draw(env)` its frame. If `is_lazy`, a frame is drawn only when it is asked for. Unless
+    `is_reusable`, each episode gets a new environment."""
 
     def __init__(
         self,
@@ -46,13 +47,14 @@ class Histories:
         draw: Callable[[Any], np.ndarray],
         *,
         is_lazy: bool,
+        is_reusable: bool,
     ) -> None:
         self._make, self._look, self._draw, self._is_lazy = make, look, draw, is_lazy
         self._moments: dict[bytes, _Moment] = {}
         self._pictures: dict[bytes, bytes] = {}
         self._live: collections.OrderedDict[bytes, Any] = collections.OrderedDict()
         self._frames: collections.OrderedDict[bytes, np.ndarray] = collections.OrderedDict()
-        self._last_drawn = b""
+        self._last_drawn, self._is_reusable = b"", is_reusable
         self._lock = threading.RLock()
 
     def after(self, parent: bytes | None, move: Move) -> tuple[bytes, Any]:
@@ -95,7 +97,8 @@ class Histories:
         if at is None:
             if spare not in self._live and len(self._live) >= _LIVE_ENVIRONMENTS:
                 spare = next(iter(self._live))
-            env = self._live.pop(spare) if spare in self._live else self._make()
+            env = self._live.pop(spare, None)
+            env = env if env is not None and self._is_reusable else self._make()
             outcome = env.reset(seed=moves.pop().seed)
         else:
             env = self._live.pop(at)

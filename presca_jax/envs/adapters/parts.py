@@ -1,6 +1,7 @@
 """What the adapters share."""
 
 import importlib
+import os
 from types import ModuleType
 from typing import Any
 
@@ -18,6 +19,11 @@ def require(package: str, extra: str = "") -> ModuleType:
         raise PrescaError(
             f'This needs the {extra} extra. In the repository: pip install ".[{extra}]"'
         ) from error
+
+
+def quieten_pygame() -> None:
+    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # else pygame.init() catches SIGTERM
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # else it seeks a sound card for each copy
 
 
 def actions_of(space: Any) -> dict[str, Any]:
