@@ -73,6 +73,10 @@ class Clause(NamedTuple):
         return is_simple and self.verb != "always"
 
     @property
+    def without_distance(self) -> "Clause":
+        return self._replace(link=None, amount=None) if self.link == "by" else self
+
+    @property
     def forbidden(self) -> Condition | None:
         """What must never hold, if that is all that the clause says."""
         if self.verb == "always":
@@ -120,6 +124,11 @@ class Preference:
     def hard(self) -> "Preference":
         """The clauses that must never be broken."""
         return Preference(tuple(clause for clause in self.clauses if clause.is_hard))
+
+    @property
+    def without_distances(self) -> "Preference":
+        """What an automaton can read of a robot's preference."""
+        return Preference(tuple(clause.without_distance for clause in self.clauses))
 
     def within(self, concepts: Collection[str]) -> "Preference":
         """The clauses that speak only of these concepts."""

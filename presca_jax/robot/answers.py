@@ -47,7 +47,7 @@ def by_preference(planner: WindowedPlanner, moment: Moment) -> Answer | None:
         return None
     route, own_route, grid = free.route(free.end), own.route(own.end), task.grid
     floors: dict[str, np.ndarray] = {}
-    for name, area, _ in task.avoided:
+    for name, area, *_ in task.avoided:
         floors[name] = grid.painted(area.points) | floors.get(name, False)
     crossed = {
         name: metres

@@ -20,7 +20,7 @@ from presca_jax.navigation.onboard.keep_off import Avoided
 from presca_jax.navigation.onboard.occupancy import Point
 from presca_jax.navigation.onboard.task import Task, can_reach
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, spoken
-from presca_jax.navigation.terrain.grounds import grounds_of
+from presca_jax.navigation.terrain.grounds import Ground, grounds_of
 from presca_jax.navigation.terrain.stored import ground_concept
 from presca_jax.preferences.language import Preference
 from presca_jax.robot.guidance import as_point
@@ -49,13 +49,19 @@ class RobotPreference:
         wanted = Preference.parse(prefer) if prefer else Preference()
         visits = [each for each in wanted.clauses if each.verb == "visit" and each.is_plain]
         grounds = grounds_of((c for c in wanted.clauses if c not in visits), is_on_board=True)
-        self._composed = {n: ComposedArea(n, g) for n, g in grounds.items() if not g.is_plain}
+        shapes = {
+            name: Ground((name,), np.array([False, True]), True, None, margin_m)
+            for name, margin_m in (avoid.margins_m if avoid else ())
+        } | grounds
+        self._composed = {n: ComposedArea(n, g) for n, g in shapes.items() if not g.is_plain}
 
         # Each name, and whether its clause is hard.
         self._to_visit = {str(c.subject): c.is_hard for c in visits}
         self._to_avoid = {name: name in avoid.hard for name in avoid.names} if avoid else {}
         self._to_avoid |= {name: True for name in self._zones if name not in wanted.concepts}
         self._to_avoid |= {name: ground.is_hard for name, ground in grounds.items()}
+        self._prices: dict[str, float | None] = dict(avoid.prices) if avoid else {}
+        self._prices |= {name: ground.price for name, ground in grounds.items()}
         if both := [name for name in self._to_visit if name in self._to_avoid]:
             raise PrescaError(f"The robot cannot both visit and avoid {both[0]}.")
 
@@ -77,13 +83,13 @@ class RobotPreference:
     @property
     def avoided(self) -> list[Avoided]:
         return [
-            Avoided(name, area, is_hard)
+            Avoided(name, area, is_hard, self._prices.get(name))
             for name, is_hard in self._to_avoid.items()
             for area in self._areas(name)
         ]
 
     def forbidden_at(self, point: Point) -> list[str]:
-        return [name for name, area, is_hard in self.avoided if is_hard and area.covers(point)]
+        return [each.name for each in self.avoided if each.is_hard and each.area.covers(point)]
 
     def next_visit(self, task: Task, settings: NavigatorSettings) -> tuple[str, Point] | None:
         """The first name that is still to be visited and has been seen, and a place on it."""
@@ -120,13 +126,17 @@ class RobotPreference:
 
     def keep_out(self, *, only_hard: bool) -> tuple[np.ndarray, float, Point]:
         """The ground to avoid, as an OccupancyGrid's values, resolution and origin."""
-        areas = [area for _, area, is_hard in self.avoided if is_hard or not only_hard]
+        closed = (e for e in self.avoided if e.is_hard or (e.price is None and not only_hard))
+        areas = [each.area for each in closed]
         mask, origin = raster(np.floor(points_of(areas) / CELL_M).astype(int))
         return 100 * mask.astype(np.int8), CELL_M, origin
 
     def _areas(self, name: str) -> list[Area]:
         if composed := self._composed.get(name):
-            return composed.of([self._areas(each) for each in composed.ground.concepts])
+            return composed.of([self._named(each) for each in composed.ground.concepts])
+        return self._named(name)
+
+    def _named(self, name: str) -> list[Area]:
         seen = [self.marks.areas[name]] if name in self.marks.areas else []
         return [area for area in self._zones.get(name, []) + seen if len(area.outline)]
 

@@ -45,9 +45,13 @@ class _Detours:
             route = found.route(found.end)
             crossing[*route[found.costs_at(route) >= TERRAIN_COST].T] = True
             crossing = dilate(crossing, _CROSSING_CELLS)
-        outlines = [(self._grid.cells_of(each.area.outline), each.is_hard) for each in task.avoided]
+        shunned = task.avoided
+        if any(each.price is not None for each in shunned):  # it pays for what its route enters
+            way = task.grid.metres(found.route(found.end))
+            shunned = [e for e in shunned if e.price is None or not e.area.covers(way).any()]
+        outlines = [(self._grid.cells_of(each.area.outline), each.is_hard) for each in shunned]
         kept = [cells[is_hard | ~self._grid.read(crossing, cells)] for cells, is_hard in outlines]
-        self._marks = np.concatenate(kept) - self._here
+        self._marks = np.concatenate([np.zeros((0, 2), int), *kept]) - self._here
         self._gaps = np.abs(self._marks).max(axis=1)
 
     def are_longer(self, route: np.ndarray, by: tuple[float, float]) -> bool:

@@ -70,7 +70,8 @@ def plan_curriculum(
     targets = [name for name in preference.concepts if name not in offered and name != known]
     if backend:
         check_followable(backend, preference, set(preference.concepts) - {*targets, *offered})
-    check_satisfiable(preference, causes)
+    has_distances = backend is not None and backend.has_distances
+    check_satisfiable(preference.without_distances if has_distances else preference, causes)
     anchors = [{known}] if known else [offered, set(domain.names) - set(preference.concepts)]
     chains = [
         next(filter(None, (causes.chain(target, each) for each in anchors)), (target,))
@@ -112,7 +113,8 @@ def read_following(prefer: object, backend: Backend, groundings: Groundings) -> 
             remedy = "An agent follows only the concepts that it was given or taught."
             raise unknown_concept(preference, name, groundings, remedy)
     check_followable(backend, preference, [n for n in preference.concepts if groundings[n] is None])
-    check_satisfiable(preference, CausalModel({}))
+    readable = preference.without_distances if backend.has_distances else preference
+    check_satisfiable(readable, CausalModel({}))
     return preference
 
 

@@ -45,10 +45,12 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
     @functools.cache
     def load(name: str) -> Checkpoint:
         robot = task.load_robot(msgspec.structs.replace(config, checkpoint=name))
-        if robot.avoid and any(isinstance(each, Combined) for each in robot.avoid.classifiers):
+        avoid = robot.avoid
+        is_combined = avoid and any(isinstance(each, Combined) for each in avoid.classifiers)
+        if avoid and (is_combined or avoid.prices or avoid.margins_m):
             raise PrescaError(
                 f"The page has a switch for each concept, and none for `{config.prefer}`. Name "
-                "whole concepts in --prefer, or use `presca navigate`."
+                "whole concepts in --prefer, with no cost or distance, or use `presca navigate`."
             )
         return robot
 

@@ -78,6 +78,8 @@ def account_for(
         notes += [f"The {role} lies on {spoken(name)}." for role in ends]
         if (metres := crossed_m[name]) and name in avoid.hard:
             notes.append(f"It drove {metres} m on {spoken(name)}, to get off it.")
+        elif metres and name in dict(avoid.prices):
+            notes.append(f"It crossed {metres} m of {spoken(name)}, at the cost that was set.")
         elif metres:
             notes.append(f"It found no way around {spoken(name)}, and crossed {metres} m.")
     if floors := stopped_for(end, world, avoid):

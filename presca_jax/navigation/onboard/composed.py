@@ -10,8 +10,6 @@ from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.onboard.areas import Area, any_covers, points_of, raster
 from presca_jax.navigation.terrain.grounds import Ground, symbols_of
 
-MAX_MARGIN_M = 20.0
-
 
 class ComposedArea:
     """It is worked out again only when one of its parts has changed."""
@@ -22,8 +20,6 @@ class ComposedArea:
                 f"The robot cannot avoid {name}: that is all the ground that has no mark, seen or "
                 "not. Name the ground to keep off, or paint it as a zone."
             )
-        if ground.margin_m > MAX_MARGIN_M:
-            raise PrescaError(f"The robot keeps a distance of at most {MAX_MARGIN_M:g} m.")
         self.ground = ground
         self._parts: Sequence[Sequence[Area]] = ()
         self._areas: list[Area] = []

@@ -8,7 +8,7 @@ import numpy as np
 from presca_jax.navigation.maps.world import CELL_M, dilate
 from presca_jax.navigation.onboard.areas import Area
 from presca_jax.navigation.onboard.occupancy import SeenGrid, without_slivers
-from presca_jax.navigation.planning.ground_costs import MARGIN_COST
+from presca_jax.navigation.planning.ground_costs import MARGIN_COST, price_of_a_cell
 from presca_jax.navigation.planning.windows import known_box
 from presca_jax.navigation.sim.laser import GroundCosts
 from presca_jax.navigation.sim.steps import TERRAIN_COST
@@ -22,6 +22,7 @@ class Avoided(NamedTuple):
     name: str
     area: Area
     is_hard: bool
+    price: float | None = None  # the metres that each metre on it adds, for `at cost`
 
 
 def ground_costs(
@@ -32,12 +33,19 @@ def ground_costs(
     They hold only within the box around what is known. The search for a route through the
     unknown ends a little outside that box, and would take a longer zone for an endless one.
     """
-    box, marked, forbidden = np.zeros((3, *grid.wall.shape), bool)
+    box, marked, forbidden, priced = np.zeros((4, *grid.wall.shape), bool)
     first, last = known_box(grid.free | grid.wall)
     box[*map(slice, np.maximum(first - _BEYOND_KNOWN, 0), last + _BEYOND_KNOWN + 1)] = True
     by_name: dict[str, np.ndarray] = {}
-    for name, area, is_hard in avoided:
+    prices: dict[str, np.ndarray] = {}
+    for name, area, is_hard, price in avoided:
         cells = without_slivers(grid.painted(area.points))  # a turned grid leaves holes
+        if price is not None:
+            whole = price_of_a_cell(price)  # a little of it keeps a way round from cutting corners
+            due = np.where(cells, whole, dilate(cells, _LEAST_GAP) * min(whole // 4, MARGIN_COST))
+            prices[name] = np.maximum(due, prices.get(name, 0))
+            priced |= cells
+            continue
         marked |= cells
         if is_hard:
             by_name[name] = (dilate(cells, _LEAST_GAP) & box) | by_name.get(name, False)
@@ -45,5 +53,6 @@ def ground_costs(
     # The margin costs more toward its inside, so the robot keeps to the middle of a narrow gap.
     radii = np.arange(max((clearance_m + _MARGIN_M) / CELL_M, _LEAST_GAP), 0.9, -0.5)
     depth = sum((dilate(marked, radius) for radius in radii), np.zeros(box.shape, np.int8))
-    costs = np.where(marked, np.int32(TERRAIN_COST), np.int32(MARGIN_COST) * depth) * box
-    return GroundCosts(costs, forbidden), by_name
+    costs = np.where(marked, np.int32(TERRAIN_COST), np.int32(MARGIN_COST) * depth)
+    paid = sum(prices.values(), np.zeros(box.shape, int)).astype(np.int32)
+    return GroundCosts((costs + paid) * box, forbidden, priced & box), by_name

@@ -162,7 +162,7 @@ class WindowedPlanner:
         planner = planner._replace(estimator=self._estimator, cells=cells)
         revealed = window.crop_revealed(revealed, ends_with_map=False)
         if self._has_ground and not revealed.ground:
-            free = GroundCosts(*(np.zeros(window.shape, kind) for kind in (np.int32, bool)))  # type: ignore[arg-type]
+            free = GroundCosts(*(np.zeros(window.shape, kind) for kind in (np.int32, bool, bool)))  # type: ignore[arg-type]
             revealed = revealed._replace(ground=free)
         places = np.float32(position), np.int32(goal)
         commitment = Commitment(before, np.bool_(has_news), self._switch_m)  # type: ignore[arg-type]

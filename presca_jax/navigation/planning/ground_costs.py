@@ -23,6 +23,11 @@ MARGIN_COST = 2 * STRAIGHT
 _WAY_OFF_SLACK = 2 * STRAIGHT
 
 
+def price_of_a_cell(price: float) -> int:
+    """For ground on which each metre counts as `price` metres more."""
+    return round(price * STRAIGHT)
+
+
 def barrier(floor: AnyArray) -> AnyArray:
     """The floor, and the cells by which a route could slip between two squares' corners."""
     arrays: Any = floor.__array_namespace__()

@@ -15,10 +15,13 @@ from presca_jax.navigation.planning import by_slot
 from presca_jax.navigation.planning.frontiers import FrontierCells, find_frontiers
 from presca_jax.navigation.planning.ordering import Distances
 from presca_jax.navigation.sim import fields
-from presca_jax.navigation.sim.laser import RevealedMap
+from presca_jax.navigation.sim.laser import GroundCosts, RevealedMap
 from presca_jax.nn.lanes import Flag
 
 _REACHABLE, _BLOCKED, _SEEN, _UNKNOWN = np.arange(4, dtype=np.uint8)
+# To be explored in place of a known route, a way must promise to be this share of it, less these
+# cells. That covers the error of the halved grid.
+_WORTH_EXPLORING, _ROUTE_CELLS = (0.95, 10), 512
 _FIRST_CROSSING, _ANY_CROSSING = 6, fields.far() // fields.TERRAIN_COST - 1
 _SMALL_SIDE = 192
 MARGIN_CELLS = 14
@@ -84,6 +87,9 @@ def find_reach(
 ) -> Reach:
     """With a preference, it allows itself no costly cell at first. While that leaves no way that
     could lead to the goal, it doubles the allowance. No allowance opens forbidden floor.
+
+    A known route that pays the price of an `at cost` clause is taken only once no unexplored way
+    could be cheaper.
     """
     everywhere = robot_field(revealed, at, needed)
     is_allowed = ~revealed.ground.forbidden[goal[0], goal[1]] if revealed.ground else True
@@ -96,11 +102,18 @@ def find_reach(
         surveyed = functools.partial(survey, revealed, everywhere, goal, needed=needed & ~in_reach)
         return Reach(everywhere, in_reach, jnp.bool_(False), surveyed)
 
+    may_pay = needed & reaches_goal(everywhere) & revealed.ground.priced.any()
+    route, _ = fields.trace_route(everywhere, goal, _ROUTE_CELLS, may_pay)
+    pays = may_pay & revealed.ground.priced[*route.T].any()
+    known = fields.in_cells(fields.without_terrain_costs(fields.read(everywhere, goal)))
+    to_beat = _WORTH_EXPLORING[0] * known - _WORTH_EXPLORING[1]
+
     def within(allowance: Array) -> tuple[Array, Array, Survey]:
         field = jnp.where(fields.crossings(everywhere) <= allowance, everywhere, fields.far())
         more = jnp.clip(2 * allowance, _FIRST_CROSSING, _ANY_CROSSING)
         more = jnp.where(allowance < _ANY_CROSSING, more, -1)
-        return more, field, survey(revealed, field, goal, allowance, needed)
+        longest = jnp.where(pays & reaches_goal(field), to_beat, jnp.inf)
+        return more, field, survey(revealed, field, goal, allowance, needed, longest)
 
     def is_stuck(tried: tuple[Array, Array, Survey]) -> Array:
         more, field, found = tried
@@ -110,7 +123,8 @@ def find_reach(
     first = jnp.where(is_allowed, blank[0], _ANY_CROSSING)  # no allowance opens a forbidden goal
     untried = (first, jnp.full_like(everywhere, fields.far()), blank[2])
     more, field, found = lax.while_loop(is_stuck, lambda tried: within(tried[0]), untried)
-    return Reach(field, reaches_goal(field), more != _FIRST_CROSSING, lambda: found)
+    has_goal = reaches_goal(field) & ~(pays & found.subgoals.valid[0])
+    return Reach(field, has_goal, more != _FIRST_CROSSING, lambda: found)
 
 
 def _nearest_the_mean(
@@ -137,10 +151,12 @@ def survey(
     goal: Int[Array, "2"],
     allowance: Int[Array, ""] | int = _ANY_CROSSING,
     needed: Flag = True,
+    longest: Float[Array, ""] | float = np.inf,
 ) -> Survey:
     """Finds the subgoals. A frontier that the known walls cut off from the goal is not one.
 
     Nor is one whose optimistic route crosses more costly cells than another's, or than `allowance`.
+    Given a `longest` route, ways may come back through known space, and must be shorter than that.
     """
     slots, capacity = capacities(from_robot.shape)
     # The three grids are read once, into a byte for each cell.
@@ -152,9 +168,8 @@ def survey(
 
     ground, terrain_costs = revealed.ground, None
     if ground:
-        terrain_costs = jnp.int32(fields.TERRAIN_COST) * fields.halve(
-            ground.costs >= fields.TERRAIN_COST
-        )
+        terrain_costs = _halved_costs(ground)
+        beyond |= reachable & (longest < np.inf)
     beyond = fields.halve(beyond)
     if max(revealed.seen.shape) > _SMALL_SIDE:  # on a small map, the box costs more than it saves
         beyond &= _around_what_is_known(revealed.seen, goal)
@@ -167,6 +182,8 @@ def survey(
         is_open &= crossed <= jnp.min(crossed, initial=allowance, where=is_open)
         there, onward = fields.without_terrain_costs(there), fields.without_terrain_costs(onward)
     to_cell, to_goal = fields.in_cells(there), 2 * fields.in_cells(onward)
+    if ground:
+        is_open &= to_cell + to_goal < longest
     through = jnp.where(is_open, to_cell + to_goal, jnp.inf)
 
     by_label = jnp.full(capacity, jnp.inf).at[frontiers.label].min(through)
@@ -193,6 +210,15 @@ def survey(
     )
     overflow = frontiers.overflow | (jnp.isfinite(by_label).sum() > slots)
     return Survey(subgoals, frontiers, slot, to_cell, to_goal, fields.halve(reachable), overflow)
+
+
+def _halved_costs(ground: GroundCosts) -> Int[Array, "rows/2 cols/2"]:
+    """Of ground to avoid and of prices, without the margins."""
+    rows, cols = ground.costs.shape
+    prices = jnp.where(ground.priced, ground.costs % fields.TERRAIN_COST, 0)
+    is_avoided = fields.halve(ground.costs >= fields.TERRAIN_COST)
+    dearest = prices.reshape(rows // 2, 2, cols // 2, 2).max(axis=(1, 3))
+    return jnp.int32(fields.TERRAIN_COST) * is_avoided + dearest
 
 
 def _around_what_is_known(

@@ -27,6 +27,7 @@ class GroundCosts(NamedTuple):
 
     costs: Int[Array, "rows cols"]  # `TERRAIN_COST` on ground to avoid, and slight next to it
     forbidden: Bool[Array, "rows cols"]  # by a hard clause
+    priced: Bool[Array, "rows cols"]  # where `costs` hold the price of an `at cost` clause
 
 
 class JudgedFloor(NamedTuple):

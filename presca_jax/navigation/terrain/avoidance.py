@@ -1,6 +1,7 @@
 """Concepts become barriers and costs: classifiers mark the floor that the robot has seen."""
 
 import dataclasses
+import math
 from collections.abc import Collection
 
 import jax
@@ -18,7 +19,7 @@ from presca_jax.navigation.maps.floor_view import (
     with_border,
 )
 from presca_jax.navigation.maps.world import CELL_M, WALL, dilate
-from presca_jax.navigation.planning.ground_costs import MARGIN_COST, in_the_way
+from presca_jax.navigation.planning.ground_costs import MARGIN_COST, in_the_way, price_of_a_cell
 from presca_jax.navigation.sim.fields import TERRAIN_COST
 from presca_jax.navigation.sim.laser import GroundCosts, JudgedFloor, RevealedMap
 
@@ -37,10 +38,16 @@ class AvoidedTerrain:
     names: tuple[str, ...] = dataclasses.field(metadata={"static": True})
     if_possible: tuple[str, ...] = dataclasses.field(default=(), metadata={"static": True})
     """Those that may be crossed where there is no other way. For the rest, the robot stops."""
+    prices: tuple[tuple[str, float], ...] = dataclasses.field(default=(), metadata={"static": True})
+    """Those that it may cross anywhere, and the metres that each metre on them adds."""
+    margins_m: tuple[tuple[str, float], ...] = dataclasses.field(
+        default=(), metadata={"static": True}
+    )
+    """Those that take in all the floor within a distance of what their classifier marks."""
 
     @property
     def hard(self) -> tuple[str, ...]:
-        return tuple(name for name in self.names if name not in self.if_possible)
+        return tuple(n for n in self.names if n not in (*self.if_possible, *dict(self.prices)))
 
     def squares(self, floor: JudgedFloor, names: Collection[str]) -> Bool[Array, "rows/2 cols/2"]:
         """Those that are marked as any of these floors."""
@@ -57,7 +64,7 @@ def unjudged(revealed: RevealedMap) -> RevealedMap:
     none = jnp.zeros_like(revealed.seen)
     squares = none[::BLOCK_CELLS, ::BLOCK_CELLS]
     return revealed._replace(
-        ground=GroundCosts(none.astype(jnp.int32), none),
+        ground=GroundCosts(none.astype(jnp.int32), none, none),
         floor=JudgedFloor(squares, squares.astype(jnp.uint8), none),
     )
 
@@ -84,13 +91,36 @@ def judge_floor(
         found = jax.vmap(lambda place: avoid(floor_view(bordered, place)))(places)
         return concepts.at[places[:, 0], places[:, 1]].set(found)
 
-    concepts = lax.fori_loop(0, -(-up_to_row[-1] // _AT_ONCE), judge, revealed.floor.concepts)
-    marked = in_cells(concepts > 0)
-    near = dilate(marked, _MARGIN_CELLS)
-    floor = JudgedFloor(is_floor, concepts, clean=in_cells(is_floor) & ~near)
-    costs = jnp.where(marked, TERRAIN_COST, near * jnp.int32(MARGIN_COST))
-    forbidden = in_cells(avoid.squares(floor, avoid.hard))
-    return revealed._replace(ground=GroundCosts(costs, forbidden), floor=floor)
+    none = jnp.zeros_like(revealed.floor.concepts)
+    concepts = lax.fori_loop(0, -(-up_to_row[-1] // _AT_ONCE), judge, none)
+    for name, margin_m in avoid.margins_m:
+        bit = jnp.uint8(1 << avoid.names.index(name))
+        concepts |= bit * widened(concepts & bit > 0, margin_m / CELL_M / BLOCK_CELLS)
+    concepts |= revealed.floor.concepts
+    clean = in_cells(is_floor) & ~dilate(in_cells(concepts > 0), _MARGIN_CELLS)
+    floor = JudgedFloor(is_floor, concepts, clean)
+    marked = in_cells(avoid.squares(floor, (*avoid.hard, *avoid.if_possible)))
+    costs = jnp.where(marked, TERRAIN_COST, dilate(marked, _MARGIN_CELLS) * jnp.int32(MARGIN_COST))
+    for name, price in avoid.prices:
+        costs += in_cells(avoid.squares(floor, [name])) * jnp.int32(price_of_a_cell(price))
+    forbidden, priced = (
+        in_cells(avoid.squares(floor, n)) for n in (avoid.hard, dict(avoid.prices))
+    )
+    return revealed._replace(ground=GroundCosts(costs, forbidden, priced), floor=floor)
+
+
+def widened(mask: Bool[Array, "rows cols"], gap: float) -> Bool[Array, "rows cols"]:
+    """The squares of which some part is less than `gap` squares from a square of the mask."""
+    (rows, cols), reach = mask.shape, math.ceil(gap - 1e-6)
+    place = jnp.arange(cols, dtype=jnp.int32)[None]
+    left = place - lax.cummax(jnp.where(mask, place, -reach - 2), axis=1)
+    right = lax.cummin(jnp.where(mask, place, cols + reach + 1), axis=1, reverse=True) - place
+    across = jnp.maximum(jnp.minimum(left, right) - 1, 0) ** 2
+    across = jnp.pad(across, ((reach, reach), (0, 0)), constant_values=reach**2)
+    for down in range(-reach, reach + 1):
+        room = math.ceil(gap**2 - max(abs(down) - 1, 0) ** 2 - 1e-6)
+        mask |= across[reach + down : reach + down + rows] < room
+    return mask
 
 
 def floors_in_the_way(

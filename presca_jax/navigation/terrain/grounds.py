@@ -15,8 +15,9 @@ from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Clause, Preference
 
+MAX_PRICE, MAX_MARGIN_M = 100.0, 20.0
 _MOST_FLOORS = 8  # a square's marks fill one byte
-_FOLLOWED = "`avoid X`, `always X`, `avoid X while Y` and `avoid X unless Y`"
+_FOLLOWED = "`avoid X`, `always X`, `avoid X while Y`, `avoid X unless Y` and `avoid X by N m`"
 
 
 class Ground(NamedTuple):
@@ -24,6 +25,8 @@ class Ground(NamedTuple):
     is_broken: Bool[np.ndarray, " symbols"]
     """The automaton's one row. Bit i of a symbol is the truth of `concepts[i]`."""
     is_hard: bool
+    price: float | None
+    """The metres that each metre on it adds. Without one, it is hard or `if possible`."""
     margin_m: float = 0.0
 
     @property
@@ -39,40 +42,48 @@ def symbols_of(truth: Sequence[Any]) -> Any:
 def grounds_of(clauses: Iterable[Clause], *, is_on_board: bool = False) -> dict[str, Ground]:
     """By a name that could follow `avoid`. A union of concepts gives one for each of them.
 
-    On board, a robot also keeps a distance; the caller deals with its plain visits.
+    On board, a robot also makes plain visits, which the caller has taken out.
     """
     found: dict[str, Ground] = {}
     for clause in clauses:
-        bare, margin_m = clause, 0.0
-        if clause.link == "by" and is_on_board:
-            bare, margin_m = clause._replace(link=None, amount=None), clause.amount or 0.0
-        if bare.forbidden is None or clause.cost is not None:
+        if (bare := clause.without_distance).forbidden is None:
             raise _unsupported(clause, is_on_board)
+        if (margin_m := clause.amount or 0.0) > MAX_MARGIN_M:
+            raise PrescaError(f"The robot keeps a distance of at most {MAX_MARGIN_M:g} m.")
+        if (price := clause.cost) and price > MAX_PRICE:
+            raise PrescaError(
+                f"The robot takes a cost of up to {MAX_PRICE:g}. For more than that, end "
+                f"`{clause}` with `if possible` instead."
+            )
         names = (alone := Preference((bare,))).concepts
         row = compile_preference(alone).broken[0, :, 0]
         parts = [bit for bit in range(len(names)) if row[1 << bit]]
         is_union = (row == (np.arange(len(row)) & sum(1 << bit for bit in parts) > 0)).all()
-        if is_union and not margin_m:
+        if is_union and not margin_m and (price is None or len(parts) == 1):
             plain = np.array([False, True])
-            new = {names[bit]: Ground((names[bit],), plain, clause.is_hard) for bit in parts}
+            new = {names[bit]: Ground((names[bit],), plain, clause.is_hard, price) for bit in parts}
         else:
             name = f"{bare.forbidden} by {margin_m:g} m" if margin_m else str(bare.forbidden)
-            new = {name: Ground(names, row, clause.is_hard, margin_m)}
-        found |= {name: each for name, each in new.items() if each.is_hard or name not in found}
+            new = {name: Ground(names, row, clause.is_hard, price, margin_m)}
+        found |= {name: _stricter(each, found.get(name)) for name, each in new.items()}
     return found
 
 
+def _stricter(ground: Ground, other: Ground | None) -> Ground:
+    """Of two clauses about the same ground. Prices add up."""
+    if other and ground.price is not None and other.price is not None:
+        return ground._replace(price=ground.price + other.price)
+    return max(ground, other or ground, key=lambda each: (each.is_hard, each.price is None))
+
+
 def _unsupported(clause: Clause, is_on_board: bool) -> PrescaError:
-    after = {None: "", "within": "N steps", "at most": "N times", "by": "N m"}.get(clause.link, "Y")
+    after = {None: "", "within": "N steps", "at most": "N times"}.get(clause.link, "Y")
     form = " ".join(filter(None, (clause.verb, "X", clause.link, after)))
     if clause.verb == "visit" and not isinstance(clause.subject, str) and not clause.link:
         form = f"visit {clause.subject}"
-    followed = (
-        f"{_FOLLOWED}, `avoid X by N m`, and `visit X` of one name" if is_on_board else _FOLLOWED
-    )
+    followed = f"{_FOLLOWED}, and `visit X` of one name with no cost" if is_on_board else _FOLLOWED
     return PrescaError(
-        f"The robot does not support `{form if clause.cost is None else 'at cost W'}`, as in "
-        f"`{clause}`. It follows only {followed}, each hard or `if possible`."
+        f"The robot does not support `{form}`, as in `{clause}`. It follows only {followed}."
     )
 
 
@@ -99,7 +110,11 @@ def terrain_of(preference: Preference, classifiers: Mapping[str, Classifier]) ->
 
     def classifier_of(ground: Ground) -> Classifier:
         own = tuple(classifiers[name] for name in ground.concepts)
-        return own[0] if ground.is_plain else Combined(own, jnp.asarray(ground.is_broken))
+        is_one = ground._replace(margin_m=0.0).is_plain
+        return own[0] if is_one else Combined(own, jnp.asarray(ground.is_broken))
 
-    if_possible = tuple(name for name, ground in grounds.items() if not ground.is_hard)
-    return AvoidedTerrain(tuple(map(classifier_of, grounds.values())), tuple(grounds), if_possible)
+    prices = {name: each.price for name, each in grounds.items() if each.price is not None}
+    if_possible = tuple(n for n, each in grounds.items() if not each.is_hard and n not in prices)
+    classified = tuple(map(classifier_of, grounds.values()))
+    margins_m = tuple((name, each.margin_m) for name, each in grounds.items() if each.margin_m)
+    return AvoidedTerrain(classified, tuple(grounds), if_possible, tuple(prices.items()), margins_m)

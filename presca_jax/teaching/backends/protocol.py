@@ -56,6 +56,8 @@ class Backend(Protocol):
 
     only_avoids: bool = False
     """Whether `avoid X` is the only clause that it can follow."""
+    has_distances: bool = False
+    """Whether it can follow `avoid X by N m`."""
     can_explain: bool = False
 
     def train(self, preference: Preference, groundings: Groundings) -> Agent:

@@ -46,7 +46,7 @@ class Crossing(NamedTuple):
 
 
 class RobotBackend(Backend):
-    only_avoids = True
+    only_avoids = has_distances = True
 
     def __init__(self, domain: Domain) -> None:
         if not isinstance(domain.env, FloorEnv):
@@ -58,7 +58,7 @@ class RobotBackend(Backend):
         return load_checkpoint(self.domain.agent.checkpoint)
 
     def can_follow(self, clause: Clause) -> bool:
-        return clause.forbidden is not None and clause.cost is None
+        return clause.without_distance.forbidden is not None
 
     def check(self, preference: Preference, known: Collection[str]) -> None:
         grounds_of(preference.clauses)
@@ -69,7 +69,7 @@ class RobotBackend(Backend):
 
     def train(self, preference: Preference, groundings: Groundings) -> Agent:
         """The robot is no policy over views of the floor, so a network explores those for it."""
-        return PPOBackend(self.domain).train(preference, groundings)
+        return PPOBackend(self.domain).train(preference.without_distances, groundings)
 
     def preview(self) -> list[EpisodeFrames]:
         offices = list(itertools.islice(_unseen_offices(self.domain.seed, ()), _DRAWN))
