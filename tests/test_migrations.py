@@ -174,7 +174,7 @@ def test_the_page_shows_an_old_result_and_goes_back_to_its_answers():
         return shown
 
     shown = next_screen()
-    assert shown["result"]["preference_aligned"] == 1 and shown["films"]["after"]
+    assert shown["result"]["preference_aligned"] == 1 and shown["animations"]["after"]
     assert page.send("back", "answers", shown["ticket"])
     assert next_screen()["stage"] == "label" and said("teach") == before
     assert all(entry["given"] for entry in read_answers(Path("teach")))

@@ -42,7 +42,7 @@ class _Unrendered(Sequence[EpisodeFrames]):
         return self._render()[index]
 
 
-def film_episodes(
+def render_episodes(
     domain: Domain, groundings: Groundings, episodes: Episodes
 ) -> Sequence[EpisodeFrames]:
     """As many of the first episodes as fit in 128 MiB. They are rendered when they are read."""
@@ -56,10 +56,10 @@ def _rendered(domain: Domain, groundings: Groundings, episodes: Episodes) -> lis
     fitting = np.cumsum(steps + 1) * np.prod(shape) <= _MAX_BYTES
     counts = steps[: max(1, fitting.sum())] + 1
     states = take(episodes.states, np.nonzero(np.arange(counts.max()) < counts[:, None]))
-    return _cut(film_states(domain, groundings, states), counts)
+    return _cut(render_states(domain, groundings, states), counts)
 
 
-def film_states(domain: Domain, groundings: Groundings, states: State) -> EpisodeFrames:
+def render_states(domain: Domain, groundings: Groundings, states: State) -> EpisodeFrames:
     believed = {name: domain.holds(name, each, states) for name, each in groundings.items()}
     is_observed = any(map(reads_observations, groundings.values()))
     observations = observations_of(domain.env, domain.layout, states) if is_observed else None

@@ -21,10 +21,10 @@ from presca_jax.runs.workdir import Job, Result, Run, execute, name_for, reserve
 from presca_jax.storage.files import digest_array, read_npz
 from presca_jax.teaching.behaviour import EpisodeFrames, load_behaviour
 from presca_jax.teaching.pictures import highlighted
-from presca_jax.web import going_back, photos, wishes
+from presca_jax.web import going_back, photos, preference_form
 from presca_jax.web.screens import Ticket
 from presca_jax.web.server import Nothing, route, start_server
-from presca_jax.web.visit import Visit, described_films
+from presca_jax.web.visit import Visit, described_animations
 
 
 class _Seen(msgspec.Struct):
@@ -51,17 +51,17 @@ class _Caption(msgspec.Struct):
     caption: str
 
 
-class _Film(msgspec.Struct):
+class _Animation(msgspec.Struct):
     agent: Literal["before", "after", "tried"]
     episode: int
 
 
-class _Strip(_Film):
+class _Strip(_Animation):
     digest: str | None = None
-    """Of the film that the page was told about. A browser reuses an image whose URL repeats."""
+    """Of the frames that the page was told about. A browser reuses an image whose URL repeats."""
 
 
-class _Wrong(_Film):
+class _Wrong(_Animation):
     agent: Literal["before", "after"]
     ticket: str
     step: int
@@ -142,25 +142,25 @@ def _undo(visit: Visit, request: _Undo) -> None:
 
 def _back(visit: Visit, request: _Back) -> bool:
     """From a correction's questions, any way back drops just that correction."""
-    if request.to == "wish" and not (visit.can_change_wish or visit.is_correcting):
+    if request.to == "wish" and not (visit.can_change_preference or visit.is_correcting):
         raise PrescaError("The wish was set by the person running this.")
     return visit.screens.send("back", request.to, request.ticket)
 
 
-def _choose(visit: Visit, choice: wishes.Choice) -> bool:
-    config = wishes.checked_config(choice, visit.setup, visit.vocabulary, visit.workdir)
+def _choose(visit: Visit, choice: preference_form.Choice) -> bool:
+    config = preference_form.checked_config(choice, visit.setup, visit.vocabulary, visit.workdir)
     chosen = {"prefer": config.prefer, "causes": config.causes, "said": choice.said}
     return visit.screens.send("choose", chosen)
 
 
-def _film(visit: Visit, request: _Film) -> EpisodeFrames:
-    if not 0 <= request.episode < len(visit.films.get(request.agent, ())):
+def _animation(visit: Visit, request: _Animation) -> EpisodeFrames:
+    if not 0 <= request.episode < len(visit.animations.get(request.agent, ())):
         raise PrescaError("There is no such example.")
-    return visit.films[request.agent][request.episode]
+    return visit.animations[request.agent][request.episode]
 
 
 def _examples(visit: Visit, request: _Concept) -> np.ndarray:
-    return wishes.examples_of(request.concept, visit.setup, visit.vocabulary)
+    return preference_form.examples_of(request.concept, visit.setup, visit.vocabulary)
 
 
 def _box(visit: Visit, request: _Box) -> bool:
@@ -172,10 +172,10 @@ def _box(visit: Visit, request: _Box) -> bool:
 
 
 def _wrong(visit: Visit, request: _Wrong) -> bool:
-    film, shown = _film(visit, request), visit.screens.current()
+    animation, shown = _animation(visit, request), visit.screens.current()
     about = shown.get("result", {}).get("concepts", {}).get(request.concept, {})
-    is_learned = request.concept in film.believed and about.get("source") != "known"
-    if not (is_learned and 0 <= request.step < len(film.frames)):
+    is_learned = request.concept in animation.believed and about.get("source") != "known"
+    if not (is_learned and 0 <= request.step < len(animation.frames)):
         raise PrescaError("That moment cannot be corrected.")
     fields = msgspec.structs.asdict(request)
     return visit.screens.send("wrong", fields, fields.pop("ticket"))
@@ -198,7 +198,7 @@ def _why(visit: Visit, request: _Why) -> tuple[Path, Result]:
 def _try(visit: Visit, request: _Sentence) -> dict[str, Any]:
     """Another wish over the concepts that the agent has, as `presca evaluate --prefer` plays it."""
     learned = visit.results[-1][1].get("concepts", {}) if visit.results else {}
-    reading = wishes.reading_of(request.say, visit.setup, learned)
+    reading = preference_form.reading_of(request.say, visit.setup, learned)
     if reading["question"]:
         return reading
     if new := [
@@ -210,9 +210,9 @@ def _try(visit: Visit, request: _Sentence) -> dict[str, Any]:
     try:
         folder, result = _ask_agent(visit, evaluate.job(visit.workdir), prefer=reading["prefer"])
     except PrescaError as error:
-        return {"question": wishes.for_a_participant(str(error))}
-    visit.films |= (films := {"tried": load_behaviour(folder)["after"]})
-    return reading | {"result": result, "films": described_films(films)}
+        return {"question": preference_form.for_a_participant(str(error))}
+    visit.animations |= (animations := {"tried": load_behaviour(folder)["after"]})
+    return reading | {"result": result, "animations": described_animations(animations)}
 
 
 def _objected(visit: Visit, request: _Objection) -> tuple[Path, dict[str, Any]]:
@@ -262,7 +262,7 @@ def _rule(visit: Visit, _: Ticket) -> Response:
 
 
 def _strip(visit: Visit, request: _Strip) -> np.ndarray:
-    frames = _film(visit, request).frames
+    frames = _animation(visit, request).frames
     if request.digest not in (None, digest_array(frames)):
         raise PrescaError("That example is no longer showing.")
     return frames.reshape(-1, *frames.shape[2:])
@@ -296,11 +296,11 @@ _FRAMES = (
     ("POST", "/api/train", Ticket, lambda v, r: v.screens.send("accept", None, r.ticket)),
 )
 _TEACHING = (
-    ("GET", "/api/film", _Strip, _strip),
+    ("GET", "/api/animation", _Strip, _strip),
     ("GET", "/api/objection", _Objection, _objection),
     ("GET", "/api/examples", _Concept, _examples),
-    ("POST", "/api/interpret", _Sentence, lambda v, r: wishes.reading_of(r.say, v.setup)),
-    ("POST", "/api/choose", wishes.Choice, _choose),
+    ("POST", "/api/interpret", _Sentence, lambda v, r: preference_form.reading_of(r.say, v.setup)),
+    ("POST", "/api/choose", preference_form.Choice, _choose),
     ("POST", "/api/why", _Why, lambda v, r: _why(v, r)[1]),
     ("POST", "/api/try", _Sentence, _try),
     ("POST", "/api/wrong", _Wrong, _wrong),

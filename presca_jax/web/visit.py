@@ -23,7 +23,7 @@ from presca_jax.runs.workdir import Result, attend, name_for, read_result
 from presca_jax.storage import journal
 from presca_jax.storage.files import digest_array, read_json, write_json
 from presca_jax.teaching.behaviour import EpisodeFrames, load_behaviour
-from presca_jax.web import going_back, photo_screens, wishes
+from presca_jax.web import going_back, photo_screens, preference_form
 from presca_jax.web.screens import Screens
 
 _CANCELLED = "You cancelled that correction, so nothing has changed."
@@ -47,11 +47,11 @@ class Visit:
         """Where answers are being logged."""
         self.session: LearningSession | None = None
         self.question: Question | None = None
-        self.films: dict[str, list[EpisodeFrames]] = {}
+        self.animations: dict[str, list[EpisodeFrames]] = {}
         self.results: list[tuple[Path, Result]] = []
         """The first run's, and those of the corrections that stand."""
         self.explaining = threading.Lock()
-        chosen = read_json(workdir / "choice.json", CHOICE) if self.can_change_wish else {}
+        chosen = read_json(workdir / "choice.json", CHOICE) if self.can_change_preference else {}
         self._said, self._notice, self._corrections_done = chosen.get("said", ""), "", 0
 
     @functools.cached_property
@@ -59,7 +59,7 @@ class Visit:
         return Setup(self.config, self.workdir)
 
     @property
-    def can_change_wish(self) -> bool:
+    def can_change_preference(self) -> bool:
         return (self.workdir / "choice.json").exists()
 
     @property
@@ -72,7 +72,7 @@ class Visit:
             shown = shown | photo_screens.read_draft(self.folder).get("review", {})
         return {
             "said": self._said,
-            "can_change_wish": self.can_change_wish,
+            "can_change_preference": self.can_change_preference,
             "is_correcting": self.is_correcting,
             "first_concept": self.config.concept if self.offers_other_concepts else None,
             "answers": [
@@ -93,7 +93,7 @@ class Visit:
                         return self.results[-1]
                     self._record(kind, value)
         except Exception as error:
-            self.screens.show("error", message=wishes.for_a_participant(str(error)))
+            self.screens.show("error", message=preference_form.for_a_participant(str(error)))
             raise
 
     def respond(self, session: LearningSession) -> bool:
@@ -210,7 +210,9 @@ class Visit:
 
     def _first_run(self) -> Result | None:
         if self.is_teaching:
-            return self._attend(teach.job(self.respond, self._with_wish), self.config, self.workdir)
+            return self._attend(
+                teach.job(self.respond, self._with_preference), self.config, self.workdir
+            )
         job, first = learn.job(self.respond), self.config.concept
         if (name := photo_screens.read_draft(self.workdir).get("concept", first)) == first:
             return self._attend(job, self.config, self.workdir)
@@ -224,22 +226,25 @@ class Visit:
             return self._attend(storing, config, self.workdir / OTHERS / name_for(name, name))
         except PrescaError as error:
             photo_screens.note(self.workdir, concept=first)
-            self._notice = wishes.for_a_participant(str(error))
+            self._notice = preference_form.for_a_participant(str(error))
             return None
 
-    def _with_wish(self, config: TeachConfig, workdir: Path) -> TeachConfig:
+    def _with_preference(self, config: TeachConfig, workdir: Path) -> TeachConfig:
         path = workdir / "choice.json"
-        if not path.exists() and (form := wishes.form_for(self.setup, self.vocabulary)):
-            self.films = {"before": list(self.setup.backend.preview())}
-            shown = {"films": described_films(self.films), "said": self._said or config.say or ""}
+        if not path.exists() and (form := preference_form.form_for(self.setup, self.vocabulary)):
+            self.animations = {"before": list(self.setup.backend.preview())}
+            shown = {
+                "animations": described_animations(self.animations),
+                "said": self._said or config.say or "",
+            }
             with self.screens.awaiting("choose", ticket="choose", **shown, **form) as (_, chosen):
                 write_json(path, CHOICE, chosen | {"first_answer": len(read_answers(workdir))})
         if not path.exists():
             return config
         chosen = read_json(path, CHOICE)
         self._said = chosen.get("said", "")
-        wish = {field: chosen[field] for field in ("prefer", "causes") if field in chosen}
-        return replace(config, say=None, **wish)
+        given = {field: chosen[field] for field in ("prefer", "causes") if field in chosen}
+        return replace(config, say=None, **given)
 
     def _correct(self, request: Any) -> str:
         """Says why, if nothing came of it."""
@@ -250,7 +255,7 @@ class Visit:
         try:
             result = self._attend(correct.job(self.respond, self.workdir), config, folder)
         except PrescaError as error:
-            return f"Nothing has changed. {wishes.for_a_participant(str(error))}"
+            return f"Nothing has changed. {preference_form.for_a_participant(str(error))}"
         if result is None or not was_learned(result, request["concept"]):
             return _CANCELLED if result is None else _OVERRULED
         self.results.append((folder, result))
@@ -259,7 +264,7 @@ class Visit:
     def _result_screen(self) -> dict[str, Any]:
         (folder, result), shown = self.results[-1], dict[str, Any](notice=self._notice)
         has_agent = self.is_teaching and "failure" not in result
-        self.films = load_behaviour(folder) if has_agent else {}
+        self.animations = load_behaviour(folder) if has_agent else {}
         if has_agent and self.setup.backend.can_explain:
             concepts = sorted({*self.setup.names, *result["concepts"]})
             shown["askable"] = {"concepts": concepts, "actions": list(self.setup.env.action_names)}
@@ -268,17 +273,17 @@ class Visit:
             others = sorted(self.workdir.glob(f"{OTHERS}/*/result.json"))
             shown["others"] = [read_result(each.parent)["concept"] for each in others]
             shown["max_questions"] = self.config.max_questions
-        shown |= {"result": result, "films": described_films(self.films)}
+        shown |= {"result": result, "animations": described_animations(self.animations)}
         # A page that still shows another result must neither reply to this one nor reuse its URLs.
-        ticket = name_for(f"result-{self._corrections_done + 1}", [result, shown["films"]])
+        ticket = name_for(f"result-{self._corrections_done + 1}", [result, shown["animations"]])
         return shown | {"ticket": ticket, "corrections": len(self.results) - 1}
 
 
-def described_films(films: dict[str, list[EpisodeFrames]]) -> dict[str, Any]:
-    def about(film: EpisodeFrames) -> dict[str, Any]:
-        count, height, width, _ = film.frames.shape
-        believed = {name: flags.tolist() for name, flags in film.believed.items()}
+def described_animations(animations: dict[str, list[EpisodeFrames]]) -> dict[str, Any]:
+    def about(animation: EpisodeFrames) -> dict[str, Any]:
+        count, height, width, _ = animation.frames.shape
+        believed = {name: flags.tolist() for name, flags in animation.believed.items()}
         size = {"steps": count, "height": height, "width": width}
-        return size | {"believed": believed, "digest": digest_array(film.frames)}
+        return size | {"believed": believed, "digest": digest_array(animation.frames)}
 
-    return {agent: list(map(about, each)) for agent, each in films.items()}
+    return {agent: list(map(about, each)) for agent, each in animations.items()}

@@ -155,7 +155,7 @@ def test_a_proxy_may_leave_its_prefix_on(proxy, start, tmp_path):
     outside, port, trust = proxy
     flags = (f"--port={port}", f"--public_url={outside}/kept/", f"--workdir={tmp_path}/run")
     visitor = Visitor(start(*TEACH, "--maps=2", *flags).link, trust)
-    assert b"showWishForm" in visitor.get("static/teach.js")
+    assert b"showPreferenceForm" in visitor.get("static/teach.js")
     assert visitor.post("api/interpret", say="no planks")["prefer"] == "avoid has_plank"
 
 

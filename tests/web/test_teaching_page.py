@@ -144,7 +144,7 @@ def test_a_whole_teaching_with_a_slip_a_crash_and_a_correction(page, start, audi
 
 
 def on_the_canvas(page):
-    """The first frames that the film of the taught agent shows."""
+    """The first frames that the animation of the taught agent shows."""
     canvas, slider = (
         page.locator("#comparison canvas").last,
         page.get_by_role("slider", name="Moment"),
@@ -160,22 +160,22 @@ def on_the_canvas(page):
 
 
 @pytest.mark.slow
-def test_a_changed_wish_shows_its_own_film(page, start, tmp_path):
+def test_a_changed_wish_shows_its_own_animation(page, start, tmp_path):
     shutil.copytree(STORED / "teach" / "concepts", tmp_path / "words")
     flags = (f"--workdir={tmp_path}/run", f"--vocabulary={tmp_path}/words", "--maps=1")
     page.goto(start(*TEACH, *flags).link)
-    films, tickets = [], []
+    animations, tickets = [], []
     for kind in ("avoid", "visit"):
         await_screen(page, tickets and tickets[-1])
         page.get_by_label("Kind of wish").select_option(kind)
         page.get_by_label("What, in a few words").fill("in storage area")
         page.get_by_role("button", name="Start teaching").click()
         tickets.append(await_screen(page, "choose"))
-        films.append(load_behaviour(tmp_path / "run")["after"][0].frames)
-        np.testing.assert_array_equal(on_the_canvas(page)[: len(films[-1])], films[-1])
+        animations.append(load_behaviour(tmp_path / "run")["after"][0].frames)
+        np.testing.assert_array_equal(on_the_canvas(page)[: len(animations[-1])], animations[-1])
         if kind == "avoid":
             page.locator("#to-wish").click()
-    assert not np.array_equal(*films)
+    assert not np.array_equal(*animations)
     moment = {"agent": "after", "episode": 0, "step": 1, "concept": "in_storage_area"}
     stale = page.request.post(page.url + "api/wrong", data=moment | {"ticket": tickets[0]})
     assert stale.json() is False and not (tmp_path / "run" / "corrections").exists()

@@ -21,7 +21,7 @@ from presca_jax.preferences.language import Preference
 from presca_jax.progress import progress, warn
 from presca_jax.teaching import scoring
 from presca_jax.teaching.backends.protocol import Assessment, Backend, WhyNot
-from presca_jax.teaching.behaviour import EpisodeFrames, film_episodes, film_states
+from presca_jax.teaching.behaviour import EpisodeFrames, render_episodes, render_states
 from presca_jax.teaching.domain import Domain, Flags, Groundings
 from presca_jax.teaching.obstacles import Obstacles, broken_starts
 from presca_jax.teaching.pictures import Card
@@ -42,7 +42,7 @@ class PolicyBackend(Backend):
         self.domain = domain
 
     def preview(self) -> Sequence[EpisodeFrames]:
-        return film_episodes(self.domain, {}, self.trial(Preference(), None).episodes)
+        return render_episodes(self.domain, {}, self.trial(Preference(), None).episodes)
 
     def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
         has_baseline, named = self.domain.agent.baseline, _named_in(preference, groundings)
@@ -53,10 +53,10 @@ class PolicyBackend(Backend):
                 advance(1)
         if not before:
             return found
-        films = {"before": film_episodes(self.domain, named, before.episodes)}
+        animations = {"before": render_episodes(self.domain, named, before.episodes)}
         means = {f"baseline_{key}": value for key, value in before.means().items()}
         figures = found.figures | {"baseline": before.shares()} | means
-        return found._replace(figures=figures, films=films | found.films)
+        return found._replace(figures=figures, films=animations | found.films)
 
     def evaluate(
         self, preference: Preference, groundings: Groundings, seed: int, agent: Agent | None = None
@@ -126,11 +126,11 @@ class PolicyBackend(Backend):
         moment = Moment(take(past, -1), memory, domain.agent.max_steps - step)
         found = self._contrast(agent, groundings, asked, moment)
         figures, shown, is_own = worded(found, asked, domain, preference, groundings)
-        film = film_states(domain, named, joined(take(past, slice(-1)), shown.states))
+        animation = render_states(domain, named, joined(take(past, slice(-1)), shown.states))
         ids = np.where(shown.objects, domain.table.number(shown.states), -1)
         first_times = np.unique(ids, return_index=True)[1]
         objected = step + np.sort(first_times[shown.objects[first_times]])
-        return WhyNot(figures, film, is_own, objected.tolist())
+        return WhyNot(figures, animation, is_own, objected.tolist())
 
     def answer(
         self,
@@ -183,7 +183,7 @@ class PolicyBackend(Backend):
         shield, steps = shield_for(self.domain.env, trial.agent), trial.episodes.length.sum()
         figures["shield"] = shield and shield.describe()
         figures["shield_rate"] = float(trial.episodes.replaced.sum() / max(steps, 1))
-        films = {"after": film_episodes(self.domain, groundings, trial.episodes)}
+        animations = {"after": render_episodes(self.domain, groundings, trial.episodes)}
         doubts = []
         if warnings := trial.warnings():
             frames = frames_of(self.domain.env, take(trial.doubted, slice(_DOUBTS)))
@@ -191,7 +191,7 @@ class PolicyBackend(Backend):
             doubts = [Card(frame, caption) for frame in frames]
         return Assessment(
             trial.shares() | trial.means() | figures,
-            films,
+            animations,
             warnings,
             trial.errors,
             doubts,

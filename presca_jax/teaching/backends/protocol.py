@@ -44,11 +44,11 @@ class Assessment(NamedTuple):
 
 class WhyNot(NamedTuple):
     figures: dict[str, Any]
-    film: EpisodeFrames
+    animation: EpisodeFrames
     """The episode so far, and then the plan that was asked about, or else the agent's own."""
     is_own: bool
     objected: Sequence[int]
-    """The film's steps at which a state first breaks the preference."""
+    """The animation's steps at which a state first breaks the preference."""
 
 
 class Backend(Protocol):

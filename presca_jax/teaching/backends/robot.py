@@ -31,7 +31,7 @@ from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import Domain, Groundings
 from presca_jax.teaching.scoring import error_rates, worst_errors
 
-_FILMED, _DRAWN, _CANDIDATES, _FRAMES_A_FILM = 6, 3, 12, 80
+_ANIMATED, _DRAWN, _CANDIDATES, _MOST_FRAMES = 6, 3, 12, 80
 
 
 class Crossing(NamedTuple):
@@ -73,7 +73,7 @@ class RobotBackend(Backend):
 
     def preview(self) -> list[EpisodeFrames]:
         offices = list(itertools.islice(_unseen_offices(self.domain.seed, ()), _DRAWN))
-        return _films(offices, _trips(self._robot, offices, (), None), {})
+        return _animations(offices, _trips(self._robot, offices, (), None), {})
 
     def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
         return self.evaluate(preference, groundings, self.domain.seed)
@@ -100,9 +100,10 @@ class RobotBackend(Backend):
             differing = [o for o, trip in zip(offices, after, strict=True) if not trip.saw_truly]
             again = iter(_trips(robot, differing, names, true))
         ideal = tuple(trip if trip.saw_truly else next(again) for trip in after)
-        filmed = offices[:_FILMED]
-        films: dict[str, Any] = {
-            k: _films(filmed, v, groundings) for k, v in (("before", before), ("after", after))
+        animated = offices[:_ANIMATED]
+        animations: dict[str, Any] = {
+            k: _animations(animated, v, groundings)
+            for k, v in (("before", before), ("after", after))
         }
         first = zip(offices[:_CANDIDATES], before, after, strict=False)
         longest = sorted(first, key=lambda shown: -shown[1].cost_m)[:_DRAWN]
@@ -113,7 +114,9 @@ class RobotBackend(Backend):
             "classifier": worst_errors(_errors(offices, groundings)),
             "blocked_maps": [],
         }
-        return Assessment(figures, films, plots={"routes.png": _draw_routes(preference, longest)})
+        return Assessment(
+            figures, animations, plots={"routes.png": _draw_routes(preference, longest)}
+        )
 
 
 def _unseen_offices(seed: int, names: tuple[str, ...]) -> Iterator[World]:
@@ -188,18 +191,18 @@ def _errors(offices: list[World], groundings: Groundings) -> list[dict[str, floa
     ]
 
 
-def _films(offices: list[World], trips: Any, groundings: Groundings) -> list[EpisodeFrames]:
-    env, films = FloorEnv.of(offices), []
+def _animations(offices: list[World], trips: Any, groundings: Groundings) -> list[EpisodeFrames]:
+    env, animations = FloorEnv.of(offices), []
     for index, trip in enumerate(trips[: len(offices)]):
-        path = trip.path[:: -(-len(trip.path) // _FRAMES_A_FILM)]
+        path = trip.path[:: -(-len(trip.path) // _MOST_FRAMES)]
         blocks = np.round(path).astype(np.int32) // BLOCK_CELLS
         places = Place(np.full(len(path), index, np.int32), blocks)  # type: ignore[arg-type]
         believed = {
             name: look_at(env, classify, classifier or KnownFloor.named(name), places)
             for name, classifier in groundings.items()
         }
-        films.append(EpisodeFrames(frames_of(env, places), believed))
-    return films
+        animations.append(EpisodeFrames(frames_of(env, places), believed))
+    return animations
 
 
 def _draw_routes(preference: Preference, shown: list[tuple[World, Crossing, Crossing]]) -> Any:

@@ -2,7 +2,7 @@
 
 import { $, address, attempt, make, notify, request } from "./shared.js";
 import { drawBox, startBox, stopBox } from "./box.js";
-import { spoken } from "./films.js";
+import { spoken } from "./animations.js";
 import { believedShare, pickPoints, shownPosition, showFrame } from "./photo_stage.js";
 import { enter, follow, isSettled, reply, showClosing, undo } from "./screens.js";
 

@@ -1,13 +1,13 @@
 // The teaching page. The server owns the state; this shows its current screen, and replies to it.
 
 import { $, address, make, notify, request } from "./shared.js";
-import { showAnotherWish } from "./another_wish.js";
+import { showAnotherPreference } from "./another_preference.js";
 import { startBox, stopBox } from "./box.js";
 import { showClip } from "./clip.js";
-import { showFilms, spoken } from "./films.js";
+import { showAnimations, spoken } from "./animations.js";
 import { enter, follow, reply, showClosing, undo } from "./screens.js";
 import { showWhy } from "./why.js";
-import { showWishForm } from "./wish.js";
+import { showPreferenceForm } from "./preference_form.js";
 
 const DOING = { starting: "Getting ready…", thinking: "Thinking…", training: "It is working with what you taught…" };
 const VERDICTS = {
@@ -60,7 +60,7 @@ async function showQuestion() {
   $("is-check").hidden = !screen.is_check;
   $("is-of-the-agent").hidden = !screen.is_of_the_agent;
   $("cancel").hidden = !screen.is_correcting;
-  $("rewish").hidden = !screen.can_change_wish || screen.is_correcting;
+  $("rewish").hidden = !screen.can_change_preference || screen.is_correcting;
   $("said-asking").textContent = ownWords();
   showHistory();
   enter("asking");
@@ -89,7 +89,7 @@ function checkMoment(moment, believed, picture) {
 }
 
 function showResult() {
-  const { result, films } = screen;
+  const { result, animations } = screen;
   const share = (value) => `${Math.round(100 * value)}%`;
   const concepts = Object.entries(result.concepts);
   const findings = concepts.filter(([, about]) => about.source === "taught" && about.verdict in VERDICTS)
@@ -99,7 +99,7 @@ function showResult() {
   $("rule").hidden = !result.pictures.includes("rule.png");
   if (!$("rule").hidden) $("rule-picture").src = address("/api/rule", { ticket: screen.ticket });
   let moment = null;
-  if (films?.after) {
+  if (animations?.after) {
     const job = result.goal_achieved === null ? "" : `It finishes its job in ${share(result.goal_achieved)} of the examples. `;
     const before = result.baseline ? `, against ${share(result.baseline.preference_aligned)} before` : "";
     findings.push(job + (result.preference_aligned === null
@@ -111,14 +111,14 @@ function showResult() {
     if (result.blocked_maps.length) {
       findings.push(`It sees no way to follow your wish in example ${result.blocked_maps.map((episode) => episode + 1).join(", ")}.`);
     }
-    const learned = Object.keys(films.after[0].believed).filter((name) => result.concepts[name].source !== "known");
-    moment = showFilms($("comparison"), films, learned, checkMoment);
+    const learned = Object.keys(animations.after[0].believed).filter((name) => result.concepts[name].source !== "known");
+    moment = showAnimations($("comparison"), animations, learned, checkMoment);
   }
   showWhy(screen, moment, (objection) => reply("/api/overrule", objection));
-  showAnotherWish(screen);
+  showAnotherPreference(screen);
   notify(screen.notice);
   $("retract").hidden = !screen.corrections;
-  $("to-wish").hidden = !screen.can_change_wish;
+  $("to-wish").hidden = !screen.can_change_preference;
   $("to-answers").hidden = !(result.label_queries + result.patch_queries);
   $("said-showing").textContent = ownWords();
   $("comparison").hidden = !moment;
@@ -140,8 +140,8 @@ async function show(next) {
     $("doing").textContent = DOING[doing];
     enter("waiting");
   } else if (stage === "choose") {
-    showFilms($("preview"), screen.films);
-    showWishForm(screen);
+    showAnimations($("preview"), screen.animations);
+    showPreferenceForm(screen);
     enter("choosing");
   } else if (stage === "result") {
     showResult();

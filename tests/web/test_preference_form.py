@@ -14,10 +14,10 @@ from presca_jax.concepts.session import LearningSession, Task
 from presca_jax.runs.config import Address
 from presca_jax.runs.teaching.config import LearnConfig
 from presca_jax.web import going_back
+from presca_jax.web.preference_form import for_a_participant
 from presca_jax.web.server import start_server
 from presca_jax.web.teaching import page_of
 from presca_jax.web.visit import Visit
-from presca_jax.web.wishes import for_a_participant
 from tests.web.test_teaching_page import TEACH, answer_until, await_screen
 
 SAID = "=Please don't go in the <b>store room</b>!"

@@ -1,7 +1,7 @@
 // A person says a wish, checks how it was read, and says what each new concept makes possible.
 
 import { $, address, attempt, make, request } from "./shared.js";
-import { spoken } from "./films.js";
+import { spoken } from "./animations.js";
 
 const FORMS = {
   "avoid": ["Never let this be true", null],
@@ -15,7 +15,7 @@ const FORMS = {
 };
 const canonical = (text) => text.normalize("NFC").trim().toLowerCase().replaceAll("i\u0307", "i").replace(/[\s_-]+/g, "_");
 
-export function showWishForm(screen) {
+export function showPreferenceForm(screen) {
   const [clauses, links] = [[], new Map()];
   let [said, offered, insisted] = ["", [], null];
   const named = () => screen.unlinked ?? clauses.flatMap((clause) => clause.names()).map(canonical);

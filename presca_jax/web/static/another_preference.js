@@ -1,7 +1,7 @@
 // "Try another wish" on the teaching page: the same agent and concepts, with no question and no training.
 
 import { $, attempt, make, request } from "./shared.js";
-import { showFilms, spoken } from "./films.js";
+import { showAnimations, spoken } from "./animations.js";
 
 const share = (value) => `${Math.round(100 * value)}%`;
 let showing = null;
@@ -14,7 +14,7 @@ function findings({ goal_achieved: achieved, preference_aligned: aligned, blocke
   ].filter(Boolean).join(" ");
 }
 
-export function showAnotherWish({ askable, ticket, films, result }) {
+export function showAnotherPreference({ askable, ticket, animations, result }) {
   showing = ticket;
   $("another").hidden = !askable;
   $("another-answer").replaceChildren();
@@ -29,6 +29,6 @@ export function showAnotherWish({ askable, ticket, films, result }) {
     if (tried.question) return;
     const player = make("div");
     $("another-answer").append(make("p", {}, findings(tried.result)), player);
-    showFilms(player, { after: films.after, ...tried.films });
+    showAnimations(player, { after: animations.after, ...tried.animations });
   });
 }

@@ -7,7 +7,7 @@ from tests.web.test_teaching_page import TEACH, await_screen
 
 
 @pytest.mark.slow
-def test_a_wish_with_a_number_is_kept_and_another_shows_its_film(page, start, audit, tmp_path):
+def test_a_wish_with_a_number_is_kept_and_another_shows_its_animation(page, start, audit, tmp_path):
     flags = ("--maps=2", "--known=has_plank", f"--workdir={tmp_path}")
     page.goto(start(*TEACH, *flags).link)
     await_screen(page)
