@@ -66,13 +66,11 @@ class Northward(NamedTuple):
 
 class NorthwardBackend(PolicyBackend):
     def train(self, preference, groundings):
-        return Northward(compile_preference(preference), groundings["wet"])
+        nowhere = jax.tree_util.Partial(lambda _: jnp.bool_(False))
+        return Northward(compile_preference(preference), groundings.get("wet", nowhere))
 
     def train_on(self, agent, preference, groundings):
         return self.train(preference, groundings)
-
-    def preview(self):
-        return []
 
 
 register_backend("northward", NorthwardBackend)

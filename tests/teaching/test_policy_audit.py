@@ -93,3 +93,19 @@ def test_the_command_leaves_a_stored_concept_as_it_was_for_others(learned, tmp_p
 )
 def test_the_side_that_an_agent_is_paid_to_overlook(prefer, side):
     assert costly_side(Preference.parse(prefer), "a") is side
+
+
+@pytest.mark.slow
+def test_undoing_from_the_audit_goes_back_to_the_learning():
+    def until_the_audit(question):
+        assert question.purpose != POLICY_AUDIT
+        return truthful(question)
+
+    with pytest.raises(AssertionError) as stopped:
+        presca_jax.teach(MARSH, PREFER, teacher=until_the_audit, **OPTIONS)
+    session = stopped.value.session
+    audited, last = session.ask(), session.log.standing[-1]
+    session.undo()
+    assert session.ask().frame_id == last.frame_id
+    session.tell(last.said)
+    np.testing.assert_array_equal(session.ask().observation, audited.observation)

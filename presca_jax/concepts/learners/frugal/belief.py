@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.special import logsumexp, softmax
 
-from presca_jax.concepts.learners.frugal import prior
+from presca_jax.concepts.learners.frugal import acuity, prior
 from presca_jax.concepts.learners.frugal.formulas import MAX_TERMS, Committee
 from presca_jax.concepts.learners.frugal.gaussian_process import GaussianProcess
 from presca_jax.concepts.learners.frugal.observations.survey import ObservationSurvey
@@ -28,6 +28,7 @@ WRONG = 0.05
 """A concept is learned if its balanced error is no more than this."""
 _SERIOUS, _CANDIDATES, _SLIP = 0.08, 300, 0.02
 _VOTERS, _WORTH_A_VOTE = 40, 0.005
+_EDGES, _BLURS_AT_THE_EDGE, _SHUNNED = 16, 1.5, 0.8
 _UNRELATED_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
@@ -42,12 +43,14 @@ class Explanations(NamedTuple):
 
 
 class Belief:
-    """Call `update` after any change to `answers` or `controls`."""
+    """Call `update` after any change to `answers`, `controls` or `unsure`."""
 
     def __init__(self, problem: LearningProblem, settings: FrugalSettings) -> None:
         self.survey = found = survey(problem, settings)
         self.answers: list[Answer] = []
         self.controls: list[Control] = []
+        self.unsure: list[int] = []
+        """The rows about which the teacher could not tell."""
         self.weight = np.zeros(len(found.points), np.float32)
         self.weight[: len(found.pool.ids)] = found.pool.weight
         self.known = problem.known(found.pool.ids) if problem.known else None
@@ -72,7 +75,7 @@ class Belief:
         for answer in self.answers[self._absorbed :]:
             self.process.absorb(answer)
         self._absorbed, answers, controls = len(self.answers), self.answers, self.controls
-        self.committee = committee = self._formulas.update(answers, controls)
+        self.committee = committee = self._formulas.update(answers, controls, self.unsure)
         teacher = log_rate_prior(controls)
         evidence = [
             committee.log_evidence if self._has_rules else -np.inf,
@@ -88,7 +91,13 @@ class Belief:
         blurs = (self._blur(self._formulas.table, term) for term in terms)
         self.is_blurred = np.any(list(blurs), axis=0) & self.has_rule
         """Frames at the best rule's very edge, which say little about whether it is right."""
-        self.legibility = np.where(self.is_blurred, 0.2, 1)
+        self.legibility = np.ones(len(self.weight))
+        """For each frame, how likely its picture is to show which side of a limit it is on."""
+        if self.has_rule and hasattr(self._formulas.table, "margins"):
+            margins = self._margins(np.append(self._best, _spread_over(committee.chance, _EDGES)))
+            self.is_blurred |= np.abs(margins[0]) < _BLURS_AT_THE_EDGE * committee.blur
+            blur = max(committee.blur, acuity.LEAST_BLUR)
+            self.legibility -= _SHUNNED * acuity.ambiguity(margins[1:], blur).mean(axis=0)
         harm = (committee.chance * self._harm()).astype(np.float32)
         self.dissent = np.abs(harm @ real - harm.sum() * self.rule_holds)
         """For each frame, the chance that the right rule differs from the best, materially."""
@@ -160,9 +169,15 @@ class Belief:
     def draw(self, value: Float[np.ndarray, " frames"], sharpness: float) -> int:
         """A frame of high value. The very highest tend to be freaks, such as one in which the agent
         is hidden, so it is drawn among the ordinary frames that come close."""
+        value = value * self.legibility
         chance = self.weight * ((value.astype(float) + 1e-12) / (value.max() + 1e-12)) ** sharpness
         chance += 1e-300 * (self.weight > 0)
         return int(self._rng.choice(len(chance), p=chance / chance.sum()))
+
+    def _margins(self, members: np.ndarray) -> Float[np.ndarray, "members frames"]:
+        formulas = self.committee.formulas.take(members)
+        margins = self._formulas.table.margins(formulas.terms.ravel(), slice(None))
+        return formulas.margin(margins.reshape(*formulas.terms.shape, -1))
 
     def _harm(self) -> Float[np.ndarray, " members"]:
         return np.clip((self.errors - self._slack) / (WRONG - self._slack), 0, 1) ** 2

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
+from presca_jax.concepts.learners.frugal import acuity
 from presca_jax.concepts.learners.frugal.assumptions import EXCEPTION_RATES, Assumptions
 from presca_jax.concepts.learners.frugal.teacher_model import (
     ERROR_RATES,
@@ -48,6 +49,14 @@ class Formulas(NamedTuple):
             result = result & joined | (result | joined) & self.is_or[:, place, None]
         return result
 
+    def margin(self, margins: Float[np.ndarray, "formulas 3 n"]) -> Float[np.ndarray, "formulas n"]:
+        """From those of its terms. It is positive where the formula holds."""
+        result = margins[:, 0]
+        for place in range(1, MAX_TERMS):
+            sign = np.where(self.is_or[:, place, None], np.float32(1), np.float32(-1))
+            result = sign * np.maximum(sign * result, sign * margins[:, place])
+        return result
+
 
 class Committee(NamedTuple):
     formulas: Formulas
@@ -57,6 +66,8 @@ class Committee(NamedTuple):
     own_chance: Float[np.ndarray, " members"]
     log_evidence: float
     error_rate: float
+    blur: float
+    """How much of a margin the teacher is expected to misjudge."""
 
 
 class FormulaPosterior:
@@ -68,8 +79,8 @@ class FormulaPosterior:
         assumed: Assumptions,
         rng: np.random.Generator,
     ) -> None:
-        """The `table` has the terms' `extents` and `kin`. A formula's first term has the `prior`,
-        with any causal hint; the others the `plain`."""
+        """The `table` has the terms' `extents` and `kin`, and may have their `margins`. A formula's
+        first term has the `prior`, with any causal hint; the others the `plain`."""
         self.table, self._assumed, count = table, assumed, len(plain)
         terms = np.repeat(np.arange(count)[:, None], MAX_TERMS, axis=1)
         log_prior = np.log(prior / prior.sum() * (1 - 2 * assumed.join)).astype(np.float32)
@@ -81,7 +92,10 @@ class FormulaPosterior:
         luck = rng.standard_exponential((max(_PARENTS) + 1, max(count, 2 * _CHILDREN)), np.float32)
         self._luck, self._kept = luck, self._terms.take(np.zeros(0, int))
 
-    def update(self, answers: Sequence[Answer], controls: Sequence[Control]) -> Committee:
+    def update(
+        self, answers: Sequence[Answer], controls: Sequence[Control], unsure: Sequence[int] = ()
+    ) -> Committee:
+        """At the rows that are `unsure`, the teacher could not tell."""
         rows = [answer.row for answer in answers]
         holds = self.table.extents.at(np.unique(rows))
         base, gains = _likelihoods(answers, controls, self._assumed.exceptions)
@@ -100,10 +114,18 @@ class FormulaPosterior:
             predicted.append(at_answers(levels[-1]))
         everyone = Formulas(*map(np.concatenate, zip(*levels, strict=True)))
         joint = np.concatenate([gains @ each for each in predicted], axis=1)
-        joint += base[:, None].astype(np.float32) + everyone.log_prior + everyone.log_inflation
+        joint += base[:, None].astype(np.float32)
+        if hasattr(self.table, "margins"):
+            margins = self.table.margins(slice(None), np.array([*rows, *unsure], int))
+            blurred = acuity.log_likelihoods(everyone.margin(margins[everyone.terms]), answers)
+            joint = np.concatenate(
+                [joint, blurred + np.float32(logsumexp(log_rate_prior(controls)))]
+            )
+        joint += everyone.log_prior + everyone.log_inflation
         top = joint.max()
         joint = np.exp(np.maximum(joint - top, -60))
-        chance, by_teacher = joint.sum(axis=0), joint.sum(axis=1)
+        chance = joint.sum(axis=0)
+        by_rate, by_blur = np.split(joint.sum(axis=1) / chance.sum(), [len(base)])
         log_chance = np.log(chance / chance.sum())
 
         own = log_chance - everyone.log_inflation
@@ -118,7 +140,8 @@ class FormulaPosterior:
             softmax(log_chance[members] + inflation),
             np.exp(own[members]),
             float(top + np.log(chance.sum())),
-            float(by_teacher @ np.repeat(ERROR_RATES, len(EXCEPTION_RATES)) / by_teacher.sum()),
+            float(by_rate @ np.repeat(ERROR_RATES, len(EXCEPTION_RATES))),
+            float(by_blur @ acuity.BLURS[: len(by_blur)]),
         )
 
     def _extend(

@@ -72,7 +72,7 @@ class PolicyAuditor(Learner):
             if (is_sure and passed >= _CHECKS) or not is_open.any():
                 break
             is_check = is_sure or number % 3 == 0
-            value = _novelty(belief) * belief.legibility * is_open if is_check else doubt
+            value = _novelty(belief) * is_open if is_check else doubt
             row = belief.draw(value, 2 if is_check else _SHARPNESS)
             said = strategy.ask_about(row, POLICY_AUDIT)
             if is_check and said is not None:

@@ -279,6 +279,8 @@ class QueryStrategy:
         self.times_asked[row] += 1 if said is not None else np.inf
         if said is not None:
             self.belief.answers.append(Answer(row, said, frame_id=frame_id))
+        elif not self.problem.query_log.is_cut_short:
+            self.belief.unsure.append(row)
         return said
 
     def _uncovered_seeds(self) -> Int[np.ndarray, " seeds"]:

@@ -44,7 +44,7 @@ _PROPOSALS = np.array(
 """Each with its share, and its factors for a yes that a term misses and for a no that it covers:
 for a whole formula, for a part of an "and" or of an "or", and for any term at all."""
 _AS_BEFORE, _MOST_ERRORS = 0.26, 31
-_EDGE = 0.025
+_EDGE, _SPREAD_ROWS = 0.025, 100
 _IF_SUM = 0.1
 """Weights are hard to follow, so a plain rule is preferred unless it is far less likely."""
 
@@ -63,6 +63,7 @@ class Space:
     ) -> None:
         self.catalogue, self.values, self.names = catalogue, values, names
         knots = np.sort(values, axis=1)[:, np.round(_LEVELS * (values.shape[1] - 1)).astype(int)]
+        self.is_continuous = (np.diff(knots, axis=1) > 0).mean(axis=1) > 0.6
         knots = np.stack([knots, -knots[:, ::-1]], axis=1).reshape(-1, len(_LEVELS))
         self.low, self.high = (
             np.pad(ends, ((0, 0), (0, 1))) for ends in (knots[:, :-1], knots[:, 1:])
@@ -120,6 +121,18 @@ class SampledTerms:
         rows = np.arange(0, self._space.values.shape[1], 1 + self._space.values.shape[1] // 200)
         return (self.at(rows).sum(axis=0) + 1) / (len(rows) + 2)
 
+    def margins(self, terms: Any, rows: Any) -> Float[np.ndarray, "terms rows"]:
+        """How far each row lies beyond each cut, in units of that measure's spread."""
+        beyond = self._weights[terms] @ self._space.values[:, rows] - self._cuts[terms, None]
+        return (beyond - np.float32(1e-12)) / self._spreads[terms, None]
+
+    @functools.cached_property
+    def _spreads(self) -> Float[np.ndarray, " terms"]:
+        """Next to nothing for a flag or a count, since no frame is near the edge of one."""
+        values = self._space.values
+        spreads = (self._weights @ values[:, :: 1 + values.shape[1] // _SPREAD_ROWS]).std(axis=1)
+        return spreads * (abs(self._weights) @ self._space.is_continuous > 0) + np.float32(1e-15)
+
     def blur(self, term: int, weight: Float[np.ndarray, " frames"]) -> Bool[np.ndarray, " frames"]:
         """The frames at a term's very edge: the nearest few on each side of its cut."""
         margin = self._margin(term)
@@ -158,7 +171,9 @@ class SampledPosterior:
         """For each range: the noes that all its terms cover, and the yeses that all miss."""
         self._used: tuple[np.ndarray, np.ndarray] = np.zeros(0, int), np.zeros(0)
 
-    def update(self, answers: Sequence[Answer], controls: Sequence[Control]) -> Committee:
+    def update(
+        self, answers: Sequence[Answer], controls: Sequence[Control], unsure: Sequence[int] = ()
+    ) -> Committee:
         space = self._space
         for row, said, *_ in answers[self._absorbed :]:
             signed = np.outer(space.values[:, row], np.array([1, -1], np.float32)).reshape(-1, 1)
@@ -172,7 +187,7 @@ class SampledPosterior:
         )
         hinted = table.weight * self._hint(table)
         formulas = FormulaPosterior(table, table.weight, hinted, OF_OBSERVATIONS, self._rng)
-        committee = formulas.update(answers, controls)
+        committee = formulas.update(answers, controls, unsure)
         terms = committee.formulas.terms.ravel()
         is_single = terms < len(ranges)
         self._used = ranges[terms[is_single]], np.sqrt(committee.chance).repeat(3)[is_single]
