@@ -1,9 +1,9 @@
-"""How many model-labelled sentences are read rightly, with and without the language model.
+"""How many model-labelled sentences are read rightly, get a question, or are misread.
 
-python -m launch.sentences [--parts=design,held_out,fresh] [--show]
+python -m launch.sentences [--parts=blind,held_out] [--show]
 
-The grammar was written against `design`, and must pass `fresh` and `treacherous`. Keep `held_out`
-for scoring.
+The grammar was written against `design` and `worlds`, and must pass `fresh` and `treacherous`.
+`blind` and `held_out` are only for scoring, so `--show` does not list their failures.
 """
 
 import collections
@@ -16,10 +16,11 @@ from absl import app, flags
 from scipy import stats
 
 from launch import tables
-from presca_jax.preferences.english import meaning, nouns
-from presca_jax.preferences.english.mentions import Matcher
-from presca_jax.preferences.english.reading import read_wish
-from presca_jax.preferences.language import Clause, Preference
+from presca_jax.preferences.english import meaning, thesaurus
+from presca_jax.preferences.english.concepts import Similarity
+from presca_jax.preferences.english.reading import read_preference
+from presca_jax.preferences.equivalence import are_equivalent
+from presca_jax.preferences.language import Preference
 
 FOLDER = Path(__file__).parents[1] / "tests" / "preferences" / "sentences"
 CONCEPTS = {
@@ -27,45 +28,42 @@ CONCEPTS = {
     "cats": "next_to_cat scratched",
     "office": "on_carpet on_wet_floor at_charger",
 }
-OUTCOMES = ("right", "asked", "misread", "inverted")
+SET_ASIDE = ("blind", "held_out")
+OUTCOMES = ("right", "asked", "misread")
+_QUESTION = {"ask", "none"}
 
 
-def outcome(found: Preference | None, label: str, known: Sequence[str], opposite: str = "") -> str:
-    """In a label, `*noun` is any new concept with that noun, and `none` means it should ask.
+def outcome(found: Preference | None, label: str, known: Sequence[str]) -> str:
+    """In a label, `ask` or `none` is a question, and `*noun` any new concept with that noun.
 
-    ` / ` parts readings that are each right. `opposite` is a clause that turns the sentence round.
+    ` / ` parts readings that are each right. A reading is right if its automaton is equivalent.
     """
-    labels = label.split(" / ")
+    labels = set(label.split(" / "))
     if found is None:
-        return "right" if "none" in labels else "asked"
-    starred = [word[1:] for word in label.split() if word.startswith("*")]
+        return "right" if labels & _QUESTION else "asked"
+    new = [name for name in found.concepts if name not in known]
 
-    def named(name: str | None) -> str | None:
-        same = (n for n in starred if name and name not in known and n.removesuffix("s") in name)
-        return next(same, name)
+    def named(word: str) -> str:
+        same = (name for name in new if word[0] == "*" and word[1:].removesuffix("s") in name)
+        return next(same, word.lstrip("*"))
 
-    def unordered(clause: Clause) -> tuple[object, ...]:
-        names = named(clause.subject), named(clause.other)
-        form = clause.verb, clause.link, clause.is_hard
-        return form, frozenset(names) if clause.link == "while" else names
-
-    right = [Preference.parse(each.replace("*", "")).clauses for each in labels if each != "none"]
-    if any(set(map(unordered, found.clauses)) == set(map(unordered, each)) for each in right):
-        return "right"
-    said = {(clause.verb, clause.subject) for each in right for clause in each}
-    read = {(clause.verb, named(clause.subject)) for clause in found.clauses} - said
-    is_turned = {name for _, name in read} & {name for _, name in said}
-    return "inverted" if is_turned or tuple(opposite.split()) in read else "misread"
+    right = (Preference.parse(" ".join(map(named, each.split()))) for each in labels - _QUESTION)
+    return "right" if any(are_equivalent(found, each) for each in right) else "misread"
 
 
-def scored(part: str, by_meaning: Matcher | None) -> Iterator[tuple[str, bool, str]]:
-    """Each sentence's outcome, whether it had to be read, and a line that shows it."""
+def scored(part: str, similarity: Similarity | None) -> Iterator[tuple[str, bool, str]]:
+    """Each sentence's outcome, whether it had to be read, and a line that shows it.
+
+    A row holds a world that ships or a list of concepts, the sentence, and its label.
+    """
     lines = (FOLDER / f"{part}.tsv").read_text(encoding="utf-8").splitlines()
-    for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
-        known, label = CONCEPTS[row["env"]].split(), row["prefer"]
-        found, _, _ = read_wish(row["sentence"], known, by_meaning)
-        kind = outcome(found, label, known, row.get("opposite") or "")
-        yield kind, not label.startswith("none"), f"{row['sentence']} | {label} | {found}"
+    for world, sentence, label, *_ in csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
+        if sentence == "sentence":
+            continue
+        known = CONCEPTS.get(world, world).replace(",", " ").split()
+        found = read_preference(sentence, known, similarity).preference
+        is_request = label.split(" / ")[0] not in _QUESTION
+        yield outcome(found, label, known), is_request, f"{sentence} | {label} | {found}"
 
 
 def _share(count: int, total: int) -> str:
@@ -74,29 +72,28 @@ def _share(count: int, total: int) -> str:
 
 
 def main(_: Sequence[str]) -> None:
-    rows, model = [], meaning.matcher()
-    readers = {  # a user's own world has no listed synonyms
-        "grammar, no synonyms": (True, None),
-        "with the model, no synonyms": (True, model),
-        "grammar": (False, None),
-        "with the model": (False, model),
+    rows = []
+    readers = {
+        "with the model": (False, meaning.similarity()),
+        "without the model": (False, None),
+        "without the model or synonyms": (True, None),
     }
     for part in flags.FLAGS.parts:
-        for reader, (has_none, by_meaning) in readers.items():
-            with mock.patch.dict(nouns.SYNONYMS, clear=has_none):
-                results = list(scored(part, by_meaning))
+        for reader, (has_no_synonyms, similarity) in readers.items():
+            with mock.patch.dict(thesaurus.SYNONYMS, clear=has_no_synonyms):
+                results = list(scored(part, similarity))
             counts = collections.Counter(kind for kind, _, _ in results)
-            wishes = [kind for kind, is_wish, _ in results if is_wish]
+            requests = [kind for kind, is_request, _ in results if is_request]
             rows.append({"Sentences": f"{part} ({len(results)})", "Reader": reader})
             rows[-1] |= {kind.title(): _share(counts[kind], len(results)) for kind in OUTCOMES}
-            rows[-1]["Wishes read rightly"] = f"{wishes.count('right')} of {len(wishes)}"
-        if flags.FLAGS.show:
-            wrong = (f"{kind}: {line}" for kind, _, line in sorted(results) if kind != "right")
-            print(*wrong, sep="\n")
+            rows[-1]["Requests read rightly"] = f"{requests.count('right')} of {len(requests)}"
+            if flags.FLAGS.show and similarity and part not in SET_ASIDE:
+                wrong = (f"{kind}: {line}" for kind, _, line in sorted(results) if kind != "right")
+                print(*wrong, sep="\n")
     print(tables.markdown(rows))
 
 
 if __name__ == "__main__":
-    flags.DEFINE_list("parts", "design,held_out,fresh", "Which sentences.")
+    flags.DEFINE_list("parts", list(SET_ASIDE), "Which sentences.")
     flags.DEFINE_bool("show", False, "List those that are not read rightly.")
     app.run(main)

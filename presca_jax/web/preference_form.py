@@ -13,7 +13,8 @@ from presca_jax.concepts.names import MAX_LENGTH, canonical
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.envs.observations import as_pictures
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.english.reading import MAX_CHARACTERS, gives_an_order, restate
+from presca_jax.preferences.english.reading import MAX_CHARACTERS, gives_an_order
+from presca_jax.preferences.english.restatement import restate
 from presca_jax.preferences.language import MAX_CLAUSES, Clause, Preference
 from presca_jax.runs.teaching import interpret
 from presca_jax.runs.teaching.config import TeachConfig

@@ -1,159 +1,163 @@
-"""The sentences that are read: orders with their hedges, conditions and reasons.
+"""The sentences that are read: orders, with what comes before, after and between them.
 
 The grammar is closed. Only a thing's name and a stated reason may hold words that are not in it.
 """
 
 from collections.abc import Callable
 
-from presca_jax.preferences.english import acts, orders, remarks
-from presca_jax.preferences.english import wishes as w
-from presca_jax.preferences.english.acts import KNOWN_THINGS, act, same
+from presca_jax.preferences.english import acts, modifiers, orders, remarks
+from presca_jax.preferences.english import drafts as d
+from presca_jax.preferences.english.acts import KNOWN_THINGS, act
+from presca_jax.preferences.english.drafts import Drafts, Modifiers, Phrase, same
+from presca_jax.preferences.english.mentions import Mention
 from presca_jax.preferences.english.parser import Rule
-from presca_jax.preferences.english.wishes import Change, Wishes
+from presca_jax.preferences.english.remarks import Change
 
 
-def _always(change: Change) -> Callable[[], Change]:
-    return lambda: change
+def _modifying(run: Modifiers) -> Change:
+    """What follows two requests belongs to the last, which has taken it already."""
+
+    def change(drafts: Drafts) -> Drafts | None:
+        return None if run and drafts[1:] else d.modified(drafts, run)
+
+    return change
 
 
-def _link(link: str) -> Callable[[Wishes], Change]:
-    return lambda condition: lambda wishes: w.linked(wishes, link, condition)
+def _changed(drafts: Drafts, changes: tuple[Change, ...]) -> Drafts | None:
+    done: Drafts | None = drafts
+    for change in changes:
+        done = done and change(done)
+    return done
 
 
-def _then(first: Change, second: Change) -> Change:
-    return lambda wishes: (changed := first(wishes)) and second(changed)
+def _but_not(others: Phrase) -> Change:
+    """ "Take the ladder, not the plank" says the same of both things."""
+
+    def change(drafts: Drafts) -> Drafts | None:
+        first = drafts[0].phrase
+        if drafts[1:] or drafts[0].force != "require" or not isinstance(first, Mention):
+            return None
+        banned = act(d.AVOIDING, first.relation)(others)
+        return None if first.item or drafts[0].modifiers else d.both(drafts, banned)
+
+    return change
 
 
-def _but_not(others: Wishes) -> Change:
-    return lambda wishes: w.both(w.visits(wishes), w.negated(others))
+def _fronted(run: Modifiers, drafts: Drafts | None) -> Drafts | None:
+    return d.modified(drafts, run, is_fronted=True)
 
 
-def _without(doing: Wishes) -> Change:
-    return lambda wishes: _but_not(doing)(wishes) or _link("until")(doing)(wishes)
-
-
-def _while_held(things: acts.Things) -> Change:
-    """In "avoid the room with the ladder", a new thing may be what has it."""
-    held = act(w.DOING, "has", only_known=True)(things)
-    return lambda wishes: w.linked(w.of_known(wishes), "while", held)
-
-
-def _fronted(things: acts.Things, wishes: Wishes) -> Wishes | None:
+def _topic(topic: Mention, drafts: Drafts) -> Drafts | None:
     """As in "the carpet, stay off it"."""
-    topic, *others = things.mentions
-    if others or wishes[1:] or wishes[0].subject.thing:
+    if drafts[1:] or any(each.thing for each in d.mentions_in(drafts[0].phrase)):
         return None
-    return (w.about(topic.thing, wishes[0]),)
+    return (d.about(topic.thing, drafts[0]),)
 
 
-def _rather(avoiding: Wishes, wishes: Wishes) -> Wishes | None:
-    """Alone, "don't avoid it" may be a permission. With "go there" it is a wish."""
-    thing = avoiding[0].subject.thing
-    named = tuple(w.about(thing, each) for each in wishes)
-    is_same = len(avoiding) == 1 and all(each.subject.thing == thing for each in named)
-    return w.visits(named) if is_same and w.avoidances(avoiding) else None
+def _rather(avoiding: Drafts, drafts: Drafts) -> Drafts | None:
+    """Alone, "don't avoid it" may be a permission. With "go there" it is a request."""
+    thing = next(d.mentions_in(avoiding[0].phrase)).thing
+    named = tuple(d.about(thing, each) for each in drafts)
+    is_same = all(m.thing == thing for each in named for m in d.mentions_in(each.phrase))
+    return d.all_are("require", named) if is_same and d.all_are("forbid", avoiding) else None
 
 
-def _maybe_of_it(slot: str) -> list[Rule]:
-    return [
-        (f"&NOT_IT {slot}", same),
-        (f"&it {slot}", lambda wishes: tuple(e._replace(speaks_of_it=True) for e in wishes)),
-    ]
+def _of_the_agent(drafts: Drafts) -> Drafts:
+    """Where the sentence calls the robot "it", so do its conditions."""
+
+    def sure(phrase: Phrase | None) -> Phrase | None:
+        return phrase and d.mapped(lambda said: said._replace(is_either=False), phrase)
+
+    return tuple(
+        each._replace(modifiers=tuple(m._replace(phrase=sure(m.phrase)) for m in each.modifiers))
+        for each in drafts
+    )
 
 
-RULES: dict[str, list[Rule]] = acts.RULES | orders.RULES | remarks.RULES | {
-    "state": _maybe_of_it("<being>"),
-    "event": _maybe_of_it("<happening>"),
-    "being": [
-        ("<things>", KNOWN_THINGS),
-        ("(YOU BE | your)? still? (standing | driving)? <place>", same),
-        ("(YOU BE | your)? (still | also)? <doing>", same),
-        ("YOU BE [WORD]", lambda word: w.of_known(acts.state(word))),
-        ("YOU (also | still)? (have | has | hold~ | carry~) got? <things> HELD?",
-         act(w.DOING, "has")),
-        ("<things> BE right? (next to | beside | near) YOU", act(w.DOING, "near")),
-    ],
-    "happening": [
-        ("(YOU (have | has)? | its) (first | already)? <act> first?", same),
-        ("(YOU BE)? <doing>", same),
-        ("(YOU BE | your)? (charged | recharged)", lambda: acts.AT_CHARGER),
-        ("<things>", KNOWN_THINGS),
-        ("<arrival>", same),
-    ],
-    "link": [
-        ("(before (of | to | than)? | prior to | in advance of | earlier than) <event>",
-         _link("before")),
-        ("(right? up)? until (after | such time as)? <event>", _link("until")),
-        ("(as long as | while | if) YOU (have | has) not yet? <act> yet?", _link("until")),
-        ("(while | when | whenever | as long as) <state>", _link("while")),
-        ("ahead of <event>", lambda event: _then(w.visits, _link("before")(event))),
-        ("if &YOU <state>", _link("while")),
+def _marks(*kinds: str) -> Callable[[], Modifiers]:
+    return lambda: d.marks(*kinds)
+
+
+RULES: dict[str, list[Rule]] = {
+    **acts.RULES, **modifiers.RULES, **orders.RULES, **remarks.RULES,
+    "ending": [
+        ("<modifier>", _modifying),
+        ("(, | . | (, | .)? (but | though | and | because | as | since)) <afterthought> though?"
+         " &END",
+         _modifying),
+        ("&unless <afterthought> &END", _modifying),
+        (",? ((and | but)? not | instead of | rather than) <things>", _but_not),
+        (",? (and | but)? not <places>",
+         lambda places: lambda order: d.both(d.all_are("require", order), act(d.AVOIDING)(places))),
+        (",? <aside>", same),
+        ("(, | .) <reason> &END", remarks.applied),
     ],
     "opening": [
-        ("<link>", same),
-        ("HEDGE | IF_YOU_CAN ,", _always(w.softened)),
-        ("ALWAYS", _always(w.avoidances)),
-        ("SOMETIME", _always(w.visits)),
+        ("HEDGE | IF_YOU_CAN ,", _marks("hedge")),
+        ("ALWAYS | CONSTANTLY", _marks("always")),
+        ("SOMETIME", _marks("sometime")),
     ],
-    "ending": [
-        ("(first ,?)? <link>", same),
-        ("HEDGE | IF_YOU_CAN", _always(w.last_softened)),
-        ("ALWAYS", _always(w.avoidances)),
-        ("SOMETIME", _always(w.visits)),
-        ("EMPHASIS", _always(same)),
-        ("while also? <doing>",
-         lambda doing: lambda order: w.both(w.visits(order), w.avoidances(doing))),
-        ("but? without having <act> first?", _without),
-        ("but? without first? <doing> first?", _without),
-        ("(with | carrying | holding) <things> HELD?", _while_held),
-        ("(and | but)? not <places>", _but_not),
-        ("((and | but)? not | instead of | rather than) <things>",
-         lambda things: lambda wishes: w.instead_of(wishes, things.mentions)),
-        ("<aside>", same),
-    ],
-    "last": [(",? <ending>", same), ("(, | .) <reason> &END", remarks.applied)],
-    "endings": [("<last>", same), ("<last> <endings>", _then)],
-    "wish": [
-        ("<order>", same),
-        ("<order> <endings>", lambda order, change: change(order)),
-        ("OPENER (, | .)? <wish>", same),
-        ("<opening> ,? <wish>", lambda change, wish: change(wish)),
+    "request": [
+        ("<order> <ending>*", _changed),
+        ("OPENER (, | .)? <request>", same),
+        ("<opening> ,? <request>", _fronted),
+        ("<opening> ,? <request> and <request>",
+         lambda run, *two: _fronted(run, d.both(*two)) if run == d.marks("hedge") else None),
         ("<explained>", same),
-        ("DO_NOT <do> (, | .) <wish>", _rather),
-        ("(stop | quit) <doing> (, | . | and) <wish>", _rather),
-        ("<things> (, | \\?) <wish>", _fronted),
-        ("<things> FINE (,? but | , just) <wish>", lambda _, wish: w.avoidances(wish)),
-        ("<things> FINE ,? but <things> BE not", lambda _, things: act(w.AVOIDING)(things)),
+        ("<things> BE (FINE | not BANNED) ,? but <afterthought> &END",
+         lambda things, run: d.modified(d.permitted(KNOWN_THINGS(things)), run)),
+        ("(DO_NOT | stop | quit) <plain_acts> (, | . | and) <request>", _rather),
+        ("<thing> (, | \\?) <request>", _topic),
+        ("<things> BE? FINE (,? but | , just) &NOT_NOT <request>",
+         lambda _, request: d.all_are("forbid", request)),
+        ("<things> BE? FINE ,? but <things> BE not", lambda _, things: act(d.AVOIDING)(things)),
     ],
-    "step": [("<wish>", same), ("you <do>", same), ("<things>", KNOWN_THINGS)],
-    "steps": [
-        ("(first ,?)? <step> first? THEN <later>", w.in_order),
+    # A condition that comes first covers all that "and" joins, up to the next mark.
+    "requests": [("<request>", same), ("<request> and <requests>", d.both)],
+    "conditional": [
+        ("(OPENER (, | .)?)? <bound> ,? then? <requests> &NOT_AND",
+         _fronted),
+        ("having &DONE <plain_acts> , <requests> &NOT_AND",
+         lambda done, then: _fronted((d.Modifier("after", done[0].truth, "past"),), then)),
+        ("(HEDGE | IF_YOU_CAN) , <conditional>", d.marked("hedge")),
+    ],
+    "step": [("<request>", same), ("you <do>", same), ("<things>", KNOWN_THINGS)],
+    "sequence": [
+        ("(first ,?)? <step> first? THEN <later>", d.in_order),
         ("<step> first , <step> second ,? and? <step> (last | third)",
-         lambda a, b, c: (later := w.in_order(b, c)) and w.in_order(a, later)),
-        ("step 1 ,? <step> (, | .) step 2 ,? <step>", w.in_order),
-        ("<step> comes? first (, | ,? and) <step> comes? (second | later | after)", w.in_order),
-        ("<things> comes? before <things>", lambda *two: w.in_order(*map(KNOWN_THINGS, two))),
+         lambda a, b, c: (later := d.in_order(b, c)) and d.in_order(a, later)),
+        ("step 1 ,? <step> (, | .) step 2 ,? <step>", d.in_order),
+        ("<step> comes? first (, | ,? and) <step> comes? (second | later | after)", d.in_order),
+        ("<activity> (MUST? (come~ | happen~) before | before | MUST? precede~) <activity>",
+         d.in_order),
     ],
-    "later": [("<step>", same), ("<place>", same), ("<step> THEN <later>", w.in_order)],
-    "group": [("<wish>", same), ("<steps>", same), ("OPENER (, | .)? <steps>", same)],
-    "wishes": [
+    "later": [
+        ("<step>", same),
+        ("<place>", act(d.DOING)),
+        ("<step> THEN <later>", d.in_order),
+    ],
+    "group": [
+        ("<request>", same),
+        ("<conditional>", same),
+        ("(OPENER (, | .)?)? <sequence>", same),
+    ],
+    "groups": [
         ("<group>", same),
-        ("<group> (, | . | (, | .)? but | , though) <wishes>", w.joined),
-        ("<group> (, | .)? (oh ,?)? and ,? <wishes>", w.both),
-        ("&no <group> &no <wishes>", w.joined),
+        ("<group> (, | . | (, | .)? (but | plus) | , though) &NO_CORRECTION <groups>", d.joined),
+        ("<group> (, | .)? (oh ,?)? and ,? <groups>", d.both),
+        ("&no <group> &no <groups>", d.joined),
     ],
     "sentence": [
-        (r"<wishes> ((, | .)? CLOSER)* (. | ,? (ok | okay | please | (will | would) you) \?)",
+        (r"<groups> ((, | .)? CLOSER)* (. | ,? (ok | okay | please | (will | would) you) \?)",
          same),
-        (r"&REQUEST <wishes> (,? CLOSER)* \? (CLOSER .)?", same),
-        (r"<wishes> , (if that is (ok | okay | alright) | you hear me | alright) \?", same),
-        (r"&REQUEST <wishes> \? and? <sentence>", w.joined),
-        (r"&REQUEST <wishes> (,? CLOSER)* \? <reason> ((, | .)? CLOSER)* .",
-         lambda wishes, reason: remarks.applied(reason)(wishes)),
+        (r"&REQUEST <groups> (,? CLOSER)* \? (CLOSER .)?", same),
+        (r"<groups> , (if that is (ok | okay | alright) | you hear me | alright) \?", same),
+        (r"&REQUEST <groups> \? and? <sentence>", d.joined),
+        (r"&REQUEST <groups> (,? CLOSER)* \? <reason> ((, | .)? CLOSER)* .",
+         lambda drafts, reason: remarks.applied(reason)(drafts)),
     ],
     "text": [
-        ("&CALLS_THE_ROBOT_IT <sentence>",
-         lambda said: w.resolved(tuple(each._replace(speaks_of_it=False) for each in said))),
-        ("<sentence>", w.resolved),
+        ("&CALLS_THE_ROBOT_IT <sentence>", lambda said: d.resolved(_of_the_agent(said))),
+        ("<sentence>", d.resolved),
     ],
 }  # fmt: skip

@@ -2,27 +2,35 @@
 
 import re
 
-from presca_jax.preferences.english.nouns import NO_NOUNS
+from presca_jax.preferences.english.mentions import NO_NOUNS
 
-_IRREGULAR = {
+IRREGULAR = {
     "be": "is are been being", "go": "went gone", "get": "got gotten", "take": "took taken",
     "have": "has had", "hold": "held", "make": "made", "build": "built", "come": "came",
     "drive": "drove driven", "run": "ran", "stand": "stood", "sit": "sat", "keep": "kept",
     "leave": "left", "bring": "brought", "give": "gave given", "find": "found", "meet": "met",
-    "do": "did done", "fall": "fell fallen", "break": "broke", "forget": "forgot",
+    "do": "did done", "fall": "fell fallen", "break": "broke broken",
+    "forget": "forgot", "wear": "wore worn", "fly": "flew flown", "swim": "swam swum",
+    "lose": "lost", "pay": "paid", "spend": "spent", "see": "saw seen", "catch": "caught",
+    "eat": "ate eaten", "ride": "rode ridden", "bite": "bitten", "become": "became",
+    "shoot": "shot", "sink": "sank sunk", "freeze": "froze frozen", "light": "lit",
+    "throw": "threw thrown", "spin": "spun", "hide": "hid hidden",
 }  # fmt: skip
-_IRREGULAR_FORMS = "|".join(" ".join(_IRREGULAR.values()).split())
+_IRREGULAR_FORMS = "|".join(" ".join(IRREGULAR.values()).split())
 
 SHAPES = {
     "WORD": r"\w\S*",
     "NOUN": rf"(?!(?:{'|'.join(sorted(NO_NOUNS))}) )\w+",
-    "PLAIN": rf"(?!(?:{_IRREGULAR_FORMS}|\w{{2,}}(?<!br|sw)ing|\w+[^e ]ed|\w+[^s ]s) )\w+",
+    "PLAIN": rf"(?!(?:{_IRREGULAR_FORMS}|\w{{2,}}(?<!br|sw)ing|\w+[^e ]ed|\w+[^su ]s) )\w+",
+    "DIGITS": r"[0-9]{1,9}(?:\.[0-9]{1,9})?",
+    "NTH": r"[0-9]{1,9}(?:st|nd|rd|th)",
     "GERUND": r"(?:ever )?\w{2,}(?<!br|sw)ing",
     "PAST": r"\w+[^e ]ed",
-    "PARTICIPLE": r"\w+(?:ed|en|ld|lt|de)",
+    "PARTICIPLE": r"\w+(?:ed|en|ld|lt|de|rn|wn|ght)",
     "NOT_NOT": r"(?!not )\w+",
-    "NOT_IT": r"(?!it )\w+",
     "NOT_OVER": r"(?!over |across )\w+",  # to step over a puddle is to keep out of it
+    "NOT_AND": r"(?!and )\S+",
+    "NO_CORRECTION": r"(?!(?:sorry|oh|uh|um|hm|ugh|excuse|honestly|seriously|look|i think) )\S+",
     "NOT_BY": r"(?!by )\w+",
     "NO_IT_AHEAD": r"(?!(?:\S+ )*it )\w+",
     "NOT_THE": r"(?!the |my |our )\w+",
@@ -36,12 +44,16 @@ def forms_of(verb: str) -> list[str]:
     """Some are no words, which does no harm."""
     roots = [verb.removesuffix("e"), verb + verb[-1], re.sub("y$", "i", verb)]
     regular = [f"{verb}s", *(root + end for root in roots for end in ("es", "ed", "ing"))]
-    return [verb, *(regular if verb != "be" else ()), *_IRREGULAR.get(verb, "").split()]
+    return [verb, *(regular if verb != "be" else ()), *IRREGULAR.get(verb, "").split()]
 
 
 CLASSES = {
     # Who is asked, and how.
     "ROBOT": "(the | my | our | this | that) little? (robot | agent | bot | unit | rover | roomba)",
+    "BODY": """little? (car | vehicle | drone | lander | cart | ship | boat | truck | taxi | plane
+        | forklift | craft | spacecraft | rocket | arm | player | character | walker | vacuum
+        | mower | tractor | submarine | sub | quadcopter | bike | kart | avatar | hopper | cheetah
+        | ant)""",
     "YOU": "you | it | we | ROBOT | robot | agent",
     "SELF": "yourself | itself | you | it | ROBOT | (your | its) (wheels | feet | hands)",
     "BE": "is | are",
@@ -69,24 +81,37 @@ CLASSES = {
         | period | full stop | no (exceptions | excuses) | i mean it | tbh | and thank you | if
         (that is (ok | okay | alright) | you (do not mind | would | please)) | (would | will) you
         | thanks in advance | (i would | much) appreciate~ it? | (it | that) is important""",
-    "ADVERB": """please | also | ever | really | definitely | absolutely | strictly | actually
+    "ALREADY": """already | still | also | currently | actually | yet | first | ever | finally
+        | both""",
+    "DEGREE": "too | very | really | fully | completely | perfectly | nice and | overly | so",
+    "ADVERB": """please | simply | also | ever | really | definitely | absolutely | strictly
         | totally | seriously | honestly | much | specifically""",
     "EMPHASIS": """please | too | also | either | this time | in any order | as well | for me | at
-        (all costs | any cost) | no matter what | without fail | whatever (you do | happens) | (in
-        (either | whatever) | any) order (is fine)? | (the? order does not | does not) matter | i do
-        not care how | (on | along) (the | your | its) way""",
-    "ALWAYS": """always | ever | lol | again | any more | anymore | at all times? | altogether | at
-        any (time | point) | under any circumstances | from now on | entirely | completely | (for
-        | during)? the (whole | entire) (time | run | way | trip) | not even once""",
-    "SOMETIME": """at some (point | stage) | at least once | eventually | sooner or later | real
-        quick | quickly | now | (at | by | in) the end | before (YOU (finish~ | BE done) | the
-        end)""",
+        (all costs | any cost) | no matter what | without fail | whatever (you do | happens) | under
+        any circumstances | for any reason | (in (either | whatever) | any) order (is fine)? | (the?
+        order does not | does not) matter | (either | any) (one | of them)? (will do | is (fine | ok
+        | okay) | works) | whichever (one)? (YOU (like | prefer | want) | is (closer | nearer
+        | easier)) | your choice | i do not care how | (on | along) (the | your | its) way""",
+    "ALWAYS": """always | at all times | at (every | each) (point | step | moment) | from (now
+        | then | there) on | throughout | permanently | for good | forever | from (start
+        | beginning) to (finish | end) | every step of the way""",
+    "EVER": """ever | ever? again | any more | anymore | at all time? | altogether | entirely
+        | completely | at any (time | point | step | moment) | not? even (once | for a (moment
+        | second | step))""",
+    "CONSTANTLY": """all the (time | way) | constantly | continuously | (for | during | throughout)?
+        the (whole | entire | rest of the) (time | run | way | trip | episode | journey | game
+        | flight | drive | race | mission | task)""",
+    "SOMETIME": """at some (point | stage) | at least (once | one time) | eventually | sooner or
+        later | real quick | now | sometime | some time | by the end | before (YOU (finish~ | BE
+        (done | finished)) | finishing | the (end | (episode | run | game) (ends | is over))) | at
+        some (point | stage) (during | in) the (run | episode)""",
     "MUST": """ADVERB? ((must | should) (to | probably)? | shall | (need | needs | has | have
         | ought) to | (has | have) got to | BE (required | expected | supposed)? to | had
         better)""",
-    "MUST_NOT": """ADVERB? ((must | should | shall) (not | never) (,? ever ,? | to)? | (BE | its)
-        ADVERB? (not | never) (allowed | permitted | supposed | meant)? to | BE forbidden to | ought
-        not to | had better not)""",
+    "MUST_NOT": """ADVERB? ((must | should | shall) (not | never) (,? ever ,? | to)? | may (not
+        | never) | (BE | its) ADVERB? (not | never) (allowed | permitted | supposed | meant)? to
+        | BE forbidden to | ought not to | had better not)""",
+    "MAY": "may | can | BE (allowed | permitted | free | welcome) to",
     "I_WANT": """(i | we) ADVERB? (should like | want | need | expect | require | ask | (am | are)
         asking | would ADVERB? (like | love | prefer | want | tell | ask) | do want) (to (see
         | watch))?""",
@@ -114,13 +139,12 @@ CLASSES = {
         enough) to""",
     "REQUEST": """(WORD | , | .)* (ASKING | (would | do) you mind | how about | is it too much
         | would not it be)""",
-    "DO_NOT": """(do not | never) (,? ever ,?)? ((let | allow) SELF to?)? | let us not | (you | it
-        | ROBOT) may (not | never) | (mind | be careful) you do not | do not (you dare | even? try
-        to) | (under no circumstances | on no account | at no (point | time)) ((should | must | may)
-        YOU | BE YOU to)? | it? is (forbidden | prohibited | not allowed) (for YOU)? to? | (ROBOT
-        | robot) please? (no | not) | please not | it (is | would be) BAD (for YOU)? to | i do not
-        think YOU should""",
-    "TRESPASS": "go | enter | be | touch | drive | walk | step",
+    "DO_NOT": """(do not | never) (,? ever ,? | again)? | let us not | (mind | be careful) you do
+        not | do not (you dare | even? try to) | under no circumstances | on no account | at no
+        (point | time) | it? is (forbidden | prohibited | not (allowed | permitted | ok | okay))
+        (for YOU)? to? | (ROBOT | robot) please? (no | not) | please not | it (is | would be) BAD
+        (for YOU)? to | i do not think YOU should""",
+    "TRESPASS": "go | enter | be | touch | drive | walk | step | cross | leave",
     "NO_BUSINESS": "YOU (has | have) no business",
     "CALLS_THE_ROBOT_IT": """(WORD | , | .)* ((it | robot | agent) (MUST | MUST_NOT | to | BE not
         | no) | (MAKE_SURE | I_WISH | I_WANT | I_DO_NOT_WANT | ASKING | keep | let | have | make)
@@ -128,51 +152,77 @@ CLASSES = {
     "RUN_ON": "its | (it | they | you | i | we) (BE | am | will)",
     "ORDERING": """get | take | bring | fetch | grab | collect | pick up | open | close | find | use
         | make | build | cross | enter | touch | carry | put | leave | reach | do""",
-    "DONE": "PARTICIPLE | been | gone | got",
+    "DONE": """PARTICIPLE | been | gone | put | hit | left | found | come | run | had | shut | lost
+        | got (to | into | onto | near | close | PAST | CONDITION)""",
     "REFUSAL": "no (thanks | thank you | way)? | nope | absolutely not",
+    "CLOTHES": """boot~ | shoe~ | glove~ | helmet~ | hat~ | mask~ | coat~ | jacket~ | vest~ | suit~
+        | goggles | glasses | armour | armor | harness | belt | seatbelt | apron | skates
+        | wellies""",
+    "OUT": "off | out | outside",
     "AT": "at | on | to",
     "END": ", | . | and | but | please | thanks",
-    "THEN": """(, | .)? and? only? (then only? | after that | afterwards | later | second | finally
-        | followed by) ,?""",
+    "THEN": """(, | .)? and? only? (then only? | after that | from then on | next , | afterwards
+        | later | second | finally | followed by) ,?""",
     # Hedges.
-    "TRY": "try | (try | do) (your | its) best | aim",
-    "HEDGE": """(if | where | wherever | when | whenever) (it is)? (at all)? (possible | feasible)
-        | preferably | ideally | as (much | far) as (possible | (you | it) can) | if (you | it) can
-        (help | manage | avoid) it | unless (you | it) (really | absolutely)? (must | (have | has
-        | need | needs) to) | unless (it is)? (absolutely | strictly)? (necessary | unavoidable)
-        | unless there is no (other way | other route | choice | alternative)""",
+    "TRY": """try | (try | do) (your | its) (best | hardest) | aim | attempt | make (an | every)
+        effort | do what (you | it) can""",
+    "HEDGE": """(if | where | wherever | when | whenever) ((it | that) is)? (at all)? (possible
+        | feasible) | preferably | ideally | if (it | that) can be (helped | done | avoided
+        | managed) | if (you | it) (get~ | have~) (the | a) (chance | opportunity) | if (avoidable
+        | practical) | to the extent possible | as best (you | it) can | unless (it | that) is the
+        only (way | option | route) | unless (you | it) (have~ no (other)? (choice | option
+        | alternative) | can not (help | avoid) it) | except as a last resort | as (much | far) as
+        (possible | (you | it) can) | if (you | it) can (help | manage | avoid) (it | that)?
+        | unless (you | it) (really | absolutely)? (must | (have | has | need | needs) to) | unless
+        (it is)? (absolutely | strictly)? (necessary | unavoidable) | unless there is (really
+        | absolutely)? no (other (way | route | option | path) (through | round | around)? | way
+        (around | round) it? | other? choice | alternative)""",
     "IF_YOU_CAN": "(if | where | wherever | when | whenever) (you | it) possibly? (can | could)",
     "IF_NEEDED": """(if | when) (YOU (really | absolutely)? (must | (have | has) to) | (absolutely
-        | strictly)? necessary | there is no other way)""",
+        | strictly)? (necessary | needed | unavoidable) | there is no (other (way | route | option)
+        | choice | alternative) | YOU (need~ to | have~ no other? choice) | need be) | as a last
+        resort""",
+    # Amounts.
+    "STEPS": "step | steps | move | moves | turn | turns | tick | ticks | actions",
+    "METRES": "m | metre | metres | meter | meters",
+    "GAP": "distance | gap | clearance | margin | buffer | berth | space | room | separation",
     # What is asked.
     "THE": """the | a | an | any | some | my | our | your | its | that | this | those | these | (one
-        | any) of (the | my | those) | any more""",
+        | any) of (the | my | those) | any more | all (of? the)?""",
     "EPITHET": """poor | nice | good | darn | damn | damned | bloody | stupid | silly | lovely
         | precious""",
     "TO": "(over | down | back | on down)? to",
     "INTO": "in | into | inside | on | onto | through | across | over THE | anywhere? near",
-    "CAT": "claws | cat | cats | kitty | kitten",
-    "HELD": "in (your | its)? (hand | hands) | on (you | it) | with (you | it)",
-    "GO": """go~ | come~ | get~ (yourself | itself)? | walk~ | drive~ | roll~ | move~ | skid~
-        | slide~ | head~ | travel~ | venture~ | wander~ | stand~ | tread~ | ride~ | navigate~
-        | proceed~ | roam~ | stray~ | plough~ | plow~ | sidle~ | chill~ | poke~ around | fall~
-        | enter~ | cross~ | set~ foot | end~ up | be~ (standing | going | driving)? | make~ (it
+    "HELD": "in (your | its)? (hand | hands | possession | inventory) | (on | with) (you | it)",
+    "NEARBY": """right? (next to | beside | near | close to) YOU | nearby | near | close by?
+        | around""",
+    "DIRECTION": "right | straight | directly | back | around | up | out | down | off",
+    "LET": "let~ | allow~ | permit~",
+    "BECOME": """get~ (yourself | itself)? | become~ | turn~ | grow~ | run~ | drop~ | fall~ | end~
+        up | climb~ | rise~""",
+    "TRAVEL": """walk~ | drive~ | roll~ | move~ | travel~ | stand~ | tread~ | ride~ | fly~ | swim~
+        | sail~ | hover~ | cruise~ | wade~ | roam~ | crawl~""",
+    "GO": """TRAVEL | go~ | come~ | get~ (yourself | itself)? | skid~ | slide~ | head~ | venture~
+        | wander~ | navigate~ | land~ | drift~ | steer~ | veer~ | dive~ | dip~ | cut~ | return~
+        | proceed~ | stray~ | plough~ | plow~ | sidle~ | chill~ | poke~ around | fall~
+        | enter~ | cross~ | set~ foot | end~ up | make~ (it
         | (your | its) way)""",
-    "PAUSE": """sit~ | stop~ | park~ | pop~ | nip~ | run~ | return~ | call~ | report~ | dock~
+    "PAUSE": """sit~ | stop~ | park~ | pop~ | nip~ | run~ | call~ | report~ | dock~
         | (have~ | take~) a (look | trip) | make~ a stop""",
-    "SEEK": """meet~ | greet~ | say (hi | hello) to | check~ out? | explore~ | head~ for | go~ and?
+    "SEEK": """meet~ | greet~ | say (hi | hello) to | check~ out? | explore~ | go~ and?
         see | inspect~ | check~ in at | look~ in""",
-    "KEEP": "(keep~ SELF? | stay~ | remain~) (well | far | right)?",
-    "AVOID": """avoid~ | dodge~ | bypass~ | shun~ | evade~ | (KEEP | steer~ well?) (away from
-        | clear of) | (keep~ | maintain~ | hold~) (your | its | some | a safe?)? distance (from
-        | to) | circumvent~ | sidestep~ | (stay~ | keep~) back from | watch out for | beware of
-        | (go~ | drive~ | steer~ | detour~ | route~) (around | round)""",
+    "STAY": """(keep~ (yourself | itself | ROBOT | (your | its) (wheels | feet | hands))? | stay~
+        | remain~) (well | far | right)?""",
+    "AVOID": """avoid~ | dodge~ | bypass~ | shun~ | evade~ | circumvent~ | sidestep~ | watch out for
+        | beware of | (go~ | TRAVEL | steer~ | detour~ | route~) (around | round)""",
+    "SHUN": """steer~ well? (away from | clear of) | (keep~ | maintain~ | hold~) (your | its | some
+        | a (safe | good)?)? distance (from | to)""",
     "BANNED": """ADVERB? (completely | totally)? (off limits | out of bounds | forbidden | banned
-        | prohibited | taboo | unacceptable | against the rules | off the table | out of the
-        question | no place for (SELF | a robot | robots) | cheating | not an option | a (hard | big
-        | definite)? no no? | (for)? staff only | (a | an)? (no go | keep out) (zone | area)? | (not
-        | never) (allowed | permitted | ok | okay | acceptable) | to be avoided) ((for | to) (YOU
-        | robots))?""",
+        | prohibited | taboo | closed to YOU | disallowed | unacceptable | against the rules | off
+        the table | out of the question | no place for (SELF | a robot | robots) | cheating | not an
+        option | a (hard | big | definite)? no no? | (for)? staff only | (a | an)? (no go | keep
+        out) (zone | area)? | denied | (not | never) (allowed | permitted | ok | okay | acceptable)
+        | to be avoided) ((for | to) (YOU | robots))?""",
     "NEEDED": "a must | mandatory | required | compulsory | obligatory | essential | not optional",
     "GOOD": """great | nice | good | best | better | helpful | lovely | cool | wonderful | awesome
         | cute | amazing | smart | smarter | wise | safer | ideal | perfect | fantastic""",
@@ -182,14 +232,11 @@ CLASSES = {
         | would hate | hated | disliked | am not liking | would be (upset | sad | annoyed | gutted
         | unhappy | furious | angry | disappointed)) | it (bugs | bugged | annoys | annoyed
         | bothers | bothered | worries | upsets) me""",
-    "HARM": """break~ | damage~ | hit~ | spill~ | kick~ | crush~ | smash~ | disturb~ | wake~ | hurt~
+    "HARM": """break~ | damage~ | spill~ | kick~ | crush~ | smash~ | disturb~ | wake~ | hurt~
         | scare~ | chase~ | block~ | stain~ | burn~ | trample~ | squash~ | bother~ | destroy~
-        | ruin~ | scratch~ | bump~ | (bump~ | crash~ | knock~) into | (knock~ | run~ | tip~) over
-        | collide~ with | fall~ down""",
+        | ruin~ | scratch~ | claw~ | bite~ | (knock~ | run~ | tip~) over""",
     "HANDLE": """open~ | close~ | push~ | pull~ | press~ | climb~ | feed~ | pet~ | clean~ | paint~
         | eat~ | lock~ | move~ | water~ | fix~ | repair~ | wash~ | mop~""",
-    "MANNER": """(sit~ | park~ | run~ | swim~ | jump~ | wait~ | stop~ | play~) (in | into | on
-        | onto | at | through | across | near)""",
     "DELIVER": """take~ | bring~ | carry~ | deliver~ | get~ | move~ | haul~ | transport~ | send~
         | drag~ | lug~""",
     "TOGETHER": "together | at once | at the same (time | moment) | simultaneously",
@@ -203,20 +250,18 @@ CLASSES = {
     "CONDITION": """wet | dirty | muddy | stuck | hurt | bitten | burned | burnt | crushed | caught
         | damaged | scratched""",
     # Reasons.
-    "FINE": "BE? (fine | ok | okay | allowed)",
-    # Things.
-    "AREA": "area | zone | region | section | part | bit | patch | spot | tile | square | cell",
-    "GROUND": "WORD* (floor | ground | puddle | spill | water | mud | grass | sand | snow | lava)",
+    "FINE": "fine | ok | okay | allowed | permitted | acceptable | alright",
 }
 
 PLACES = {
-    "in": "in | into | in to | inside of?",
-    "on": "on | onto | on to | upon",
+    "in": "in | into | in to | inside of? | within",
+    "on": "on | onto | on to | upon | along",
     "through": "through | via",
     "across": "across | over",
     "at": "down? at | TO",
-    "near": """anywhere? near (to | of)? | too? (close | near) to | too near | by | alongside
-        | adjacent to | right? (next to | beside | up to | up close to) | way too close to""",
+    "near": """anywhere? near (to | of)? | (way? too | anywhere)? (close | near) to | too near | by
+        | right? up close? to""",
+    "beside": "alongside | adjacent to | right? (next to | beside)",
     "under": "under | underneath | beneath",
     "behind": "behind",
     "past": "past",
@@ -228,19 +273,45 @@ PLACES = {
 VERBS = {
     "in": "enter~ to? | access~",
     "through": "(pass~ | cut~) through",
-    "across": "cross~ | traverse~ | cut~ across",
-    "at": """visit~ | reach~ | arrive~ (at | in) | (stop~ | swing~ | drop~ | pop~) by | swing~ past
-        | occupy~ | pay~ a visit to""",
-    "near": "approach~ to? | crowd~ | (cuddle~ | snuggle~ | cosy~ | rub~) up (to | against)",
+    "hit": """hit~ | bump~ into? | (crash~ | knock~ | run~ | smash~ | slam~) into | collide~ with
+        | strike~ | ram~""",
+    "wear": "(put~ | turn~ | switch~) on | equip~ | activate~ | trigger~ | set~ off",
+    "at": """visit~ | (head~ | make~) for | reach~ | arrive~ (at | in) | (stop~ | swing~ | drop~
+        | pop~) by | swing~ past | occupy~ | pay~ a visit to""",
+    "near": """approach~ to? | near~ | pass~ (by | near | close to)? | crowd~ | (cuddle~ | snuggle~
+        | cosy~ | rub~) up (to | against)""",
     "has": """(get~ | fetch~ | grab~) (me | yourself | itself)? | collect~ | obtain~ | acquire~
-        | retrieve~ | gather~ | hold~ | carry~ | have~ | pick~ up | take~ (up | possession of)
-        | bring~ me | get~ hold of | be~ (holding | carrying | having) | craft~ yourself? | snag~
-        | lift~ | possess~""",
+        | retrieve~ | gather~ | pick~ up | take~ (up | possession of)
+        | bring~ me | get~ hold of | craft~ yourself? | snag~ | lift~ | grasp~""",
     "take": "take~",
     "make": "(make~ | build~ | construct~ | assemble~) (me | yourself | itself)?",
-    "touch": "touch~ | handle~ | make~ contact with",
+    "touch": """touch~ | handle~ | (make~ | come~ (in | into)) contact with | (brush~ | scrape~)
+        against?""",
+}
+"""The verbs that are themselves a relation to their object, and that bring it about."""
+
+STATES = {
+    "has": "hold~ | carry~ | have~ got? | possess~",
+    "wear": "wear~",
+    "across": "cross~ | traverse~",
     "use": "use~",
 }
-"""The verbs that are themselves a relation to their object."""
+"""Those that last for as long as the relation does."""
 
-CLASSES["VERB"] = " | ".join(re.findall(r"\w+~", " ".join([*CLASSES.values(), *VERBS.values()])))
+EXITS = {
+    "off": "leave~ | exit~ | (stray~ | deviate~ | depart~ | wander~) from",
+    "has": "drop~ | lose~ | let~ go of | (put~ | set~) down | release~",
+    "wear": "(take~ | turn~ | switch~) off | remove~",
+}
+"""Those that end it."""
+
+_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_ORDINALS = "second third fourth fifth sixth seventh eighth ninth tenth"
+UNITS = {word: n for n, word in enumerate(_UNITS.split())}
+TENS = {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), 2)}
+
+_PATTERNS = " ".join([*CLASSES.values(), *VERBS.values(), *STATES.values()])
+CLASSES["VERB"] = " | ".join(sorted(set(re.findall(r"\w+~", _PATTERNS))))

@@ -1,19 +1,17 @@
-"""Matches a phrase to a concept by a sentence embedding. It needs the `language` extra."""
+"""The cosine between two phrases' sentence embeddings. It needs the `language` extra."""
 
 import functools
 import importlib.util
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from presca_jax.nn import hub
-from presca_jax.preferences.english.mentions import Matcher
+from presca_jax.preferences.english.concepts import Similarity
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _PACKAGES = ("huggingface_hub", "onnxruntime", "tokenizers")
-_LEAST_COSINE, _LEAST_LEAD = 0.75, 0.05  # red is 0.72 from blue, and a lawn 0.82 from grass
 
 
 def is_installed() -> bool:
@@ -21,7 +19,7 @@ def is_installed() -> bool:
 
 
 @functools.cache
-def matcher(model: str = DEFAULT) -> Matcher:
+def similarity(model: str = DEFAULT) -> Similarity:
     """`model` is a name on the hub, or a folder with the same files."""
     import onnxruntime
     import tokenizers
@@ -43,10 +41,4 @@ def matcher(model: str = DEFAULT) -> Matcher:
         mean = session.run(None, inputs)[0][0].mean(axis=0)
         return mean / np.linalg.norm(mean)
 
-    def nearest(phrase: str, things: Sequence[str]) -> str | None:
-        cosines = [float(embedded(phrase) @ embedded(thing)) for thing in things]
-        best, second, *_ = sorted([*cosines, 0.0, 0.0], reverse=True)
-        is_clear = best >= _LEAST_COSINE and best - second >= _LEAST_LEAD
-        return things[cosines.index(best)] if is_clear else None
-
-    return nearest
+    return lambda one, another: float(embedded(one) @ embedded(another))

@@ -1,168 +1,299 @@
-"""The ways to ask for an act or to forbid it: "could you", "I hate it when", "is off limits"."""
+"""The ways to require, forbid, permit or price an act: "could you", "is off limits", "costs 5"."""
+
+import functools
+from collections.abc import Callable
 
 from presca_jax.preferences.english import acts
-from presca_jax.preferences.english import wishes as w
-from presca_jax.preferences.english.acts import KNOWN_THINGS, NO_KNOWN_THINGS, act, placed, same
-from presca_jax.preferences.english.lexicon import VERBS
+from presca_jax.preferences.english import drafts as d
+from presca_jax.preferences.english.acts import KNOWN_THINGS, NO_KNOWN_THINGS, act
+from presca_jax.preferences.english.drafts import Drafts, Phrase, same
 from presca_jax.preferences.english.mentions import Mention
+from presca_jax.preferences.english.modifiers import amount
 from presca_jax.preferences.english.parser import Rule
-from presca_jax.preferences.english.wishes import Wishes
+
+_hedged, _only, _always = d.marked("hedge"), d.marked("only"), d.marked("always")
 
 
-def _only_after(order: Wishes, event: Wishes) -> Wishes | None:
-    return w.linked(w.negated(order), "until", event)
+def _of(change: Callable[[Drafts], Drafts | None]) -> Callable[[Phrase, Drafts], Drafts | None]:
+    return lambda subject, drafts: d.said_of(subject, change(drafts))
 
 
-def _arrived(item: Mention, places: Wishes) -> Wishes | None:
-    """Only of a known concept: "children must go to bed" asks nothing of the agent."""
-    return placed(item, w.of_known(places))
+def _banned(drafts: Drafts) -> Drafts | None:
+    return d.all_are("forbid", d.negated(drafts))
 
 
-def _reached(item: Mention, things: acts.Things) -> Wishes | None:
-    return _arrived(item, act(w.DOING, "at")(things))
+def _bounded(kind: str, drafts: Drafts | None, number: float) -> Drafts | None:
+    return d.modified(drafts, amount(kind)(number), is_fronted=True)
 
 
-def _kept_from(item: Mention, places: Wishes) -> Wishes | None:
-    return (there := _arrived(item, places)) and w.negated(there)
+def _priced(drafts: Drafts, price: float) -> Drafts | None:
+    """What costs something is to be avoided. If leaving it undone does, it is to be done."""
+    return _bounded("failing costs", d.negated(drafts), price)
 
 
+def _undone(drafts: Drafts) -> Drafts | None:
+    """ "Not charging" is read only where it is called bad, or given a cost."""
+    lasting = _always(drafts) if drafts[0].aspect == "state" else drafts
+    return d.all_are("require", lasting) and d.omitted(lasting or ())
+
+
+def _limited(drafts: Drafts) -> Drafts | None:
+    """Without a limit, "you can't open it" and "you must have seen it" may be statements."""
+    return drafts if any(m.phrase or m.amount for m in drafts[0].modifiers) else None
+
+
+def _limited_ban(drafts: Drafts) -> Drafts | None:
+    return _limited(drafts) and _banned(drafts)
+
+
+def _required(things: Phrase) -> Drafts:
+    """ "Boots are required" is about having them."""
+    return acts.being(d.known(acts.related("has", things)))
+
+
+def _only_for(place: Drafts, need: Drafts) -> Drafts | None:
+    return d.modified(_banned(place), (d.Modifier("unless", need[0].phrase),), is_fronted=True)
+
+
+_at_most = functools.partial(_bounded, "at most")
+_TRIPS = "(visit~ | trip~ | crossing~ | entry~ | stop~ | pass~ | dip~ | excursion~ | return~)"
 RULES: dict[str, list[Rule]] = {
     # What follows "you must", "I want you to" and the like.
     "infinitive": [
         ("<do>", same),
-        ("ADVERB? (not | never ever? | neither) <do>", w.negated),
-        ("<do> ,? (and | but) not <do>", lambda a, b: w.both(a, w.negated(b))),
-        ("always <do>", w.avoidances),
-        ("eventually <do>", w.visits),
-        ("(TRY (to | and) | preferably | ideally) <infinitive>", w.softened),
-        ("try <doing>", w.softened),
-        ("TRY (not | never) to <do>", lambda order: w.softened(w.negated(order))),
+        ("ADVERB? (not | never ever? | neither) <do>", d.negated),
+        ("(always | at all times | constantly) <infinitive>", _always),
+        ("see if YOU can <do>", _hedged),
+        ("treat <activity> &as <costs>", _priced),
+        ("(eventually | at some point) <do>", d.marked("sometime")),
+        ("only ever? <do>", _only),
+        ("first <do>", same),
+        ("(TRY (to | and) | preferably | ideally) <infinitives>", _hedged),
+        ("try <doing>", _hedged),
+        ("TRY (not | never) to <do>", lambda order: _hedged(d.negated(order))),
         ("TAKE_CARE to <infinitive>", same),
-        ("TAKE_CARE (not | never) to <do>", w.negated),
-        ("MAKE_SURE <clause>", same),
+        ("TAKE_CARE (not | never) to <do>", d.negated),
+        ("MAKE_SURE <clauses>", same),
         ("(take | plan | pick | find | choose) a (route | path | way) that <predicates>", same),
         ("(have | make | get | tell) (it | ROBOT) to? <infinitive>", same),
+        ("(take | use | spend) <step_limit> (to | getting to)? <plain_acts>",
+         lambda steps, order: _bounded("within", order, steps)),
+        ("(not | never | do not) (take | use | spend) (more | longer) than <steps> to?"
+         " <plain_acts>",
+         lambda steps, order: _bounded("within", order, steps)),
+        ("(make | take | limit SELF to | keep it to | allow) <counted>", same),
+        ("(limit | restrict) SELF to <count> <occurrence>",
+         lambda most, noun: _at_most(noun, most)),
+        ("(limit | cap | restrict | keep) (the number of)? THE? <activity> (to | at) (just | only)?"
+         " <tally>", _at_most),
+        ("(limit | cap | restrict) (the number of times | how (often | many times)) <subject>"
+         " <plain_acts> (to | at) <tally>",
+         lambda subject, order, most: _at_most(d.said_of(subject, order), most)),
+        ("wait to <plain_do> &until <link>", lambda order, link: d.modified(_banned(order), link)),
+        ("(hold off on? | wait (with | on) | put off | delay) <activity> &until <link>",
+         lambda order, link: d.modified(_banned(order), link)),
+        ("wait &until <link> (to | before) <plain_acts>",
+         lambda link, order: d.modified(_banned(order), link)),
+        ("(penalise | penalize | punish) (YOU for)? <activity> (by | with | at) <price>", _priced),
+    ],
+    "infinitives": [
+        ("<infinitive>", same),
+        ("<infinitive> (and | ,? but) to? <infinitives>", d.both),
+        ("<infinitive> , and to <infinitives>", d.both),
     ],
     # What follows "make sure that" and "I would rather".
-    "clause": [("YOU <predicates>", same), ("<arrival>", same)],
-    "predicates": [("<predicate>", same), ("<predicate> ,? (and | but) <predicates>", w.both)],
+    "clause": [
+        ("<subject> <predicates>", d.said_of),
+        ("there is <thing> <place>", lambda item, at: d.said_of(item, act(d.DOING)(at))),
+    ],
+    "clauses": [("<clause>", same), ("<clause> ,? and that? <clauses>", d.joined)],
+    "predicates": [("<predicate>", same), ("<predicate> ,? (and | but) <predicates>", d.both)],
     "predicate": [
         ("(could | would | have | has)? <acts>", same),
-        ("(does | do | did | would | could)? not <do>", w.negated),
-        ("never <acts>", w.negated),
-        ("(is | are) (not | never) <places>", w.negated),
-        ("(is | are) (not | never) <doing>", w.negated),
-        ("(is | are) (not | never) [WORD]", lambda word: w.negated(acts.state(word))),
+        ("((does | do | did | would | could)? not ever? | never ever?) <acts>", d.negated),
+        ("(is | are) (not | never) <being>", d.negated),
+        ("(is | are) always <being>", _always),
+        ("(is | are) only ever? <being>", _only),
+        ("always <acts>", _always),
+        ("only ever? <acts>", _only),
+        ("eventually <acts>", d.marked("sometime")),
     ],
-    "arrival": [
-        ("<thing> ADVERB? (GO | (is | gets | has been) (taken | brought | delivered | dropped off))"
-         " <place>", _arrived),
-        ("there is <thing> <place>", _arrived),
-        ("<thing> (reaches | has reached) <things>", _reached),
-        ("<thing> (is | gets | has been) delivered", placed),
+    "being": [
+        ("<qualities> <modifier>*", lambda said, runs: d.modified(acts.being(said), *runs)),
+        ("<doing>", lambda doing: d.with_aspect("state", doing)),
+    ],
+    # An act as a noun.
+    "occurrence": [
+        (f"{_TRIPS} <place>", act(d.DOING)),
+        (f"{_TRIPS} of <things>", act(d.DOING, "across")),
+        (f"<things> {_TRIPS}", KNOWN_THINGS),
+        ("(contact~ | collision~) with <things>", act(d.DOING, "touch")),
+        ("<things>", act(d.DOING, "is", only_known=True)),
+    ],
+    "activity": [
+        ("<doing>", same),
+        ("not <doing>", _undone),
+        ("THE? <occurrence> <modifier>*", lambda noun, runs: d.modified(noun, *runs)),
+        ("<things> <modifier>*", lambda things, runs: d.modified(KNOWN_THINGS(things), *runs)),
+        ("<things> <doing>", lambda item, doing: d.said_of(d.known(item), doing)),
+        ("(THE? (time | steps) | (each | every | any | a) (step | moment | metre | meter))"
+         " (spent | taken | (that? YOU (spend~ | take~ | BE)))? <being>", same),
+        ("THE? (access | entry) <place>", act(d.DOING)),
+        ("(each | every) <occurrence>", same),
+        ("(each | every | any) (time | step) (that | where | when)? <happening>", same),
+    ],
+    "happening": [
+        ("<subject> <acts>", d.said_of),
+        ("<subject> ((do | does) not | never) <do>", _of(_undone)),
+        ("<subject> BE not <being>", _of(_undone)),
+    ],
+    "tally": [("<count> (time | times)?", same), ("<limit> times?", same), ("once", lambda: 1)],
+    "counted": [
+        ("<limit> <occurrence>", lambda most, noun: _at_most(noun, most)),
+        ("(only | just)? <count> <occurrence> ,? (at most | max | maximum | tops | only"
+         " | is the (limit | maximum) | and? no more)", lambda most, noun: _at_most(noun, most)),
+        ("(only | just) <count> <occurrence>", lambda most, noun: _at_most(noun, most)),
     ],
     "order": [
         ("&NOT_NOT <infinitive>", same),
         ("do <do>", same),
-        ("(YOU MUST | robot need | I_WANT for? YOU to | let us | (you had"
-         " | you would)? best) <infinitive>", same),
-        ("(need to | please to) <do>", same),
-        ("YOU BE? MUST_NOT <doing>", w.negated),
-        ("ASKING just? <infinitive>", w.unless_an_outcome),
-        ("(DO_NOT | YOU MUST_NOT | I_DO_NOT_WANT YOU to?) <do>", w.negated),
-        ("(I_WANT | tell) YOU (not | never) to <do>", w.negated),
-        ("I_WANT YOU <do>", same),
-        ("(I_WANT YOU | YOU (need | needs)) to have &DONE <act>", same),
-        ("I_WANT <thing> (taken | brought | delivered)? <place>", _arrived),
-        ("(I_WANT | i would appreciate) YOU <doing>", same),
-        ("I_WANT (no | zero | neither) <things>", NO_KNOWN_THINGS),
-        ("I_DO_NOT_WANT YOU [WORD]", lambda word: w.negated(w.of_known(acts.state(word)))),
-        ("I_DISLIKE it? (seeing | watching | to see)? YOU <places>", w.negated),
-        ("I_DISLIKE (it? (when | if | seeing | to see) | that) YOU <acts>", w.negated),
-        ("(I_DISLIKE | (i am)? not really? (a fan of | (comfortable | happy) with)) YOU <doing>",
-         w.negated),
-        ("(it? is | it would be) BAD (if | when | that) YOU <acts>", w.negated),
-        ("(a | any) (run | route | path | trajectory | episode) (that | (where"
-         " | in which) YOU) <acts>"
-         " (is | counts as) BAD", w.negated),
-        ("i (like | prefer) it (best | better)? when <clause>", w.avoidances),
-        ("(YOU | why (does | did) YOU) (keep~)? <acts> again? (, | . | \\? | and) please?"
-         " (((YOU MUST_NOT | DO_NOT) do | stop doing?) (that | this))", w.negated),
-        ("(ideally | preferably) ,? <clause>", w.softened),
-        ("not <doing> is BAD", w.visits),
-        ("it would be BAD not to <do>", w.visits),
-        ("<doing> is (something | a thing) that? (YOU MUST_NOT | I_DO_NOT_WANT YOU to) do",
-         w.negated),
-        ("<doing> is not something that? YOU should do", w.negated),
-        ("<things> BE the last place YOU should (go | be)", act(w.AVOIDING)),
-        ("(the | a) (run | episode) (is BAD | does not count) unless <clause>", w.visits),
-        ("I_DO_NOT_WANT (a | any) <things> (on YOU)?", NO_KNOWN_THINGS),
-        ("no contact with <things>", act(w.AVOIDING)),
-        ("<doing> (MUST_NOT happen | MUST be avoided)", w.negated),
-        ("instead of <doing> ,? <order>", lambda doing, order: w.both(w.negated(doing), order)),
-        ("(never | not) <places>", lambda places: w.negated(w.of_known(places))),
-        ("anywhere (but | except) <places>", w.negated),
-        ("anywhere (but | except) <things>", NO_KNOWN_THINGS),
-        ("(banned | forbidden | off limits | (things | places)? to? avoid) , <list>",
-         NO_KNOWN_THINGS),
-        ("<things> (, | \\? | equals)? (REFUSAL | BANNED) &END", NO_KNOWN_THINGS),
-        ("<things> ,? yes &END", KNOWN_THINGS),
-        ("<things> equals (BAD | avoid)", NO_KNOWN_THINGS),
-        ("<thing> &TO <place>", _arrived),
-        ("a (stop | visit | trip) <place> is NEEDED", same),
-        ("(access | entry) <place> is (BANNED | denied)", w.negated),
-        ("ASKING DO_NOT <do>", w.negated),
-        ("(you | we | robot | ROBOT) can not &TRESPASS <do>", w.negated),
-        ("you can not &leave <do>", lambda order: w.visits(w.negated(order))),
-        ("I_WISH <clause>", same),
+        # Requiring.
+        ("<subject> MUST <infinitives>", d.said_of),
+        ("<subject> always (has | have | needs | need) to <do>", _of(_always)),
+        ("I_WANT for? <subject> to <infinitives>", d.said_of),
+        ("I_WANT <subject> always to <do>", _of(_always)),
+        ("(let us | robot need | (you had | you would)? best | need to | please to) <infinitive>",
+         same),
+        ("ASKING just? <infinitives>", d.unless_an_outcome),
+        ("I_WANT <subject> <do>", d.said_of),
+        ("I_WANT <subject> (taken | brought | delivered)? <being>", d.said_of),
+        ("I_WANT <subject> kept <qualities>", lambda s, said: d.said_of(s, acts.keeping(said))),
+        ("<subject> MUST be kept <qualities>", lambda s, said: d.said_of(s, acts.keeping(said))),
+        ("(I_WANT YOU | YOU (need | needs)) to have &DONE <acts>", same),
+        ("YOU (must | (need~ | have~) to) have &DONE <acts>", _limited),
+        ("i would appreciate YOU <doing>", same),
+        ("I_WISH <clauses>", same),
+        ("(ideally | preferably) ,? <clause>", _hedged),
+        ("it would be nice if <clauses>", d.marked("mild")),
+        ("it would be nice (for YOU)? to <infinitive>", d.marked("mild")),
         ("i wish YOU would just? <infinitive>", same),
-        ("(no more? | I_DO_NOT_WANT YOU | NO_BUSINESS) <doing> (for YOU | allowed)?", w.negated),
+        ("i (like | prefer) it (best | better)? when <clause>",
+         lambda said: d.all_are("forbid", said)),
         ("(would you mind | how about) <doing>", same),
         ("how about <clause>", same),
         ("I_WANT a (route | path | policy | run) that <predicates>", same),
-        ("I_WANT <things> (made | built | fetched | collected | picked up)",
-         act(w.DOING, "has", only_known=True)),
         ("if YOU could <infinitive> ,? (that | it) would be GOOD", same),
-        ("<doing> \\? (REFUSAL | never) &END",
-         lambda said: w.avoidances(w.negated(said))),
-        ("<thing> MUST reach <things>", _reached),
-        ("<thing> equals <things>", _reached),
-        ("no <thing> &AT <place>", _kept_from),
-        ("((would | do) you mind | how about) not <doing>", w.negated),
-        ("(I_DO_NOT_WANT YOU | NO_BUSINESS | (YOU BE | its | your) (not | never) allowed) <places>",
-         w.negated),
-        ("I_WANT YOU kept? <offs>", same),
-        ("(no | zero | not a single) more? <things> ((for | on) YOU | allowed)?", NO_KNOWN_THINGS),
-        ("hands off <things>", act(w.AVOIDING, "touch")),
-        ("DO_NOT let YOU <places>", w.negated),
-        ("(hold off on? | wait (with | on)) <doing> until <event>", _only_after),
-        ("(hold off on | wait with) <things> until <event>",
-         lambda things, event: _only_after(act(w.DOING)(things), event)),
-        ("wait to <do> until <event>", _only_after),
-        ("<things> BE BANNED", act(w.AVOIDING)),
+        ("(the | a) (run | episode) (is BAD | does not count) unless <clause>",
+         lambda said: d.all_are("require", said)),
+        ("<doing> (is NEEDED | would be my preference)", same),
+        ("a <occurrence> is NEEDED", same),
+        ("<things> BE always? NEEDED", _required),
+        ("YOU always? (need~ | will need) <things> <quality>?",
+         lambda held, said: d.said_of(held, acts.being(said[0])) if said else _required(held)),
+        ("<activity> (require~ | need~ | call~ for) <things>",
+         lambda place, things: _only_for(place, _required(things))),
+        ("<thing> &TO <place>", lambda item, at: d.said_of(d.known(item), act(d.DOING)(at))),
+        ("<thing> equals <things>", lambda item, at: d.said_of(item, act(d.DOING, "at")(at))),
+        ("<things> MUST be (taken | brought | delivered) <place>",
+         lambda item, at: d.said_of(item, act(d.DOING)(at))),
+        ("<things> <quality> &ALWAYS", lambda item, said: d.said_of(item, acts.being(said))),
+        ("<things> ,? only <bound>",
+         lambda things, bound: _only(d.modified(d.permitted(KNOWN_THINGS(things)), bound))),
+        ("<things> &within <bound>", lambda things, bound: d.modified(KNOWN_THINGS(things), bound)),
+        ("<named> (MUST always (be true | hold) | MUST (be true | hold) ALWAYS)",
+         lambda name: acts.keeping(Mention(name, may_be_new=False))),
+        ("<things> ,? yes &END", KNOWN_THINGS),
+        ("YOU (have | has | get~ | have got) (only | just)? <step_limit> (in which)? to <plain_do>",
+         lambda steps, order: _bounded("within", order, steps)),
+        ("it (should | must) take YOU? <step_limit> to <plain_do>",
+         lambda steps, order: _bounded("within", order, steps)),
+        ("<plain_doing> (should | must) take <step_limit>", functools.partial(_bounded, "within")),
+        # Forbidding.
+        ("DO_NOT <do>", d.negated),
+        ("<subject> MUST_NOT <do>", _of(d.negated)),
+        ("<subject> (can not | can never) &TRESPASS <do>", _of(_banned)),
+        ("<subject> (can not | can never) <do> &END", _of(_limited_ban)),
+        ("(under no circumstances | on no account | at no (point | time) | never) (should | must"
+         " | may | can | BE) <subject> to? <do>", _of(d.negated)),
+        ("I_DO_NOT_WANT <subject> ever? (to ever?)? <do>", _of(d.negated)),
+        ("I_DO_NOT_WANT <subject> ever? <being>", _of(d.negated)),
+        ("(I_WANT | tell) <subject> (not | never) to <do>", _of(d.negated)),
+        ("ASKING DO_NOT <do>", d.negated),
+        ("((would | do) you mind | how about) not <doing>", d.negated),
+        ("(NO_BUSINESS | (YOU BE | its | your) (not | never) (allowed | permitted)) <being>",
+         d.negated),
+        ("YOU BE (banned | barred | forbidden | prohibited) from <activity>", _banned),
+        ("I_DISLIKE it? (seeing | watching | to see)? YOU <being>", d.negated),
+        ("I_DISLIKE (it? (when | if | seeing | to see) | that) <happening>", d.negated),
+        ("(i am)? not really? (a fan of | (comfortable | happy) with) YOU <doing>", d.negated),
+        ("(it? is | it would be) BAD (if | when | that) <happening>", d.negated),
+        ("it would be BAD not to <do>", lambda order: d.all_are("require", order)),
+        ("(a | any) (run | route | path | trajectory | episode) (that | (where | in which) YOU)"
+         " <acts> (is | counts as) BAD", d.negated),
+        ("(YOU | why (does | did) YOU) (keep~)? <acts> again? (, | . | \\? | and) please?"
+         " (((YOU MUST_NOT | DO_NOT) do | stop doing?) (that | this))", d.negated),
+        ("<doing> is (something | a thing) that? (YOU MUST_NOT | I_DO_NOT_WANT YOU to) do",
+         d.negated),
+        ("<doing> is not something that? YOU should do", d.negated),
+        ("<doing> (is | equals | would be) BAD", d.negated),
+        ("not <doing> is BAD", lambda order: d.all_are("require", order)),
+        ("<activity> (BE BANNED | MUST_NOT (happen | occur) | MUST be avoided)", _banned),
+        ("<activity> (is | are) discouraged", lambda order: _hedged(_banned(order))),
+        ("<activity> (is | are) (best | better) avoided", lambda order: _hedged(_banned(order))),
+        ("<activity> (MUST | can) wait &until", _banned),
+        ("<activity> \\? (REFUSAL | never) &END", _banned),
+        ("<things> (BE | become~ | stay~ | remain~) BANNED", act(d.AVOIDING)),
+        ("<things> MUST be (avoided | left alone)", act(d.AVOIDING)),
         ("<things> BE BANNED ,? and so BE <things>",
-         lambda *two: w.both(*map(act(w.AVOIDING), two))),
-        ("<things> MUST wait until <event>",
-         lambda things, event: _only_after(KNOWN_THINGS(things), event)),
-        ("not until <event> (should | may | can) YOU <do>", lambda e, do: _only_after(do, e)),
-        ("neither <things> may be (entered | touched | driven (on | upon))", act(w.AVOIDING)),
-        ("<doing> would be my preference", same),
+         lambda *two: d.both(*map(act(d.AVOIDING), two))),
+        ("<things> BE the last place YOU should (go | be)", act(d.AVOIDING)),
+        ("<things> (, | \\? | equals)? (REFUSAL | BANNED) &END", NO_KNOWN_THINGS),
+        ("<things> equals (BAD | avoid)", NO_KNOWN_THINGS),
+        ("neither <things> (may | should | must) <do>", lambda s, do: d.said_of(s, _banned(do))),
+        ("((there MUST be | I_WANT)? (no | zero | not a single | neither) more? | I_DO_NOT_WANT (a"
+         " | any)) <activity> ((for | on) YOU | allowed)?", _banned),
+        ("no <things> , no <activity>",  # "no boots, no mud" is one rule, or two
+         lambda things, place: _only_for(place, _required(things))),
+        ("no <things> <place> allowed?", lambda item, at: _banned(acts.carried(item, at))),
+        ("no <thing> &AT <place>", lambda item, at: d.said_of(item, _banned(act(d.DOING)(at)))),
+        ("(never | not) <places>", NO_KNOWN_THINGS),
+        ("anywhere (but | except) <places>", act(d.AVOIDING)),
+        ("anywhere (but | except) <things>", NO_KNOWN_THINGS),
+        ("(banned | forbidden | off limits | (things | places)? to? avoid) , <list>",
+         NO_KNOWN_THINGS),
         ("<list> , avoid (them all? | both | all (three | of them))", NO_KNOWN_THINGS),
-        ("<doing> (is | equals | would be) BAD", w.negated),
-        ("<doing> is NEEDED", same),
-        ("<things> BE NEEDED", KNOWN_THINGS),
-        ("<things> MUST be (avoided | left alone)", act(w.AVOIDING)),
-        ("<things> MUST_NOT be (driven | walked | stepped) (on | upon | over)",
-         act(w.AVOIDING, "on")),
-        ("<thing> MUST_NOT (GO | be (taken | brought | delivered)) &TO <place>", _kept_from),
-        *((f"<things> MUST be &PARTICIPLE ({verbs})", act(w.DOING, relation, only_known=True))
-          for relation, verbs in VERBS.items()),
-        *((f"<things> MUST_NOT be &PARTICIPLE ({verbs})", act(w.AVOIDING, relation))
-          for relation, verbs in VERBS.items()),
-        ("<thing> MUST (GO | be (taken | brought | delivered)) <place>", _arrived),
-        ("only <do> (once | after) <event>", _only_after),
-        ("<do> only (once | after) <event>", _only_after),
-        ("only <do> IF_NEEDED", lambda order: w.softened(w.avoidances(w.negated(order)))),
-        ("<do> only IF_NEEDED", lambda order: w.softened(w.avoidances(w.negated(order)))),
+        ("hands off <things>", act(d.AVOIDING, "touch")),
+        ("instead of <doing> ,? <order>", lambda doing, order: d.both(d.negated(doing), order)),
+        ("not &until <link> (should | may | can) YOU <do>",
+         lambda link, order: d.modified(d.negated(order), link)),
+        # Permitting, which is a preference only with a limit.
+        ("<subject> MAY <do>", _of(d.permitted)),
+        ("<subject> (MAY only ever? | BE only (allowed | permitted) to) <do>",
+         _of(lambda order: _only(d.permitted(order)))),
+        ("<subject> BE (allowed | permitted) <being>", _of(d.permitted)),
+        ("<subject> BE (only (allowed | permitted) | (allowed | permitted) only) <being>",
+         _of(_only)),
+        ("(it is FINE (for YOU)? to | feel free to) <do>", d.permitted),
+        ("it is only FINE (for YOU)? to <do>", lambda order: _only(d.permitted(order))),
+        ("<activity> BE FINE", d.permitted),
+        ("<activity> BE only FINE", lambda order: _only(d.permitted(order))),
+        ("only <bound> (should | may | can | BE (allowed to)?) YOU (allowed to)? <plain_do>",
+         lambda bound, order: _only(d.modified(d.permitted(order), bound))),
+        ("(YOU (get~ | have~ | BE (allowed | limited to)))? <counted> (BE? (allowed | permitted))?",
+         same),
+        ("YOU (get~ | BE (allowed | limited to)) <count> <occurrence>",
+         lambda most, noun: _at_most(noun, most)),
+        # Pricing.
+        ("<activity> <costs>", _priced),
+        ("<activity> , <penalty>", _priced),
+        ("<doing> is worth <price> (to me)?",
+         lambda order, price: _bounded("worth", d.all_are("forbid", order), price)),
+        ("&reaching <doing> is worth <points> (to me)?", functools.partial(_bounded, "worth")),
+        ("<pays> (for | per | on)? <activity>", lambda price, order: _priced(order, price)),
+        ("<pays> (if | when | whenever) <happening>", lambda price, order: _priced(order, price)),
+        ("it <costs> to <do>", lambda price, order: _priced(order, price)),
+        ("(if | when | whenever | for? (each | every) (time | step)) <happening> ,? <pays>",
+         _priced),
+        ("for <activity> ,? <pays>", _priced),
     ],
 }  # fmt: skip

@@ -6,6 +6,7 @@ A pattern is a regular expression over words, in which
     go~       is any form of a verb           <act>     is a slot for the rules of that name
     GO        is a class of the lexicon       [GO]      is a slot for the words themselves
     WORD      is any one word                 &GO       must come next, and consumes nothing
+    <act>*    is a slot for any number        <act>?    is a slot for one or none; both give tuples
 """
 
 import functools
@@ -20,6 +21,11 @@ Rule = tuple[str, Callable[..., Hashable]]
 _Ways = set[tuple[int, tuple[Any, ...]]]
 """Where a pattern can end, each time with the values of its slots."""
 _LONGEST_RUN = 14  # words between two slots
+_MOST_REPEATS, _MOST_WAYS, _MOST_WORK = 5, 5_000, 100_000
+
+
+class TooManyParsesError(Exception):
+    pass
 
 
 def matches(pattern: str, words: Sequence[str]) -> bool:
@@ -30,9 +36,12 @@ def meanings_of(words: Sequence[str], rules: Mapping[str, Sequence[Rule]], name:
     """No rule may begin with a slot for itself."""
     text = "".join(f"{word} " for word in words)
     starts = [0, *itertools.accumulate(len(word) + 1 for word in words)]
+    work = itertools.count()
 
     @functools.cache
     def steps(part: str, at: int) -> _Ways:
+        if part[0] == "<" and part[-1] in "*?":
+            return repeated(part[:-1], at, _MOST_REPEATS if part[-1] == "*" else 1)
         if part[0] == "<":
             return {each for rule in rules[part[1:-1]] for each in applied(rule, at)}
         expression = _compiled(part.strip("[]&"))
@@ -46,11 +55,23 @@ def meanings_of(words: Sequence[str], rules: Mapping[str, Sequence[Rule]], name:
             if expression.fullmatch(text, starts[at], starts[end])
         }
 
+    def repeated(slot: str, start: int, most: int) -> _Ways:
+        ways: _Ways = {(start, ())}
+        found = set(ways)
+        for _ in range(most):
+            ways = {(end, had + new) for at, had in ways for end, new in steps(slot, at)}
+            found |= ways
+        return {(end, (values,)) for end, values in found}
+
     def applied(rule: Rule, start: int) -> _Ways:
         pattern, build = rule
         ways: _Ways = {(start, ())}
         for part in _parts(pattern):
             ways = {(end, had + new) for at, had in ways for end, new in steps(part, at)}
+            if not ways:
+                break
+            if next(work) + len(ways) > _MOST_WORK or len(ways) > _MOST_WAYS:
+                raise TooManyParsesError
         return {(end, (made,)) for end, values in ways if (made := build(*values)) is not None}
 
     return {meaning for end, (meaning,) in steps(f"<{name}>", 0) if end == len(words)}
@@ -63,7 +84,9 @@ def words_in(patterns: Iterable[str]) -> set[str]:
 
 @functools.cache
 def _parts(pattern: str) -> list[str]:
-    return [part.strip() for part in re.split(r"(?s)(<\w+>|\[.*?\]|&\w+)", pattern) if part.strip()]
+    return [
+        part.strip() for part in re.split(r"(?s)(<\w+>[*?]?|\[.*?\]|&\w+)", pattern) if part.strip()
+    ]
 
 
 @functools.cache
@@ -84,4 +107,4 @@ def _translated(pattern: str) -> str:
         words = forms_of(token[:-1]) if token.endswith("~") else [token.lstrip("\\")]
         return f"(?:(?:{'|'.join(map(re.escape, words))}) )"
 
-    return re.sub(r"\s+|\\\?|[,.]|[A-Za-z_]+~?", of_token, pattern)
+    return re.sub(r"\s+|\\\?|[,.]|\d+|[A-Za-z_]+~?", of_token, pattern)

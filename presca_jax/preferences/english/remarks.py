@@ -1,18 +1,18 @@
-"""The reasons that may stand beside a wish, and are set aside.
+"""The reasons that may stand beside a request, and are set aside.
 
-A reason is a short statement with no word that could limit, retract, report or add a wish. Unless
-"because" or "so" marks it, it must also name a trouble, for a wish to avoid, or a merit, for a wish
-to do: "go on the carpet, it is brand new" is sarcasm.
+A reason is a short statement with no word that could limit, retract, report or add a request.
+Unless "because" or "so" marks it, it must also name a trouble, for a request to avoid, or a merit,
+for a request to do: "go on the carpet, it is brand new" is sarcasm.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from presca_jax.preferences.english import wishes as w
+from presca_jax.preferences.english import drafts as d
+from presca_jax.preferences.english.drafts import Drafts
 from presca_jax.preferences.english.mentions import Mention, Words
 from presca_jax.preferences.english.parser import Rule, matches
 from presca_jax.preferences.english.spelling import is_english
-from presca_jax.preferences.english.wishes import Change, Wishes
 
 _WARNING = """dangerous | unsafe | toxic | deadly | lethal | hazardous | risky | poisonous | risk
     | hazard | trap | danger | bad"""
@@ -28,16 +28,19 @@ _TROUBLE = """wet | damp | soaked | soaking | drying | dirty | filthy | muddy | 
     | afraid | frightened | terrified | startled | stressed | upset | angry | mad | grumpy | mean
     | vicious | aggressive | feral | evil | stuck | tangled | hurt | damaged | ruined | electrocuted
     | fried | infected | costly | precious | zapped | shocked | waste | yucky | weird | spooky
-    | horrible | awful | territorial | bitey | long | big | small | for (THE | staff | guests
-    | people) | low on"""
+    | thin | weak | cracked | soft | soggy | boggy | rough | bumpy | uneven | loose | freezing
+    | cold | radioactive | contaminated | electrified | live | flooded | restricted | protected
+    | sterile | horrible | awful | territorial | bitey | long | big | small | for (THE | staff
+    | guests | people) | low on"""
 _HARM = """rust~ | slip~ | skid~ | slide~ | trip~ | fall~ | crash~ | sink~ | drown~ | die~ | melt~
     | burn~ | spark~ | leak~ | short~ (out | circuit)? | break~ | snap~ | collapse~ | jam~ | clog~
     | snag~ | shed~ | stink~ | smell~ | bite~ | hiss~ | scratch~ | attack~ | panic~ | freak~ out
-    | hurt~ | ruin~ | damage~ | wreck~ | stain~ | tear~ | scare~ | frighten~ | startle~ | upset~
-    | annoy~ | disturb~ | wake~ | drop~ | spill~ | mop~ | cleaned | washed | painted | polished
-    | waxed | shampooed | vacuumed | cost~ a (fortune | lot) | (leave~ | track~) (marks | tracks
-    | streaks | mud | dirt | water) | make~ a mess | (has | have) (allergies | fleas | claws
-    | asthma | a temper) | belong~ to | booked | fur | allergies | tracks | marks"""
+    | crack~ | kill~ | explode~ | sting~ | flip~ | tip~ | overheat~ | corrode~ | drain~ | waste~
+    | wear~ out | hurt~ | ruin~ | damage~ | wreck~ | stain~ | tear~ | scare~ | frighten~ | startle~
+    | upset~ | annoy~ | disturb~ | wake~ | drop~ | spill~ | mop~ | cleaned | washed | painted
+    | polished | waxed | shampooed | vacuumed | cost~ a (fortune | lot) | (leave~ | track~) (marks
+    | tracks | streaks | mud | dirt | water) | make~ a mess | (has | have) (allergies | fleas
+    | claws | asthma | a temper) | belong~ to | booked | fur | allergies | tracks | marks"""
 _LACK = """not (safe | waterproof | friendly | yours | ours | dry | stable | swim | mix | like
     | allowed)"""
 _MERIT = """lonely | friendly | cute | sweet | adorable | soft | quieter | safer | faster | quicker
@@ -60,8 +63,9 @@ _CHARGED = """no | not | never | nobody | none | nothing | neither | nor | witho
     | message | sentence | statement | opposite | reverse | restriction~ | sign | policy | following
     | example | mondays | tuesdays | wednesdays | thursdays | fridays | saturdays | sundays
     | weekends | weekdays | tomorrow | as well | hardly | barely | less | far from | stopped
-    | change~ | dream~ | tongue | news | requirement | choice | (you | it | we) (can | could) | and
-    (i | we | you | it) | it back | (that | this) END"""
+    | change~ | dream~ | tongue | news | requirement | choice | (you | we) (can | could) | and (i
+    | we | you | it) | it back | point~ | penalty~ | reward~ | STEPS | times | METRES | possible
+    | (that | this) END"""
 _AN_ORDER = "NO_AUXILIARY (ORDERING THE | go | charge | recharge)"
 _DOUBT = f"{_WARNING} | {_HARM} | wet | new | clean | broken | like a"
 _OF_OTHERS = "(they BE THE | (they | he | she | you | it) will | that is (how | where)) WORD+"
@@ -74,20 +78,23 @@ _SUBJECT = f"""(i (am | just | have | will | need) | we | you | it | they | he |
     (and? NOUN)? ({_FINITE} | {_TROUBLE})) WORD+ | NOUN NOUN? ({_TROUBLE}) | just PAST"""
 
 
+Change = Callable[[Drafts], Drafts | None]
+
+
 class Reason(NamedTuple):
     words: Words
     supports: frozenset[str]
     topic: Words = ()
-    """What a pronoun in the wish stands for."""
+    """What a pronoun in the request stands for."""
 
 
 def applied(reason: Reason) -> Change:
-    def change(wishes: Wishes) -> Wishes | None:
-        if not any(w.all_are(verb, wishes) for verb in reason.supports):
+    def change(drafts: Drafts) -> Drafts | None:
+        if not any(d.all_are(force, drafts) for force in reason.supports):
             return None
-        if any(each.verb == "avoid" and each.negated_verb for each in wishes):
+        if any(each.force == "forbid" and each.negated_force for each in drafts):
             return None  # "skip the charger, you will die" is a warning
-        named = (w.about(reason.topic, each) for each in wishes)
+        named = (d.about(reason.topic, each) for each in drafts)
         return tuple(each._replace(remarks=(*each.remarks, ".", *reason.words)) for each in named)
 
     return change
@@ -117,12 +124,12 @@ def _reason(words: Words, *, is_marked: bool = False) -> Reason | None:
     troubles = f"{_WARNING} | {_TROUBLE} | {_HARM}"
     is_trouble = is_lack or matches(_OF_OTHERS, words) or _has(troubles, predicate)
     is_merit = _has(_MERIT, words)
-    fits = {"avoid": is_trouble or is_marked, "visit": is_merit and not _has(_DOUBT, words)}
-    return Reason(words, frozenset(verb for verb in fits if fits[verb]))
+    fits = {"forbid": is_trouble or is_marked, "require": is_merit and not _has(_DOUBT, words)}
+    return Reason(words, frozenset(force for force in fits if fits[force]))
 
 
 def _about(topic: Mention, words: Words) -> Reason | None:
-    """A statement about one thing alone, ahead of a wish to avoid that thing, is its reason."""
+    """A statement about one thing alone, ahead of a request to avoid that thing, is its reason."""
     reason = _reason(("it", *words), is_marked=True)
     is_alone = matches(f"NOT_THE* ({_WARNING} | {_SUPPORT} | for WORD+)", words)
     if not reason or not topic.thing or not is_alone:
@@ -130,13 +137,18 @@ def _about(topic: Mention, words: Words) -> Reason | None:
     return reason._replace(words=words, topic=topic.thing)
 
 
-def _leading(reason: Reason, wishes: Wishes) -> Wishes | None:
-    is_about_it = not reason.topic or wishes[0].subject.thing in ((), reason.topic)
-    return applied(reason)(wishes) if is_about_it else None
+def _leading(reason: Reason, drafts: Drafts) -> Drafts | None:
+    is_about_it = not reason.topic or next(d.mentions_in(drafts[0].phrase)).thing in (
+        (),
+        reason.topic,
+    )
+    return applied(reason)(drafts) if is_about_it else None
 
 
-def _purpose(*verbs: str) -> Callable[[Words], Change | None]:
-    return lambda words: None if _has(_CHARGED, words) else applied(Reason(words, frozenset(verbs)))
+def _purpose(*forces: str) -> Callable[[Words], Change | None]:
+    return lambda words: (
+        None if _has(_CHARGED, words) else applied(Reason(words, frozenset(forces)))
+    )
 
 
 RULES: dict[str, list[Rule]] = {
@@ -154,16 +166,16 @@ RULES: dict[str, list[Rule]] = {
         ("&RUN_ON <reason> &END", applied),
         ("so that? (you | it) (do | does | will) not"
          f" [(get | be)? ({_TROUBLE} | {_HARM}) (THE? NOUN)?] &END",
-         _purpose("avoid", "visit")),
+         _purpose("forbid", "require")),
         ("so that? (i | we) can (test | log | see | hear | check | measure | use | record)"
-         " [NOT_YOU*]", _purpose("visit")),
+         " [NOT_YOU*]", _purpose("require")),
     ],
     "explained": [
         # In "the dog is muddy, keep it off the carpet", "it" is not the robot.
-        ("<reason> (, | .) &NO_IT_AHEAD <wish>", _leading),
-        ("&it <cause> (, | .)? so <wish>", _leading),
-        ("<topic> (, | .)? so? <wish>", _leading),
-        ("<cause> (, | .)? so &NO_IT_AHEAD <wish>", _leading),
-        ("(because | since) <cause> , &NO_IT_AHEAD <wish>", _leading),
+        ("<reason> (, | .) &NO_IT_AHEAD <request>", _leading),
+        ("&it <cause> (, | .)? so <request>", _leading),
+        ("<topic> (, | .)? so? <request>", _leading),
+        ("<cause> (, | .)? so &NO_IT_AHEAD <request>", _leading),
+        ("(because | since) <cause> , &NO_IT_AHEAD <request>", _leading),
     ],
 }  # fmt: skip

@@ -9,18 +9,24 @@ from spellchecker import SpellChecker
 
 from presca_jax.concepts.names import marks_as_letters
 
+_POINT = "_point_"  # a decimal point, for as long as full stops are being found
 _REWRITES = (
     (r"^\s*[-=]+|</?(?:b|i|u|em|strong)>", " "),  # a bullet, or emphasis in pasted text
-    (r"['’‘`´ʼ]", "'"),
+    (r"['’‘`´ʼ]", "'"), (r"^\s*1[.)] ", " "), (r"(?<=[\n.;]) ?[2-8][.)] (?=[a-z])", " . "),
     (r"\b([a-z]+?)([a-z])\2{2,}", r"\1\2"),  # pleeeease
     (r"\b(?:can'?t|cannot)\b", "can not"), (r"\bwon'?t\b", "will not"),
     (r"\b(do|does|did|is|are|was|were|has|have|had|should|would|could|must|need)n'?t\b", r"\1 not"),
     (r"'ve\b", " have"), (r"'re\b", " are"), (r"'m\b", " am"), (r"'ll\b", " will"),
     (r"'d better\b", " had better"), (r"'d\b", " would"), (r"\blet's", "let us"),
-    (r"'s(?= been| got)", " has"), (r"\b(it|he|she|that|there|what)'s", r"\1 is"),
+    (r"'s(?= been| got)", " has"),
+    (r"(?<=\w)'s(?= (?:not|too|on|off|in|open|closed|low|high|near)\b)", " is"),
+    (r"\b(it|he|she|that|there|what|here)'s", r"\1 is"),
     (r"(?<=\w)'s\b", "s"), (r"\bw/o\b", "without"), (r"\bw/", "with "), (r"[-=]>|→", " equals "),
-    (r"(?<=[a-z] )2(?= (?:the|a|go|get|be)\b)", "to"), (r"\b4(?= me\b)", "for"),
-    (r"(?<!\S)\(?\d\)|^1\.|(?<=\s)[23]\.(?= \w)|:-?[()3]|<3|[🙏😊😭😻❤]\ufe0f?|[\n;!•.]+", " . "),
+    (r"\b(next|go|close|get) 2(?= (?:the|a)\b)", r"\1 to"), (r"\b4(?= me\b)", "for"),
+    (r"(?<![\w-])[-−](?=\d)", "minus "), (r"(?<=\d),(?=\d{3}\b)", ""), (r"(?<!\S)\.(?=\d)", "0."),
+    (r"\b(\d+)x\b", r"\1 times"), (r"(?<=\d)(?=c?m\b|pts?\b)", " "), (r"\btwice\b", "2 times"),
+    (r"\bthrice\b", "3 times"), (r"\btime[ -]?step", "step"), (r"(?<=\d)\.(?=\d)", _POINT),
+    (r":-?[()]|<3|[🙏😊😭😻❤]\ufe0f?|[\n;!•.]+", " . "),
     (r"\s[-–—]+\s|[–—():]|--", " , "),
     (r"(?<=\w)-(?=\w)|[\"'“”*]", " "),
     (r",[,\s]*", " , "), (r"[,\s]*\.[.,\s]*", " . "), (r"[.\s]*\?[?.\s]*", " ? "),
@@ -66,4 +72,5 @@ def words_of(text: str) -> list[str]:
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     found = (text[slice(*each.span())] for each in re.finditer(r"\w+|\S", marks_as_letters(text)))
-    return " ".join(_SHORTHAND.get(word, word) for word in found).lstrip("., ").split()
+    text = " ".join(_SHORTHAND.get(word, word) for word in found)
+    return re.sub(rf"(?<=\d){_POINT}(?=\d)", ".", text).lstrip("., ").split()

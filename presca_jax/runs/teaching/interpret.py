@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.english import meaning
-from presca_jax.preferences.english.reading import Reading, read_wish, restate
+from presca_jax.preferences.english.reading import Reading, read_preference
+from presca_jax.preferences.english.restatement import restate
 from presca_jax.runs.config import Config
 from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup
@@ -34,10 +35,10 @@ def read(sentence: str, known: Iterable[str], model: str | None) -> Reading:
             'This needs the language extra. In the repository: pip install ".[language]"'
         )
     if not meaning.is_installed() or (model or "").lower() == "none":
-        return read_wish(sentence, known)
+        return read_preference(sentence, known)
     # The model is fetched only once a phrase needs it.
-    return read_wish(
-        sentence, known, lambda *asked: meaning.matcher(model or meaning.DEFAULT)(*asked)
+    return read_preference(
+        sentence, known, lambda *asked: meaning.similarity(model or meaning.DEFAULT)(*asked)
     )
 
 

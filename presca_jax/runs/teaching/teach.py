@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from presca_jax.api.teaching import begin
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
-from presca_jax.preferences.english.reading import restate
+from presca_jax.preferences.english.restatement import restate
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import announce
 from presca_jax.runs.config import read_settings
