@@ -44,6 +44,11 @@ OFF_A_LATTICE = Assumptions(
 """Pixels blur a limit, and there are many more near fits to choose among, so a long search is no
 sign of anything unseen."""
 OF_OBSERVATIONS = ON_A_LATTICE._replace(
-    slack=0.012, if_chosen=0.8, exceptions=np.array([0.94, 0.055, 0.005]), join=0.14, probes=12
+    slack=0.012,
+    if_chosen=0.8,
+    exceptions=np.array([0.94, 0.055, 0.005]),
+    join=0.14,
+    probes=12,
+    unseen=0.3,
 )
 """Terms are exact, and an "or" about another component leaves no trace in the answers so far."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from presca_jax.concepts.learners.frugal.observations.measures import Measure, Sum, Variable
 from presca_jax.concepts.learners.frugal.prior import Edges
@@ -19,6 +19,8 @@ Group = tuple[float, dict[Measure, float]]
 _PAIRED, _CENTRED, _CENTRES, _JOINTS, _ANCHORS = 100, 4, 50, 10, 30
 """How many of the likeliest components are paired, and so on."""
 _LONGEST_CHAIN, _LONGEST_RUN = 4, 32
+_IF_MIXED = 0.15
+"""Few concepts add a position to a velocity."""
 
 
 class Catalogue(NamedTuple):
@@ -42,6 +44,7 @@ class Components:
         change = np.square(steps).sum(axis=1) / max(steps.shape[1], 1)
         self.restlessness = (change / (2 * self.spread**2 + 1e-30)).clip(0, 1)
         """From 0 for a component that barely changes in a step, to 1 for noise."""
+        self.is_rate = _are_rates(steps, values[:, edges.after] + values[:, edges.before])
         prior = (0.1 + self.restlessness) ** -0.7 * np.where(self.restlessness > 0.9, 0.3, 1)
         prior *= (self.spread > 0) * (0.1 + 1 / (1 + np.arange(len(prior)) / 20))
         self.prior = prior / prior.sum()
@@ -70,7 +73,8 @@ class Components:
         scales, paces = (
             [each[n] for n in components] for each in (self.spread, 0.05 + self.restlessness)
         )
-        return min(scales) / max(scales) * (min(paces) / max(paces)) ** 0.5
+        kinds = _IF_MIXED if len({self.is_rate[n] for n in components}) > 1 else 1
+        return kinds * min(scales) / max(scales) * (min(paces) / max(paces)) ** 0.5
 
     def kinship(self, first: int, second: int) -> float:
         return (0.15 + 1 / abs(first - second)) * self.likeness((first, second))
@@ -110,7 +114,24 @@ class Components:
                 yield weight, [tuple(turns[:count]) for count in range(1, len(turns) + 1)]
 
     def _may_be_angle(self, n: int) -> bool:
-        return self.spread[n] > 0.15 and self.restlessness[n] < 0.4 and abs(self.mean[n]) < np.pi
+        is_slow = self.restlessness[n] < 0.4 and not self.is_rate[n]
+        return is_slow and self.spread[n] > 0.03 and abs(self.mean[n]) < np.pi
+
+
+def _are_rates(
+    steps: Float[np.ndarray, "components steps"], levels: Float[np.ndarray, "components steps"]
+) -> Bool[np.ndarray, " components"]:
+    """Those that follow the change of another, as velocities do, and any between two such."""
+
+    def standard(rows: np.ndarray) -> np.ndarray:
+        rows = np.sign(rows) * np.sqrt(np.abs(rows))  # a few jolts must not decide
+        rows = rows - rows.sum(axis=1, keepdims=True) / max(rows.shape[1], 1)
+        return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-20)
+
+    likeness = np.triu(standard(steps[:_PAIRED]) @ standard(levels).T, 1)
+    is_rate = likeness.max(axis=0) > 0.7
+    is_rate[1:-1] |= is_rate[:-2] & is_rate[2:]
+    return is_rate
 
 
 def list_measures(seen: Components) -> Catalogue:
@@ -236,12 +257,13 @@ def _groups(
         )
 
     anchors = seen.likeliest[:_ANCHORS]
-    for anchor in anchors:
+    shares = seen.prior[anchors] * np.where(seen.is_rate[anchors], 0.4, 1)
+    for anchor, share in zip(anchors, 0.65 * shares / shares.sum(), strict=True):
         near = {
             n: seen.prior[n] * (0.03 + np.exp(-((n - anchor) ** 2) / 18))
+            * (1 if seen.is_rate[n] == seen.is_rate[anchor] else _IF_MIXED)
             for n in seen.likeliest[: 2 * _ANCHORS]
         }
-        share = 0.65 * seen.prior[anchor] / seen.prior[anchors].sum()
         yield share, {plain(n): weight for n, weight in near.items()}
     for weight, run in (planes := _planes(pairs)):
         members = dict.fromkeys([*map(plain, run), squares(*run)], 1.0)

@@ -25,7 +25,7 @@ from presca_jax.concepts.learners.frugal.observations.weighted_sums import (
 from presca_jax.concepts.learners.frugal.teacher_model import Answer, Control
 from presca_jax.concepts.learners.frugal.terms.table import Statement
 
-_DRAWN, _DRAWN_SUMS, _SUMS_SHARE = 2400, 200, 0.3
+_DRAWN, _DRAWN_SUMS, _SUMS_SHARE = 2400, 400, 0.35
 _LEVELS = (1 - np.cos(np.linspace(0, np.pi, 33))) / 2
 """The quantiles between which a cut is equally likely. They crowd where a concept is rare."""
 _AT_ZERO, _IF_COMMON, _IF_NEAR = 0.08, 0.4, 3
