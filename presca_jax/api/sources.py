@@ -14,6 +14,7 @@ from presca_jax.concepts.photos.frames import InMemory, holds_photos, open_photo
 from presca_jax.concepts.photos.sampling import Sample, choose_frames
 from presca_jax.envs.conformance import MAX_FRAME_SIDE, check_shapes
 from presca_jax.envs.protocol import Environment
+from presca_jax.envs.registry import adapted, is_gymnasium_id
 from presca_jax.errors import PrescaError
 from presca_jax.teaching.domain import Domain
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
@@ -43,18 +44,8 @@ def open_source(
 
 def as_environment(env: Any) -> Environment:
     """One of our protocol as it is, or by its name; another library's through its adapter."""
-    library = {kind.__module__.partition(".")[0] for kind in type(env).__mro__}
-    if isinstance(env, str):
-        env = envs.make(env)
-    elif "gymnasium" in library:
-        env = envs.from_gymnasium(env)
-    elif "navix" in library:
-        env = envs.from_navix(env, lambda _: {})
-    elif "gymnax" in library:
-        env = envs.from_gymnax(env)
-    elif isinstance(env, tuple) and len(env) == 2 and hasattr(env[0], "default_params"):
-        env = envs.from_gymnax(env[0], params=env[1])
-    elif not hasattr(env, "step"):
+    env = envs.make(env) if isinstance(env, str) else adapted(env)
+    if not hasattr(env, "step"):
         raise PrescaError(
             f"Cannot learn from the type {type(env).__name__}. Give an environment or, for a "
             "concept, recorded episodes, frames or photographs."
@@ -65,7 +56,7 @@ def as_environment(env: Any) -> Environment:
 
 def _is_a_file(name: str) -> bool:
     """As against the name of an environment."""
-    return Path(name).exists() or not (":" in name or name.isidentifier())
+    return Path(name).exists() or not (":" in name or name.isidentifier() or is_gymnasium_id(name))
 
 
 def _from_frames(frames: Sequence[np.ndarray], count: int, as_photos: bool) -> Source:

@@ -216,6 +216,8 @@ def _made(gymnasium: Any, name: str, options: dict[str, Any]) -> Any:
         return gymnasium.make(name, **{"render_mode": "rgb_array"} | options)
     except TypeError:  # it takes no render_mode
         return gymnasium.make(name, **options)
+    except (gymnasium.error.Error, ModuleNotFoundError) as error:
+        raise PrescaError(f"Gymnasium cannot make {name}: {error}") from error
 
 
 def _rendered(env: Any) -> np.ndarray:

@@ -23,7 +23,7 @@ class Assumptions(NamedTuple):
     join: float = 0.08
     """The prior of an "and", and of an "or"."""
     probes: int = 0
-    """At most so many questions of an audit look for an "or" that the favourite lacks."""
+    """At most so many questions of an audit look for another term, or for a missing "or"."""
     unseen: float = 0.0
     """It asks about look-alikes only while something unseen is likelier than this to decide."""
 

@@ -14,8 +14,8 @@ _LEAST_QUESTIONS = {True: 4, False: 8}
 """By whether a causal hint bears the favourite out, which is a test in itself."""
 _OF_FEATURES = np.array([0.03, 0.04, 0.07, 0.09, 0.17, 0.2, 0.2, 0.2])
 """The prior over `ERRORS` for the model over features."""
-_OMISSION, _PROBE_SHARPNESS = 0.003, 30
-"""Probes go on until an "or" that matters is less likely than this."""
+_OMISSION, _NEAR_FIT, _PROBE_SHARPNESS = 0.003, 0.001, 30
+"""Probes go on until an "or" that matters, and a quite different term, are less likely than so."""
 _PICKED = 2.0
 """A frame that was picked for being in doubt is so many times likelier to show an error."""
 _AT_THE_EDGE = 0.2
@@ -47,9 +47,9 @@ class Audit:
             self._audited, self.rows = None, {}
 
     def next_row(self, is_fresh: Bool[np.ndarray, " frames"]) -> tuple[int, bool]:
-        """First where an "or" may be lacking. Then in turn: where longer rules dissent; at random
-        on each side; and on each side where the model over features disagrees, or nothing like it
-        has been asked.
+        """First where another term may fit, or an "or" be lacking. Then in turn: where longer rules
+        dissent; at random on each side; and on each side where the model over features disagrees,
+        or nothing like it has been asked.
 
         Returns the row, and whether it was drawn at random.
         """
@@ -72,8 +72,14 @@ class Audit:
     def _suspects(self) -> Float[np.ndarray, " frames"] | None:
         if self._probes >= self._belief.survey.assumed.probes or not self._belief.has_rule:
             return None
-        chance, suspects = self._belief.omission()
-        return suspects if chance > _OMISSION else None
+        for seek, least in (
+            (self._belief.near_fits, _NEAR_FIT),
+            (self._belief.omission, _OMISSION),
+        ):
+            chance, suspects = seek()
+            if chance > least:
+                return suspects
+        return None
 
     def record(self, row: int, *, is_random: bool, is_right: bool) -> None:
         self.rows[row] = is_random
@@ -102,7 +108,7 @@ class Audit:
         right, wrong = np.where(belief.holds[rows], given[::-1], given)[:, :, None]
         is_random = np.array([self.rows.get(row, False) for row in rows.tolist()], bool)
         exposure = np.where(is_random, 1, _PICKED)
-        if_chosen = belief.survey.assumed.if_chosen / belief.length**2 * belief.has_rule
+        if_chosen = belief.survey.assumed.if_chosen / belief.complexity**2 * belief.has_rule
         strength = np.where(np.isin(rows, list(self.rows)), 1, if_chosen)
         miss = np.minimum(exposure * ERRORS[:, None], 0.5)
         miss = np.where(belief.is_blurred[rows], np.maximum(miss, _AT_THE_EDGE), miss)
@@ -122,8 +128,8 @@ class Audit:
         belief = self._belief
         if not belief.has_rule:
             return _OF_FEATURES
-        flawed = np.where(ERRORS > WRONG, belief.length * (0.2 if self._is_borne_out() else 1), 1)
-        return flawed * belief.survey.assumed.errors
+        flawed = belief.complexity * (0.2 if self._is_borne_out() else 1)
+        return np.where(ERRORS > WRONG, flawed, 1) * belief.survey.assumed.errors
 
     def _is_borne_out(self) -> bool:
         """A hint says little of the frames in which the agent was not found."""

@@ -142,6 +142,13 @@ class Belief:
     def length(self) -> int:
         return int(self.committee.formulas.length[self._best])
 
+    @property
+    def complexity(self) -> int:
+        """A weighted sum counts as two terms, since it often only approximates the concept."""
+        terms = self.committee.formulas.terms[self._best]
+        is_observed = isinstance(self.survey, ObservationSurvey)
+        return self.length + int(is_observed and (self._formulas.table.kin[0][terms] < 0).any())
+
     def chance_wrong(self) -> float:
         """Among the rules, that the best is under 95% balanced accuracy."""
         return float(self.committee.chance @ (self.errors > WRONG))
@@ -156,6 +163,21 @@ class Belief:
         missed = added @ self.weight
         is_serious = missed > 2 * _SERIOUS * (missed + self.weight @ holds)
         return self.survey.assumed.join * share * is_serious.mean(), added[is_serious].sum(axis=0)
+
+    def near_fits(self) -> tuple[float, Float[np.ndarray, " frames"]]:
+        """The same for a single term on other measures that fits the answers and yet differs much,
+        as a foot's height does from the body's."""
+        table, committee, holds = self._formulas.table, self.committee, self.rule_holds
+        rows, said = np.array([each[:2] for each in self.answers]).T
+        errors = (table.extents.at(rows) != said[:, None]) & ~self.is_blurred[rows, None]
+        weight = table.weight * _SLIP ** errors.sum(axis=0)
+        others = weight * ~np.isin(table.kin[0], table.kin[0][committee.formulas.terms[self._best]])
+        terms = table.extents.of(_spread_over(others, _CANDIDATES))
+        differs, rate = (terms != holds).astype(np.float32), terms @ self.weight
+        missed, added = (differs @ (self.weight * side) for side in (~holds, holds))
+        is_serious = missed / (rate + 1e-6) + added / (1 + 1e-6 - rate) > 2 * _SERIOUS
+        share = committee.chance @ (committee.formulas.length == 1) * others.sum() / weight.sum()
+        return share * is_serious.mean(), differs[is_serious].sum(axis=0)
 
     def terms_left(
         self, rows: list[int], said: bool

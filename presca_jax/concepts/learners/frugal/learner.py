@@ -51,6 +51,9 @@ class FrugalLearner(Learner):
         is_grid = may_switch and reads == OBSERVATIONS and most_values(source) <= _GRID_VALUES
         while True:
             verdict = strategy.verdict()
+            is_cut_short = problem.query_log.is_cut_short and strategy.belief.answers
+            if is_cut_short and strategy.settings.reads == OBSERVATIONS:
+                return strategy.outcome(verdict or "undecided")
             is_hopeless = verdict == "not_separable" or (
                 is_grid and not verdict and strategy.is_stuck()
             )

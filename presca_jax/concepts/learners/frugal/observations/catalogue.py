@@ -260,7 +260,8 @@ def _groups(
     shares = seen.prior[anchors] * np.where(seen.is_rate[anchors], 0.4, 1)
     for anchor, share in zip(anchors, 0.65 * shares / shares.sum(), strict=True):
         near = {
-            n: seen.prior[n] * (0.03 + np.exp(-((n - anchor) ** 2) / 18))
+            n: seen.prior[n]
+            * (0.03 + np.exp(-((n - anchor) ** 2) / 18))
             * (1 if seen.is_rate[n] == seen.is_rate[anchor] else _IF_MIXED)
             for n in seen.likeliest[: 2 * _ANCHORS]
         }
