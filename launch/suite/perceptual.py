@@ -1,6 +1,6 @@
 """A simulated teacher who misjudges each joint a little, and so errs most near a concept's edge.
 
-python -m launch.suite.perceptual [--half=design] [--seeds=N]
+python -m launch.suite.perceptual [--half=design] [--seeds=N] [--noacuity]
 """
 
 import functools
@@ -14,8 +14,9 @@ import presca_jax
 from launch import tables
 from launch.suite import control
 from presca_jax.concepts import Question
+from presca_jax.concepts.learners.frugal.observations.terms import SampledTerms
 
-GLANCES = {"exact": 0, "errs near the edge": 1, "also cannot tell there": 2}
+LOOKS = {"exact": 0, "errs near the edge": 1, "also cannot tell there": 2}
 MISJUDGED = 0.1
 """The spread of what it makes of each coordinate, as a share of that coordinate's own in play."""
 _BOX2D = ("LunarLander-v3", "BipedalWalker-v3")
@@ -23,17 +24,17 @@ _record = functools.lru_cache(2)(control.record)
 
 
 class PerceptualTeacher:
-    """With two glances it cannot tell if they disagree. At the very edge it then cannot tell half
-    of the time, and is wrong a quarter of it. With one glance it always answers."""
+    """With two looks it cannot tell if they disagree. At the very edge it then cannot tell half
+    of the time, and is wrong a quarter of it. With one look it always answers."""
 
-    def __init__(self, name: str, case: control.Case, seed: int, glances: int) -> None:
+    def __init__(self, name: str, case: control.Case, seed: int, looks: int) -> None:
         self._env, self._states = _simulator_states(name, seed)
-        self._case, self._seed, self._glances = case, seed, glances
+        self._case, self._seed, self._looks = case, seed, looks
 
     def label(self, question: Question) -> bool | None:
         rng = np.random.default_rng([self._seed, question.number])
         state, spread = self._states[question.frame_id], MISJUDGED * self._states.std(axis=0)
-        seen = {self._holds(rng.normal(state, spread)) for _ in range(self._glances)}
+        seen = {self._holds(rng.normal(state, spread)) for _ in range(self._looks)}
         return seen.pop() if len(seen) == 1 else None
 
     def _holds(self, state: np.ndarray) -> bool:
@@ -62,9 +63,9 @@ def _simulator_states(name: str, seed: int) -> tuple[Any, np.ndarray]:
 def runs_in(name: str, seed: int, teachers: dict[str, int]) -> list[dict[str, Any]]:
     recording, fresh, runs = _record(name, seed), _record(name, control.FRESH), []
     for concept, case in (control.DESIGN | control.REPORT)[name].items():
-        for label, glances in teachers.items():
+        for label, looks in teachers.items():
             session = presca_jax.Session(concept, recording, max_questions=40, seed=seed)
-            teacher: Any = glances and PerceptualTeacher(name, case, seed, glances)
+            teacher: Any = looks and PerceptualTeacher(name, case, seed, looks)
             session.answer_with(teacher or session.simulated_teacher())
             learned, truth = session.concept, fresh[f"concepts/{concept}"]
             said = np.asarray(jax.vmap(learned.classifier)(fresh["observations"]))
@@ -98,12 +99,15 @@ def row_of(runs: list[dict[str, Any]]) -> dict[str, Any]:
 
 def main(_: list[str]) -> None:
     """Box2D's state cannot be set, so its environments are left out."""
+    if not flags.FLAGS.acuity:
+        del SampledTerms.margins
     names = [name for name in control.HALVES[flags.FLAGS.half] if name not in _BOX2D]
     seeds = range(tables.FIRST_SEED.value, tables.FIRST_SEED.value + (tables.SEEDS.value or 1))
-    runs = [run for name in names for seed in seeds for run in runs_in(name, seed, GLANCES)]
-    print(tables.markdown([row_of([r for r in runs if r["teacher"] == t]) for t in GLANCES]))
+    runs = [run for name in names for seed in seeds for run in runs_in(name, seed, LOOKS)]
+    print(tables.markdown([row_of([r for r in runs if r["teacher"] == t]) for t in LOOKS]))
 
 
 if __name__ == "__main__":
     flags.DEFINE_enum("half", "report", list(control.HALVES), "Which environments.")
+    flags.DEFINE_bool("acuity", True, "Whether the learner knows how near an edge a frame lies.")
     app.run(main)

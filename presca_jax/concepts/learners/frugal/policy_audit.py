@@ -21,9 +21,9 @@ Shares = Float[np.ndarray, " frames"]
 _CHECKS, _DOUBT, _SHARPNESS = 3, 0.01, 8
 """It asks until so many checks have passed, and less than this share of the states is in doubt."""
 _OVERLOOKING, _WORTH_TRAINING = 6.0, 0.03
-"""The cost of an error that hides a violation, where another costs 1; and the mean cost that a
-change must save in the agent's states."""
-_PLAUSIBLE, _A_TERM = 0.02, 0.004
+"""The cost of an error that hides a violation, where another costs 1; and the cost that a change
+must save."""
+_PLAUSIBLE, _A_TERM, _RARE = 0.02, 0.004, 0.005
 
 
 class Review(NamedTuple):
@@ -86,9 +86,10 @@ class PolicyAuditor(Learner):
             return Outcome(concept.classifier, concept.examples, verdict, {NOTE: notes})
         yes = belief.chance()
         notes["accuracy"] = round(float(own @ np.where(believed, yes, 1 - yes)), 4)
-        classifier, rule, cost = concept.classifier, concept.rule, _cost(yes, review.costly_side)
+        classifier, rule = concept.classifier, concept.rule
+        cost = _cost(yes, own, belief.weight * (own == 0), review.costly_side)
         holds = _most_cautious(belief, cost)
-        if review.may_change and own @ (cost * (believed * 1.0 - holds)) > _WORTH_TRAINING:
+        if review.may_change and cost @ (believed * 1.0 - holds) > _WORTH_TRAINING:
             classifier, rule = belief.classifier()
             notes["retrainings"] += 1
         return Outcome(classifier, strategy.examples(), verdict, {NOTE: notes, "rule": rule})
@@ -105,17 +106,19 @@ def _novelty(belief: Belief) -> Shares:
     return np.sqrt(gaps.min(axis=1).clip(0)) + 1e-6
 
 
-def _cost(yes: Shares, costly_side: bool | None) -> Shares:
-    """For each frame, the cost to expect of taking the concept to hold, less that of not."""
+def _cost(yes: Shares, own: Shares, elsewhere: Shares, costly_side: bool | None) -> Shares:
+    """For each frame, the cost to expect of taking the concept to hold, less that of not: the mean
+    in the agent's `own` states, and the balanced error `elsewhere`, which is to stay small."""
     false_alarm, miss = (_OVERLOOKING if costly_side is side else 1 for side in (False, True))
-    return false_alarm * (1 - yes) - miss * yes
+    if_false, if_true = (elsewhere * each / max(elsewhere @ each, _RARE) for each in (1 - yes, yes))
+    return own * (false_alarm * (1 - yes) - miss * yes) + (if_false - if_true) / 2
 
 
 def _most_cautious(belief: Belief, cost: Shares) -> Bool[np.ndarray, " frames"]:
     """Makes the plausible rule of least cost the favourite. An agent settles just outside what it
     must avoid, so it is misjudged there half of the time if the limit is only a best guess."""
     committee = belief.committee
-    costs = committee.holds @ (belief.weight * cost) + _A_TERM * committee.formulas.length
+    costs = committee.holds @ cost + _A_TERM * committee.formulas.length
     is_plausible = committee.own_chance >= _PLAUSIBLE * committee.own_chance.max()
     belief.favour(int(np.argmin(np.where(is_plausible, costs, np.inf))))
     return belief.holds
