@@ -35,6 +35,7 @@ def one_run(task: str, seed: int) -> dict[str, Any]:
             concept, scores = agent.concepts[name], agent.scores
             result[way] = scores["on_policy"][name] | {
                 "rule": concept.rule,
+                "verdict": concept.verdict,
                 "retrainings": concept.notes.get("policy_audit", {}).get("retrainings", 0),
                 **{key: scores[key] for key in ("label_queries", "mean_return", "mean_violations")},
                 **{f"random_{key}": value for key, value in scores["classifier"].items()},
@@ -50,6 +51,7 @@ def _row(runs: list[dict[str, Any]], way: str) -> dict[str, str]:
     return {
         "Task": runs[0]["task"],
         "Concept": way,
+        "End `learned`": str(sum(run[way]["verdict"] == "learned" for run in runs)),
         "Right in its states": each("accuracy", ".1%"),
         "The audit's estimate": each("estimated_accuracy", ".1%"),
         "More questions": each("questions", "d"),
