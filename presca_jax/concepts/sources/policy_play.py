@@ -23,8 +23,9 @@ class PolicyPlay(Explorer):
         episode, at = np.nonzero(step <= length[:, None])
         self.followed = self._table.append(take(states, (episode, at)))
         """The agent's own states."""
-        acts = np.flatnonzero(at < length[episode])
-        own = History(self.followed[acts], self.followed[acts + 1], episode[acts])
+        acts = np.flatnonzero(at < np.maximum(length, 1)[episode])
+        ends = acts + (length[episode[acts]] > 0)  # an agent that gave up at once stays where it is
+        own = History(self.followed[acts], self.followed[ends], episode[acts])
 
         runs = np.arange(len(explored.before)) // _RUN_STEPS
         order = np.random.default_rng(self._seed).permutation(runs[-1] + 1)
