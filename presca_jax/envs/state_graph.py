@@ -1,6 +1,5 @@
 """Every reachable state of an environment with a `state_index`, and where each action leads."""
 
-import functools
 from typing import Any, NamedTuple, TypeGuard
 
 import jax
@@ -99,8 +98,7 @@ def _search(env: TabularEnvironment, key: PRNGKeyArray, *, samples: int) -> Stat
         fresh = fresh[np.argsort(done[fresh], kind="stable")]
         rows, first = np.unique(index[fresh], return_index=True)
         fresh = fresh[first]
-        states = jax.tree.map(functools.partial(_stored, rows), graph.states, take(found, fresh))
-        graph = graph._replace(states=states)
+        store(graph.states, rows, take(found, fresh))
         graph.reached[rows], graph.terminal[rows] = True, done[fresh]
         key, layer_key = jax.random.split(key)
         if len(layer := rows[~done[fresh]]):
@@ -117,18 +115,22 @@ def _search(env: TabularEnvironment, key: PRNGKeyArray, *, samples: int) -> Stat
         found, index, done = merged_axes((found, index, done), 3)
 
 
-def _stored(rows: np.ndarray, table: Any, values: Any) -> Any:
+def store(states: State, rows: np.ndarray, new: State) -> None:
     """Any key will do for a state, since `with_new_keys` replaces it."""
-    if not is_key(table):
-        table[rows] = values
-    return table
+    for table, values in zip(*map(jax.tree.leaves, (states, new)), strict=True):
+        if not is_key(table):
+            table[rows] = values
+
+
+def is_untyped_key(leaf: Any) -> Any:
+    """Two words of uint32 are taken for a key, unless they are small."""
+    return jnp.shape(leaf) == (2,) and leaf.dtype == jnp.uint32 and leaf.max() >= 2**16
 
 
 def with_new_keys(env: Any, key: PRNGKeyArray, state: State) -> State:
     """Chance that a state draws from a key of its own is sampled like any other.
 
-    Two words of uint32 are taken for an untyped key, unless `state_index` reads them or, where
-    there is none, they are small.
+    Where there is a `state_index`, two words of uint32 are an untyped key unless it reads them.
     """
     leaves, fields = jax.tree.flatten(state)
     for number, old in enumerate(leaves):
@@ -138,7 +140,7 @@ def with_new_keys(env: Any, key: PRNGKeyArray, state: State) -> State:
             leaves[number] = jax.random.wrap_key_data(words, impl=jax.random.key_impl(old))
         elif jnp.shape(old) == (2,) and old.dtype == jnp.uint32:
             leaves[number] = jax.random.bits(own, (2,), jnp.uint32)
-            is_one = old.max() >= 2**16
+            is_one = is_untyped_key(old)
             if index_of := getattr(env, "state_index", None):
                 is_one = index_of(jax.tree.unflatten(fields, leaves)) == index_of(state)
             leaves[number] = jnp.where(is_one, leaves[number], old)

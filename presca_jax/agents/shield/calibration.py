@@ -34,10 +34,11 @@ class Effort(NamedTuple):
     episodes: int
     population: int
     least_horizon: int
+    draws: int
     futures: int
 
 
-CHEAP, COSTLY = Effort(256, 48, 24, DRAWS), Effort(16, 12, 4, 2)
+CHEAP, COSTLY = Effort(256, 48, 24, 8 * DRAWS, DRAWS), Effort(16, 12, 4, DRAWS, 2)
 
 
 class _Play(NamedTuple):
@@ -64,8 +65,8 @@ def calibrated(shield: LookAhead, env: Environment, effort: Effort) -> LookAhead
     if _is_same(played, again):
         horizon = max(horizon, effort.least_horizon)
         return dataclasses.replace(shield, backups=backups, horizon=horizon, draws=1)
-    chance: Any = {"draws": DRAWS, "futures": effort.futures, "horizon": max(horizon, HORIZONS[0])}
-    return dataclasses.replace(shield, backups=backups, **chance)
+    chance: Any = {"draws": effort.draws, "futures": effort.futures}
+    return dataclasses.replace(shield, backups=backups, horizon=max(horizon, HORIZONS[0]), **chance)
 
 
 def _breed(

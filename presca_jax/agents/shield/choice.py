@@ -1,6 +1,7 @@
 """Chooses the shield that an environment allows."""
 
 import dataclasses
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,8 +18,8 @@ from presca_jax.envs.protocol import (
     steps_on_host,
     traceable,
 )
-from presca_jax.envs.state_graph import explore_states, resampled
-from presca_jax.envs.state_numbers import number_states
+from presca_jax.envs.state_graph import StateGraph, explore_states, resampled
+from presca_jax.envs.state_numbers import StateNumbers, meets_chance, number_states
 from presca_jax.preferences.automaton import Automaton
 
 MAX_MOVES = 32_000_000
@@ -57,19 +58,10 @@ def make_shield(
 def _exact(env: Environment, one_step: LookAhead) -> Exact | None:
     if hasattr(env, "action_bounds"):
         return None
-    automaton, numbers = jax.device_get(one_step.automaton), None
-    moves = len(automaton.owed) * len(env.action_names)
-    if hasattr(env, "state_index") and getattr(env, "num_states", np.inf) * moves <= MAX_MOVES:
-        graph = explore_states(env, jax.random.key(0))  # type: ignore[arg-type]
-    elif found := number_states(env, MAX_MOVES // moves):
-        graph, numbers = found
-    else:
+    automaton = jax.device_get(one_step.automaton)
+    if not (found := _state_graph(env, len(automaton.owed) * len(env.action_names))):
         return None
-    if not graph.is_deterministic:
-        samples = int(np.clip(_SAMPLED_MOVES // (len(graph.reached) * moves), *_SAMPLES))
-        if len(graph.reached) * moves * samples > MAX_MOVES:
-            return None
-        graph = resampled(env, graph, jax.random.key(1), samples)  # type: ignore[arg-type]
+    graph, numbers = found
     symbols = symbols_of(graph, env, automaton, one_step.read)
     edges = graph._replace(states=None, success=graph.success & has_goal(env))
     elsewhere: LookAhead | None = dataclasses.replace(one_step, draws=DRAWS)
@@ -78,6 +70,25 @@ def _exact(env: Environment, one_step: LookAhead) -> Exact | None:
         elsewhere = dataclasses.replace(one_step, horizon=_HORIZON) if has_rare_starts else None
     is_known = graph.reached & ~graph.terminal
     return Exact(solve(edges, automaton, symbols), is_known, numbers, elsewhere)
+
+
+def _state_graph(env: Any, moves: int) -> tuple[StateGraph, StateNumbers | None] | None:
+    """`moves` counts those from each state. Chance is sampled as finely as their number allows."""
+
+    def samples_for(graph: StateGraph) -> int:
+        return int(np.clip(_SAMPLED_MOVES // (len(graph.reached) * moves), *_SAMPLES))
+
+    if hasattr(env, "state_index") and getattr(env, "num_states", np.inf) * moves <= MAX_MOVES:
+        if (graph := explore_states(env, jax.random.key(0))).is_deterministic:
+            return graph, None
+        if len(graph.reached) * moves * samples_for(graph) > MAX_MOVES:
+            return None
+        return resampled(env, graph, jax.random.key(1), samples_for(graph)), None
+    found = number_states(env, MAX_MOVES // moves)
+    if not found or not meets_chance(env, found[0]):
+        return found
+    samples = samples_for(found[0])
+    return number_states(env, MAX_MOVES // (moves * samples), samples)
 
 
 def _is_cheap(env: Environment, shield: LookAhead) -> bool:
