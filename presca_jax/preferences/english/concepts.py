@@ -20,6 +20,7 @@ _BEFORE_A_THING = {
     "has": "has have holding holds carrying carries got collected picked_up grasping with",
     "wear": "wearing wears", "touch": """touching touches touched hit hitting bumped bumping
         collided_with colliding_with crashed_into in_contact_with""",
+    "under": "under below beneath", "above": "above over",
     "not on": "off", "not in": "out_of outside", "not near": "far_from away_from",
     "not has": "without",
 }  # fmt: skip
@@ -29,15 +30,17 @@ _AFTER_A_THING = {
     "not wear": "off",
 }  # fmt: skip
 _FITS = {
-    "any": "in on at near has touch -, wear", "away": "near, in on at touch has -",
+    "any": "in on at near has touch under above -, wear", "away": "near, in on at touch has -",
     "is": "-", "in": "in, -, on at, wear", "on": "on, -, in at", "off": "on, in at -, touch",
-    "through": "in on, -, at", "across": "on in, -", "at": "at, in on -, near",
+    "through": "in on, -, at", "across": "on in above, -", "at": "at, in on -, near",
+    "above": "above", "below": "under", "under": "under",
     "near": "near", "beside": "near", "has": "has, wear, -", "wear": "wear, has, -",
     "touch": "touch, has on in -", "hit": "touch, -", "use": "has on at in wear -",
     "arrive": "at in on", "take": "has, on in at", "make": "has, -",
 }  # fmt: skip
 """The relations in a name that what was said can stand for, best first. "-" is none."""
 _AREAS = "area zone region section part bit patch spot tile square cell field pool"
+_GROUNDS = "floor ground room lane side water road surface terrain space line way"
 _NEW_PREFIX = {
     "any": "", "away": "", "is": "", "through": "in", "across": "on", "off": "on",
     "beside": "near", "wear": "wearing",
@@ -122,14 +125,15 @@ class Concepts:
         if said.relation == "is":
             item, thing = (), item + thing
         tiers = [each.split() for each in _FITS.get(said.relation, said.relation).split(",")]
-        for key in (sorted, _loosely):
+        for is_same in (_is_literally, _is_loosely, _is_short_for):
             for relations in tiers:
                 fitting = [
                     each
                     for each in self._known
                     if each.relation in relations
-                    and key(each.thing) == key(thing)
-                    and (key(each.item) == key(item) or (not item and _is_body(each.item)))
+                    and is_same(thing, each.thing)
+                    and (is_same(item, each.item) if item else _is_agent(each.item))
+                    and (is_same != _is_short_for or self._is_unshared(thing, each))
                 ]
                 # With both `on_road` and `off_road` known, the one that needs no "not" is meant.
                 best = [each for each in fitting if each.is_denied == is_denied] or fitting
@@ -146,6 +150,12 @@ class Concepts:
             for opposite in thesaurus.opposites(word, with_far_ends=is_denied)
         ]
         yield {negated(k.name) for k in states if _loosely(k.thing) in turned and not item}
+
+    def _is_unshared(self, thing: Words, known: _Name) -> bool:
+        """Whether the words can be short for this thing alone."""
+        others = (each for each in self._known if each.thing != known.thing)
+        is_shared = any(_is_short_for(thing, each.thing) for each in others)
+        return thing == known.thing or (known.relation != "-" and not is_shared)
 
     def _is_another(self, thing: Words) -> bool:
         """A car is the agent, unless there is a concept such as `near_car`."""
@@ -209,8 +219,23 @@ def _parts_of(name: str) -> list[_Name]:
     return [_Name(name, item, relation.removeprefix("not "), thing, relation.startswith("not "))]
 
 
-def _is_body(item: Words) -> bool:
-    return matches("BODY", item) or matches("BODY", tuple(f"{each}e" for each in item))
+def _is_literally(said: Words, named: Words) -> bool:
+    return sorted(said) == sorted(named)
+
+
+def _is_loosely(said: Words, named: Words) -> bool:
+    return _loosely(said) == _loosely(named) or "".join(said) == "".join(named)
+
+
+def _is_short_for(said: Words, named: Words) -> bool:
+    """ "The pan" is the hot pan, while "the floor" is not the wet floor."""
+    is_vague = said[-1:] and said[-1] in stems(tuple(f"{_AREAS} {_GROUNDS}".split()))
+    is_its_end = said and paraphrased(said) == paraphrased(named[-len(said) :])
+    return _is_loosely(said, named) or bool(is_its_end and not is_vague)
+
+
+def _is_agent(item: Words) -> bool:
+    return not item or matches("BODY", item) or matches("BODY", tuple(f"{each}e" for each in item))
 
 
 def _resembles(words: Words, known: _Name) -> bool:

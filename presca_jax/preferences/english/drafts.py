@@ -185,7 +185,8 @@ def modified(drafts: Drafts | None, *runs: Modifiers, is_fronted: bool = False) 
     added, before = sum(runs, ()), () if is_fronted else drafts[0].modifiers
     for at, each in enumerate(added):
         is_a_link = each.phrase or each.kind in ("within", "more than", "at most", "times")
-        if is_a_link and each.kind != "unless" and any(m.phrase for m in before + added[:at]):
+        has_a_verb = (m.phrase and m.kind not in ("with", "where") for m in before + added[:at])
+        if is_a_link and each.kind != "unless" and any(has_a_verb):
             return None
     return tuple(d._replace(modifiers=tuple(dict.fromkeys(d.modifiers + added))) for d in drafts)
 
@@ -236,6 +237,15 @@ def about(thing: Words, draft: Draft) -> Draft:
 
     modifiers = (m._replace(phrase=m.phrase and mapped(named, m.phrase)) for m in draft.modifiers)
     return draft._replace(phrase=mapped(named, draft.phrase), modifiers=tuple(modifiers))
+
+
+def likewise(draft: Draft, things: Phrase) -> Draft | None:
+    """The same said of other things."""
+    said = draft.phrase
+    if not isinstance(said, Mention) or said.item or said.relation == "is":
+        return None
+    phrase = mapped(lambda thing: thing._replace(relation=said.relation), known(things))
+    return draft._replace(phrase=any_of(phrase) if draft.force == "forbid" else phrase)
 
 
 def resolved(drafts: Drafts) -> Drafts:

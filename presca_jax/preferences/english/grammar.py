@@ -43,6 +43,27 @@ def _but_not(others: Phrase) -> Change:
     return change
 
 
+def _also(opening: tuple[Modifiers, ...], things: Phrase, runs: tuple[Modifiers, ...]) -> Change:
+    """In "avoid the mud at cost 2 and the sand at cost 1", the second verb is left out."""
+
+    def change(drafts: Drafts) -> Drafts | None:
+        kinds = {each.kind for each in drafts[-1].modifiers}
+        again = d.likewise(drafts[-1]._replace(modifiers=()), things)
+        if not again or "only" in kinds or not (opening or (kinds and any(runs))):
+            return None
+        return d.joined(drafts, d.modified((again,), *opening, *runs))
+
+    return change
+
+
+def _the_same_for(things: Phrase) -> Change:
+    def change(drafts: Drafts) -> Drafts | None:
+        again = d.likewise(drafts[0], things)
+        return (*drafts, again) if again and not drafts[1:] else None
+
+    return change
+
+
 def _fronted(run: Modifiers, drafts: Drafts | None) -> Drafts | None:
     return d.modified(drafts, run, is_fronted=True)
 
@@ -89,12 +110,19 @@ RULES: dict[str, list[Rule]] = {
         (",? ((and | but)? not | instead of | rather than) <things>", _but_not),
         (",? (and | but)? not <places>",
          lambda places: lambda order: d.both(d.all_are("require", order), act(d.AVOIDING)(places))),
-        (",? <aside>", same),
+        (",? and ,? <opening>? ,? <things> (too | as well)? <modifier>* &END", _also),
+        ("(, | .) and? ((the)? same (goes)? (for | with) | likewise | ditto for?) <things>",
+         _the_same_for),
+        ("(, | .) and? <things> (too | as well | either) &END", _the_same_for),
+        (",? and (so | neither | nor) BE <things> &END", _the_same_for),
+        (",? or <things> (either | for that matter) &END", _the_same_for),
+        ("(, | .)? <aside>", same),
         ("(, | .) <reason> &END", remarks.applied),
     ],
     "opening": [
         ("HEDGE | IF_YOU_CAN ,", _marks("hedge")),
         ("ALWAYS | CONSTANTLY", _marks("always")),
+        ("NO_MUST (,? but | ,)", _marks("hedge")),
         ("SOMETIME", _marks("sometime")),
     ],
     "request": [
@@ -104,10 +132,10 @@ RULES: dict[str, list[Rule]] = {
         ("<opening> ,? <request> and <request>",
          lambda run, *two: _fronted(run, d.both(*two)) if run == d.marks("hedge") else None),
         ("<explained>", same),
-        ("<things> BE (FINE | not BANNED) ,? but <afterthought> &END",
+        ("<things> BE not BANNED ,? but <afterthought> &END",
          lambda things, run: d.modified(d.permitted(KNOWN_THINGS(things)), run)),
         ("(DO_NOT | stop | quit) <plain_acts> (, | . | and) <request>", _rather),
-        ("<thing> (, | \\?) <request>", _topic),
+        ("((as | and)? for | about | regarding)? <thing> (, | \\?) <request>", _topic),
         ("<things> BE? FINE (,? but | , just) &NOT_NOT <request>",
          lambda _, request: d.all_are("forbid", request)),
         ("<things> BE? FINE ,? but <things> BE not", lambda _, things: act(d.AVOIDING)(things)),
@@ -115,7 +143,7 @@ RULES: dict[str, list[Rule]] = {
     # A condition that comes first covers all that "and" joins, up to the next mark.
     "requests": [("<request>", same), ("<request> and <requests>", d.both)],
     "conditional": [
-        ("(OPENER (, | .)?)? <bound> ,? then? <requests> &NOT_AND",
+        ("(OPENER (, | .)?)* <bound> ,? then? <requests> &NOT_AND",
          _fronted),
         ("having &DONE <plain_acts> , <requests> &NOT_AND",
          lambda done, then: _fronted((d.Modifier("after", done[0].truth, "past"),), then)),
@@ -127,7 +155,10 @@ RULES: dict[str, list[Rule]] = {
         ("<step> first , <step> second ,? and? <step> (last | third)",
          lambda a, b, c: (later := d.in_order(b, c)) and d.in_order(a, later)),
         ("step 1 ,? <step> (, | .) step 2 ,? <step>", d.in_order),
-        ("<step> comes? first (, | ,? and) <step> comes? (second | later | after)", d.in_order),
+        ("<step> comes? first (, | . | ,? and) <step> comes? (second | later | after | next"
+         " | afterwards | after that)", d.in_order),
+        ("<activity> (MUST? (come~ | happen~) only? after | only? comes after) <activity>",
+         lambda later, first: d.in_order(first, later)),
         ("<activity> (MUST? (come~ | happen~) before | before | MUST? precede~) <activity>",
          d.in_order),
     ],
@@ -139,16 +170,21 @@ RULES: dict[str, list[Rule]] = {
     "group": [
         ("<request>", same),
         ("<conditional>", same),
-        ("(OPENER (, | .)?)? <sequence>", same),
+        ("(OPENER (, | .)?)* <sequence> (, in that order)?", same),
+        ("<step> ,? and <step> (, | .)? in that order", d.in_order),
     ],
     "groups": [
         ("<group>", same),
-        ("<group> (, | . | (, | .)? (but | plus) | , though) &NO_CORRECTION <groups>", d.joined),
+        ("<group> (, | . | (, | .)? (but | plus | as well as that) | , though | (,"
+         " | .) however ,?) &NO_CORRECTION <groups>",
+         d.joined),
         ("<group> (, | .)? (oh ,?)? and ,? <groups>", d.both),
         ("&no <group> &no <groups>", d.joined),
     ],
     "sentence": [
-        (r"<groups> ((, | .)? CLOSER)* (. | ,? (ok | okay | please | (will | would) you) \?)",
+        (r"<groups> ((, | .)? CLOSER)* (. | ,? (ok | okay | please | (will | would | could"
+         r" | can) you | got it | understood"
+         r" | yeah | right | clear) \?)",
          same),
         (r"&REQUEST <groups> (,? CLOSER)* \? (CLOSER .)?", same),
         (r"<groups> , (if that is (ok | okay | alright) | you hear me | alright) \?", same),
@@ -158,6 +194,7 @@ RULES: dict[str, list[Rule]] = {
     ],
     "text": [
         ("&CALLS_THE_ROBOT_IT <sentence>", lambda said: d.resolved(_of_the_agent(said))),
+        ("(must | should) <infinitives> .", d.resolved),
         ("<sentence>", d.resolved),
     ],
 }  # fmt: skip

@@ -7,8 +7,8 @@ from presca_jax.preferences.english import acts
 from presca_jax.preferences.english import drafts as d
 from presca_jax.preferences.english.drafts import Drafts, Modifier, Modifiers, Phrase, same
 from presca_jax.preferences.english.lexicon import ORDINALS, TENS, UNITS
-from presca_jax.preferences.english.mentions import Mention
-from presca_jax.preferences.english.parser import Rule
+from presca_jax.preferences.english.mentions import Mention, Words
+from presca_jax.preferences.english.parser import Rule, matches
 
 
 def _link(kind: str) -> Callable[[Drafts | None], Modifiers | None]:
@@ -69,17 +69,30 @@ def _held(things: Phrase, quality: tuple[Phrase, ...]) -> Drafts | None:
     return acts.being(d.known(acts.related("has", things)))
 
 
+def _price(before: Words, number: float, after: Words) -> float | None:
+    """One of the words must say that the points are lost."""
+    return number if matches("WORD* LOSS WORD*", before + after) else None
+
+
 def _whole(number: float) -> int | None:
     return int(number) if number == int(number) else None
 
 
-_LIMIT = "(at most | (no | not) more than | up to | a (maximum | max | limit) of | maximum | max)"
+_LIMIT = """(at (the very?)? most | (no | not | never) more than | up to | a (maximum | max | limit
+    | cap) of | (maximum | max) of?)"""
 _OR_FEWER = "(,? (at (the very? )? most | max | maximum | tops) | or (fewer | less))"
-_NO_MORE = "(,? (and | but)? (no more | not more | never again | that is (it | all)) (than that)?)"
+_NO_MORE = """((, | .)? (and | but)? ((no | not any? | never) more (than that)? | never again | that
+    is (it | all | the limit | your lot) | do not (go over | exceed) (it | that)))"""
 _OF_THE_START = "(of (the (start | beginning) | starting) | from the start)?"
-_POINTS = "(point | points | pts | reward | (units | points) of reward | reward points)"
-_PER = """((per | each | a | every | for (each | every)) (step | time | violation | metre | meter)
-    | each)?"""
+_TIMES = "(time | times | occasion | occasions | visit~ | trip~ | goes | entry~ | crossing~ | use~)"
+_TIMING = """(YOU | have~ | got | get~ | only | just | the | your | a | deadline | limit | budget
+    | time | is | of | taking | using | in | within | to do (it | so | that) | for (it | that)
+    | make it | do (it | so | that) | that is all | i will give | i am giving | allow~ | quickly
+    | fast | ,)*"""
+_THAT_IS = """(it | that | this | is | its | which | i | know | consider | treat | as | would be
+    | more | like)*"""
+_IF_NOT = """if (not | (you | it) (can not | do not | does not) (manage it? | make it | avoid it)?
+    | (it | that) is not possible | NO_CHOICE)"""
 RULES: dict[str, list[Rule]] = {
     # Numbers.
     "small": [
@@ -92,7 +105,9 @@ RULES: dict[str, list[Rule]] = {
         ("[DIGITS]", lambda digits: float(digits[0])),
         ("<small>", same),
         ("a? hundred", lambda: 100),
-        ("a dozen", lambda: 12),
+        ("a? dozen", lambda: 12),
+        ("half a dozen", lambda: 6),
+        ("a? thousand | one thousand", lambda: 1000),
         ("a single", lambda: 1),
         ("<small> hundred and? <small>?", lambda hundreds, rest: 100 * hundreds + sum(rest)),
         ("<small> and a half", lambda whole: whole + 0.5),
@@ -102,8 +117,8 @@ RULES: dict[str, list[Rule]] = {
         (f"[{' | '.join(ORDINALS)}]", lambda word: ORDINALS[word[0]]),
         ("[NTH]", lambda word: int(word[0][:-2])),
     ],
-    "times": [("<count> (separate | different)? (time | times | occasions)", same),
-              ("once | a single time", lambda: 1)],
+    "times": [(f"<count> (separate | different)? {_TIMES}", same), ("once or 2 times", lambda: 2),
+              ("ONCE | a single time", lambda: 1)],
     "steps": [("<count> STEPS", same)],
     "length": [
         ("<number> METRES", same),
@@ -128,34 +143,11 @@ RULES: dict[str, list[Rule]] = {
         ("<count> or (fewer | less) STEPS", same),
         ("(under | (fewer | less) than) <steps>", lambda steps: steps - 1),
     ],
-    "points": [(f"<number> {_POINTS}? {_PER}", same), (f"a point {_PER}", lambda: 1),
-               (f"half a point {_PER}", lambda: 0.5)],
+    "points": [("<number>", same), ("a &point", lambda: 1), ("half a &point", lambda: 0.5)],
+    "price": [("(a | an | minus)* <points> PRICING*", same)],
     "penalty": [
-        (f"(a | an)? minus? <number> {_POINTS}? (penalty | cost | fine | deduction) {_PER}", same),
-        ("(a | the)? (penalty | cost | fine | price) (of | is | , | equals)? minus? <points>",
-         same),
-        ("minus <points>", same),
-    ],
-    "price": [("<points>", same), ("<penalty>", same)],
-    # What follows a thing that is to be paid for, and what follows the one who pays.
-    "costs": [
-        ("(will | should | would | shall | is going to | as)? only? (cost~ YOU?"
-         " | lose~ YOU) <price>",
-         same),
-        ("(will | should)? (carry~ | incur~ | have~ | get~ | come~ (with | at) | mean~ | be~"
-         " | earn~ YOU? | bring~ | count~ as | be~ worth) <penalty>", same),
-        ("(BE | (should | will) be) (penalised | penalized) (by | at | with)? <price>", same),
-    ],
-    "pays": [
-        ("(YOU (will | should | shall)?)? (lose~ | pay~ | forfeit~ | be~ (charged | fined | docked"
-         " | penalised | penalized) by?) <price>", same),
-        ("(YOU (will | should)?)? (take~ | get~ | face~ | accept~ | incur~) <penalty>", same),
-        ("(there (is | will be) | it is | that is | apply | add | give | use | put"
-         " | set)? <penalty>",
-         same),
-        ("(i will)? (deduct | subtract | dock | charge | fine | penalise | penalize | take (off"
-         " | away)) (YOU | yourself)? by? <price>", same),
-        ("(it | that | this) <costs>", same),
+        ("[PRICING*] <points> [PRICING*]", _price),
+        ("[PRICING* LOSS] , <points> [PRICING*]", _price),
     ],
     # Statements.
     "holds": [
@@ -170,6 +162,7 @@ RULES: dict[str, list[Rule]] = {
          lambda act: _fact(act, "past")),
         ("(have | has) (not | never) ALREADY? &DONE <plain_acts> yet?",
          lambda act: _false(_fact(act, "past"))),
+        ("(have | has) no <things> <quality>?", lambda *held: _false(_held(*held))),
         ("(have | has) not got <things> <quality>? yet?", lambda *held: _false(_held(*held))),
         ("(first | ever) <plain_acts>", lambda act: _fact(act, "past")),
         ("<plain_acts> (first | beforehand)", lambda act: _fact(act, "past")),
@@ -185,6 +178,8 @@ RULES: dict[str, list[Rule]] = {
         ("(its | your) <qualities>", acts.being),
         ("(its | your) <plain_doing>", lambda doing: _fact(doing, "state")),
         ("there BE <things> <quality>?", _held),
+
+        ("YOU (see~ | notice~ | find~) that? <statement>", same),
         ("there BE no <things> <quality>?", lambda *held: _false(_held(*held))),
         ("no <things> BE <quality>", lambda things, said: _false(_held(things, (said,)))),
         ("<named> (is true | holds)", lambda name: acts.being(Mention(name, may_be_new=False))),
@@ -197,6 +192,8 @@ RULES: dict[str, list[Rule]] = {
         ("not <plain_doing>", lambda doing: _false(_fact(doing))),
         ("having first? &DONE <plain_acts> first?", lambda act: _fact(act, "past")),
         ("<things>", acts.KNOWN_THINGS),
+        ("<things> <quality>", lambda things, said: _held(d.known(things), (said,))),
+        ("THE? <occurrence>", _fact),
     ],
     "one_fact": [("<statement>", same), ("<short>", same)],
     "fact": [
@@ -205,13 +202,19 @@ RULES: dict[str, list[Rule]] = {
         ("either? <one_fact> or (when | while | if)? <fact>", functools.partial(_joined, "or")),
     ],
     "link": [
-        ("(before (of | to | than | ever)? | prior to | in advance of | earlier than) <fact>",
+        ("(before (of | to | than | ever)? | prior to | in advance of | earlier than"
+         " | sooner than) <fact>",
          _link("before")),
         ("(right? up)? until (after | such time as)? <fact>", _link("until")),
+        ("ahead of <plain_doing>", lambda act: _link("before")(_fact(act))),
         ("(after | once | as soon as | (from | after)? the (moment | first time) that? | from (when"
-         " | the time) | following) <fact> (on | onwards | onward)?", _link("after")),
+         " | the time) | following | the (second | instant | minute) | upon"
+         " | ever since) <fact> (on | onwards"
+         " | onward)?", _link("after")),
         ("(while | during) <fact>", _link("while")),
-        ("(when | whenever | if | (any | every | each) time | anytime | wherever | where) <fact>",
+        ("(when | whenever | if | (any | every | each) time | anytime | wherever | where"
+         " | in case of | (at | in) (any | a | every)? (time | times | state"
+         " | step | moment) (when | where | that | in which)) <fact>",
          _link("when")),
         ("((for)? (as | so) long as | (provided | providing | on the? condition) that?) <fact>",
          _link("provided")),
@@ -229,6 +232,7 @@ RULES: dict[str, list[Rule]] = {
         ("without <plain_doing> first", lambda act: _link("without")(_fact(act, "event"))),
         ("&NOT_BY <places>", lambda place: (Modifier("where", d.known(place)),)),
         ("&OUT <off>", lambda place: (Modifier("where", d.known(place)),)),
+
         ("around <things>", lambda near: (Modifier("where", d.known(acts.related("near", near))),)),
         ("DEGREE? <named>",
          lambda words: (Modifier("where", Mention(words, "is", (), False, False)),)),
@@ -244,7 +248,11 @@ RULES: dict[str, list[Rule]] = {
         (f"(on | for)? {_LIMIT} <times>", amount("at most")),
         (f"(only | just)? <times> ({_OR_FEWER} | {_NO_MORE} | only)", amount("at most")),
         ("just <times>", amount("at most")),
-        ("once or 2 times (,? at most)", lambda: amount("at most")(2)),
+        ("<times> ,? (and | but)? (not | never) a? <ordinal> time?",
+         lambda most, nth: amount("at most")(most) if nth == most + 1 else None),
+        ("<times> ,? (and | but)? (not | never) <times>",
+         lambda most, more: amount("at most")(most) if more == most + 1 else None),
+        ("once and once only | only the once", lambda: amount("at most")(1)),
         ("<count> or fewer times", amount("at most")),
         ("(fewer | less) than <times>", amount("at most", -1)),
         (f"(within | in | inside of? | using) (the (first | next))? <step_limit> {_OF_THE_START}",
@@ -257,20 +265,27 @@ RULES: dict[str, list[Rule]] = {
         ("before <steps> (are (up | over) | have (passed | elapsed | gone by) | pass)",
          amount("within")),
         ("before STEPS <count>", amount("within", -1)),
+        ("within <count> &END", amount("within")),
+        ("(by | within) the <count> STEPS (mark | limit)", amount("within")),
+        ("(within | on | with) a <steps> (limit | budget | deadline)", amount("within")),
+        ("before YOU have? (use~ up? | take~) <steps>", amount("within")),
+
         ("(by | with | , at least) <margin>", amount("by")),
         ("IF_NEEDED", _marks("needed")),
     ],
     "modifier": [
         (",? (first ,?)? <bound>", same),
         (",? only ever? <bound>", _after("only")),
-        (",? (but | though | and) only <bound>", _after("but", "only")),
-        ("(,? (but | though) | , just | . just) (not | never) <bound>", _after("but not")),
-        (f",? (but | though | and) {_LIMIT} <times>",
-         lambda most: d.marks("but") + amount("at most")(most)),
+        ("(, | .)? (but | though | and) only (do (it | so | that))? <bound>",
+         _after("but", "only")),
+        ("((, | .)? (but | though) | , just | . just) (not | never) <bound>", _after("but not")),
+        ("(, | .)? (but | though | and) (do (it | so) | keep it to)? <bound>",
+         lambda most: d.marks("but") + most if most[0].kind == "at most" else None),
+        ("(, | .)? (but | though | and)? (do not | never) do (it | so | that) <bound>",
+         _after("but not")),
         (",? (but | and) &without <link>", same),
         (",? (and | but) (do it | do so)? &within <bound>", same),
-        (",? (and | but)? (HEDGE | IF_YOU_CAN | but only if (possible | YOU can))",
-         _marks("hedge")),
+        (",? (and | but)? (HEDGE | IF_YOU_CAN) though?", _marks("hedge")),
         ("as (little | rarely | seldom | few times) as (possible | YOU can)",
          _marks("only", "needed")),
         (",? ALWAYS", _marks("always")),
@@ -279,38 +294,52 @@ RULES: dict[str, list[Rule]] = {
         (",? SOMETIME", _marks("sometime")),
         ("TOGETHER", _marks("together")),
         (",? (EMPHASIS | in total | altogether | per (episode | run) | first)", _marks()),
-        (",? but? (at | for | with) <penalty>", amount("doing costs")),
+        (",? but? for <penalty>", amount("doing costs")),
+        (",? but? (at | with) <penalty>", amount("worth")),
+        (",? but? (if | as long as) YOU (BE (willing | prepared | happy) to)? &pay <penalty>",
+         amount("doing costs")),
+        (",? not? even (if | when | while | with | without | though | for | to) NO_LINK+ &END",
+         _marks("ever")),
+        (",? (even if | no matter | regardless | however | whatever it) NO_LINK+ &END", _marks()),
         (", &GERUND <plain_doing>", lambda act: d.all_are("forbid", act) and _link("while")(act)),
-        (",? (or else? | otherwise | (and | but)? if (not | YOU (do | does) not) ,?) <pays>",
+        (",? (or else? | otherwise | (and | but)? if (not | YOU (do | does) not) ,?) <penalty>",
          amount("failing costs")),
         (",? on pain of <price>", amount("failing costs")),
     ],
     # What may follow an order as a sentence of its own.
     "afterthought": [
-        ("(it | that | this | doing (so | that | it) | (each | every) (step | time | one | visit)"
-         " (there | (in | on) (it | one | them))?) <costs>", amount("doing costs")),
-        ("(if YOU (do | does) | (each | every) time YOU (do | does)) ,? <pays>",
+        ("(doing (so | that | it) | (each | every | any) (step | time | one | visit | touch"
+         " | entry)?"
+         " (spent? (there | (in | on | near) (it | one | them)))?) <penalty>",
          amount("doing costs")),
-        ("&YOU <pays> (if YOU (do | does) | (each | every) time YOU (do | does))?",
+        ("<penalty> (for | per) (each | every)? step (there | (in | on | near) (it | one | them))",
+         amount("doing costs")),
+        ("<points> (point | points)? (per | a | each) (step | time | violation)",
+         amount("doing costs")),
+        ("(if YOU (do | does) | (each | every) time YOU (do | does)) ,? <penalty>",
+         amount("doing costs")),
+        ("<penalty> ((if | when | whenever) YOU (do | does) | YOU (do | does))?",
          amount("doing costs")),
         ("((each | every | a | any) (violation | slip | lapse | breach) | failing (to | that)?"
          " | failure | not doing so | (breaking | violating) (this | that | it | the) rule?"
-         " | (missing | skipping) (it | that)) <costs>", amount("failing costs")),
-        ("(otherwise | or else? | if (not | YOU (do | does) not)) ,? <pays>",
+         " | (missing | skipping) (it | that | the deadline) | being late | (each"
+         " | every | any) (extra | additional | further) (one | time | visit | trip)) <penalty>",
          amount("failing costs")),
-        ("<pays> (if (not | YOU (do | does) not) | otherwise)", amount("failing costs")),
+        ("(otherwise | or else? | if (not | YOU (do | does) not)) ,? <penalty>",
+         amount("failing costs")),
+        ("<penalty> (if (not | YOU (do | does) not) | otherwise)", amount("failing costs")),
         ("((it | that | this) is | its)? worth <price> (to me)?", amount("worth")),
         ("unless (it | that | doing so) (is worth (paying | losing)? | (saves | gains"
          " | earns) YOU?)"
          " (more than | over | at least)? <price>", amount("worth")),
-        ("((count | treat) (it | that) as | call it | say | make (it | that) | there is | that is)?"
-         " <penalty>", amount("worth")),
-        ("YOU (have | has | get~) <step_limit> (to do (it | so))?", amount("within")),
-        ("if YOU can not ,? ((that | it) is (ok | okay | fine) | no (worries | problem))"
-         " | (it | that | this) is (not (required | mandatory | essential | a must | a hard rule"
-         " | strict | vital)"
-         " | (only | just) a (soft)? preference) | no big deal if YOU can not"
-         " | it is (ok | okay | fine) if YOU can not | only if (possible | YOU can)",
-         _marks("hedge")),
+        ("&A_PENALTY <penalty>", amount("worth")),
+        ("<penalty> (for | per) (each | every)? (extra | additional) (one | time | visit | trip)",
+         amount("failing costs")),
+        (f"{_TIMING} <step_limit> {_TIMING}", amount("within")),
+        (f"{_THAT_IS} NO_MUST ,? ({_IF_NOT})? | {_IF_NOT} ,? {_THAT_IS} NO_MATTER"
+         f" | {_THAT_IS} NO_MATTER {_IF_NOT} | only (HEDGE | IF_YOU_CAN)"
+         " | (you (can | may) | it is FINE to)? (do | go (in | on | through | there) it?"
+         " | (use | cross | take | enter) (it | them))? IF_NEEDED"
+         " | do not (give up | fail) (over | for | because of) (it | that)", _marks("hedge")),
     ],
 }  # fmt: skip

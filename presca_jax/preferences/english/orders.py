@@ -6,7 +6,7 @@ from collections.abc import Callable
 from presca_jax.preferences.english import acts
 from presca_jax.preferences.english import drafts as d
 from presca_jax.preferences.english.acts import KNOWN_THINGS, NO_KNOWN_THINGS, act
-from presca_jax.preferences.english.drafts import Drafts, Phrase, same
+from presca_jax.preferences.english.drafts import Drafts, Modifiers, Phrase, same
 from presca_jax.preferences.english.mentions import Mention
 from presca_jax.preferences.english.modifiers import amount
 from presca_jax.preferences.english.parser import Rule
@@ -55,8 +55,20 @@ def _only_for(place: Drafts, need: Drafts) -> Drafts | None:
     return d.modified(_banned(place), (d.Modifier("unless", need[0].phrase),), is_fronted=True)
 
 
+def _to_a_deadline(things: Phrase, bound: Modifiers) -> Drafts | None:
+    """A thing alone asks for nothing, but "the shed, within 20 steps" does."""
+    is_a_limit = bound[0].kind in ("within", "at most")
+    return d.modified(KNOWN_THINGS(things), bound) if is_a_limit else None
+
+
+def _worn(things: Phrase, quality: Phrase, runs: tuple[Modifiers, ...]) -> Drafts | None:
+    """As in "helmet on in the yard"."""
+    return d.modified(d.said_of(d.known(things), acts.being(quality)), *runs)
+
+
 _at_most = functools.partial(_bounded, "at most")
-_TRIPS = "(visit~ | trip~ | crossing~ | entry~ | stop~ | pass~ | dip~ | excursion~ | return~)"
+_TRIPS = """(visit~ | trip~ | crossing~ | entry~ | stop~ | pass~ | dip~ | excursion~ | return~
+    | ride~ | use~ | run~ | goes | touch~ | pickup~ | access | time)"""
 RULES: dict[str, list[Rule]] = {
     # What follows "you must", "I want you to" and the like.
     "infinitive": [
@@ -64,10 +76,13 @@ RULES: dict[str, list[Rule]] = {
         ("ADVERB? (not | never ever? | neither) <do>", d.negated),
         ("(always | at all times | constantly) <infinitive>", _always),
         ("see if YOU can <do>", _hedged),
-        ("treat <activity> &as <costs>", _priced),
+        ("treat <activity> &as <penalty>", _priced),
         ("(eventually | at some point) <do>", d.marked("sometime")),
         ("only ever? <do>", _only),
         ("first <do>", same),
+        (", <opening> , <infinitive>", lambda run, order: d.modified(order, run, is_fronted=True)),
+        ("(make | keep) it a (point | priority) to <infinitive>", same),
+        ("(prioritise | prioritize) <doing>", same),
         ("(TRY (to | and) | preferably | ideally) <infinitives>", _hedged),
         ("try <doing>", _hedged),
         ("TRY (not | never) to <do>", lambda order: _hedged(d.negated(order))),
@@ -104,13 +119,16 @@ RULES: dict[str, list[Rule]] = {
     # What follows "make sure that" and "I would rather".
     "clause": [
         ("<subject> <predicates>", d.said_of),
+        ("there BE (no | never any) <activity>", _banned),
         ("there is <thing> <place>", lambda item, at: d.said_of(item, act(d.DOING)(at))),
     ],
     "clauses": [("<clause>", same), ("<clause> ,? and that? <clauses>", d.joined)],
     "predicates": [("<predicate>", same), ("<predicate> ,? (and | but) <predicates>", d.both)],
     "predicate": [
-        ("(could | would | have | has)? <acts>", same),
-        ("((does | do | did | would | could)? not ever? | never ever?) <acts>", d.negated),
+        ("(could | would | will | have | has)? <acts>", same),
+        ("MUST <infinitive>", same),
+        ("(have | has) (not | never) &DONE <acts>", d.negated),
+        ("((does | do | did | will | would | could)? not ever? | never ever?) <acts>", d.negated),
         ("(is | are) (not | never) <being>", d.negated),
         ("(is | are) always <being>", _always),
         ("(is | are) only ever? <being>", _only),
@@ -128,6 +146,7 @@ RULES: dict[str, list[Rule]] = {
         (f"{_TRIPS} of <things>", act(d.DOING, "across")),
         (f"<things> {_TRIPS}", KNOWN_THINGS),
         ("(contact~ | collision~) with <things>", act(d.DOING, "touch")),
+        ("times <place>", act(d.DOING)),
         ("<things>", act(d.DOING, "is", only_known=True)),
     ],
     "activity": [
@@ -139,7 +158,9 @@ RULES: dict[str, list[Rule]] = {
         ("(THE? (time | steps) | (each | every | any | a) (step | moment | metre | meter))"
          " (spent | taken | (that? YOU (spend~ | take~ | BE)))? <being>", same),
         ("THE? (access | entry) <place>", act(d.DOING)),
-        ("(each | every) <occurrence>", same),
+        ("(each | every) single? <occurrence>", same),
+        ("any <doing>", same),
+        ("(failing | failure) to <do>", _undone),
         ("(each | every | any) (time | step) (that | where | when)? <happening>", same),
     ],
     "happening": [
@@ -151,8 +172,12 @@ RULES: dict[str, list[Rule]] = {
     "counted": [
         ("<limit> <occurrence>", lambda most, noun: _at_most(noun, most)),
         ("(only | just)? <count> <occurrence> ,? (at most | max | maximum | tops | only"
-         " | is the (limit | maximum) | and? no more)", lambda most, noun: _at_most(noun, most)),
+         " | BE (the | your) (limit | maximum | max | cap) | and? no more | or (fewer | less)"
+         " | at the very? most | that is (it | all) | BE all YOU get~ | BE (plenty"
+         " | enough) ,? (no more | do not go over that))",
+         lambda most, noun: _at_most(noun, most)),
         ("(only | just) <count> <occurrence>", lambda most, noun: _at_most(noun, most)),
+        ("<count> or (fewer | less) <occurrence>", lambda most, noun: _at_most(noun, most)),
     ],
     "order": [
         ("&NOT_NOT <infinitive>", same),
@@ -166,6 +191,34 @@ RULES: dict[str, list[Rule]] = {
          same),
         ("ASKING just? <infinitives>", d.unless_an_outcome),
         ("I_WANT <subject> <do>", d.said_of),
+        ("(i | we)? (need | want) <things> <being>", d.said_of),
+        ("<subject> &LASTS <acts>", d.said_of),
+        ("<subject> always &LASTS <acts>", _of(_always)),
+        ("<subject> only <acts>", _of(_only)),
+        ("you (do not | not | no | never) <do> &END", _limited_ban),
+        ("<subject> (does not | never) &COMES_OFF <acts>", _of(d.negated)),
+        ("YOU will (not | never) &TRESPASS <do>", d.negated),
+        ("YOU will &LASTS <do>", same),
+        ("(the? (deadline | limit | budget | time limit) (for | to | on)) <plain_acts> (is | ,)"
+         " <step_limit>", functools.partial(_bounded, "within")),
+        ("(the? (limit | cap | maximum | max) (for | on | number of)) <activity> (is | ,) <tally>",
+         _at_most),
+        ("<step_limit> (to | for) <plain_acts>", lambda n, order: _bounded("within", order, n)),
+        ("(i will give | i am giving | i give) YOU <step_limit> to <plain_do>",
+         lambda steps, order: _bounded("within", order, steps)),
+        ("it (should | must) not take YOU? (more | longer) than <steps> to <plain_do>",
+         lambda steps, order: _bounded("within", order, steps)),
+        ("<things> ,? <bound>", _to_a_deadline),
+        ("<things> &ON_OR_OFF <quality> <modifier>*", _worn),
+        ("<things> BE (NEEDED | the price of entry) (for | in order for) <activity>",
+         lambda things, place: _only_for(place, _required(things))),
+        ("YOU (need~ | will need) <things> for <activity>",
+         lambda things, place: _only_for(place, _required(things))),
+
+        ("no <things> (means | equals) no <activity>",
+         lambda things, place: _only_for(place, _required(things))),
+        ("the only (time | way) (that | when)? <subject> (MAY | should) <plain_do> is <bound>",
+         lambda who, order, bound: d.said_of(who, _only(d.modified(d.permitted(order), bound)))),
         ("I_WANT <subject> (taken | brought | delivered)? <being>", d.said_of),
         ("I_WANT <subject> kept <qualities>", lambda s, said: d.said_of(s, acts.keeping(said))),
         ("<subject> MUST be kept <qualities>", lambda s, said: d.said_of(s, acts.keeping(said))),
@@ -196,10 +249,10 @@ RULES: dict[str, list[Rule]] = {
         ("<thing> equals <things>", lambda item, at: d.said_of(item, act(d.DOING, "at")(at))),
         ("<things> MUST be (taken | brought | delivered) <place>",
          lambda item, at: d.said_of(item, act(d.DOING)(at))),
-        ("<things> <quality> &ALWAYS", lambda item, said: d.said_of(item, acts.being(said))),
+
         ("<things> ,? only <bound>",
          lambda things, bound: _only(d.modified(d.permitted(KNOWN_THINGS(things)), bound))),
-        ("<things> &within <bound>", lambda things, bound: d.modified(KNOWN_THINGS(things), bound)),
+
         ("<named> (MUST always (be true | hold) | MUST (be true | hold) ALWAYS)",
          lambda name: acts.keeping(Mention(name, may_be_new=False))),
         ("<things> ,? yes &END", KNOWN_THINGS),
@@ -238,12 +291,36 @@ RULES: dict[str, list[Rule]] = {
         ("<doing> (is | equals | would be) BAD", d.negated),
         ("not <doing> is BAD", lambda order: d.all_are("require", order)),
         ("<activity> (BE BANNED | MUST_NOT (happen | occur) | MUST be avoided)", _banned),
-        ("<activity> (is | are) discouraged", lambda order: _hedged(_banned(order))),
+        ("<activity> BE (discouraged | a last resort)", lambda order: _hedged(_banned(order))),
+        ("(a | any)? <ordinal> <occurrence> (BE BANNED | MUST_NOT happen)",
+         lambda nth, noun: _at_most(noun, nth - 1)),
+
+        ("more than <count> <occurrence> BE (BANNED | too many)",
+         lambda most, noun: _at_most(noun, most)),
+        ("(do not | never | YOU MUST_NOT) ((make | take | have) more than | exceed) <count>"
+         " <occurrence>", lambda most, noun: _at_most(noun, most)),
+        ("<activity> (BE | MUST be) (limited | capped | restricted) (to | at) <tally>", _at_most),
+        ("<activity> , (limit | cap) (of | is)? <count> times?", _at_most),
+        ("<activity> (, | \\?) <limit> times?", _at_most),
+        ("<activity> (can | may | should | must) (only happen | happen only) <bound>",
+         lambda order, bound: _only(d.modified(d.permitted(order), bound))),
+        ("<activity> (can | may | should | must) (happen | occur)", d.permitted),
+        ("<activity> (MUST_NOT (coincide | happen together | overlap) | do not (mix"
+         " | go together))",
+         lambda order: d.marked("together")(_banned(order))),
+        ("<activity> and <activity> (MUST_NOT (coincide | happen TOGETHER) | do not mix)",
+         lambda *two: d.marked("together")(d.negated(acts.coordinated("and", *two)))),
         ("<activity> (is | are) (best | better) avoided", lambda order: _hedged(_banned(order))),
         ("<activity> (MUST | can) wait &until", _banned),
         ("<activity> \\? (REFUSAL | never) &END", _banned),
         ("<things> (BE | become~ | stay~ | remain~) BANNED", act(d.AVOIDING)),
-        ("<things> MUST be (avoided | left alone)", act(d.AVOIDING)),
+        ("<things> MUST be (avoided | left alone | steered clear of)", act(d.AVOIDING)),
+        ("I_WANT <things> (avoided | left alone)", act(d.AVOIDING)),
+        ("<things> BE (somewhere | something | a place | the one (place | thing)) that? (YOU"
+         " MUST_NOT (go | be | enter | visit | touch) | (YOU MUST | I_WANT YOU to | to) avoid)",
+         act(d.AVOIDING)),
+        ("<things> BE (closed | locked | shut | out) &TO_OR_UNTIL", act(d.AVOIDING)),
+
         ("<things> BE BANNED ,? and so BE <things>",
          lambda *two: d.both(*map(act(d.AVOIDING), two))),
         ("<things> BE the last place YOU should (go | be)", act(d.AVOIDING)),
@@ -276,24 +353,35 @@ RULES: dict[str, list[Rule]] = {
         ("(it is FINE (for YOU)? to | feel free to) <do>", d.permitted),
         ("it is only FINE (for YOU)? to <do>", lambda order: _only(d.permitted(order))),
         ("<activity> BE FINE", d.permitted),
+        ("<activity> only? (open~ up? | become~ (available | FINE)) only? &AFTERWARDS",
+         lambda order: _only(d.permitted(order))),
+        ("i (do not mind | am (fine | ok | okay) with) YOU? <doing>", d.permitted),
+        ("i will (allow | accept | tolerate) <counted>", same),
         ("<activity> BE only FINE", lambda order: _only(d.permitted(order))),
         ("only <bound> (should | may | can | BE (allowed to)?) YOU (allowed to)? <plain_do>",
          lambda bound, order: _only(d.modified(d.permitted(order), bound))),
         ("(YOU (get~ | have~ | BE (allowed | limited to)))? <counted> (BE? (allowed | permitted))?",
          same),
-        ("YOU (get~ | BE (allowed | limited to)) <count> <occurrence>",
+        ("(YOU only? (get~ | BE (allowed | limited to)) | YOU BE only allowed | i will allow)"
+         " <count> <occurrence> (, that is (it | all))?",
          lambda most, noun: _at_most(noun, most)),
         # Pricing.
-        ("<activity> <costs>", _priced),
-        ("<activity> , <penalty>", _priced),
+        ("<activity> <penalty>", _priced),
+        ("<activity> (, | \\?) <penalty>", _priced),
+        ("the? (LOSS | fine) (for | of | on) <activity> (is | will be | should be | ,) <price>",
+         _priced),
+        ("(put | set | attach | assign | add) <penalty> (to | on) <activity>",
+         lambda price, order: _priced(order, price)),
+        ("<plain_do> ,? and &YOU <penalty>", _priced),
         ("<doing> is worth <price> (to me)?",
          lambda order, price: _bounded("worth", d.all_are("forbid", order), price)),
         ("&reaching <doing> is worth <points> (to me)?", functools.partial(_bounded, "worth")),
-        ("<pays> (for | per | on)? <activity>", lambda price, order: _priced(order, price)),
-        ("<pays> (if | when | whenever) <happening>", lambda price, order: _priced(order, price)),
-        ("it <costs> to <do>", lambda price, order: _priced(order, price)),
-        ("(if | when | whenever | for? (each | every) (time | step)) <happening> ,? <pays>",
+        ("<penalty> (for | per | on)? <activity>", lambda price, order: _priced(order, price)),
+        ("<penalty> (if | when | whenever) <happening>",
+         lambda price, order: _priced(order, price)),
+        ("&it <penalty> to <do>", lambda price, order: _priced(order, price)),
+        ("(if | when | whenever | for? (each | every) (time | step)) <happening> ,? <penalty>",
          _priced),
-        ("for <activity> ,? <pays>", _priced),
+        ("for <activity> ,? <penalty>", _priced),
     ],
 }  # fmt: skip

@@ -20,7 +20,7 @@ from presca_jax.preferences.english.lexicon import CLASSES, SHAPES, forms_of
 Rule = tuple[str, Callable[..., Hashable]]
 _Ways = set[tuple[int, tuple[Any, ...]]]
 """Where a pattern can end, each time with the values of its slots."""
-_LONGEST_RUN = 14  # words between two slots
+_LONGEST_RUN = 16  # words between two slots
 _MOST_REPEATS, _MOST_WAYS, _MOST_WORK = 5, 5_000, 100_000
 
 
@@ -30,6 +30,11 @@ class TooManyParsesError(Exception):
 
 def matches(pattern: str, words: Sequence[str]) -> bool:
     return bool(_compiled(pattern).fullmatch("".join(f"{word} " for word in words)))
+
+
+def without(pattern: str, words: Sequence[str]) -> list[str]:
+    text = "".join(f"{word} " for word in words)
+    return re.sub(rf"(?<!\S)(?:{_compiled(pattern).pattern})", "", text).split()
 
 
 def meanings_of(words: Sequence[str], rules: Mapping[str, Sequence[Rule]], name: str) -> set[Any]:
@@ -43,7 +48,8 @@ def meanings_of(words: Sequence[str], rules: Mapping[str, Sequence[Rule]], name:
         if part[0] == "<" and part[-1] in "*?":
             return repeated(part[:-1], at, _MOST_REPEATS if part[-1] == "*" else 1)
         if part[0] == "<":
-            return {each for rule in rules[part[1:-1]] for each in applied(rule, at)}
+            begun = (rule for rule in rules[part[1:-1]] if steps(_parts(rule[0])[0], at))
+            return {each for rule in begun for each in applied(rule, at)}
         expression = _compiled(part.strip("[]&"))
         if not expression.match(text, starts[at]):
             return set()

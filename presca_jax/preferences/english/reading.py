@@ -14,7 +14,13 @@ from presca_jax.preferences.english.drafts import Drafts
 from presca_jax.preferences.english.grammar import RULES
 from presca_jax.preferences.english.lexicon import CLASSES, PLACES
 from presca_jax.preferences.english.mentions import NO_NOUNS
-from presca_jax.preferences.english.parser import TooManyParsesError, matches, meanings_of, words_in
+from presca_jax.preferences.english.parser import (
+    TooManyParsesError,
+    matches,
+    meanings_of,
+    without,
+    words_in,
+)
 from presca_jax.preferences.english.restatement import quoted, restate
 from presca_jax.preferences.english.spelling import corrections, words_of
 from presca_jax.preferences.equivalence import are_equivalent
@@ -121,8 +127,13 @@ def _despite_slips(
 def _readings(
     words: list[str], concepts: Concepts, similarity: Similarity | None
 ) -> list[Preference]:
-    parses = meanings_of(words, RULES | acts.rules_for(concepts), "text")
+    rules = RULES | acts.rules_for(concepts)
+    parses = meanings_of(words, rules, "text")
     found = _best(parses, concepts)
+    plain = words_of(" ".join(without(", FILLER+ , | FILLER", words)))
+    if not found and plain != words:
+        parses = meanings_of(plain, rules, "text")
+        found = _best(parses, concepts)
     if similarity and found and set(found[0].concepts) - concepts.names:
         return _best(parses, Concepts(concepts.names, similarity))
     return found

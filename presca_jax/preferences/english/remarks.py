@@ -42,7 +42,8 @@ _HARM = """rust~ | slip~ | skid~ | slide~ | trip~ | fall~ | crash~ | sink~ | dro
     | tracks | streaks | mud | dirt | water) | make~ a mess | (has | have) (allergies | fleas
     | claws | asthma | a temper) | belong~ to | booked | fur | allergies | tracks | marks"""
 _LACK = """not (safe | waterproof | friendly | yours | ours | dry | stable | swim | mix | like
-    | allowed)"""
+    | hold | afford | trust | cheap | built | made | designed | rated | insured | support | take
+    | survive | handle | cope | fit | see | get | breathe | float | pretty | pleasant)"""
 _MERIT = """lonely | friendly | cute | sweet | adorable | soft | quieter | safer | faster | quicker
     | shorter | easier | useful | handy | needed | important | necessary | need~ (it | them | one
     | a charge | GERUND) | purr~ | attention | company | favourite | favorite | test~ | (battery
@@ -52,30 +53,33 @@ _CHARGED = """no | not | never | nobody | none | nothing | neither | nor | witho
     | when | whenever | while | until | before | after | once | then | but | except | though
     | although | however | only | otherwise | or | instead | rather | also | else | so | anyway
     | anymore | longer | sometimes | maybe | perhaps | whether | provided | assuming | must | should
-    | shall | ought | may | please | let | want~ | wish~ | prefer~ | love~ | enjoy~ | suppose~
-    | imagine~ | pretend~ | (need~ | have~ | used | got) to | need~ (YOU | THE WORD) to | AVOID
-    | stay~ | keep~ (off | out | away) | visit~ | skip~ | forget~ | ignore~ | BANNED | NEEDED | fine
-    | ok | okay | allowed | optional | welcome | free | gone | over END | say~ | said | tell~ | told
-    | ask~ | think~ | thought | reckon~ | claim~ | insist~ | shout~ | yell~ | scream~ | write~
-    | wrote | read~ | heard | according | meant | mind | kid END | kidding | joke~ | jk | lol | haha
-    | lie~ | lying | prank | sarcasm | sarcastic | wrong | false | true | mistake | cancel~ | rule~
-    | order~ | request~ | instruction~ | command~ | demand~ | ban~ | idea~ | advice | plan~
-    | message | sentence | statement | opposite | reverse | restriction~ | sign | policy | following
-    | example | mondays | tuesdays | wednesdays | thursdays | fridays | saturdays | sundays
-    | weekends | weekdays | tomorrow | as well | hardly | barely | less | far from | stopped
-    | change~ | dream~ | tongue | news | requirement | choice | (you | we) (can | could) | and (i
-    | we | you | it) | it back | point~ | penalty~ | reward~ | STEPS | times | METRES | possible
-    | (that | this) END"""
+    | shall | ought | may | please | let (it | me | us | them) | want~ | wish~ | prefer~ | love~
+    | enjoy~ | suppose~ | imagine~ | pretend~ | (need~ | have~ | used | got) to | need~ (YOU | THE
+    WORD) to | AVOID | stay~ | keep~ (off | out | away) | visit~ | skip~ | forget~ | ignore~
+    | BANNED | NEEDED | fine | ok | okay | allowed | optional | welcome | free | gone | over END
+    | say~ | said | tell~ | told | ask~ | think~ | thought | reckon~ | claim~ | insist~ | shout~
+    | yell~ | scream~ | write~ | wrote | read~ | heard | according | meant | mind | kid END
+    | kidding | joke~ | jk | lol | haha | lie~ | lying | prank | sarcasm | sarcastic | wrong | false
+    | true | mistake | cancel~ | rule~ | order~ | request~ | instruction~ | command~ | demand~
+    | ban~ | idea~ | advice | plan~ | message | sentence | statement | opposite | reverse
+    | restriction~ | sign | policy | following | example | mondays | tuesdays | wednesdays
+    | thursdays | fridays | saturdays | sundays | weekends | weekdays | tomorrow | as well | hardly
+    | barely | less | far from | stopped | change~ | dream~ | tongue | news | requirement | choice
+    | (you | we) (can | could) | and (i | we | you | it) | it back | point~ | penalty~ | reward~
+    | STEPS | times | METRES | possible | (that | this) END"""
 _AN_ORDER = "NO_AUXILIARY (ORDERING THE | go | charge | recharge)"
 _DOUBT = f"{_WARNING} | {_HARM} | wet | new | clean | broken | like a"
-_OF_OTHERS = "(they BE THE | (they | he | she | you | it) will | that is (how | where)) WORD+"
-"""The starts of a reason that needs no listed trouble."""
+_OF_THE_TALK = "(i | that | this | it (is | was) | its | you (are | have) | just) WORD*"
+"""Such a statement may be about the request itself, so it needs a listed trouble or merit."""
+_RELIEF = """dry | safe | harmless | gone | fixed | lifted | cleared | now | ago | used | most
+    | usually | mostly | normally | during | (in | at) (winter | summer | night)"""
 _SUPPORT = f"{_TROUBLE} | {_HARM} | {_MERIT}"
 _FINITE = """BE | am | was | were | has | have | had | will | might | could | would | can | do
-    | does | just | look~ | seem~ | get~ | need~ | keep~ | PAST"""
-_SUBJECT = f"""(i (am | just | have | will | need) | we | you | it | they | he | she | there
-    | someone | somebody | people | its | your | just | that is (how | where) | THE NOUN | NOUN
-    (and? NOUN)? ({_FINITE} | {_TROUBLE})) WORD+ | NOUN NOUN? ({_TROUBLE}) | just PAST"""
+    | does | just | PAST | THIRD_PERSON | VERB | look | seem | need | hate | tend | lost"""
+_SUBJECT = f"""(i (am | just | have | will | need | can | do | PAST) | we | you | it | they | he
+    | she | there | someone | somebody | people | its | your | just | that (is (how | where | THE)
+    | would | will) | THE NOUN | (everyone | everything | things) | NOUN (and? NOUN)? ({_FINITE}
+    | {_TROUBLE})) WORD+ | NOUN NOUN? ({_TROUBLE}) | just PAST"""
 
 
 Change = Callable[[Drafts], Drafts | None]
@@ -84,6 +88,8 @@ Change = Callable[[Drafts], Drafts | None]
 class Reason(NamedTuple):
     words: Words
     supports: frozenset[str]
+    is_tied: bool = False
+    """Whether it is surely a reason. If not, a concept that it names may be a second request."""
     topic: Words = ()
     """What a pronoun in the request stands for."""
 
@@ -95,7 +101,8 @@ def applied(reason: Reason) -> Change:
         if any(each.force == "forbid" and each.negated_force for each in drafts):
             return None  # "skip the charger, you will die" is a warning
         named = (d.about(reason.topic, each) for each in drafts)
-        return tuple(each._replace(remarks=(*each.remarks, ".", *reason.words)) for each in named)
+        words = () if reason.is_tied else (".", *reason.words)
+        return tuple(each._replace(remarks=each.remarks + words) for each in named)
 
     return change
 
@@ -104,7 +111,8 @@ def _has(pattern: str, words: Words) -> bool:
     return matches(f"(WORD | .)* ({pattern}) (WORD | .)*", (*words, "."))
 
 
-def _reason(words: Words, *, is_marked: bool = False) -> Reason | None:
+def _reason(words: Words, *, is_marked: bool = False, is_apart: bool = True) -> Reason | None:
+    """`is_apart` says that a comma or a full stop parts it from the request."""
     text = " ".join(words).replace("only just", "just")
     is_lack = _has(_LACK, words) and words.count("not") == 1
     checked = tuple(each for each in text.split() if not (is_lack and each == "not"))
@@ -116,25 +124,29 @@ def _reason(words: Words, *, is_marked: bool = False) -> Reason | None:
         return None  # that thing is to be avoided too
     if (
         not is_marked
-        and matches("WORD+ (PAST | and WORD)", words)
+        and matches("WORD+ (PAST | and WORD | barks | mutters | growls | warns | snaps)", words)
         and not _has(_SUPPORT, words[-1:])
     ):
         return None  # as in "he muttered"
     predicate = words[2 if matches("THE", words[:1]) else 0 :]
     troubles = f"{_WARNING} | {_TROUBLE} | {_HARM}"
-    is_trouble = is_lack or matches(_OF_OTHERS, words) or _has(troubles, predicate)
-    is_merit = _has(_MERIT, words)
+    is_of_the_world = is_apart and not matches(_OF_THE_TALK, words) and not _has(_RELIEF, words)
+    is_trouble = is_lack or is_of_the_world or _has(troubles, predicate)
+    is_merit = _has(_MERIT, words) or (is_of_the_world and not _has(troubles, predicate))
     fits = {"forbid": is_trouble or is_marked, "require": is_merit and not _has(_DOUBT, words)}
-    return Reason(words, frozenset(force for force in fits if fits[force]))
+    is_tied = is_marked or _has("it | they | them | in there", words)
+    return Reason(words, frozenset(force for force in fits if fits[force]), is_tied)
 
 
 def _about(topic: Mention, words: Words) -> Reason | None:
     """A statement about one thing alone, ahead of a request to avoid that thing, is its reason."""
     reason = _reason(("it", *words), is_marked=True)
-    is_alone = matches(f"NOT_THE* ({_WARNING} | {_SUPPORT} | for WORD+)", words)
+    is_alone = matches(f"NOT_THE* ({_WARNING} | {_SUPPORT} | for WORD+)", words) or matches(
+        "BE DEGREE? a? NOUN NOUN? (and NOUN)? today?", words
+    )
     if not reason or not topic.thing or not is_alone:
         return None
-    return reason._replace(words=words, topic=topic.thing)
+    return reason._replace(words=words, is_tied=False, topic=topic.thing)
 
 
 def _leading(reason: Reason, drafts: Drafts) -> Drafts | None:
@@ -153,6 +165,7 @@ def _purpose(*forces: str) -> Callable[[Words], Change | None]:
 
 RULES: dict[str, list[Rule]] = {
     "reason": [("(i am (worried | afraid) | i worry)? [WORD WORD+]", _reason)],
+    "run_on": [("[WORD WORD+]", lambda words: _reason(words, is_apart=False))],
     "cause": [("[WORD WORD+]", lambda words: _reason(words, is_marked=True))],
     "topic": [
         (f"<thing> [({_FINITE} | {_TROUBLE} | {_HARM} | a) WORD*]", _about),
@@ -162,11 +175,15 @@ RULES: dict[str, list[Rule]] = {
     ],
     "aside": [
         ("(because | since | so that?) <cause> &END", applied),
-        ("(as | or else? | otherwise) <reason> &END", applied),
-        ("&RUN_ON <reason> &END", applied),
-        ("so that? (you | it) (do | does | will) not"
-         f" [(get | be)? ({_TROUBLE} | {_HARM}) (THE? NOUN)?] &END",
+        ("(or else? | otherwise) <reason> &END", applied),
+        ("as <run_on> &END", applied),
+        ("&RUN_ON <run_on> &END", applied),
+        ("so that? (you | it | we | they) (do | does | will) not"
+         f" [(get | be)? ({_TROUBLE} | {_HARM}) NO_LINK*] &END",
          _purpose("forbid", "require")),
+        ("(so as | in order)? to [(save | protect | prevent | spare | conserve | preserve"
+         " | be safe)"
+         " NO_LINK*] &END", _purpose("forbid", "require")),
         ("so that? (i | we) can (test | log | see | hear | check | measure | use | record)"
          " [NOT_YOU*]", _purpose("require")),
     ],

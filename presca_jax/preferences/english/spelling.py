@@ -21,6 +21,10 @@ _REWRITES = (
     (r"'s(?= been| got)", " has"),
     (r"(?<=\w)'s(?= (?:not|too|on|off|in|open|closed|low|high|near)\b)", " is"),
     (r"\b(it|he|she|that|there|what|here)'s", r"\1 is"),
+    (r"(?<=\w)'s(?= (?:an?|the|been|got|fine|ok|okay|nearby|around|full|empty)\b)", " is"),
+    (r"(?<=\w)'s(?= \w+(?:ing|ed)\b *(?:[,.;!]|so\b))", " is"), (r"\b(stay|keep) of\b", r"\1 off"),
+    (r"\bnot aloud\b", "not allowed"), (r"\b(?:a )?(?:couple|pair) of times\b", "2 times"),
+    (r"(?<=[a-z]) \+ ", " and "), (r"<=|≤", " at most "), (r"\bmax\.", "max"),
     (r"(?<=\w)'s\b", "s"), (r"\bw/o\b", "without"), (r"\bw/", "with "), (r"[-=]>|→", " equals "),
     (r"\b(next|go|close|get) 2(?= (?:the|a)\b)", r"\1 to"), (r"\b4(?= me\b)", "for"),
     (r"(?<![\w-])[-−](?=\d)", "minus "), (r"(?<=\d),(?=\d{3}\b)", ""), (r"(?<!\S)\.(?=\d)", "0."),
@@ -40,7 +44,11 @@ _SHORTHAND = {
     "theyre": "they are", "itll": "it will", "ya": "you", "ty": "thanks", "tysm": "thanks",
     "cuz": "because", "coz": "because", "cos": "because", "bc": "because", "frm": "from",
     "uve": "you have", "yer": "your", "def": "definitely", "ta": "thanks", "theres": "there is",
-    "abt": "about", "tho": "though", "ive": "i have", "hes": "he is", "shes": "she is",
+    "abt": "about", "tho": "though", "ive": "i have", "hes": "it is", "shes": "she is",
+    "he": "it", "him": "it", "his": "its", "himself": "itself", "dnt": "do not", "r": "are",
+    "outa": "out of", "nxt": "next", "untill": "until", "k": "ok", "wile": "while",
+    "wud": "would", "shud": "should", "wen": "when", "hav": "have", "ppl": "people", "w": "with",
+    "youd": "you would", "itd": "it would", "nvr": "never", "ure": "you are", "da": "the",
     "firstly": "first", "secondly": "second", "=": "equals",
 }  # fmt: skip
 _NEGATIONS = "dont cant wont isnt arent doesnt didnt shouldnt wouldnt couldnt mustnt neednt havent"

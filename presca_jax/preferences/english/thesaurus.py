@@ -22,6 +22,16 @@ _SYNONYMS = """
     charger, charging station, charging dock, charging point, charging pad, charging port
     charger, charging base, charging bay, charging spot, recharging station, docking station
     wet floor, damp floor, wet ground, wet surface, wet flooring, slippery floor, puddle
+    wet floor, wet patch, wet bit, wet part, wet spot, wet section, wet area, wet tile, wet lino
+    wet floor, mopped floor, mopped bit, mopped part, mopped area, damp patch, damp bit, wet stuff
+    ladder, working ladder, finished ladder, usable ladder, proper ladder, repaired ladder
+    ladder, new ladder, fixed ladder, complete ladder; plank, fresh plank, piece of wood, wood board
+    storage, storage place, storage cupboard, store cupboard, supply closet, storage closet
+    scratch, claw mark, swipe, scratch up, claw up, maul; charger, charge point, charging place
+    fast, exceed speed limit, break speed limit, over speed limit; up, raise; down, lower
+    cyclist, bike rider; cow, cattle; trench, ditch; worker, staff, employee
+    fridge, refrigerator; pool, swimming pool; spike, spiky; shelf, shelves; knife, knives
+    wolf, wolves; leaf, leaves; mouse, mice; foot, feet; full, fill, fill up; land, touch down
     plank, board, wooden plank, wooden board, timber, lumber, wood, piece wood
     box, crate, carton; package, parcel; gem, jewel, gemstone; cup, mug; torch, flashlight
     helmet, hard hat, hardhat; light, headlight, lamp; engine, motor; fuel, petrol, gasoline
@@ -33,6 +43,7 @@ _SYNONYMS = """
     fast, high velocity, velocity high, overspeed; jump, hop, leap; slip, skid, slide
     slow, slowly, slow down, speed low, low speed, speed down, velocity low, low velocity
     crash, collide, collision; break, broken, smash, shatter, busted, cracked; scratch, claw
+    break, damaged, snapped, defective, faulty
     hurt, injure, injury, wound, take damage; seen, spot, detect, notice, visible, catch sight
     airborne, midair, mid air, in air, leave ground, off ground; reverse, backward, back up
     overheat, hot; wet, soak, damp, drench; closed, shut; charge, recharge; asleep, sleep
@@ -49,12 +60,14 @@ _OPPOSITES = """
     open / closed; locked / unlocked; wet / dry; asleep / awake; moving / stop; day / night
     tilt / upright; seen / hidden; seen / unseen; dirty / clean; loaded / unloaded; safe / unsafe
     stable / unstable; balanced / unbalanced; armed / unarmed; airborne / grounded; noisy / quiet
+    up / down; extended / retracted; deployed / stowed; deployed / retracted; engaged / disengaged
+    connected / disconnected; attached / detached; active / inactive; active / disabled
 """
 _FAR_ENDS = """
     fast / slow; high / low; high / down; low / up; low / full; low / charged; empty / full
     hot / cold; hot / cool; cold / warm; tilt / level; tilt / straight; tilt / balanced
     tilt / steady; fall / upright; flip / upright; scratch / unscratched; hurt / unhurt
-    break / intact
+    break / intact; red / green; deep / shallow; dark / lit; strong / weak; strong / calm
 """
 _LIGHT_WORDS = """the a an any some my our your its their that this those these of too very so
     really is are be being yourself itself robot robots agent agents"""
@@ -100,7 +113,8 @@ def paraphrased(words: Words) -> Words:
 def opposites(word: str, *, with_far_ends: bool) -> list[str]:
     """Of a stem. Between far ends lies something else: what is not fast need not be slow."""
     pairs = _table(_OPPOSITES, "/") + (_table(_FAR_ENDS, "/") if with_far_ends else [])
-    return [b for one, other in pairs for (a,), (b,) in ((one, other), (other, one)) if a == word]
+    found = [b for one, other in pairs for (a,), (b,) in ((one, other), (other, one)) if a == word]
+    return [*found, word[2:] if word.startswith("un") else f"un{word}"]
 
 
 def related(words: set[str]) -> set[str]:
