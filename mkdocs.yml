@@ -40,4 +40,4 @@ nav:
   - Running: [commands.md, pages.md, sweeps.md, gpu.md]
   - Reference: [glossary.md, python.md, formats.md]
   - Methods: [frugal.md, presca.md]
-  - Results: [results-suite.md, results-photos.md, results-teaching.md, results-navigation.md, results-floors.md, results-robot.md, results-gpu.md]
+  - Results: [results-suite.md, results-photos.md, results-teaching.md, results-preferences.md, results-navigation.md, results-floors.md, results-robot.md, results-gpu.md]

@@ -73,7 +73,7 @@ def legs(
     world, until = jax.device_put(world), min(until, MAX_STEPS)
     known_map = driver.known_map(world)
     reach = estimator.config.reach_cells(robot.range_cells) if estimator else robot.range_cells
-    reach += int(STEP_CELLS * robot.decide_every) + 2
+    reach += int(STEP_CELLS * robot.decide_every) + 2 + (avoid.margin_cells if avoid else 0)
     goal, shape = np.asarray(world.goal), world.cells.shape
     been = np.asarray(state.path)[: int(state.step) + 1].astype(int)
     first, last, state = been.min(axis=0), been.max(axis=0), kept(state)

@@ -49,6 +49,11 @@ class AvoidedTerrain:
     def hard(self) -> tuple[str, ...]:
         return tuple(n for n in self.names if n not in (*self.if_possible, *dict(self.prices)))
 
+    @property
+    def margin_cells(self) -> int:
+        """How far a mark can lie from the square that caused it."""
+        return max((math.ceil(m / CELL_M) + BLOCK_CELLS for _, m in self.margins_m), default=0)
+
     def squares(self, floor: JudgedFloor, names: Collection[str]) -> Bool[Array, "rows/2 cols/2"]:
         """Those that are marked as any of these floors."""
         return floor.concepts & sum(1 << self.names.index(name) for name in names) > 0
@@ -99,14 +104,19 @@ def judge_floor(
     concepts |= revealed.floor.concepts
     clean = in_cells(is_floor) & ~dilate(in_cells(concepts > 0), _MARGIN_CELLS)
     floor = JudgedFloor(is_floor, concepts, clean)
-    marked = in_cells(avoid.squares(floor, (*avoid.hard, *avoid.if_possible)))
+    # A margin counts only on floor that has been seen. The search for a route through the unknown
+    # ends a little beyond that, and would take a wide margin for an endless one.
+    seen = floor._replace(concepts=concepts * is_floor) if avoid.margins_m else floor
+
+    def cells_of(names: Collection[str]) -> Array:
+        return in_cells(avoid.squares(seen, names))
+
+    marked = cells_of((*avoid.hard, *avoid.if_possible))
     costs = jnp.where(marked, TERRAIN_COST, dilate(marked, _MARGIN_CELLS) * jnp.int32(MARGIN_COST))
     for name, price in avoid.prices:
-        costs += in_cells(avoid.squares(floor, [name])) * jnp.int32(price_of_a_cell(price))
-    forbidden, priced = (
-        in_cells(avoid.squares(floor, n)) for n in (avoid.hard, dict(avoid.prices))
-    )
-    return revealed._replace(ground=GroundCosts(costs, forbidden, priced), floor=floor)
+        costs += cells_of([name]) * jnp.int32(price_of_a_cell(price))
+    ground = GroundCosts(costs, cells_of(avoid.hard), cells_of(dict(avoid.prices)))
+    return revealed._replace(ground=ground, floor=floor)
 
 
 def widened(mask: Bool[Array, "rows cols"], gap: float) -> Bool[Array, "rows cols"]:

@@ -3,6 +3,17 @@
 import { Transport, address, loadImage, make, notify } from "./shared.js";
 
 export const spoken = (name) => `“${name.replaceAll("_", " ")}”`;
+const examples = (episodes) => episodes.slice(0, 10).map((episode) => episode + 1).join(", ") + (episodes.length > 10 ? ", …" : "");
+
+// Sentences on the examples in which no behaviour could follow the wish.
+export function obstacles({ blocked_maps: blocked = [], broken_at_start: broken = [] }, wish) {
+  const others = blocked.filter((episode) => !broken.includes(episode));
+  return [
+    broken.length && `As it sees it, ${wish} is already broken at the start of example ${examples(broken)}.`,
+    others.length && `It sees no way to follow ${wish} in example ${examples(others)}.`,
+  ].filter(Boolean);
+}
+
 const TITLES = { before: "Before your teaching", after: "After your teaching", tried: "With this wish" };
 
 // `onWrong`, if given, is called with the moment that the person objects to, the belief there, and its picture.

@@ -1,16 +1,17 @@
 // "Try another wish" on the teaching page: the same agent and concepts, with no question and no training.
 
 import { $, attempt, make, request } from "./shared.js";
-import { showAnimations, spoken } from "./animations.js";
+import { obstacles, showAnimations, spoken } from "./animations.js";
 
 const share = (value) => `${Math.round(100 * value)}%`;
 let showing = null;
 
-function findings({ goal_achieved: achieved, preference_aligned: aligned, blocked_maps: blocked }) {
+function findings(result) {
+  const { goal_achieved: achieved, preference_aligned: aligned } = result;
   return [
     achieved !== null && `It finishes its job in ${share(achieved)} of the examples.`,
     aligned !== null && `It follows this wish in ${share(aligned)}.`,
-    blocked.length && `It sees no way to follow it in example ${blocked.map((episode) => episode + 1).join(", ")}.`,
+    ...obstacles(result, "this wish"),
   ].filter(Boolean).join(" ");
 }
 

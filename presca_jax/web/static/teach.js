@@ -4,7 +4,7 @@ import { $, address, make, notify, request } from "./shared.js";
 import { showAnotherPreference } from "./another_preference.js";
 import { startBox, stopBox } from "./box.js";
 import { showClip } from "./clip.js";
-import { showAnimations, spoken } from "./animations.js";
+import { obstacles, showAnimations, spoken } from "./animations.js";
 import { enter, follow, reply, showClosing, undo } from "./screens.js";
 import { showWhy } from "./why.js";
 import { showPreferenceForm } from "./preference_form.js";
@@ -108,9 +108,7 @@ function showResult() {
     for (const [name, { accuracy, judged_by: judge }] of Object.entries(result.on_policy ?? {})) {
       if (judge === "audit") findings.push(`Going by your answers, it is right about ${spoken(name)} in about ${share(accuracy)} of its own moments.`);
     }
-    if (result.blocked_maps.length) {
-      findings.push(`It sees no way to follow your wish in example ${result.blocked_maps.map((episode) => episode + 1).join(", ")}.`);
-    }
+    findings.push(...obstacles(result, "your wish"));
     const learned = Object.keys(animations.after[0].believed).filter((name) => result.concepts[name].source !== "known");
     moment = showAnimations($("comparison"), animations, learned, checkMoment);
   }
