@@ -3,9 +3,8 @@
     python -m launch.following --seeds=3
 
 The agent is taught one preference in Minecraft, and is given the world's concepts as learned from
-the simulated teacher. A preference is drawn at random. It is kept if the agent as taught does not
-meet it, and a search of the true world, with no automaton, finds a way to meet it on every map. The
-episodes are judged by true concepts.
+the simulated teacher. A preference is drawn at random, and kept if a search of the true world, with
+no automaton, finds a way to meet it on every map. The episodes are judged by true concepts.
 """
 
 import functools
@@ -83,8 +82,9 @@ def can_be_met(domain: Domain, facts: list[frozenset[str]], preference: Preferen
     return all(map(has_a_way, graph.starts.tolist()))
 
 
-def trials(seed: int, count: int) -> Iterator[tuple[bool, float]]:
-    """Whether each preference is met on every map, and the CPU seconds of `following`."""
+def trials(seed: int, count: int) -> Iterator[tuple[bool, bool, float]]:
+    """Whether each preference is met on every map, by `following` and by the agent as it was
+    taught; and the CPU seconds that `following` took."""
     env = presca_jax.envs.make("minecraft", seed=seed)
     names = sorted(env.concepts(env.reset(jax.random.key(0))))
     learned = [presca_jax.learn(name, env, seed=seed) for name in names]
@@ -108,26 +108,26 @@ def trials(seed: int, count: int) -> Iterator[tuple[bool, float]]:
 
     indices = jax.jit(jax.vmap(jax.vmap(env.state_index)))
     as_taught = traces_of(taught)
-    seen: set[Preference] = set()
-    while len(seen) < count:
+    seen = {Preference.parse(_TAUGHT)}
+    while len(seen) <= count:
         preference = sample_preference(rng, names)
-        is_new = preference not in seen and not meet(as_taught, preference)
-        if is_new and can_be_met(domain, facts, preference):
+        if preference not in seen and can_be_met(domain, facts, preference):
             seen.add(preference)
             began = time.process_time()
             agent = taught.following(str(preference))
             took = time.process_time() - began
             if not (is_met := meet(traces_of(agent), preference)):
                 print(f"  not met: {preference}")
-            yield is_met, took
+            yield is_met, meet(as_taught, preference), took
 
 
 def main(_: list[str]) -> None:
     for seed in range(_FIRST_SEED.value, _FIRST_SEED.value + _SEEDS.value):
-        met, seconds = np.array(list(trials(seed, _COUNT.value))).T
+        met, unchanged, seconds = np.array(list(trials(seed, _COUNT.value))).T
         print(
-            f"seed {seed}: following meets {met.sum():.0f} of {len(met)}; CPU seconds: median "
-            f"{np.median(seconds):.2f}, most {seconds.max():.2f}",
+            f"seed {seed}: following meets {met.sum():.0f} of {len(met)}, and the agent as taught "
+            f"{unchanged.sum():.0f}; CPU seconds: median {np.median(seconds):.2f}, 90th percentile "
+            f"{np.percentile(seconds, 90):.2f}, most {seconds.max():.2f}",
             flush=True,
         )
 

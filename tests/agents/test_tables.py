@@ -138,6 +138,8 @@ def test_the_clauses_at_fault_are_named_and_so_is_a_start_that_breaks_one():
     assert both.endswith("every way to the goal breaks `avoid mud` or `avoid key`.")
     (late,) = messages(Strip(*YARD), "visit key and visit lava within 2 steps if possible")
     assert late.endswith("breaks `visit lava within 2 steps`.")
+    (start,) = messages(Strip(*YARD), "always mud")
+    assert start.startswith("The start already breaks `always mud`")
     with pytest.warns(PrescaWarning, match="start already breaks `avoid mud` in episode 0, 1"):
         backend = backend_of(Strip("m.G"))
         found = backend.evaluate(Preference.parse("avoid lava and avoid mud"), KNOWN, 0)

@@ -36,8 +36,9 @@ from presca_jax.teaching.obstacles import blocked_ways
 from presca_jax.teaching.why_not import Asked, Moment
 
 _FEW_MAPS = 100
-_FEW_MEMORIES = 16
-"""Q-learning tries each action with each memory many times. With more, a table is planned."""
+_FEW_MEMORIES = 2
+"""As many as the paper's preferences have, which Q-learning solves. It tries each action with each
+memory many times, so a table with more is planned, which is exact."""
 
 
 class TableBackend(PolicyBackend):
@@ -162,12 +163,14 @@ class TableBackend(PolicyBackend):
         self, preference: Preference, groundings: Groundings, starts: State
     ) -> list[str]:
         graph, rows = self.domain.graph, self._indices(starts)
+        whole = self.shape_rewards(preference, self._everywhere(preference.concepts, groundings))
+        begins_well = whole.automaton.hard_violations[0, whole.symbols[rows]] == 0
 
         @functools.cache
         def is_blocked(part: Preference) -> Flags:
             shaping = self.shape_rewards(part, self._everywhere(part.concepts, groundings))
             memory = shaping.automaton.next_memory[0, shaping.symbols[rows]]
-            return ways_to_goal(graph, shaping)[1][memory, rows]
+            return ways_to_goal(graph, shaping)[1][memory, rows] & begins_well
 
         return list(blocked_ways(preference, is_blocked, is_certain=graph.is_deterministic))
 
