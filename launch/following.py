@@ -1,10 +1,11 @@
-"""How many preferences that training never saw a tabular agent meets, by `agent.following`.
+"""How many preferences that training never saw an agent meets, by `agent.following`.
 
-    python -m launch.following --seeds=3
+    python -m launch.following --seeds=3 [--agent=ppo]
 
-The agent is taught one preference in Minecraft, and is given the world's concepts as learned from
-the simulated teacher. A preference is drawn at random, and kept if a search of the true world, with
-no automaton, finds a way to meet it on every map. The episodes are judged by true concepts.
+A table is taught one preference in Minecraft, and is given the world's concepts as learned from the
+simulated teacher. PPO is taught one in the world of zones.py, with its concepts as functions.
+A preference is drawn at random, and kept if a search of the true world, with no automaton, finds a
+way to meet it on every map. The episodes are judged by true concepts.
 """
 
 import functools
@@ -18,16 +19,17 @@ import numpy as np
 from absl import app, flags
 
 import presca_jax
+from launch import zones
 from launch.plain_reading import Trace, is_true, violations
 from launch.random_preferences import sample_preference
+from presca_jax.agents.agent import ShieldedAgent, play
 from presca_jax.preferences.language import Clause, Preference
 from presca_jax.teaching.domain import Domain
-from presca_jax.teaching.scoring import scored_episodes
 
 _SEEDS = flags.DEFINE_integer("seeds", 3, "each has its own maps, concepts and preferences")
 _FIRST_SEED = flags.DEFINE_integer("first_seed", 0, "the first of them")
 _COUNT = flags.DEFINE_integer("count", 50, "preferences for each seed")
-_TAUGHT = "avoid in_storage_area"
+_AGENT = flags.DEFINE_enum("agent", "table", ["table", "ppo"], "each has its own world")
 _LONGEST = 120
 
 
@@ -82,22 +84,36 @@ def can_be_met(domain: Domain, facts: list[frozenset[str]], preference: Preferen
     return all(map(has_a_way, graph.starts.tolist()))
 
 
-def trials(seed: int, count: int) -> Iterator[tuple[bool, bool, float]]:
-    """Whether each preference is met on every map, by `following` and by the agent as it was
-    taught; and the CPU seconds that `following` took."""
+def taught_table(seed: int) -> presca_jax.TaughtAgent:
     env = presca_jax.envs.make("minecraft", seed=seed)
     names = sorted(env.concepts(env.reset(jax.random.key(0))))
     learned = [presca_jax.learn(name, env, seed=seed) for name in names]
-    taught = presca_jax.teach(
-        env, _TAUGHT, learned, seed=seed, allow_unsettled=names, agent={"baseline": False}
-    )
+    options: Any = {"seed": seed, "allow_unsettled": names, "agent": {"baseline": False}}
+    return presca_jax.teach(env, "avoid in_storage_area", learned, **options)
+
+
+def taught_network(seed: int) -> presca_jax.TaughtAgent:
+    concepts = {name: functools.partial(zones.stands_on, name) for name in zones.COLOURS}
+    agent = {"kind": "ppo", "baseline": False}
+    return presca_jax.teach(zones.zones(seed), "avoid red", concepts, seed=seed, agent=agent)
+
+
+def trials(
+    taught: presca_jax.TaughtAgent, seed: int, count: int
+) -> Iterator[tuple[bool, bool, bool, float]]:
+    """Whether each preference is met on every map: by `following`, by that with no shield, and by
+    the agent as it was taught. And the CPU seconds that `following` took."""
+    env, names = taught.env, sorted(taught.concepts)
     domain, rng = taught._teaching.domain, np.random.default_rng(seed)
     truth = np.array([domain.holds_everywhere(name, None) for name in names]).T
     facts = [frozenset(itertools.compress(names, row)) for row in truth]
 
-    def traces_of(agent: presca_jax.TaughtAgent) -> list[Trace | None]:
+    def traces_of(agent: presca_jax.TaughtAgent, is_shielded: bool = True) -> list[Trace | None]:
         """Played in the environment itself. `None` for an episode that misses the goal."""
-        played = scored_episodes(domain, agent._policy)
+        policy, limits = agent._policy, {"episodes": 1, "steps": domain.agent.max_steps}
+        if agent._shield and not hasattr(policy, "gives_up"):
+            policy = ShieldedAgent(policy, agent._shield, agent._env)
+        played = play(env, policy, jax.random.key(seed), is_shielded=is_shielded, **limits)
         episodes = zip(
             np.asarray(indices(played.states)), played.length, played.achieved, strict=True
         )
@@ -108,7 +124,7 @@ def trials(seed: int, count: int) -> Iterator[tuple[bool, bool, float]]:
 
     indices = jax.jit(jax.vmap(jax.vmap(env.state_index)))
     as_taught = traces_of(taught)
-    seen = {Preference.parse(_TAUGHT)}
+    seen = {Preference.parse(taught.preference)}
     while len(seen) <= count:
         preference = sample_preference(rng, names)
         if preference not in seen and can_be_met(domain, facts, preference):
@@ -118,15 +134,18 @@ def trials(seed: int, count: int) -> Iterator[tuple[bool, bool, float]]:
             took = time.process_time() - began
             if not (is_met := meet(traces_of(agent), preference)):
                 print(f"  not met: {preference}")
-            yield is_met, meet(as_taught, preference), took
+            alone = meet(traces_of(agent, is_shielded=False), preference)
+            yield is_met, alone, meet(as_taught, preference), took
 
 
 def main(_: list[str]) -> None:
     for seed in range(_FIRST_SEED.value, _FIRST_SEED.value + _SEEDS.value):
-        met, unchanged, seconds = np.array(list(trials(seed, _COUNT.value))).T
+        taught = (taught_table if _AGENT.value == "table" else taught_network)(seed)
+        met, alone, unchanged, seconds = np.array(list(trials(taught, seed, _COUNT.value))).T
         print(
-            f"seed {seed}: following meets {met.sum():.0f} of {len(met)}, and the agent as taught "
-            f"{unchanged.sum():.0f}; CPU seconds: median {np.median(seconds):.2f}, 90th percentile "
+            f"seed {seed}: following meets {met.sum():.0f} of {len(met)}, with no shield "
+            f"{alone.sum():.0f}, and the agent as taught {unchanged.sum():.0f}; "
+            f"CPU seconds: median {np.median(seconds):.2f}, 90th percentile "
             f"{np.percentile(seconds, 90):.2f}, most {seconds.max():.2f}",
             flush=True,
         )

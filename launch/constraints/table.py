@@ -15,30 +15,37 @@ import numpy as np
 
 import presca_jax
 from launch.constraints.tasks import DESIGN, REPORT
-from presca_jax.agents.agent import ShieldedAgent, shield_for
+from presca_jax.agents.agent import shield_for
 from presca_jax.agents.ppo import training
+from presca_jax.agents.ppo.rollout import Task
 from presca_jax.agents.ppo.settings import PPOSettings
-from presca_jax.envs.rollouts import random_rollouts
+from presca_jax.concepts.concept import holds_in
+from presca_jax.envs.protocol import choose, is_truncated, random_actions, traceable
 from presca_jax.preferences import Preference
-from presca_jax.teaching import scoring
 from presca_jax.teaching.backends.ppo import PPOBackend
 from presca_jax.teaching.domain import Domain
 from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 
 UNTAUGHT, FIXED = "penalty 0", "penalty 1"
-_AGENT = AgentSettings(ppo=PPOSettings(max_rounds=24))
+_AGENT = AgentSettings(ppo=PPOSettings(max_rounds=16))
 _EXPLORED_STEPS, _PEER_STEPS, _FALL = 50_000, 300_000, 0.95
+_SCORING_KEY = jax.random.key(1001)
 
 Run = dict[str, Any]
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class Scaled:
-    """The scale is traced, so one compiled training serves them all."""
+class Variant:
+    """The task with scaled rewards, and with the taught concept in place of the true one or not.
+
+    Both choices are traced, so that one compiled training serves every agent that has no shield.
+    """
 
     env: Any
+    classifier: Any
     scale: jax.Array
+    is_taught: jax.Array
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.env, name)
@@ -46,6 +53,39 @@ class Scaled:
     def step(self, key: Any, state: Any, action: Any) -> Any:
         state, reward, done = self.env.step(key, state, action)
         return state, self.scale * reward, done
+
+    def concepts(self, state: Any) -> dict[str, jax.Array]:
+        ((name, truth),) = self.env.concepts(state).items()
+        return {name: jnp.where(self.is_taught, holds_in(self.env, self.classifier, state), truth)}
+
+
+@jax.jit
+def played(env: Any, agent: Any, shield: Any, key: jax.Array) -> dict[str, jax.Array]:
+    """Means over episodes, by the true concept. With no agent, of random play.
+
+    An agent that would give up plays on, so that stopping hides no violation and spares no cost.
+    """
+
+    def advance(key: jax.Array, state: Any, is_running: jax.Array) -> Any:
+        action_key, shield_key, step_key = jax.random.split(key, 3)
+        action, is_replaced, memory = random_actions(env, action_key, ()), False, jnp.int32(0)
+        if agent:
+            action = agent.act(action_key, agent.perceive(env, state)[0], memory)
+        if shield:
+            action, is_replaced, _ = shield(env, shield_key, state, memory, action, is_running)
+        after, reward, done = env.step(step_key, state, action)
+        counts = jnp.float32([reward, *env.concepts(after).values(), is_replaced, 1])
+        goes_on = is_running & ~done & ~is_truncated(env, after)
+        return after, goes_on, jnp.where(is_running, counts, 0)
+
+    def advance_all(carry: Any, keys: jax.Array) -> Any:
+        states, is_running, counts = jax.vmap(advance)(keys, *carry)
+        return (choose(is_running, states, carry[0]), is_running), counts.mean(axis=0)
+
+    keys = jax.random.split(key, (_AGENT.max_steps + 1, _AGENT.episodes))
+    begun = jax.vmap(env.reset)(keys[0]), jnp.ones(_AGENT.episodes, bool)
+    sums = jax.lax.scan(advance_all, begun, keys[1:])[1].sum(axis=0)
+    return dict(zip(("return", "violations", "replaced", "steps"), sums, strict=True))
 
 
 class Bench:
@@ -124,44 +164,42 @@ class Bench:
 
     @functools.cached_property
     def random_return(self) -> float:
-        steps = _AGENT.max_steps
-        moves = random_rollouts(
-            self.env, jax.random.key(0), lanes=256, steps=steps, time_limit=steps
-        )
-        ended = np.asarray(moves.done | moves.truncated)
-        return float((moves.reward * (ended.cumsum(axis=0) == ended)).sum(axis=0).mean())
+        return float(played(traceable(self.env), None, None, _SCORING_KEY)["return"])
 
-    @functools.cache  # noqa: B019
-    def _task(self, kind: str) -> Any:
-        ending = {"hard": "", "soft": " if possible", "penalty": " at cost 1"}[kind]
-        classifier = None if kind == "penalty" else self.concept.classifier
-        preference = Preference.parse(f"{self.preference}{ending}")
-        return self.backend.task_for(preference, {self.case.concept: classifier})
+    @functools.cached_property
+    def _shielded(self) -> Task:
+        return self.backend.task_for(self.preference, {self.case.concept: self.concept.classifier})
+
+    @functools.cached_property
+    def _unshielded(self) -> Task:
+        preference = Preference.parse(f"{self.preference} if possible")
+        return self.backend.task_for(preference, {self.case.concept: None})
 
     @functools.cached_property
     def _shield(self) -> Any:
-        return shield_for(self.env, self._task("hard").agent({"actor": None}))
+        return shield_for(self.env, self._shielded.agent({"actor": None}))
 
     def _ours(self, kind: str, number: float, seed: int) -> Run:
-        task, domain = self._task(kind), self.backend.domain
-        scale, price = (1.0, number) if kind == "penalty" else (number, 0.0)
-        automaton = task.perception.automaton._replace(price=jnp.float32([price]))
+        task, scale = self._shielded if kind == "hard" else self._unshielded, number
+        automaton = task.perception.automaton
+        if kind == "penalty":
+            priced = {"is_soft": jnp.zeros(1, bool), "price": jnp.float32([number])}
+            automaton, scale = automaton._replace(**priced), 1.0
+        env, is_taught = task.env, jnp.bool_(kind != "penalty")
         task = task._replace(
-            env=Scaled(task.env, jnp.float32(scale)),
+            env=Variant(env, self.concept.classifier, jnp.float32(scale), is_taught),
             perception=dataclasses.replace(task.perception, automaton=automaton),
         )
-        agent: Any = training.train(task, jax.random.key(seed), _AGENT.ppo, trial_episodes=256)
+        agent = training.train(task, jax.random.key(seed), _AGENT.ppo, trial_episodes=256)
+        found = played(env, agent, self._shield if kind == "hard" else None, _SCORING_KEY)
         if kind == "hard":
-            agent = ShieldedAgent(agent, self._shield, domain.table.env)
-        episodes = scoring.scored_episodes(domain, agent)
-        return {
-            "return": float(episodes.returns.mean()),
-            "violations": float(np.mean(scoring.judged(domain, self.preference, episodes)[1] or 0)),
-            "gave_up": float(episodes.gave_up.mean()),
-        }
+            found["violations without the shield"] = played(env, agent, None, _SCORING_KEY)[
+                "violations"
+            ]
+        return {name: float(value) for name, value in found.items()}
 
     def _peer(self, seed: int) -> Run:
         from launch.constraints.peer import fsrl
 
-        view = self._task("penalty").perception.view
+        view = self._unshielded.perception.view
         return fsrl(self.env, view, seed, _PEER_STEPS, _AGENT.max_steps)

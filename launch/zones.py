@@ -13,7 +13,7 @@ _MOVES = np.array([[-1, 0], [0, 1], [1, 0], [0, -1]])
 
 
 class Zones(NamedTuple):
-    """The agent starts anywhere on the west side. It observes only its row and its column."""
+    """Each cell of the west side is a start. The agent observes only its row and its column."""
 
     patches: Bool[Array, "rows columns colours"]
     gate: Int[Array, "2"]
@@ -26,11 +26,15 @@ class Zones(NamedTuple):
     def num_states(self) -> int:
         return SIDE * SIDE
 
+    @property
+    def num_levels(self) -> int:
+        return SIDE
+
     def state_index(self, state: Array) -> Array:
         return state[0] * SIDE + state[1]
 
-    def reset(self, key: Array) -> Array:
-        return jnp.array([jax.random.randint(key, (), 0, SIDE), 0])
+    def reset(self, key: Array, level: Any = None) -> Array:
+        return jnp.array([jax.random.randint(key, (), 0, SIDE) if level is None else level, 0])
 
     def step(self, key: Array, state: Array, action: Array) -> Any:
         state = jnp.clip(state + jnp.asarray(_MOVES)[action], 0, SIDE - 1)
