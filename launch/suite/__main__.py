@@ -7,7 +7,6 @@ python -m launch.suite --parts=design --first_seed=100 --seeds=2
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from absl import app, flags
@@ -15,68 +14,32 @@ from absl import app, flags
 from launch import tables
 from launch.suite.cases import HALVES, ON_A_GRID
 from launch.suite.scoring import NOISY, OURS
+from launch.suite.summaries import GOOD, Run, case_row, column, grouped, results_of, share
 
-Run = dict[str, Any]
-_GOOD, _BAD = 0.95, 0.85
-
-
-def _results(sweep: str, **settings: Any) -> list[Run]:
-    return [row.result for row in tables.over_seeds(sweep, **settings) if row.status == "done"]
-
-
-def _by(key: str, runs: Sequence[Run]) -> dict[str, list[Run]]:
-    return {
-        name: [r for r in runs if r[key] == name] for name in dict.fromkeys(r[key] for r in runs)
-    }
-
-
-def _column(runs: Sequence[Run], key: str) -> np.ndarray:
-    return np.array([run[key] for run in runs])
-
-
-def _share(runs: Sequence[Run], flags: np.ndarray) -> str:
-    """With a 95% interval that resamples whole environments, since their runs fail together."""
-    names = _column(runs, "environment")
-    counts = np.array(
-        [(flags[names == each].sum(), (names == each).sum()) for each in np.unique(names)]
-    )
-    drawn = np.random.default_rng(0).choice(counts, (5000, len(counts))).sum(axis=1)
-    return "{:.0%} ({:.0%} to {:.0%})".format(
-        flags.mean(), *np.quantile(drawn[:, 0] / drawn[:, 1], [0.025, 0.975])
-    )
+_BAD = 0.85
 
 
 def _method_row(method: str, runs: Sequence[Run]) -> Run:
-    accuracy, is_learned = _column(runs, "accuracy"), _column(runs, "verdict") == "learned"
+    accuracy, is_learned = column(runs, "accuracy"), column(runs, "verdict") == "learned"
     judges = method in (OURS, NOISY)
     return {
         "Method": method,
-        "Runs at 95% or more": _share(runs, accuracy >= _GOOD),
+        "Runs at 95% or more": share(runs, accuracy >= GOOD),
         "Mean accuracy": f"{accuracy.mean():.1%}",
-        "Median questions": f"{np.median(_column(runs, 'questions')):g}",
+        "Median questions": f"{np.median(column(runs, 'questions')):g}",
         "End `learned`": f"{is_learned.sum()} of {len(runs)}" if judges else "",
-        "Of those, under 95%": (accuracy[is_learned] < _GOOD).sum() if judges else "",
+        "Of those, under 95%": (accuracy[is_learned] < GOOD).sum() if judges else "",
         "Under 85%": (accuracy[is_learned] < _BAD).sum() if judges else "",
     }
 
 
 def _count(runs: Sequence[Run], is_grid: bool) -> str:
     own = [run for run in runs if (run["environment"] in ON_A_GRID) == is_grid]
-    return f"{(_column(own, 'accuracy') >= _GOOD).sum()} of {len(own)}"
-
-
-def _case_row(runs: Sequence[Run]) -> Run:
-    accuracy = _column(runs, "accuracy")
-    return {
-        "`learned`": f"{(_column(runs, 'verdict') == 'learned').sum()} of {len(runs)}",
-        "Median questions": f"{np.median(_column(runs, 'questions')):g}",
-        "Median accuracy": f"{np.median(accuracy):.1%}",
-        "Worst": f"{accuracy.min():.1%}",
-    }
+    return f"{(column(own, 'accuracy') >= GOOD).sum()} of {len(own)}"
 
 
 def _calibration(runs: Sequence[Run]) -> list[Run]:
-    said, is_good = _column(runs, "confidence"), _column(runs, "accuracy") >= _GOOD
+    said, is_good = column(runs, "confidence"), column(runs, "accuracy") >= GOOD
     bands = {
         f"{a:g} to {min(b, 1):g}": (said >= a) & (said < b)
         for a, b in itertools.pairwise((0, 0.5, 0.9, 0.97, 2))
@@ -99,27 +62,27 @@ def half(name: str) -> list[list[Run]]:
         "recordings": str(Path(tables.WORKDIR.value) / "recordings"),
         "is_quick": flags.FLAGS.quick,
     }
-    results = _results("suite", folder=name, **settings)
+    results = results_of("suite", folder=name, **settings)
     runs = [run | {"environment": each["environment"]} for each in results for run in each["runs"]]
-    methods = _by("method", runs)
+    methods = grouped("method", runs)
     concepts = [
         {
             "Environment": environment,
             "Concept": concept,
             "Kind": HALVES[name][environment][concept],
-            **_case_row(own),
-            "Best term": f"{np.median(_column(own, 'ceiling')):.1%}",
+            **case_row(own),
+            "Best term": f"{np.median(column(own, 'ceiling')):.1%}",
         }
-        for environment, some in _by("environment", methods[OURS]).items()
-        for concept, own in _by("concept", some).items()
+        for environment, some in grouped("environment", methods[OURS]).items()
+        for concept, own in grouped("concept", some).items()
     ]
     unseen = [
         {
             "A concept that no frame shows": verdict,
             "Runs": len(own),
-            "Within 25 questions": (_column(own, "questions") <= 25).sum(),
+            "Within 25 questions": (column(own, "questions") <= 25).sum(),
         }
-        for verdict, own in _by(
+        for verdict, own in grouped(
             "verdict", [run for each in results for run in each["unseen"]]
         ).items()
     ]
@@ -134,13 +97,13 @@ def half(name: str) -> list[list[Run]]:
 
 
 def named() -> list[list[Run]]:
-    cases = _by("case", _results("named_cases"))
+    cases = grouped("case", results_of("named_cases"))
     return [
         [
             {
                 "Case": case,
-                **_case_row(runs),
-                "Longest wait": f"{_column(runs, 'longest_wait_s').max():.2f} s",
+                **case_row(runs),
+                "Longest wait": f"{column(runs, 'longest_wait_s').max():.2f} s",
             }
             for case, runs in cases.items()
         ]
@@ -149,8 +112,8 @@ def named() -> list[list[Run]]:
 
 def _steering_row(task: str, runs: Sequence[Run]) -> Run:
     ready = [run for run in runs if "learned" in run]
-    random = _column(ready, "random_return")
-    untaught, learned, true = (_column(ready, agent) for agent in ("untaught", "learned", "true"))
+    random = column(ready, "random_return")
+    untaught, learned, true = (column(ready, agent) for agent in ("untaught", "learned", "true"))
 
     def both(part: np.ndarray, whole: np.ndarray) -> str:
         each = part[whole > 0] / whole[whole > 0]
@@ -171,7 +134,7 @@ def _steering_row(task: str, runs: Sequence[Run]) -> Run:
 
 
 def steering() -> list[list[Run]]:
-    return [[_steering_row(*each) for each in _by("task", _results("steering")).items()]]
+    return [[_steering_row(*each) for each in grouped("task", results_of("steering")).items()]]
 
 
 def main(_: Sequence[str]) -> None:

@@ -42,8 +42,8 @@ class StateNumbers(NamedTuple):
 
 
 def fingerprint(state: State) -> UInt32[Array, "2"]:
-    """Each number is mixed with its place, by MurmurHash3's finaliser, and all are added up. A random
-    key is no part of it."""
+    """Each number is mixed with its place, by MurmurHash3's finaliser, and all are added up.
+    A random key is no part of it."""
 
     def words(leaf: Any) -> Array:
         leaf = jnp.ravel(jnp.where(is_untyped_key(leaf), jnp.zeros_like(leaf), leaf))
