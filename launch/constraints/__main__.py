@@ -1,4 +1,4 @@
-"""The table of PPO under constraints in docs/results-constraints.md. It needs gymnax.
+"""The table of PPO under constraints in docs/results-preferences.md. It needs gymnax.
 
     python -m launch.constraints [--seeds=5] [--tasks=CartPole] [--agents=hard,tuned]
 

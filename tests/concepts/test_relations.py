@@ -14,6 +14,7 @@ from presca_jax.concepts import Concept, LearningProblem, Vocabulary
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import classify
 from presca_jax.concepts.learners.frugal import formulas
+from presca_jax.concepts.learners.frugal.assumptions import ON_A_LATTICE
 from presca_jax.concepts.learners.frugal.extents import Extents
 from presca_jax.concepts.learners.frugal.learner import FrugalLearner
 from presca_jax.concepts.learners.frugal.settings import FrugalSettings
@@ -39,6 +40,8 @@ def source(world):
 
 
 class Log(list):
+    is_cut_short = False
+
     def __init__(self, truth, slips=()):
         self.truth, self.slips = truth, slips
 
@@ -185,7 +188,8 @@ def test_the_committee_weighs_formulas_by_bayes_rule(said):
         extents=Extents(np.packbits(extent, axis=0), len(extent)), kin=np.tile(np.arange(3), (2, 1))
     )
     prior = np.array([0.5, 0.3, 0.2])
-    posterior = formulas.FormulaPosterior(table, prior, prior, prior, np.random.default_rng(0))
+    assumed = ON_A_LATTICE._replace(exceptions=prior)
+    posterior = formulas.FormulaPosterior(table, prior, prior, assumed, np.random.default_rng(0))
     committee = posterior.update([Answer(*each) for each in said], [])
 
     def likelihood(holds, slip, exception):

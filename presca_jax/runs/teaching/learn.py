@@ -77,6 +77,7 @@ def learn(config: LearnConfig, workdir: Path, person: Respondent | None = None) 
         findings.store(concept, workdir, config.vocabulary)
     result: Result = {
         "concept": concept.name,
+        "reads": concept.reads,
         **findings.about_questions(config, workdir),
         "audit": {"questions": 0, "errors": 0},
         **{key: note for key, note in concept.notes.items() if key not in RATES},
