@@ -110,10 +110,10 @@ def trials(
 
     def traces_of(agent: presca_jax.TaughtAgent, is_shielded: bool = True) -> list[Trace | None]:
         """Played in the environment itself. `None` for an episode that misses the goal."""
-        policy, limits = agent._policy, {"episodes": 1, "steps": domain.agent.max_steps}
+        policy, key, steps = agent._policy, jax.random.key(seed), domain.agent.max_steps
         if agent._shield and not hasattr(policy, "gives_up"):
             policy = ShieldedAgent(policy, agent._shield, agent._env)
-        played = play(env, policy, jax.random.key(seed), is_shielded=is_shielded, **limits)
+        played = play(env, policy, key, episodes=1, steps=steps, is_shielded=is_shielded)
         episodes = zip(
             np.asarray(indices(played.states)), played.length, played.achieved, strict=True
         )

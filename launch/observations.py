@@ -50,7 +50,7 @@ def _method_row(runs: Sequence[Run]) -> Run:
 
 def main(_: Sequence[str]) -> None:
     methods = _RIVALS if _METHODS.value == ["rivals"] else _METHODS.value
-    found, rows = {method: _runs(method) for method in methods}, []
+    found, rows = {method: _runs(method) for method in methods}, list[Run]()
     for method, runs in found.items():
         budgets = grouped("questions", runs).values() if method in _RIVALS else [runs]
         rows += map(_method_row, budgets)

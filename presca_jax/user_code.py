@@ -7,7 +7,6 @@ import importlib
 import importlib.util
 import os
 import re
-import site
 import sys
 import tempfile
 from collections.abc import Callable
@@ -15,7 +14,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 _Stamp = tuple[int, int]
-_INSTALLED = (str(Path(os.__file__).parent), site.getusersitepackages(), *site.getsitepackages())
+_OF_INSTALLED = {"site-packages", "dist-packages"}
+"""Of this environment, or of another that a `.pth` file or `PYTHONPATH` adds."""
 _LOADED: dict[str | Path, _Stamp] = {}
 _MODULE_AND_NAME = re.compile(r"([A-Za-z_][\w.]*):[\w./-]+")
 """As in `gymnasium.make("module:Id")`, and in an entry point."""
@@ -122,7 +122,8 @@ def _is_local(package: str) -> bool:
     where = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
     if not where or package in sys.stdlib_module_names:
         return False
-    return not any(Path(where).is_relative_to(folder) for folder in _INSTALLED)
+    is_installed = not _OF_INSTALLED.isdisjoint(Path(where).parts)
+    return not (is_installed or Path(where).is_relative_to(Path(os.__file__).parent))
 
 
 def _spec(module: str) -> Any:

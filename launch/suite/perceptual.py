@@ -50,7 +50,8 @@ def _simulator_states(name: str, seed: int) -> tuple[Any, np.ndarray]:
     """Of each frame of the suite's recording, whose actions are taken again."""
     import gymnasium
 
-    recording, env, states = _record(name, seed), gymnasium.make(name).unwrapped, []
+    env: Any = gymnasium.make(name).unwrapped
+    recording, states = _record(name, seed), []
     for step, is_first in enumerate(recording["is_first"]):
         if is_first:
             env.reset(seed=None if step else seed)
@@ -68,7 +69,7 @@ def runs_in(name: str, seed: int, teachers: dict[str, int]) -> list[dict[str, An
             teacher: Any = looks and PerceptualTeacher(name, case, seed, looks)
             session.answer_with(teacher or session.simulated_teacher())
             learned, truth = session.concept, fresh[f"concepts/{concept}"]
-            said = np.asarray(jax.vmap(learned.classifier)(fresh["observations"]))
+            said = np.asarray(jax.vmap(learned)(fresh["observations"]))
             answers = [each for each in session.log.standing if each.kind == "label"]
             holds = recording[f"concepts/{concept}"]
             run = {

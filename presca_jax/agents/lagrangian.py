@@ -43,7 +43,7 @@ def update_multiplier(
     The gains are per step, so it may be called after each episode or after each batch. A share
     below 0 lowers the weight faster.
     """
-    smoothed = broken + (multiplier.broken - broken) * jnp.exp(steps / -_SMOOTHING_STEPS)
+    smoothed = jnp.exp(steps / -_SMOOTHING_STEPS) * (multiplier.broken - broken) + broken
     integral, error = multiplier.integral, multiplier._replace(broken=smoothed).error
     integral += error * steps / _INTEGRAL_STEPS
     return Multiplier(integral.clip(0, jnp.log1p(MAX_WEIGHT)), smoothed)

@@ -218,7 +218,8 @@ def learn(name: str, source: Any, teacher: Any = None, **options: Any) -> Concep
     error has a `session` with all the answers so far: go on with its `answer_with(teacher)`.
     """
     teacher = None if teacher is None else as_teacher(teacher)
-    session = Session(name, source, **{"shows_sheets": teacher is None} | options)
+    options.setdefault("shows_sheets", teacher is None)
+    session = Session(name, source, **options)
     with keeping_answers(session):
         session.answer_with(teacher or session.simulated_teacher())
     with session:

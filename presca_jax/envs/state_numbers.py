@@ -80,7 +80,7 @@ def number_states(
     if not hasattr(env, "num_levels") and (np.bincount(starts) == 1).sum() > _STARTS // 100:
         return None
     states, ends = take(found, np.zeros(limit, int)), np.zeros(len(index), bool)
-    waiting, alive, edges = index[:0], [], []
+    waiting, alive, edges = index[:0], [], list[Any]()
     while len(rows) <= limit and len(edges) < _MAX_TURNS:
         store(states, index[fresh], take(found, fresh))
         if not len(waiting := np.append(waiting, index[fresh[~ends[fresh]]])):

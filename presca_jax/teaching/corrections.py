@@ -12,7 +12,7 @@ from presca_jax.concepts.queries.moments import Moment
 from presca_jax.concepts.queries.teachers import Question
 from presca_jax.concepts.session import Learned, LearningSession
 from presca_jax.concepts.sources.recorded import RecordedEpisodes
-from presca_jax.teaching.acquisition import Acquisition, Method
+from presca_jax.teaching.acquisition import Acquisition
 from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.domain import groundings_of
 
@@ -34,12 +34,13 @@ def relearning(
     max_questions: int | None,
 ) -> LearningSession:
     """From the old examples and the `correction`: one moment, of which the belief was wrong."""
-    name, chain, (method, settings) = old.name, tuple(old.notes["chain"]), acquisition.method
+    name, chain, method = old.name, tuple(old.notes["chain"]), acquisition.method
     is_grounded = chain[-1] in {*others, *acquisition.domain.names}
     if acquisition.causes.chain(name, chain[-1:]) != chain or not is_grounded:
         chain = (name,)
     if max_questions is not None:
-        acquisition.method = Method(method, LEARNERS[method].limited(settings, max_questions))
+        limited = LEARNERS[method.name].limited(method.settings, max_questions)
+        acquisition.method = method._replace(settings=limited)
     groundings = groundings_of((*others, *set(acquisition.preference.concepts) - {name}), others)
     session = acquisition.session([chain], groundings, log, {name: old.examples})
     if not log:

@@ -100,7 +100,8 @@ class PolicyAudit:
         return play(domain.env, agent, key, episodes=count, steps=domain.agent.max_steps)
 
     def _task(self, concept: Concept, episodes: Episodes, number: int) -> Task:
-        domain, name, settings = self.acquisition.domain, concept.name, self.acquisition.method[1]
+        domain, name = self.acquisition.domain, concept.name
+        settings = self.acquisition.method.settings
         source = PolicyPlay(domain.explorer, *episodes[:3])
         notes = {key: value for key, value in concept.notes.items() if key not in RATES}
         if not number:

@@ -290,7 +290,7 @@ def test_the_model_matches_by_meaning_and_leaves_other_things_new():
     assert read("never drive on the freeway", known, model) == "avoid on_highway"
     assert read("never go near the lawn", known, model) == "avoid near_lawn"
     assert read("never go near the dog", known, model) == "avoid near_dog"
-    assert read("never drive on the dry floor", known, model) == "avoid on_dry_floor"
+    assert read("never drive on the dry floor", known, model) is None
 
 
 def test_interpret_only_reads_and_teach_starts_nothing_on_a_doubt(tmp_path):

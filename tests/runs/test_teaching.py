@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 import presca_jax
+from launch.plain_reading import violations
 from presca_jax import PrescaError, envs
 from presca_jax.cli.main import main
 from presca_jax.concepts import Question, Vocabulary
 from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.behaviour import load_behaviour
-from tests.preferences.test_language import holds_of
 from tests.support.teachers import ReadsPixels
 
 ROOT = Path(__file__).parents[2]
@@ -84,7 +84,7 @@ def test_each_form_holds_when_the_actions_are_replayed(words, tmp_path, text):
     clauses = Preference.parse(text).clauses
     for trace in replay(run, tmp_path):
         assert "ladder_at_docker" in trace[-1]
-        assert all(holds_of(clause, trace) for clause in clauses)
+        assert not any(violations(clause, trace) for clause in clauses)
 
 
 def test_the_pddl_domain_teaches_as_the_built_in_causes_do(first, tmp_path):

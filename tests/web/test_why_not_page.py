@@ -2,6 +2,7 @@ import dataclasses
 import io
 import re
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
@@ -19,6 +20,7 @@ from tests.web.test_teaching_page import await_screen
 PICTURE = re.compile(r"/api/(map|seen|view)\?")
 
 
+@pytest.mark.slow
 def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
     server, pictures = start("serve", f"--workdir={tmp_path}"), []
     page.on("response", lambda got: PICTURE.search(got.url) and pictures.append(got.url))
@@ -77,10 +79,9 @@ def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
     page.get_by_role("button", name="Save the corrected robot").click()
     expect(page.locator("#saved")).to_contain_text("corrected-1")
     audit("corrected")
-    assert (
-        navigation.load_checkpoint(tmp_path / "corrected-1").robot
-        == navigation.load_checkpoint("maze").robot
-    )
+    saved = msgspec.structs.asdict(navigation.load_checkpoint(tmp_path / "corrected-1").robot)
+    assert [each.step for each in saved.pop("corrections")] == [moment["step"]]
+    assert saved == msgspec.structs.asdict(navigation.load_checkpoint("maze").robot)
     page.get_by_role("button", name="New trip").click()  # which loads the same map again
     expect(page.locator("#setup")).to_be_visible()
     assert len(set(pictures)) == len(pictures) >= 7

@@ -12,12 +12,12 @@ A pattern is a regular expression over words, in which
 import functools
 import itertools
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from presca_jax.preferences.english.lexicon import CLASSES, SHAPES, forms_of
 
-Rule = tuple[str, Callable[..., Hashable]]
+Rule = tuple[str, Callable[..., Any]]
 _Ways = set[tuple[int, tuple[Any, ...]]]
 """Where a pattern can end, each time with the values of its slots."""
 _LONGEST_RUN = 16  # words between two slots

@@ -52,7 +52,7 @@ _SHORTHAND = {
     "firstly": "first", "secondly": "second", "=": "equals",
 }  # fmt: skip
 _NEGATIONS = "dont cant wont isnt arent doesnt didnt shouldnt wouldnt couldnt mustnt neednt havent"
-_SHORTEST_SLIP = 3
+_LOGIC, _SHORTEST_SLIP = ("xor", "nand", "iff"), 3
 
 
 @functools.cache
@@ -66,7 +66,8 @@ def is_english(word: str) -> bool:
 
 def corrections(word: str, vocabulary: Set[str]) -> list[str]:
     """What one edit can make of a word that is not English. None is tried near a negation."""
-    if word in vocabulary or not word.isalpha() or len(word) < _SHORTEST_SLIP or is_english(word):
+    is_meant = word in vocabulary or word in _LOGIC or is_english(word)
+    if is_meant or not word.isalpha() or len(word) < _SHORTEST_SLIP:
         return [word]
     near = _dictionary().edit_distance_1(word)
     if near & set(_NEGATIONS.split()):

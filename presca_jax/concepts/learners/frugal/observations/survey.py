@@ -80,7 +80,7 @@ class ObservationSurvey(NamedTuple):
         weights = [[each.weights.get(n, 0) for n in used] for each in limits]
         arrays: Any = (np.array(x, np.float32) for x in (weights, [each.cut for each in limits]))
         measures = tuple(self.space.catalogue.measures[n] for n in used)
-        parts = self.layout, measures, self.substitutes, *arrays, formulas, votes
+        parts: Any = self.layout, measures, self.substitutes, *arrays, formulas, votes
         return jax.device_put(ObservationRule(*parts))
 
     def smooth(self, examples: Any, weights: Any) -> ObservationModel:

@@ -13,7 +13,7 @@ from scipy.special import softmax
 from presca_jax.concepts.learners.frugal.observations.catalogue import Catalogue
 
 _PARTICLES, _SLOTS, _MOVES = 1200, 7, 24
-_SCALES, _SCALE_PRIOR = np.float32([0, 0.12, 0.4, 1]), np.array([0.3, 0.12, 0.23, 0.35])
+_SCALES, _SCALE_PRIOR = np.array([0, 0.12, 0.4, 1], np.float32), [0.3, 0.12, 0.23, 0.35]
 """A slot's weight is a standard normal number times one of these."""
 _CUT_SCALE, _SLIP, _LATEST = 2.0, 0.02, 12
 _COST = np.log((1 - _SLIP) / _SLIP)
