@@ -151,18 +151,17 @@ def _acts_in(name: str, form: str) -> dict[str, list[Rule]]:
     """Acts whose verbs all have one form, first alone and then with their modifiers."""
     either, and_ = (functools.partial(coordinated, each) for each in ("or", "and"))
     plain = f"plain_{name}"
-    return {
-        plain: [
-            (f"{form} <act>", same),
-            (f"{form} <act> and <{plain}>", and_),
-            (f"(either | both)? {form} <act> ,? (or | nor) <{plain}>", either),
-            (f"both {form} <act> and <{plain}>", and_),
-            (f"{form} <act> , {form} <act> ,? (or | nor) <{plain}>",
-             lambda a, b, c: (rest := either(b, c)) and either(a, rest)),
-            (f"either {form} <act> ,? or (else)? {form} <act>", _one_or_the_other),
-        ],
-        name: [(f"<{plain}> <modifier>*", lambda acts, runs: d.modified(acts, *runs))],
-    }  # fmt: skip
+    alone: list[Rule] = [
+        (f"{form} <act>", same),
+        (f"{form} <act> and <{plain}>", and_),
+        (f"(either | both)? {form} <act> ,? (or | nor) <{plain}>", either),
+        (f"both {form} <act> and <{plain}>", and_),
+        (f"{form} <act> , {form} <act> ,? (or | nor) <{plain}>",
+         lambda a, b, c: (rest := either(b, c)) and either(a, rest)),
+        (f"either {form} <act> ,? or (else)? {form} <act>", _one_or_the_other),
+    ]  # fmt: skip
+    qualified: Rule = (f"<{plain}> <modifier>*", lambda acts, runs: d.modified(acts, *runs))
+    return {plain: alone, name: [qualified]}
 
 
 def rules_for(concepts: Concepts) -> dict[str, list[Rule]]:
@@ -285,7 +284,8 @@ RULES: dict[str, list[Rule]] = {
         ("(spend~ (any | some)? time | linger~ | hang~ (around | out | about) | loiter~) <place>",
          act(d.ONLY_ASKED)),
         ("(come~ | go~ | turn~ | switch~) on", lambda: act(d.DOING, "wear")(_PASSIVE)),
-        ("(come~ | go~ | turn~ | switch~ | fall~) off", lambda: _exit("wear")(_PASSIVE)),
+        # Not "go off", which an alarm does by coming on.
+        ("(come~ | turn~ | switch~ | fall~) off", lambda: _exit("wear")(_PASSIVE)),
         ("(come~ | get~) out from <place>", lambda place: _leaving(d.denied(place))),
         ("(hit~ | try~ | do~) <things>", act(d.ONLY_ASKED, "arrive", only_known=True)),
         ("(get~ | put~ | set~) ((your | its) (wheels | feet) | a (foot | wheel | toe)) <place>",

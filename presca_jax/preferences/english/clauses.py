@@ -81,12 +81,11 @@ def _as_ban(
     is_state = draft.aspect == "state"
     _require(force)
     if force == "forbid":
-        _require(not kinds & {"only", "but not", "sometime", "needed"})
+        _require(not kinds & {"only", "but not", "sometime", "needed", "any one"})
         _require(draft.is_negated or not said & {"times", "more than"})
         _require(not draft.is_negated or "constantly" not in kinds)  # "don't wear it all the time"
-        if (
-            draft.aspect == "exit"
-        ):  # it may start without, and "don't leave until" is about one step
+        # It may start without, and "don't leave until" is about one step.
+        if draft.aspect == "exit":
             _require(bool(links) == _is_carried(phrase))
         if not d.is_denial(phrase):  # "if you step in mud" may mean while, or ever after
             _require(not any(each.kind == "when" and each.aspect == "event" for each in links))

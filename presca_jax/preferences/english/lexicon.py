@@ -39,6 +39,7 @@ SHAPES = {
     "THIRD_PERSON": r"\w\w+[^su ]s",
     "A_PENALTY": r"(?=(?:\w\S* )*(?:penalty|price) |cost )\w\S*",
     "UNDONE": r"un\w+ed",
+    "ACTUALLY": r"(?<![.,] )actually",  # after a stop, it corrects what was said
     "JUST": r"(?<!not )(?<!never )just",
     "NO_LINK": r"(?!(?:and|but|or|unless|until|except|then|so|only|if|though|not|no) )\w+",
     "NO_AUXILIARY": r"(?!(?:will|might|could|would|can|to|they|it|just) )\w+",
@@ -116,27 +117,27 @@ CLASSES = {
     "ALREADY": """already | still | also | currently | actually | yet | first | ever | finally
         | both""",
     "DEGREE": "too | very | really | fully | completely | perfectly | nice and | overly | so",
-    "FILLER": """JUST | please | also | ever | still | really | actually | absolutely | definitely
+    "FILLER": """JUST | please | also | ever | still | really | absolutely | definitely
         | simply | literally | honestly | totally | strictly | seriously | truly | basically
-        | certainly | obviously | physically | specifically | frankly | genuinely | personally
+        | ACTUALLY | certainly | obviously | physically | specifically | frankly | genuinely | personally
         | currently | directly | properly | successfully | positively | categorically | super
         | promptly | immediately | straight away | freshly | lol | um | uh | you know | of course
         | under any circumstances | for any reason | at all costs | no matter what | i repeat
         | whatever (you do | happens) | in fact | above all""",
     "ADVERB": """please | simply | also | ever | really | definitely | absolutely | strictly
         | totally | seriously | honestly | much | specifically""",
-    "EMPHASIS": """please | too | also | either | this time | in any order | as well | for me | at
+    "EMPHASIS": """please | too | also | either | this time | as well | for (me | us | now on) | at
         (all costs | any cost) | no matter what | without fail | whatever (you do | happens) | under
-        any circumstances | for any reason | (in (either | whatever) | any) order (is fine)? | (the?
-        order does not | does not) matter | (either | any) (one | of them)? (will do | is (fine | ok
-        | okay) | works) | whichever (one)? (YOU (like | prefer | want) | is (closer | nearer
-        | easier)) | your choice | i do not care how | (on | along) (the | your | its) way | in
-        (whichever | whatever | any | either) order (YOU (like | want | prefer) | suits you | you
-        choose)? | (the? order is | which one is) up to you | (i do not | do not) (care | mind)
-        (which (one | first | comes first)? | (about the | in what | what) order) | either one
-        | either is enough | one is enough | your (call | pick) | today | for (now on | us) | if you
-        (please | would) | for me | out there | period | like the plague | in no particular order
+        any circumstances | for any reason | (in? (either | whatever | whichever | any) | in no
+        particular) order (is fine | YOU (like | want | prefer) | suits you | you choose)? | (the?
+        order does not | does not) matter | i do not care how | (on | along) (the | your | its) way
+        | the? order is up to you | i? do not (care | mind) (which comes? first | (about the | in
+        what | what) order) | today | if you (please | would) | out there | period | like the plague
         | each | of any kind | whatsoever""",
+    "ANY_ONE": """(either | any) (one | of them)? (will do | is (fine | ok | okay | enough) | works)
+        | whichever one? (YOU (like | prefer | want) | is (closer | nearer | easier)) | your (choice
+        | call | pick) | which one is up to you | i? do not (care | mind) (which one?)? | either one
+        | one is enough""",
     "ALWAYS": """always | at all times | at (every | each) (point | step | moment) | from (now
         | then | there) on | throughout | permanently | for good | forever | from (start
         | beginning) to (finish | end) | every step of the way | all (day | along) | (at | on)
@@ -262,8 +263,8 @@ CLASSES = {
         effort | do what (you | it) can | (try | do) (your | its) (very best | utmost) | try hard
         | strive | endeavour | endeavor | prefer | do (everything | all | whatever) (you | it) can
         | make (a | your) (best | real | good) effort | see about | have a go and""",
-    "IF": """if | where | wherever | when | whenever | (as | so | in so) (far | much | long) as
-        | insofar as | to the extent that? | provided that? | assuming | should""",
+    "IF": """if | where | wherever | when | whenever | (as | so | in so) (far | much) as
+        | (as | so) long as (it | that) is | insofar as | to the extent that? | provided that? | assuming | should""",
     "SMALL_WORD": """you | it | that | this | there | is | are | be | at all | possibly | reasonably
         | humanly | remotely | can | could | get~ | have~ | find~ | see~ | to | do so""",
     "ABLE": """possible | feasible | doable | practical | practicable | avoidable | manageable

@@ -294,6 +294,7 @@ RULES: dict[str, list[Rule]] = {
         (",? SOMETIME", _marks("sometime")),
         ("TOGETHER", _marks("together")),
         (",? (EMPHASIS | in total | altogether | per (episode | run) | first)", _marks()),
+        ("(, | .)? ANY_ONE", _marks("any one")),
         (",? but? for <penalty>", amount("doing costs")),
         (",? but? (at | with) <penalty>", amount("worth")),
         (",? but? (if | as long as) YOU (BE (willing | prepared | happy) to)? &pay <penalty>",

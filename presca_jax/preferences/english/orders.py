@@ -305,10 +305,9 @@ RULES: dict[str, list[Rule]] = {
         ("<activity> (can | may | should | must) (only happen | happen only) <bound>",
          lambda order, bound: _only(d.modified(d.permitted(order), bound))),
         ("<activity> (can | may | should | must) (happen | occur)", d.permitted),
-        ("<activity> (MUST_NOT (coincide | happen together | overlap) | do not (mix"
-         " | go together))",
+        ("<activity> MUST_NOT (coincide | happen together | overlap)",
          lambda order: d.marked("together")(_banned(order))),
-        ("<activity> and <activity> (MUST_NOT (coincide | happen TOGETHER) | do not mix)",
+        ("<activity> and <activity> MUST_NOT (coincide | happen TOGETHER)",
          lambda *two: d.marked("together")(d.negated(acts.coordinated("and", *two)))),
         ("<activity> (is | are) (best | better) avoided", lambda order: _hedged(_banned(order))),
         ("<activity> (MUST | can) wait &until", _banned),

@@ -58,7 +58,7 @@ _CHARGED = """no | not | never | nobody | none | nothing | neither | nor | witho
     WORD) to | AVOID | stay~ | keep~ (off | out | away) | visit~ | skip~ | forget~ | ignore~
     | BANNED | NEEDED | fine | ok | okay | allowed | optional | welcome | free | gone | over END
     | say~ | said | tell~ | told | ask~ | think~ | thought | reckon~ | claim~ | insist~ | shout~
-    | yell~ | scream~ | write~ | wrote | read~ | heard | according | meant | mind | kid END
+    | warn~ | yell~ | scream~ | write~ | wrote | read~ | heard | according | meant | mind | kid END
     | kidding | joke~ | jk | lol | haha | lie~ | lying | prank | sarcasm | sarcastic | wrong | false
     | true | mistake | cancel~ | rule~ | order~ | request~ | instruction~ | command~ | demand~
     | ban~ | idea~ | advice | plan~ | message | sentence | statement | opposite | reverse
