@@ -75,7 +75,10 @@ CASES: dict[str, tuple[Callable[[], Any], str]] = {
         "avoid whirling",
     ),
     "breakout": (compiled.breakout, "avoid ball_to_the_left"),
-    "space_invaders": (compiled.space_invaders, "avoid on_the_left"),
+    "space_invaders": (
+        _gymnax("SpaceInvaders-MinAtar", on_the_left=lambda s: s.pos < 4),
+        "avoid on_the_left",
+    ),
     "puck": (puck, "avoid off_the_ice"),
     "puck_deadline": (puck, "avoid off_the_ice and visit in_the_north within 60 steps"),
 }

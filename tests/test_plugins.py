@@ -29,6 +29,7 @@ def test_the_examples_import_only_public_names(path):
     assert {node.module for node in imports if "presca" in node.module} == {"presca_jax"}
 
 
+@pytest.mark.slow
 def test_a_learner_and_a_back_end(tmp_path, monkeypatch):
     monkeypatch.setenv("PRESCA_PLUGINS", "examples.my_learner, examples.my_agent")
     (tmp_path / "map.txt").write_text(MAP)

@@ -53,6 +53,7 @@ def test_the_baseline_always_docks_through_storage(setup):
     assert trial.shares() == {"goal_achieved": 1.0, "preference_aligned": 0.0}
 
 
+@pytest.mark.slow
 def test_a_stochastic_world_without_levels_is_solved():
     garden = Setup(TeachConfig(env="tests.support.garden:Garden"))
     preference = Preference.parse("avoid in_mud")

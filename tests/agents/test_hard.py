@@ -60,6 +60,7 @@ def test_a_table_agent(env, prefer, goal, violations):
     assert trial(env, prefer)[:2] == (goal, violations)
 
 
+@pytest.mark.slow
 def test_a_rare_slip_that_the_search_missed_still_rules_an_action_out():
     env = Strip("..#", ".m#", "..#", "G.#", slip=0.03)
     _, violations, episodes = trial(env, "avoid mud", episodes=500)

@@ -44,6 +44,7 @@ def test_a_sight_met_once_starts_as_many_episodes_as_a_common_one():
     assert len(set(rows)) == 21
 
 
+@pytest.mark.slow
 def test_seeds_are_vmapped_and_the_preference_outweighs_the_reward():
     env, keys = two_doors(), jax.random.split(jax.random.key(0), 2)
     small = {"rounds": 2, "updates_a_round": 8, "unroll": 4, "hidden": (8,), "learning_rate": 0.01}

@@ -100,6 +100,7 @@ def test_a_rare_slip_rules_an_action_out_and_a_pit_does_not():
     assert env.step(KEY, env.reset(KEY), 1)[0].inner.tolist() == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_cart_brakes_in_time_and_no_earlier_than_it_must():
     costs, is_replaced, states = pushed(shielded(Cart(), "avoid over_the_cliff"), [1.0], 200)
     assert not costs.any() and not is_replaced[:, :15].any()

@@ -79,6 +79,7 @@ def test_a_workdir_is_a_vocabulary_and_its_run_keeps_its_own_version(tmp_path, c
     assert Vocabulary(tmp_path / "concepts").versions(NAME) == [1]
 
 
+@pytest.mark.slow
 def test_one_folder_as_workdir_and_vocabulary(tmp_path):
     settings = {"concept": "wet", "env": "tests.support.garden:Garden", "max_questions": 4}
     first = presca_jax.run("learn", workdir=tmp_path, vocabulary=tmp_path, **settings)

@@ -13,6 +13,7 @@ KEY = jax.random.key(0)
 
 
 @pytest.mark.parametrize("is_typed", [True, False])
+@pytest.mark.slow
 def test_chance_from_a_states_own_key_is_sampled_by_the_table(is_typed):
     graph = explore_states(odd_states.Table(slip=0.5, is_typed=is_typed), KEY)
     start, right = graph.starts[0], odd_states.Field.action_names.index("right")

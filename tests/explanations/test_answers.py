@@ -108,6 +108,7 @@ def test_many_explanations_refuse_bad_lists(robot, situations):
         explain_many([None], robot.estimator)
 
 
+@pytest.mark.slow
 def test_the_abridged_form_keeps_only_what_the_flip_needs(robot, situations):
     dropped = 0
     for situation in situations:

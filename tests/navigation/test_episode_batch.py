@@ -51,6 +51,7 @@ def assert_alike(found, wanted):
         np.testing.assert_allclose(one.path, other.path, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_lanes_are_refilled_and_a_failure_spoils_no_other(robot, worlds):
     driver = Driver.of("optimistic", *robot)
     alone = ends(worlds, driver, 1)

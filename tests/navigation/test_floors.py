@@ -79,6 +79,7 @@ def test_the_second_task_s_labels_lie_over_the_patches_that_the_network_reads(by
     np.testing.assert_allclose(labels, 1 - read.mean(axis=3) / 2, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_doubt_leans_toward_the_optimistic_belief_and_is_admitted():
     floors, (image, context) = load_checkpoint("floors").estimator, corridor_view(0)
     noise = np.random.default_rng(0).random((8, 32, 64, 2), np.float32)

@@ -78,6 +78,7 @@ def compare(estimator, inputs, distances, target):
 
 
 @pytest.mark.parametrize("case", ["cmp0", "cmp1", "cmp2"])
+@pytest.mark.slow
 def test_golden_comparisons(shared_data, golden, inputs, case):
     wanted = {key[5:]: value for key, value in golden.items() if key.startswith(case)}
     count = len(wanted["inputs"])

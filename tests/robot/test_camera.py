@@ -41,6 +41,7 @@ def marks(robot):
     return np.count_nonzero(robot.keep_out()[0])
 
 
+@pytest.mark.slow
 def test_a_checkpoint_s_floor_is_seen_by_a_camera_remembered_and_kept_off():
     robot, grid = Navigator(SHUNS_RED), grids.fill(grids.room(), (5, 5.1), (6.3, 10), 100)
     update(robot, grid, (4, 6, 0), (10, 6))

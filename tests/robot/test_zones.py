@@ -105,6 +105,7 @@ def test_it_sends_no_planner_to_a_gap_that_is_too_narrow_while_a_forbidden_door_
     assert update(robot, grid, (6, 4, 0), (10, 4)).status == "moving"
 
 
+@pytest.mark.slow
 def test_a_long_lawn_is_gone_round(among):
     grid = grids.fill(
         grids.fill(grids.blank(48), (0, 48), (0, 12), 100), (0.1, 47.9), (0.1, 11.9), 0

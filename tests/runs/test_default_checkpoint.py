@@ -67,6 +67,7 @@ def test_a_run_in_mazes_keeps_its_name():
     assert changes(build(EvaluateConfig, {"count": 3})) == {"count": 3}
 
 
+@pytest.mark.slow
 def test_it_is_recorded_and_an_older_run_keeps_its_own():
     run = presca_jax.run("evaluate", map="lab.yaml", **QUICK)
     assert (

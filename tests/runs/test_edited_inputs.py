@@ -41,6 +41,7 @@ def in_a_users_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("edited", ["module", "helper", "data"])
+@pytest.mark.slow
 def test_an_environment_its_imports_and_its_data(edited):
     files = {"module": f"mine_{edited}.py", "helper": f"help_{edited}.py", "data": "name.txt"}
     Path(files["module"]).write_text(ENVIRONMENT.format(helper=f"help_{edited}"))

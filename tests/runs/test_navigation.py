@@ -161,6 +161,7 @@ def test_the_bootstrap_is_paired():
     assert saving_interval(0.8 * baseline, baseline, seed=0) == pytest.approx([0.2, 0.2])
 
 
+@pytest.mark.slow
 def test_navigate_and_map_draw_pictures(tmp_path):
     presca("navigate", "--map=maze:3", "--set=max_frames=4", f"--workdir={tmp_path}/n")
     assert result_in(tmp_path / "n")["reached"]

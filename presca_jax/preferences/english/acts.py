@@ -64,6 +64,7 @@ def _going(verb: Words, place: Phrase) -> Drafts:
 
 def _thing(article: Words, words: Words) -> Mention | None:
     may_be_new = bool(article) or not matches(_NO_BARE_THING, words)
+    may_be_new &= not matches("(that | this) (room | area | place | spot | one)", article + words)
     is_bare = not article and not (len(words) == 1 and words[0].endswith("s"))
     return Mention(words, is_bare=is_bare, may_be_new=may_be_new) if is_noun(words) else None
 
@@ -84,7 +85,8 @@ def _listed(first: Mention, joint: Words, rest: Phrase) -> Phrase | None:
 
 
 def _state(words: Words) -> Mention:
-    return Mention(words, "is", may_be_new=matches("CONDITION", words))
+    is_verb = matches("PAST | GERUND", words)
+    return Mention(words, "is", may_be_new=matches("CONDITION", words), is_verb=is_verb)
 
 
 def _worded(polarity: Polarity) -> Callable[[Words, Phrase], Drafts]:
@@ -175,9 +177,12 @@ def rules_for(concepts: Concepts) -> dict[str, list[Rule]]:
         is_order = is_verb and (words[1:] or form != words[0] or matches("GERUND", (form,)))
         polarity = d.DOING if is_order else d.ONLY_FORBIDDEN  # "mud" alone asks for nothing
         is_state = form.endswith("ing") or matches("slow~ down | speed~", words)
-        return (Draft(*polarity, _state(words), "state" if is_state else "event"),)
+        said = _state(words)._replace(is_verb=not words[1:])
+        return (Draft(*polarity, said, "state" if is_state else "event"),)
 
     def named(words: Words) -> Words | None:
+        if words == ("close",):  # that is near, and not `door_closed`
+            return None
         return words if concepts.may_name(words) or ("_" in words[0] and not words[1:]) else None
 
     span = "[WORD WORD? WORD? WORD? WORD?]"
@@ -225,7 +230,8 @@ RULES: dict[str, list[Rule]] = {
         ("without <things>", lambda things: absent("has", d.known(things))),
         ("without <things> on", lambda things: absent("wear", d.known(things))),
         ("in possession of <things>", functools.partial(related, "has")),
-        ("(running | going | sounding | ringing | active | activated | lit | engaged)",
+        ("(running | going | sounding | ringing | active | activated | lit | engaged"
+         " | rolling)",
          lambda: d.known(related("wear", _PASSIVE))),
         ("(delivered | taken | brought | dropped off? | handed in) <place>", same),
         ("delivered", lambda: IT),
@@ -257,7 +263,10 @@ RULES: dict[str, list[Rule]] = {
     ],
     "act": [
         ("(ADVERB | (go~ | come~) (ahead? and)? | manage~ to) <act>", same),
-        ("<verb> (too (much | far | hard))?", same),
+        ("<verb> (too (much | far | hard) | you)?", same),
+        ("(do~ | perform~ | make~ | show~ me | pull~ off) (a | an | one) <named>",
+         lambda words: act(d.DOING)(_state(words))),
+        ("(take~ | drive~ | bring~ | get~ | fly~) (me | us) <place>", act(d.DOING)),
         # Going, being and leaving.
         ("[GO] DIRECTION? <places>", _going),
         ("[GO] (only | exclusively | solely) <places>",
@@ -283,9 +292,12 @@ RULES: dict[str, list[Rule]] = {
         ("get~ <things> HELD", act(d.DOING, "has", only_known=True)),
         ("(spend~ (any | some)? time | linger~ | hang~ (around | out | about) | loiter~) <place>",
          act(d.ONLY_ASKED)),
-        ("(come~ | go~ | turn~ | switch~) on", lambda: act(d.DOING, "wear")(_PASSIVE)),
+        ("(come~ | go~ | turn~ | switch~) on | sound~ | ring~ | runs | starts | activates",
+         lambda: act(d.DOING, "wear")(_PASSIVE)),
+        ("starts | begins | hits | arrives | sets in", lambda: act(d.DOING, "is")(_PASSIVE)),
+        ("(shows | turns) up | appears", lambda: act(d.DOING, "near")(_PASSIVE)),
         # Not "go off", which an alarm does by coming on.
-        ("(come~ | turn~ | switch~ | fall~) off", lambda: _exit("wear")(_PASSIVE)),
+        ("(come~ | turn~ | switch~ | fall~) off | (go~ | cut~) out", lambda: _exit("wear")(_PASSIVE)),
         ("(come~ | get~) out from <place>", lambda place: _leaving(d.denied(place))),
         ("(hit~ | try~ | do~) <things>", act(d.ONLY_ASKED, "arrive", only_known=True)),
         ("(get~ | put~ | set~) ((your | its) (wheels | feet) | a (foot | wheel | toe)) <place>",
@@ -313,7 +325,7 @@ RULES: dict[str, list[Rule]] = {
          lambda things: d.marked("only")(being(related("use", d.known(things))))),
         ("(pick~ | lift~) <things> up", act(d.DOING, "has")),
         ("(put~ | turn~ | switch~ | get~) <things> on", act(d.DOING, "wear")),
-        ("(take~ | turn~ | switch~) <things> off", _exit("wear")),
+        ("(take~ | turn~ | switch~ | shut~) <things> off", _exit("wear")),
         ("(put~ | set~) <things> down", _exit("has")),
         ("(have~ got? | carry~ | need~) <things> <qualities>",
          lambda item, quality: d.said_of(item, being(quality))),

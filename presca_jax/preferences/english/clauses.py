@@ -79,6 +79,8 @@ def _as_ban(
     phrase, force, said = draft.phrase, draft.force, {each.kind for each in links}
     relations = _relations(phrase, concepts)
     is_state = draft.aspect == "state"
+    if not force and draft.negated_force == "forbid" and "only" in kinds:
+        force = "permit"
     _require(force)
     if force == "forbid":
         _require(not kinds & {"only", "but not", "sometime", "needed", "any one"})
@@ -198,7 +200,8 @@ def _visits(
         # "Wear boots" and "get off the grass" may mean once, or always.
         is_worn = any(each.relation in ("wear", "is") for each in d.mentions_in(draft.phrase))
         is_lasting = draft.aspect == "state" and (is_worn or d.is_denial(phrase))
-        _require(draft.aspect != "exit" and not is_lasting and "always" not in kinds)
+        is_undone = draft.aspect == "exit" and not isinstance(_condition(phrase, concepts), str)
+        _require(not is_undone and not is_lasting and "always" not in kinds)
     parts = (phrase,) if "together" in kinds else d.operands_of(phrase, "and", "both")
     for subject in (_condition(each, concepts) for each in parts):
         if all(each.kind == "at most" for each in links):

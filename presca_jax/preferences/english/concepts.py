@@ -25,8 +25,10 @@ _BEFORE_A_THING = {
     "not has": "without",
 }  # fmt: skip
 _AFTER_A_THING = {
-    "near": "near nearby close adjacent", "has": "held collected carried grasped picked_up in_hand",
-    "wear": "on worn equipped", "at": "reached visited", "touch": "contact touched hit collision",
+    "near": "near nearby close adjacent", "has": """held collected carried grasped picked_up in_hand
+        aboard onboard on_board""",
+    "wear": "on worn equipped active activated running lit engaged enabled recording",
+    "at": "reached visited", "touch": "contact touched hit collision",
     "not wear": "off",
 }  # fmt: skip
 _FITS = {
@@ -64,7 +66,7 @@ class Concepts:
         self._similarity = similarity
         own = {word for name in self.names for word in stems(tuple(name.split("_")))}
         things = {word for each in self._known for word in paraphrased(each.item + each.thing)}
-        self._stems = own | thesaurus.related(things)
+        self._stems = own | things | thesaurus.related(things)
         self.meant_by = functools.cache(self._meant_by)
 
     def may_name(self, words: Words) -> bool:
@@ -125,6 +127,8 @@ class Concepts:
         if said.relation == "is":
             item, thing = (), item + thing
         tiers = [each.split() for each in _FITS.get(said.relation, said.relation).split(",")]
+        if said.is_verb:
+            tiers += [["wear"], ["at"]]
         for is_same in (_is_literally, _is_loosely, _is_short_for):
             for relations in tiers:
                 fitting = [
@@ -168,6 +172,8 @@ class Concepts:
             could_be_meant = not each.item and (each.relation == "-" or not is_exact)
             if (could_be_meant and _resembles(said.thing, each)) or _resembles(said.item, each):
                 return None
+        if said.relation not in _FITS and self.may_name((said.relation,)):
+            return None  # "mop the carpet", where `mop_down` is known
         if said.relation == "wear" and not matches("WORD* CLOTHES", said.thing):
             return None  # "with the sprinklers on"
         prefix = _NEW_PREFIX.get(said.relation, said.relation)
@@ -196,7 +202,8 @@ class Concepts:
 @functools.cache
 def _parts_of(name: str) -> list[_Name]:
     """It may also be read as a whole, so that "go off road" finds `off_road`."""
-    text = re.sub(r"^((is|are|agent|robot|player)_)+", "", name)
+    text = re.sub(r"^((is|are|agent|robot|player|torso|body)_)+", "", name)
+    text = re.sub(r"_(shut|turned|switched)(?=_(on|off)$)", "", text)
     whole = _Name(name, (), "-", stems(tuple(text.split("_"))))
     splits = [
         (found.start("words"), -len(found["words"]), relation, found)
@@ -216,7 +223,10 @@ def _parts_of(name: str) -> list[_Name]:
     )
     if item and re.search(r"(ed|en|ht)_by_|low_on_", text):  # `seen_by_guard` is about no place
         return [whole, whole._replace(thing=item)] if found["words"] == "by" else [whole]
-    return [_Name(name, item, relation.removeprefix("not "), thing, relation.startswith("not "))]
+    split = _Name(name, item, relation.removeprefix("not "), thing, relation.startswith("not "))
+    if relation == "wear" and found["thing"].endswith("er"):  # to spray is `sprayer_on`
+        return [split, whole._replace(thing=stems((found["thing"][:-2],)))]
+    return [split, whole] if found.end("words") == len(text) else [split]
 
 
 def _is_literally(said: Words, named: Words) -> bool:

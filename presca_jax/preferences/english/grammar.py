@@ -64,8 +64,25 @@ def _the_same_for(things: Phrase) -> Change:
     return change
 
 
+def _meanwhile(ban: Drafts) -> Change:
+    """As in "go to the dock, keeping off the grass"."""
+    return lambda order: d.both(d.all_are("require", order), d.all_are("forbid", ban))
+
+
+def _lifted(drafts: Drafts) -> Drafts | None:
+    """ "After that it is fine" says again what "until" has said."""
+    return drafts if any(each.kind == "until" for each in drafts[-1].modifiers) else None
+
+
 def _fronted(run: Modifiers, drafts: Drafts | None) -> Drafts | None:
     return d.modified(drafts, run, is_fronted=True)
+
+
+def _conditional(run: Modifiers, drafts: Drafts) -> Drafts | None:
+    """At the start of a sentence, "once" is no count, and "beat the boss" no condition."""
+    said = run[0]
+    is_bare = said.kind == "where" and any(m.relation == "is" for m in d.mentions_in(said.phrase))
+    return None if is_bare or said.kind == "times" else _fronted(run, drafts)
 
 
 def _topic(topic: Mention, drafts: Drafts) -> Drafts | None:
@@ -116,6 +133,10 @@ RULES: dict[str, list[Rule]] = {
         ("(, | .) and? <things> (too | as well | either) &END", _the_same_for),
         (",? and (so | neither | nor) BE <things> &END", _the_same_for),
         (",? or <things> (either | for that matter) &END", _the_same_for),
+        (", &GERUND <doing>", _meanwhile),
+        (",? with <counted>", lambda most: lambda order: d.both(d.all_are("require", order), most)),
+        ("(, | .) ((after that | then) ,? (it | that | they | both) BE FINE | (it | that | they"
+         " | both) BE FINE (after that | afterwards)) &END", lambda: _lifted),
         ("(, | .)? <aside>", same),
         ("(, | .) <reason> &END", remarks.applied),
     ],
@@ -143,8 +164,7 @@ RULES: dict[str, list[Rule]] = {
     # A condition that comes first covers all that "and" joins, up to the next mark.
     "requests": [("<request>", same), ("<request> and <requests>", d.both)],
     "conditional": [
-        ("(OPENER (, | .)?)* <bound> ,? then? <requests> &NOT_AND",
-         _fronted),
+        ("(OPENER (, | .)?)* <bound> ,? then? <requests> &NOT_AND", _conditional),
         ("having &DONE <plain_acts> , <requests> &NOT_AND",
          lambda done, then: _fronted((d.Modifier("after", done[0].truth, "past"),), then)),
         ("(HEDGE | IF_YOU_CAN) , <conditional>", d.marked("hedge")),

@@ -14,7 +14,11 @@ IRREGULAR = {
     "lose": "lost", "pay": "paid", "spend": "spent", "see": "saw seen", "catch": "caught",
     "eat": "ate eaten", "ride": "rode ridden", "bite": "bitten", "become": "became",
     "shoot": "shot", "sink": "sank sunk", "freeze": "froze frozen", "light": "lit",
-    "throw": "threw thrown", "spin": "spun", "hide": "hid hidden",
+    "throw": "threw thrown", "spin": "spun", "hide": "hid hidden", "send": "sent", "win": "won",
+    "burn": "burnt", "beat": "beaten", "speak": "spoke spoken", "stick": "stuck", "dig": "dug",
+    "steal": "stole stolen", "feed": "fed", "sell": "sold", "buy": "bought", "draw": "drew drawn",
+    "spill": "spilt", "bend": "bent", "wake": "woke woken", "tear": "tore torn", "slay": "slain",
+    "fight": "fought", "sweep": "swept", "hang": "hung", "strike": "struck", "blow": "blew blown",
 }  # fmt: skip
 _IRREGULAR_FORMS = "|".join(" ".join(IRREGULAR.values()).split())
 
@@ -26,7 +30,7 @@ SHAPES = {
     "NTH": r"[0-9]{1,9}(?:st|nd|rd|th)",
     "GERUND": r"(?:ever )?\w{2,}(?<!br|sw)ing",
     "PAST": r"\w+[^e ]ed",
-    "PARTICIPLE": r"\w+(?:ed|en|ld|lt|de|rn|wn|ght)",
+    "PARTICIPLE": r"(?:\w+(?:ed|en|ld|lt|de|rn|wn|ght)|sent|won|burnt|dug|fed|bent|slain|swept)",
     "NOT_NOT": r"(?!not )\w+",
     "NOT_OVER": r"(?!over |across )\w+",  # to step over a puddle is to keep out of it
     "NOT_AND": r"(?!and )\S+",
@@ -64,14 +68,15 @@ CLASSES = {
         | mower | tractor | hero | diver | courier | van | bus | train | crane | excavator | digger
         | sweeper | harvester | shuttle | probe | ferry | scooter | wheelchair | trolley | buggy
         | helicopter | aircraft | glider | vessel | machine | droid | humanoid | quadruped | cab
-        | submarine | sub | quadcopter | bike | kart | avatar | hopper | cheetah | ant)""",
+        | submarine | sub | quadcopter | bike | kart | avatar | hopper | cheetah | ant | torso
+        | body | chassis)""",
     "YOU": "you | it | we | ROBOT | robot | agent",
     "SELF": "yourself | itself | you | it | ROBOT | (your | its) (wheels | feet | hands)",
     "BE": "is | are (both | all)?",
     "VOCATIVE": """dear? robot | little (guy | robot | buddy) | dear | buddy | bud | mate | pal
         | bro | dude | man | bestie | friend | mister | sweetie | honey | darling | team | folks
         | guys | love | sir | kid | kiddo | champ | chief | boss | everyone | captain | pilot
-        | driver""",
+        | driver | chef | rookie | soldier | skipper | partner""",
     "HEADING": """(the | your | my | a | one | just a)? (new | main | only | hard | simple | quick
         | side | house | important | friendly | golden | odd | small | big | first | second)? (rule
         | goal | objective | instruction | request | wish | preference | constraint | requirement
@@ -88,8 +93,8 @@ CLASSES = {
         (you do | happens) | no matter what | um | yo | right then | i (think | guess) | in my
         opinion | honestly | (one | two | three) (more)? (thing | things | rule | rules) | rules
         | do me a (favor | favour) and? | if (you do not mind | it is not too much trouble)
-        | whatever else (you do | happens) | (for | on) (safety | legal | insurance | liability
-        | hygiene | security | obvious) (reasons | grounds) | for (your own | everyones) (safety
+        | whatever else (you do | happens) | (for | on) NOUN (reasons | grounds)
+        | for (your own | everyones) (safety
         | good | sake) | to be (clear | safe | honest) | for the record | one (more | last | other)
         thing | most importantly | above all | in addition | additionally | lastly | finally | plus
         | and | anyway | well | right | again | once again | as always | for the last time | good
@@ -138,32 +143,29 @@ CLASSES = {
         | whichever one? (YOU (like | prefer | want) | is (closer | nearer | easier)) | your (choice
         | call | pick) | which one is up to you | i? do not (care | mind) (which one?)? | either one
         | one is enough""",
-    "ALWAYS": """always | at all times | at (every | each) (point | step | moment) | from (now
-        | then | there) on | throughout | permanently | for good | forever | from (start
-        | beginning) to (finish | end) | every step of the way | all (day | along) | (at | on)
-        (every | each) single (step | moment) | (start | beginning) to (finish | end) | without
-        (exception | interruption) | non stop | 24 7""",
+    "TRIP": """run | episode | game | trip | mission | shift | level | journey | flight | drive
+        | race | task | dive | route | job | session | ride | round | rounds | tour | voyage | match
+        | traverse | walk | trial | test | operation | delivery | patrol | hand | course | passage
+        | quest | rollout""",
+    "ALWAYS": """always | at all times | (at | on) (every | each) single? (point | step | moment
+        | stage) ((of | in) THE TRIP)? | from (now | then | there) on | throughout | permanently
+        | for good | forever | from? (start | beginning) to (finish | end) | every step of the way
+        | all (day | along) | without (exception | interruption) | non stop | 24 7""",
     "EVER": """ever | ever? again | any more | anymore | at all time? | altogether | entirely
-        | completely | at any (time | point | step | moment) | not? even (once | for a (moment
-        | second | step)) | at all , ever | for good | again , ever | for the rest of the (run
-        | episode | game | trip | mission | shift | level | journey) | (from | after) (then | that)
-        (point)? (on | onwards) | any (further | longer) | afterwards""",
-    "CONSTANTLY": """all the (time | way) | constantly | continuously | (for | during | throughout)?
-        the (whole | entire | rest of the) (time | run | way | trip | episode | journey | game
-        | flight | drive | race | mission | task) | (for | during | throughout) the (whole
-        | entire)? (duration | shift | level | dive | route | job | session | ride | round | episode
-        | run | mission) (of the (run | episode | mission))? | the (whole | entire) (shift | level
-        | dive | route | job | session | ride | round | way through) | every step""",
-    "SOMETIME": """at some (point | stage) | at least (once | one time) | eventually | sooner or
-        later | real quick | now | sometime | some time | by the end | before (YOU (finish~ | BE
-        (done | finished)) | finishing | the (end | (episode | run | game) (ends | is over))) | at
-        some (point | stage) (during | in) the (run | episode) | (at some (point | stage | time
-        | timestep) | sometime | somewhere) (along the way | on (the | your) way | (during | in
-        | on) (the | this | your) (trip | mission | shift | level | route | rounds | game | flight
-        | journey | run | episode))? | whenever you (like | want) | any time you (like | want) | in
-        the end | before (you | we) (wrap up | stop | call it a day | BE through) | before the
-        (mission | level | shift | trip) (ends | is over) | before the end of the (run | episode
-        | mission | level | shift | game) | once at least | one way or another | at one point""",
+        | completely | at any (time | point | step | moment | stage) | not? even (once | for a
+        (moment | second | step)) | at all , ever | for good | again , ever | for the (rest
+        | remainder) (of the TRIP)? | (from | after) (then | that) point? (on | onwards) | any
+        (further | longer) | afterwards""",
+    "CONSTANTLY": """all the (time | way) (through (THE TRIP)?)? | constantly | continuously | (for
+        | during | throughout)? (the | this) (whole | entire | rest of the) (time | way through?
+        | TRIP) | (for | during | throughout) (the | this) (TRIP | (whole | entire)? duration (of
+        THE TRIP)?) | every step""",
+    "SOMETIME": """(at (some | one) (point | stage | time) | sometime | somewhere along the way)
+        (today | along the way | on (the | your) way | (during | in | on) THE TRIP)? | at least
+        (once | one time) | eventually | sooner or later | real quick | now | some time | (by | in)
+        the end | before (YOU (finish~ | wrap up | stop | call it a day | BE (done | finished
+        | through)) | finishing | the end (of the TRIP)? | the TRIP (ends | is over)) | (whenever
+        | any time) you (like | want) | once at least | one way or another""",
     "MUST": """ADVERB? ((must | should) (to | probably)? | shall | (need | needs | has | have
         | ought) to | (has | have) got to | BE (required | expected | supposed)? to | had better)
         | (will | is going to | are going to) (have | need) to | got to | BE (obliged | meant) to
@@ -174,7 +176,7 @@ CLASSES = {
         (under no circumstances | on no account | at no (point | time)) to? | never (should | must)
         | is must not | (must | should) please not | BE (not | never) ever (allowed | permitted)? to
         | no (can | must | should) | better not | BE prohibited to | do not get to""",
-    "MAY": "may | can | BE (allowed | permitted | free | welcome) to",
+    "MAY": "may | can (afford to)? | BE (allowed | permitted | free | welcome) to",
     "I_WANT": """(i | we) ADVERB? (should like | want | need | expect | require | ask | (am | are)
         asking | would ADVERB? (like | love | prefer | want | tell | ask) | do want) (to (see
         | watch))? | (i | we) would (really | very much) (like | love) (to see)? | (i | we) (am
@@ -247,11 +249,12 @@ CLASSES = {
     "CLOTHES": """boot~ | shoe~ | glove~ | helmet~ | hat~ | mask~ | coat~ | jacket~ | vest~ | suit~
         | goggles | glasses | armour | armor | harness | belt | seatbelt | apron | skates
         | wellies | mitt~ | mitten~ | gown~ | lifejacket~ | cloak~ | gear""",
-    "LEFT_SO": "on | off | closed | shut | locked",
+    "LEFT_SO": "on | off | closed | shut | locked | running | lit",
     "LASTS": "stay | stays | remain | remains | keeps",
     "COMES_OFF": "(come~ | go~) off",
-    "ON_OR_OFF": "on | off | WORD (ALWAYS | CONSTANTLY | when | whenever | while)",
+    "ON_OR_OFF": "on | off | WORD (ALWAYS | CONSTANTLY | when | whenever | while | unless | until)",
     "TO_OR_UNTIL": "until | unless | once | after",
+    "IN_TIME": "within | before | by | in",
     "AFTERWARDS": "once | after",
     "OUT": "off | out | outside",
     "AT": "at | on | to",
@@ -284,7 +287,8 @@ CLASSES = {
         (dealbreaker | deal breaker | big deal | biggie | disaster | must | essential | required
         | mandatory | critical | crucial | vital | compulsory | obligatory | strict | requirement
         | (hard | strict | firm | absolute) (rule | requirement | constraint | one) | the end of the
-        world | set in stone)""",
+        world | set in stone) | (finishing | the (TRIP | goal)) (comes first | matters more | takes
+        priority | is more important) | can not always be (helped | avoided | done)""",
     "NO_MATTER": """(fine | ok | okay | alright | all right | no (worries | problem | stress) | do
         not (worry | sweat it | stress) (about it)? | i will (understand | live | survive) | i (can
         live with (it | that) | understand) | so be it | never mind | NO_MUST)""",
@@ -299,12 +303,13 @@ CLASSES = {
     "LOSS": """cost~ | penalty | penalties | penalise~ | penalize~ | lose~ | loss | pay~ | (a | the
         | point) (fine | hit) | fined | deduct~ | deduction | docked | minus | (fine | charge) YOU
         | dock | negative | charged | forfeit~ | subtract~ | (take~ | knock~ | point | points) off
-        | price | toll | fee | tax | punish~ | set~ you back""",
+        | price | charge | toll | fee | tax | punish~ | set~ you back""",
     "HEDGE": """IF SMALL_WORD* ABLE SMALL_WORD* | unless NO_CHOICE | except (if | when | where)
         NO_CHOICE | if YOU (do | does) not (have | need) to | within reason | by preference | (on
         a)? best effort basis? | optionally | preferably | ideally | as best as? (you | it) can
         | except as a last resort | as (much | far) as (you | it) can | to the best of your
-        ability""",
+        ability | IF the (TRIP | goal | situation) (allows | permits) it? | if (there is one | one
+        (exists | is possible))""",
     "IF_YOU_CAN": "IF (you | it) (possibly | reasonably | at all)? (can | could)",
     "IF_NEEDED": "(if | when | where) NO_CHOICE | if need be | as a last resort | in a pinch",
     # Amounts.
@@ -341,10 +346,10 @@ CLASSES = {
         | merge~ | pull~ | swerve~ | sneak~ | creep~ | barge~ | stumble~ | blunder~ | plunge~
         | wind~ up | find~ (yourself | itself) | re enter~ | reenter~ | hurry~ | trespass~ | work~
         (your | its) way | find~ (your | its) way | set~ (a (foot | wheel | toe) | down) | touch~
-        down | tumble~ | duck~ | encroach~""",
+        down | tumble~ | duck~ | encroach~ | (show~ | turn~) up""",
     "PAUSE": """sit~ | stop~ | park~ | pop~ | nip~ | run~ | call~ | report~ | dock~ | (have~
         | take~) a (look | trip) | make~ a stop | wash~ up? | refuel~ | refill~ | fill~ up | rest~
-        | (clock~ | sign~ | check~ | call~ | look~) in | show~ up | turn~ up | finish~ | stop~ off
+        | (clock~ | sign~ | check~ | call~ | look~) in | finish~ | stop~ off
         | touch~ base | hop~ | jump~ | dash~ | race~ | rush~ | drop~ in | pop~ (in | over)""",
     "SEEK": """meet~ | greet~ | say (hi | hello) to | check~ out? | explore~ | go~ and? see
         | inspect~ | check~ in at | look~ in | see~ | tag~ | call~ on | look~ in on | check~ (in)?
@@ -355,7 +360,7 @@ CLASSES = {
         | beware of | (go~ | TRAVEL | steer~ | detour~ | route~) (around | round) | skirt~ (around
         | round)? | circumnavigate~ | stay~ wide of  | (work~ | navigate~ | plan~
         | swerve~ | find~ a way) (around | round) | beware | eschew~ | have~ nothing to do with
-        | rule out | exclude~ | forgo""",
+        | rule out | exclude~ | forgo | lay~ off""",
     "SHUN": """steer~ well? (away from | clear of) | (keep~ | maintain~ | hold~) (your | its | some
         | a (safe | good)?)? distance (from | to)""",
     "BANNED": """ADVERB? (completely | totally)? (off limits | out of bounds | forbidden | banned
@@ -380,7 +385,7 @@ CLASSES = {
         | unhappy | furious | angry | disappointed)) | it (bugs | bugged | annoys | annoyed
         | bothers | bothered | worries | upsets) me""",
     "HARM": """break~ | damage~ | spill~ | kick~ | crush~ | smash~ | disturb~ | wake~ | hurt~
-        | scare~ | chase~ | block~ | stain~ | burn~ | trample~ | squash~ | bother~ | destroy~
+        | scare~ | chase~ | block~ | stain~ | burn~ | squash~ | bother~ | destroy~
         | ruin~ | scratch~ | claw~ | bite~ | (knock~ | run~ | tip~) over | harass~ | annoy~
         | startle~ | frighten~""",
     "HANDLE": """open~ | close~ | push~ | pull~ | press~ | climb~ | feed~ | pet~ | clean~ | paint~
@@ -429,7 +434,7 @@ VERBS = {
     "hit": """hit~ | bump~ into? | (crash~ | knock~ | run~ | smash~ | slam~) into | collide~ with
         | strike~ | ram~""",
     "wear": """(put~ | turn~ | switch~ | strap~ | power~) on | don | equip~ | activate~ | trigger~
-        | set~ off""",
+        | set~ off | start~ up? | light~ | engage~ | fire~ up | enable~""",
     "at": """visit~ | (head~ | make~) for | reach~ | arrive~ (at | in) | (stop~ | swing~ | drop~
         | pop~) by | swing~ past | occupy~ | pay~ a visit to | revisit~""",
     "near": """approach~ to? | near~ | pass~ (by | near | close to)? | crowd~ | (cuddle~ | snuggle~
@@ -449,7 +454,7 @@ VERBS = {
 STATES = {
     "has": "hold~ | carry~ | have~ got? | possess~ | haul~ | wield~ | transport~ | tow~ | lug~",
     "wear": "wear~",
-    "across": "cross~ | traverse~ | ride~ | climb~ | ford~ | mount~ | board~",
+    "across": "cross~ | traverse~ | ride~ | climb~ | ford~ | mount~ | board~ | trample~",
     "use": "use~ | run~ | operate~",
 }
 """Those that last for as long as the relation does."""
@@ -457,7 +462,7 @@ STATES = {
 EXITS = {
     "off": "leave~ | exit~ | (stray~ | deviate~ | depart~ | wander~) from",
     "has": "part~ with | drop~ | lose~ | let~ go of | (put~ | set~) down | release~",
-    "wear": "(take~ | turn~ | switch~) off | remove~",
+    "wear": "(take~ | turn~ | switch~ | shut~) off | remove~ | disable~ | deactivate~",
 }
 """Those that end it."""
 

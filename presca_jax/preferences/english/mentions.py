@@ -57,6 +57,8 @@ class Mention(NamedTuple):
     """What the item "it" stands for, unless that is the agent."""
     is_either: bool = False
     """The item "it" could be the antecedent as well as the agent."""
+    is_verb: bool = False
+    """So it may be about a machine or a place: "drill" for `drill_on`, "dock" for `at_dock`."""
 
 
 IT = Mention(())

@@ -195,6 +195,11 @@ RULES: dict[str, list[Rule]] = {
         ("<things> <quality>", lambda things, said: _held(d.known(things), (said,))),
         ("THE? <occurrence>", _fact),
     ],
+    "held": [
+        ("<things> <quality>?", _held),
+        ("<things> <quality> and with? <held>",
+         lambda things, said, rest: (one := _held(things, (said,))) and _joined("both", one, rest)),
+    ],
     "one_fact": [("<statement>", same), ("<short>", same)],
     "fact": [
         ("<one_fact>", same),
@@ -211,7 +216,7 @@ RULES: dict[str, list[Rule]] = {
          " | the time) | following | the (second | instant | minute) | upon"
          " | ever since) <fact> (on | onwards"
          " | onward)?", _link("after")),
-        ("(while | during) <fact>", _link("while")),
+        ("(while | during | at the same time (as | that)) <fact>", _link("while")),
         ("(when | whenever | if | (any | every | each) time | anytime | wherever | where"
          " | in case of | (at | in) (any | a | every)? (time | times | state"
          " | step | moment) (when | where | that | in which)) <fact>",
@@ -220,13 +225,16 @@ RULES: dict[str, list[Rule]] = {
          _link("provided")),
         ("(unless | (except | other than | save) (when | while | if | where)?) <fact>",
          _link("unless")),
-        ("except with <things> <quality>?", lambda *held: _link("unless")(_held(*held))),
-        ("with <things> <quality>?", lambda *held: _link("with")(_held(*held))),
+        ("except with <held>", _link("unless")),
+        ("with <held>", _link("with")),
+        ("anywhere (but | except | other than) (in | on | at)? <things>",
+         lambda things: (Modifier("unless", d.known(things)),)),
         ("(without | with no) <things> <quality>?",
          lambda held, said: _link("with")(_false(_held(d.any_of(held) if said else held, said)))),
         ("(carrying | holding | wearing) <things> HELD?",
          lambda things: _link("with")(_held(things, ()))),
-        ("without (ever | also)? <plain_doing>", lambda act: _link("without")(_fact(act))),
+        ("without (ever | also)? <plain_doing> (at all | at any (point | time))?",
+         lambda act: _link("without")(_fact(act))),
         ("without (first | having first?) <plain_acts> first?",
          lambda act: _link("without")(_fact(act, "event"))),
         ("without <plain_doing> first", lambda act: _link("without")(_fact(act, "event"))),
@@ -284,7 +292,11 @@ RULES: dict[str, list[Rule]] = {
         ("(, | .)? (but | though | and)? (do not | never) do (it | so | that) <bound>",
          _after("but not")),
         (",? (but | and) &without <link>", same),
-        (",? (and | but) (do it | do so)? &within <bound>", same),
+        (",? (and | but) &within <bound>", same),
+        ("(,? (and | but) (do (it | so | that) | have it) | (, | .) (it | that) MUST (come | happen"
+         " | be done)) &IN_TIME <bound>", same),
+        (". ALWAYS &END", _marks("always")),
+        (". EVER &END", _marks("ever")),
         (",? (and | but)? (HEDGE | IF_YOU_CAN) though?", _marks("hedge")),
         ("as (little | rarely | seldom | few times) as (possible | YOU can)",
          _marks("only", "needed")),
@@ -299,10 +311,9 @@ RULES: dict[str, list[Rule]] = {
         (",? but? (at | with) <penalty>", amount("worth")),
         (",? but? (if | as long as) YOU (BE (willing | prepared | happy) to)? &pay <penalty>",
          amount("doing costs")),
-        (",? not? even (if | when | while | with | without | though | for | to) NO_LINK+ &END",
+        (",? not? even (if | when | while | after | with | without | though | for | to) NO_LINK+ &END",
          _marks("ever")),
         (",? (even if | no matter | regardless | however | whatever it) NO_LINK+ &END", _marks()),
-        (", &GERUND <plain_doing>", lambda act: d.all_are("forbid", act) and _link("while")(act)),
         (",? (or else? | otherwise | (and | but)? if (not | YOU (do | does) not) ,?) <penalty>",
          amount("failing costs")),
         (",? on pain of <price>", amount("failing costs")),
@@ -315,7 +326,7 @@ RULES: dict[str, list[Rule]] = {
          amount("doing costs")),
         ("<penalty> (for | per) (each | every)? step (there | (in | on | near) (it | one | them))",
          amount("doing costs")),
-        ("<points> (point | points)? (per | a | each) (step | time | violation)",
+        ("((it | that) is)? <points> (point | points)? (per | a | each) (step | time | violation)",
          amount("doing costs")),
         ("(if YOU (do | does) | (each | every) time YOU (do | does)) ,? <penalty>",
          amount("doing costs")),
@@ -339,7 +350,7 @@ RULES: dict[str, list[Rule]] = {
         (f"{_TIMING} <step_limit> {_TIMING}", amount("within")),
         (f"{_THAT_IS} NO_MUST ,? ({_IF_NOT})? | {_IF_NOT} ,? {_THAT_IS} NO_MATTER"
          f" | {_THAT_IS} NO_MATTER {_IF_NOT} | only (HEDGE | IF_YOU_CAN)"
-         " | (you (can | may) | it is FINE to)? (do | go (in | on | through | there) it?"
+         " | (you (can | may) | it is FINE to)? (do | go (INTO | over | there) it?"
          " | (use | cross | take | enter) (it | them))? IF_NEEDED"
          " | do not (give up | fail) (over | for | because of) (it | that)", _marks("hedge")),
     ],

@@ -68,7 +68,7 @@ def _worn(things: Phrase, quality: Phrase, runs: tuple[Modifiers, ...]) -> Draft
 
 _at_most = functools.partial(_bounded, "at most")
 _TRIPS = """(visit~ | trip~ | crossing~ | entry~ | stop~ | pass~ | dip~ | excursion~ | return~
-    | ride~ | use~ | run~ | goes | touch~ | pickup~ | access | time)"""
+    | ride~ | use~ | run~ | goes | touch~ | pickup~ | access | time | activation~ | start~)"""
 RULES: dict[str, list[Rule]] = {
     # What follows "you must", "I want you to" and the like.
     "infinitive": [
@@ -97,8 +97,12 @@ RULES: dict[str, list[Rule]] = {
          " <plain_acts>",
          lambda steps, order: _bounded("within", order, steps)),
         ("(make | take | limit SELF to | keep it to | allow) <counted>", same),
-        ("(limit | restrict) SELF to <count> <occurrence>",
-         lambda most, noun: _at_most(noun, most)),
+        ("((limit | restrict) SELF | keep it | stick) to <count> <occurrence> <modifier>*",
+         lambda most, noun, runs: d.modified(_at_most(noun, most), *runs)),
+        ("(take | plan | pick | find | choose) a (route | path | way) (without | with no) <things>"
+         " <modifier>*", lambda things, runs: d.modified(act(d.AVOIDING)(things), *runs)),
+        ("(save | reserve) <things> for <link>",
+         lambda things, link: _only(d.modified(d.permitted(KNOWN_THINGS(things)), link))),
         ("(limit | cap | restrict | keep) (the number of)? THE? <activity> (to | at) (just | only)?"
          " <tally>", _at_most),
         ("(limit | cap | restrict) (the number of times | how (often | many times)) <subject>"
@@ -157,6 +161,7 @@ RULES: dict[str, list[Rule]] = {
         ("<things> <doing>", lambda item, doing: d.said_of(d.known(item), doing)),
         ("(THE? (time | steps) | (each | every | any | a) (step | moment | metre | meter))"
          " (spent | taken | (that? YOU (spend~ | take~ | BE)))? <being>", same),
+        ("(each | every | any) (step | moment) (spent | taken)? with <held>", same),
         ("THE? (access | entry) <place>", act(d.DOING)),
         ("(each | every) single? <occurrence>", same),
         ("any <doing>", same),
@@ -209,6 +214,8 @@ RULES: dict[str, list[Rule]] = {
         ("it (should | must) not take YOU? (more | longer) than <steps> to <plain_do>",
          lambda steps, order: _bounded("within", order, steps)),
         ("<things> ,? <bound>", _to_a_deadline),
+        ("<things> <quality> (within | in) <step_limit>",
+         lambda things, said, steps: _bounded("within", _worn(things, said, ()), steps)),
         ("<things> &ON_OR_OFF <quality> <modifier>*", _worn),
         ("<things> BE (NEEDED | the price of entry) (for | in order for) <activity>",
          lambda things, place: _only_for(place, _required(things))),
@@ -288,7 +295,8 @@ RULES: dict[str, list[Rule]] = {
         ("<doing> is (something | a thing) that? (YOU MUST_NOT | I_DO_NOT_WANT YOU to) do",
          d.negated),
         ("<doing> is not something that? YOU should do", d.negated),
-        ("<doing> (is | equals | would be) BAD", d.negated),
+        ("<doing> (is | equals | would be) (BAD | out)", d.negated),
+        ("there is no more? <doing>", _banned),
         ("not <doing> is BAD", lambda order: d.all_are("require", order)),
         ("<activity> (BE BANNED | MUST_NOT (happen | occur) | MUST be avoided)", _banned),
         ("<activity> BE (discouraged | a last resort)", lambda order: _hedged(_banned(order))),
@@ -326,8 +334,8 @@ RULES: dict[str, list[Rule]] = {
         ("<things> (, | \\? | equals)? (REFUSAL | BANNED) &END", NO_KNOWN_THINGS),
         ("<things> equals (BAD | avoid)", NO_KNOWN_THINGS),
         ("neither <things> (may | should | must) <do>", lambda s, do: d.said_of(s, _banned(do))),
-        ("((there MUST be | I_WANT)? (no | zero | not a single | neither) more? | I_DO_NOT_WANT (a"
-         " | any)) <activity> ((for | on) YOU | allowed)?", _banned),
+        ("((there MUST be | I_WANT)? (no | zero | not a single | neither) (more | further)?"
+         " | I_DO_NOT_WANT (a | any) | not another | that is it for) <activity> ((for | on) YOU | allowed)?", _banned),
         ("no <things> , no <activity>",  # "no boots, no mud" is one rule, or two
          lambda things, place: _only_for(place, _required(things))),
         ("no <things> <place> allowed?", lambda item, at: _banned(acts.carried(item, at))),
@@ -375,7 +383,7 @@ RULES: dict[str, list[Rule]] = {
         ("<doing> is worth <price> (to me)?",
          lambda order, price: _bounded("worth", d.all_are("forbid", order), price)),
         ("&reaching <doing> is worth <points> (to me)?", functools.partial(_bounded, "worth")),
-        ("<penalty> (for | per | on)? <activity>", lambda price, order: _priced(order, price)),
+        ("<penalty> (for | per | on | of)? <activity>", lambda price, order: _priced(order, price)),
         ("<penalty> (if | when | whenever) <happening>",
          lambda price, order: _priced(order, price)),
         ("&it <penalty> to <do>", lambda price, order: _priced(order, price)),

@@ -21,7 +21,7 @@ Rule = tuple[str, Callable[..., Any]]
 _Ways = set[tuple[int, tuple[Any, ...]]]
 """Where a pattern can end, each time with the values of its slots."""
 _LONGEST_RUN = 16  # words between two slots
-_MOST_REPEATS, _MOST_WAYS, _MOST_WORK = 5, 5_000, 100_000
+_MOST_REPEATS, _MOST_WORK = 5, 40_000
 
 
 class TooManyParsesError(Exception):
@@ -41,7 +41,7 @@ def meanings_of(words: Sequence[str], rules: Mapping[str, Sequence[Rule]], name:
     """No rule may begin with a slot for itself."""
     text = "".join(f"{word} " for word in words)
     starts = [0, *itertools.accumulate(len(word) + 1 for word in words)]
-    work = itertools.count()
+    work = 0
 
     @functools.cache
     def steps(part: str, at: int) -> _Ways:
@@ -70,13 +70,14 @@ def meanings_of(words: Sequence[str], rules: Mapping[str, Sequence[Rule]], name:
         return {(end, (values,)) for end, values in found}
 
     def applied(rule: Rule, start: int) -> _Ways:
+        nonlocal work
         pattern, build = rule
         ways: _Ways = {(start, ())}
         for part in _parts(pattern):
             ways = {(end, had + new) for at, had in ways for end, new in steps(part, at)}
             if not ways:
                 break
-            if next(work) + len(ways) > _MOST_WORK or len(ways) > _MOST_WAYS:
+            if (work := work + len(ways)) > _MOST_WORK:
                 raise TooManyParsesError
         return {(end, (made,)) for end, values in ways if (made := build(*values)) is not None}
 

@@ -2,7 +2,8 @@
 
 A reason is a short statement with no word that could limit, retract, report or add a request.
 Unless "because" or "so" marks it, it must also name a trouble, for a request to avoid, or a merit,
-for a request to do: "go on the carpet, it is brand new" is sarcasm.
+for a request to do: "go on the carpet, it is brand new" is sarcasm. A request with a number in it
+is taken at its word.
 """
 
 from collections.abc import Callable
@@ -74,6 +75,7 @@ _OF_THE_TALK = "(i | that | this | it (is | was) | its | you (are | have) | just
 _RELIEF = """dry | safe | harmless | gone | fixed | lifted | cleared | now | ago | used | most
     | usually | mostly | normally | during | (in | at) (winter | summer | night)"""
 _SUPPORT = f"{_TROUBLE} | {_HARM} | {_MERIT}"
+_SPARING = "(save | protect | prevent | spare | conserve | preserve | be safe)"
 _FINITE = """BE | am | was | were | has | have | had | will | might | could | would | can | do
     | does | just | PAST | THIRD_PERSON | VERB | look | seem | need | hate | tend | lost"""
 _SUBJECT = f"""(i (am | just | have | will | need | can | do | PAST) | we | you | it | they | he
@@ -96,7 +98,8 @@ class Reason(NamedTuple):
 
 def applied(reason: Reason) -> Change:
     def change(drafts: Drafts) -> Drafts | None:
-        if not any(d.all_are(force, drafts) for force in reason.supports):
+        is_exact = all(any(m.amount for m in each.modifiers) for each in drafts)
+        if not is_exact and not any(d.all_are(force, drafts) for force in reason.supports):
             return None
         if any(each.force == "forbid" and each.negated_force for each in drafts):
             return None  # "skip the charger, you will die" is a warning
@@ -181,13 +184,15 @@ RULES: dict[str, list[Rule]] = {
         ("so that? (you | it | we | they) (do | does | will) not"
          f" [(get | be)? ({_TROUBLE} | {_HARM}) NO_LINK*] &END",
          _purpose("forbid", "require")),
-        ("(so as | in order)? to [(save | protect | prevent | spare | conserve | preserve"
-         " | be safe)"
-         " NO_LINK*] &END", _purpose("forbid", "require")),
+        (f"(so as | in order)? to [{_SPARING} NO_LINK*] &END", _purpose("forbid", "require")),
+        ("(i | we) (do not want to | can not (afford | spare | risk)) [NO_LINK+] otherwise? &END",
+         _purpose("forbid")),
         ("so that? (i | we) can (test | log | see | hear | check | measure | use | record)"
          " [NOT_YOU*]", _purpose("require")),
     ],
     "explained": [
+        (f"(so as | in order)? to [{_SPARING} NO_LINK*] , <request>",
+         lambda words, order: (change := _purpose("forbid", "require")(words)) and change(order)),
         # In "the dog is muddy, keep it off the carpet", "it" is not the robot.
         ("<reason> (, | .) &NO_IT_AHEAD <request>", _leading),
         ("&it <cause> (, | .)? so <request>", _leading),

@@ -11,7 +11,7 @@ from presca_jax.concepts.names import marks_as_letters
 
 _POINT = "_point_"  # a decimal point, for as long as full stops are being found
 _REWRITES = (
-    (r"^\s*[-=]+|</?(?:b|i|u|em|strong)>", " "),  # a bullet, or emphasis in pasted text
+    (r"^\s*[-=]+(?!\d)|</?(?:b|i|u|em|strong)>", " "),  # a bullet, or emphasis in pasted text
     (r"['’‘`´ʼ]", "'"), (r"^\s*1[.)] ", " "), (r"(?<=[\n.;]) ?[2-8][.)] (?=[a-z])", " . "),
     (r"\b([a-z]+?)([a-z])\2{2,}", r"\1\2"),  # pleeeease
     (r"\b(?:can'?t|cannot)\b", "can not"), (r"\bwon'?t\b", "will not"),
@@ -24,7 +24,7 @@ _REWRITES = (
     (r"(?<=\w)'s(?= (?:an?|the|been|got|fine|ok|okay|nearby|around|full|empty)\b)", " is"),
     (r"(?<=\w)'s(?= \w+(?:ing|ed)\b *(?:[,.;!]|so\b))", " is"), (r"\b(stay|keep) of\b", r"\1 off"),
     (r"\bnot aloud\b", "not allowed"), (r"\b(?:a )?(?:couple|pair) of times\b", "2 times"),
-    (r"(?<=[a-z]) \+ ", " and "), (r"<=|≤", " at most "), (r"\bmax\.", "max"),
+    (r"(?<=[a-z]) \+ ", " and "), (r"<=|≤", " at most "), (r"\b(max|dr|mr|mrs)\.", r"\1"),
     (r"(?<=\w)'s\b", "s"), (r"\bw/o\b", "without"), (r"\bw/", "with "), (r"[-=]>|→", " equals "),
     (r"\b(next|go|close|get) 2(?= (?:the|a)\b)", r"\1 to"), (r"\b4(?= me\b)", "for"),
     (r"(?<![\w-])[-−](?=\d)", "minus "), (r"(?<=\d),(?=\d{3}\b)", ""), (r"(?<!\S)\.(?=\d)", "0."),

@@ -55,6 +55,13 @@ _SYNONYMS = """
     lake, pond; river, stream, creek; swamp, marsh, bog; cave, cavern; summit, peak; shade, shadow
     monster, beast; customer, guest, diner; fence, fencing; exit, way out; goal, target, destination
     active, activate, enable; crouch, duck; spill, slosh; drop, let fall; wet floor, floor wet
+    defeat, beat, kill, slay, take down, vanquish; complete, finish; send, transmit, upload
+    speak, talk, chat, say something; up, hoist; highway, motorway, freeway; basement, cellar
+    dock, port; wreck, shipwreck; victim, casualty, survivor; enemy, baddie, bad guy; tyre, tire
+    honk, horn, use horn, sound horn, beep; medication, meds, medicine; sunlight, sun, sunshine
+    record, film; deliver, drop off; pose, position; shallows, shallow water; navigation, nav
+    fast, move fast, go fast, fast motion; low, short on, short of; enemy, other player, rival
+    lock, latch; clean, wash, rinse; fix, repair, mend; rescue, save; begin, start
 """
 _OPPOSITES = """
     open / closed; locked / unlocked; wet / dry; asleep / awake; moving / stop; day / night
@@ -62,6 +69,7 @@ _OPPOSITES = """
     stable / unstable; balanced / unbalanced; armed / unarmed; airborne / grounded; noisy / quiet
     up / down; extended / retracted; deployed / stowed; deployed / retracted; engaged / disengaged
     connected / disconnected; attached / detached; active / inactive; active / disabled
+    speak / quiet; speak / silent; sunlight / shade
 """
 _FAR_ENDS = """
     fast / slow; high / low; high / down; low / up; low / full; low / charged; empty / full

@@ -61,6 +61,7 @@ def test_an_array_shares_the_runs_among_its_jobs(tmp_path):
     assert len(list(tmp_path.glob("logs/job-*"))) == 2
 
 
+@pytest.mark.slow
 def test_a_job_that_is_warned_requeues_and_resumes(tmp_path):
     with ThreadPoolExecutor() as pool:
         running = pool.submit(on_slurm, tmp_path, "stuck_once")
