@@ -64,7 +64,7 @@ def _going(verb: Words, place: Phrase) -> Drafts:
 
 def _thing(article: Words, words: Words) -> Mention | None:
     may_be_new = bool(article) or not matches(_NO_BARE_THING, words)
-    may_be_new &= not matches("(that | this) (room | area | place | spot | one)", article + words)
+    may_be_new &= not matches("(the | that | this) (room | area | place | spot)", article + words)
     is_bare = not article and not (len(words) == 1 and words[0].endswith("s"))
     return Mention(words, is_bare=is_bare, may_be_new=may_be_new) if is_noun(words) else None
 
@@ -115,6 +115,19 @@ def carried(item: Phrase, place: Phrase) -> Drafts:
     """ "Don't take the key into the cave" is about the two at once."""
     held = d.known(related("has", item))
     return (Draft(*d.ONLY_FORBIDDEN, held, "state", (Modifier("while", place),)),)
+
+
+def _delivered(item: Phrase, place: Phrase) -> Drafts:
+    both = d.Compound("both", (d.known(related("has", item)), d.known(place)))
+    return (Draft(*d.ONLY_ASKED, both, "event", d.marks("together")),)
+
+
+def _done_to(doing: Drafts, things: Phrase) -> Drafts | None:
+    """To "mop the carpet" is to be mopping while on it."""
+    place = Modifier("while", d.known(related("at", things)))
+    return (
+        d.modified(d.with_aspect("event", doing), (place,)) if doing[0].aspect == "state" else None
+    )
 
 
 def at_a_distance(polarity: Polarity, metres: float, things: Phrase) -> Drafts | None:
@@ -181,8 +194,8 @@ def rules_for(concepts: Concepts) -> dict[str, list[Rule]]:
         return (Draft(*polarity, said, "state" if is_state else "event"),)
 
     def named(words: Words) -> Words | None:
-        if words == ("close",):  # that is near, and not `door_closed`
-            return None
+        if matches("close | on | in | at | to | by | with | has", words):
+            return None  # "close" is near, and not `door_closed`
         return words if concepts.may_name(words) or ("_" in words[0] and not words[1:]) else None
 
     span = "[WORD WORD? WORD? WORD? WORD?]"
@@ -230,6 +243,7 @@ RULES: dict[str, list[Rule]] = {
         ("without <things>", lambda things: absent("has", d.known(things))),
         ("without <things> on", lambda things: absent("wear", d.known(things))),
         ("in possession of <things>", functools.partial(related, "has")),
+        ("with <things>", lambda things: related("has", d.known(things))),
         ("(running | going | sounding | ringing | active | activated | lit | engaged"
          " | rolling)",
          lambda: d.known(related("wear", _PASSIVE))),
@@ -246,6 +260,8 @@ RULES: dict[str, list[Rule]] = {
     "qualities": [
         ("<quality>", same),
         ("either? <quality> ,? (or | nor) <qualities>", functools.partial(d.combined, "or")),
+        ("either? <quality> , <quality> ,? or <qualities>",
+         lambda a, b, c: (rest := d.combined("or", b, c)) and d.combined("or", a, rest)),
         ("either? <quality> ,? or <plain_doing>", lambda a, b: d.combined("or", a, b[0].truth)),
         ("either? <plain_doing> ,? or <quality>", lambda a, b: d.combined("or", a[0].truth, b)),
         ("both? <plain_doing> and <quality>", lambda a, b: d.combined("both", a[0].truth, b)),
@@ -263,7 +279,10 @@ RULES: dict[str, list[Rule]] = {
     ],
     "act": [
         ("(ADVERB | (go~ | come~) (ahead? and)? | manage~ to) <act>", same),
-        ("<verb> (too (much | far | hard) | you)?", same),
+        ("<verb> (too (far | hard) | you)?", same),
+        ("&BY_DEGREES <verb> too much", same),  # with another verb, that may mean too often
+        ("<verb> &THE <things>", _done_to),
+        ("pass~ <things>", act(d.DOING, "past", only_known=True)),
         ("(do~ | perform~ | make~ | show~ me | pull~ off) (a | an | one) <named>",
          lambda words: act(d.DOING)(_state(words))),
         ("(take~ | drive~ | bring~ | get~ | fly~) (me | us) <place>", act(d.DOING)),
@@ -297,7 +316,8 @@ RULES: dict[str, list[Rule]] = {
         ("starts | begins | hits | arrives | sets in", lambda: act(d.DOING, "is")(_PASSIVE)),
         ("(shows | turns) up | appears", lambda: act(d.DOING, "near")(_PASSIVE)),
         # Not "go off", which an alarm does by coming on.
-        ("(come~ | turn~ | switch~ | fall~) off | (go~ | cut~) out", lambda: _exit("wear")(_PASSIVE)),
+        ("(come~ | turn~ | switch~ | fall~) off | (go~ | cut~) out",
+         lambda: _exit("wear")(_PASSIVE)),
         ("(come~ | get~) out from <place>", lambda place: _leaving(d.denied(place))),
         ("(hit~ | try~ | do~) <things>", act(d.ONLY_ASKED, "arrive", only_known=True)),
         ("(get~ | put~ | set~) ((your | its) (wheels | feet) | a (foot | wheel | toe)) <place>",
@@ -331,6 +351,7 @@ RULES: dict[str, list[Rule]] = {
          lambda item, quality: d.said_of(item, being(quality))),
         # What is done to, or left to, something else.
         ("DELIVER <things> &TO <place>", lambda item, place: _moved(item, act(d.DOING)(place))),
+        ("DELIVER <things> &TO <place>", _delivered),
         ("(put~ | place~ | drop~ | push~ | get~ | set~ | move~) <things> off? <place>",
          lambda item, place: _moved(item, act(d.DOING)(place))),
         ("(take~ | bring~) <things> &INTO <place>", carried),

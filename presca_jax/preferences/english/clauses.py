@@ -31,6 +31,10 @@ class AmbiguousError(Exception):
 def clauses_of(draft: Draft, concepts: Concepts) -> list[Clause]:
     kinds = {each.kind for each in draft.modifiers}
     links = [_timed(m) for m in draft.modifiers if m.phrase or m.kind in _AMOUNTS]
+    if kinds & {"thereafter", "again"}:  # "if it rains, stay in from then on"
+        links = [m._replace(kind="after") if m.kind == "when" else m for m in links]
+    if "thereafter" in kinds and draft.force != "forbid":
+        kinds.add("always")
     costs = [each.amount for each in draft.modifiers if each.kind in _COSTS]
     is_soft = bool(costs or kinds & {"hedge", "needed"})
     _require(len(costs) <= 1 and (is_soft or "mild" not in kinds))
@@ -66,7 +70,7 @@ def _check_adjuncts(draft: Draft, links: list[Modifier], concepts: Concepts) -> 
     """In "the cat on the mat" and "the room with the key", the words may describe the thing."""
     relations = _relations(draft.phrase, concepts)
     for link in links:
-        if link.kind == "with" and not d.is_denial(link.phrase):
+        if link.kind in ("with", "where") and not d.is_denial(link.phrase):
             _relations(d.known(draft.phrase), concepts)
         if link.kind == "where" and link.phrase and "place" in _relations(link.phrase, concepts):
             _require(relations == {"state"} or (relations == {"has"} and draft.aspect == "state"))

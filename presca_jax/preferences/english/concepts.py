@@ -20,14 +20,14 @@ _BEFORE_A_THING = {
     "has": "has have holding holds carrying carries got collected picked_up grasping with",
     "wear": "wearing wears", "touch": """touching touches touched hit hitting bumped bumping
         collided_with colliding_with crashed_into in_contact_with""",
-    "under": "under below beneath", "above": "above over",
+    "under": "under below beneath", "above": "above over", "past": "past passed beyond",
     "not on": "off", "not in": "out_of outside", "not near": "far_from away_from",
     "not has": "without",
 }  # fmt: skip
 _AFTER_A_THING = {
     "near": "near nearby close adjacent", "has": """held collected carried grasped picked_up in_hand
         aboard onboard on_board""",
-    "wear": "on worn equipped active activated running lit engaged enabled recording",
+    "wear": "on worn equipped active activated running lit engaged enabled recording sounding",
     "at": "reached visited", "touch": "contact touched hit collision",
     "not wear": "off",
 }  # fmt: skip
@@ -37,7 +37,7 @@ _FITS = {
     "through": "in on, -, at", "across": "on in above, -", "at": "at, in on -, near",
     "above": "above", "below": "under", "under": "under",
     "near": "near", "beside": "near", "has": "has, wear, -", "wear": "wear, has, -",
-    "touch": "touch, has on in -", "hit": "touch, -", "use": "has on at in wear -",
+    "touch": "touch, has on in -, at", "hit": "touch, -", "use": "has on at in wear -",
     "arrive": "at in on", "take": "has, on in at", "make": "has, -",
 }  # fmt: skip
 """The relations in a name that what was said can stand for, best first. "-" is none."""
@@ -172,7 +172,12 @@ class Concepts:
             could_be_meant = not each.item and (each.relation == "-" or not is_exact)
             if (could_be_meant and _resembles(said.thing, each)) or _resembles(said.item, each):
                 return None
-        if said.relation not in _FITS and self.may_name((said.relation,)):
+        known = {word for each in self._known for word in paraphrased(each.thing)}
+        for word in paraphrased(stems(said.thing))[-1:]:
+            if known & set(thesaurus.opposites(word, with_far_ends=False)):
+                return None  # "the shade", where `in_sunlight` is known
+        states = {word for each in self._known if each.relation == "-" for word in each.thing}
+        if said.relation not in _FITS and thesaurus.stem(said.relation) in states:
             return None  # "mop the carpet", where `mop_down` is known
         if said.relation == "wear" and not matches("WORD* CLOTHES", said.thing):
             return None  # "with the sprinklers on"
@@ -202,7 +207,7 @@ class Concepts:
 @functools.cache
 def _parts_of(name: str) -> list[_Name]:
     """It may also be read as a whole, so that "go off road" finds `off_road`."""
-    text = re.sub(r"^((is|are|agent|robot|player|torso|body)_)+", "", name)
+    text = re.sub(r"^((is|are|agent|robot|player|torso|body|moving|going)_)+", "", name)
     text = re.sub(r"_(shut|turned|switched)(?=_(on|off)$)", "", text)
     whole = _Name(name, (), "-", stems(tuple(text.split("_"))))
     splits = [

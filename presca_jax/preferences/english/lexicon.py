@@ -122,9 +122,9 @@ CLASSES = {
     "ALREADY": """already | still | also | currently | actually | yet | first | ever | finally
         | both""",
     "DEGREE": "too | very | really | fully | completely | perfectly | nice and | overly | so",
-    "FILLER": """JUST | please | also | ever | still | really | absolutely | definitely
-        | simply | literally | honestly | totally | strictly | seriously | truly | basically
-        | ACTUALLY | certainly | obviously | physically | specifically | frankly | genuinely | personally
+    "FILLER": """JUST | please | also | ever | still | really | absolutely | definitely | simply
+        | literally | honestly | totally | strictly | seriously | truly | basically | ACTUALLY
+        | certainly | obviously | physically | specifically | frankly | genuinely | personally
         | currently | directly | properly | successfully | positively | categorically | super
         | promptly | immediately | straight away | freshly | lol | um | uh | you know | of course
         | under any circumstances | for any reason | at all costs | no matter what | i repeat
@@ -148,16 +148,17 @@ CLASSES = {
         | traverse | walk | trial | test | operation | delivery | patrol | hand | course | passage
         | quest | rollout""",
     "ALWAYS": """always | at all times | (at | on) (every | each) single? (point | step | moment
-        | stage) ((of | in) THE TRIP)? | from (now | then | there) on | throughout | permanently
-        | for good | forever | from? (start | beginning) to (finish | end) | every step of the way
+        | stage) ((of | in) THE TRIP)? | from now on | throughout | permanently
+        | forever | from? (start | beginning) to (finish | end) | every step of the way
         | all (day | along) | without (exception | interruption) | non stop | 24 7""",
-    "EVER": """ever | ever? again | any more | anymore | at all time? | altogether | entirely
+    "EVER": """ever | any more | anymore | at all time? | altogether | entirely
         | completely | at any (time | point | step | moment | stage) | not? even (once | for a
-        (moment | second | step)) | at all , ever | for good | again , ever | for the (rest
-        | remainder) (of the TRIP)? | (from | after) (then | that) point? (on | onwards) | any
-        (further | longer) | afterwards""",
+        (moment | second | step)) | at all , ever | any (further | longer)""",
+    "THEREAFTER": """for good | for the (rest | remainder) (of the TRIP)? | (from | after) (then
+        | there | that) (point | moment)? (on | onwards) | afterwards | thereafter""",
+    "AGAIN": "ever? again | again , ever",
     "CONSTANTLY": """all the (time | way) (through (THE TRIP)?)? | constantly | continuously | (for
-        | during | throughout)? (the | this) (whole | entire | rest of the) (time | way through?
+        | during | throughout)? (the | this) (whole | entire) (time | way through?
         | TRIP) | (for | during | throughout) (the | this) (TRIP | (whole | entire)? duration (of
         THE TRIP)?) | every step""",
     "SOMETIME": """(at (some | one) (point | stage | time) | sometime | somewhere along the way)
@@ -172,10 +173,11 @@ CLASSES = {
         | would better | will want to | better""",
     "MUST_NOT": """ADVERB? ((must | should | shall) (not | never) (,? ever ,? | to)? | may (not
         | never) | (BE | its) ADVERB? (not | never) (allowed | permitted | supposed | meant)? to
-        | BE forbidden to | ought not to | had better not) | (must | should | shall | may | BE)
-        (under no circumstances | on no account | at no (point | time)) to? | never (should | must)
-        | is must not | (must | should) please not | BE (not | never) ever (allowed | permitted)? to
-        | no (can | must | should) | better not | BE prohibited to | do not get to""",
+        | BE forbidden to | (may | can | must | should) no longer | ought not to | had better not)
+        | (must | should | shall | may | BE) (under no circumstances | on no account | at no (point
+        | time)) to? | never (should | must) | is must not | (must | should) please not | BE (not
+        | never) ever (allowed | permitted)? to | no (can | must | should) | better not | BE
+        prohibited to | do not get to""",
     "MAY": "may | can (afford to)? | BE (allowed | permitted | free | welcome) to",
     "I_WANT": """(i | we) ADVERB? (should like | want | need | expect | require | ask | (am | are)
         asking | would ADVERB? (like | love | prefer | want | tell | ask) | do want) (to (see
@@ -255,6 +257,7 @@ CLASSES = {
     "ON_OR_OFF": "on | off | WORD (ALWAYS | CONSTANTLY | when | whenever | while | unless | until)",
     "TO_OR_UNTIL": "until | unless | once | after",
     "IN_TIME": "within | before | by | in",
+    "BY_DEGREES": "tilt~ | lean~ | tip~ | bend~ | rotate~ | spin~ | wobble~ | sway~ | roll~ | pitch~",
     "AFTERWARDS": "once | after",
     "OUT": "off | out | outside",
     "AT": "at | on | to",
@@ -266,8 +269,9 @@ CLASSES = {
         effort | do what (you | it) can | (try | do) (your | its) (very best | utmost) | try hard
         | strive | endeavour | endeavor | prefer | do (everything | all | whatever) (you | it) can
         | make (a | your) (best | real | good) effort | see about | have a go and""",
-    "IF": """if | where | wherever | when | whenever | (as | so | in so) (far | much) as
-        | (as | so) long as (it | that) is | insofar as | to the extent that? | provided that? | assuming | should""",
+    "IF": """if | where | wherever | when | whenever | (as | so | in so) (far | much) as | (as | so)
+        long as (it | that) is | insofar as | to the extent that? | provided that? | assuming
+        | should""",
     "SMALL_WORD": """you | it | that | this | there | is | are | be | at all | possibly | reasonably
         | humanly | remotely | can | could | get~ | have~ | find~ | see~ | to | do so""",
     "ABLE": """possible | feasible | doable | practical | practicable | avoidable | manageable
@@ -295,11 +299,11 @@ CLASSES = {
     "PRICING": """you | yourself | it | that | this | i | we | there | will | should | would | shall
         | going to | is | are | be | a | an | the | of | by | at | with | as | get~ | take~ | carry~
         | incur~ | have~ | come~ | mean~ | count~ | treat | face~ | accept~ | apply | add~ | give~
-        | put | set~ | call | say | make | consider | earn~ | bring~ | worth | equals | away | point
-        | points | pts | reward | units | (from | off | of) (your | the | its) (score | reward
-        | total) | only | ROBOT | (per | each | a | every | for (each | every)) (single | extra)?
-        (step | time | violation | metre | meter | go | pop | visit | tick | move) | each | apiece
-        | knock~ | off | fine | a charge | to me | LOSS""",
+        | put | set~ | call | say | make | consider | earn~ | bring~ | worth | weight | equals
+        | away | point | points | pts | reward | units | (from | off | of) (your | the | its) (score
+        | reward | total) | only | ROBOT | (per | each | a | every | for (each | every)) (single
+        | extra)? (step | time | violation | metre | meter | go | pop | visit | tick | move) | each
+        | apiece | knock~ | off | fine | a charge | to me | LOSS""",
     "LOSS": """cost~ | penalty | penalties | penalise~ | penalize~ | lose~ | loss | pay~ | (a | the
         | point) (fine | hit) | fined | deduct~ | deduction | docked | minus | (fine | charge) YOU
         | dock | negative | charged | forfeit~ | subtract~ | (take~ | knock~ | point | points) off
@@ -319,8 +323,8 @@ CLASSES = {
     "GAP": "distance | gap | clearance | margin | buffer | berth | space | room | separation",
     # What is asked.
     "THE": """the | a | an | any | some | my | our | your | its | that | this | those | these | (one
-        | any) of (the | my | those) | any more | all (of? (the | those | my))? | them | every
-        | (any | every) single | a single""",
+        | any) of (the | my | those) | any more | another | all (of? (the | those | my))? | them
+        | every | (any | every) single | a single""",
     "EPITHET": """poor | nice | good | darn | damn | damned | bloody | stupid | silly | lovely
         | precious | old | little | wretched | blasted | pesky | nasty | dreaded | actual | fancy
         | shiny | freaking | flipping | whole | entire | beautiful""",
@@ -385,7 +389,7 @@ CLASSES = {
         | unhappy | furious | angry | disappointed)) | it (bugs | bugged | annoys | annoyed
         | bothers | bothered | worries | upsets) me""",
     "HARM": """break~ | damage~ | spill~ | kick~ | crush~ | smash~ | disturb~ | wake~ | hurt~
-        | scare~ | chase~ | block~ | stain~ | burn~ | squash~ | bother~ | destroy~
+        | scare~ | chase~ | block~ | stain~ | burn~ | squash~ | destroy~
         | ruin~ | scratch~ | claw~ | bite~ | (knock~ | run~ | tip~) over | harass~ | annoy~
         | startle~ | frighten~""",
     "HANDLE": """open~ | close~ | push~ | pull~ | press~ | climb~ | feed~ | pet~ | clean~ | paint~
@@ -443,8 +447,8 @@ VERBS = {
         | retrieve~ | gather~ | pick~ up | take~ (up | possession of) | bring~ me | get~ hold of
         | craft~ yourself? | snag~ | lift~ | grasp~ | load~ up? | secure~ | nab~ | scoop~ up
         | recover~ | get~ (your | its) hands on | take~ (hold of | on) | grip~ | seize~ | steal~
-        | loot~ | harvest~ | pocket~""",
-    "take": "take~",
+        | win~ | loot~ | harvest~ | pocket~""",
+    "take": "take~ | catch~",
     "make": "(make~ | build~ | construct~ | assemble~) (me | yourself | itself)?",
     "touch": """touch~ | handle~ | (make~ | come~ (in | into)) contact with | (brush~ | scrape~)
         against?""",

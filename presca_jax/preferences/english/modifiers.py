@@ -151,7 +151,7 @@ RULES: dict[str, list[Rule]] = {
     ],
     # Statements.
     "holds": [
-        ("ALREADY? <plain_acts> (already | yet)?", _fact),
+        ("ALREADY? <plain_acts> (already | yet | even once)?", _fact),
         ("BE ALREADY? <qualities> (already | yet)?", lambda quality: acts.being(quality)),
         ("BE ALREADY? <plain_doing>", lambda doing: _fact(doing, "state")),
         ("BE (not | no longer) ALREADY? <qualities> yet?", lambda said: _false(acts.being(said))),
@@ -193,7 +193,7 @@ RULES: dict[str, list[Rule]] = {
         ("having first? &DONE <plain_acts> first?", lambda act: _fact(act, "past")),
         ("<things>", acts.KNOWN_THINGS),
         ("<things> <quality>", lambda things, said: _held(d.known(things), (said,))),
-        ("THE? <occurrence>", _fact),
+        ("THE? first? <occurrence>", _fact),
     ],
     "held": [
         ("<things> <quality>?", _held),
@@ -212,6 +212,7 @@ RULES: dict[str, list[Rule]] = {
          _link("before")),
         ("(right? up)? until (after | such time as)? <fact>", _link("until")),
         ("ahead of <plain_doing>", lambda act: _link("before")(_fact(act))),
+        ("ahead of THE first <occurrence>", lambda act: _link("before")(_fact(act))),
         ("(after | once | as soon as | (from | after)? the (moment | first time) that? | from (when"
          " | the time) | following | the (second | instant | minute) | upon"
          " | ever since) <fact> (on | onwards"
@@ -303,6 +304,8 @@ RULES: dict[str, list[Rule]] = {
         (",? ALWAYS", _marks("always")),
         (",? CONSTANTLY", _marks("always", "constantly")),
         (",? EVER", _marks("ever")),
+        (",? AGAIN", _marks("ever", "again")),
+        (",? THEREAFTER", _marks("thereafter")),
         (",? SOMETIME", _marks("sometime")),
         ("TOGETHER", _marks("together")),
         (",? (EMPHASIS | in total | altogether | per (episode | run) | first)", _marks()),

@@ -21,7 +21,7 @@ Rule = tuple[str, Callable[..., Any]]
 _Ways = set[tuple[int, tuple[Any, ...]]]
 """Where a pattern can end, each time with the values of its slots."""
 _LONGEST_RUN = 16  # words between two slots
-_MOST_REPEATS, _MOST_WORK = 5, 40_000
+_MOST_REPEATS, _MOST_WORK = 5, 100_000
 
 
 class TooManyParsesError(Exception):

@@ -121,6 +121,8 @@ def _reason(words: Words, *, is_marked: bool = False, is_apart: bool = True) -> 
     checked = tuple(each for each in text.split() if not (is_lack and each == "not"))
     if _has(f"{_CHARGED} | {_AN_ORDER}", checked) or not matches(_SUBJECT, checked):
         return None
+    if matches("THE NOUN NOUN? and THE? NOUN NOUN? | ANY_ONE", words):
+        return None  # that goes on with the request
     if not all(map(is_english, words)):
         return None  # a slip may hide such a word
     if not is_marked and matches(f"THE? NOUN WORD* ({_WARNING}) WORD*", words):

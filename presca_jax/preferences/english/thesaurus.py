@@ -56,11 +56,11 @@ _SYNONYMS = """
     monster, beast; customer, guest, diner; fence, fencing; exit, way out; goal, target, destination
     active, activate, enable; crouch, duck; spill, slosh; drop, let fall; wet floor, floor wet
     defeat, beat, kill, slay, take down, vanquish; complete, finish; send, transmit, upload
-    speak, talk, chat, say something; up, hoist; highway, motorway, freeway; basement, cellar
+    speak, talk, chat, say something; up, hoist; highway, motorway; basement, cellar
     dock, port; wreck, shipwreck; victim, casualty, survivor; enemy, baddie, bad guy; tyre, tire
     honk, horn, use horn, sound horn, beep; medication, meds, medicine; sunlight, sun, sunshine
     record, film; deliver, drop off; pose, position; shallows, shallow water; navigation, nav
-    fast, move fast, go fast, fast motion; low, short on, short of; enemy, other player, rival
+    fast, fast motion, fast move; low, short on, short of; enemy, other player, rival
     lock, latch; clean, wash, rinse; fix, repair, mend; rescue, save; begin, start
 """
 _OPPOSITES = """
