@@ -257,7 +257,7 @@ CLASSES = {
     "ON_OR_OFF": "on | off | WORD (ALWAYS | CONSTANTLY | when | whenever | while | unless | until)",
     "TO_OR_UNTIL": "until | unless | once | after",
     "IN_TIME": "within | before | by | in",
-    "BY_DEGREES": "tilt~ | lean~ | tip~ | bend~ | rotate~ | spin~ | wobble~ | sway~ | roll~ | pitch~",
+    "BY_DEGREES": "tilt~ | lean~ | tip~ | bend~ | rotate~ | spin~ | wobble~ | sway~ | pitch~",
     "AFTERWARDS": "once | after",
     "OUT": "off | out | outside",
     "AT": "at | on | to",

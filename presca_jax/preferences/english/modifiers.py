@@ -314,7 +314,8 @@ RULES: dict[str, list[Rule]] = {
         (",? but? (at | with) <penalty>", amount("worth")),
         (",? but? (if | as long as) YOU (BE (willing | prepared | happy) to)? &pay <penalty>",
          amount("doing costs")),
-        (",? not? even (if | when | while | after | with | without | though | for | to) NO_LINK+ &END",
+        (",? not? even (if | when | while | after | with | without | though | for | to)"
+         " NO_LINK+ &END",
          _marks("ever")),
         (",? (even if | no matter | regardless | however | whatever it) NO_LINK+ &END", _marks()),
         (",? (or else? | otherwise | (and | but)? if (not | YOU (do | does) not) ,?) <penalty>",

@@ -342,7 +342,8 @@ RULES: dict[str, list[Rule]] = {
         ("<things> equals (BAD | avoid)", NO_KNOWN_THINGS),
         ("neither <things> (may | should | must) <do>", lambda s, do: d.said_of(s, _banned(do))),
         ("((there MUST be | I_WANT)? (no | zero | not a single | neither) (more | further)?"
-         " | I_DO_NOT_WANT (a | any) | not another | that is it for) <activity> ((for | on) YOU | allowed)?", _banned),
+         " | I_DO_NOT_WANT (a | any) | not another | that is it for) <activity>"
+         " ((for | on) YOU | allowed)?", _banned),
         ("no <things> , no <activity>",  # "no boots, no mud" is one rule, or two
          lambda things, place: _only_for(place, _required(things))),
         ("no <things> <place> allowed?", lambda item, at: _banned(acts.carried(item, at))),
