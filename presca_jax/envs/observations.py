@@ -67,7 +67,7 @@ class Layout:
                 f"observation_names must list a name for each of the {self.size} components of "
                 f"the observation, {self}."
             )
-        return dataclasses.replace(self, given_names=tuple(map(str, names)))
+        return dataclasses.replace(self, given_names=tuple(np.asarray(names, str).tolist()))
 
     @property
     def size(self) -> int:
