@@ -29,12 +29,13 @@ def unknown(what: str, name: str, options: Iterable[str]) -> PrescaError:
 def validated(kind: type[T], fields: Any, section: str | None = None) -> T:
     """Settings as a dict or as a `kind`. numpy's numbers count too.
 
-    Those of a config's `section` are a plugin's, whose own type may let a misspelt field pass.
+    A plugin's own type may let a misspelt field pass, so the names are checked here.
     """
-    if section:
-        known = [f"{section}.{each.name}" for each in msgspec.inspect.type_info(kind).fields]  # type: ignore[attr-defined]
-        if strange := {f"{section}.{name}" for name in fields}.difference(known):
-            raise unknown("config field", min(strange), known)
+    if isinstance(fields, dict) and kind is not dict:
+        what, prefix = ("config field", f"{section}.") if section else ("setting", "")
+        known = [prefix + each.name for each in msgspec.inspect.type_info(kind).fields]  # type: ignore[attr-defined]
+        if strange := {f"{prefix}{name}" for name in fields}.difference(known):
+            raise unknown(what, min(strange), known)
     try:
         return msgspec.convert(msgspec.to_builtins(fields, enc_hook=lambda x: x.tolist()), kind)
     except (ValueError, AttributeError) as error:

@@ -130,7 +130,7 @@ class Bench:
             "Violations": f"{violations.mean():.2f}",
             "Fall": spread(1 - violations / max(column(UNTAUGHT, "violations").mean(), 1e-9)),
             "Return": f"{earned.mean():.3g}",
-            "Gain kept": spread((earned - self.random_return) / best),
+            "Gain kept": spread((earned - self.random_return) / best) if best > 0 else "no gain",
         }
 
     def tuned(self) -> str:

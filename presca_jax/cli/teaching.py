@@ -28,7 +28,7 @@ _LANGUAGE_MODEL = Flag(
 _LEARNING = (
     Flag("known", "the concept that the agent already recognises, or none"),
     Flag("causes", '"a -> b; b | c -> d", a file of such links, a .pddl domain, or none'),
-    Flag("method", "frugal (default), paper or paper_cstar"),
+    Flag("method", "frugal (default), paper, paper_cstar, or another that is registered"),
     Flag("teacher", "who answers: simulated (default), web, replay or package.module:factory"),
     Flag("participant", "a label for the person, kept with the answers"),
     Flag("replay", "a workdir whose settings and answers to start from"),

@@ -157,6 +157,8 @@ class LearningSession:
     def _concluded(self) -> Learned:
         task, state = self.present
         outcome = task.learner.conclude(state, answers := self._answers_for(task))
+        if outcome.verdict == "learned" and not len(outcome.examples.labels):
+            outcome = outcome._replace(verdict="unanswered")
         count = {"verdict": outcome.verdict, "questions": len(asked(answers))}
         count["cannot_tell"] = sum(each.kind == "label" and each.said is None for each in answers)
         notes = {**task.notes, **count, **outcome.notes}

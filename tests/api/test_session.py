@@ -1,6 +1,5 @@
 import concurrent.futures
 import dataclasses
-import types
 
 import gymnasium
 import jax
@@ -8,8 +7,8 @@ import numpy as np
 import pytest
 
 import presca_jax
+from examples.my_learner import NearestFrame
 from presca_jax import PrescaError, Session, concepts, envs
-from presca_jax.concepts.learners.frugal.classifier import FormulaClassifier
 from tests.support import pond, scenes
 from tests.support.strip import Strip
 
@@ -155,9 +154,9 @@ def test_photographs_in_memory(tmp_path):
 
 
 class InOrder(concepts.Learner):
-    """Written as the three steps: it asks about the first frames, and learns nothing."""
+    """Written as the three steps: it asks about the first frames."""
 
-    settings, classifier = dataclasses.make_dataclass("Settings", []), FormulaClassifier
+    settings, classifier = dataclasses.make_dataclass("Settings", []), NearestFrame
 
     def begin(self, problem, settings):
         return problem
@@ -166,10 +165,8 @@ class InOrder(concepts.Learner):
         return problem.question(len(answers)) if len(answers) < 3 else None
 
     def conclude(self, problem, answers):
-        ids, said = np.array([(each.frame_id, each.said) for each in answers]).T
-        return concepts.Outcome(
-            types.SimpleNamespace(kind="none"), problem.examples(ids, said), "undecided", {}
-        )
+        examples = problem.examples_from(answers)
+        return concepts.Outcome(NearestFrame(*examples[:2]), examples, "learned", {})
 
 
 def test_a_learner_may_be_written_as_steps():
@@ -178,6 +175,19 @@ def test_a_learner_may_be_written_as_steps():
     assert finished(session) == [0, 1, 2]
     session.undo()
     assert finished(session) == [2] and session.concept.questions == 3
+
+
+def test_a_learner_in_steps_keeps_a_correction_and_has_learned_nothing_without_answers():
+    concepts.register_learner("in_order", InOrder())
+    session = Session(NAME, pond.record(), method="in_order")
+    assert session.concept.verdict == "unanswered"
+    question = session.ask()
+    session.correct(dataclasses.replace(question, frame_id=-1), True)
+    examples = session.concept.examples
+    assert examples.is_correction.tolist() == [True]
+    assert (examples.frames[0] == question.image).all()
+    with pytest.raises(PrescaError, match="questoins"):
+        Session(NAME, pond.record(), method="in_order", settings={"questoins": 3})
 
 
 @pytest.mark.parametrize(

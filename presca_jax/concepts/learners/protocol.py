@@ -10,7 +10,7 @@ from jaxtyping import Bool
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import FRAMES, OBSERVATIONS, Classifier, Examples
 from presca_jax.concepts.learners.sequential import QueryLog, Sequential
-from presca_jax.concepts.queries.answers import Answer
+from presca_jax.concepts.queries.answers import CORRECTION, Answer, asked
 from presca_jax.concepts.queries.moments import Moment
 from presca_jax.concepts.queries.teachers import Question
 from presca_jax.concepts.sources.protocol import FrameSource, Ids
@@ -58,10 +58,34 @@ class LearningProblem(NamedTuple):
         return self.source.observations(ids) if reads == OBSERVATIONS else self.source.frames(ids)
 
     def examples(self, ids: Ids, labels: Any, reads: str = FRAMES) -> Examples:
+        """These answers, and the `earlier` ones."""
+        if np.any(np.asarray(ids) < 0):
+            raise PrescaError("A correction may be of no frame of the source. Use `examples_from`.")
         answered = Examples(
             self.inputs(ids, reads), np.asarray(labels, bool), np.zeros(len(ids), bool)
         )
-        return answered | self.earlier
+        return answered | self.corrected([], reads).earlier
+
+    def examples_from(self, answers: Sequence[Answer], reads: str = FRAMES) -> Examples:
+        """Every yes and no, with the corrections and the `earlier` examples, for `conclude`."""
+        own = (each for each in asked(answers) if each.concept == self.chain[0])
+        sure = [each for each in own if each.kind == "label" and each.said is not None]
+        ids = np.array([each.frame_id for each in sure], int)
+        return self.corrected(answers, reads).examples(ids, [each.said for each in sure], reads)
+
+    def corrected(self, answers: Sequence[Answer], reads: str) -> "LearningProblem":
+        """Its `earlier` examples are those of this kind, and the corrections among the answers."""
+        earlier = self.earlier if self.earlier and self.earlier.reads == reads else None
+        for each in answers:
+            if (each.purpose, each.concept) != (CORRECTION, self.chain[0]):
+                continue
+            shown = each.observation if reads == OBSERVATIONS else None
+            if reads == FRAMES and each.entry["image"]:
+                shown = each.picture()
+            inputs = self.inputs(np.array([each.frame_id]), reads) if shown is None else shown[None]
+            said = Examples(inputs, np.array([each.said]), np.array([True]))
+            earlier = earlier.corrected_by(said) if earlier else said
+        return self._replace(earlier=earlier)
 
 
 Verdict = Literal[
@@ -106,22 +130,8 @@ class Learner(Protocol):
         """All the work that needs no answer. It returns the state that the other steps get."""
 
         def learn(log: QueryLog) -> Outcome:
-            reads = self.reads(problem._replace(query_log=log), settings)
-            earlier = (
-                problem.earlier if problem.earlier and problem.earlier.reads == reads else None
-            )
-            for each in log.corrections(problem.chain[0]):
-                shown = each.observation if reads == OBSERVATIONS else None
-                if reads == FRAMES and each.entry["image"]:
-                    shown = each.picture()
-                inputs = (
-                    problem.inputs(np.array([each.frame_id]), reads)
-                    if shown is None
-                    else shown[None]
-                )
-                said = Examples(inputs, np.array([each.said]), np.array([True]))
-                earlier = earlier.corrected_by(said) if earlier else said
-            fresh = problem._replace(query_log=log, rng=copy.deepcopy(problem.rng), earlier=earlier)
+            fresh = problem._replace(query_log=log, rng=copy.deepcopy(problem.rng))
+            fresh = fresh.corrected(log.answers, self.reads(fresh, settings))
             return self.learn(fresh, settings)
 
         return Sequential(learn, problem.source)

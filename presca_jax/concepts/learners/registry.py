@@ -3,7 +3,6 @@
 from typing import Any
 
 from presca_jax.concepts.learners.frugal import learner as frugal
-from presca_jax.concepts.learners.paper.classifier import ConvClassifier
 from presca_jax.concepts.learners.paper.learner import PaperLearner
 from presca_jax.concepts.learners.photos.classifier import RegionClassifier
 from presca_jax.concepts.learners.protocol import Learner
@@ -17,7 +16,11 @@ _BUILT_IN = {
     "paper": PaperLearner(augment=True),
     "paper_cstar": PaperLearner(augment=False),
 }
-_BUILT_IN_CLASSIFIERS = (*frugal.CLASSIFIERS, ConvClassifier, RegionClassifier)
+_BUILT_IN_CLASSIFIERS = {
+    *(learner.classifier for learner in _BUILT_IN.values()),
+    *frugal.CLASSIFIERS,
+    RegionClassifier,
+}
 
 
 def register_learner(method: str, learner: Learner) -> None:

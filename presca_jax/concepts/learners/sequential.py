@@ -24,7 +24,7 @@ class QueryLog:
         self.is_cut_short = False
 
     def offer(self, answers: Sequence[Answer]) -> None:
-        self._answers = answers
+        self.answers = answers
 
     def label(self, concept: str, frame_id: int, purpose: str) -> bool | None:
         return self._answer("label", concept, frame_id, purpose)
@@ -41,18 +41,15 @@ class QueryLog:
 
     def given(self, concept: str) -> tuple[list[Frames], list[bool], int]:
         """The frames and labels that another learner asked for, and the questions that it took."""
-        given = [each for each in asked(self._answers) if each.entry.get("given")]
+        given = [each for each in asked(self.answers) if each.entry.get("given")]
         self.used |= {each.number for each in given}
         own = [each for each in given if each.concept == concept and each.said is not None]
         return [each.picture() for each in own], [bool(each.said) for each in own], len(given)
 
     def is_of_frames_alone(self, concept: str) -> bool:
         """Whether the answers so far were given where, or when, no observation could be read."""
-        own = (each for each in asked(self._answers) if each.concept == concept)
+        own = (each for each in asked(self.answers) if each.concept == concept)
         return any(each.observation is None for each in itertools.islice(own, 1))
-
-    def corrections(self, concept: str) -> list[Answer]:
-        return [a for a in self._answers if (a.purpose, a.concept) == (CORRECTION, concept)]
 
     def _answer(
         self, kind: str, concept: str, frame_id: int, purpose: str, sheet: Sheet | None = None
@@ -62,7 +59,7 @@ class QueryLog:
         moment = sheet or Moment(self._source, frame_id)
         question = Question(concept, moment, int(frame_id), kind=kind, purpose=purpose)
         while not self.is_cut_short:
-            found = answers_to(question, (each.entry for each in self._answers))
+            found = answers_to(question, (each.entry for each in self.answers))
             if fresh := [entry for entry in found if entry["number"] not in self._heard]:
                 self._heard.add(fresh[0]["number"])
                 self.used.add(fresh[0]["number"])
