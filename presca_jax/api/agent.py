@@ -28,7 +28,7 @@ from presca_jax.teaching import agent_files
 from presca_jax.teaching.agent_files import AGENT_FILE, CONCEPTS, TAUGHT_AGENT, Teaching
 from presca_jax.teaching.curriculum import read_following
 from presca_jax.teaching.domain import groundings_of
-from presca_jax.teaching.experience import choose_actions, features_of, gather_experience
+from presca_jax.teaching.experience import choose_actions, gather_experience, perceived
 
 _AGREEMENT = 0.98
 
@@ -94,6 +94,7 @@ class TaughtAgent:
         if not (teaching := self._teaching).scores:
             asked = teaching.preference, teaching.groundings, teaching.domain.seed, self._policy
             teaching.scores = teaching.backend.evaluate(*asked).scores()
+            teaching.scores.pop("episodes", None)
         return teaching.scores
 
     def following(self, prefer: str) -> "TaughtAgent":
@@ -131,10 +132,11 @@ class TaughtAgent:
         """As in Stable-Baselines3: the action for a Gymnasium observation, or for a batch of them,
         and the memory. Pass that back as `state` if the preference has `visit`, `until` or `after`.
 
-        It is given no frame, so it recalls which concepts held with the nearest observation that it
-        met in teaching. It cannot try a step either, so its shield goes by a learned model of the
-        risk, which is no guarantee. It never takes a discrete action that it saw break a hard
-        clause from this very observation. Where that is all of them, `gave_up` is set.
+        It is given no frame. So unless all its concepts read the observation, it recalls which held
+        with the nearest one that it met in teaching. It cannot try a step either, so its shield
+        goes by a learned model of the risk, which is no guarantee. It never takes a discrete action
+        that it saw break a hard clause from this very observation. Where that is all of them, or a
+        hard visit can no longer be made, `gave_up` is set.
         """
         if refusal := self._prepare_to_predict():
             raise PrescaError(f"{refusal} Use agent.act, on the states of agent.env.")
@@ -142,11 +144,13 @@ class TaughtAgent:
         seen, is_batch = self.env.observations.read_all(observation)
         is_new = np.broadcast_to(np.asarray(episode_start, bool), len(seen))
         flags, gave_up, replaced = (part * ~is_new for part in state or (0, False, 0))
-        features = features_of(self._policy, seen)
-        flags, is_risky = experience.recall(features, flags, self._policy.automaton)
-        is_stuck = is_risky.all(axis=1)
+        if np.isnan(seen).any():
+            raise PrescaError("The observation holds NaN, so no action can be trusted.")
+        percept, automaton = jax.device_get((perceived(self._policy, seen), self._policy.automaton))
+        flags, is_risky, is_missed = experience.recall(percept, flags, automaton)
+        is_stuck = is_risky.all(axis=1) | is_missed
         key = jax.random.key(0 if deterministic else self._teaching.rng.integers(2**31))
-        asked = key, features, flags, is_risky, bool(deterministic)
+        asked = key, percept.features, flags, is_risky, bool(deterministic)
         chosen, is_replaced = jax.device_get(choose_actions(self._policy, experience.risk, *asked))
         actions = np.array([self.env.own_action(each) for each in chosen])
         result: Any = actions, Memory(flags, gave_up | is_stuck, replaced + is_replaced)
@@ -161,6 +165,11 @@ class TaughtAgent:
         other agent compares rollouts of both choices, and checks that against fresh ones.
         """
         teaching, policy = self._teaching, self._policy
+        if _shapes(state) != _shapes(jax.eval_shape(self.env.reset, jax.random.key(0))):
+            raise PrescaError(
+                "why_not takes one state of agent.env, from its `reset(key)` or `step`, and not an "
+                "observation or a batch."
+            )
         if self._shield and not hasattr(policy, "gives_up"):
             policy = ShieldedAgent(policy, self._shield, self._env)
         groundings = groundings_of((*teaching.domain.names, *self.concepts), self.concepts)
@@ -212,6 +221,10 @@ class TaughtAgent:
                 f"observations tell that at only {agreement:.0%} of steps."
             )
         return None
+
+
+def _shapes(tree: Any) -> list[tuple[int, ...]]:
+    return [np.shape(leaf) for leaf in jax.tree.leaves(tree)]
 
 
 @jax.jit

@@ -58,8 +58,8 @@ def steering(versions: Sequence[Concept], allow_unsettled: Collection[str]) -> l
 class Vocabulary:
     """Safe for several processes at once: none overwrites what another stored.
 
-    The workdir of `learn` or `teach` is one too. It offers the run's own concepts, and what is
-    added goes beside them, so that the run keeps the versions that it had.
+    A saved agent, or the workdir of `learn` or `teach`, is one too. It offers its own concepts, and
+    what is added goes beside them, so that the run keeps the versions that it had.
     """
 
     def __init__(self, folder: str | Path) -> None:
@@ -185,7 +185,8 @@ class Vocabulary:
 
     def _stored(self, name: str | None = None) -> list[Path]:
         """The folders of the versions, and none of a user's that is only named like one."""
-        of_a_run = self.folder.glob("concepts/*/v*") if (self.folder / "run.json").is_file() else ()
+        is_a_run = any((self.folder / each).is_file() for each in ("run.json", "agent.npz"))
+        of_a_run = self.folder.glob("concepts/*/v*") if is_a_run else ()
         name = name and canonical(name)
         return [
             path

@@ -1,7 +1,7 @@
 """Acting on Gymnasium's observation alone, with no frame to read and no state to step ahead from.
 
-Concepts and hard clauses need those, so the agent recalls what it met with each observation, and
-learns a model of the risk for other observations.
+Hard clauses and concepts over frames need those. So the agent recalls what it met with each
+observation, and learns a model of the risk for other observations.
 """
 
 import functools
@@ -17,8 +17,10 @@ from scipy.spatial.distance import cdist
 
 from presca_jax.agents.agent import play
 from presca_jax.agents.ppo.actions import acted
-from presca_jax.agents.ppo.policy import PLAY_TEMPERATURE, NetworkAgent
+from presca_jax.agents.ppo.policy import PLAY_TEMPERATURE, NetworkAgent, Percept
+from presca_jax.agents.ppo.views import PatchEncoder
 from presca_jax.agents.shield import learned
+from presca_jax.concepts.concept import reads_observations
 from presca_jax.envs.batches import joined, map_in_batches
 from presca_jax.envs.protocol import State, has_goal, take
 from presca_jax.preferences.automaton import Automaton
@@ -47,13 +49,16 @@ class Experience(NamedTuple):
         risk = learned.RiskModel(**arrays["risk"]) if "risk" in arrays else None
         return cls(**arrays)._replace(risk=risk)
 
-    def recall(self, features: Any, memory: Any, automaton: Automaton) -> tuple[Any, Any]:
-        """The memory after each observation, by the nearest row; and the risky actions, if that
-        row is the very same observation."""
-        distances = cdist(features, self.features)
+    def recall(self, seen: Percept, memory: Any, automaton: Automaton) -> tuple[Any, Any, Any]:
+        """The memory after each observation, by the nearest row if it has no symbol; the risky
+        actions, if that row is the very same observation; and whether a hard visit is missed."""
+        distances = cdist(seen.features, self.features)
         row = distances.argmin(axis=1)
-        memory = np.asarray(automaton.next_memory)[memory, self.symbols[row]]
-        return memory, self.is_risky[row, memory] & (distances.min(axis=1) < _SAME)[:, None]
+        symbols = self.symbols[row] if seen.symbol is None else seen.symbol
+        missed = automaton.broken[memory, symbols] & automaton.owes[memory] & automaton.is_hard
+        memory = automaton.next_memory[memory, symbols]
+        is_risky = self.is_risky[row, memory] & (distances.min(axis=1) < _SAME)[:, None]
+        return memory, is_risky, missed.any(axis=1) | automaton.dead[memory]
 
 
 def gather_experience(domain: Domain, agent: NetworkAgent) -> Experience:
@@ -81,7 +86,7 @@ def gather_experience(domain: Domain, agent: NetworkAgent) -> Experience:
     if not agent.bounds:
         breaks = automaton.breaks_hard(memories, entered[:, None], is_goal[:, None])
         np.logical_or.at(is_risky, (row[:, None], memories, actions[:, None]), breaks)
-    if len(memories) == 1:
+    if len(memories) == 1 or _observes_all(agent):
         kept = np.union1d([0], np.flatnonzero(is_risky.any(axis=(1, 2))))
         return Experience(features[first[kept]], symbols[first[kept]], is_risky[kept], 1.0, risk)
 
@@ -133,9 +138,19 @@ def _risk_model(
 
 
 @jax.jit
-def features_of(agent: NetworkAgent, observations: Array) -> Float[Array, "rows features"]:
-    """Each row is what the agent's view reads: a vector or a frame."""
-    return jax.vmap(lambda each: agent.perception.view(_OBSERVED, each, each))(observations)
+def perceived(agent: NetworkAgent, observations: Array) -> Any:
+    """Each row is what the agent's view reads: a vector or a frame. There are symbols only if
+    every concept reads that vector."""
+    if _observes_all(agent):
+        return jax.vmap(functools.partial(agent.perceive, _OBSERVED))(observations)
+    features = jax.vmap(lambda each: agent.perception.view(_OBSERVED, each, each))(observations)
+    return Percept(features, None)  # type: ignore[arg-type]
+
+
+def _observes_all(agent: NetworkAgent) -> bool:
+    return all(
+        each is not None and reads_observations(each) for each in agent.perception.classifiers
+    ) and (not isinstance(agent.perception.view, PatchEncoder))
 
 
 @functools.partial(jax.jit, static_argnums=6)

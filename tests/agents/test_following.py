@@ -1,3 +1,4 @@
+import dataclasses
 from pathlib import Path
 
 import jax
@@ -99,6 +100,13 @@ def test_a_taught_agent_follows_other_preferences_with_no_training(monkeypatch):
     monkeypatch.setattr(training, "rounds", lambda *_: pytest.fail("trained again"))
     route = cells_visited(taught.following("visit key before mud and visit mud"))
     assert route.replace(".", "") == "kmG"
+    # A policy for other preferences that is of no use leaves the agent its own.
+    policy = taught._policy
+    useless = policy.follower._replace(actor=jax.tree.map(np.zeros_like, policy.follower.actor))
+    weak = dataclasses.replace(taught, _policy=policy._replace(follower=useless))
+    assert cells_visited(weak.following("avoid mud at cost 1000")) == ".....G"
+    with pytest.warns(UserWarning, match="in 0% of trial episodes"):
+        weak.following("visit key within 1 steps")
 
 
 def test_a_stored_agent_that_follows_another_preference(monkeypatch):
@@ -106,4 +114,6 @@ def test_a_stored_agent_that_follows_another_preference(monkeypatch):
     agent = presca_jax.load_agent(STORED, Strip(".m.G", "....", "k..."))
     assert agent.preference == "visit key and avoid mud"
     assert cells_visited(agent).replace(".", "") == "kG"
+    with pytest.raises(presca_jax.PrescaError, match="one state of agent"):
+        agent.why_not(agent.start(), np.zeros(7), "mud")
     assert "m" in cells_visited(agent.following("visit mud and visit key"))

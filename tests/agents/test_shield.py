@@ -151,6 +151,21 @@ def test_on_the_host_it_learns_the_risk_and_leaves_the_way_open():
     assert 0 < costs.sum() <= 9 and goals > 5  # nine steps lead into a hole
 
 
+@pytest.mark.slow
+def test_on_the_host_it_holds_a_policy_that_presses_on():
+    def late_episodes_that_break(shield):
+        known = {"far": lambda env: env.state[0] > -0.38}
+        env = constrain(gymnasium.make("MountainCar-v0"), "avoid far", known=known, shield=shield)
+        costs = []
+        for episode in range(20):
+            env.reset(seed=episode)
+            costs.append(sum(env.step(2)[4]["cost"] for _ in range(200)))
+        return np.count_nonzero(costs[10:])
+
+    with pytest.warns(UserWarning, match="no guarantee"):
+        assert late_episodes_that_break(True) <= 2 < 7 <= late_episodes_that_break(False)
+
+
 def test_a_shield_needs_a_hard_clause():
     with pytest.raises(PrescaError, match="only hard clauses"):
         shielded(Cart(), "avoid over_the_cliff if possible")

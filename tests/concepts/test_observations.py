@@ -1,5 +1,7 @@
 """Concepts that read the agent's own observation."""
 
+import warnings
+
 import gymnasium
 import gymnax
 import jax
@@ -81,8 +83,8 @@ def test_gymnasium_renders_only_what_a_teacher_looks_at(tmp_path):
     options = {"exploration": BRIEF, "vocabulary": tmp_path, "workdir": tmp_path / "run"}
     concept = presca_jax.learn("east", GymRover(), by_the_numbers, **options)
     assert (concept.verdict, concept.reads) == ("learned", "observations")
-    wrapped = preferences.constrain(GymRover(), "avoid east", tmp_path)
-    for seed in range(8):
+    for seed, source in enumerate([{"vocabulary": tmp_path}, {"concepts": [concept]}] * 4):
+        wrapped = preferences.constrain(GymRover(), "avoid east", **source)
         seen, info = wrapped.reset(seed=seed)
         assert info["believed"]["east"] == bool(concept(seen)) == (seen["place"][0] > 0.3)
     assert not GymRover.drawn
@@ -102,6 +104,15 @@ def test_an_agent_is_taught_saved_and_loaded_with_no_frame(tmp_path):
     loaded = presca_jax.load_agent(tmp_path, GymRover())
     assert loaded.predict(seen, deterministic=True)[0] == agent.predict(seen, deterministic=True)[0]
     assert agent.concepts["east"].reads == "observations" and not GymRover.drawn
+    assert presca_jax.concepts.Vocabulary(tmp_path).names() == ["east"]
+    with pytest.raises(PrescaError, match="NaN"):
+        agent.predict(seen | {"place": seen["place"] * np.nan})
+
+    west, east = (seen | {"place": np.float32([x, 0])} for x in (-0.9, 0.9))
+    with warnings.catch_warnings(action="ignore"):
+        hasty = agent.following("visit east within 1 steps")
+    memory = hasty.predict(west)[1]
+    assert [bool(hasty.predict(each, memory)[1].gave_up) for each in (east, west)] == [False, True]
 
 
 def test_gymnax_as_it_is():

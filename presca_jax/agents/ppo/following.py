@@ -95,6 +95,14 @@ def instructed(
     return best
 
 
+def carried_over(own: Automaton, other: Automaton, has_same_concepts: bool) -> Automaton | None:
+    """`other`, with the features that a policy for `own` expects, if those carry over to it."""
+    if len(own.features) == 1:
+        return other._replace(features=own.features.repeat(len(other.features), axis=0))
+    is_same = has_same_concepts and np.array_equal(own.next_memory, other.next_memory)
+    return other._replace(features=own.features) if is_same else None
+
+
 def with_subgoals(
     automaton: Automaton,
     symbols: Int[np.ndarray, " assignments"],

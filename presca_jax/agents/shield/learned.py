@@ -22,9 +22,9 @@ NO_GUARANTEE = (
     "This environment steps on the host, so the shield cannot try a step first. It learns the risk "
     "of each action from the violations that it sees. That makes them rarer, and is no guarantee."
 )
-_MARGIN = 0.15
+MARGIN = 0.15
 """An action is refused if its risk is so much above the least."""
-_DISCOUNT, _CARELESSNESS = 0.95, 0.1
+_DISCOUNT, _CARELESSNESS = 0.95, 0.25
 """The second is the share of later actions that are taken to be random, which leaves some room."""
 _HIDDEN, _BATCH, _BROKEN_SHARE, _STEPS_A_FIT = (64, 64), 128, 0.25, 200
 _OPTIMISER = optax.adam(3e-3)
@@ -61,7 +61,7 @@ class RiskModel(NamedTuple):
 
     @jax.jit
     def __call__(
-        self, inputs: Array, action: Array, known: tuple[Any, Any] = (0.0, 1.0)
+        self, inputs: Array, action: Array, known: Any = (0.0, 1.0), margin: Any = MARGIN
     ) -> Decision:
         """The action, or the nearest of little risk. `known` bounds that of each discrete one."""
         options = self.options(action)
@@ -69,12 +69,15 @@ class RiskModel(NamedTuple):
             options = jax.lax.collapse(action + BLENDS * (options - action)[None], 0, 2)
         distance = abs(options - action).sum(axis=1) if action.ndim else options != action
         by_risk = 1e-3 * jax.nn.sigmoid(self.logits(inputs, options))
-        best = jnp.where(self.refuses(inputs, options, known), jnp.inf, distance + by_risk).argmin()
+        is_refused = self.refuses(inputs, options, known, margin)
+        best = jnp.where(is_refused, jnp.inf, distance + by_risk).argmin()
         return Decision(options[best], distance[best] > 0, jnp.bool_(False))
 
-    def refuses(self, inputs: Array, options: Array, known: Any) -> Bool[Array, " options"]:
+    def refuses(
+        self, inputs: Array, options: Array, known: Any, margin: Any = MARGIN
+    ) -> Bool[Array, " options"]:
         risk = jax.nn.sigmoid(self.logits(inputs, options)).clip(*known)
-        return risk > risk.min() + _MARGIN
+        return risk > risk.min() + margin
 
 
 def in_half_ranges(action: Any, bounds: Any) -> Any:

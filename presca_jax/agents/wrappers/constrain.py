@@ -1,14 +1,15 @@
 """Finds a preference's concepts, and wraps the environment that suits."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from presca_jax.agents.wrappers.functional import constrain_functional
 from presca_jax.concepts.causes import CausalModel
+from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.names import canonical
-from presca_jax.concepts.vocabulary import Vocabulary, open_vocabulary
+from presca_jax.concepts.vocabulary import Vocabulary, open_vocabulary, steering
 from presca_jax.errors import PrescaError
 from presca_jax.preferences.language import Preference
 from presca_jax.preferences.satisfiability import check_satisfiable
@@ -19,6 +20,7 @@ def constrain(
     prefer: str | Preference,
     vocabulary: str | Path | Vocabulary | None = None,
     *,
+    concepts: Sequence[Concept] = (),
     penalty: float | None = None,
     shield: bool = False,
     known: Mapping[str, Callable[[Any], Any]] | Collection[str] = (),
@@ -37,7 +39,8 @@ def constrain(
     `info["shielded"]` or `env.info(state)["shielded"]` says so. For Gymnasium's environments that
     goes by a learned model of the risk, and is no guarantee.
 
-    `vocabulary` may be the workdir of `learn` or `teach`. Concepts in `known` need none: give a
+    `concepts` are those that `presca_jax.learn` gave. Others come from the `vocabulary`, which may
+    be the workdir of `learn` or `teach`. Concepts in `known` need neither: give a
     function of the unwrapped Gymnasium environment, or of our state, for each; or, for one of our
     environments, just names that it defines. A stored concept that is only a guess is refused,
     unless `allow_unsettled` names it.
@@ -57,12 +60,23 @@ def constrain(
     if isinstance(known, Mapping) and not all(map(callable, known.values())):
         raise PrescaError("Each value of `known` must be a function that says whether it holds.")
     names = [known] if isinstance(known, str) else known
+    if any(isinstance(each, Concept) for each in getattr(names, "values", lambda: names)()):
+        raise PrescaError("Pass a learned concept as `concepts=[...]`, and not in `known`.")
+    if not isinstance(concepts, Sequence) or not all(isinstance(c, Concept) for c in concepts):
+        raise PrescaError("`concepts` must be a list of what `presca_jax.learn` returns.")
     given = {canonical(name): known[name] if isinstance(known, Mapping) else None for name in names}
     learned = {}
     for name in (name for name in preference.concepts if name not in given):
-        if vocabulary is None:
-            raise PrescaError(f"Give a vocabulary that holds {name}, or name it in `known`.")
-        learned[name] = open_vocabulary(vocabulary).steering(name, allow_unsettled=allow_unsettled)
+        if live := [each for each in concepts if each.name == name]:
+            learned[name] = steering(live, allow_unsettled)
+        elif vocabulary is None:
+            raise PrescaError(
+                f"Give a vocabulary that holds {name}, or put it in `concepts` or `known`."
+            )
+        else:
+            learned[name] = open_vocabulary(vocabulary).steering(
+                name, allow_unsettled=allow_unsettled
+            )
     if hasattr(env, "observation_space") and hasattr(env, "metadata"):
         from presca_jax.agents.wrappers.gymnasium import Constrained
 

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from presca_jax.agents.ppo.actions import acted
-from presca_jax.agents.shield.learned import RiskModel, Transitions, fitted, in_half_ranges
+from presca_jax.agents.shield.learned import MARGIN, RiskModel, Transitions, fitted, in_half_ranges
 from presca_jax.envs.adapters.gymnasium_spaces import Flattened
 from presca_jax.envs.adapters.parts import actions_of
 
@@ -18,6 +18,9 @@ _FIT_EVERY = (100, 4000)
 _FAMILIAR = 8
 """After so many meetings with one observation, an action is not refused there untried. Otherwise a
 wrong guess from other observations could close the only way for good."""
+_TIGHTENING, _LEAST_MARGIN, _RELAXING_STEPS = 0.7, 0.03, 20_000
+"""A policy that presses on takes every small risk that is allowed, until one comes true. So the
+margin shrinks each time that a violation begins, and grows back slowly."""
 
 
 class OnlineShield:
@@ -34,6 +37,7 @@ class OnlineShield:
         self._records: dict[bytes, np.ndarray] = {}
         """By observation and discrete action: how often it was taken, and broke a clause."""
         self._steps = self._fitted_at = 0
+        self._margin, self._was_broken = MARGIN, False
         self._inputs: Any = None
         self._action: Any = None
 
@@ -56,7 +60,8 @@ class OnlineShield:
             known = broke / np.maximum(taken, 1), np.float32(taken > 0) + (taken.sum() < _FAMILIAR)
         if self._model is None:
             return action, False
-        chosen, is_replaced, _ = jax.device_get(self._model(self._inputs, self._action, known))
+        decision = self._model(self._inputs, self._action, known, self._margin)
+        chosen, is_replaced, _ = jax.device_get(decision)
         if not is_replaced:
             return action, False
         self._action = chosen
@@ -69,6 +74,9 @@ class OnlineShield:
         """From the outcome of the action that `filter` gave."""
         if not self._bounds:
             self._record()[:, self._action] += (1, breaks)
+        is_new = breaks and not self._was_broken and self._model is not None
+        relaxed = self._margin * _TIGHTENING**is_new + MARGIN / _RELAXING_STEPS
+        self._margin, self._was_broken = min(max(relaxed, _LEAST_MARGIN), MARGIN), breaks
         before = self._inputs
         self.observe(observation, flags)
         step = Transitions(before, self._action, self._inputs, np.bool_(breaks), np.bool_(ends))

@@ -49,14 +49,18 @@ def layout_of_space(space: Any) -> Layout:
 
 
 def documented_names(env: Any) -> tuple[str, ...]:
-    """From the table in the docstring of Gymnasium's own environments, where it fits."""
+    """Its own `observation_names`, or those in its docstring's table, as Gymnasium's have."""
     inner = env.unwrapped
+    if env.observation_space != inner.observation_space:
+        return ()
+    if len(own := getattr(inner, "observation_names", ())) == _size(inner.observation_space):
+        return tuple(own)
     table = re.search(r"\| *Num *\| *Observation.*(\n *\|.*)+", type(inner).__doc__ or "")
     names = re.findall(r"^ *\| *\d+ *\| *(.*?) *\|", table[0] if table else "", re.MULTILINE)
     structure = getattr(inner, "observation_structure", {})
     is_whole = inner.observation_space.shape == (len(names),)
     is_start = structure.get("qpos", 0) + structure.get("qvel", -1) == len(names)
-    if env.observation_space != inner.observation_space or not (is_whole or is_start):
+    if not (is_whole or is_start):
         return ()
     return tuple(f"the {name.replace('`', '').lower()}" for name in names)
 

@@ -179,6 +179,7 @@ class PolicyBackend(Backend):
             "blocked_maps": trial.blocked,
             "broken_at_start": list(trial.obstacles.broken_at_start),
         }
+        figures["believed_aligned"] = float(trial.episodes.is_clean.mean())
         figures["gave_up"] = float(trial.episodes.gave_up.mean())
         shield, steps = shield_for(self.domain.env, trial.agent), trial.episodes.length.sum()
         figures["shield"] = shield and shield.describe()

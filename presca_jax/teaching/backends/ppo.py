@@ -14,12 +14,12 @@ from msgspec.structs import replace
 from presca_jax.agents.agent import Episodes
 from presca_jax.agents.ppo import following, task, training, views
 from presca_jax.agents.ppo.policy import Follower, NetworkAgent, Perception
-from presca_jax.agents.ppo.rollout import Task
+from presca_jax.agents.ppo.rollout import Task, Trial
 from presca_jax.envs.batches import joined
 from presca_jax.envs.protocol import State, action_bounds, steps_on_host, take
 from presca_jax.preferences.automaton import Automaton, compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
-from presca_jax.progress import progress
+from presca_jax.progress import progress, warn
 from presca_jax.storage import checkpoints
 from presca_jax.storage.files import Format, digest_array
 from presca_jax.teaching.backends.policy import PolicyBackend
@@ -28,6 +28,7 @@ from presca_jax.teaching.domain import Domain, Groundings
 
 AGENT = Format("presca agent")
 _TRIAL_EPISODES, _SUBGOAL_STEPS, _SUBGOAL_STARTS = 256, 100, 0.75
+_FOLLOWS_WELL = 0.8
 _HOST_SHARE = 8
 """An environment that steps on the host gets this many times fewer of each, and shorter rounds."""
 
@@ -80,7 +81,10 @@ class PPOBackend(PolicyBackend):
         return found._replace(agent=agent._replace(follower=Follower(**arrays)))
 
     def following(self, agent: Any, preference: Preference, groundings: Groundings) -> NetworkAgent:
-        """An agent that was stored with no such policy is trained for the preference."""
+        """The better in trial episodes, of the policy for any preference and the agent's own.
+
+        An agent that was stored without the first is trained for the preference.
+        """
         follower = agent.follower
         if follower is None or not follower.holds.keys() >= set(preference.concepts):
             return self.train(preference, groundings)._replace(follower=follower)
@@ -90,15 +94,24 @@ class PPOBackend(PolicyBackend):
         key, episodes = jax.random.key(self.domain.seed), _TRIAL_EPISODES // self._share // 2
         resets = functools.cache(lambda: self._task(seeing, self._no_states, starts=episodes))
 
-        def score(candidates: list[Automaton]) -> np.ndarray:
-            views = (dataclasses.replace(seeing, automaton=each) for each in candidates)
-            tasks = [resets()._replace(perception=jax.device_put(each)) for each in views]
-            trials = [training.trial(each, follower.actor, key, episodes) for each in tasks]
-            return training.scores(self.domain.env, automaton, jax.device_get(trials))
+        def trial(flags: Automaton, actor: Any) -> Trial:
+            perception = jax.device_put(dataclasses.replace(seeing, automaton=flags))
+            played = training.trial(resets()._replace(perception=perception), actor, key, episodes)
+            return jax.device_get(played)
 
-        chosen = following.instructed(automaton, symbols, score)
-        perception = dataclasses.replace(seeing, automaton=chosen)
-        return NetworkAgent(perception, follower.actor, agent.bounds, follower)
+        def score(candidates: list[Automaton]) -> np.ndarray:
+            trials = [trial(each, follower.actor) for each in candidates]
+            return training.scores(self.domain.env, automaton, trials)
+
+        policies = [(following.instructed(automaton, symbols, score), follower.actor)]
+        is_alike = agent.perception.names == seeing.names
+        if own := following.carried_over(jax.device_get(agent.automaton), automaton, is_alike):
+            policies.append((own, agent.actor))
+        trials = [trial(*each) for each in policies]
+        best = training.scores(self.domain.env, automaton, trials).argmax()
+        warn(_shortfall(preference, automaton, trials[best]))
+        perception = dataclasses.replace(seeing, automaton=policies[best][0])
+        return NetworkAgent(perception, policies[best][1], agent.bounds, follower)
 
     def to_arrays(self, agent: Any) -> Any:
         arrays = {"view": agent.perception.view, "actor": agent.actor}
@@ -192,6 +205,16 @@ class PPOBackend(PolicyBackend):
     @functools.cached_property
     def _view(self) -> views.View:
         return task.fit_view(self.domain.table, self.domain.explorer, self._visited)
+
+
+def _shortfall(preference: Preference, automaton: Automaton, played: Trial) -> list[str]:
+    is_broken = played.violations[:, automaton.is_hard | automaton.is_soft].any(axis=1)
+    if (share := (played.success & ~is_broken).mean()) >= _FOLLOWS_WELL:
+        return []
+    return [
+        f"With no training and no shield, the agent does its task and meets “{preference}” in "
+        f"{share:.0%} of trial episodes. One that is taught this preference may do better."
+    ]
 
 
 def _by_path(tree: Any) -> dict[str, Any]:
