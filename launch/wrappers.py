@@ -72,7 +72,8 @@ def shield(seed: int, name: str, prefer: str) -> dict[str, Any]:
 def main(_: Sequence[str]) -> None:
     seeds = range(flags.FLAGS.seeds or 1)
     if "learner" in _PARTS.value:
-        print(markdown([learner(seed, penalty) for penalty in (0.0, None) for seed in seeds]))
+        penalties = 0.0, 2.0, 20.0, None
+        print(markdown([learner(seed, penalty) for penalty in penalties for seed in seeds]))
     if "shield" in _PARTS.value:
         cases = ("CartPole-v1", "avoid tilted"), ("Pendulum-v1", "avoid spinning")
         print(markdown([shield(seed, *case) for case in cases for seed in seeds]))

@@ -92,12 +92,12 @@ class PPOBackend(PolicyBackend):
         symbols = to_symbols(preference, holds, next(iter(holds.values())).shape)
         seeing = self._perception(agent.perception.view, automaton, preference.concepts, groundings)
         key, episodes = jax.random.key(self.domain.seed), _TRIAL_EPISODES // self._share // 2
-        resets = functools.cache(lambda: self._task(seeing, self._no_states, starts=episodes))
+        resets = task.shielded(self._task(seeing, self._no_states, starts=episodes))
 
-        def trial(flags: Automaton, actor: Any) -> Trial:
+        def trial(flags: Automaton, actor: Any, shield: Any = None) -> Trial:
             perception = jax.device_put(dataclasses.replace(seeing, automaton=flags))
-            played = training.trial(resets()._replace(perception=perception), actor, key, episodes)
-            return jax.device_get(played)
+            tried = resets._replace(perception=perception, shield=shield)
+            return jax.device_get(training.trial(tried, actor, key, episodes))
 
         def score(candidates: list[Automaton]) -> np.ndarray:
             trials = [trial(each, follower.actor) for each in candidates]
@@ -107,7 +107,7 @@ class PPOBackend(PolicyBackend):
         is_alike = agent.perception.names == seeing.names
         if own := following.carried_over(jax.device_get(agent.automaton), automaton, is_alike):
             policies.append((own, agent.actor))
-        trials = [trial(*each) for each in policies]
+        trials = [trial(*each, resets.shield) for each in policies]
         best = training.scores(self.domain.env, automaton, trials).argmax()
         warn(_shortfall(preference, automaton, trials[best]))
         perception = dataclasses.replace(seeing, automaton=policies[best][0])
@@ -212,7 +212,7 @@ def _shortfall(preference: Preference, automaton: Automaton, played: Trial) -> l
     if (share := (played.success & ~is_broken).mean()) >= _FOLLOWS_WELL:
         return []
     return [
-        f"With no training and no shield, the agent does its task and meets “{preference}” in "
+        f"With no training, the agent does its task and meets “{preference}” in "
         f"{share:.0%} of trial episodes. One that is taught this preference may do better."
     ]
 
