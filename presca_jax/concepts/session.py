@@ -137,6 +137,11 @@ class LearningSession:
         while self._tasks:
             task, state = self.present
             question = task.learner.ask(state, self._answers_for(task))
+            if question and question.concept not in task.concepts:
+                raise PrescaError(  # it would never hear the answer, and ask for ever
+                    f"The learner asks about {question.concept}, and may only ask about "
+                    f"{', '.join(task.concepts)}."
+                )
             if question or len(self._begun) == len(self._tasks):
                 return question
             learned = [*self.completed, self._concluded()]

@@ -1,6 +1,7 @@
 """Makes the task of learning a concept in an environment, or from recorded episodes."""
 
 import dataclasses
+import itertools
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -42,7 +43,11 @@ class Method(NamedTuple):
         notes = {"method": self.name, "chain": list(problem.chain), **notes}
         problem = problem._replace(shows_sheets=self.shows_sheets)
         about = (appearance, str(problem.causes), notes)
-        return Task(problem.chain, LEARNERS[self.name], problem, self.settings, *about)
+        learner, links = LEARNERS[self.name], itertools.pairwise(problem.chain)
+        # PRESCA also asks whether another cause explains an effect.
+        rivals = (name for link in links for name in problem.causes.rivals(*link))
+        concepts = (*problem.chain, *rivals) if learner.needs_cause else problem.chain
+        return Task(concepts, learner, problem, self.settings, *about)
 
 
 def seed_for(seed: int, name: str) -> list[int]:
