@@ -2,7 +2,7 @@
 
 It pins old packages, so give it an environment of its own, which also holds presca_jax and gymnax:
 
-    pip install torch numba h5py tensorboard wandb prettytable pyrallis
+    pip install torch numba h5py tensorboard wandb prettytable pyrallis pettingzoo
     pip install --no-deps fast-safe-rl==0.1.0 tianshou==0.5.1
 """
 

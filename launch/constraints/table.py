@@ -6,6 +6,7 @@ Each run is a file in the workdir. They are made seed by seed, and a second star
 import dataclasses
 import functools
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,10 @@ from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 
 UNTAUGHT, FIXED = "penalty 0", "penalty 1"
 _AGENT = AgentSettings(ppo=PPOSettings(max_rounds=16))
-_EXPLORED_STEPS, _PEER_STEPS, _FALL = 50_000, 300_000, 0.95
+_PEER_STEPS = math.prod(
+    getattr(_AGENT.ppo, n) for n in ("lanes", "unroll", "updates_a_round", "max_rounds")
+)
+_EXPLORED_STEPS, _FALL = 50_000, 0.95
 _SCORING_KEY = jax.random.key(1001)
 
 Run = dict[str, Any]

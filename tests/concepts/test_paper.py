@@ -117,3 +117,18 @@ def test_a_teacher_who_always_says_yes_is_not_asked_for_ever(open_acquisition):
     with pytest.raises(PrescaError, match="was the same"):
         session.learn(CHAIN[:2], {})
     assert len(session.log) <= 2 * (SMALL.positives + SMALL.negatives)
+
+
+def test_an_answer_about_a_rival_cause_is_heard(open_acquisition, monkeypatch):
+    def ask_about(name):
+        def learn(problem, settings, augment):
+            said = problem.query_log.label(name, 0, "seed")
+            raise PrescaError(f"It heard {said}.")
+
+        monkeypatch.setattr(acquisition, "learn", learn)
+        open_acquisition(method="paper", paper=SMALL, maps=3).learn(CHAIN, {})
+
+    with pytest.raises(PrescaError, match="heard False"):
+        ask_about("has_plank")
+    with pytest.raises(PrescaError, match="may only ask about"):
+        ask_about("ladder_at_docker")
