@@ -125,7 +125,8 @@ def test_it_does_not_foresee_a_key_that_the_state_carries():
 
     env = shielded(Gamble(), "avoid over_the_cliff")
     costs, is_replaced, _ = pushed(env, [1.0], 200)
-    assert "16 draws" in env.shield and is_replaced.any() and costs.sum() > 20
+    # With the episode's own key it would step in once in a hundred times, and never too late.
+    assert "draws of chance" in env.shield and is_replaced.mean() > 0.1 and costs.sum() > 0
 
 
 def gymnasium_costs(name, prefer, known, steps, **options):

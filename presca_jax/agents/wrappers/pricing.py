@@ -19,7 +19,7 @@ FIRST_WEIGHT = 0.15
 _NO_REWARD = 1e-6
 _HASTE = 12
 """Other learners make more of a step than our PPO, and each copy of an environment counts alone."""
-_FORGETTING, _AT_A_LOSS = 0.1, 0.25
+_FORGETTING, _AT_A_LOSS = 0.1, 0.02
 _PATIENCE_STEPS, _MAX_REFUND = 4000, 8.0
 """After so many steps spent short of the goal, it repays the unavoidable violations once more."""
 
@@ -111,8 +111,8 @@ def weights_now(automaton: Automaton, pricing: Pricing) -> Any:
 
 @jax.jit
 def next_episode(automaton: Automaton, pricing: Pricing) -> Pricing:
-    """A weight rises while its clause is broken. It rises slowly where those episodes already earn
-    less than the others, since that is mostly exploration, which no weight would stop.
+    """A weight rises while its clause is broken. It nearly stands where those episodes already
+    earn less than the others: that is mostly exploration, and a larger weight only swamps a critic.
 
     The refund rises while `if possible` is kept by missing the goal. It begins at nothing, so that
     the learner first has reason to look for a way round.
