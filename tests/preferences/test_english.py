@@ -218,7 +218,7 @@ def test_words_of_logic_are_never_part_of_a_name(sentence, prefer):
 def test_the_manual_shows_what_is_read():
     manual = (Path(__file__).parents[2] / "docs" / "english.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| ([^|]+) \| (?:`([^`]+)`|a question) \|$", manual, re.MULTILINE)
-    assert len(rows) == 14
+    assert len(rows) == 19
     assert [(said, read(said) or "") for said, _ in rows] == rows
 
 
