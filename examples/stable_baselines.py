@@ -34,7 +34,8 @@ def train(seed: int, steps: int = 24_000, **options: Any) -> Any:
     """Episodes start anywhere, since from its usual corner chance seldom finds the goal."""
     env = preferences.constrain(make(agent_start_pos=None, max_steps=60), PREFER, **options)
     exploring: dict[str, Any] = {"exploration_fraction": 0.7, "learning_starts": 2000}
-    learning = {"learning_rate": 1e-3, "batch_size": 128, "target_update_interval": 200}
+    learning: dict[str, Any] = {"batch_size": 128, "target_update_interval": 200}
+    learning["learning_rate"] = lambda share_left: 2e-3 * share_left
     agent = stable_baselines3.DQN("MlpPolicy", env, gamma=0.9, seed=seed, **exploring | learning)
     return agent.learn(steps)
 
