@@ -42,7 +42,7 @@ def test_own_words_are_confirmed_and_every_step_has_a_way_back(page, start, audi
     expect(reading).to_contain_text("Never let “in storage area” be true")
     expect(name).to_have_value("in storage area")
     say("what a nice day")
-    expect(reading).to_contain_text("could not find a wish")
+    expect(reading).to_contain_text("could not find a preference")
     say("the plank")
     press("Make it true")
     expect(page.get_by_label("Kind of wish")).to_have_value("visit")

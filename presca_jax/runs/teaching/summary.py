@@ -140,7 +140,8 @@ def _questions(result: Result) -> str:
 
 
 def _on_policy(name: str, about: dict[str, Any]) -> str:
-    if about["accuracy"] is None:
+    """It is said only where an audit asked, or the concept errs there."""
+    if about["accuracy"] is None or (about["accuracy"] == 1 and not about["questions"]):
         return ""
     judge = {"truth": "the environment's truth", "audit": "the audit's estimate"}[
         about["judged_by"]
