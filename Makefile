@@ -24,7 +24,9 @@ newest-venv:
 # about our own logic, are left out to keep CI within its hour.
 OWN_LOGIC := test_blindness.py concepts/test_relations.py agents/test_agent.py \
 	runs/test_edited_inputs.py runs/test_office.py web/test_why_not_page.py \
-	runs/test_records.py test_migrations.py robot/test_zones.py navigation/test_hard_floors.py
+	runs/test_records.py test_migrations.py robot/test_zones.py navigation/test_hard_floors.py \
+	preferences/test_english.py agents/test_tables.py agents/test_hard.py concepts/test_parts.py \
+	teaching/test_policy_audit.py robot/test_same_choices.py
 test-newest: newest-venv
 	$(VENV)/newest/bin/pytest -n 2 --dist=loadfile -m "not slow" $(OWN_LOGIC:%=--ignore=tests/%)
 

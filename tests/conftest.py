@@ -1,10 +1,11 @@
-import gc
 import os
 from pathlib import Path
 
 import hypothesis
 import jax
 import pytest
+
+from presca_jax.envs.compiling import make_room
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
@@ -61,8 +62,4 @@ def feature_cache(tmp_path_factory):
 
 @pytest.fixture(scope="module", autouse=True)
 def room_for_compiled_code():
-    """Each program holds memory maps, and XLA crashes once a process has Linux's 65,530."""
-    maps = Path("/proc/self/maps")
-    if maps.exists() and maps.read_text().count("\n") > 25_000:
-        jax.clear_caches()
-        gc.collect()
+    make_room()

@@ -20,6 +20,7 @@ from presca_jax.api.sources import as_environment
 from presca_jax.concepts.concept import Concept, Function
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.envs.compiling import make_room
 from presca_jax.envs.protocol import State, take
 from presca_jax.errors import PrescaError
 from presca_jax.progress import warn
@@ -65,6 +66,7 @@ class TaughtAgent:
 
     @classmethod
     def _of(cls, teaching: Teaching, policy: Any) -> "TaughtAgent":
+        make_room()
         policy, env = jax.device_put(policy), teaching.domain.table.env
         shield = shield_for(env, policy)
         if hasattr(policy, "gives_up") and teaching.preference.hard.clauses:

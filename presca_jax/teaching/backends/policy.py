@@ -12,6 +12,7 @@ from presca_jax.agents.agent import Agent, Episodes, ShieldedAgent, shield_for
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.envs.batches import joined
+from presca_jax.envs.compiling import make_room
 from presca_jax.envs.protocol import State, has_goal, take
 from presca_jax.errors import PrescaError
 from presca_jax.explanations.contrast import Contrast
@@ -61,6 +62,7 @@ class PolicyBackend(Backend):
     def evaluate(
         self, preference: Preference, groundings: Groundings, seed: int, agent: Agent | None = None
     ) -> Assessment:
+        make_room()
         with progress("Scoring the agent" if agent else "Training the agent"):
             trial = self.trial(preference, groundings, agent)
         found = self._assess(trial, _named_in(preference, groundings))
