@@ -16,7 +16,7 @@ _BUILT_IN = {
     "paper": PaperLearner(augment=True),
     "paper_cstar": PaperLearner(augment=False),
 }
-_BUILT_IN_CLASSIFIERS = {
+_BUILT_IN_CLASSIFIERS: set[Any] = {
     *(learner.classifier for learner in _BUILT_IN.values()),
     *frugal.CLASSIFIERS,
     RegionClassifier,
