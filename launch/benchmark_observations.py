@@ -37,21 +37,21 @@ def _waits(name: str) -> dict[str, Any]:
     }
 
 
-def _cost_in_ppo() -> list[dict[str, Any]]:
+def _cost_in_ppo(prefer: str) -> list[dict[str, Any]]:
     """In the cheapest of environments, where it shows most, beside the true concept."""
     env = envs.from_gymnax("CartPole-v1", lambda state: {"tilted": jnp.abs(state.theta) > 0.11})
     concept = presca_jax.learn("tilted", env, max_questions=40)
 
     def runner(classifiers: dict[str, Any]) -> Any:
         sizes = {"lanes": _LANES, "unroll": _UNROLL, "updates_a_round": _UPDATES}
-        train = make_ppo(env, "avoid tilted", classifiers, rounds=1, **sizes)
+        train = make_ppo(env, prefer, classifiers, rounds=1, **sizes)
         compiled = jit_keeping(lambda key: train(key)[0].actor)
         return lambda: compiled(jax.random.key(0))
 
     timings = race({"true": runner({}), "learned": runner({"tilted": concept})}, rounds=9)
     return [
         {
-            "work": "PPO on gymnax's CartPole",
+            "work": f"PPO on gymnax's CartPole: {prefer}",
             "concept": name,
             "steps_per_s": round(_LANES * _UNROLL * _UPDATES / timing.best_s),
             "added": f"{timing.best_s / timings['true'].best_s - 1:.1%}",
@@ -61,4 +61,6 @@ def _cost_in_ppo() -> list[dict[str, Any]]:
 
 
 def measure() -> list[dict[str, Any]]:
-    return [*map(_waits, _WAITED_FOR), *_cost_in_ppo()]
+    """Behind a shield, which a hard clause brings, each step also reads the states ahead."""
+    costs = (*_cost_in_ppo("avoid tilted"), *_cost_in_ppo("avoid tilted if possible"))
+    return [*map(_waits, _WAITED_FOR), *costs]

@@ -69,7 +69,7 @@ def _reader() -> tuple[Any, ...]:
     )
     rng = np.random.default_rng(0)
     fitted = fit_scene(source.frames(source.seen[:200]), sample_clips(source, rng), None, rng)
-    return fitted.scene, lay_out(fitted.agent_px, 56, 56)[0], np.float32(fitted.agent_px)
+    return fitted.scene, lay_out(fitted.agent_px, 56, 56)[0], np.float32(fitted.agent_px), None
 
 
 def _matching() -> jax.stages.Lowered:
