@@ -180,7 +180,7 @@ def take_leg(
     def decided() -> EpisodeState:
         revealed = judge_floor(state.revealed, world.cells, avoid) if avoid else state.revealed
         planner = make_planner(name, estimator, world.cells, known_map, robot.unknown_cost)
-        commitment = Commitment(state.beliefs, state.map_changed, robot.switch_m)
+        commitment = Commitment(state.beliefs, state.map_changed, robot.switch_m or None)
         decision = decide(planner, revealed, state.position, world.goal, commitment, needed=due)
         return split_grids(state._replace(revealed=revealed).after(decision))[0]
 

@@ -45,7 +45,7 @@ class Commitment(NamedTuple):
 
     beliefs: Beliefs  # of the decision before
     has_news: Bool[Array, ""] | bool
-    switch_m: Float[Array, ""] | float
+    switch_m: Float[Array, ""] | float | None  # `None` is 0, and spares a pass over the frontiers
 
 
 class Decision(NamedTuple):
@@ -124,11 +124,14 @@ def _commit(
     """
     before, slots = commitment.beliefs, len(beliefs.bonus)
     is_unchanged, had_one = beliefs.chosen != NO_CHOICE, before.chosen != NO_CHOICE
-    gaps = jnp.square(found.frontiers.cells - before.subgoals.gate[before.chosen][None]).sum(axis=1)
-    is_near = had_one & (found.slot < slots) & (gaps <= _CONTINUES_WITHIN_CELLS**2)
-    nearest = found.slot[jnp.argmin(jnp.where(is_near, gaps, jnp.iinfo(gaps.dtype).max))]
-    kept = jnp.where(is_unchanged, beliefs.chosen, jnp.where(is_near.any(), nearest, NO_CHOICE))
-    bonus = jnp.where(jnp.arange(slots) == kept, jnp.float32(commitment.switch_m / CELL_M), 0)
+    kept, bonus = beliefs.chosen, jnp.zeros(slots)
+    if commitment.switch_m is not None:
+        heading = before.subgoals.gate[before.chosen]
+        gaps = jnp.square(found.frontiers.cells - heading[None]).sum(axis=1)
+        is_near = had_one & (found.slot < slots) & (gaps <= _CONTINUES_WITHIN_CELLS**2)
+        nearest = found.slot[jnp.argmin(jnp.where(is_near, gaps, jnp.iinfo(gaps.dtype).max))]
+        kept = jnp.where(is_unchanged, kept, jnp.where(is_near.any(), nearest, NO_CHOICE))
+        bonus = jnp.where(jnp.arange(slots) == kept, jnp.float32(commitment.switch_m / CELL_M), 0)
     farther = found.subgoals.robot_distance[kept] - before.subgoals.robot_distance[before.chosen]
     has_news = commitment.has_news | (farther > _LED_AWAY_CELLS)
     return beliefs._replace(bonus=bonus), is_unchanged & ~has_news
