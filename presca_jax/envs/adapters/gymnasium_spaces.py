@@ -53,7 +53,8 @@ def documented_names(env: Any) -> tuple[str, ...]:
     inner = env.unwrapped
     if env.observation_space != inner.observation_space:
         return ()
-    if len(own := getattr(inner, "observation_names", ())) == _size(inner.observation_space):
+    own = getattr(inner, "observation_names", None)
+    if isinstance(own, list | tuple) and len(own) == _size(inner.observation_space):
         return tuple(own)
     table = re.search(r"\| *Num *\| *Observation.*(\n *\|.*)+", type(inner).__doc__ or "")
     names = re.findall(r"^ *\| *\d+ *\| *(.*?) *\|", table[0] if table else "", re.MULTILINE)
