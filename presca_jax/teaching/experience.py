@@ -18,9 +18,7 @@ from scipy.spatial.distance import cdist
 from presca_jax.agents.agent import play
 from presca_jax.agents.ppo.actions import acted
 from presca_jax.agents.ppo.policy import PLAY_TEMPERATURE, NetworkAgent, Percept
-from presca_jax.agents.ppo.views import PatchEncoder
 from presca_jax.agents.shield import learned
-from presca_jax.concepts.concept import reads_observations
 from presca_jax.envs.batches import joined, map_in_batches
 from presca_jax.envs.protocol import State, has_goal, take
 from presca_jax.preferences.automaton import Automaton
@@ -148,9 +146,8 @@ def perceived(agent: NetworkAgent, observations: Array) -> Any:
 
 
 def _observes_all(agent: NetworkAgent) -> bool:
-    return all(
-        each is not None and reads_observations(each) for each in agent.perception.classifiers
-    ) and (not isinstance(agent.perception.view, PatchEncoder))
+    is_taught = all(each is not None for each in agent.perception.classifiers)
+    return is_taught and not agent.perception.needs_frames
 
 
 @functools.partial(jax.jit, static_argnums=6)

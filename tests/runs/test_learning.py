@@ -67,11 +67,11 @@ def test_a_large_error_is_warned_of(tmp_path, recording):
 def test_a_concept_never_met_is_learned_with_a_policy_that_meets_it(tmp_path):
     settings = {"env": CORRIDOR + "Corridor", "concept": "far"}
     first = learn(tmp_path, "random", exploration={"steps": 4000}, **settings).result
-    assert first["verdict"] == "never_met" and 25 <= (asked := first["label_queries"]) <= 60
+    assert first["verdict"] == "never_met" and first["label_queries"] == 47
     assert "--explore_with" in first["failure"]
     teaching = Setup(TeachConfig(env=settings["env"], prefer="avoid far"))
     waiting = teaching.curriculum(Vocabulary(tmp_path / "words"))
-    assert waiting.chains == [("far",)] and len(waiting.unsettled["far"].examples.labels) == asked
+    assert waiting.chains == [("far",)] and len(waiting.unsettled["far"].examples.labels) == 47
 
     second = learn(
         tmp_path, "guided", exploration={"policy": CORRIDOR + "forward"}, **settings

@@ -37,11 +37,14 @@ class Perception:
     assignments: Bool[Array, "symbols concepts"] | None = None
     """If given, the symbol is the number of the row that is nearest to what holds."""
 
-    def __call__(self, env: Environment, state: State) -> Percept:
-        is_drawn = isinstance(self.view, PatchEncoder) or not all(
+    @property
+    def needs_frames(self) -> bool:
+        return isinstance(self.view, PatchEncoder) or not all(
             each is None or reads_observations(each) for each in self.classifiers
         )
-        frame: Any = keep(env.render(state)) if is_drawn else None
+
+    def __call__(self, env: Environment, state: State) -> Percept:
+        frame: Any = keep(env.render(state)) if self.needs_frames else None
         found = [
             env.concepts(state)[name]
             if classifier is None

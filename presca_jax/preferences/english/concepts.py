@@ -66,7 +66,7 @@ class Concepts:
         self._similarity = similarity
         own = {word for name in self.names for word in stems(tuple(name.split("_")))}
         things = {word for each in self._known for word in paraphrased(each.item + each.thing)}
-        self._stems = own | things | thesaurus.related(things)
+        self._stems = own | thesaurus.related(things)
         self.meant_by = functools.cache(self._meant_by)
 
     def may_name(self, words: Words) -> bool:
