@@ -10,7 +10,7 @@ import pytest
 from presca_jax import envs
 from presca_jax.concepts.learners.paper import augmentation, classifier
 from presca_jax.concepts.learners.paper.settings import ClassifierTraining
-from presca_jax.concepts.learners.photos import student
+from presca_jax.concepts.learners.photos import quick_training
 from presca_jax.envs.rollouts import rollouts
 from presca_jax.navigation import load_checkpoint
 from presca_jax.navigation.episodes import episode
@@ -18,6 +18,8 @@ from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.training import store, trainer
 from presca_jax.navigation.training.panorama import experience, objective
 from presca_jax.navigation.training.run import RunState
+from presca_jax.nn.graph import Graph
+from presca_jax.nn.mobilenet import Trunk
 from presca_jax.nn.update import TrainState
 
 
@@ -37,14 +39,14 @@ def autoencoder_step(seed):
     return augmentation._step.trace(state, np.full((2, 8, 8, 3), seed, np.uint8))
 
 
-def student_step(seed):
-    def initial(key):
-        variables = student.Student().init(key, np.zeros((1, *student.SIZE, 3)))
-        return TrainState.create(variables, student._optimiser(20))
-
-    key, frames = jax.random.key(seed), np.full((2, 24, 32, 3), seed, np.uint8)
-    masks, weights = np.zeros((2, *student.SIZE)), np.ones(student.CELLS)
-    return student._step.trace(jax.eval_shape(initial, key), key, frames, masks, weights, 20)
+def quick_network_step(seed):
+    trunk, image = Trunk(Graph({}, ()), {4: ("fine", 4), 8: ("coarse", 4)}, []), np.zeros((8, 8, 3))
+    given = {"fine": np.zeros((4, 4, 4)), "coarse": np.zeros((2, 2, 4))}
+    scaling, scaled = quick_training._standardiser([given])
+    head = quick_training._new_head(trunk, scaled, 0.5, np.random.default_rng(seed))
+    state = TrainState.create({"params": head.weights}, quick_training._optimiser(20))
+    batch = jax.tree.map(lambda x: x[None], given | {"image": image, "target": image[..., 0]})
+    return quick_training._step.trace(state, scaling, Graph({}, head.nodes), batch, 20)
 
 
 def navigation(seed):
@@ -72,7 +74,7 @@ def calls_the_host(traced):
 
 @pytest.mark.parametrize(
     "trace",
-    [gridworld, classifier_step, autoencoder_step, student_step, navigation, navigation_step],
+    [gridworld, classifier_step, autoencoder_step, quick_network_step, navigation, navigation_step],
 )
 def test_it_is_traced_once_and_stays_on_the_device(trace):
     first, second = trace(0), trace(1)

@@ -12,7 +12,7 @@ NAMES = {
     "presca_jax.concepts": (
         "Answer Box Concept Question Teacher Vocabulary "
         "FrameSource Learner LearningProblem Outcome register_learner "
-        "PointQuestion RegionClassifier "
+        "Detection Detector PointQuestion RegionClassifier "
     ),
     "presca_jax.envs": "Environment from_gymnasium from_gymnax from_navix make random_rollouts",
     "presca_jax.explanations": (

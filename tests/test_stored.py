@@ -116,7 +116,16 @@ def test_a_concept_from_photographs(tmp_path):
     frames, classes = zip(scenes.scene(100), scenes.scene(101), strict=True)
     assert scenes.iou(region.mask(frames[0]), classes[0] == scenes.GRASS) > 0.85
     covers = [region.zone.is_met(each == scenes.GRASS) for each in classes]
-    assert region.student and [bool(concept.classifier(each)) for each in frames] == covers
+    assert (
+        concept.classifier.is_quick
+        and [bool(concept.classifier(each)) for each in frames] == covers
+    )
+    expected = np.load(
+        STORED / "grass_cover.npy"
+    )  # of the small network, by the release's own code
+    np.testing.assert_allclose(
+        concept.classifier.quick.cover(scenes.scene(100, 48, 64)[0]), expected, atol=1e-4
+    )
 
 
 def test_an_uploaded_map():

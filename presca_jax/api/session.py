@@ -10,7 +10,7 @@ from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, OBSERVATIONS, REGION, Concept
 from presca_jax.concepts.episode_files import Recording
 from presca_jax.concepts.learners.photos import learner as photos
-from presca_jax.concepts.learners.photos.settings import PhotoSettings
+from presca_jax.concepts.learners.photos.settings import DistillationSettings, PhotoSettings
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.photos.sampling import Sample
@@ -25,6 +25,7 @@ from presca_jax.teaching.backends.registry import choose_backend
 from presca_jax.teaching.curriculum import Request, plan_curriculum
 from presca_jax.teaching.domain import Domain, groundings_of
 from presca_jax.teaching.photographs import photo_task
+from presca_jax.teaching.regions import distilled_after_learning
 from presca_jax.teaching.settings import ExplorationSettings, Limits
 from presca_jax.teaching.verdicts import concluded, is_worth_storing
 
@@ -37,7 +38,8 @@ class Session(LearningSession):
     folder, a video, or frames with `method="photos"`).
 
     `method` names the learner, and `settings` is a dict of its own. In an environment, `known`,
-    `causes` and `exploration` are as for `presca learn`.
+    `causes` and `exploration` are as for `presca learn`. A concept from photographs gets a quick
+    network when its questions end, by the settings in `distillation`.
 
     Nothing is written unless you ask. With a `vocabulary`, it goes on from the answers to the
     stored version, unless you `relearn`, and stores the concept when the questions end. With a
@@ -57,6 +59,7 @@ class Session(LearningSession):
         causes: str | None = None,
         exploration: Mapping[str, Any] | None = None,
         backbone: str | None = None,
+        distillation: Mapping[str, Any] | DistillationSettings | None = None,
         vocabulary: str | Path | Vocabulary | None = None,
         relearn: bool = False,
         workdir: str | Path | AnswerLog | None = None,
@@ -80,6 +83,9 @@ class Session(LearningSession):
         self._offered = start_from or offered_to(log.folder, vocabulary)
         self._earlier = None if relearn else self._offered
 
+        self._distillation = validated(DistillationSettings, distillation or {})
+        self._distilled: tuple[Any, Concept] | None = None
+
         is_photos = method.lower() == photos.METHOD
         given = settings or {}
         self.source: Source = open_source(
@@ -102,7 +108,7 @@ class Session(LearningSession):
                 self.resources,
                 limit=self._limit,
                 seed=self._seed,
-                latest=self._latest(lambda concept: concept.needs_backbone),
+                latest=self._latest(lambda concept: concept.is_of_photos),
                 backbone=backbone,
                 may_cache=bool(log.folder or vocabulary),
                 is_timed=for_person,
@@ -142,7 +148,24 @@ class Session(LearningSession):
     @property
     def concept(self) -> Concept:
         """What the answers so far make of it. Before the questions end, it is `undecided`."""
-        return concluded(self)[0]
+        concept = concluded(self)[0]
+        return self.finished(concept) if self._is_over else concept
+
+    def finished(self, concept: Concept) -> Concept:
+        """For one that it has concluded: with a quick network, if it is from photographs."""
+        is_wanted = isinstance(self.source, Sample) and self._task.settings.quick
+        if not (is_wanted and is_worth_storing(concept)):
+            return concept
+        assert isinstance(self.source, Sample)
+        region: Any = concept.classifier
+        basis = region.head.weights.tobytes(), concept.notes
+        if not self._distilled or self._distilled[0] != basis:
+            pool = self.present[1].problem.pool
+            numbers = list(dict.fromkeys([*pool.numbers, *self.source.numbers]))
+            given = self.source._replace(numbers=numbers), concept, self._distillation, self._seed
+            quick = distilled_after_learning(*given, keeps_features=pool.features.keeps)
+            self._distilled = basis, quick
+        return self._distilled[1]
 
     def simulated_teacher(self, *slips: Any) -> Teacher:
         """One that reads the source's own truth."""

@@ -160,7 +160,7 @@ def begin(
     """
     preference, stored, chains, unsettled = curriculum
     for name, concept in stored.items():
-        if concept.needs_backbone:
+        if concept.is_of_photos:
             stored[name] = distilled_for(acquisition.domain, concept, distillation, backbone)
     targets = {chain[0] for chain in chains}
     at_hand = (*stored, *(name for name in preference.concepts if name not in targets))

@@ -6,6 +6,9 @@ _ENV = Flag("env", "minecraft (default), cats, office, or package.module:factory
 _MAPS = Flag("maps", "a text file of Minecraft maps, or how many to generate")
 _VOCABULARY = Flag("vocabulary", "a folder of concepts shared between runs")
 _BACKBONE = Flag("backbone", "for photographs: a DINOv2 model's folder, or its name on the hub")
+_TRUNK = Flag(
+    "trunk", "the quick network's MobileNet: a folder, or its name on the hub", "distillation.trunk"
+)
 _ZONE = "TOP,LEFT,BOTTOM,RIGHT as shares of the frame: where the concept counts"
 _ZONE_SHARE = "how much of the zone it must cover"
 _EXPLORE_WITH = Flag(
@@ -20,7 +23,10 @@ _REGION = (
     _BACKBONE,
     Flag("zone", _ZONE),
     Flag("zone_share", _ZONE_SHARE),
-    Flag("patches", "about how many a frame is cut into (default: 1408); fewer are quicker"),
+    Flag(
+        "patches",
+        "about how many the backbone cuts a frame into; fewer are quicker",
+    ),
 )
 _LANGUAGE_MODEL = Flag(
     "language_model", "matches words to concepts by meaning: a folder, a name on the hub, or none"
@@ -89,6 +95,7 @@ COMMANDS = (
             Flag("zone_share", f"{_ZONE_SHARE} (default: 0.3)", "photos.zone_share"),
             Flag("max_questions", "the most questions to ask, the audit included (default: 80)"),
             *_LEARNING,
+            _TRUNK,
             Flag("relearn", "start afresh, not from the stored version's answers", is_switch=True),
         ),
     ),
@@ -98,18 +105,31 @@ COMMANDS = (
         (
             Flag("frames", "a folder of photographs, one photograph, or a video"),
             *_REGION,
+            Flag(
+                "network", "quick or backbone (default: the quick one, if it agrees with the other)"
+            ),
             Flag("every", "take one frame in so many (default: 1)"),
             Flag("coco", "also write the masks as COCO annotations", is_switch=True),
         ),
     ),
     Command(
         "distil",
-        "give a concept from photographs a small network, for rollouts",
+        "give a concept from photographs a new quick network, for a camera or for rollouts",
         (
             Flag("env", "where it will be used: package.module:factory"),
             Flag("frames", "or: a folder of that camera's photographs, or a video"),
             *_REGION,
+            _TRUNK,
             _EXPLORE_WITH,
+        ),
+    ),
+    Command(
+        "export",
+        "write a concept's quick network as one ONNX file",
+        (
+            *_REGION,
+            Flag("frames", "distil it anew, on this folder or video (default: use the stored one)"),
+            _TRUNK,
         ),
     ),
     Command(

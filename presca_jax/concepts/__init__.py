@@ -2,6 +2,7 @@
 
 from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.learners.photos.classifier import RegionClassifier
+from presca_jax.concepts.learners.photos.detection import Detection, Detector
 from presca_jax.concepts.learners.protocol import Learner, LearningProblem, Outcome
 from presca_jax.concepts.learners.registry import register_learner
 from presca_jax.concepts.queries.answers import Answer
@@ -13,6 +14,8 @@ __all__ = [
     "Answer",
     "Box",
     "Concept",
+    "Detection",
+    "Detector",
     "FrameSource",
     "Learner",
     "LearningProblem",

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, cast
 
 import jax
 import jax.numpy as jnp
@@ -24,6 +24,10 @@ FRAMES, OBSERVATIONS = "frames", "observations"
 """What a concept may read. The second is also the `appearance` of one that reads it."""
 REGION = "region"
 """The kind of classifier that is learned from photographs."""
+PHOTOGRAPHS = "photographs"
+"""Its `appearance`, unless it has since been fitted to an environment."""
+AFTER_LEARNING, DISTILLED = "distillation", "done"
+"""The note on how distilling went when its questions ended: that value, or why it could not be."""
 
 
 class Classifier(Protocol):
@@ -165,10 +169,9 @@ class Concept:
                 "use jax.vmap."
             )
         frame = self.as_learned(frame)
-        if not self.needs_backbone and frame.shape != self.frame_shape:
+        if not self.is_of_photos and frame.shape != self.frame_shape:
             raise PrescaError(self.misfit(frame.shape))
-        is_loaded = not self.needs_backbone or getattr(self.classifier, "backbone", None)
-        return _classify((self if is_loaded else with_backbone(self, None)).classifier, frame)
+        return _classify(ready(self).classifier, frame)
 
     def __repr__(self) -> str:
         return f"Concept({self.name}: {self.verdict}, {self.rule or 'no rule in words'})"
@@ -205,21 +208,21 @@ class Concept:
 
     def as_learned(self, frame: Any) -> Any:
         """A concept that was learned through `from_gymnasium` saw shrunk frames."""
-        if self.needs_backbone or frame.shape == self.frame_shape:
+        if self.is_of_photos or frame.shape == self.frame_shape:
             return frame
         return shrunk(frame, smooth=self.notes.get("smooth_frames", False))
 
     @property
     def is_settled(self) -> bool:
         """Whether others may use it unasked. A guess that a person has corrected in play counts."""
-        is_corrected = self.examples.is_correction.any() and not self.needs_backbone
+        is_corrected = self.examples.is_correction.any() and not self.is_of_photos
         is_guess = self.verdict == "undecided"
         return bool(is_corrected) if is_guess else self.verdict in ("learned", "wrong_cause")
 
     @property
-    def needs_backbone(self) -> bool:
-        """Whether it is from photographs and not distilled: slow, but fit for any frame."""
-        return self.classifier.kind == REGION and "agreement" not in self.notes
+    def is_of_photos(self) -> bool:
+        """Whether it is from photographs and fitted to no environment: it takes any frame."""
+        return self.appearance == PHOTOGRAPHS
 
     @property
     def frame_shape(self) -> tuple[int, ...]:
@@ -258,7 +261,7 @@ class Concept:
         Most of the frame must have colours that the examples have. It must not both lack one that
         they all have and show one that none has, as it would if an object had been recoloured.
         """
-        if self.needs_backbone or frames.shape[1:] != self.frame_shape:
+        if self.is_of_photos or frames.shape[1:] != self.frame_shape:
             return False
         own, other = (
             np.array(
@@ -295,6 +298,14 @@ jax.tree_util.register_pytree_node(
     lambda concept: ((concept.classifier,), _Fixed(concept)),
     lambda fixed, parts: dataclasses.replace(fixed.concept, classifier=parts[0]),
 )
+
+
+def ready(concept: Concept, frames: Any = None, backbone: str | None = None) -> Concept:
+    """One from photographs gets its backbone, unless its quick network will do for the `frames`."""
+    if (region := cast(Any, concept.classifier)).kind != REGION:
+        return concept
+    region = region.ready(backbone) if frames is None else region.suited_to(frames, backbone)
+    return dataclasses.replace(concept, classifier=region)
 
 
 def with_backbone(concept: Concept, backbone: str | None) -> Concept:

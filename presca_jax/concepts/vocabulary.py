@@ -14,7 +14,7 @@ import filelock
 import jax
 from flax import traverse_util
 
-from presca_jax.concepts.concept import Concept, Examples
+from presca_jax.concepts.concept import AFTER_LEARNING, Concept, Examples
 from presca_jax.concepts.learners.registry import CLASSIFIERS
 from presca_jax.concepts.names import canonical
 from presca_jax.errors import PrescaError, unknown
@@ -31,7 +31,7 @@ from presca_jax.storage.files import (
 
 CONCEPT = Format(
     "presca concept",
-    version=3,  # earlier ones have fewer kinds of classifier, and the first no unsettled concepts
+    version=4,  # storage/migrations.py reads the classifiers of earlier ones
     cure="Delete that version's folder to use the one before it, or teach it again with --relearn.",
 )
 
@@ -218,10 +218,12 @@ def open_vocabulary(vocabulary: str | Path | Vocabulary) -> Vocabulary:
 
 
 def _is_distilled(version: Path) -> bool:
+    """Whether it only gives an earlier version another quick network."""
     try:
-        return "agreement" in checkpoints.read_description(version, CONCEPT).get("notes", ())
+        notes = checkpoints.read_description(version, CONCEPT).get("notes", ())
     except DamagedError:
         return False
+    return "agreement" in notes and AFTER_LEARNING not in notes
 
 
 def _name_of(version: Path) -> str:

@@ -96,7 +96,7 @@ def report(workdir: str | Path) -> list[Path]:
         return module("sweeps", "report").report(path)
     if command_of(path) == "explain":
         raise PrescaError(f"`presca explain` has drawn its own picture, in {path}.")
-    if command_of(path) in ("detect", "distil", "replay", "interpret"):
+    if command_of(path) in ("detect", "distil", "export", "replay", "interpret"):
         raise PrescaError(f"`presca {command_of(path)}` has no report: its results are in {path}.")
     is_teaching = command_of(path) in (*TEACHING, "learn") or (path / "behaviour.npz").exists()
     return module("teaching" if is_teaching else "navigation", "report").report(path)

@@ -13,7 +13,7 @@ from presca_jax.storage import cache
 TEACHING = ("teach", "correct")
 _OF_BOTH = ("evaluate", "explain")
 _FAMILIES = dict.fromkeys(
-    (*TEACHING, "learn", "detect", "distil", "causes", "check", "interpret"), "teaching"
+    (*TEACHING, "learn", "detect", "distil", "export", "causes", "check", "interpret"), "teaching"
 ) | dict.fromkeys(("train", "navigate", "intervene", "map", "replay"), "navigation")
 
 

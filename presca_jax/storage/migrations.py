@@ -5,6 +5,7 @@ a classifier of its own, and asked other questions than today's. Before it could
 it had fewer terms off a lattice, and so asked other questions there.
 """
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,6 +69,8 @@ def classifier(kind: str, arrays: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """One of the kind `rules` is a formula over colour rules, with a locator for its scene."""
     if kind == "formula":
         return kind, arrays | {"terms": {n: _term(term) for n, term in arrays["terms"].items()}}
+    if kind == "region":
+        return kind, _region(arrays)
     if kind != "rules":
         return kind, arrays
     probes = dict(arrays["glimpse"])
@@ -83,6 +86,50 @@ def table_agent(arrays: dict[str, Any]) -> dict[str, Any]:
         return arrays
     actions = np.where(np.isneginf(q.max(axis=-1)), -1, q.argmax(axis=-1))
     return {"actions": actions.astype(np.int16), "symbols": arrays["shaping"]["symbols"]}
+
+
+def _region(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Before version 4, answers had no colour, and both pulls on a patch were whole."""
+    head = arrays["head"]
+    if "pulls" in head["embedding"]:
+        return arrays
+    added = {"pulls": np.ones(2, np.float32), "whitening": np.zeros((3, 3), np.float32)}
+    points = np.pad(head["points"], ((0, 0), (0, 4)))
+    head = head | {"embedding": head["embedding"] | added, "points": points}
+    quick = {"quick": _student(arrays["student"])} if "student" in arrays else {}
+    return arrays | {"head": head} | quick
+
+
+def _student(layers: dict[str, Any]) -> dict[str, Any]:
+    """The earlier small network, as a quick network that gives the same logits.
+
+    It read a frame of 48×64 in patches of 4, as `frame / 64 - 2`, and the height of each patch.
+    """
+    first, last = layers["Dense_0"], layers["Dense_1"]
+    patches, by_height = first["kernel"][:-1], first["kernel"][-1]
+    weights = {
+        "patches": patches.reshape(4, 4, 3, -1) / 64,
+        "bias": first["bias"] - 2 * patches.sum(axis=0),
+        "heights": np.linspace(-1, 1, 12, dtype=np.float32)[:, None, None] * by_height,
+        "last": last["kernel"][None, None],
+        "last_bias": last["bias"],
+    }
+    nodes = [
+        ("read", "conv", ("image", "patches", "bias"), 4),
+        ("placed", "add", ("read", "heights"), 1),
+        ("x0", "relu", ("placed",), 1),
+    ]
+    for n in range(2):
+        weights |= {f"{part}{n}": layers[f"Conv_{n}"][part] for part in ("kernel", "bias")}
+        nodes += [
+            (f"conv{n}", "conv", (f"x{n}", f"kernel{n}", f"bias{n}"), 1),
+            (f"relu{n}", "relu", (f"conv{n}",), 1),
+            (f"x{n + 1}", "add", (f"x{n}", f"relu{n}"), 1),
+        ]
+    nodes.append(("logits", "conv", ("x2", "last", "last_bias"), 1))
+    trunk, head = (np.frombuffer(json.dumps(each).encode(), np.uint8) for each in ([], nodes))
+    graphs = {"trunk": {"nodes": trunk}, "head": {"nodes": head, "weights": weights}}
+    return graphs | {"shape": np.array([48, 64]), "agrees": np.array(True)}
 
 
 def _term(stored: dict[str, Any]) -> dict[str, Any]:

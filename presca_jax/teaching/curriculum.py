@@ -150,7 +150,7 @@ def _reusable(
     """The latest version that may steer, and was learned on this art or from photographs."""
 
     def fits(concept: Concept) -> bool:
-        return concept.needs_backbone or domain.could_show(concept)
+        return concept.is_of_photos or domain.could_show(concept)
 
     if isinstance(source, Concept):
         if not fits(source):

@@ -123,7 +123,7 @@ class Domain:
         """Whether it was learned on this art. For a recording, only its colours can tell."""
         if concept.reads == OBSERVATIONS:
             return not concept.misfit_in(self.layout)
-        if concept.needs_backbone or not self.has_frames or concept.frame_shape != self.frame_shape:
+        if concept.is_of_photos or not self.has_frames or concept.frame_shape != self.frame_shape:
             return False
         if concept.appearance == RECORDED:
             return concept.shares_colours_with(

@@ -4,8 +4,9 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.concept import PHOTOGRAPHS, Concept
 from presca_jax.concepts.learners.photos import learner
+from presca_jax.concepts.learners.photos.detection import detect_all
 from presca_jax.concepts.learners.photos.pool import Pool
 from presca_jax.concepts.learners.photos.settings import PhotoSettings
 from presca_jax.concepts.learners.photos.strategy import frames_after
@@ -40,18 +41,40 @@ def photo_task(
     features = FeatureCache(model, settings.patches, keeps=may_cache)
     limit = limit or max(_USUAL_LIMIT, settings.questions)
     is_replay = any("participant" in entry for entry in log.entries)
+    earlier = _to_go_on_from(latest, features.backbone.digest)
+    region: Any = earlier and earlier.classifier
+    sample = _unfamiliar_first(sample, region)
     count = None if is_timed or is_replay else frames_after(limit, settings)
     pool = Pool(sample.photos, sample.numbers[:count], features)
     if any(entry.get("source") not in pool.position_of for entry in log.entries):
         raise PrescaError(f"The answers in {log.folder} are about other frames than these.")
-    earlier = _to_go_on_from(latest, features.backbone.digest)
-    region: Any = earlier and earlier.classifier
     resources.enter_context(pool.reading(settings.first_frames, region and region.head.embedding))
     problem = learner.PhotoProblem(
-        name, pool, limit, seed_for(seed, name), _zone(settings, latest), earlier, is_timed
+        name,
+        pool,
+        limit,
+        seed_for(seed, name),
+        _zone(settings, latest),
+        earlier,
+        is_timed,
+        sample.unfamiliar,
     )
-    about = (learner.APPEARANCE, "", {"method": learner.METHOD})
+    about = (PHOTOGRAPHS, "", {"method": learner.METHOD})
     return Task((name,), learner.PhotoLearner(), problem, settings, *about)
+
+
+def _unfamiliar_first(sample: Sample, region: Any) -> Sample:
+    """More answers help most where the stored version is out of its depth. Every third frame is
+    still a familiar one, in case the others never show the concept."""
+    if not (region and region.quick and region.quick.familiarity):
+        return sample
+    found = detect_all(region.with_quick_network(), map(sample.photos.read, sample.numbers))
+    flags = [each.is_unfamiliar for _, each in found]
+    new, known = (
+        [n for n, flag in zip(sample.numbers, flags, strict=True) if flag == on] for on in (1, 0)
+    )
+    turns = {n: at for at, n in enumerate(new)} | {n: 2 * at + 1.5 for at, n in enumerate(known)}
+    return sample._replace(numbers=sorted(turns, key=turns.__getitem__), unfamiliar=tuple(new))
 
 
 def _zone(settings: PhotoSettings, latest: Concept | None) -> Zone:

@@ -1,45 +1,84 @@
-"""Finds a concept from photographs, and fits it to what an agent will see in its rollouts."""
+"""Finds a concept from photographs, and gives it a quick network for a camera or for rollouts."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
-from presca_jax.concepts.concept import RECORDED, REGION, Concept, with_backbone
-from presca_jax.concepts.learners.photos.distillation import distil
+from presca_jax.concepts.concept import (
+    AFTER_LEARNING,
+    DISTILLED,
+    REGION,
+    Concept,
+    Examples,
+    with_backbone,
+)
+from presca_jax.concepts.learners.photos.distillation import (
+    OF_A_ROLLOUT,
+    Agreement,
+    for_a_camera,
+    for_rollouts,
+)
 from presca_jax.concepts.learners.photos.settings import DistillationSettings
-from presca_jax.concepts.photos.frames import Photos
 from presca_jax.concepts.photos.images import spread
-from presca_jax.concepts.photos.sampling import choose_frames
+from presca_jax.concepts.photos.sampling import Sample
 from presca_jax.concepts.vocabulary import UnsettledError, Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.teaching.domain import Domain
+
+_EXAMPLES = 64
 
 
 def distilled_for(
     domain: Domain, concept: Concept, settings: DistillationSettings, backbone: str | None
 ) -> Concept:
-    """On frames of the domain's own exploration. Those held out are of other episodes."""
-    concept, history = with_backbone(concept, backbone), domain.explorer.history
+    """On frames of the domain's own exploration. Those held out are of other episodes.
+
+    The result's examples are frames of that play, by which it is later matched to an environment.
+    """
+    region: Any = with_backbone(concept, backbone).classifier
+    history = domain.explorer.history
     ids = history.after[np.argsort(history.episode, kind="stable")]
-    frames = domain.explorer.frames(ids[spread(len(ids), settings.frames)])
-    small = distil(concept, frames, len(frames), settings.steps, domain.seed)
-    examples = small.examples._replace(frames=frames[spread(len(frames), len(small.examples[0]))])
-    notes = {**small.notes, "smooth_frames": getattr(domain.env, "has_smooth_frames", False)}
-    return dataclasses.replace(small, examples=examples, appearance=domain.appearance, notes=notes)
+    frames = domain.explorer.frames(ids[spread(len(ids), settings.frames or OF_A_ROLLOUT)])
+    region, agreement, holds = for_rollouts(region, list(frames), settings.steps, domain.seed)
+    kept = spread(len(frames), _EXAMPLES)
+    notes = _notes(concept, agreement)
+    return dataclasses.replace(
+        concept,
+        classifier=region.with_quick_network(),  # a backbone at each step would never finish
+        examples=Examples(frames[kept], holds[kept], np.zeros(len(kept), bool)),
+        appearance=domain.appearance,
+        notes=notes | {"smooth_frames": getattr(domain.env, "has_smooth_frames", False)},
+    )
 
 
 def distilled_on(
-    photos: Photos, concept: Concept, settings: DistillationSettings, seed: int
-) -> tuple[Concept, list[str]]:
-    """On a camera's own photographs. It also says why any of them was skipped."""
-    _, numbers, skipped = choose_frames(photos, settings.frames)
-    small = distil(concept, map(photos.read, sorted(numbers)), len(numbers), settings.steps, seed)
-    notes = {**small.notes, "smooth_frames": True}
-    return dataclasses.replace(small, appearance=RECORDED, notes=notes), skipped
+    sample: Sample, concept: Concept, settings: DistillationSettings, seed: int, **options: Any
+) -> Concept:
+    """On a camera's own photographs."""
+    region: Any = concept.classifier
+    region, agreement = for_a_camera(region, sample, settings, seed, **options)
+    return dataclasses.replace(concept, classifier=region, notes=_notes(concept, agreement))
+
+
+def _notes(concept: Concept, agreement: Agreement) -> dict[str, Any]:
+    notes = {key: note for key, note in concept.notes.items() if key != AFTER_LEARNING}
+    return notes | {"agreement": agreement}
+
+
+def distilled_after_learning(
+    sample: Sample, concept: Concept, settings: DistillationSettings, seed: int, **options: Any
+) -> Concept:
+    """If it can have no quick network, it keeps its answers and its backbone, and notes why."""
+    try:
+        concept, outcome = distilled_on(sample, concept, settings, seed, **options), DISTILLED
+    except PrescaError as error:
+        outcome = str(error)
+    return dataclasses.replace(concept, notes={**concept.notes, AFTER_LEARNING: outcome})
 
 
 def stored_region(vocabulary: Vocabulary, name: str, version: int | None) -> Concept:
-    """A version that may steer comes before a later guess, and the backbone's before others."""
+    """One that may steer comes before a later guess, and a camera's before an environment's."""
 
     def is_region(concept: Concept) -> bool:
         return concept.classifier.kind == REGION
@@ -56,4 +95,4 @@ def stored_region(vocabulary: Vocabulary, name: str, version: int | None) -> Con
             f"{name} was not learned from photographs, so it has no mask. Learn it with "
             "`presca learn --frames=FOLDER`."
         )
-    return next((each for each in found if each.needs_backbone), found[0])
+    return next((each for each in found if each.is_of_photos), found[0])

@@ -8,7 +8,8 @@ import numpy as np
 from jaxtyping import Bool
 
 from presca_jax.concepts.learners.photos import audit
-from presca_jax.concepts.learners.photos.classifier import colour_model, probabilities_at_pixels
+from presca_jax.concepts.learners.photos.classifier import cover_of
+from presca_jax.concepts.learners.photos.detection import enlarged
 from presca_jax.concepts.learners.photos.learner import PhotoState, zone_notes
 from presca_jax.concepts.learners.photos.strategy import Query
 from presca_jax.concepts.photos.images import Picture, within
@@ -20,6 +21,8 @@ from presca_jax.storage.files import Format, read_json, write_json
 
 _DRAFT = Format("presca photo page", cure="Delete it: no answer is lost with it.")
 _SHOWN_PX, _TINTED_PX = 1600, 800
+_ANSWERS_A_PROGRAM = 96
+"""Answers are padded to a multiple of this, so that no new one waits for the compiler."""
 _noting = threading.Lock()
 
 
@@ -71,6 +74,7 @@ def next_screen(session: LearningSession, folder: Path, is_bounded: bool) -> dic
         "expected": strategy.first_round,
         "frames": len(strategy.pool),
         "has_example": has_example,
+        "unfamiliar": len(state.problem.unfamiliar),
         "stored_answers": len(earlier.examples.labels) if earlier else 0,
     }
 
@@ -102,7 +106,7 @@ def picture(session: LearningSession, position: int, side_px: int = _SHOWN_PX) -
 
 def believed(session: LearningSession, position: int) -> Bool[np.ndarray, "h w"]:
     strategy, shown = session.present[1].strategy, picture(session, position, _TINTED_PX)
-    grid, posterior = strategy.pool.grid(position), strategy.posterior(session.log.standing)
-    scores = posterior.mean(grid.reshape(-1, grid.shape[-1])).reshape(grid.shape[:2])
-    model = colour_model(strategy.pool.features.fitted(shown), scores)
-    return probabilities_at_pixels(np.asarray(model), shown) > 0.5
+    evidence, weights, _ = strategy.posterior(session.log.standing)
+    spare = -len(weights) % _ANSWERS_A_PROGRAM if len(weights) else _ANSWERS_A_PROGRAM
+    padded = np.pad(evidence.points, ((0, spare), (0, 0))), np.pad(weights, (0, spare))
+    return enlarged(cover_of(strategy.pool.surface(position), *padded), shown) > 0.5

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from presca_jax import PrescaError
+from presca_jax.concepts.learners.photos.runtime import FeatureReader
 from presca_jax.concepts.photos import features
-from presca_jax.concepts.photos.backbone import DEFAULT, load_backbone
+from presca_jax.concepts.photos.backbone import DEFAULT, DEFAULT_TRUNK, load_backbone, load_trunk
 from presca_jax.nn import dinov2, hub
 from tests.support import dinov2_reference as reference
 from tests.support import scenes
@@ -28,6 +29,23 @@ def test_the_default_backbone_equals_the_reference_implementation():
     except PrescaError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
     assert_equals_the_reference(backbone, "small")
+
+
+def test_the_default_trunk_equals_the_reference_implementation():
+    try:
+        graph = load_trunk(DEFAULT_TRUNK).graph
+    except PrescaError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+    ours = FeatureReader(graph, (96, 128), [graph.output])(scenes.scene(0)[0])[graph.output]
+    theirs = np.load(reference.STORED.with_name("mobilenet_reference.npz"))["features"]
+    assert np.abs(ours - theirs).max() < 0.02 * np.abs(theirs).max()  # the weights have 16 bits
+
+
+def test_many_patches_are_read_as_four_tiles(tmp_path):
+    backbone = load_backbone(str(scenes.write_backbone(tmp_path / "b")))
+    image, read = scenes.scene(0, 48 * 14, 44 * 14)[0], jax.jit(type(backbone).__call__)
+    top_right = read(backbone, image[: 24 * 14, 22 * 14 :])
+    np.testing.assert_allclose(read(backbone, image)[:24, 22:], top_right, atol=1e-2)
 
 
 def test_so_does_the_giant_models_architecture_one_head_at_a_time(tmp_path, monkeypatch):

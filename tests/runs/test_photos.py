@@ -61,7 +61,7 @@ def test_a_region_is_learned_audited_and_found_in_a_new_frame_under_jit(learned,
     both = jax.vmap(region.probabilities)(np.stack([frame, frame[:, ::-1]]))
     assert both.shape == (2, 120, 160) and both.min() >= 0 and both.max() <= 1
     ((_, on_the_host),) = detection.detect_all(region, [frame])
-    assert scenes.iou(on_the_host > 0.5, mask) > 0.99
+    assert scenes.iou(on_the_host.probabilities > 0.5, mask) > 0.99
     assert presca_jax.report(learned.workdir)[1].read_text().count(".png") == 20
 
 
@@ -284,7 +284,13 @@ def test_a_distilled_region_needs_no_backbone_and_keeps_its_mask(learned, home, 
     finally:
         away.rename(home / "backbone")
     frame, classes = scenes.scene(100)
-    assert scenes.iou(Vocabulary(words).load("grass").classifier.mask(frame), classes == 2) > 0.85
+    assert (
+        scenes.iou(
+            Vocabulary(words).load("grass").classifier.with_backbone().mask(frame), classes == 2
+        )
+        > 0.85
+    )
+    settings["distillation"] = DISTILLING | {"trunk": str(scenes.write_trunk(tmp_path / "trunk"))}
     run = presca_jax.run("distil", workdir=tmp_path / "b", frames=home / "frames", **settings)
     assert run.result["version"] == 3 and run.result["agreement"]["iou"] > 0.85
 

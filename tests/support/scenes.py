@@ -13,7 +13,8 @@ from presca_jax.concepts import Box
 
 SKY, PATH, GRASS = range(3)
 COLOURS = np.array([[120, 170, 235], [125, 115, 110], [50, 150, 50]])
-QUICK = {"patches": 64, "mask_patches": 64, "first_frames": 6, "frames": 12}
+QUICK = {"patches": 64, "first_frames": 6, "frames": 12, "quick": False}
+SCALES, SHIFTS = ("weight", "running_var"), ("bias", "running_mean")
 
 
 def scene(seed, height=96, width=128):
@@ -123,3 +124,32 @@ class Lane:
 
     def _is_grass(self, along, across):
         return (along >= 2) & (along <= 4) & (across >= 1)
+
+
+def write_trunk(folder, seed=0):
+    """A narrow MobileNetV3 with random weights, in timm's layout."""
+    rng, stored = np.random.RandomState(seed), {}
+
+    def layer(conv, norm, outputs, inputs, side=1):
+        shape = (outputs, inputs, side, side)
+        stored[f"{conv}.weight"] = rng.normal(0, (inputs * side**2) ** -0.5, shape)
+        if norm:
+            stored.update({f"{norm}.{n}": rng.uniform(0.8, 1.2, outputs) for n in SCALES})
+            stored.update({f"{norm}.{n}": rng.normal(0, 0.1, outputs) for n in SHIFTS})
+        else:
+            stored[f"{conv}.bias"] = rng.normal(0, 0.1, outputs)
+
+    layer("conv_stem", "bn1", width := 8, 3, 3)
+    layer("blocks.0.0.conv_dw", "blocks.0.0.bn1", 8, 1, 3)
+    layer("blocks.0.0.conv_pw", "blocks.0.0.bn2", 8, 8)
+    for stage, count in enumerate((2, 3, 4, 2, 3), 1):
+        for at in (f"blocks.{stage}.{number}" for number in range(count)):
+            layer(f"{at}.conv_pw", f"{at}.bn1", 12, width)
+            layer(f"{at}.conv_dw", f"{at}.bn2", 12, 1, 5 if at == "blocks.2.0" else 3)
+            layer(f"{at}.conv_pwl", f"{at}.bn3", width := 8 + stage, 12)
+    layer("blocks.2.1.se.conv_reduce", None, 4, 12)
+    layer("blocks.2.1.se.conv_expand", None, 12, 4)
+    folder.mkdir(parents=True)
+    save_file({k: np.float32(v) for k, v in stored.items()}, folder / "model.safetensors")
+    (folder / "config.json").write_text("{}")
+    return folder

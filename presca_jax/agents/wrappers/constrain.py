@@ -45,8 +45,9 @@ def constrain(
     environments, just names that it defines. A stored concept that is only a guess is refused,
     unless `allow_unsettled` names it.
 
-    A concept from photographs uses its small network if `presca distil` made one for these frames.
-    Otherwise each step runs its backbone, for which `backbone` may name another folder.
+    A concept from photographs uses its quick network where that agreed with its backbone, and these
+    frames are familiar to it. Otherwise each step runs the backbone, and a warning is logged;
+    `backbone` may name another folder for it.
     """
     preference = Preference.parse(prefer) if isinstance(prefer, str) else prefer
     check_satisfiable(preference, CausalModel({}))

@@ -1,6 +1,7 @@
 """The wrapper for environments of our own protocol."""
 
 import functools
+import logging
 import re
 import types
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +14,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from presca_jax.agents.shield.choice import make_shield
 from presca_jax.agents.wrappers import pricing as prices
 from presca_jax.agents.wrappers.first_weights import planned_pricing
-from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, FRAMES, Concept, holds_in, with_backbone
+from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, FRAMES, Concept, holds_in, ready
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import frames_of
 from presca_jax.concepts.sources.protocol import Frames
@@ -43,6 +44,8 @@ _UNCHANGED = (
     "has_smooth_frames",
     "appearance",
 )
+
+_LOG, _TRIED = logging.getLogger("presca_jax"), 5
 
 
 class ConstrainedState(NamedTuple):
@@ -187,6 +190,18 @@ def over_observations(versions: Sequence[Concept], layout: Layout | None) -> Con
     raise PrescaError(f"{versions[0].misfit_in(layout)} Learn it here too.")
 
 
+def _announced(concept: Concept) -> Concept:
+    if getattr(concept.classifier, "is_quick", False):
+        _LOG.info("%s is found by its quick network.", concept.name)
+    else:
+        _LOG.warning(
+            "%s has no quick network that suits these frames, so each step runs its slow backbone. "
+            "`presca distil --env` makes one.",
+            concept.name,
+        )
+    return concept
+
+
 def fitting(
     versions: Sequence[Concept],
     frames_for: Callable[[Concept], Frames],
@@ -201,8 +216,12 @@ def fitting(
     sized: list[Concept] = []
     versions = [each for each in versions if each.reads == FRAMES]
     for each in versions:
-        if each.needs_backbone:
-            return with_backbone(each, backbone) if is_final or not sized else None
+        if each.is_of_photos:
+            return (
+                _announced(ready(each, frames_for(each)[:_TRIED], backbone))
+                if is_final or not sized
+                else None
+            )
         if each.shares_colours_with(frames_for(each)):
             return each
         if frames_for(each).shape[1:] == each.frame_shape:

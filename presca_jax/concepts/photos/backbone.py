@@ -1,4 +1,4 @@
-"""A pretrained DINOv2, from the Hugging Face hub or from a folder."""
+"""The pretrained DINOv2, and the quick network's MobileNet, from the hub or from a folder."""
 
 import dataclasses
 import functools
@@ -15,14 +15,14 @@ from jaxtyping import Array, Float, Float16
 
 from presca_jax.envs.adapters.parts import require
 from presca_jax.errors import PrescaError
-from presca_jax.nn import dinov2, hub
+from presca_jax.nn import dinov2, hub, mobilenet
+from presca_jax.nn.mobilenet import DEVIATION, MEAN
 
-DEFAULT = "facebook/dinov2-small"
+DEFAULT, DEFAULT_TRUNK = "facebook/dinov2-small", "timm/mobilenetv3_large_100.ra_in1k"
 _FILES = ("config.json", "model.safetensors")
-_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
-_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
-"""ImageNet's, by which every DINOv2 was trained."""
 _LEAST_PATCH_PX, _GRID_STEP, _WIDEST = 4, 4, 8
+_MOST_PATCHES = 2048
+"""A frame of more is read as four tiles, since attention grows with the square of their count."""
 
 
 @jax.tree_util.register_dataclass
@@ -50,13 +50,20 @@ class Backbone:
 
     def __call__(self, image: Float[Array, "h w 3"]) -> Float16[Array, "rows columns width"]:
         """For an image of an `input_shape`, with values from 0 to 255."""
-        tokens: Any = self.network.apply(self.variables, (image - _MEAN) / _DEVIATION)
-        return tokens.astype(jnp.float16)
+        read: Any = functools.partial(self.network.apply, self.variables)
+        (height, width, _), image = image.shape, (image - MEAN) / DEVIATION
+        if height * width <= _MOST_PATCHES * self.network.architecture.patch_size**2:
+            return read(image).astype(jnp.float16)
+        tiles = image.reshape(2, height // 2, 2, width // 2, 3).swapaxes(1, 2)
+        tokens = jax.lax.map(read, jax.lax.collapse(tiles, 0, 2)).astype(jnp.float16)
+        _, rows, columns, depth = tokens.shape
+        by_row = tokens.reshape(2, 2, rows, columns, depth).swapaxes(1, 2)
+        return by_row.reshape(2 * rows, 2 * columns, depth)
 
 
 def load_backbone(name: str, digest: str | None = None) -> Backbone:
     """Given the `digest` that a concept recorded, it refuses other weights."""
-    shown, (config, weights) = _locate(name)
+    shown, (config, weights) = _locate(name, "backbone", DEFAULT)
     backbone = _load(shown, config, weights, weights.stat().st_mtime_ns)
     if digest not in (None, backbone.digest):
         raise PrescaError(
@@ -66,18 +73,33 @@ def load_backbone(name: str, digest: str | None = None) -> Backbone:
     return backbone
 
 
-def _locate(name: str) -> tuple[str, list[Path]]:
+def load_trunk(name: str) -> mobilenet.Trunk:
+    _, (_, weights) = _locate(name, "trunk", DEFAULT_TRUNK)
+    safetensors = require("safetensors", "photos")
+    try:
+        with safetensors.safe_open(weights, "numpy") as file:
+            keys = file.keys()
+            stored = {key: np.asarray(file.get_tensor(key), np.float32) for key in keys}
+        return mobilenet.from_pretrained(stored)
+    except (safetensors.SafetensorError, KeyError, ValueError) as error:
+        raise PrescaError(
+            f"The trunk in {weights.parent} is damaged, or is no MobileNetV3-Large of timm's "
+            f"({error}). Download {DEFAULT_TRUNK} again."
+        ) from error
+
+
+def _locate(name: str, flag: str, default: str) -> tuple[str, list[Path]]:
     if Path(name).is_dir():
         if missing := [each for each in _FILES if not Path(name, each).is_file()]:
-            raise PrescaError(f"The backbone's folder {name} has no {missing[0]}.")
+            raise PrescaError(f"The {flag}'s folder {name} has no {missing[0]}.")
         return str(Path(name).resolve()), [Path(name, each).resolve() for each in _FILES]
     if name.count("/") != 1 or name.startswith(("/", ".", "~")) or Path(name).exists():
         raise PrescaError(
-            f"The backbone {name} is no folder. Give --backbone a folder that holds "
-            f"{' and '.join(_FILES)}, or a name on the hub, such as {DEFAULT}."
+            f"The {flag} {name} is no folder. Give --{flag} a folder that holds "
+            f"{' and '.join(_FILES)}, or a name on the hub, such as {default}."
         )
     require("huggingface_hub", "photos")
-    return hub.download(name, _FILES, flag="backbone")
+    return hub.download(name, _FILES, flag=flag)
 
 
 @functools.lru_cache(2)

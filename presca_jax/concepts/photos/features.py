@@ -19,6 +19,8 @@ from presca_jax.storage.files import replacing
 T = TypeVar("T")
 Tokens = Float16[np.ndarray, "rows columns width"]
 MAX_BYTES = 2 << 30
+_REVISION = 2
+"""Of how the backbone reads a frame."""
 _encode = jax.jit(Backbone.__call__)
 
 
@@ -26,7 +28,7 @@ class FeatureCache:
     """An entry is named by the backbone's digest and the pixels, so moving a file loses nothing."""
 
     def __init__(self, backbone: Backbone, patches: int, *, keeps: bool = True) -> None:
-        self.backbone, self.patches, self._keeps = backbone, patches, keeps
+        self.backbone, self.patches, self.keeps = backbone, patches, keeps
         self._folder, self._compiling = cache.home() / "features", threading.Lock()
         self._compiled: set[tuple[int, ...]] = set()
         cache.trim(self._folder, MAX_BYTES)
@@ -37,7 +39,7 @@ class FeatureCache:
         return resized(picture, *self.backbone.input_shape(height, width, self.patches))
 
     def tokens(self, fitted: Picture) -> Tokens:
-        named = repr((self.backbone.digest, fitted.shape)).encode() + fitted.tobytes()
+        named = repr((self.backbone.digest, fitted.shape, _REVISION)).encode() + fitted.tobytes()
         path = self._folder / f"{hashlib.sha256(named).hexdigest()[:32]}-cache"
         with contextlib.suppress(OSError, ValueError, EOFError):
             return np.load(path)
@@ -46,7 +48,7 @@ class FeatureCache:
                 self._compiled.add(fitted.shape)
                 _encode.lower(self.backbone, fitted).compile()
         tokens = np.asarray(_encode(self.backbone, fitted))
-        if self._keeps:
+        if self.keeps:
             with contextlib.suppress(OSError), replacing(path) as new, new.open("wb") as file:
                 np.save(file, tokens)
         return tokens

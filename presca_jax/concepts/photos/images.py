@@ -1,5 +1,6 @@
 """Image files, as cameras and people save them."""
 
+import io
 import os
 import re
 from pathlib import Path
@@ -98,6 +99,16 @@ def within(picture: Picture, side_px: int) -> Picture:
     if (scale := side_px / max(picture.shape[:2])) >= 1:
         return picture
     return resized(picture, *(max(1, round(side * scale)) for side in picture.shape[:2]))
+
+
+def encoded(picture: Picture) -> bytes:
+    """As a JPEG that loses next to nothing."""
+    Image.fromarray(picture).save(file := io.BytesIO(), "jpeg", quality=95, subsampling=0)
+    return file.getvalue()
+
+
+def decoded(content: bytes) -> Picture:
+    return np.asarray(Image.open(io.BytesIO(content), formats=["jpeg"]).convert("RGB"))
 
 
 def spread(total: int, count: int) -> list[int]:

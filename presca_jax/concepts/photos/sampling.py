@@ -17,6 +17,8 @@ class Sample(NamedTuple):
     """Each unlike those before it."""
     skipped: list[str]
     """Why each unreadable frame that was met is so."""
+    unfamiliar: tuple[int, ...] = ()
+    """Those of them that a stored version of the concept has flagged."""
 
 
 def choose_frames(photos: Photos, count: int) -> Sample:

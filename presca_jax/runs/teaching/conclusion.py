@@ -10,7 +10,7 @@ from presca_jax.concepts.session import Learned
 from presca_jax.preferences.language import Preference
 from presca_jax.runs.teaching.findings import about_questions, draw_findings, report_in, store
 from presca_jax.runs.teaching.setup import Setup
-from presca_jax.runs.teaching.summary import agreement_warnings
+from presca_jax.runs.teaching.summary import network_warnings
 from presca_jax.runs.workdir import Result
 from presca_jax.storage.files import replacing
 from presca_jax.teaching import pictures
@@ -57,7 +57,7 @@ def conclude(
     }
     for concept in stored.values():
         store(concept, workdir, None)
-        result["warnings"] += agreement_warnings(concept.name, concept.notes)
+        result["warnings"] += network_warnings(concept)
     assessment = Assessment({}, {})
     if not any(each.verdict in FAILURES for each in taught.values()):
         known = [name for name in preference.concepts if name not in concepts]

@@ -36,6 +36,7 @@ class LearningConfig(ComputeConfig, frozen=True, kw_only=True):
     relearn: bool = False
     backbone: str | None = None
     """For photographs: a DINOv2 model's name on the hub, or its folder."""
+    distillation: DistillationSettings = DistillationSettings()
     exploration: ExplorationSettings = ExplorationSettings()
     frugal: FrugalSettings = FrugalSettings()
     paper: PaperSettings = PaperSettings()
@@ -77,7 +78,6 @@ class TeachConfig(LearningConfig, frozen=True, kw_only=True):
     """The concepts that may steer although they are only a guess."""
     unseen_maps: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 100
     agent: AgentSettings = AgentSettings()
-    distillation: DistillationSettings = DistillationSettings()
 
     def __post_init__(self) -> None:
         super().__post_init__()

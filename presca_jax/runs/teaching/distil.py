@@ -1,10 +1,9 @@
-"""`presca distil`: stores a version of a concept from photographs that is quick in rollouts."""
+"""`presca distil`: stores a version of a concept from photographs with a new quick network."""
 
 from pathlib import Path
 from typing import Any
 
 from presca_jax.concepts.learners.photos.settings import DistillationSettings
-from presca_jax.concepts.photos.frames import open_photos
 from presca_jax.concepts.vocabulary import open_vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.runs.teaching import findings, sharing, summary
@@ -12,12 +11,13 @@ from presca_jax.runs.teaching.config import TeachConfig
 from presca_jax.runs.teaching.setup import Setup, referenced_files
 from presca_jax.runs.teaching.stored_regions import (
     RegionConfig,
+    distilled_on_frames,
     open_region,
     region_inputs,
     region_references,
 )
 from presca_jax.runs.workdir import Job, Result
-from presca_jax.teaching.regions import distilled_for, distilled_on
+from presca_jax.teaching.regions import distilled_for
 from presca_jax.teaching.settings import ExplorationSettings
 
 
@@ -44,18 +44,19 @@ def distil(config: DistilConfig, workdir: Path) -> Result:
             "learn` goes on from its answers; or give the --version of a `learned` one."
         )
     if config.env:
-        small = distilled_for(Setup(config.as_teaching()), concept, config.distillation, None)
+        small = distilled_for(
+            Setup(config.as_teaching()), concept, config.distillation, config.backbone
+        )
         skipped: list[str] = []
     else:
-        photos = open_photos(str(config.frames))
-        small, skipped = distilled_on(photos, concept, config.distillation, config.seed)
+        small, skipped = distilled_on_frames(config, concept, config.distillation)
     findings.store(small, workdir, None)
     warnings = summary.skipped_warnings(skipped)
     return {
         "concept": small.name,
         "version": vocabulary.add(small),
         "agreement": small.notes["agreement"],
-        "warnings": warnings + summary.agreement_warnings(small.name, small.notes),
+        "warnings": warnings + summary.network_warnings(small),
     }
 
 

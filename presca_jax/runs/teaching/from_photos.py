@@ -19,7 +19,7 @@ from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError
 from presca_jax.runs.teaching.answers import participant_of
 from presca_jax.runs.teaching.config import LearnConfig
-from presca_jax.runs.teaching.summary import skipped_warnings
+from presca_jax.runs.teaching.summary import network_warnings, skipped_warnings
 from presca_jax.runs.workdir import Result
 from presca_jax.teaching import overlays, pictures
 from presca_jax.teaching.scoring import error_rates
@@ -53,13 +53,17 @@ def report_in(
     result: Result, concept: Concept, session: Session, masks: Masks | None, workdir: Path
 ) -> None:
     assert isinstance(session.source, Sample)
-    (photos, numbers, skipped), (_, state) = session.source, session.present
+    (photos, _, skipped, _), (_, state) = session.source, session.present
+    in_pool = state.problem.pool.numbers
+    numbers = [*in_pool, *(each for each in session.source.numbers if each not in in_pool)]
     corrections = sum(entry["purpose"] == CORRECTION for entry in session.log.entries)
     result["label_queries"] -= corrections
     result.update(corrections=corrections, frames=len(photos.sources), skipped=skipped, iou=None)
     result["warnings"][:0] = skipped_warnings(skipped)
     if "failure" in result:
         return
+    result["unfamiliar_frames"] = len(state.problem.unfamiliar)
+    result["warnings"] += network_warnings(concept)
     if Vocabulary(workdir / "borrowed").versions(concept.name) and not state.problem.earlier:
         result["warnings"].append(
             f"The stored {concept.name} used another backbone, so this run began afresh. That "
@@ -85,8 +89,8 @@ def _try_out(
     region = concept.classifier
     assert isinstance(region, RegionClassifier)
     detected, cards, pixels = detect_all(region, map(photos.read, numbers)), [], []
-    for number, (picture, probabilities) in zip(numbers, detected, strict=True):
-        source, mask = photos.sources[number], probabilities > 0.5
+    for number, (picture, found) in zip(numbers, detected, strict=True):
+        source, mask = photos.sources[number], found.probabilities > 0.5
         shown = within(overlays.overlaid(picture, mask, result["zone"]), _SHOWN_PX)
         cards.append(pictures.Card(shown, source[-48:], "holds" * bool(region.zone.is_met(mask))))
         if masks:

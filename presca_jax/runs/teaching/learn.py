@@ -28,7 +28,7 @@ from presca_jax.teaching.scoring import RATES
 from presca_jax.teaching.verdicts import is_worth_storing
 
 _FOR_AN_ENVIRONMENT = ("maps", "sprites", "known", "causes", "exploration")
-_FOR_PHOTOS = ("masks", "backbone", "photos")
+_FOR_PHOTOS = ("masks", "backbone", "photos", "distillation")
 _NOT_FOR_PHOTOS = (*_FOR_AN_ENVIRONMENT, "method", "frugal", "paper")
 
 
@@ -64,6 +64,7 @@ def learn(config: LearnConfig, workdir: Path, person: Respondent | None = None) 
         settings=config.photos if is_photos else config.learner_settings(),
         known=config.known,
         backbone=config.backbone,
+        distillation=config.distillation,
         relearn=config.relearn,
         shows_sheets=config.shows_sheets,
         workdir=log,
@@ -73,6 +74,7 @@ def learn(config: LearnConfig, workdir: Path, person: Respondent | None = None) 
         if not respond(session):
             return None
         concept, _ = finding = examine(session.conclude()[0], source)
+        concept = session.finished(concept)
     if is_worth_storing(concept):
         findings.store(concept, workdir, config.vocabulary)
     result: Result = {

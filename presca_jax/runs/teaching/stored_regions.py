@@ -1,4 +1,4 @@
-"""What `detect` and `distil` share: finding a concept from photographs, with its backbone."""
+"""What `detect`, `distil` and `export` share: finding a concept from photographs."""
 
 import dataclasses
 from pathlib import Path
@@ -8,16 +8,25 @@ import msgspec
 
 from presca_jax.concepts.concept import Concept, with_backbone
 from presca_jax.concepts.learners.photos.learner import zone_notes
-from presca_jax.concepts.learners.photos.settings import Patches, Share, Sides, check_zone
+from presca_jax.concepts.learners.photos.settings import (
+    DistillationSettings,
+    Patches,
+    PhotoSettings,
+    Share,
+    Sides,
+    check_zone,
+)
 from presca_jax.concepts.learners.photos.zone import Zone
 from presca_jax.concepts.names import canonical
-from presca_jax.concepts.photos.frames import digest_photos
+from presca_jax.concepts.photos.frames import digest_photos, open_photos
 from presca_jax.concepts.photos.images import list_images
+from presca_jax.concepts.photos.sampling import choose_frames
 from presca_jax.concepts.vocabulary import open_vocabulary
+from presca_jax.errors import PrescaError
 from presca_jax.runs.config import ComputeConfig
 from presca_jax.runs.references import digest_files, of_folder
 from presca_jax.storage.files import Digest, digest_array
-from presca_jax.teaching.regions import stored_region
+from presca_jax.teaching.regions import distilled_on, stored_region
 
 
 class RegionConfig(ComputeConfig, frozen=True, kw_only=True):
@@ -44,7 +53,8 @@ class RegionConfig(ComputeConfig, frozen=True, kw_only=True):
 
 
 def open_region(config: RegionConfig) -> Concept:
-    concept = with_backbone(config.stored(), config.backbone)
+    """Its backbone is not loaded."""
+    concept = config.stored()
     region: Any = concept.classifier
     zone = Zone.of(config.zone or region.zone.sides, config.zone_share or region.zone.share)
     features = region.features._replace(patches=config.patches or region.features.patches)
@@ -53,11 +63,33 @@ def open_region(config: RegionConfig) -> Concept:
     return dataclasses.replace(concept, classifier=classifier, notes=notes)
 
 
+def distilled_on_frames(
+    config: RegionConfig, concept: Concept, settings: DistillationSettings
+) -> tuple[Concept, list[str]]:
+    """It also says why any frame was skipped."""
+    if not concept.is_of_photos:
+        raise PrescaError(
+            f"{concept.subject} was fitted to an environment. Give the --version that was learned."
+        )
+    count = max(settings.frames or 0, PhotoSettings().frames)
+    sample = choose_frames(open_photos(str(config.frames)), count)
+    concept = with_backbone(concept, config.backbone)
+    return distilled_on(sample, concept, settings, config.seed), sample.skipped
+
+
 def region_inputs(config: RegionConfig) -> dict[str, str | Path | None]:
     """A later distillation of the same region does not change them."""
     region: Any = config.stored().classifier
     digest = "".join(map(digest_array, (region.head.weights, *region.zone)))
     return {"concept": Digest(digest), "frames": config.frames and digest_photos(config.frames)}
+
+
+def network_inputs(config: RegionConfig) -> dict[str, str | Path | None]:
+    """For a run that uses the stored quick network."""
+    region: Any = config.stored().classifier
+    weights = region.quick.head.weights if region.quick else {}
+    own = {"quick network": Digest(digest_array(weights[max(weights)]))} if weights else {}
+    return {**region_inputs(config), **own}
 
 
 def region_references(config: RegionConfig) -> dict[str, Any]:

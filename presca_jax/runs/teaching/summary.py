@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from presca_jax.concepts.concept import Concept
+from presca_jax.concepts.concept import AFTER_LEARNING, Concept
 from presca_jax.runs.workdir import Result
 from presca_jax.teaching.verdicts import FAILURES
 
@@ -13,6 +13,10 @@ _POOR_AGREEMENT = 0.2
 _LEARN_ON = (
     "To go on from these answers, learn again with --vocabulary=WORKDIR/concepts, or with this "
     "run's --vocabulary, in a new --workdir."
+)
+MORE_FRAMES = (
+    "More answers give a cleaner mask to copy, and `presca distil` takes more frames, with "
+    "--set=distillation.frames=N."
 )
 _TEACH_ON = "To go on from these answers, teach with --replay=WORKDIR and a higher --max_questions."
 _VERDICTS = {
@@ -35,20 +39,26 @@ _VERDICTS = {
 
 
 def verdict_message(concept: Concept, result: Result) -> str:
-    if concept.needs_backbone and concept.verdict == "never_met":
+    if concept.is_of_photos and concept.verdict == "never_met":
         return (
             f"No example of {concept.name} was pointed out in {result['patch_queries']} "
             "frames, so nothing was stored. Give --frames in which more of them show it, and check "
             "any --mask_value."
         )
-    if concept.needs_backbone and "doubt" in concept.notes:
+    if concept.is_of_photos and "doubt" in concept.notes:
         return f"{concept.name} is only the best guess: {concept.notes['doubt']}. {_LEARN_ON}"
+    if "advice" in concept.notes:
+        return f"{concept.name} is only the best guess. {concept.notes['advice']} {_LEARN_ON}"
     go_on = _TEACH_ON if "preference" in result else _LEARN_ON
     return _VERDICTS[concept.verdict].format(name=concept.name, causes=concept.causes, go_on=go_on)
 
 
 def skipped_warnings(reasons: Sequence[str]) -> list[str]:
     return [f"{each}. It was skipped." for each in reasons]
+
+
+def guess_warnings(concept: Concept) -> list[str]:
+    return [f"{concept.name} is `{concept.verdict}`: only a best guess."] * (not concept.is_settled)
 
 
 def with_warnings(lines: Sequence[str], result: Result) -> str:
@@ -59,15 +69,26 @@ def with_warnings(lines: Sequence[str], result: Result) -> str:
 
 
 def agreement_line(about: Mapping[str, Any]) -> str:
+    found = about["agreement"]
+    overlap = "no overlap to measure" if found["iou"] is None else f"an IoU of {found['iou']:.2f}"
     return (
-        "  Small network: agrees with the backbone in {share:.0%} of {frames} held-out frames; it "
-        "misses {missed} of {holds_in}, with {false_alarms} false alarms"
-    ).format(**about["agreement"])
+        "  Quick network: {overlap} with the backbone on {frames} held-out frames; it agrees with "
+        "the backbone on the zone in {share:.0%}, misses {missed} of {holds_in}, with "
+        "{false_alarms} false alarms"
+    ).format(overlap=overlap, **found)
 
 
-def agreement_warnings(name: str, notes: Mapping[str, Any]) -> list[str]:
-    if not (found := notes.get("agreement")):
-        return []
+def network_warnings(concept: Concept) -> list[str]:
+    """Why a concept from photographs will be slow or, in rollouts, may be wrong."""
+    name, found = concept.name, concept.notes.get("agreement")
+    if not found:
+        cause = concept.notes.get(AFTER_LEARNING)
+        return [f"{name} has no quick network, so it runs on the slow backbone. {cause}"] * bool(
+            cause
+        )
+    if concept.is_of_photos:
+        slow = f"The quick network differs too much, so {name} runs on the slow backbone."
+        return [] if found["agrees"] else [f"{slow} {MORE_FRAMES}"]
     if found["holds_in"] in (0, found["frames"]):
         return [
             f"{name} held in {'all' if found['holds_in'] else 'none'} of the held-out frames, "
@@ -75,7 +96,7 @@ def agreement_warnings(name: str, notes: Mapping[str, Any]) -> list[str]:
         ]
     others = found["frames"] - found["holds_in"]
     if found["missed"] / found["holds_in"] + found["false_alarms"] / others > _POOR_AGREEMENT:
-        return [f"The small network for {name} often differs. Raise distillation.frames."]
+        return [f"The quick network for {name} often differs. Raise distillation.frames."]
     return []
 
 
@@ -87,6 +108,10 @@ def _summarise_photos(result: Result) -> str:
             + "{confidence:.0%} sure of an IoU of 0.5 or more, and about {expected_iou:.2f} is "
             "expected".format(**result)
         )
+    if "agreement" in result:
+        lines.append(agreement_line(result))
+    if result.get("unfamiliar_frames"):
+        lines.append("It asked first about {unfamiliar_frames} unfamiliar frames".format(**result))
     lines.append(
         "Questions: {label_queries} about a point, {patch_queries} for an example".format(**result)
         + f"; corrections: {result['corrections']}" * bool(result["corrections"])

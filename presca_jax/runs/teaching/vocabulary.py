@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from presca_jax.concepts.concept import PHOTOGRAPHS
 from presca_jax.concepts.vocabulary import Vocabulary
 from presca_jax.errors import PrescaError, unknown
 
@@ -37,7 +38,7 @@ def _row(vocabulary: Vocabulary, name: str) -> str:
     except PrescaError as error:
         return f"{name:<24}{error}"
     examples = f"{about['positives']} yes, {about['negatives']} no"
-    if "agreement" in about["notes"]:
+    if "agreement" in about["notes"] and about["appearance"] != PHOTOGRAPHS:
         examples = "distilled"
     if (verdict := about["notes"].get("verdict", "learned")) != "learned":
         examples += f" ({verdict.replace('_', ' ')})"

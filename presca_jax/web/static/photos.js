@@ -6,7 +6,7 @@ import { spoken } from "./animations.js";
 import { believedShare, pickPoints, shownPosition, showFrame } from "./photo_stage.js";
 import { enter, follow, isSettled, reply, showClosing, undo } from "./screens.js";
 
-const DOING = { starting: "Looking at the first pictures…", thinking: "Thinking…", training: "Saving…" };
+const DOING = { starting: "Looking at the first pictures…", thinking: "Thinking…", training: "Saving, and making it quick. This takes about a minute…" };
 const KEYS = "With the keyboard, focus the picture, move with the arrow keys and press Enter.";
 const ZONE_STEPS = 40;
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -81,6 +81,8 @@ async function showQuestion() {
     box: `Click on ${screen.has_example ? "another" : "an"} example of ${name}.`,
     review: `Look it over. The yellow zone is where ${name} counts for the robot.`,
   }[stage];
+  $("unfamiliar").hidden = !screen.unfamiliar;
+  $("unfamiliar").textContent = `${screen.unfamiliar} of these pictures are unlike those that it was taught on, so it shows them first. Its earlier answers are kept.`;
   $("enough").hidden = stage !== "label" || screen.is_audit;
   $("stop").hidden = stage === "review" || !screen.has_example;
   $("more").hidden = !screen.can_ask_more;
@@ -97,6 +99,8 @@ function showResult({ result, ticket, notice, others, first_concept: first, max_
   const findings = result.failure ? ["It needs an example, and some yes or no answers, so it kept nothing."] : [
     result.audit.questions ? `It passed ${result.audit.questions - result.audit.errors} of its last ${result.audit.questions} checks, some of them picked for being hard.` : "It was not checked.",
     result.doubt ? `It cannot say how good it is: ${result.doubt}.` : `On new pictures, it expects its tint and the real thing to overlap by about ${percent(result.expected_iou)}.`,
+    ...result.advice ? [result.advice] : [],
+    ...result.agreement?.agrees ? ["It has a quick network, which keeps up with a camera."] : [],
     result.verdict === "learned" ? "It is stored, ready for a robot to use." : "It is stored as a best guess. A robot will not use it until more answers settle it.",
   ];
   $("headline").textContent = result.failure ? `It could not learn ${name}` : result.verdict === "learned" ? `It learned ${name}` : `It is still unsure about ${name}`;

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from presca_jax.concepts.photos.images import Picture, resized
 from presca_jax.concepts.queries.answers import CORRECTION, Answer, asked
 from presca_jax.concepts.queries.teachers import PointQuestion
 
-METHOD, APPEARANCE = "photos", "photographs"
+METHOD = "photos"
 _CROP_PX, _CROP_SHARE = 64, 0.2
 
 
@@ -33,6 +33,8 @@ class PhotoProblem(NamedTuple):
     """A stored version, whose answers it goes on from."""
     is_timed: bool = False
     """Whether it draws on all the frames that are ready, as suits a person."""
+    unfamiliar: Collection[int] = ()
+    """The numbers of the frames that the `earlier` version has flagged."""
 
 
 @dataclasses.dataclass
@@ -85,8 +87,11 @@ class PhotoLearner(Learner):
     def conclude(self, state: PhotoState, answers: Sequence[Answer]) -> Outcome:
         """Its examples are the surroundings of the points that were answered."""
         strategy, pool, earlier = state.strategy, state.problem.pool, state.problem.earlier
-        backbone = pool.features.backbone
-        features = Features(backbone.name, backbone.digest, strategy.settings.mask_patches)
+        backbone, patches = (
+            pool.features.backbone,
+            strategy.settings.mask_patches or pool.features.patches,
+        )
+        features = Features(backbone.name, backbone.digest, patches)
         head = Head.of(pool.embedding, strategy.posterior(answers))
         notes = {
             **strategy.conclusion(answers),
@@ -96,7 +101,8 @@ class PhotoLearner(Learner):
         }
         examples = _examples(strategy.answered(answers))
         examples = earlier.examples | examples if earlier else examples
-        region = RegionClassifier(head, state.zone, features, backbone=backbone)
+        kept = getattr(earlier and earlier.classifier, "frames", ())
+        region = RegionClassifier(head, state.zone, features, backbone=backbone, frames=kept)
         return Outcome(region, examples, notes["verdict"], notes)
 
 

@@ -7,25 +7,35 @@ from collections.abc import Iterator, Sequence
 from concurrent import futures
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Float, Int
 
 from presca_jax.concepts.learners.photos.embedding import Embedding, embed, fit_embedding
+from presca_jax.concepts.learners.photos.pixels import CELLS, COLOUR, Surface, fit_whitening
 from presca_jax.concepts.photos.features import FeatureCache, Tokens
 from presca_jax.concepts.photos.frames import Photos
+from presca_jax.concepts.photos.images import Picture
 from presca_jax.progress import progress
 
+_OFFERED = 1024
+"""About how many pixels of each frame may be asked about."""
 
-class Patches(NamedTuple):
-    """Those of several frames, end to end."""
 
-    points: Float[np.ndarray, "patches components"]
-    homogeneity: Float[np.ndarray, " patches"]
-    """Its likeness to its four neighbours. It is low on an edge, where an answer means little."""
-    frame: Int[np.ndarray, " patches"]
+class Pixels(NamedTuple):
+    """Those that are offered of several frames, end to end."""
+
+    points: Float[np.ndarray, "pixels point"]
+    homogeneity: Float[np.ndarray, " pixels"]
+    """Its likeness to its patch. It is low on an edge, where an answer means little."""
+    frame: Int[np.ndarray, " pixels"]
     """A position in the pool."""
-    place: Float[np.ndarray, "patches 2"]
+    place: Float[np.ndarray, "pixels 2"]
     """Its middle, as shares of the frame's sides."""
+
+
+_Read = tuple[tuple[int, ...], Picture, Tokens]
+"""A frame's own height and width, the frame as the backbone reads it, and its tokens."""
 
 
 class Pool:
@@ -33,13 +43,13 @@ class Pool:
         self.photos, self.numbers, self.features = photos, numbers, features
         self.position_of = {photos.sources[number]: at for at, number in enumerate(numbers)}
         self.embedding: Embedding
-        self._grids: list[Float[np.ndarray, "rows columns components"]] = []
-        self._patches: list[Patches] = []
+        self._surfaces, self._pixels = list[Surface](), list[Pixels]()
+        self._points: dict[tuple[int, tuple[float, ...]], np.ndarray] = {}
         self._reads: dict[int, futures.Future[None]] = {}
 
     def __len__(self) -> int:
         """How many frames are ready."""
-        return len(self._patches)
+        return len(self._pixels)
 
     @contextlib.contextmanager
     def reading(self, first: int, embedding: Embedding | None = None) -> Iterator["Pool"]:
@@ -62,7 +72,10 @@ class Pool:
         for position in range(first, len(self.numbers)):
             self._reads[position] = reader.submit(context.run, read, position)
         try:
-            self.embedding = embedding or fit_embedding(list(tokens.values()))
+            _, images, features = zip(*tokens.values(), strict=True)
+            if embedding and not np.any(embedding.whitening):  # its answers have no colours
+                embedding = embedding._replace(whitening=fit_whitening(images))  # type: ignore[arg-type]
+            self.embedding = embedding or fit_embedding(features, images)
             for number in self.numbers[:first]:
                 self._add(tokens.pop(number))
             is_fitted.set()
@@ -77,27 +90,35 @@ class Pool:
             with contextlib.suppress(TimeoutError):
                 read.result(timeout_s)
 
-    def patches(self, count: int) -> Patches:
+    def pixels(self, count: int) -> Pixels:
         """Of the first so many frames."""
         self.wait_for(count)
-        return Patches(*map(np.concatenate, zip(*self._patches[:count], strict=True)))
+        return Pixels(*map(np.concatenate, zip(*self._pixels[:count], strict=True)))
 
-    def grid(self, position: int) -> Float[np.ndarray, "rows columns components"]:
+    def surface(self, position: int) -> Surface:
         self.wait_for(position + 1)
-        return self._grids[position]
+        return self._surfaces[position]
 
-    def point_at(self, position: int, place: Sequence[float]) -> Float[np.ndarray, " components"]:
-        grid = self.grid(position)
-        return grid[tuple(np.multiply(place, grid.shape[:2]).astype(int))]
+    def point_at(self, position: int, place: Sequence[float]) -> Float[np.ndarray, " point"]:
+        if (key := (position, tuple(place))) not in self._points:
+            surface = self.surface(position)
+            self._points[key] = surface.points(surface.cells_at([[place]]))[0, 0]
+        return self._points[key]
 
-    def _tokens(self, numbers: Sequence[int]) -> Iterator[Tokens]:
-        return self.features.map(lambda *parts: parts[-1], map(self.photos.read, numbers))
+    def _tokens(self, numbers: Sequence[int]) -> Iterator[_Read]:
+        pictures = map(self.photos.read, numbers)
+        return self.features.map(lambda picture, *parts: (picture.shape[:2], *parts), pictures)
 
-    def _add(self, tokens: Tokens) -> None:
-        grid = np.asarray(embed(self.embedding, tokens))
-        wide = np.pad(grid, ((1, 1), (1, 1), (0, 0)), "edge")
-        around = wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:]
-        place = (np.indices(grid.shape[:2]).reshape(2, -1).T + 0.5) / grid.shape[:2]
-        points, homogeneity = grid.reshape(len(place), -1), (grid * around).sum(axis=-1).ravel() / 4
-        self._grids.append(grid)
-        self._patches.append(Patches(points, homogeneity, np.full(len(place), len(self)), place))
+    def _add(self, read: _Read) -> None:
+        """It offers one pixel at random from each square of a grid."""
+        sides, image, tokens = read
+        surface = jax.device_get(embed(self.embedding, tokens, image))
+        counts = np.ceil(np.sqrt(_OFFERED / np.prod(sides)) * np.array(sides)).astype(int)
+        squares = np.indices(counts).reshape(2, -1).T
+        places = (squares + np.random.default_rng(len(self)).random(squares.shape)) / counts
+        places = (np.floor(places * sides) + 0.5) / sides
+        cells = surface.cells_at(places)
+        points = surface.points(cells[:, None])[:, 0]
+        homogeneity = (points[:, :-COLOUR] * surface.patches[*(cells // CELLS).T]).sum(axis=1)
+        self._surfaces.append(surface)
+        self._pixels.append(Pixels(points, homogeneity, np.full(len(places), len(self)), places))

@@ -1,4 +1,4 @@
-"""A Gaussian process over embedded patches, fitted to yes and no by expectation propagation.
+"""A Gaussian process over embedded pixels, fitted to yes and no by expectation propagation.
 
 An answer is yes where the latent score, plus noise, is positive; unless the teacher slips. The
 algorithm is that of Rasmussen and Williams, section 3.6, with all sites updated at once.
@@ -11,17 +11,19 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.special import log_ndtr
 
-PRIOR_MEAN, SLIP = -2.0, 0.1
+from presca_jax.concepts.learners.photos.pixels import COLOUR
+
+PRIOR_MEAN, SLIP = -2.0, 0.08
 EDGE = -0.75
 """The score at which a mask begins. IoU is highest where doubtful patches are counted in."""
-_AMPLITUDE, _CONSTANT = 16.0, 0.3
-PRIOR_VARIANCE = _AMPLITUDE + _CONSTANT
+_AMPLITUDE, _CONSTANT, _COLOUR_AMPLITUDE, _COLOUR_REACH = 16.0, 0.3, 6.4, 3.0
+PRIOR_VARIANCE = _AMPLITUDE + _CONSTANT + _COLOUR_AMPLITUDE
 _SWEEPS, _DAMPING = 16, 0.3
 _CORRECTION_SLIP, _CORRECTION_NOISE, _CORRECTION_MARGIN = 1e-300, 0.05, 1.5
 
 
 class Evidence(NamedTuple):
-    points: Float[np.ndarray, "answers components"]
+    points: Float[np.ndarray, "answers point"]
     said: Bool[np.ndarray, " answers"]
     is_correction: Bool[np.ndarray, " answers"]
     """These are taken to be right, and the mask must follow them."""
@@ -31,9 +33,13 @@ class Evidence(NamedTuple):
 
 
 def kernel(first: Any, second: Any) -> Any:
-    """Between two sets of unit vectors, in numpy or in JAX."""
-    cosines = first @ second.T
-    return _AMPLITUDE * cosines.__array_namespace__().exp(cosines - 1) + _CONSTANT
+    """Between two sets of points, in numpy or in JAX: a term for looks, and one for colour."""
+    cosines = first[..., :-COLOUR] @ second[:, :-COLOUR].T
+    exp = cosines.__array_namespace__().exp
+    unlike = sum((first[..., n, None] - second[:, n]) ** 2 for n in range(-COLOUR, -1))
+    alike = exp((0.1**0.5 - (unlike + 0.1) ** 0.5) / _COLOUR_REACH)
+    are_known = first[..., -1:] * second[:, -1]
+    return _AMPLITUDE * exp(cosines - 1) + _COLOUR_AMPLITUDE * are_known * alike + _CONSTANT
 
 
 class Posterior(NamedTuple):

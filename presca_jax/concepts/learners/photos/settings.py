@@ -4,6 +4,10 @@ from typing import Annotated
 
 import msgspec
 
+from presca_jax.concepts.photos.backbone import DEFAULT_TRUNK
+
+FEWEST_DISTILLED = 8
+
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Sides = tuple[Fraction, Fraction, Fraction, Fraction]
 Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
@@ -16,11 +20,11 @@ class PhotoSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Before the first verdict, the audit included."""
     confidence: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.9
     """The chance of an IoU of 0.5 or more at which a concept is `learned`."""
-    patches: Patches = 768
-    """About how many the backbone cuts a frame into, for questions."""
-    mask_patches: Patches = 1408
-    """The same for masks. More find smaller things, and take longer."""
-    first_frames: _Frames = 16
+    patches: Patches = 3072
+    """About how many the backbone cuts a frame into. More find smaller things, and take longer."""
+    mask_patches: Patches | None = None
+    """Another count for masks than for questions."""
+    first_frames: _Frames = 8
     """Read before the first question."""
     frames: _Frames = 128
     """The most that are read."""
@@ -30,15 +34,19 @@ class PhotoSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Top, left, bottom and right, as shares of the frame: just ahead of the wheels."""
     zone_share: Share = 0.3
     """The concept holds in a frame where it covers this much of the zone."""
+    quick: bool = True
+    """Whether a quick network is distilled when the questions end."""
 
     def __post_init__(self) -> None:
         check_zone(self.zone)
 
 
 class DistillationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    frames: Annotated[int, msgspec.Meta(ge=8, le=10_000)] = 240
-    """How many the backbone labels. A quarter of them only measure the agreement."""
+    frames: Annotated[int, msgspec.Meta(ge=FEWEST_DISTILLED, le=10_000)] | None = None
+    """How many the backbone labels. Unset: 64, or up to 240 small ones."""
     steps: Annotated[int, msgspec.Meta(ge=20, le=1_000_000)] = 1500
+    trunk: str = DEFAULT_TRUNK
+    """The quick network's MobileNet: a name on the hub, or a folder."""
 
 
 def check_zone(sides: Sides) -> None:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from presca_jax.concepts.learners.photos import audit, selection
-from presca_jax.concepts.learners.photos.pool import Patches, Pool
+from presca_jax.concepts.learners.photos.pool import Pixels, Pool
 from presca_jax.concepts.learners.photos.posterior import EDGE, Evidence, Posterior, fit_posterior
-from presca_jax.concepts.learners.photos.selection import PatchSample
+from presca_jax.concepts.learners.photos.selection import PixelSample
 from presca_jax.concepts.learners.photos.settings import PhotoSettings
 from presca_jax.concepts.learners.protocol import Verdict
 from presca_jax.concepts.queries.answers import CORRECTION, Answer, asked
@@ -21,7 +21,7 @@ round after the first."""
 _SHORTEST_AUDITED, _SAME_MASK, _UNTESTED = 12, 0.7, 0.5
 """The questions of a round that has an audit; the IoU above which corrections leave that audit
 standing; and the most confidence without one."""
-_MORE_EXAMPLES, _QUESTIONS_A_FRAME, _PACE_S = 2, 3, 0.28
+_MORE_EXAMPLES, _QUESTIONS_A_FRAME, _PACE_S = 3, 3, 0.28
 
 
 class Query(NamedTuple):
@@ -54,7 +54,7 @@ class QueryStrategy:
         self.pool, self.settings, self.limit, self._seed = pool, settings, limit, seed
         self._earlier, self._is_timed = earlier, is_timed
         self.first_round = min(settings.questions, limit)
-        length = int(np.clip(self.first_round // 5, audit.FEWEST, audit.MOST))
+        length = int(np.clip(self.first_round // 6, audit.FEWEST, audit.MOST))
         self._audit_length = length if self.first_round >= _SHORTEST_AUDITED else 0
         self._wanted = 0
 
@@ -95,7 +95,7 @@ class QueryStrategy:
             return self._test(before, answers, audit.TESTS[len(tests) % len(audit.TESTS)], rng)
         elif not (self._audit_length or is_wanted) and len(questions) >= self.first_round:
             return None
-        return self._search(answers, self.pool.patches(count), rng)
+        return self._search(answers, self.pool.pixels(count), rng)
 
     def conclusion(self, answers: Sequence[Answer]) -> dict[str, Any]:
         """The verdict, and what it rests on."""
@@ -105,39 +105,39 @@ class QueryStrategy:
             return {"verdict": failure, "audit": {"questions": 0, "errors": 0}, "confidence": 0.0}
         before, tests = _split_at_audit(answers)
         tested = self.posterior(before)
-        patches = self.pool.patches(self.scheduled(answers))
-        sharpness = audit.sharpness(tested.mean(patches.points))
+        pixels = self.pool.pixels(self.scheduled(answers))
         answered = self.answered(tests)
         believed = tested.mean(self._points(answered)) > EDGE
-        results = [(a.purpose, bool(a.said == b)) for a, b in zip(answered, believed, strict=True)]
-        points, said, _ = tested.evidence
-        expected, confidence = audit.judge(sharpness, (tested.mean(points) > EDGE) == said, results)
-        if len(results) < audit.FEWEST and (standing := self._standing_audit(answers, patches)):
+        results = [bool(a.said == b) for a, b in zip(answered, believed, strict=True)]
+        signs = audit.Signs.of(self.posterior(answers), pixels.points)
+        expected, confidence = audit.judge(signs, results)
+        if len(results) < audit.FEWEST and (standing := self._standing_audit(answers, pixels)):
             return standing
-        if doubt := self._doubt(answers, len(results), patches):
+        if doubt := self._doubt(answers, len(results), pixels):
             confidence = min(confidence, _UNTESTED)
         is_learned = not doubt and confidence >= self.settings.confidence
         return {
             "verdict": "learned" if is_learned else "undecided",
-            "audit": {"questions": len(results), "errors": sum(not each for _, each in results)},
+            "audit": {"questions": len(results), "errors": results.count(False)},
             "confidence": round(confidence, 3),
             "expected_iou": round(expected, 3),
             **({"doubt": doubt} if doubt else {}),
+            **({} if is_learned or doubt else {"advice": audit.advice(signs, expected)}),
         }
 
-    def _standing_audit(self, answers: Sequence[Answer], patches: Patches) -> dict[str, Any] | None:
+    def _standing_audit(self, answers: Sequence[Answer], pixels: Pixels) -> dict[str, Any] | None:
         """The earlier version's, if it passed and the answers since have left its mask alike."""
         notes = self._earlier_notes
         if self._earlier is None or notes.get("verdict") != "learned":
             return None
         count = notes.get("audited_answers", len(self._earlier.said))
         audited = fit_posterior(Evidence(*(part[:count] for part in self._earlier)))
-        if not _is_same_mask(audited, self.posterior(answers), patches):
+        if not _is_same_mask(audited, self.posterior(answers), pixels):
             return None
         kept = {key: notes[key] for key in ("verdict", "audit", "confidence", "expected_iou")}
         return kept | {"audited_answers": count}
 
-    def _doubt(self, answers: Sequence[Answer], tested: int, patches: Patches) -> str | None:
+    def _doubt(self, answers: Sequence[Answer], tested: int, pixels: Pixels) -> str | None:
         """Why the audit cannot vouch for the mask, however it went."""
         if not self._audit_length:
             return f"an audit needs a round of at least {_SHORTEST_AUDITED} questions"
@@ -147,7 +147,7 @@ class QueryStrategy:
         said = self.evidence(answers).said
         if min(said.sum(), (~said).sum()) < 2:
             return "it needs both yes and no, at least twice each"
-        if not _is_same_mask(self.posterior([*before, *tests]), self.posterior(answers), patches):
+        if not _is_same_mask(self.posterior([*before, *tests]), self.posterior(answers), pixels):
             return "corrections changed much of the mask after its audit began"
         return None
 
@@ -163,19 +163,17 @@ class QueryStrategy:
         end = min(self.limit, audited[-1] + _FURTHER) if audited else self.first_round
         return len(answers) >= end - self._audit_length
 
-    def _search(
-        self, answers: Sequence[Answer], patches: Patches, rng: np.random.Generator
-    ) -> Query:
+    def _search(self, answers: Sequence[Answer], pixels: Pixels, rng: np.random.Generator) -> Query:
         posterior = self.posterior(answers)
         since_first = list(itertools.dropwhile(lambda each: not each.said, answers))
         if not self._earlier and len(since_first) <= _MORE_EXAMPLES:
-            return self._pointing(posterior, patches, answers, EXAMPLE, rng)
+            return self._pointing(posterior, pixels, answers, EXAMPLE, rng)
         if not self.settings.active:
-            return _at(patches, int(rng.integers(len(patches.frame))), "random")
-        sample = selection.sample_patches(posterior, patches, rng)
-        utility = self._answerable(answers, patches, sample)
-        row = selection.most_informative(posterior, patches, sample, utility, rng)
-        return _at(patches, row, INFORMATIVE)
+            return _at(pixels, int(rng.integers(len(pixels.frame))), "random")
+        sample = selection.sample_pixels(posterior, pixels, rng)
+        utility = self._answerable(answers, pixels, sample)
+        row = selection.most_informative(posterior, pixels, sample, utility, rng)
+        return _at(pixels, row, INFORMATIVE)
 
     def _test(
         self,
@@ -184,32 +182,26 @@ class QueryStrategy:
         test: str,
         rng: np.random.Generator,
     ) -> Query:
-        tested, patches = self.posterior(before), self.pool.patches(self._frame_count(answers))
+        tested, pixels = self.posterior(before), self.pool.pixels(self._frame_count(answers))
         if test == audit.POINTED:
-            return self._pointing(tested, patches, answers, test, rng)
-        sample = selection.sample_patches(tested, patches, rng)
-        utility = self._answerable(answers, patches, sample)
-        utility = utility > 1e-6 if test == audit.INSIDE else utility
-        is_asked = self._times_asked(answers)[patches.frame[sample.rows]]
-        utility = utility * np.where(is_asked, 1e-3, 1)
-        if test == audit.OUTSIDE:
-            utility *= np.where(sample.mean > EDGE, 1e-9, 1)
-            row = selection.most_informative(tested, patches, sample, utility, rng)
-            return _at(patches, row, test)
-        value = np.float64(audit.preference(test, sample) * utility) + 1e-30
-        return _at(patches, rng.choice(sample.rows, p=value / value.sum()), test)
+            return self._pointing(tested, pixels, answers, test, rng)
+        sample = selection.sample_pixels(tested, pixels, rng)
+        is_new = self._answerable(answers, pixels, sample) > 1e-6
+        is_asked = self._times_asked(answers)[pixels.frame[sample.rows]]
+        value = (sample.mean > EDGE) * sample.weight * is_new * np.where(is_asked, 1e-3, 1) + 1e-30
+        return _at(pixels, rng.choice(sample.rows, p=value / value.sum()), test)
 
     def _pointing(
         self,
         posterior: Posterior,
-        patches: Patches,
+        pixels: Pixels,
         answers: Sequence[Answer],
         purpose: str,
         rng: np.random.Generator,
     ) -> Query:
         """In the likelier half of the frames, since one with no example wastes a question."""
-        starts = np.flatnonzero(np.diff(patches.frame, prepend=-1))
-        peaks = np.maximum.reduceat(posterior.mean(patches.points), starts)
+        starts = np.flatnonzero(np.diff(pixels.frame, prepend=-1))
+        peaks = np.maximum.reduceat(posterior.mean(pixels.points), starts)
         likely = np.flatnonzero(peaks >= min(np.median(peaks), 0))
         return Query(self._least_asked(answers, likely, rng), None, purpose)
 
@@ -223,14 +215,14 @@ class QueryStrategy:
         positions = np.array([self.pool.position_of[each.source] for each in answers], int)
         return np.bincount(positions, minlength=len(self.pool.numbers))
 
-    def _answerable(self, answers: Sequence[Answer], patches: Patches, sample: PatchSample) -> Any:
+    def _answerable(self, answers: Sequence[Answer], pixels: Pixels, sample: PixelSample) -> Any:
         unsure = self._points([each for each in answers if each.place and each.said is None])
-        return selection.answerable(patches, sample.rows, self.evidence(answers).points, unsure)
+        return selection.answerable(pixels, sample.rows, self.evidence(answers).points, unsure)
 
     def _points(self, answers: Sequence[Answer]) -> np.ndarray:
         pool = self.pool
         points = [pool.point_at(pool.position_of[m.source], m.place) for m in answers if m.place]
-        return np.array(points, np.float32).reshape(len(points), pool.grid(0).shape[-1])
+        return np.array(points, np.float32).reshape(len(points), len(pool.point_at(0, (0, 0))))
 
     def scheduled(self, answers: Sequence[Answer]) -> int:
         return min(frames_after(len(answers), self.settings), len(self.pool.numbers))
@@ -249,8 +241,8 @@ def frames_after(answers: int, settings: PhotoSettings) -> int:
     return settings.first_frames + answers // _QUESTIONS_A_FRAME
 
 
-def _is_same_mask(first: Posterior, second: Posterior, patches: Patches) -> bool:
-    one, other = (each.mean(patches.points) > EDGE for each in (first, second))
+def _is_same_mask(first: Posterior, second: Posterior, pixels: Pixels) -> bool:
+    one, other = (each.mean(pixels.points) > EDGE for each in (first, second))
     return bool((one & other).sum() >= _SAME_MASK * (one | other).sum())
 
 
@@ -265,6 +257,6 @@ def _split_at_audit(answers: Sequence[Answer]) -> tuple[Sequence[Answer], list[A
     return answers[:start], asked(answers[start:])
 
 
-def _at(patches: Patches, row: int, purpose: str) -> Query:
-    down, across = patches.place[row].tolist()
-    return Query(int(patches.frame[row]), (down, across), purpose)
+def _at(pixels: Pixels, row: int, purpose: str) -> Query:
+    down, across = pixels.place[row].tolist()
+    return Query(int(pixels.frame[row]), (down, across), purpose)
