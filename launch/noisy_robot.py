@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import spatial
 
+from launch.mappers import MAPPERS
 from presca_jax.navigation import Camera, Navigator
 from presca_jax.navigation.maps.world import CELL_M, COLOURS, WALL, World
-from presca_jax.navigation.onboard.mapper import Mapper, Scan
+from presca_jax.navigation.onboard.mapper import Scan
 
 RADIUS_M = 0.15
-_RANGE_M, _RANGE_NOISE_M, _DROPPED, _BEAMS = 12.0, 0.015, 0.03, 360
+_RANGE_NOISE_M, _DROPPED, _BEAMS = 0.015, 0.03, 360
 _STEP_M, _STEP_S, _TURN, _STEPS_A_SCAN, _STEPS_AN_UPDATE = 0.12, 0.25, 0.6, 2, 6
 # Standard deviations after a metre, and how far it drives between corrections.
 _DRIFT_M, _DRIFT_RADIANS, _CORRECTED_EVERY_M = 0.012, 0.002, (8.0, 20.0)
@@ -46,20 +47,30 @@ def _turned(points: np.ndarray, angle: float) -> np.ndarray:
 class NoisyRobot:
     """x runs along the world's rows, and y along its columns."""
 
-    def __init__(self, world: World, random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        world: World,
+        random: np.random.Generator,
+        mapper: str = "log-odds",
+        range_m: float = 12.0,
+        people: int = _PEOPLE,
+        steps: int = _MOST_STEPS,
+    ) -> None:
         self._cells, self._random = np.asarray(world.cells), random
         self._at, self.goal = (np.asarray(end) * CELL_M for end in (world.start, world.goal))
         self._yaw, view = random.uniform(-np.pi, np.pi), np.radians(random.uniform(180, 270))
         self._angles = np.linspace(-view / 2, view / 2, _BEAMS)
         self._believed, self._yaw_error = self._at.copy(), 0.0
         self._until_corrected = random.uniform(*_CORRECTED_EVERY_M)
-        self._drifting, self._corrected = Mapper(range_m=_RANGE_M), Mapper(range_m=_RANGE_M)
-        self._people, self._walking = np.full((_PEOPLE, 2), -99.0), np.zeros((_PEOPLE, 2))
+        self._drifting, self._corrected = (MAPPERS[mapper](range_m) for _ in range(2))
+        self._range_m, self._steps, self._time_s = range_m, steps, 0.0
+        self._people, self._walking = np.full((people, 2), -99.0), np.zeros((people, 2))
         self._hits: collections.deque[np.ndarray] = collections.deque(maxlen=5)
 
     def drive(self, navigator: Navigator, *, has_camera: bool = False) -> Trip:
         path, collided, idle = [self._at], False, 0
-        for step in range(_MOST_STEPS):
+        for step in range(self._steps):
+            self._time_s = step * _STEP_S
             self._walk_people()
             if step % _STEPS_A_SCAN == 0:
                 self._scan()
@@ -134,7 +145,9 @@ class NoisyRobot:
             _heading(angles),
             np.arange(len(angles)),
         )
-        for along in np.arange(0.01, _RANGE_M, 0.02).reshape(-1, 60):
+        for along in np.arange(0.01, np.ceil(self._range_m / 1.2) * 1.2 - 1e-6, 0.02).reshape(
+            -1, 60
+        ):
             is_wall = self._materials(self._at + headings[left, None] * along[:, None]) >= WALL
             struck = is_wall.any(axis=1)
             ranges[left[struck]], left = along[is_wall[struck].argmax(axis=1)], left[~struck]
@@ -153,11 +166,15 @@ class NoisyRobot:
             ranges, to_people.min(0, initial=np.inf, where=(abs(aside) < _PERSON_M) & (ahead > 0))
         )
         ranges = ranges + _RANGE_NOISE_M * self._random.normal(size=_BEAMS)
+        ranges[ranges >= self._range_m] = np.inf
         ranges[self._random.random(_BEAMS) < _DROPPED] = np.nan
         self._hits.append((self._at + _heading(angles) * np.fmin(ranges, 9)[:, None])[ranges < 1.5])
-        pose = np.zeros(3)
-        self._drifting.add(Scan(0.0, pose, self._believed, angles + self._yaw_error, ranges))
-        self._corrected.add(Scan(0.0, pose, self._at, angles, ranges))
+        for mapper, at, turned in (
+            (self._drifting, self._believed, self._yaw_error),
+            (self._corrected, self._at, 0),
+        ):
+            pose = np.array([*at, self._yaw + turned])
+            mapper.add(Scan(self._time_s, pose, at, angles + turned, ranges))
 
     def _walk_people(self) -> None:
         """Each walks straight, turns at walls and at the robot, and comes back if it gets far."""
@@ -178,7 +195,7 @@ class NoisyRobot:
 
     def _touches(self) -> bool:
         rim = self._at + RADIUS_M * _heading(np.linspace(0, 2 * np.pi, 32))
-        nearest = np.linalg.norm(self._people - self._at, axis=1).min()
+        nearest = np.linalg.norm(self._people - self._at, axis=1).min(initial=np.inf)
         return bool((self._materials(rim) >= WALL).any() or nearest < RADIUS_M + _PERSON_M)
 
     def _camera_pose(self) -> np.ndarray:

@@ -62,6 +62,12 @@ def logs(data: Path, _: Path) -> Table:
 
 
 def _closed_loop(listing: Path, count: int) -> Table:
+    stacks = (each.split(":") for each in flags.FLAGS.mappers)
+    count = flags.FLAGS.trips or count
+    return [_trips(listing, count, mapper, float(range_m)) for mapper, range_m in stacks]
+
+
+def _trips(listing: Path, count: int, mapper: str, range_m: float) -> dict[str, Any]:
     """The ideal simulator drives the same checkpoint and radius, with a perfect 360° laser."""
     rows, (estimator, robot, _) = read_episodes(listing), load_checkpoint("floors")
     robot = msgspec.structs.replace(robot, radius_m=RADIUS_M + CELL_M / 2)
@@ -69,22 +75,24 @@ def _closed_loop(listing: Path, count: int) -> Table:
     def both(number: int) -> tuple[Trip, float]:
         row = rows[number * len(rows) // count]
         world = read_map(row.map_source()).world(*row.task())
-        trip = NoisyRobot(world, np.random.default_rng(number)).drive(Navigator(radius_m=RADIUS_M))
+        trip = NoisyRobot(world, np.random.default_rng(number), mapper, range_m).drive(
+            Navigator(radius_m=RADIUS_M)
+        )
         return trip, float(run_episode(world, estimator, robot=robot).cost) * CELL_M
 
     trips, ideal_m = zip(*on_all_cores(both, range(count)), strict=True)
     arrived = np.array([trip.outcome == "arrived" for trip in trips])
     cost, ideal = np.array([trip.cost_m for trip in trips])[arrived], np.array(ideal_m)[arrived]
     low, high = saving_interval(cost, ideal, seed=0) or (np.nan, np.nan)
-    return [
-        {
-            "Outcomes": dict(collections.Counter(trip.outcome for trip in trips)),
-            "Collisions": sum(trip.collided for trip in trips),
-            "Cost on arrival": f"{cost.mean():.1f} m",
-            "Ideal": f"{ideal.mean():.1f} m",
-            "Extra": f"{-saving(cost, ideal):.1%} ({-high:.1%} to {-low:.1%})",
-        }
-    ]
+    return {
+        "Mapper": mapper,
+        "Laser": f"{range_m:g} m",
+        "Outcomes": dict(collections.Counter(trip.outcome for trip in trips)),
+        "Collisions": sum(trip.collided for trip in trips),
+        "Cost on arrival": f"{cost.mean():.1f} m",
+        "Ideal": f"{ideal.mean():.1f} m",
+        "Extra": f"{-saving(cost, ideal):.1%} ({-high:.1%} to {-low:.1%})",
+    }
 
 
 def tuning(data: Path, folder: Path) -> Table:
@@ -143,4 +151,10 @@ def main(_: Sequence[str]) -> None:
 if __name__ == "__main__":
     flags.DEFINE_string("data", None, "The folder of other people's maps and logs.", required=True)
     flags.DEFINE_list("parts", "logs,loop,camera", "What to measure.")
+    flags.DEFINE_list(
+        "mappers",
+        "slam_toolbox:3.5,slam_toolbox:12,cartographer:3.5",
+        "For the closed loop: each is a name in launch/mappers.py, and the laser's range.",
+    )
+    flags.DEFINE_integer("trips", None, "Another count of trips for the closed loop.")
     app.run(main)

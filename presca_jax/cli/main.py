@@ -70,8 +70,8 @@ def _respond(argv: list[str]) -> str:
     command = table[argv[0]]
     if {"-h", "--help"} & set(argv):
         return _usage(command)
-    own = argv.index("--ros-args") if command.name == "ros" and "--ros-args" in argv else len(argv)
-    return _call(command, *_parse(command, argv[:own]), argv[own:])
+    own, for_ros = node.split_arguments(argv) if command.name == "ros" else (argv, [])
+    return _call(command, *_parse(command, own), for_ros)
 
 
 def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]]:

@@ -13,7 +13,7 @@ from presca_jax.navigation.estimators.checkpoint import (
 )
 from presca_jax.navigation.maps.map_files import read_map
 from presca_jax.navigation.maps.maze import generate_maze
-from presca_jax.navigation.onboard.ground import Camera
+from presca_jax.navigation.onboard.camera import Camera
 from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
 from presca_jax.navigation.planning.ordering import Distances, expected_costs
 from presca_jax.navigation.sim.panorama import render_panorama

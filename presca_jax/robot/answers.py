@@ -1,7 +1,7 @@
 """Answers "why not?" about a live decision: by beliefs, or by the preference that ruled it out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from presca_jax.explanations import grammar
 from presca_jax.explanations.answer import explain_minimally
 from presca_jax.explanations.grammar import Change
 from presca_jax.explanations.question import pose_question
-from presca_jax.navigation.onboard.task import NoWay, find_way
+from presca_jax.navigation.maps.world import CELL_M
+from presca_jax.navigation.onboard.task import NoWay, Task, find_way
 from presca_jax.navigation.onboard.windowed_planner import GridDecision, WindowedPlanner
 from presca_jax.navigation.terrain.avoidance import metres_on, spoken
 from presca_jax.robot.trip import Moment
@@ -45,28 +46,69 @@ def by_preference(planner: WindowedPlanner, moment: Moment) -> Answer | None:
     task, own, aim = moment
     if not task.avoided or isinstance(free := find_way(planner, task._replace(avoided=())), NoWay):
         return None
-    route, own_route, grid = free.route(free.end), own.route(own.end), task.grid
-    floors: dict[str, np.ndarray] = {}
-    for name, area, *_ in task.avoided:
-        floors[name] = grid.painted(area.points) | floors.get(name, False)
-    crossed = {
-        name: metres
-        for name, floor in floors.items()
-        if (metres := metres_on(floor, route)) > metres_on(floor, own_route) + 0.05
-    }
+    theirs, ours = _metres_on(task, free), _metres_on(task, own)
+    crossed = {name: metres for name, metres in theirs.items() if metres > ours[name] + 0.05}
     if not crossed:
         return None
     if free.decision.goal_in_reach:
         queried, place = None, aim
     else:
-        queried, (x, y) = _subgoal_at(free.end, own), grid.metres(free.end)
+        queried, (x, y) = _subgoal_at(free.end, own), task.grid.metres(free.end)
         place = f"the opening at {x:.1f}, {y:.1f}" if queried is None else f"Subgoal {queried}"
-    amounts = " and ".join(f"{metres:.1f} m of {spoken(name)}" for name, metres in crossed.items())
+    kept = {name: ours[name] for name in crossed if ours[name] > 0.05}
     text = (
         f"I would have taken the shortest way to {place} if you had not asked me to avoid "
-        f"{' and '.join(map(spoken, crossed))}: that way crosses {amounts}."
+        f"{' and '.join(map(spoken, crossed))}: that way crosses {_amounts(crossed)}. Mine is "
+        f"{_longer(own, free)}, and crosses {f'only {_amounts(kept)}' if kept else 'none of that'}."
     )
-    return Answer(text, queried, (), grid.metres(route))
+    return Answer(text, queried, (), task.grid.metres(free.route(free.end)))
+
+
+def by_price(planner: WindowedPlanner, moment: Moment) -> Answer | None:
+    """If its way crosses ground that has a cost: the way round, and why that is not worth it."""
+    task, own, _ = moment
+    priced = [each for each in task.avoided if each.price is not None]
+    crossed = {n: m for n, m in _metres_on(task._replace(avoided=priced), own).items() if m > 0.05}
+    if not crossed:
+        return None
+    shut = [
+        each._replace(is_hard=True, price=None) if each.name in crossed else each
+        for each in task.avoided
+    ]
+    crossing, route = f"My way crosses {_amounts(crossed)}", own.route(own.end)
+    if isinstance(around := find_way(planner, task._replace(avoided=shut)), NoWay):
+        return Answer(f"{crossing}, and no way keeps off that.", None, (), np.zeros((0, 2)))
+    cost_m = sum(e.price * metres_on(task.grid.painted(e.area.points), route) for e in priced)  # type: ignore[operator]
+    text = (
+        f"{crossing}, which counts as {cost_m:.1f} m more. The way round is {_longer(around, own)}."
+    )
+    return Answer(text, None, (), task.grid.metres(around.route(around.end)))
+
+
+def _metres_on(task: Task, found: GridDecision) -> dict[str, float]:
+    route, floors = found.route(found.end), dict[str, np.ndarray]()
+    for name, area, *_ in task.avoided:
+        floors[name] = task.grid.painted(area.points) | floors.get(name, False)
+    return {name: metres_on(floor, route) for name, floor in floors.items()}
+
+
+def _amounts(metres: Mapping[str, float]) -> str:
+    return " and ".join(f"{each:.1f} m of {spoken(name)}" for name, each in metres.items())
+
+
+def _longer(one: GridDecision, other: GridDecision) -> str:
+    """Beyond an opening, a way is taken to run as straight as the known walls allow."""
+
+    def length_m(found: GridDecision) -> float:
+        known = np.linalg.norm(np.diff(found.route(found.end), axis=0), axis=1).sum()
+        beyond = found.beliefs.subgoals.goal_distance[found.beliefs.chosen]
+        return CELL_M * float(known + (0 if found.decision.goal_in_reach else beyond))
+
+    is_known = one.decision.goal_in_reach and other.decision.goal_in_reach
+    extra_m = length_m(one) - length_m(other)
+    return (
+        f"{'' if is_known else 'about '}{extra_m:.1f} m longer" if extra_m >= 0.05 else "no longer"
+    )
 
 
 def _subgoal_at(cell: np.ndarray, found: GridDecision) -> int | None:

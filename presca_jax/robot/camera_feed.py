@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.onboard.ground import RANGE_M, Camera, GroundMarks, as_matrix
+from presca_jax.navigation.onboard.camera import (
+    RANGE_M,
+    Camera,
+    as_matrix,
+    by_depth,
+    on_a_level_floor,
+)
+from presca_jax.navigation.onboard.ground import GroundMarks, Sight
 from presca_jax.navigation.onboard.occupancy import Point, SeenGrid
 from presca_jax.navigation.terrain.avoidance import spoken
 
@@ -15,34 +22,49 @@ _TOP_SPEED = 1.5  # in metres a second, for a frame that was taken at another ti
 
 
 class CameraFeed:
-    def __init__(self, marks: GroundMarks, frame_s: float) -> None:
-        self._marks, self._frame_s = marks, frame_s
+    def __init__(self, marks: GroundMarks, frame_s: float, tilt_deg: float) -> None:
+        self._marks, self._frame_s, self._tilt = marks, frame_s, math.radians(tilt_deg)
         self._here: Point | None = None
         self._here_s, self._now = 0.0, math.nan
         # Where and when the latest frame that showed something was taken.
         self._eye: np.ndarray | None = None
         self._seen_s = math.nan
-        self._is_blank, self._refusal = False, ""
+        self.sight: Sight | None = None
+        """What the latest frame that was not refused came to."""
+        self._refusal = ""
 
     def see(
-        self, frame: Any, camera: Camera, pose: Any, time_s: float | None, grid: SeenGrid | None
+        self,
+        frame: Any,
+        camera: Camera,
+        pose: Any,
+        depth_m: Any,
+        time_s: float | None,
+        grid: SeenGrid | None,
     ) -> None:
         try:
             frame, matrix = np.asarray(frame), as_matrix(pose)
-            if frame.dtype != np.uint8 or frame.shape[2:] != (3,):
+            if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
                 raise PrescaError("A frame must be a uint8 array of [height, width, 3].")
-            project, time_s = (
-                camera.projection(matrix, frame.shape),
-                self._now if time_s is None else time_s,
-            )
+            time_s = self._now if time_s is None else time_s
             if fault := self._misplaced(matrix[:3, 3], time_s):
                 raise PrescaError(fault)
-            self._is_blank = not self._marks.see(frame, project, matrix[:2, 3], grid)
+            view = on_a_level_floor(camera, matrix, frame.shape, self._tilt)
+            if not len(view.squares):
+                raise PrescaError(
+                    f"The frame shows no floor within {RANGE_M:g} m. Its pose must be that of the "
+                    "camera's optical frame, with z ahead and y down."
+                )
+            if depth_m is not None:
+                measured = by_depth(camera, matrix, frame.shape, _checked(depth_m))
+                view = measured if len(measured.squares) else view
+            self.sight = self._marks.see(frame, view, matrix[:2, 3], grid)
         except PrescaError as error:
             self._refusal = str(error)
             raise
-        if not self._is_blank:
-            self._eye, self._seen_s, self._refusal = matrix[:3, 3], time_s, ""
+        self._refusal = ""
+        if self.sight == "shown":
+            self._eye, self._seen_s = matrix[:3, 3], time_s
 
     def follow(self, here: Point | None, now: float) -> None:
         """Frames that came before the first update get its time, and are checked by its pose."""
@@ -71,8 +93,12 @@ class CameraFeed:
         if self._eye is not None and abs(age_s) <= self._frame_s:
             gap_m = math.dist(self._eye[:2], self._here or self._eye[:2])
             return f"The latest camera frame is from {gap_m:.1f} m away" * (gap_m > RANGE_M)
-        if self._is_blank:
+        if self.sight == "blank":
             return "The camera's frames are blank: black, white or of one colour"
+        if self.sight == "unfamiliar":
+            return (
+                "The camera's frames are unlike those that it was taught on, as at night or in fog"
+            )
         if self._eye is None:
             return "No camera frame has come"
         if age_s < 0:
@@ -90,3 +116,9 @@ class CameraFeed:
         if gap_m > _MOUNTED_WITHIN_M + moved_m:
             return f"The camera's pose is {gap_m:.1f} m from the robot. {remedy}"
         return ""
+
+
+def _checked(depth_m: Any) -> np.ndarray:
+    if (depth_m := np.asarray(depth_m)).ndim != 2 or depth_m.dtype.kind != "f" or not depth_m.size:
+        raise PrescaError("A depth image must be a float array of [height, width], in metres.")
+    return depth_m

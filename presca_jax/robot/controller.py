@@ -1,13 +1,14 @@
 """A `Navigator` with its latest inputs, for middleware and a page to use from their threads."""
 
+import collections
 import math
 import threading
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.onboard.ground import Camera
+from presca_jax.navigation.onboard.camera import Camera
 from presca_jax.navigation.onboard.mapper import Grid
 from presca_jax.navigation.onboard.occupancy import Point
 from presca_jax.robot.answers import Answer
@@ -15,6 +16,8 @@ from presca_jax.robot.guidance import Guidance, TrackedSubgoal
 from presca_jax.robot.navigator import Navigator
 
 _RESEND_AFTER_M, _RESEND_SHARE, _RESEND_AFTER_S = 0.3, 0.1, 5.0
+_SAME_M, _SAME_HEADING, _NEAR_M = 0.03, 0.25, 0.3
+Outcome = Literal["reached", "failed", "cancelled"]
 
 
 class Orders(NamedTuple):
@@ -35,13 +38,21 @@ class Controller:
         self.decision = navigator.decision
         self.answer: Answer | None = None
         self._asked: TrackedSubgoal | None = None
-        self._sent: tuple[Point, float] | None = None
+        self._sent: tuple[Point, float, float] | None = None  # the waypoint, heading and time
+        self._outcomes: collections.deque[Outcome] = collections.deque()
 
     def tick(
-        self, pose: tuple[float, float, float] | None, time_s: float, fault: str = ""
+        self,
+        pose: tuple[float, float, float] | None,
+        time_s: float,
+        fault: str = "",
+        *,
+        is_followed: bool = False,
     ) -> Orders:
-        """`fault` says why an input cannot be used just now."""
+        """`fault` says why an input cannot be used just now. A waypoint that `is_followed` by the
+        local planner's own word is not repeated, which would restart that planner's recoveries."""
         with self.lock:
+            self._act_on_outcomes()
             values, resolution, origin = self.grid or (None, 1.0, (0.0, 0.0))
             self.pose, pose = pose or self.pose, None if fault else pose
             decision = self.navigator.update(
@@ -57,18 +68,41 @@ class Controller:
                 self.goal = None
             if decision.status != "moving" or decision.waypoint is None or pose is None:
                 was_driving, self._sent = self._sent is not None, None
-                return Orders(cancel=was_driving and decision.status != "arrived")
-            last, at_s = self._sent or ((math.inf, math.inf), time_s)
+                return Orders(cancel=was_driving)
+            last, heading, at_s = self._sent or ((math.inf, math.inf), 0.0, time_s)
             # A near waypoint is so for the sake of the marks, and must be heard exactly.
-            leeway_m = min(_RESEND_AFTER_M, _RESEND_SHARE * math.dist(decision.waypoint, pose[:2]))
-            if math.dist(last, decision.waypoint) < leeway_m and time_s < at_s + _RESEND_AFTER_S:
+            gap_m = math.dist(decision.waypoint, pose[:2])
+            leeway_m = np.clip(_RESEND_SHARE * gap_m, _SAME_M, _RESEND_AFTER_M)
+            turn = abs(math.remainder(decision.heading - heading, math.tau)) * (gap_m < _NEAR_M)
+            is_same = math.dist(last, decision.waypoint) < leeway_m and turn < _SAME_HEADING
+            if is_same and (is_followed or abs(time_s - at_s) < _RESEND_AFTER_S):
                 return Orders()
-            self._sent = decision.waypoint, time_s
+            self._sent = decision.waypoint, decision.heading, time_s
             return Orders(send=True)
 
-    def see(self, frame: np.ndarray, camera: Camera, pose: np.ndarray, time_s: float) -> None:
+    def hear(self, outcome: Outcome) -> None:
+        """How the local planner ended the latest waypoint. It does not wait for the lock."""
+        self._outcomes.append(outcome)
+
+    def _act_on_outcomes(self) -> None:
+        """Only a person cancels a waypoint that is still wanted, and they want it to stop."""
+        while self._outcomes:
+            if (outcome := self._outcomes.popleft()) == "failed":
+                self.navigator.give_up()
+                self._sent = None
+            elif outcome == "cancelled":
+                self.stop()
+
+    def see(
+        self,
+        frame: np.ndarray,
+        camera: Camera,
+        pose: np.ndarray,
+        time_s: float,
+        depth_m: np.ndarray | None = None,
+    ) -> None:
         with self.lock:
-            self.navigator.see(frame, camera, pose, time_s=time_s)
+            self.navigator.see(frame, camera, pose, depth_m=depth_m, time_s=time_s)
 
     def why_not(self, subgoal_id: int | None) -> str:
         with self.lock:

@@ -11,17 +11,21 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.estimators.checkpoint import Checkpoint, load_checkpoint
-from presca_jax.navigation.onboard.ground import Camera
+from presca_jax.navigation.maps.world import CELL_M, disc
+from presca_jax.navigation.onboard.camera import Camera
+from presca_jax.navigation.onboard.layers import Layer
 from presca_jax.navigation.onboard.occupancy import Point, SeenGrid
 from presca_jax.navigation.onboard.windowed_planner import WindowedPlanner
-from presca_jax.robot import answers, waypoints
+from presca_jax.robot import answers, saving, waypoints
 from presca_jax.robot.camera_feed import CameraFeed
 from presca_jax.robot.guidance import Guidance, TrackedSubgoal, as_point
+from presca_jax.robot.looking import Sight
 from presca_jax.robot.preference import RobotPreference, ZoneFiles
 from presca_jax.robot.settings import NavigatorSettings
+from presca_jax.robot.surroundings import Surroundings
 from presca_jax.robot.trip import Trip
 
-_NEW_GOAL_M, _STOOD_M = 0.5, 0.01
+_NEW_GOAL_M, _STOOD_M, _JUMP_S = 0.5, 0.01, 1.0
 _NOWHERE = (math.inf, math.inf)
 
 
@@ -50,16 +54,19 @@ class Navigator:
             raise PrescaError(f"Invalid settings for the navigator: {error}.") from error
         robot = checkpoint if isinstance(checkpoint, Checkpoint) else load_checkpoint(checkpoint)
         self._preference = RobotPreference(
-            prefer, vocabulary, zones or {}, robot.avoid, allow_unsettled
+            prefer, vocabulary, zones or {}, robot.avoid, allow_unsettled, self.settings.radius_m
         )
         self._planner = WindowedPlanner(
             self.settings.planner, robot.estimator, self.settings.switch_m, self._preference.avoids
         )
-        self._camera = CameraFeed(self._preference.marks, self.settings.frame_s)
-        self._grid: SeenGrid | None = None
-        self._now = 0.0
+        self._checkpoint, self._prefer, self._saver = robot, prefer, saving.Saver()
+        marks = self._preference.marks
+        self._camera = CameraFeed(marks, self.settings.frame_s, self.settings.tilt_deg)
+        self._sight = Sight(marks, self.settings.radius_m, self.settings.look_s)
+        self._surroundings = Surroundings(marks, self.settings)
+        self._now, self._clock_offset_s = 0.0, 0.0
         self._here: Point | None = None
-        self._step = waypoints.Step(self.settings.least_step_m, self._preference.marks.has_shown)
+        self._step = waypoints.Step(self.settings.least_step_m, self._sight.unseen)
         self._trip = self._trip_to(_NOWHERE)
         self.decision = Guidance("waiting", "No map has come yet.")
 
@@ -81,7 +88,7 @@ class Navigator:
 
         `occupancy` is `[height, width]` as in an OccupancyGrid, with row 0 at `origin`.
         """
-        self._now = self._now + self.settings.update_s if time_s is None else time_s
+        self._keep_time(time_s)
         try:
             self._locate(pose)
             if occupancy is None or not np.size(occupancy):
@@ -89,18 +96,17 @@ class Navigator:
                     "No map has come yet." if occupancy is None else "The map is empty."
                 )
             frame = _numbers("resolution", [resolution])[0], _numbers("origin", origin)
-            self._grid = SeenGrid(
-                occupancy, *frame, self.settings.occupied_from, self.settings.fill_gaps
-            )
+            located = self._here and [*self._here, *np.nan_to_num([*pose[2:3], 0.0])][:3]  # type: ignore[index]
+            grid = self._surroundings.take(occupancy, *frame, located)
             if 0 < np.max(occupancy) <= 1:
                 raise PrescaError(
                     "No value of the map is over 1. Give the occupancy from 0 to 100."
                 )
-            decision = self._decide(self._grid, pose, goal)
+            decision = self._decide(grid, located or pose, goal)
         except PrescaError as error:
             decision = Guidance("waiting", str(error))
             self._trip.pause()
-            if goal is None:
+            if goal is None and not self._surroundings.is_another_map:
                 self._trip = self._trip_to(_NOWHERE)
         notes = self._preference.unmet(has_arrived=decision.status == "arrived")
         self.decision = decision._replace(reason=" ".join([decision.reason, *notes]))
@@ -111,25 +117,87 @@ class Navigator:
         """Whether the preference names a concept, so that it waits unless frames keep coming."""
         return bool(self._preference.marks.classifiers)
 
+    @property
+    def networks(self) -> dict[str, str]:
+        """For each of its concepts from photographs, what finds it: `quick` or `backbone`."""
+        regions = self._preference.marks.classifiers.items()
+        found = {name: getattr(each, "is_quick", None) for name, each in regions}
+        return {name: "quick" if on else "backbone" for name, on in found.items() if on is not None}
+
+    @property
+    def is_frame_unfamiliar(self) -> bool:
+        """Whether the latest frame was unlike those of the teaching, and so marked nothing."""
+        return self._camera.sight == "unfamiliar"
+
+    @property
+    def goal(self) -> Point | None:
+        """That of the trip which it is on, as after `load`."""
+        return None if self._trip.goal == _NOWHERE else self._trip.goal
+
     def see(
-        self, frame: np.ndarray, camera: Camera, pose: Any, *, time_s: float | None = None
+        self,
+        frame: np.ndarray,
+        camera: Camera,
+        pose: Any,
+        *,
+        depth_m: np.ndarray | None = None,
+        time_s: float | None = None,
     ) -> None:
-        """Marks the ground in a uint8 RGB frame. The floor is the map's plane, z = 0.
+        """Marks the ground in a uint8 RGB frame. `depth_m` is a depth image that is registered to
+        it, of any size. Without one, the floor is the map's plane, z = 0.
 
         `pose` is that of the camera's optical frame (z ahead, y down) in the map: a 4×4 matrix, or
         x, y, z and a quaternion x, y, z, w. `time_s` is on the clock of `update`, and is by default
         that of the latest one. A frame that cannot be the robot's is refused with a `PrescaError`.
         """
-        self._camera.see(frame, camera, pose, time_s, self._grid)
+        if not self._surroundings.is_another_map:
+            time_s = None if time_s is None else time_s + self._clock_offset_s
+            self._camera.see(frame, camera, pose, depth_m, time_s, self._surroundings.grid)
 
     def keep_out(self) -> tuple[np.ndarray, float, Point]:
         """The ground to avoid, as an OccupancyGrid's values, resolution and origin.
 
         While the robot must cross what it is to avoid `if possible`, that ground is left out.
         """
-        moment = self._trip.moment
-        is_crossing = bool(moment and moment.found.decision.must_cross)
-        return self._preference.keep_out(only_hard=is_crossing)
+        return self._preference.keep_out(only_hard=self._is_crossing)
+
+    def filter_mask(self) -> tuple[np.ndarray, float, Point]:
+        """The same for nav2's keep-out filter: ground that may be crossed has a grade under 100,
+        and other cells are −1, which the filter leaves alone."""
+        return self._preference.filter_mask(only_hard=self._is_crossing, here=self._here)
+
+    def save(self, folder: str | Path) -> None:
+        """Keeps all that `load` needs: the checkpoint, settings, preference, concepts and zones,
+        the marks, and the trip with its correction. An interruption leaves the earlier save whole.
+        """
+        layers = self._preference.marks.layers
+        about = {"marked": list(layers), "trip": self._trip.to_state()}
+        marks = saving.numbered(layer.to_arrays() for layer in layers.values())
+        state = {"about": about, "marks": marks, **self._surroundings.to_arrays()}
+        parts = self._checkpoint, self._prefer, self._preference, self.settings
+        self._saver.save(Path(folder), state, lambda: saving.parts_of(*parts))
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "Navigator":
+        """As it was saved. Given a map whose walls do not fit the saved ones, it is `waiting`."""
+        robot = cls(**saving.arguments_from(Path(folder)))
+        robot.restore(folder)
+        return robot
+
+    def restore(self, folder: str | Path) -> None:
+        """Takes the marks and the trip from a save, and keeps its own preference and settings."""
+        state, layers = saving.read_state(Path(folder)), self._preference.marks.layers
+        saved = zip(state["about"]["marked"], saving.listed(state.get("marks", {})), strict=True)
+        layers |= {name: Layer.from_arrays(arrays) for name, arrays in saved if name in layers}
+        self._surroundings.restore(state)
+        self._trip = self._trip_to(as_point((trip := state["about"]["trip"])["goal"] or _NOWHERE))
+        self._trip.restore(trip)
+
+    def forget(self) -> None:
+        """Drops its marks and its trip, as for another building."""
+        self._preference.marks.forget()
+        self._surroundings = Surroundings(self._preference.marks, self.settings)
+        self._trip = self._trip_to(_NOWHERE)
 
     def why_not(self, subgoal: int | TrackedSubgoal | None = None) -> answers.Answer:
         """About a subgoal of the latest decision, or its index. By default, the next best way."""
@@ -138,6 +206,8 @@ class Navigator:
         index, ruled_out = self._index_of(subgoal), answers.by_preference(self._planner, moment)
         if ruled_out and index in (None, ruled_out.queried):
             return ruled_out
+        if index is None and (paid := answers.by_price(self._planner, moment)):
+            return paid
         if len(moment.found.planned) < 2:
             raise PrescaError(f"There is no other subgoal to ask about. {self.decision.reason}")
         self._require_beliefs()
@@ -154,11 +224,25 @@ class Navigator:
         self._trip.correct(index)
 
     def give_up(self) -> None:
-        """Drops the present subgoal, as when the local planner has failed to reach it."""
+        """Drops the present subgoal or, on a known route, the way just ahead: for when the local
+        planner has failed."""
         self._trip.give_up(self._now)
 
     def _trip_to(self, goal: Point) -> Trip:
-        return Trip(goal, self._planner, self._preference, self.settings)
+        return Trip(goal, self._planner, self._preference, self.settings, self._sight)
+
+    @property
+    def _is_crossing(self) -> bool:
+        return bool(self._trip.moment and self._trip.moment.found.decision.must_cross)
+
+    def _keep_time(self, time_s: float | None) -> None:
+        """Its own clock stands still where the caller's jumps back, as a simulator's may."""
+        now = (
+            self._now + self.settings.update_s if time_s is None else time_s + self._clock_offset_s
+        )
+        if now < self._now - _JUMP_S:
+            self._clock_offset_s, now = self._clock_offset_s + self._now - now, self._now
+        self._now = now
 
     def _require_beliefs(self) -> None:
         if self.settings.planner != "learned":
@@ -191,6 +275,10 @@ class Navigator:
 
     def _decide(self, grid: SeenGrid, pose: Any, goal: Any) -> Guidance:
         here, goal = _place("pose", pose), _place("goal", goal)
+        is_lost = not grid.read(
+            grid.free, grid.cells_of(here) + disc(self.settings.blind_m / CELL_M)
+        ).any()
+        self._surroundings.open_floor.add_to(grid, pose, self._now, is_lost)
         if not grid.free.any():
             raise PrescaError("The map has no free space yet.")
         if fault := grid.stand_at(here, self.settings.blind_m):
@@ -198,7 +286,8 @@ class Navigator:
         if math.dist(goal, self._trip.goal) > _NEW_GOAL_M:
             self._trip = self._trip_to(goal)
         self._camera.check()
-        return self._trip.guide(grid, [*here, *pose[2:3], 0.0][:3], goal, self._step, self._now)
+        self._sight.stand_at(here)
+        return self._trip.guide(grid, pose, goal, self._step, self._now)
 
 
 def _numbers(name: str, given: Any) -> list[float]:

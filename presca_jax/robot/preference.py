@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from presca_jax.concepts.concept import REGION
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.vocabulary import open_vocabulary
 from presca_jax.errors import PrescaError, unknown
-from presca_jax.navigation.maps.map_files import read_map
-from presca_jax.navigation.maps.world import CELL_M, WALL
+from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.onboard.areas import Area, any_covers, points_of, raster
 from presca_jax.navigation.onboard.composed import ComposedArea
 from presca_jax.navigation.onboard.ground import GroundMarks
 from presca_jax.navigation.onboard.keep_off import Avoided
+from presca_jax.navigation.onboard.layers import squares_of
 from presca_jax.navigation.onboard.occupancy import Point
 from presca_jax.navigation.onboard.task import Task, can_reach
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, spoken
@@ -25,8 +24,9 @@ from presca_jax.navigation.terrain.stored import ground_concept
 from presca_jax.preferences.language import Preference
 from presca_jax.robot.guidance import as_point
 from presca_jax.robot.settings import NavigatorSettings
+from presca_jax.robot.zones import BLACK, FULL_PRICE, ZonePart, read_zone
 
-ZoneFiles = str | Path | Sequence[str | Path]
+ZoneFiles = str | Path | Sequence[str | Path | ZonePart]
 
 
 class RobotPreference:
@@ -39,13 +39,17 @@ class RobotPreference:
         zones: Mapping[str, ZoneFiles],
         avoid: AvoidedTerrain | None,
         allow_unsettled: Collection[str],
+        radius_m: float,
     ) -> None:
-        self._zones: dict[str, list[Area]] = {}
+        """The `vocabulary` may also be classifiers by name, and a zone's files its parts."""
+        self.zones: dict[str, list[ZonePart]] = {}
         for name, files in zones.items():
             paths = [files] if isinstance(files, str | Path) else files
             if not paths:
                 raise PrescaError(f"The zone {name} has no file. Give its map, or leave it out.")
-            self._zones.setdefault(canonical(name), []).extend(map(_zone, paths))
+            read = ([each] if isinstance(each, ZonePart) else read_zone(each) for each in paths)
+            self.zones.setdefault(canonical(name), []).extend(p for parts in read for p in parts)
+        self._radius_m = radius_m
         wanted = Preference.parse(prefer) if prefer else Preference()
         visits = [each for each in wanted.clauses if each.verb == "visit" and each.is_plain]
         grounds = grounds_of((c for c in wanted.clauses if c not in visits), is_on_board=True)
@@ -58,7 +62,7 @@ class RobotPreference:
         # Each name, and whether its clause is hard.
         self._to_visit = {str(c.subject): c.is_hard for c in visits}
         self._to_avoid = {name: name in avoid.hard for name in avoid.names} if avoid else {}
-        self._to_avoid |= {name: True for name in self._zones if name not in wanted.concepts}
+        self._to_avoid |= {name: True for name in self.zones if name not in wanted.concepts}
         self._to_avoid |= {name: ground.is_hard for name, ground in grounds.items()}
         self._prices: dict[str, float | None] = dict(avoid.prices) if avoid else {}
         self._prices |= {name: ground.price for name, ground in grounds.items()}
@@ -67,13 +71,13 @@ class RobotPreference:
 
         classifiers = dict(zip(avoid.names, avoid.classifiers, strict=True)) if avoid else {}
         for name in (name for name in wanted.concepts if name not in classifiers):
-            if (found := _classifier(name, vocabulary, self._zones, allow_unsettled)) is not None:
+            if (found := _classifier(name, vocabulary, self.zones, allow_unsettled)) is not None:
                 classifiers[name] = found
         self.marks = GroundMarks(classifiers)
         self.begin_a_trip()
 
     def begin_a_trip(self) -> None:
-        self._visited, self._missed = set[str](), set[str]()
+        self.visited, self.missed = set[str](), set[str]()
 
     @property
     def avoids(self) -> bool:
@@ -82,25 +86,44 @@ class RobotPreference:
 
     @property
     def avoided(self) -> list[Avoided]:
-        return [
-            Avoided(name, area, is_hard, self._prices.get(name))
-            for name, is_hard in self._to_avoid.items()
-            for area in self._areas(name)
-        ]
+        found = []
+        for name, is_hard in self._to_avoid.items():
+            price, marked = self._prices.get(name), self._marked(name)
+            if name in self._composed:
+                is_seen = any(map(self._marked, self._composed[name].ground.concepts))
+                found += [
+                    Avoided(name, area, is_hard, price, self._radius_m * is_seen)
+                    for area in self._areas(name)
+                ]
+                continue
+            found += [Avoided(name, area, is_hard, price, self._radius_m) for area in marked]
+            for area, grade in self.zones.get(name, ()):
+                graded = (price or FULL_PRICE) * grade / BLACK
+                found.append(
+                    Avoided(name, area, *((is_hard, price) if grade == BLACK else (False, graded)))
+                )
+        return found
+
+    @property
+    def must_see(self) -> bool:
+        """Whether a hard clause rests on the camera."""
+        hard = [name for name, is_hard in self._to_avoid.items() if is_hard]
+        parts = (self._composed[n].ground.concepts if n in self._composed else [n] for n in hard)
+        return any(name in self.marks.classifiers for names in parts for name in names)
 
     def forbidden_at(self, point: Point) -> list[str]:
         return [each.name for each in self.avoided if each.is_hard and each.area.covers(point)]
 
     def next_visit(self, task: Task, settings: NavigatorSettings) -> tuple[str, Point] | None:
         """The first name that is still to be visited and has been seen, and a place on it."""
-        self._visited |= {n for n in self._to_visit if any_covers(self._areas(n), task.here)}
+        self.visited |= {n for n in self._to_visit if any_covers(self._areas(n), task.here)}
         for name in self._to_visit:
-            if name not in self._visited | self._missed and self._areas(name):
+            if name not in self.visited | self.missed and self._areas(name):
                 aim = _place_on(self._areas(name), task, settings.radius_m)
                 is_there = math.dist(aim, task.here) < settings.least_step_m
                 if not (is_there and self.touches(name, task, settings)):
                     return name, aim
-                self._visited.add(name)
+                self.visited.add(name)
         return None
 
     def touches(self, name: str, task: Task, settings: NavigatorSettings) -> bool:
@@ -114,7 +137,7 @@ class RobotPreference:
         return self._to_visit[name]
 
     def end_visit(self, name: str, *, is_met: bool) -> None:
-        (self._visited if is_met else self._missed).add(name)
+        (self.visited if is_met else self.missed).add(name)
 
     def owed(self, *, has_arrived: bool) -> str:
         """Why a hard `visit` leaves the robot no way, if one does."""
@@ -127,9 +150,26 @@ class RobotPreference:
     def keep_out(self, *, only_hard: bool) -> tuple[np.ndarray, float, Point]:
         """The ground to avoid, as an OccupancyGrid's values, resolution and origin."""
         closed = (e for e in self.avoided if e.is_hard or (e.price is None and not only_hard))
-        areas = [each.area for each in closed]
-        mask, origin = raster(np.floor(points_of(areas) / CELL_M).astype(int))
-        return 100 * mask.astype(np.int8), CELL_M, origin
+        mask, origin = raster(squares_of(points_of([each.area for each in closed])))
+        return BLACK * mask.astype(np.int8), CELL_M, origin
+
+    def filter_mask(
+        self, *, only_hard: bool, here: Point | None
+    ) -> tuple[np.ndarray, float, Point]:
+        """As `keep_out`, with a grade for ground that may be crossed, and −1 for all other ground.
+
+        Ground under the robot is never black, or nav2 could plan no way off it.
+        """
+        graded = []
+        for _, area, is_hard, price, _ in self.avoided:
+            is_black = (is_hard or not (price or only_hard)) and not (here and area.covers(here))
+            grade = np.clip(round(BLACK * (price or FULL_PRICE) / FULL_PRICE), 1, BLACK - 1)
+            graded.append((BLACK if is_black else int(grade), squares_of(area.points)))
+        mask, origin = raster(np.concatenate([np.zeros((0, 2), int), *(at for _, at in graded)]))
+        values, first = np.full(mask.shape, -1, np.int8), np.round(np.divide(origin, CELL_M))
+        for grade, squares in sorted(graded, key=lambda each: each[0]):
+            values[*(squares - first.astype(int)).T[::-1]] = grade
+        return values, CELL_M, origin
 
     def _areas(self, name: str) -> list[Area]:
         if composed := self._composed.get(name):
@@ -137,15 +177,17 @@ class RobotPreference:
         return self._named(name)
 
     def _named(self, name: str) -> list[Area]:
-        seen = [self.marks.areas[name]] if name in self.marks.areas else []
-        return [area for area in self._zones.get(name, []) + seen if len(area.outline)]
+        return [part.area for part in self.zones.get(name, ())] + self._marked(name)
+
+    def _marked(self, name: str) -> list[Area]:
+        return self.marks.layers[name].areas if name in self.marks.layers else []
 
     def _shortfalls(self, has_arrived: bool, is_hard: bool) -> list[str]:
         names = [
-            n for n, hard in self._to_visit.items() if hard == is_hard and n not in self._visited
+            n for n, hard in self._to_visit.items() if hard == is_hard and n not in self.visited
         ]
-        missed = [f"It found no way to {spoken(n)}." for n in names if n in self._missed]
-        unseen = [f"It never saw {spoken(n)}." for n in names if n not in self._missed]
+        missed = [f"It found no way to {spoken(n)}." for n in names if n in self.missed]
+        unseen = [f"It never saw {spoken(n)}." for n in names if n not in self.missed]
         return missed + unseen * has_arrived
 
 
@@ -179,21 +221,14 @@ def _classifier(
     name: str, vocabulary: Any, zones: Collection[str], allow_unsettled: Collection[str]
 ) -> Any:
     """None for a name that only zones have."""
+    if isinstance(vocabulary, Mapping):
+        return vocabulary.get(name)
     stored = None if vocabulary is None else open_vocabulary(vocabulary)
     if stored and stored.versions(name):
         concept = ground_concept(stored, name, allow_unsettled=allow_unsettled, has_camera=True)
-        found: Any = concept.classifier
-        return found.with_backbone() if found.kind == REGION else found
+        return concept.classifier
     if name in zones:
         return None
     if stored:
         raise unknown("concept or zone", name, [*stored.names(), *zones])
     raise PrescaError(f"{name} needs a vocabulary that holds it, or a zone of that name.")
-
-
-def _zone(path: str | Path) -> Area:
-    """The occupied cells of a map, such as nav2's keep-out mask."""
-    grid = read_map(path)
-    if not (mask := grid.cells[::-1] == WALL).any():
-        raise PrescaError(f"The zone {path} has no occupied cell. Paint the zone black.")
-    return Area(mask, grid.resolution, grid.origin)

@@ -17,6 +17,8 @@ class NavigatorSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     """Unknown gaps of up to 0.2 m between free cells count as free, as between a laser's beams."""
     blind_m: Annotated[float, msgspec.Meta(ge=0.1, le=1.2)] = 0.35
     """Unknown cells so near the robot count as free: its laser may be mounted ahead of its base."""
+    unmapped_m: _Length = 15.0
+    """How far it drives over floor that its mapper leaves unknown, while the map gains nothing."""
     goal_tolerance_m: Annotated[float, msgspec.Meta(ge=0.1, le=100)] = 0.5
     least_step_m: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.35
     """A waypoint is at least so far away, or a local planner would take it as reached."""
@@ -25,8 +27,11 @@ class NavigatorSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     look_s: _Seconds = 6.0
     """After so long beside a frontier that has not opened, it gives up on seeing past it."""
     patience_s: _Seconds = 20.0
-    """After so long without moving a metre, it gives up on reaching its subgoal."""
+    """After so long without moving a metre, it gives up on reaching its subgoal, or on its way."""
     frame_s: _Seconds = 5.0
     """After so long without a frame that shows the floor, a robot that needs its camera waits."""
+    tilt_deg: Annotated[float, msgspec.Meta(ge=0, le=15)] = 3.0
+    """How far the floor or the camera may be tilted, unknown to its pose. Without a depth image,
+    ground is marked only as far as that moves a mark by under 0.3 m."""
     update_s: _Seconds = 0.5
     """The time that an update counts as, where none is given."""

@@ -1,12 +1,14 @@
 """What a `Navigator` remembers on its way to one goal, and how a decision becomes guidance."""
 
+import itertools
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from presca_jax.navigation.maps.world import CELL_M
+from presca_jax.navigation.onboard.layers import squares_of
 from presca_jax.navigation.onboard.occupancy import FINE_M, Point, SeenGrid
 from presca_jax.navigation.onboard.task import NoWay, Task, find_way, way_off
 from presca_jax.navigation.onboard.tracking import Tracker
@@ -16,12 +18,14 @@ from presca_jax.navigation.sim.steps import TERRAIN_COST
 from presca_jax.navigation.terrain.avoidance import spoken
 from presca_jax.robot import waypoints
 from presca_jax.robot.guidance import Guidance, TrackedSubgoal, as_point
+from presca_jax.robot.looking import Sight
 from presca_jax.robot.preference import RobotPreference, forbidden
 from presca_jax.robot.progress import Progress
 from presca_jax.robot.settings import NavigatorSettings
 
 # A mapped wall is thicker than the real one. With no other way, it tries gaps so much narrower.
 _SQUEEZE_M = 0.04
+_AHEAD_CELLS = 6
 
 
 class Moment(NamedTuple):
@@ -52,7 +56,10 @@ class Trip:
         planner: WindowedPlanner,
         preference: RobotPreference,
         settings: NavigatorSettings,
+        sight: Sight,
     ) -> None:
+        self._sight, self._unseeable = sight, list[Point]()
+        self._ahead: Point | None = None  # a little way along a known route
         self.goal, self._planner, self._preference = goal, planner, preference
         self._settings, self._tracker, self._progress = settings, Tracker(), Progress(settings)
         self.moment: Moment | None = None
@@ -68,12 +75,15 @@ class Trip:
     ) -> Guidance:
         """`pose` is x, y and yaw."""
         settings, preference, here = self._settings, self._preference, as_point(pose)
-        self._progress.watch(here, self._gate, now)
+        self._progress.watch(here, self._gate, self._ahead, now)
         self.pause()
         self._move_to(here)
 
         clearances = settings.radius_m + FINE_M / 2, settings.radius_m - _SQUEEZE_M
-        task = Task(grid, here, goal, clearances, preference.avoided, self._progress.abandoned)
+        blocked = np.vstack([self._progress.blocked, *self._still_unseen(grid)])
+        task = Task(
+            grid, here, goal, clearances, preference.avoided, self._progress.abandoned, blocked
+        )
         if under := preference.forbidden_at(here):
             way = way_off(self._planner, task, settings.least_step_m)
             return waypoints.off(task, way, settings.least_step_m, under)
@@ -86,7 +96,15 @@ class Trip:
         else:
             guidance = self._head_for(task._replace(goal=aim), pose, visit, step)
 
-        if guidance.status == "no_way" and self._progress.try_again(here):
+        if guidance.status == "moving" and len(
+            places := self._sight.to_look_at(grid, guidance.route)
+        ):
+            if not (turn := self._sight.turn_to(places, pose, now)):
+                self._cannot_see(places)
+                return self.guide(grid, pose, goal, step, now)
+            self._gate = self._ahead = None
+            return turn._replace(chosen=guidance.chosen, subgoals=guidance.subgoals)
+        if guidance.status == "no_way" and self._progress.try_again(here, now):
             return self.guide(grid, pose, goal, step, now)
         if visit and guidance.status == "arrived":
             preference.end_visit(visit, is_met=preference.touches(visit, task, settings))
@@ -101,7 +119,7 @@ class Trip:
 
     def pause(self) -> None:
         """It is heading nowhere, so the time does not count against its patience."""
-        self.moment = self._gate = None
+        self.moment = self._gate = self._ahead = None
 
     def correct(self, index: int) -> None:
         """Toward one of the subgoals that the latest decision planned over."""
@@ -115,6 +133,42 @@ class Trip:
             for point in found.grid.metres(found.frontier(int(found.beliefs.chosen))):
                 self._progress.give_up(as_point(point), now)
             self._last = self._correction = self._gate = None
+        elif self._ahead:
+            self._progress.block(self._ahead, now)
+            self._ahead = None
+
+    def to_state(self) -> dict[str, Any]:
+        """As JSON."""
+        told, preference = self._correction, self._preference
+        return {
+            "goal": self.goal if math.isfinite(self.goal[0]) else None,
+            "opaque": self._progress.opaque,
+            "correction": told and [told.points.tolist(), told.seen_from, bool(told.is_crossed)],
+            "visited": sorted(preference.visited),
+            "missed": sorted(preference.missed),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._progress.opaque = list(map(as_point, state["opaque"]))
+        self._preference.visited, self._preference.missed = (
+            set(state["visited"]),
+            set(state["missed"]),
+        )
+        if state["correction"]:
+            points, seen_from, is_crossed = state["correction"]
+            self._correction = _Correction(-1, np.array(points), as_point(seen_from), is_crossed)
+
+    def _cannot_see(self, places: np.ndarray) -> None:
+        """Under a hard clause it goes round them, until a frame does show them."""
+        if self._preference.must_see:
+            self._unseeable.append(as_point(places.mean(axis=0)))
+        else:
+            self._preference.marks.presume_clear(squares_of(places))
+
+    def _still_unseen(self, grid: SeenGrid) -> list[Point]:
+        unseen = self._sight.unseen(grid, np.reshape(self._unseeable, (-1, 2))).any(axis=1)
+        self._unseeable = list(itertools.compress(self._unseeable, unseen))
+        return self._unseeable
 
     def _point_at(self, slot: int, found: GridDecision, here: Point) -> None:
         points = found.grid.metres(found.frontier(slot))
@@ -148,15 +202,27 @@ class Trip:
         self, task: Task, pose: Sequence[float], visit: str | None, step: waypoints.Step
     ) -> Guidance:
         aim = spoken(visit) if visit else "the goal"
-        if isinstance(found := self._decide(task, pose), NoWay):
+        is_stuck = self._progress.is_stuck(task.here)
+        if isinstance(found := NoWay() if is_stuck else self._decide(task, pose), NoWay):
             reason = f"It found no way to {aim}." if visit else found.reason
             if found.forbidden:
                 reason = f"No way to {aim} keeps off {forbidden(found.forbidden)}"
+            elif len(self._progress.blocked):
+                x, y = self._progress.blocked[-1]
+                reason = (
+                    f"It is stuck: it could not drive past {x:.1f}, {y:.1f}. It will try again."
+                )
+            elif self._unseeable:
+                x, y = self._unseeable[-1]
+                reason = f"Its camera cannot show the ground at {x:.1f}, {y:.1f}, on its way."
             elif len(task.abandoned) and not visit:
                 reason = "It has given up on the openings that it could not reach or see past."
             return Guidance("no_way", reason)
         self.moment, in_reach = Moment(task, found, aim), bool(found.decision.goal_in_reach)
         guidance = (_to_the_goal if in_reach else self._to_a_subgoal)(task, found, step)
+        if in_reach and guidance.route:
+            way = task.grid.metres(found.route(found.end))
+            self._ahead = as_point(way[min(_AHEAD_CELLS, len(way) // 2)])
         notes = [f"It is on its way to {aim}."] * bool(visit)
         notes += [guidance.reason] * (not visit or not in_reach)
         if any(each.area.covers(self.goal) for each in task.avoided):

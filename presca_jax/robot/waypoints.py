@@ -9,7 +9,7 @@ import numpy as np
 
 from presca_jax.navigation.maps.world import CELL_M, dilate, disc
 from presca_jax.navigation.onboard.areas import is_clear
-from presca_jax.navigation.onboard.occupancy import Point
+from presca_jax.navigation.onboard.occupancy import Point, SeenGrid
 from presca_jax.navigation.onboard.task import Task
 from presca_jax.navigation.onboard.windowed_planner import GridDecision
 from presca_jax.navigation.sim.steps import TERRAIN_COST
@@ -20,13 +20,15 @@ _TOO_LITTLE_KNOWN = Guidance("waiting", "Too little is known around the robot. T
 # A way over the marks must be longer than ours by a factor and some cells: amply, or just.
 _AMPLY, _JUST = (1.15, 1.0), (1.0, 0.3)
 _NORMS = (1, 2, np.inf)
-_UNSHOWN_M = 0.75  # a camera does not see the floor under it, so it may be sent so far unseen
+_CREEP_M = 0.15  # the shortest step toward ground that it has yet to see
 _NEAR_CELLS, _CROSSING_CELLS, _SIGHT_CELLS = 12, 3, 64
 
 
 class Step(NamedTuple):
     least_m: float  # how far a waypoint should be
-    is_shown: Callable[[np.ndarray], np.ndarray]  # by the camera, for each point
+    unseen: Callable[
+        [SeenGrid, np.ndarray], np.ndarray
+    ]  # by the camera, under a body at each point
     may_be_shorter: bool = True  # where that is safer, unless the robot has not been moving
 
 
@@ -76,7 +78,15 @@ def toward(task: Task, found: GridDecision, face: Point, reason: str, step: Step
     points, is_free = grid.free_points(route)
     gaps = np.linalg.norm(points - task.here, axis=1)
     if (is_far := is_free & (gaps >= step.least_m)).any():
-        is_unseen = (gaps > _UNSHOWN_M) & ~step.is_shown(points)
+        is_unseen = step.unseen(grid, points).any(axis=1)
+        is_seen = is_free & ~np.logical_or.accumulate(is_unseen)
+        if (
+            not is_seen[is_far.argmax()]
+            and step.may_be_shorter
+            and (is_seen & (gaps >= _CREEP_M)).any()
+        ):
+            step = step._replace(least_m=_CREEP_M)
+            is_far = is_free & (gaps >= _CREEP_M)
         if found.decision.must_cross:  # a planner that cuts a corner there crosses more
             is_unseen[:_SIGHT_CELLS] |= ~grid.in_sight(
                 grid.cells_of(task.here), route[:_SIGHT_CELLS]

@@ -1,208 +1,275 @@
-"""`presca ros`: messages in and out of a `Controller`."""
+"""`presca ros`: messages in and out of a `Controller`.
+
+Callbacks only keep what comes. Deciding and seeing each have a thread, so that neither holds up TF.
+"""
 
 import contextlib
-import functools
-from collections.abc import Callable, Sequence
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rclpy
-from action_msgs.srv import CancelGoal
-from geometry_msgs.msg import PointStamped, PoseStamped, PoseWithCovarianceStamped
+from geometry_msgs.msg import PointStamped, Pose, PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid
-from rclpy.executors import ExternalShutdownException
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.time import Time
-from sensor_msgs.msg import CameraInfo, Image
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.logs import messages
+from presca_jax.robot.autosave import Autosave
 from presca_jax.robot.controller import Controller
+from presca_jax.robot.surroundings import OTHER_MAP
 from presca_jax.ros import outgoing
+from presca_jax.ros.camera import CameraInput
 from presca_jax.ros.config import NodeConfig
+from presca_jax.ros.liveness import Heartbeat, PoseAge
+from presca_jax.ros.local_planner import LocalPlanner
+from presca_jax.ros.qos import LATCHED, LATCHED_OR_NOT, LATEST
+from presca_jax.ros.transforms import Transforms
 
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+_OF_ROS = ("use_sim_time", "start_type_description_service", "subgoal", "qos_overrides.")
+_JUMP_S, _FAREWELL_S = 1.0, 2.0
 
 
-def spin(controller: Controller, config: NodeConfig, ros_arguments: Sequence[str]) -> None:
-    """Runs until it is interrupted."""
-    rclpy.init(args=["presca", *ros_arguments])
+@contextlib.contextmanager
+def started(ros_arguments: Sequence[str]) -> Iterator[Node]:
+    """rclpy's own handlers of signals would shut it down before a goal could be cancelled."""
     try:
-        node = PrescaNode(controller, config)
-        node.get_logger().info("Ready.")
-        with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-            rclpy.spin(node)
+        rclpy.init(args=["presca", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise PrescaError(f"ROS refuses its arguments: {' '.join(str(error).split())}") from error
+    try:
+        yield Node("presca", automatically_declare_parameters_from_overrides=True)
     finally:
         rclpy.try_shutdown()
 
 
-class PrescaNode(Node):
-    def __init__(self, controller: Controller, config: NodeConfig) -> None:
-        super().__init__("presca")
-        self._controller, self._config, self._frame = controller, config, "map"
-        self._latest: dict[type, Any] = {}
-        self._said, self._map_fault, self._masked = "", "", b""
-        self._camera_fault, has_camera = "", controller.navigator.needs_camera
-        self._transforms = self._listen_to_tf() if has_camera or not config.pose_topic else None
-        self.declare_parameter("subgoal", -1)  # the id that the services are about
-        # A latched subscriber hears only latched publishers, and some mappers do not latch.
-        for quality in (_LATCHED, QoSProfile(depth=1)):
+def settings_of(node: Node) -> dict[str, Any]:
+    """Those that came as ROS parameters, by config field."""
+    given = node.get_parameters_by_prefix("")
+    return {name: each.value for name, each in given.items() if not name.startswith(_OF_ROS)}
+
+
+class PrescaNode:
+    def __init__(
+        self, node: Node, controller: Controller, config: NodeConfig, folder: Path
+    ) -> None:
+        self._node, self._controller, self._config = node, controller, config
+        has_camera = controller.navigator.needs_camera
+        remedy = None if config.pose_topic else ", or give --pose_topic"
+        self._transforms = Transforms(node, ": it places the frames" if has_camera else remedy)
+        self._planner = LocalPlanner(node, controller, config)
+        self._camera = (
+            CameraInput(node, controller, self._transforms, config.compressed)
+            if has_camera
+            else None
+        )
+        self._autosave = Autosave(controller, folder, config.save_s, config.resume_s)
+        self._maps, self._scans = Heartbeat(3 * config.stale_s), Heartbeat(config.stale_s)
+        self._pose_age, self._pose = PoseAge(config.stale_s), None
+        self._said, self._map_fault, self._masked, self._time_s = "", "", b"", 0.0
+        self._is_over = threading.Event()
+        if not node.has_parameter("subgoal"):
+            node.declare_parameter("subgoal", -1)  # the id that the services are about
+        for quality in LATCHED_OR_NOT:
             self._hear(OccupancyGrid, "map", self._on_map, quality)
+        for quality in (LATCHED, LATEST) if config.pose_topic else ():
+            self._hear(PoseWithCovarianceStamped, str(config.pose_topic), self._on_pose, quality)
+        node.create_subscription(
+            LaserScan, "scan", lambda _: self._scans.hear(self._now()), LATEST, raw=True
+        )
         self._hear(PoseStamped, "~/goal", self._on_goal, 1)
         self._hear(PointStamped, "clicked_point", self._on_click, 1)
-        kept = {
-            PoseWithCovarianceStamped: config.pose_topic,
-            CameraInfo: "camera_info",
-            Image: "image",
-        }
-        for kind, topic in kept.items():
-            if topic and (kind is PoseWithCovarianceStamped or has_camera):
-                self._hear(kind, topic, functools.partial(self._latest.__setitem__, kind), _LATEST)
-        self._waypoints = self.create_publisher(PoseStamped, "goal_pose", 1)
-        self._markers = self.create_publisher(MarkerArray, "~/markers", 1)
-        self._mask = self.create_publisher(OccupancyGrid, "~/keepout_mask", _LATCHED)
-        self._status = self.create_publisher(String, "~/status", _LATCHED)
-        self._answers = self.create_publisher(String, "~/answer", _LATCHED)
-        self._cancel = self.create_client(CancelGoal, "navigate_to_pose/_action/cancel_goal")
+        self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
+        self._mask = node.create_publisher(OccupancyGrid, "~/keepout_mask", LATCHED)
+        self._status = node.create_publisher(String, "~/status", LATCHED)
+        self._answers = node.create_publisher(String, "~/answer", LATCHED)
         self._offer("~/why_not", self._why_not)
         self._offer("~/correct", lambda: controller.correct(self._subgoal()))
         self._offer("~/stop", self._stop)
-        self.create_timer(config.period_s, self._guarded(self._tick))
+        self._offer("~/forget", self._autosave.forget)
+
+    def spin(self) -> None:
+        """Runs until it is interrupted. Then it cancels its goal, and saves."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: self._is_over.set())
+        jobs = [
+            (self._tick, self._config.period_s),
+            *([(self._camera.look, 0)] if self._camera else []),
+        ]
+        threads = [threading.Thread(target=self._repeat, args=job) for job in jobs]
+        (executor := SingleThreadedExecutor()).add_node(self._node)
+        for name, network in self._controller.navigator.networks.items():
+            how = "its quick network" if network == "quick" else "its slow backbone"
+            self._node.get_logger().info(f"It finds {name} with {how}.")
+        self._node.get_logger().info("Ready.")
+        for thread in threads:
+            thread.start()
+        try:
+            while not self._is_over.is_set():
+                executor.spin_once(timeout_sec=0.1)
+        finally:
+            self._is_over.set()
+            self._halt()
+            for thread in threads:
+                thread.join()
+            self._halt()  # a last decision may have sent another goal
+            deadline = time.monotonic() + _FAREWELL_S
+            while not self._planner.is_idle and time.monotonic() < deadline:
+                executor.spin_once(timeout_sec=0.05)
+            self._save(at_once=True)
+
+    def _repeat(self, work: Callable[[], None], period_s: float) -> None:
+        """By the wall's clock, since a simulated one may stand still."""
+        due_s = time.monotonic()
+        while not self._is_over.wait(max(due_s - time.monotonic(), 0)):
+            due_s = time.monotonic() + period_s
+            self._guarded(work)()
 
     def _tick(self) -> None:
-        controller, now = self._controller, self.get_clock().now()
-        header, pose, fault = self._header(), None, self._map_fault
-        try:
-            self._look()
-        except PrescaError as error:
-            self._camera_fault = str(error)
+        controller, now, pose = self._controller, self._now(), None
+        if now < self._time_s - _JUMP_S:
+            self._transforms.clear()
+            if self._camera:
+                self._camera.clear()
+        self._time_s, fault = now, self._autosave.fault or self._input_fault(now)
         try:
             pose = messages.planar(self._robot_pose(now))
         except PrescaError as error:
             fault = fault or (str(error) if controller.grid else "")
-        orders = controller.tick(pose, now.nanoseconds / 1e9, fault)
-        if orders.send:
-            place, heading = controller.decision.waypoint, controller.decision.heading
-            self._waypoints.publish(outgoing.waypoint(header, place, heading))
-        if orders.cancel:
-            self._halt()
-        self._markers.publish(outgoing.markers(header, controller.decision, controller.answer))
-        hint = self._camera_fault if controller.decision.status == "waiting" else ""
-        reason = controller.decision.reason
-        self._say(f"{controller.decision.status}: {reason} {hint * (hint not in reason)}".strip())
-        values, resolution, origin = controller.navigator.keep_out()
-        content = repr((header.frame_id, values.shape, origin)).encode() + values.tobytes()
-        if content != self._masked:
-            self._masked = content
-            self._mask.publish(outgoing.mask(header, values, resolution, origin))
+        fault = fault or self._planner.fault()
+        with controller.lock:  # so that no waypoint follows a stop
+            orders, header = (
+                controller.tick(pose, now, fault, is_followed=not self._planner.is_idle),
+                self._header(),
+            )
+            decision, mask = controller.decision, controller.navigator.filter_mask()
+            if (
+                content := repr((header.frame_id, mask[0].shape, mask[2])).encode()
+                + mask[0].tobytes()
+            ) != self._masked:
+                self._masked = content
+                self._mask.publish(outgoing.mask(header, *mask))
+            if orders.send:
+                self._planner.send(outgoing.waypoint(header, decision.waypoint, decision.heading))
+            if orders.cancel:
+                self._halt()
+        self._markers.publish(outgoing.markers(header, decision, controller.answer))
+        hint = self._camera.fault if self._camera and "amera" in decision.reason else ""
+        if self._autosave.fault or OTHER_MAP in decision.reason:
+            hint = f"The service {self._node.resolve_service_name('~/forget')} sets it aside."
+        self._say(
+            f"{decision.status}: {decision.reason} {hint * (hint not in decision.reason)}".strip()
+        )
+        self._save()
 
-    def _robot_pose(self, now: Time) -> np.ndarray:
-        if not self._config.pose_topic:
-            matrix, stamp = self._lookup(self._config.base_frame, Time())
-            if (now.nanoseconds - Time.from_msg(stamp).nanoseconds) / 1e9 > self._config.stale_s:
+    def _input_fault(self, now: float) -> str:
+        if limit_s := self._scans.silence_s(now):
+            return f"The laser has sent no scan for over {limit_s:.0f} s."
+        if limit_s := self._maps.silence_s(now):
+            return f"The mapper has sent no map for over {limit_s:.0f} s."
+        if self._controller.grid and not self._node.count_publishers(
+            self._node.resolve_topic_name("map")
+        ):
+            return "The mapper has gone: nothing publishes the map."
+        return self._map_fault
+
+    def _robot_pose(self, now: float) -> np.ndarray:
+        if not (topic := self._config.pose_topic):
+            matrix, stamp_s = self._transforms.lookup(self._config.base_frame)
+            if stamp_s and now - stamp_s > self._config.stale_s:  # a static transform has no time
                 raise PrescaError(f"The transform to {self._config.base_frame} is out of date.")
             return matrix
-        if not (message := self._latest.get(PoseWithCovarianceStamped)):
-            raise PrescaError(f"No pose has come on {self._config.pose_topic}.")
-        return self._in_the_map(message.header, messages.matrix_of(message.pose.pose))
+        if not (message := self._pose):
+            raise PrescaError(f"No pose has come on {topic}.")
+        if self._pose_age.is_stale(now, self._controller.decision.status == "moving"):
+            raise PrescaError(f"The pose on {topic} is out of date: none came while it drove.")
+        return self._transforms.in_the_map(message.header, messages.matrix_of(message.pose.pose))
 
-    def _look(self) -> None:
-        """A frame waits for one tick at most, by when the transforms of its moment have come."""
-        if not (image := self._latest.pop(Image, None)):
-            return
-        if not (info := self._latest.get(CameraInfo)):
-            raise PrescaError("Images come, but no camera_info.")
-        stamp = Time.from_msg(image.header.stamp)
-        pose, _ = self._lookup(image.header.frame_id, stamp)
-        topic = self.resolve_topic_name("image")
-        camera = messages.camera_of(info, is_rectified="_rect" in topic or "/rect" in topic)
-        self._controller.see(messages.frame_of(image), camera, pose, stamp.nanoseconds / 1e9)
-        self._camera_fault = ""
+    def _save(self, *, at_once: bool = False) -> None:
+        try:
+            self._autosave.keep(at_once=at_once)
+        except (OSError, PrescaError) as error:
+            self._node.get_logger().error(f"Cannot save: {error}", throttle_duration_sec=60.0)
 
     def _on_map(self, message: OccupancyGrid) -> None:
+        self._maps.hear(self._now())
         try:
             self._controller.grid, self._map_fault = messages.grid_of(message), ""
-            self._frame = message.header.frame_id or self._frame
+            self._transforms.map_frame = message.header.frame_id.lstrip("/") or "map"
         except PrescaError as error:
             self._map_fault = str(error)
 
+    def _on_pose(self, message: Any) -> None:
+        self._pose = message
+        self._pose_age.hear(self._now())
+
     def _on_goal(self, message: PoseStamped) -> None:
-        self._controller.stop()  # a goal that cannot be read must not leave the old one standing
-        matrix = self._in_the_map(message.header, messages.matrix_of(message.pose))
-        self._controller.goal = messages.planar(matrix)[:2]
+        with self._controller.lock:
+            self._controller.stop()  # a goal that cannot be read must not leave the old one
+            self._controller.goal = self._place_of(message.header, message.pose)
 
     def _on_click(self, message: PointStamped) -> None:
-        nearest = self._controller.nearest_id((message.point.x, message.point.y))
-        self.set_parameters([Parameter("subgoal", value=-1 if nearest is None else nearest)])
+        place = self._place_of(message.header, Pose(position=message.point))
+        nearest = self._controller.nearest_id(place)
+        self._node.set_parameters([Parameter("subgoal", value=-1 if nearest is None else nearest)])
         self._why_not()
+
+    def _place_of(self, header: Header, pose: Pose) -> tuple[float, float]:
+        return messages.planar(self._transforms.in_the_map(header, messages.matrix_of(pose)))[:2]
 
     def _why_not(self) -> str:
         self._answers.publish(String(data=(text := self._controller.why_not(self._subgoal()))))
         return text
 
     def _stop(self) -> str:
-        self._halt()
-        return self._controller.stop()
+        with self._controller.lock:
+            self._halt()
+            return self._controller.stop()
 
     def _halt(self) -> None:
-        """Cancels all of nav2's goals. Any other local planner is sent to where the robot is."""
-        if self._cancel.service_is_ready():
-            self._cancel.call_async(CancelGoal.Request())
-        elif pose := self._controller.pose:
-            self._waypoints.publish(outgoing.waypoint(self._header(), pose, pose[2]))
+        pose = self._controller.pose
+        self._planner.halt(pose and outgoing.waypoint(self._header(), pose, pose[2]))
+
+    def _now(self) -> float:
+        return self._node.get_clock().now().nanoseconds / 1e9
 
     def _header(self) -> Header:
-        return Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame)
+        stamp = self._node.get_clock().now().to_msg()
+        return Header(stamp=stamp, frame_id=self._transforms.map_frame)
 
     def _subgoal(self) -> int | None:
-        return number if (number := self.get_parameter("subgoal").value) >= 0 else None
+        return number if (number := self._node.get_parameter("subgoal").value) >= 0 else None
 
     def _say(self, status: str) -> None:
         if status != self._said:
             self._said = status
             self._status.publish(String(data=status))
-            self.get_logger().info(status)
-
-    def _in_the_map(self, header: Header, matrix: np.ndarray) -> np.ndarray:
-        if header.frame_id in ("", self._frame):
-            return matrix
-        return self._lookup(header.frame_id, Time())[0] @ matrix
-
-    def _listen_to_tf(self) -> Any:
-        try:
-            import tf2_ros
-        except ImportError as error:
-            needs_it = self._controller.navigator.needs_camera
-            remedy = ": it places the camera's frames" if needs_it else ", or give --pose_topic"
-            raise PrescaError(f"tf2_ros is missing. Install it{remedy}.") from error
-        self._listener = tf2_ros.TransformListener(buffer := tf2_ros.Buffer(), self)
-        return buffer
-
-    def _lookup(self, frame: str, time: Time) -> tuple[np.ndarray, Any]:
-        if self._transforms is None or not self._transforms.can_transform(self._frame, frame, time):
-            raise PrescaError(f"There is no transform from {self._frame} to {frame}.")
-        found = self._transforms.lookup_transform(self._frame, frame, time)
-        return messages.matrix_of(found.transform), found.header.stamp
+            self._node.get_logger().info(status)
 
     def _hear(self, kind: type, topic: str, react: Callable[[Any], object], quality: Any) -> None:
         guarded = self._guarded(react)
-        self.create_subscription(kind, topic, lambda message: guarded(message), quality)
+        self._node.create_subscription(kind, topic, lambda message: guarded(message), quality)
 
     def _offer(self, name: str, act: Callable[[], str]) -> None:
         def respond(_: Any, response: Any) -> Any:
             try:
                 response.success, response.message = True, act()
-            except PrescaError as error:
+            except (PrescaError, OSError) as error:
                 response.success, response.message = False, str(error)
             return response
 
-        self.create_service(Trigger, name, respond)
+        self._node.create_service(Trigger, name, respond)
 
     def _guarded(self, action: Callable[..., object]) -> Callable[..., None]:
         """An exception would end the node, and leave nav2 driving to the last waypoint."""
@@ -211,7 +278,7 @@ class PrescaNode(Node):
             try:
                 action(*arguments)
             except PrescaError as error:
-                self.get_logger().warning(str(error), throttle_duration_sec=5.0)
+                self._node.get_logger().warning(str(error), throttle_duration_sec=5.0)
             except Exception as error:
                 self._halt()
                 self._say(f"waiting: It failed, with {error!r}.")

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.8)
 project(presca_ros NONE)
 find_package(ament_cmake REQUIRED)
-install(DIRECTORY launch DESTINATION share/${PROJECT_NAME})
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 ament_package()

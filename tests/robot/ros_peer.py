@@ -12,7 +12,6 @@ from itertools import islice
 from pathlib import Path
 
 import rclpy
-from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -52,7 +51,7 @@ def main(log, goal):
             LATCHED if kind is String else 10,
         )
     maps = peer.create_publisher(OccupancyGrid, "slam_map", LATCHED)
-    poses = peer.create_publisher(PoseWithCovarianceStamped, "pose", 1)
+    poses = peer.create_publisher(PoseWithCovarianceStamped, "pose", LATCHED)
     goals = peer.create_publisher(PoseStamped, "presca/goal", 1)
 
     def until(condition, repeat=lambda: None):
@@ -75,15 +74,20 @@ def main(log, goal):
             (outgoing.mask(HEADER, *grid), scan.pose)
             for scan, grid in islice(drive.updates(Mapper()), 9, 30, 10)
         ]
-    maps.publish(moments[0][0])  # before the node exists
-    flags = ["--pose_topic=pose", "--set=period_s=0.2", "--ros-args", "-r", "map:=slam_map"]
+    target, here = PoseStamped(header=HEADER), PoseWithCovarianceStamped(header=HEADER)
+    target.pose.position, here.pose.pose.position = map(outgoing._point, (goal, moments[0][1]))
+    maps.publish(moments[0][0]), poses.publish(here)  # before the node exists
+    flags = [
+        "--pose_topic=pose",
+        "--set=period_s=0.2",
+        "--set=stale_s=100",
+        "--ros-args",
+        "-r",
+        "map:=slam_map",
+    ]
     node = subprocess.Popen([sys.executable, "-m", "presca_jax", "ros", *flags], stdout=sys.stderr)
     try:
-        until(says("No pose has come"))
-        target, here = PoseStamped(header=HEADER), PoseWithCovarianceStamped(header=HEADER)
-        target.pose.position = outgoing._point(goal)
-        here.pose.pose.position = outgoing._point(moments[0][1])
-        until(says("No goal"), lambda: poses.publish(here))
+        until(says("No goal"))
         until(goals.get_subscription_count)
         goals.publish(target)
         for grid, pose in moments:
@@ -96,9 +100,7 @@ def main(log, goal):
         until(says("sent to"))
         maps.publish(OccupancyGrid(header=HEADER))
         until(lambda: says("The map is empty")() and heard["waypoints"][-1] == tuple(pose[:2]))
-        cancels, service = [], "navigate_to_pose/_action/cancel_goal"
-        peer.create_service(CancelGoal, service, lambda _, reply: cancels.append(1) or reply)
-        until(lambda: cancels, lambda: call("stop"))
+        call("stop")
     finally:
         node.send_signal(signal.SIGINT)
         heard["exit"] = node.wait(60)

@@ -5,6 +5,7 @@ import pytest
 
 from presca_jax import PrescaError
 from presca_jax.navigation import Camera, Navigator
+from presca_jax.navigation.onboard.camera import on_a_level_floor
 from presca_jax.navigation.onboard.mapper import Grid
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.robot.controller import Controller, Orders
@@ -13,11 +14,14 @@ from tests.robot.driving import (
     CAMERA,
     FLOORS,
     SHUNS_RED,
+    WIDE,
     IsRed,
     driven,
+    eye_at,
     floor_frame,
     save_zone,
     update,
+    view_of,
 )
 from tests.support import grids
 
@@ -43,23 +47,27 @@ def marks(robot):
 
 @pytest.mark.slow
 def test_a_checkpoint_s_floor_is_seen_by_a_camera_remembered_and_kept_off():
-    robot, grid = Navigator(SHUNS_RED), grids.fill(grids.room(), (5, 5.1), (6.3, 10), 100)
+    robot, grid = (
+        Navigator(SHUNS_RED, tilt_deg=0),
+        grids.fill(grids.room(), (5, 5.1), (6.3, 10), 100),
+    )
     update(robot, grid, (4, 6, 0), (10, 6))
     robot.see(RUG, Camera(640, 480, [600, 0, 319.5, 0, 600, -0.5, 0, 0, 1]), EYE)
     values, _, origin = robot.keep_out()
     assert origin == pytest.approx((6, 4.4), abs=0.21) and abs(values.shape[1] - 10) <= 2
     assert origin[1] + 0.1 * len(values) < 7.0  # the wall hides what lies to the left
 
-    def look_away(x, y):
-        robot.see(floor_frame(), CAMERA, (x, y, 1, 0, 0.5**0.5, -(0.5**0.5), 0))
+    def look_around(x, y):
+        for yaw in np.arange(0, 6.2, 0.7):
+            robot.see(view_of((x, y, yaw), ((6, 7), (4.5, 7))), WIDE, eye_at(x, y, yaw))
 
-    found, (x, y) = driven(robot, grid, (4, 6, 0), (10, 6), look_away)
+    found, (x, y) = driven(robot, grid, (4, 6, 0), (10, 6), look_around)
     assert found.status == "arrived" and not ((abs(x - 6.5) < 0.4) & (y > 5) & (y < 6.6)).any()
 
 
 def test_marks_end_at_the_floor_s_own_edges():
     """Ground from 2.1 to 2.9 m ahead is red, so both edges cut a pixel of the taught view."""
-    robot = Navigator(SHUNS_RED)
+    robot = Navigator(SHUNS_RED, tilt_deg=0)
     robot.see(floor_frame(slice(103, 143)), CAMERA, EYE)
     values, _, origin = robot.keep_out()
     assert origin[0] == pytest.approx(6.1) and values.shape[1] == 8
@@ -137,7 +145,9 @@ def test_a_lens_that_is_half_covered_wipes_no_mark_but_a_clear_view_does():
 
 
 def test_a_zone_and_a_concept_of_one_name_both_hold(tmp_path):
-    robot = Navigator(SHUNS_RED, zones={"on_rug": save_zone(tmp_path / "a.yaml", (9, 10), (2, 3))})
+    robot = Navigator(
+        SHUNS_RED, tilt_deg=0, zones={"on_rug": save_zone(tmp_path / "a.yaml", (9, 10), (2, 3))}
+    )
     robot.see(floor_frame(), CAMERA, EYE)
     assert marks(robot) == 100
     for _ in range(2):
@@ -153,9 +163,70 @@ def test_the_local_planner_is_stopped_when_the_camera_is():
     assert controller.tick((4, 6, 0), 6.0) == Orders(cancel=True)
 
 
-def test_no_waypoint_lies_far_out_on_floor_that_no_frame_has_shown():
+def test_it_turns_to_look_before_it_drives_and_goes_no_farther_than_it_has_seen():
     robot = Navigator(SHUNS_RED)
-    robot.see(floor_frame(), CAMERA, (3, 6, 1, *ALONG_X))
-    assert 6.5 < decide(robot).waypoint[0] < 7.1  # the frame reaches 4 m
+    robot.see(view_of((4, 6, 0)), WIDE, eye_at(4, 6, 0))
+    assert 5.5 < decide(robot).waypoint[0] < 6.2  # a tilt of 3° would spoil what lies beyond
     aside = update(robot, grids.room(), (4, 6, 0), (4, 9.5))
-    assert 6.3 < aside.waypoint[1] < 6.8 and aside.heading == pytest.approx(np.pi / 2, abs=0.2)
+    assert aside.waypoint == (4, 6) and "turning to look" in aside.reason
+    assert aside.heading == pytest.approx(np.pi / 2, abs=0.6)
+    robot.see(view_of((4, 6, aside.heading)), WIDE, eye_at(4, 6, aside.heading))
+    assert update(robot, grids.room(), (4, 6, aside.heading), (4, 9.5)).waypoint[1] > 7.5
+
+
+def test_ground_that_no_turn_can_show_stops_it_with_a_reason():
+    robot = Navigator(SHUNS_RED, update_s=2.0, frame_s=1000)
+    robot.see(view_of((4, 6, np.pi)), WIDE, eye_at(4, 6, np.pi))
+    closed = grids.fill(grids.corridor(), (3, 3.1), (5, 7), 100)
+    found = [update(robot, closed, (4, 6, 0), (10, 6)) for _ in range(60)]
+    assert all(each.waypoint[0] < 4.2 for each in found if each.waypoint)
+    assert found[-1].status == "no_way" and "cannot show the ground" in found[-1].reason
+
+
+@pytest.mark.parametrize(
+    ("model", "d"),
+    [
+        ("equidistant", [0.05, 0.01, 0, 0]),
+        ("plumb_bob", [0.0] * 14),
+        ("rational_polynomial", [-0.2, 0.03, 0.002, 0.001, 0, 0.01, 0, 0]),
+    ],
+)
+def test_each_lens_puts_the_ground_where_its_formula_does(model, d):
+    pose, camera = eye_at(0, 0, 0), Camera(640, 480, [250, 0, 320, 0, 250, 240, 0, 0, 1], d, model)
+    view = on_a_level_floor(camera, pose, (480, 640), 0)
+    x, y = -1.55 / 2.05, 1 / 2.05  # the square at 2.05, 1.55, as the camera has it
+    r = np.hypot(x, y)
+    if model == "equidistant":
+        angle = np.arctan(r)
+        x, y = np.array([x, y]) * angle * (1 + d[0] * angle**2 + d[1] * angle**4) / r
+    else:
+        radial = (1 + d[0] * r**2 + d[1] * r**4) / (1 + d[5] * r**2)
+        x, y = (
+            x * radial + 2 * d[2] * x * y + d[3] * (r**2 + 2 * x * x),
+            y * radial + 2 * d[3] * x * y + d[2] * (r**2 + 2 * y * y),
+        )
+    (pixel,) = view.pixels[(view.squares == (20, 15)).all(axis=1)]
+    assert pixel == pytest.approx((240 + 250 * y, 320 + 250 * x), abs=0.6)
+
+
+@pytest.mark.parametrize("has_depth", [True, False])
+def test_on_a_ramp_marks_lie_near_their_ground_or_are_not_made(has_depth):
+    rows, slope = np.indices((120, 160))[0], np.tan(np.radians(5))
+    depth_m = 0.5 / ((rows + 0.5) / 60 + slope)  # from 0.5 m up, the ramp begins under the camera
+    frame = np.random.default_rng(0).integers(80, 140, (120, 160, 3), np.uint8)
+    frame[(depth_m > 1.9) & (depth_m < 2.3)] = 255, 0, 0
+    robot, pose = Navigator(SHUNS_RED), (4, 6, 0.5, *ALONG_X)
+    robot.see(frame, WIDE, pose, depth_m=depth_m if has_depth else None)
+    values, _, (x, _) = robot.keep_out()
+    assert values.any() == has_depth
+    assert not has_depth or (x == pytest.approx(5.9, abs=0.11) and values.shape[1] <= 5)
+
+
+def test_a_clock_that_jumps_back_does_not_blind_it():
+    robot = Navigator(SHUNS_RED)
+    robot.see(RUG, CAMERA, EYE, time_s=500)
+    assert decide(robot, time_s=500).status == decide(robot, time_s=3).status == "moving"
+    robot.see(RUG, CAMERA, EYE, time_s=7)
+    assert (
+        decide(robot, time_s=10).status == "moving" and decide(robot, time_s=13).status == "waiting"
+    )

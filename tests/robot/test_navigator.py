@@ -130,7 +130,7 @@ def test_it_keeps_to_a_choice_that_is_nearly_the_best():
 
 @pytest.mark.parametrize("is_stuck", [False, True])
 def test_it_gives_up_on_what_it_cannot_see_past_or_reach(is_stuck):
-    robot, pose, ends = Navigator(FLOORS, update_s=3.0), (6, 6, 0), set()
+    robot, pose, ends = Navigator(FLOORS, update_s=3.0, unmapped_m=0), (6, 6, 0), set()
     for _ in range(60):
         if (found := update(robot, grids.corridor(), pose)).status != "moving":
             break

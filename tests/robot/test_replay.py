@@ -96,6 +96,7 @@ def floor(colour):
 def test_a_bag_s_frames_mark_the_ground(tmp_path, words, paint, status, reason):
     log = write(tmp_path, "mcap", with_map=True, paint=paint, xs=bags.XS[:2])
     settings = {"prefer": "avoid rug", "vocabulary": words, "goal": (3, 0), "max_frames": 1}
+    settings["navigator"] = {"tilt_deg": 0}
     run = presca_jax.run("replay", workdir=tmp_path / "run", log=log, **settings)
     *_, last = csv.DictReader((run.workdir / "decisions.csv").read_text().splitlines())
     assert last["status"] == status and reason in last["reason"]

@@ -64,11 +64,21 @@ def weights_of(estimator: Estimator) -> dict[str, Any]:
 
 def save_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     """Makes `folder` a checkpoint that `load_checkpoint` and every command can open."""
+    files.write_npz(Path(folder) / WEIGHTS_FILE, WEIGHTS, checkpoint_arrays(checkpoint))
+
+
+def checkpoint_arrays(checkpoint: Checkpoint) -> dict[str, Any]:
     estimator = checkpoint.estimator
     _ESTIMATORS[estimator.kind]  # refuses one that could not be opened again
     description = msgspec.json.encode(describe(estimator, checkpoint.robot)).decode()
     arrays = traverse_util.flatten_dict(weights_of(estimator), sep=".")
-    files.write_npz(Path(folder) / WEIGHTS_FILE, WEIGHTS, arrays | {"description": description})
+    return arrays | {"description": description}
+
+
+def checkpoint_from(path: Path, arrays: Mapping[str, np.ndarray]) -> Checkpoint:
+    """The reverse of `checkpoint_arrays`. `path` is where they were read."""
+    weights = {name: each for name, each in arrays.items() if name != "description"}
+    return _assemble(path, msgspec.json.decode(arrays["description"].item()), weights)
 
 
 def training_states(workdir: Path) -> list[Path]:
@@ -153,8 +163,7 @@ def load_checkpoint(name: str | Path) -> Checkpoint:
         return _assemble(path, description, checkpoints.load_arrays(path, TRAINING))
     if path.name != WEIGHTS_FILE:
         return Checkpoint(import_released(path), RobotConfig())
-    arrays = files.read_npz(path, WEIGHTS)
-    return _assemble(path, msgspec.json.decode(arrays.pop("description").item()), arrays)
+    return checkpoint_from(path, files.read_npz(path, WEIGHTS))
 
 
 def _assemble(

@@ -13,10 +13,11 @@ import numpy as np
 from presca_jax.envs.adapters.parts import require
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.navigation.logs import messages
+from presca_jax.navigation.logs.images import frame_of
 from presca_jax.navigation.logs.parts import Parts
 from presca_jax.navigation.logs.salvage import Raw
 from presca_jax.navigation.logs.transforms import Transforms
-from presca_jax.navigation.onboard.ground import Camera
+from presca_jax.navigation.onboard.camera import Camera
 from presca_jax.navigation.onboard.mapper import Grid, Scan
 
 _TF = "tf2_msgs/msg/TFMessage"
@@ -102,7 +103,7 @@ class Bag:
                 yield Scan(time_s, pose, pose[:2], np.zeros(0), np.zeros(0))
 
     def frames(self, every_s: float) -> Iterator[np.ndarray]:
-        return (messages.frame_of(image) for _, image in self._images(every_s))
+        return (frame_of(image) for _, image in self._images(every_s))
 
     def shots(self, every_s: float) -> Iterator[Shot]:
         camera = self._camera()
@@ -113,7 +114,7 @@ class Bag:
                     f"No transform places the camera's frame, {frame}, so its images cannot mark "
                     "the ground. Record /tf and /tf_static with them."
                 )
-            yield Shot(time_s, messages.frame_of(image), camera, pose)
+            yield Shot(time_s, frame_of(image), camera, pose)
 
     def _images(self, every_s: float) -> Iterator[tuple[float, Any]]:
         due_s = -np.inf

@@ -1,22 +1,12 @@
 """ROS messages as arrays. Those of rclpy, rospy and rosbags all have the same fields."""
 
-import io
 from typing import Any
 
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.onboard.ground import Camera, as_matrix
+from presca_jax.navigation.onboard.camera import Camera, as_matrix
 from presca_jax.navigation.onboard.mapper import Grid
-
-_CHANNELS = {
-    "rgb8": [0, 1, 2],
-    "bgr8": [2, 1, 0],
-    "rgba8": [0, 1, 2],
-    "bgra8": [2, 1, 0],
-    "mono8": [0] * 3,
-}
-_DISTORTIONS = ("", "plumb_bob", "rational_polynomial")
 
 
 def matrix_of(pose: Any) -> np.ndarray:
@@ -53,30 +43,12 @@ def ranges_of(readings: Any, least_m: float, most_m: float) -> np.ndarray:
 
 
 def camera_of(info: Any, *, is_rectified: bool = False) -> Camera:
-    """From a CameraInfo, whose fields ROS 1 spells in capitals."""
+    """From a CameraInfo, whose fields ROS 1 spells in capitals. Binning only resizes a frame."""
     k, d, p = (np.ravel(getattr(info, n if hasattr(info, n) else n.upper())) for n in "kdp")
-    if is_rectified and p.any():
-        return Camera(info.width, info.height, p.reshape(3, 4)[:, :3].ravel().tolist())
-    if info.distortion_model not in _DISTORTIONS and not is_rectified:
-        raise PrescaError(
-            f"The camera's distortion is {info.distortion_model}, and only plumb_bob and "
-            "rational_polynomial are known. Use its rectified images, image_rect."
-        )
-    return Camera(info.width, info.height, k.tolist(), [] if is_rectified else d.tolist())
-
-
-def frame_of(message: Any) -> np.ndarray:
-    """uint8 RGB, from an Image or a CompressedImage."""
-    from PIL import Image
-
-    try:
-        if not hasattr(message, "encoding"):
-            return np.asarray(Image.open(io.BytesIO(bytes(message.data))).convert("RGB"))
-        if message.encoding not in _CHANNELS:
-            raise PrescaError(f"Images must be {', '.join(_CHANNELS)}, not {message.encoding}.")
-        rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
-        depth = len(message.encoding) - 1 if message.encoding != "mono8" else 1
-        pixels = rows[:, : message.width * depth].reshape(message.height, message.width, depth)
-    except (OSError, ValueError) as error:
-        raise PrescaError(f"An image cannot be read: {error}.") from error
-    return pixels[..., _CHANNELS[message.encoding]]
+    k = np.array(p.reshape(3, 4)[:, :3] if is_rectified and p.any() else k, float).ravel()
+    sides, part = (info.width, info.height), info.roi
+    if part.width and part.height:
+        sides, k[[2, 5]] = (part.width, part.height), k[[2, 5]] - (part.x_offset, part.y_offset)
+    if is_rectified:
+        return Camera(*sides, k.tolist())
+    return Camera(*sides, k.tolist(), d.tolist(), info.distortion_model)

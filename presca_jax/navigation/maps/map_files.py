@@ -53,7 +53,7 @@ def read_map(
     stated: Any = None
     warnings: tuple[str, ...] = ()
     if suffix in (".yaml", ".yml"):
-        cells, stated, origin, warnings, graded = map_images.read_ros(path)
+        cells, stated, origin, warnings, _, graded = map_images.read_ros(path)
     elif suffix in ARRAYS:
         stored = read_arrays(path) if suffix == ".npz" else _read_pickle(path)
         cells, stated = _from_arrays(path, stored), stored.get("resolution")

@@ -21,6 +21,8 @@ class RosMap(NamedTuple):
     resolution: float
     origin: tuple[float, float, float]
     warnings: tuple[str, ...]
+    grades: np.ndarray | None
+    """In a scale or raw map, each cell's value from 0 to 100, as map_server publishes it."""
     graded: int
 
 
@@ -32,8 +34,19 @@ class _Rule(NamedTuple):
     negate: bool = False
     mode: str = "trinary"
 
+    def occupancy(self, grey: np.ndarray) -> np.ndarray:
+        return grey / 100 if self.mode == "raw" else (grey if self.negate else 255 - grey) / 255
+
+    def grades(self, grey: np.ndarray) -> np.ndarray:
+        """Unknown cells get 0."""
+        p = self.occupancy(grey)
+        scaled = (
+            p * (p <= 1) if self.mode == "raw" else (p - self.free) / (self.occupied - self.free)
+        )
+        return np.rint(100 * scaled.clip(0, 1)).astype(np.uint8)
+
     def classify(self, grey: np.ndarray) -> np.ndarray:
-        p = grey / 100 if self.mode == "raw" else (grey if self.negate else 255 - grey) / 255
+        p = self.occupancy(grey)
         # In a scale map, the value at the upper threshold is the top of the scale and no wall.
         occupied = p > self.occupied if self.mode == "scale" else p >= self.occupied
         kinds, between = [p > 1, occupied, p <= self.free], self.mode == "trinary"
@@ -100,7 +113,8 @@ def read_ros(path: Path) -> RosMap:
     cells = _classify(sums, opaque, rule)
     graded = cells == _GRADED
     cells[graded] = FLOOR
-    return RosMap(cells, resolution, pose, tuple(notes), int(graded.sum()))
+    grades = None if mode == "trinary" else rule.grades(np.arange(3 * 255 + 1) / 3)[sums] * opaque
+    return RosMap(cells, resolution, pose, tuple(notes), grades, int(graded.sum()))
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:

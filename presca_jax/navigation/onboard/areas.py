@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,16 +25,26 @@ class Area:
         self._mask = np.pad(mask[first[0] : last[0] + 1, first[1] : last[1] + 1], 1)
         self._corner, self._resolution = (x, y) + np.subtract(first, 1) @ self._axes, resolution
 
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        (x, y), (cos, sin) = self._corner, self._axes[1]
+        frame = np.array([self._resolution, x, y, math.atan2(sin, cos)])
+        return {"mask": self._mask, "frame": frame}
+
     @classmethod
-    def of_squares(cls, squares: np.ndarray) -> "Area":
-        """From the whole x and y of squares of 0.1 m."""
-        mask, origin = raster(squares)
-        return cls(mask, CELL_M, origin)
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Area":
+        resolution, *origin = arrays["frame"].tolist()
+        return cls(arrays["mask"], resolution, origin)
 
     def covers(self, points: Any) -> np.ndarray:
         cells = np.floor((points - self._corner) @ self._axes.T / self._resolution**2)
         cells = cells.clip(0, np.subtract(self._mask.shape, 1)).astype(int)
         return self._mask[cells[..., 0], cells[..., 1]]
+
+    @property
+    def corners(self) -> np.ndarray:
+        """Of the box around it."""
+        rows, cols = self._mask.shape
+        return np.array([(0, 0), (0, cols), (rows, 0), (rows, cols)]) @ self._axes + self._corner
 
     @functools.cached_property
     def outline(self) -> np.ndarray:

@@ -1,73 +1,29 @@
 """From a camera's frame to the ground that it shows, and lasting marks on that ground."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import jax
 import numpy as np
 
 from presca_jax.concepts.concept import REGION, Classifier
-from presca_jax.errors import PrescaError
+from presca_jax.concepts.learners.photos.detection import Detector
 from presca_jax.navigation.maps.floor_view import BLOCK_CELLS, REACH_BLOCKS, picture_around
 from presca_jax.navigation.maps.world import CELL_M, COLOURS, WALL, disc
-from presca_jax.navigation.onboard.areas import Area
+from presca_jax.navigation.onboard.camera import RANGE_M, View
+from presca_jax.navigation.onboard.layers import Layer, squares_of
 from presca_jax.navigation.onboard.occupancy import SeenGrid
 
-RANGE_M = 4.0  # beyond it, a pixel covers much ground, and a slight tilt moves it far
-_MOST_EVIDENCE, _AT_ONCE = 3.0, 64
+Sight = Literal["shown", "blank", "unfamiliar"]
+_MOST_EVIDENCE, _PRESUMED, _AT_ONCE = 3.0, -1e-3, 64
 _DARK, _BRIGHT, _NOISE = 32, 250, 6  # levels of 255
-_NEARLY_ALL = 0.995
-
-Projection = Callable[[np.ndarray], np.ndarray]
-"""From x and y on the ground to a row and a column, which are NaN for a point out of view."""
-
-
-class Camera(NamedTuple):
-    """A calibration, as in ROS's CameraInfo. `d` is plumb_bob or rational_polynomial distortion."""
-
-    width: int
-    height: int
-    k: Sequence[float]  # the 3×3 matrix, row by row
-    d: Sequence[float] = ()
-
-    def projection(self, pose: np.ndarray, shape: tuple[int, ...]) -> Projection:
-        """For a frame of `shape`, which may have been resized since the calibration."""
-        fx, _, cx, _, fy, cy, *_ = np.ravel(self.k) if np.size(self.k) == 9 else np.zeros(9)
-        if not (fx > 0 and fy > 0 and self.width > 0 and self.height > 0) or len(self.d) > 8:
-            raise PrescaError(
-                "The camera needs a size, a 3×3 matrix k, and at most 8 numbers in d."
-            )
-        k1, k2, p1, p2, k3, k4, k5, k6 = np.pad(np.asarray(self.d, float), (0, 8 - len(self.d)))
-        # Distortion folds points far outside the view back into it.
-        widest = 2 * ((max(cx, self.width - cx) / fx) ** 2 + (max(cy, self.height - cy) / fy) ** 2)
-
-        def project(points: np.ndarray) -> np.ndarray:
-            right, down, ahead = ((np.pad(points, ((0, 0), (0, 1))) - pose[:3, 3]) @ pose[:3, :3]).T
-            x, y = np.array([right, down]) / np.where(ahead > 1e-3, ahead, np.nan)
-            r2 = np.where(x * x + y * y < widest, x * x + y * y, np.nan)
-            radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-            col = fx * (x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)) + cx
-            row = fy * (y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)) + cy
-            return (np.stack([row, col], 1) + 0.5) * shape[:2] / (self.height, self.width) - 0.5
-
-        return project
-
-
-def as_matrix(pose: Any) -> np.ndarray:
-    """From a 4×4 matrix, or from x, y, z and a quaternion's x, y, z, w."""
-    from scipy.spatial.transform import Rotation
-
-    pose = np.asarray(pose, float)
-    if pose.shape not in ((4, 4), (7,)) or not np.isfinite(pose).all() or not pose[3:].any():
-        raise PrescaError("Give a pose as a 4×4 matrix, or as x, y, z and a quaternion x, y, z, w.")
-    if pose.ndim == 2:
-        return pose
-    return np.block([[Rotation.from_quat(pose[3:]).as_matrix(), pose[:3, None]], [np.eye(4)[3:]]])
+_NEARLY_ALL, _BEARINGS = 0.995, 24
+_AROUND = disc(RANGE_M / CELL_M)
 
 
 def shows_nothing(frame: np.ndarray) -> bool:
     """Whether it is black, white or of one colour, as from a covered or a dead camera."""
-    stride = max(min(frame.shape[:2]) // 120, 1)
+    stride = max(min(frame.shape[:2]) // 60, 1)
     pixels = frame[::stride, ::stride].reshape(-1, 3)
     is_flat = (np.abs(pixels - np.median(pixels, axis=0)) <= _NOISE).all(axis=1)
     return bool(max(is_flat.mean(), _is_clipped(pixels).mean()) >= _NEARLY_ALL)
@@ -82,58 +38,83 @@ class GroundMarks:
 
     def __init__(self, classifiers: Mapping[str, Classifier]) -> None:
         self.classifiers = dict(classifiers)
+        self._regions = {n: each for n, each in classifiers.items() if each.kind == REGION}
+        self._detector = Detector(list(self._regions.values()))  # type: ignore[arg-type]
         self.forget()
 
     def forget(self) -> None:
-        self._evidence: dict[str, dict[tuple[int, int], float]] = {n: {} for n in self.classifiers}
-        self.areas = {name: Area.of_squares(np.zeros((0, 2), int)) for name in self.classifiers}
+        self.layers = {name: Layer() for name in self.classifiers}
 
-    def has_shown(self, points: np.ndarray) -> np.ndarray:
-        """Whether there is evidence at each point, for or against, on every concept."""
-        squares, shown = np.floor(points / CELL_M).astype(int).tolist(), np.ones(len(points), bool)
-        for evidence in self._evidence.values():
-            shown &= [evidence.get((x, y), 0.0) != 0 for x, y in squares]
+    def has_shown(self, squares: np.ndarray) -> np.ndarray:
+        """Whether there is evidence at each square, for or against, on every concept."""
+        shown = np.ones(squares.shape[:-1], bool)
+        for layer in self.layers.values():
+            shown &= layer.read(squares) != 0
         return shown
 
-    def see(
-        self, frame: np.ndarray, project: Projection, eye: np.ndarray, grid: SeenGrid | None
-    ) -> bool:
-        """Says whether the frame showed anything. Ground that walls hide from `eye` is left alone.
+    def presume_clear(self, squares: np.ndarray) -> None:
+        """For ground that no frame can show, as under the robot. Any sight outweighs it."""
+        for layer in self.layers.values():
+            unseen = squares[layer.read(squares) == 0]
+            layer.write(unseen, np.full(len(unseen), _PRESUMED))
+
+    def see(self, frame: np.ndarray, view: View, eye: np.ndarray, grid: SeenGrid | None) -> Sight:
+        """Ground that walls hide from `eye` is left alone, and so is all of an unfamiliar frame.
 
         A pixel that is black or white may hide anything, so it never counts against a mark.
         """
-        squares = np.floor(eye / CELL_M).astype(int) + disc(RANGE_M / CELL_M)
-        points = (squares + 0.5) * CELL_M
-        pixels = np.round(np.nan_to_num(project(points), nan=-1).clip(-1, 1e6)).astype(int)
-        shown: Any = ((pixels >= 0) & (pixels < frame.shape[:2])).all(axis=1)
-        if not shown.any():
-            raise PrescaError(
-                f"The frame shows no floor within {RANGE_M:g} m. Its pose must be that of the "
-                "camera's optical frame, with z ahead and y down."
-            )
-        if shows_nothing(frame) or _is_clipped(frame[*pixels[shown].T]).all():
-            return False
-        walls = squares[grid.read(grid.wall, grid.cells_of(points))] if grid else squares[:0]
-        if grid:
-            shown[shown] = grid.in_sight(grid.cells_of(eye), grid.cells_of(points[shown]))
-        squares, pixels = squares[shown], pixels[shown]
+        if shows_nothing(frame) or _is_clipped(frame[*view.pixels.T]).all():
+            return "blank"
+        detections = dict(zip(self._regions, self._detector(frame), strict=True))
+        if any(each.is_unfamiliar for each in detections.values()):
+            return "unfamiliar"
+        around = squares_of(eye) + _AROUND
+        walls = around[grid.read(grid.wall, _cells(grid, around))] if grid else around[:0]
+        is_seen = grid.visible(grid.cells_of(eye), _cells(grid, view.squares)) if grid else ...
+        squares, pixels = view.squares[is_seen], view.pixels[is_seen]
         least = np.where(_is_clipped(frame[*pixels.T]), 0, -1)
-        weights = 1 / (1 + np.linalg.norm(points[shown] - eye, axis=1))
+        weights = 1 / (1 + np.linalg.norm((squares + 0.5) * CELL_M - eye, axis=1))
+        is_clear = least < 0
         for name, classifier in self.classifiers.items() if len(squares) else ():
-            if classifier.kind == REGION:
-                found = np.asarray(classifier.probabilities(frame))[*pixels.T]  # type: ignore[attr-defined]
+            if name in detections:
+                found = detections[name].probabilities[*pixels.T]
             else:
                 found = _judged_from_above(classifier, squares, frame[*pixels.T], walls)
-            self._add(name, squares, weights * np.maximum(2 * found - 1, least))
-        return True
+            total = self.layers[name].read(squares) + weights * np.maximum(2 * found - 1, least)
+            self.layers[name].write(squares, total.clip(-_MOST_EVIDENCE, _MOST_EVIDENCE))
+            is_clear &= total < 0
+        blind = _too_near(around, view.squares, squares[is_clear], eye, is_seen)
+        self.presume_clear(
+            blind[grid.visible(grid.cells_of(eye), _cells(grid, blind))] if grid else blind
+        )
+        return "shown"
 
-    def _add(self, name: str, squares: np.ndarray, votes: np.ndarray) -> None:
-        evidence = self._evidence[name]
-        for (x, y), vote in zip(squares.tolist(), votes.tolist(), strict=True):
-            total = evidence.get((x, y), 0.0) + vote
-            evidence[x, y] = max(-_MOST_EVIDENCE, min(total, _MOST_EVIDENCE))
-        marked = [square for square, total in evidence.items() if total > 0]
-        self.areas[name] = Area.of_squares(np.array(marked, int).reshape(-1, 2))
+
+def _cells(grid: SeenGrid, squares: np.ndarray) -> np.ndarray:
+    return grid.cells_of((squares + 0.5) * CELL_M)
+
+
+def _too_near(
+    around: np.ndarray, in_view: np.ndarray, clear: np.ndarray, eye: np.ndarray, is_seen: Any
+) -> np.ndarray:
+    """The squares under the frame's lower edge, in each direction in which that edge shows clear
+    ground, or a wall. A camera never sees these, however the robot turns."""
+
+    def polar(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        x, y = ((squares + 0.5) * CELL_M - eye).T
+        return (np.arctan2(y, x) / (2 * np.pi) * _BEARINGS // 1 % _BEARINGS).astype(int), np.hypot(
+            x, y
+        )
+
+    def nearest(squares: np.ndarray) -> np.ndarray:
+        np.minimum.at(found := np.full(_BEARINGS, np.inf), *polar(squares))
+        return found
+
+    edge, unclear = nearest(in_view), in_view[is_seen]
+    unclear = unclear[~np.isin(unclear @ [2**31, 1], clear @ [2**31, 1])]
+    is_open = (edge < 1.5 * edge.min() + CELL_M) & (nearest(unclear) > edge + CELL_M)
+    bearings, distances = polar(around)
+    return around[distances < np.where(is_open, edge + CELL_M, 0)[bearings]]
 
 
 def _judged_from_above(

@@ -1,12 +1,13 @@
 """From zones and camera marks to the ground costs that a decision hears."""
 
+import collections
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from presca_jax.navigation.maps.world import CELL_M, dilate
-from presca_jax.navigation.onboard.areas import Area
+from presca_jax.navigation.onboard.areas import Area, points_of
 from presca_jax.navigation.onboard.occupancy import SeenGrid, without_slivers
 from presca_jax.navigation.planning.ground_costs import MARGIN_COST, price_of_a_cell
 from presca_jax.navigation.planning.windows import known_box
@@ -23,6 +24,14 @@ class Avoided(NamedTuple):
     area: Area
     is_hard: bool
     price: float | None = None  # the metres that each metre on it adds, for `at cost`
+    body_m: float = 0.0  # the radius that a hard clause keeps off it, even in a narrow place
+
+
+def _by_kind(avoided: Sequence[Avoided]) -> dict[tuple[str, bool, float | None, float], list[Area]]:
+    kinds = collections.defaultdict(list)
+    for name, area, *terms in avoided:
+        kinds[name, *terms].append(area)
+    return kinds
 
 
 def ground_costs(
@@ -38,8 +47,8 @@ def ground_costs(
     box[*map(slice, np.maximum(first - _BEYOND_KNOWN, 0), last + _BEYOND_KNOWN + 1)] = True
     by_name: dict[str, np.ndarray] = {}
     prices: dict[str, np.ndarray] = {}
-    for name, area, is_hard, price in avoided:
-        cells = without_slivers(grid.painted(area.points))  # a turned grid leaves holes
+    for (name, is_hard, price, body_m), areas in _by_kind(avoided).items():
+        cells = without_slivers(grid.painted(points_of(areas)))  # a turned grid leaves holes
         if price is not None:
             whole = price_of_a_cell(price)  # a little of it keeps a way round from cutting corners
             due = np.where(cells, whole, dilate(cells, _LEAST_GAP) * min(whole // 4, MARGIN_COST))
@@ -48,7 +57,9 @@ def ground_costs(
             continue
         marked |= cells
         if is_hard:
-            by_name[name] = (dilate(cells, _LEAST_GAP) & box) | by_name.get(name, False)
+            by_name[name] = (
+                dilate(cells, max(body_m / CELL_M + 0.49, _LEAST_GAP)) & box
+            ) | by_name.get(name, False)
             forbidden |= by_name[name]
     # The margin costs more toward its inside, so the robot keeps to the middle of a narrow gap.
     radii = np.arange(max((clearance_m + _MARGIN_M) / CELL_M, _LEAST_GAP), 0.9, -0.5)

@@ -1,12 +1,12 @@
 """A plain log-odds map from laser scans, for drives that recorded no map."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from presca_jax.errors import PrescaError
 
-_HIT, _MISS, _LEAST, _MOST = 0.85, -0.4, -2.0, 3.5
 _GROWTH_M, _MAX_SIDE_M = 5.0, 400.0
 
 
@@ -29,13 +29,33 @@ class Grid(NamedTuple):
     origin: tuple[float, ...]
 
 
+Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""Updates two numbers for each cell, given the cells that beams crossed and those that they ended
+in. It returns the occupancy of those cells, in that order."""
+
+
+def log_odds_rule(
+    on_hit: float = 0.85, on_miss: float = -0.4, least: float = -2.0, most: float = 3.5
+) -> Rule:
+    def update(evidence: np.ndarray, missed: np.ndarray, hit: np.ndarray) -> np.ndarray:
+        log_odds = evidence[:, 0]
+        before = log_odds[hit]  # a cell that one beam ends in is not cleared by the next
+        log_odds[missed] = np.maximum(log_odds[missed] + on_miss, least)
+        log_odds[hit] = np.minimum(before + on_hit, most)
+        return np.round(100 / (1 + np.exp(-log_odds[np.concatenate([missed, hit])])))
+
+    return update
+
+
 class Mapper:
     """The grid grows on every side as the scans need, so its origin moves."""
 
-    def __init__(self, resolution: float = 0.05, range_m: float = 12.0) -> None:
-        self._resolution, self._range_m = resolution, range_m
+    def __init__(
+        self, resolution: float = 0.05, range_m: float = 12.0, rule: Rule | None = None
+    ) -> None:
+        self._resolution, self._range_m, self._rule = resolution, range_m, rule or log_odds_rule()
         self._first = np.zeros(2, int)
-        self._log_odds, self._values = np.zeros((0, 0), np.float32), np.zeros((0, 0), np.int8)
+        self._evidence, self._values = np.zeros((0, 0, 2), np.float32), np.zeros((0, 0), np.int8)
 
     @property
     def grid(self) -> Grid:
@@ -56,15 +76,12 @@ class Mapper:
             int
         )
         self._grow(np.hstack([missed, hit, start.astype(int)]))
-        width, log_odds = self._values.shape[1], self._log_odds.reshape(-1)
+        width = self._values.shape[1]
         missed, hit = (
             (c[0] - self._first[0]) * width + c[1] - self._first[1] for c in (missed, hit)
         )
-        before = log_odds[hit]  # a cell that one beam ends in is not cleared by the next
-        log_odds[missed] = np.maximum(log_odds[missed] + _MISS, _LEAST)
-        log_odds[hit] = np.minimum(before + _HIT, _MOST)
-        for cells in (missed, hit):
-            self._values.reshape(-1)[cells] = np.round(100 / (1 + np.exp(-log_odds[cells])))
+        cells = np.concatenate([missed, hit])
+        self._values.reshape(-1)[cells] = self._rule(self._evidence.reshape(-1, 2), missed, hit)
 
     def _grow(self, cells: np.ndarray) -> None:
         least, most, spare = cells.min(axis=1), cells.max(axis=1), int(_GROWTH_M / self._resolution)
@@ -73,8 +90,6 @@ class Mapper:
         if (padding := np.where(short > 0, short + spare, 0)).any():
             if (padding.sum(axis=1) + self._values.shape).max() * self._resolution > _MAX_SIDE_M:
                 raise PrescaError(f"The drive spans more than the limit of {_MAX_SIDE_M:.0f} m.")
-            self._log_odds, self._first = (
-                np.pad(self._log_odds, padding),
-                self._first - padding[:, 0],
-            )
+            self._evidence = np.pad(self._evidence, [*padding, (0, 0)])
+            self._first = self._first - padding[:, 0]
             self._values = np.pad(self._values, padding, constant_values=-1)

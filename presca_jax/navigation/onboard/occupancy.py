@@ -15,7 +15,7 @@ FINE_M = CELL_M / 2
 """Walls are kept in cells of this size, so that rounding them does not close a narrow door."""
 _INSCRIBED, _LETHAL = 99, 100  # in a nav2 costmap
 _BORDER = 16  # unknown cells around what is known
-_FOOTHOLD_CELLS, _SPECK_CELLS = 8, 4
+_FOOTHOLD_CELLS, _SPECK_CELLS, _RAYS = 8, 4, 256
 _CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) / 4
 
 Point = tuple[float, float]
@@ -35,7 +35,9 @@ class SeenGrid:
         origin: Sequence[float],
         occupied_from: int,
         fill_gaps: bool,
+        around: np.ndarray | None = None,
     ) -> None:
+        """It holds the points `around` too, with their border, even where nothing is known."""
         values = _checked(occupancy, resolution)[::-1]
         x, y, self.yaw = _origin(origin)
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
@@ -43,7 +45,9 @@ class SeenGrid:
         self._corner = np.array([x, y]) - len(values) * resolution * self._axes[0]
         self._values, self.resolution = values, resolution
 
-        fine, self.first = _known_part(max_pooled(values, round(FINE_M / resolution, 6)))
+        held = np.zeros((0, 2)) if around is None else (around - self._corner) @ self._axes.T
+        pooled = max_pooled(values, round(FINE_M / resolution, 6))
+        fine, self.first = _known_part(pooled, np.floor(held / FINE_M).astype(int))
         is_costmap = _is_costmap(fine)
         self._occupied_from = _LETHAL if is_costmap else occupied_from
         self._closed_from = _INSCRIBED if is_costmap else occupied_from
@@ -57,6 +61,34 @@ class SeenGrid:
         rows = np.maximum(fine[::2], fine[1::2])
         free = (np.maximum(rows[:, ::2], rows[:, 1::2]) >= 0) & ~self.wall
         self.free = without_slivers(free) & ~self.wall if fill_gaps else free
+        self._presumed: np.ndarray | None = None
+        self._blocked: dict[float, np.ndarray] = {}
+
+    def copy(self) -> "SeenGrid":
+        """One on which `stand_at` and `presume_free` leave this one as it is."""
+        other = copy.copy(self)
+        other.free = self.free.copy()
+        return other
+
+    def presume_free(self, points: np.ndarray) -> None:
+        """Unless they are walls."""
+        if self._presumed is None:
+            self._presumed = np.zeros_like(self.free)
+        cells = np.round(self.cells_of(points)).astype(int)
+        at = tuple(cells[self.holds(cells)].T)
+        self._presumed[at] = self.free[at] = ~self.wall[at]
+
+    def visible(self, here: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """As `in_sight`, to within a cell, and far quicker for many cells: by a fan of rays."""
+        offsets = cells - here
+        distances = np.hypot(*offsets.T)
+        along = np.arange(0.5, distances.max(initial=0) + 1, 0.5)
+        angles = (np.arange(_RAYS) + 0.5) * (2 * np.pi / _RAYS)
+        rays = here + along[:, None, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        is_wall = self.read(self.wall, rays)
+        clear = np.where(is_wall.any(axis=0), along[is_wall.argmax(axis=0)], np.inf)
+        ray = (np.arctan2(offsets[:, 1], offsets[:, 0]) * _RAYS / (2 * np.pi) // 1).astype(int)
+        return (distances <= clear[ray % _RAYS]) & ~self.read(self.wall, cells)
 
     def cells_of(self, points: Any) -> np.ndarray:
         """Rows and columns, not rounded."""
@@ -88,20 +120,25 @@ class SeenGrid:
         return np.where((inside == cells).all(axis=-1), found, -1)
 
     def free_points(self, cells: np.ndarray) -> tuple[np.ndarray, Any]:
-        """For each cell a point in it, and whether the message itself calls that point free."""
+        """For each cell a point in it, and whether that is free by the message, or presumed so."""
         points = self.metres(cells[:, None] + np.vstack([[0, 0], _CORNERS]))
         values = self.value_at(points)
         is_free = (values >= 0) & (values < self._closed_from)
+        if self._presumed is not None:
+            is_free |= (values < 0) & self.read(self._presumed, cells)[:, None]
         is_free[:, 0] = is_free[:, 1:].all(axis=1)  # the middle may be a corner of four cells
         return points[np.arange(len(cells)), is_free.argmax(axis=1)], is_free.any(axis=1)
 
     def blocked(self, clearance_m: float) -> np.ndarray:
         """The cells whose middle is within `clearance_m` of a wall's."""
+        if clearance_m in self._blocked:
+            return self._blocked[clearance_m].copy()
         blocked, offsets = self.wall | self._inscribed, disc(clearance_m / CELL_M + 1)
         for walls, corner in zip(self._walls, _CORNERS, strict=True):
             near = np.hypot(*(offsets + corner).T) * CELL_M <= clearance_m
             blocked |= shifted_union(walls, offsets[near])
-        return blocked
+        self._blocked[clearance_m] = blocked
+        return blocked.copy()
 
     def stand_at(self, point: Point, reach_m: float) -> str | None:
         """Takes the unknown cells within reach of the robot as free, and a speck under it as noise.
@@ -135,7 +172,7 @@ class SeenGrid:
         """
         here, sight = self.cells_of(point), self
         if self.read(self.wall, here):
-            (sight := copy.deepcopy(self))._clear_speck(here)
+            (sight := self.copy())._clear_speck(here)
         cells = np.round(here).astype(int) + disc(_FOOTHOLD_CELLS)
         cells = cells[np.argsort(np.hypot(*(cells - here).T), kind="stable")]
         cells = cells[~self.read(closed, cells)]
@@ -153,6 +190,8 @@ class SeenGrid:
         speck = (labels == labels[_SPECK_CELLS, _SPECK_CELLS]) & self.wall[box]
         if speck.sum() > speck[1:-1, 1:-1].sum():
             return False
+        self.wall, self._walls = self.wall.copy(), [each.copy() for each in self._walls]
+        self._blocked = {}
         for walls in (self.wall, *self._walls):
             walls[box] &= ~speck
         return True
@@ -182,15 +221,20 @@ def _origin(origin: Sequence[float]) -> tuple[float, float, float]:
     return x, y, yaw if math.isfinite(yaw) else 0.0
 
 
-def _known_part(fine: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The box around the known cells with a border, and the 0.1 m cell at which it begins."""
+def _known_part(fine: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The box around the known and the `held` cells with a border, and the 0.1 m cell at which it
+    begins."""
     rows, cols = (np.flatnonzero(fine.max(axis=axis) >= 0) for axis in (1, 0))
-    if not len(rows):
+    if len(rows):
+        held = np.vstack([held, [rows[0], cols[0]], [rows[-1], cols[-1]]])
+    if not len(held):
         return np.full((4 * _BORDER,) * 2, -1, np.int8), np.zeros(2, int)
-    first = np.array([rows[0], cols[0]]) // 4 * 2  # even, so that halved grids stay in step
-    part = fine[2 * first[0] : rows[-1] + 1, 2 * first[1] : cols[-1] + 1]
-    padding = [(2 * _BORDER, 2 * _BORDER + side % 2) for side in part.shape]
-    return np.pad(part, padding, constant_values=-1), first - _BORDER
+    first = held.min(axis=0) // 4 * 2 - _BORDER  # even, so that halved grids stay in step
+    low, high = 2 * first, held.max(axis=0) // 2 * 2 + 2 + 2 * _BORDER
+    part, inner = np.full(high - low, -1, np.int8), np.clip([low, high], 0, fine.shape)
+    if (inner[1] > inner[0]).all():
+        part[*map(slice, *(inner - low))] = fine[*map(slice, *inner)]
+    return part, first
 
 
 def _is_costmap(values: np.ndarray) -> bool:

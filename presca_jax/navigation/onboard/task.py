@@ -18,7 +18,7 @@ from presca_jax.navigation.sim.laser import RevealedMap
 from presca_jax.navigation.sim.steps import TERRAIN_COST
 
 _NONE = np.zeros((0, 2), int)
-_ABANDONED_CELLS = 10
+_ABANDONED_CELLS, _BLOCKED_CELLS = 10, 3
 
 
 class Task(NamedTuple):
@@ -30,6 +30,7 @@ class Task(NamedTuple):
     clearances_m: Sequence[float]  # from walls: the one to prefer, then any to fall back on
     avoided: Sequence[Avoided] = ()
     abandoned: np.ndarray = _NONE  # the unknown space around these is not worth a look
+    blocked: np.ndarray = _NONE  # places that it could not drive past, or could not see
 
     @property
     def forbidden(self) -> list[Area]:
@@ -130,8 +131,9 @@ def _layouts(task: Task, forbidden: np.ndarray) -> Iterator[_Layout | NoWay]:
     """
     grid = task.grid
     dropped = len(task.abandoned) and dilate(grid.painted(task.abandoned), _ABANDONED_CELLS)
+    shut = len(task.blocked) > 0 and dilate(grid.painted(task.blocked), _BLOCKED_CELLS)
     for clearance_m in task.clearances_m:
-        blocked = grid.blocked(clearance_m)
+        blocked = grid.blocked(clearance_m) | shut
         heres = _footholds(task, task.here, blocked | forbidden | ~grid.free)
         targets = _footholds(task, task.goal, blocked | forbidden)
         if not (len(heres) and len(targets)):

@@ -10,8 +10,14 @@ from scipy.special import expit, logit, ndtr, softmax
 from presca_jax.concepts.learners.photos.posterior import EDGE, Posterior
 
 GOOD_IOU = 0.5
-POINTED, INSIDE = TESTS = ("audit: an example", "audit: inside the mask")
-"""In turn. Both are random, and so measure recall and precision."""
+POINTED, INSIDE, OUTSIDE = (
+    "audit: an example",
+    "audit: inside the mask",
+    "audit: outside, and doubtful",
+)
+TESTS = (POINTED, INSIDE, OUTSIDE, INSIDE, POINTED, OUTSIDE)
+"""In turn. The first two kinds are random, and so measure recall and precision. The third tells
+little of the mask's quality, and keeps the others from swelling it once they are learned from."""
 FEWEST, MOST = 4, 6
 _IOUS = np.linspace(0.025, 0.975, 20)
 _INTERCEPT, _BY_SHARPNESS, _BY_CERTAINTY, _BY_SHARE, _SPREAD = 0.0, 0.26, 0.8, 0.17, 0.45
@@ -50,7 +56,7 @@ class Signs(NamedTuple):
 
 
 def judge(signs: Signs, passed: Sequence[bool]) -> tuple[float, float]:
-    """The IoU to expect, and the chance that it is good, given how each test went."""
+    """The IoU to expect, and the chance that it is good, given how the random tests went."""
     middle = (
         _INTERCEPT
         + _BY_SHARPNESS * logit(np.clip(signs.sharpness, 0.01, 0.97))

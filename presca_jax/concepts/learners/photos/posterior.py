@@ -16,7 +16,7 @@ from presca_jax.concepts.learners.photos.pixels import COLOUR
 PRIOR_MEAN, SLIP = -2.0, 0.08
 EDGE = -0.75
 """The score at which a mask begins. IoU is highest where doubtful patches are counted in."""
-_AMPLITUDE, _CONSTANT, _COLOUR_AMPLITUDE, _COLOUR_REACH = 16.0, 0.3, 6.4, 3.0
+_AMPLITUDE, _CONSTANT, _COLOUR_AMPLITUDE, _COLOUR_REACH = 16.0, 0.3, 2.4, 3.0
 PRIOR_VARIANCE = _AMPLITUDE + _CONSTANT + _COLOUR_AMPLITUDE
 _SWEEPS, _DAMPING = 16, 0.3
 _CORRECTION_SLIP, _CORRECTION_NOISE, _CORRECTION_MARGIN = 1e-300, 0.05, 1.5

@@ -21,7 +21,7 @@ round after the first."""
 _SHORTEST_AUDITED, _SAME_MASK, _UNTESTED = 12, 0.7, 0.5
 """The questions of a round that has an audit; the IoU above which corrections leave that audit
 standing; and the most confidence without one."""
-_MORE_EXAMPLES, _QUESTIONS_A_FRAME, _PACE_S = 3, 3, 0.28
+_MORE_EXAMPLES, _QUESTIONS_A_FRAME, _PACE_S = 1, 3, 0.28
 
 
 class Query(NamedTuple):
@@ -109,8 +109,9 @@ class QueryStrategy:
         answered = self.answered(tests)
         believed = tested.mean(self._points(answered)) > EDGE
         results = [bool(a.said == b) for a, b in zip(answered, believed, strict=True)]
+        are_random = [each.purpose != audit.OUTSIDE for each in answered]
         signs = audit.Signs.of(self.posterior(answers), pixels.points)
-        expected, confidence = audit.judge(signs, results)
+        expected, confidence = audit.judge(signs, list(itertools.compress(results, are_random)))
         if len(results) < audit.FEWEST and (standing := self._standing_audit(answers, pixels)):
             return standing
         if doubt := self._doubt(answers, len(results), pixels):
@@ -141,6 +142,8 @@ class QueryStrategy:
         """Why the audit cannot vouch for the mask, however it went."""
         if not self._audit_length:
             return f"an audit needs a round of at least {_SHORTEST_AUDITED} questions"
+        if not self.settings.active:
+            return "an audit is calibrated only for questions that the learner chose"
         if tested < audit.FEWEST:
             return f"fewer than {audit.FEWEST} questions of an audit got an answer"
         before, tests = _split_at_audit(answers)
@@ -186,9 +189,14 @@ class QueryStrategy:
         if test == audit.POINTED:
             return self._pointing(tested, pixels, answers, test, rng)
         sample = selection.sample_pixels(tested, pixels, rng)
-        is_new = self._answerable(answers, pixels, sample) > 1e-6
+        utility, is_inside = self._answerable(answers, pixels, sample), sample.mean > EDGE
+        if test == audit.OUTSIDE:
+            utility *= np.where(is_inside, 1e-9, 1)
+            return _at(
+                pixels, selection.most_informative(tested, pixels, sample, utility, rng), test
+            )
         is_asked = self._times_asked(answers)[pixels.frame[sample.rows]]
-        value = (sample.mean > EDGE) * sample.weight * is_new * np.where(is_asked, 1e-3, 1) + 1e-30
+        value = is_inside * sample.weight * (utility > 1e-6) * np.where(is_asked, 1e-3, 1) + 1e-30
         return _at(pixels, rng.choice(sample.rows, p=value / value.sum()), test)
 
     def _pointing(

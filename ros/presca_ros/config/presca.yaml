@@ -1,0 +1,9 @@
+# Any setting of `presca ros`, by its name for --set. A flag wins over this file.
+/**/presca:
+  ros__parameters:
+    checkpoint: floors
+    base_frame: base_link
+    # prefer: avoid grass
+    # vocabulary: /path/to/words
+    navigator:
+      radius_m: 0.2
