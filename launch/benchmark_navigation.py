@@ -46,7 +46,7 @@ def _cpu_seconds(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]
     return (time.process_time() - began) / repeats, result
 
 
-def _unit() -> float:
+def unit_seconds() -> float:
     from skimage.graph import MCP_Geometric
 
     def field() -> None:
@@ -124,7 +124,7 @@ def _real_floors(robot: Checkpoint) -> list[tuple[str, float, Any]]:
 
 
 def measure() -> list[dict[str, Any]]:
-    robot, unit = load_checkpoint("maze"), _unit()
+    robot, unit = load_checkpoint("maze"), unit_seconds()
     mazes = [numbered_maze("benchmark", index) for index in range(20)]
     eager = robot._replace(robot=msgspec.structs.replace(robot.robot, decide_every=1))
     building = load_checkpoint("building")

@@ -1,4 +1,4 @@
-"""The waits of `learn` on 200 photographs, and `detect` beside the same backbone in PyTorch."""
+"""The waits of `learn` on 200 photographs; distilling, the exported file, and `detect`."""
 
 import os
 import shutil
@@ -12,11 +12,13 @@ import numpy as np
 from absl import flags
 
 import presca_jax
+from launch.benchmark_navigation import unit_seconds
 from launch.timing import race, start_command
 from presca_jax.concepts.photos.backbone import DEFAULT, load_backbone
+from presca_jax.concepts.photos.images import read_picture
 from presca_jax.concepts.queries.answer_log import read_answers
 
-_DETECTED, _PATCHES, _BATCHES = 12, (1408, 768), (1, 4)
+_ROUNDS, _BY_THE_BACKBONE = 6, 12
 
 
 def measure() -> list[dict[str, Any]]:
@@ -27,12 +29,17 @@ def measure() -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with mock.patch.dict(os.environ, XDG_CACHE_HOME=name, HF_HUB_CACHE=_hub_cache()):
-            cases = {"nothing cached": ("road", 3), "a second concept": ("car", 8)}
+            cases = {
+                "nothing cached": ("road", 3),
+                "a second concept, with no quick network": ("car", 8),
+            }
             rows = [{"learn": case, **_waits(train, folder, *cases[case])} for case in cases]
-            (folder / "frames").mkdir()
-            for path in sorted((train / "frames").iterdir())[:_DETECTED]:
-                shutil.copy(path, folder / "frames")
-            return rows + [_beside_pytorch(folder, patches) for patches in _PATCHES]
+            return [
+                *rows,
+                _distilling(train, folder),
+                _exported(train, folder),
+                _video(train, folder),
+            ]
 
 
 def _hub_cache() -> str:
@@ -45,6 +52,7 @@ def _waits(train: Path, folder: Path, concept: str, value: int) -> dict[str, flo
     """The simulated teacher answers at once, which leaves the learner no time to work ahead."""
     given = {"frames": train / "frames", "masks": train / "masks", "mask_value": value}
     given |= {"concept": concept, "max_questions": 40, "workdir": folder / concept}
+    given |= {} if concept == "road" else {"set": "photos.quick=false"}
     began = time.perf_counter()
     process = start_command(folder / "xla", "learn", *(f"--{k}={v}" for k, v in given.items()))
     while not (folder / concept / "answers.jsonl").exists() and process.poll() is None:
@@ -61,33 +69,60 @@ def _waits(train: Path, folder: Path, concept: str, value: int) -> dict[str, flo
     }
 
 
-def _beside_pytorch(folder: Path, patches: int) -> dict[str, Any]:
-    """Ours is the whole job, from files to files. PyTorch's is the backbone alone."""
-    import torch
-    import transformers
+def _distilling(train: Path, folder: Path) -> dict[str, Any]:
+    shutil.rmtree(folder / "presca_jax/features")
+    began, flags = (
+        time.perf_counter(),
+        (f"--frames={train / 'frames'}", f"--workdir={folder / 'onnx'}"),
+    )
+    if start_command(
+        folder / "no-xla", "export", "--concept=road", f"--vocabulary={folder / 'road'}", *flags
+    ).wait():
+        raise SystemExit("presca export failed.")
+    return {"distil_and_export_with_nothing_cached_s": round(time.perf_counter() - began, 1)}
 
-    model = transformers.AutoModel.from_pretrained(DEFAULT).eval()
-    images = torch.randn(_DETECTED, 3, *load_backbone(DEFAULT).input_shape(360, 480, patches))
 
-    def ours() -> None:
-        for stale in ("presca_jax/features", "found"):
-            shutil.rmtree(folder / stale, ignore_errors=True)
-        settings: dict[str, Any] = {
-            "vocabulary": folder / "road",
-            "frames": folder / "frames",
-            "patches": patches,
-        }
-        presca_jax.run("detect", workdir=folder / "found", concept="road", **settings)
+def _exported(train: Path, folder: Path) -> dict[str, Any]:
+    import onnxruntime
 
-    def theirs(batch: int) -> None:
-        with torch.inference_mode():
-            for part in images.split(batch):
-                model(part)
-
-    runners = {str(batch): lambda batch=batch: theirs(batch) for batch in _BATCHES}
-    times = {name: each.best_s for name, each in race({"ours": ours, **runners}, 1).items()}
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(folder / "onnx/road.onnx", options)
+    frame = read_picture(min((train / "frames").iterdir()))
+    seconds = (
+        race({"": lambda: [session.run(None, {"frame": frame}) for _ in range(50)]})[""].best_s / 50
+    )
     return {
-        "patches": patches,
-        "detect_s_a_frame": round(times.pop("ours") / _DETECTED, 2),
-        "pytorch_backbone_s_a_frame": round(min(times.values()) / _DETECTED, 2),
+        "onnx_frames_a_second": round(1 / seconds, 1),
+        "units": round(seconds / unit_seconds(), 2),
+    }
+
+
+def _video(train: Path, folder: Path) -> dict[str, Any]:
+    """From the file to masks, overlays and the table, in a warm process."""
+    import av
+
+    frames = list(map(read_picture, sorted((train / "frames").iterdir()))) * _ROUNDS
+    with av.open(folder / "drive.mp4", "w") as video:
+        stream: Any = video.add_stream("h264", rate=30, options={"preset": "veryfast"})
+        stream.height, stream.width, _ = frames[0].shape
+        for frame in (*map(av.VideoFrame.from_ndarray, frames), None):
+            video.mux(stream.encode(frame))
+
+    def seconds_a_frame(**settings: Any) -> float:
+        began, settings = (
+            time.perf_counter(),
+            settings | {"vocabulary": folder / "road", "frames": folder / "drive.mp4"},
+        )
+        run = presca_jax.run(
+            "detect", workdir=tempfile.mkdtemp(dir=folder), concept="road", **settings
+        )
+        return round((time.perf_counter() - began) / run.result["frames"], 4)
+
+    every = len(frames) // _BY_THE_BACKBONE
+    return {
+        "detect_s_a_frame": seconds_a_frame(),
+        "by_the_backbone": min(
+            seconds_a_frame(network="backbone", every=every + n) for n in (1, 3)
+        ),
     }

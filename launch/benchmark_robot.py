@@ -21,15 +21,20 @@ from presca_jax.web.episode_store import EpisodeStore, Trip
 _SIDE, _ROOM, _DOOR, _UPDATES = 2000, 100, 22, 120
 
 
-def _updates() -> dict[str, list[float]]:
-    """A 100 m floor of 5 m rooms at 0.05 m, whose known part grows from one room to nearly all."""
+def rooms_of_100_m() -> np.ndarray:
+    """A floor of 5 m rooms at 0.05 m."""
     row, col = np.indices((_SIDE, _SIDE))
     in_a_wall, by_a_door = (
         [(at % _ROOM < 3) for at in (row, col)],
         [abs(at % _ROOM - _ROOM // 2) < _DOOR // 2 for at in (col, row)],
     )
     walls = (in_a_wall[0] & ~by_a_door[0]) | (in_a_wall[1] & ~by_a_door[1])
-    floor, robot, seconds = np.where(walls, 100, 0).astype(np.int8), Navigator(), []
+    return np.where(walls, 100, 0).astype(np.int8)
+
+
+def _updates() -> dict[str, list[float]]:
+    """The known part grows from one room to nearly all."""
+    floor, robot, seconds = rooms_of_100_m(), Navigator(), []
     for known in np.linspace(140, _SIDE - 60, _UPDATES).astype(int):
         grid, here = np.full_like(floor, -1), 0.05 * (known // _ROOM * _ROOM - _ROOM / 2)
         grid[:known, :known] = floor[:known, :known]

@@ -9,6 +9,7 @@ from scipy.special import logit
 from presca_jax.navigation.onboard.mapper import Grid, Mapper, Scan, log_odds_rule
 
 _MIN_PASS_THROUGH, _OCCUPANCY_THRESHOLD, _TRAVEL_M, _MAP_UPDATE_S = 2, 0.1, 0.5, 5.0
+_TURN = 0.5
 """slam_toolbox's defaults."""
 _HIT, _MISS, _BOUNDS, _MISSING_RAY_M, _PUBLISH_S = 0.55, 0.49, (0.1, 0.9), 3.0, 1.0
 """Cartographer's, with the length of a missing ray that a TurtleBot3 sets."""
@@ -47,11 +48,17 @@ class SlamToolbox(_Periodic):
 
     def __init__(self, range_m: float) -> None:
         super().__init__(range_m=range_m, rule=_counted)
-        self._last = np.full(2, np.inf)
+        self._offered, self._taken = np.full((2, 3), np.inf)
 
     def add(self, scan: Scan) -> None:
-        if np.linalg.norm(scan.laser - self._last) >= _TRAVEL_M:
-            self._last = scan.laser
+        """The node offers a scan after nearly that travel, and Karto then tests it again."""
+        is_offered = math.dist(scan.pose[:2], self._offered[:2]) ** 2 >= 0.8 * _TRAVEL_M**2
+        self._offered = scan.pose if is_offered else self._offered
+        has_moved = math.dist(scan.pose[:2], self._taken[:2]) >= _TRAVEL_M
+        if is_offered and (
+            has_moved or abs(math.remainder(scan.pose[2] - self._taken[2], math.tau)) >= _TURN
+        ):
+            self._taken = scan.pose
             super().add(scan._replace(ranges=np.where(np.isinf(scan.ranges), np.nan, scan.ranges)))
         self.publish(scan.time_s)
 

@@ -134,6 +134,7 @@ def camera(_: Path, folder: Path) -> Table:
             "Where its whole body could": f"{np.sum(np.equal(crossed, 0) & fits)} of {fits.sum()}",
             "On carpet, mean": f"{np.mean(crossed):.2f} m",
             "Mean cost": f"{np.mean([trip.cost_m for trip in trips]):.1f} m",
+            "Before a stop": [f"{t.cost_m:.0f} m" for t in trips if t.outcome != "arrived"],
         }
 
     return [row(settings["prefer"]), row(None)]

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from absl import app, flags
+from absl import app, flags, logging
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -36,7 +36,7 @@ from presca_jax.robot.picture import draw_avoided, draw_guidance
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.teaching.overlays import overlaid
 
-_SPEED, _TURN, _CARROT, _REACHED_M = 0.4, 1.2, 3, 0.08
+_SPEED, _TURN, _CARROT, _REACHED_M, _CLEAR_M = 0.4, 1.2, 3, 0.08, 0.08
 _STEPS_AN_UPDATE, _MOST_STEPS, _IDLE_STEPS = 5, 3000, 100
 _TOURED, _TOUR_GOALS, _STEPS_A_RECORD, _STEPS_A_PICTURE = 999, 6, 10, 12
 
@@ -50,22 +50,32 @@ def driven(robot: rooms.Robot, controller: Controller, start_s: float = 0.0) -> 
             controller.see(robot.frame(), rooms.CAMERA, robot.camera_pose, time_s)
         if step % _STEPS_AN_UPDATE == 0:
             mapper.add(
-                Scan(time_s, robot.believed, robot.believed[:2], rooms.BEAMS + yaw, robot.ranges())
+                scan := Scan(
+                    time_s, robot.believed, robot.believed[:2], rooms.BEAMS + yaw, robot.ranges()
+                )
             )
             controller.grid = mapper.grid
+            hits = (np.exp(1j * scan.angles) * np.fmin(scan.ranges, 9) + complex(x, y))[
+                scan.ranges < 1
+            ]
             orders = controller.tick((x, y, yaw), time_s)
             order = controller.decision if orders.send else None if orders.cancel else order
         idle = 0 if order else idle + 1
         yield time_s
         if controller.decision.status == "arrived" or idle > _IDLE_STEPS:
             return
-        robot.drive(*(_steering(order, robot.believed) if order else (0, 0)))
+        robot.drive(*(_steering(order, robot.believed, hits) if order else (0, 0)))
 
 
-def _steering(order: Guidance, pose: np.ndarray) -> tuple[float, float]:
+def _steering(order: Guidance, pose: np.ndarray, hits: np.ndarray) -> tuple[float, float]:
+    """Toward a point a little way along the route, pushed clear of what the laser last met."""
     offsets = np.array([*order.route, order.waypoint]) - pose[:2]
     gaps = np.linalg.norm(offsets, axis=1)
     x, y = offsets[min(gaps.argmin() + _CARROT, len(gaps) - 1)]
+    if len(away := complex(pose[0] + x / 2, pose[1] + y / 2) - hits):
+        nearest = away[np.abs(away).argmin()]
+        push = 2 * nearest / abs(nearest) * max(rooms.RADIUS_M + _CLEAR_M - abs(nearest), 0)
+        x, y = x + push.real, y + push.imag
     is_there = gaps[-1] < _REACHED_M
     turn = math.remainder((order.heading if is_there else math.atan2(y, x)) - pose[2], math.tau)
     speed = 0 if is_there else min(_SPEED, 2 * gaps[-1]) * max(0, 1 - abs(turn) / 0.6)
@@ -169,6 +179,7 @@ def main(_: Sequence[str]) -> None:
     rows = []
     for name, words in {"avoid turf": learned.workdir, "none": None}.items():
         trips = [trip(seed, words) for seed in range(first, first + flags.FLAGS.trips)]
+        logging.info("%s: %s", name, trips)
         total = {key: sum(each[key] for each in trips) for key in trips[0] if key != "outcome"}
         row = {
             "Preference": name,

@@ -19,6 +19,7 @@ ROS = Command(
         Flag("pose_topic", "a PoseWithCovarianceStamped to read in place of TF"),
         Flag("namespace", "the node's, with or without a slash"),
         Flag("params_file", "a ROS parameters file, which may hold any setting"),
+        Flag("use_sim_time", "true or false: ROS's parameter"),
         Flag("flags", "more flags in one string, as a launch file passes them"),
         Flag("page", 'serve the "why not?" page too', is_switch=True),
         *ADDRESS,
@@ -85,4 +86,6 @@ def _ros_flags(settings: dict[str, Any]) -> list[str]:
         if not Path(path).is_file():
             raise PrescaError(f"The parameters file {path} does not exist.")
         flags += ["--params-file", str(path)]
+    if is_simulated := settings.pop("use_sim_time", None):
+        flags += ["-p", f"use_sim_time:={str(is_simulated).lower()}"]
     return flags

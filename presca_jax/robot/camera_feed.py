@@ -63,7 +63,7 @@ class CameraFeed:
             self._refusal = str(error)
             raise
         self._refusal = ""
-        if self.sight == "shown":
+        if self.sight in ("shown", "walled"):
             self._eye, self._seen_s = matrix[:3, 3], time_s
 
     def follow(self, here: Point | None, now: float) -> None:

@@ -17,7 +17,8 @@ from presca_jax.robot.navigator import Navigator
 
 _RESEND_AFTER_M, _RESEND_SHARE, _RESEND_AFTER_S = 0.3, 0.1, 5.0
 _SAME_M, _SAME_HEADING, _NEAR_M = 0.03, 0.25, 0.3
-Outcome = Literal["reached", "failed", "cancelled"]
+Outcome = Literal["ended", "failed", "cancelled"]
+STOPPED = "It has dropped its goal. Send another to go on."
 
 
 class Orders(NamedTuple):
@@ -84,14 +85,20 @@ class Controller:
         """How the local planner ended the latest waypoint. It does not wait for the lock."""
         self._outcomes.append(outcome)
 
+    @property
+    def is_stopping(self) -> bool:
+        """Whether a stop has been heard since the latest tick began."""
+        return "cancelled" in self._outcomes.copy()
+
     def _act_on_outcomes(self) -> None:
         """Only a person cancels a waypoint that is still wanted, and they want it to stop."""
         while self._outcomes:
             if (outcome := self._outcomes.popleft()) == "failed":
                 self.navigator.give_up()
-                self._sent = None
-            elif outcome == "cancelled":
+            if outcome == "cancelled":
                 self.stop()
+            elif self._sent:  # it is sent again, if it is still wanted
+                self._sent = (math.inf, math.inf), 0.0, 0.0
 
     def see(
         self,
@@ -125,7 +132,8 @@ class Controller:
     def stop(self) -> str:
         with self.lock:
             self.goal = self.answer = None
-            return "It has dropped its goal. Send another to go on."
+            self._outcomes.clear()  # they were about that goal
+            return STOPPED
 
     def nearest_id(self, point: Point) -> int | None:
         subgoals = self.decision.subgoals

@@ -11,7 +11,7 @@ from presca_jax.navigation.onboard.layers import squares_of
 from presca_jax.navigation.onboard.occupancy import Point, SeenGrid
 from presca_jax.robot.guidance import Guidance, as_point
 
-_BY_A_WALL, _FACING, _SWEEP = disc(1.5), 0.25, 0.5
+_BY_A_WALL, _FACING, _SWEEP, _FLANK_M = disc(1.5), 0.25, 0.5, 0.15
 _LOOKED_AHEAD = 60  # points of a route; no frame shows more
 
 
@@ -21,19 +21,23 @@ class Sight:
     def __init__(self, marks: GroundMarks, radius_m: float, look_s: float) -> None:
         self._marks, self._look_s = marks, look_s
         self._body = disc(radius_m / CELL_M + 0.5)
+        self._here, self._flank_m = (math.inf, math.inf), radius_m + _FLANK_M
         self._at: Point | None = None
         self._since = self._now = 0.0
 
     def stand_at(self, here: Point) -> None:
+        self._here = here
         self._marks.presume_clear(squares_of(np.array(here)) + self._body)
 
     def unseen(self, grid: SeenGrid, points: np.ndarray) -> np.ndarray:
-        """For each point and each square under a body there. The foot of a wall does not count."""
+        """For each point and each square under a body there. The foot of a wall does not count,
+        and nor do the robot's own flanks, which it would have to turn to see at each step."""
         unseen = np.full((len(points), len(self._body)), bool(self._marks.classifiers))
         squares = squares_of(points[:_LOOKED_AHEAD])[:, None] + self._body
         cells = grid.cells_of((squares + 0.5) * CELL_M)
+        is_beside = np.linalg.norm((squares + 0.5) * CELL_M - self._here, axis=-1) < self._flank_m
         is_by_a_wall = grid.read(grid.wall, cells[:, :, None] + _BY_A_WALL).any(axis=-1)
-        unseen[:_LOOKED_AHEAD] = ~self._marks.has_shown(squares) & ~is_by_a_wall
+        unseen[:_LOOKED_AHEAD] = ~self._marks.has_shown(squares) & ~is_by_a_wall & ~is_beside
         return unseen
 
     def to_look_at(self, grid: SeenGrid, way: Sequence[Point]) -> np.ndarray:

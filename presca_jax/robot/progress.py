@@ -67,7 +67,7 @@ class Progress:
     def try_again(self, here: Point, now: float) -> bool:
         """With nothing else left, what was out of reach gets another try: from somewhere else, or
         after a while. What did not open gets one more look."""
-        if self.opaque and not self._has_looked_again and math.dist(here, self.opaque[0]) > _FAR_M:
+        if not self._has_looked_again and any(math.dist(here, at) > _FAR_M for at in self.opaque):
             self.opaque, self._has_looked_again = [], True
             return True
         has_waited = now - self._stuck_s > _BLOCKED_FOR * self._settings.patience_s

@@ -27,12 +27,12 @@ from visualization_msgs.msg import MarkerArray
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.logs import messages
 from presca_jax.robot.autosave import Autosave
-from presca_jax.robot.controller import Controller
+from presca_jax.robot.controller import STOPPED, Controller
 from presca_jax.robot.surroundings import OTHER_MAP
 from presca_jax.ros import outgoing
 from presca_jax.ros.camera import CameraInput
 from presca_jax.ros.config import NodeConfig
-from presca_jax.ros.liveness import Heartbeat, PoseAge
+from presca_jax.ros.liveness import Heartbeat
 from presca_jax.ros.local_planner import LocalPlanner
 from presca_jax.ros.qos import LATCHED, LATCHED_OR_NOT, LATEST
 from presca_jax.ros.transforms import Transforms
@@ -75,8 +75,9 @@ class PrescaNode:
             else None
         )
         self._autosave = Autosave(controller, folder, config.save_s, config.resume_s)
-        self._maps, self._scans = Heartbeat(3 * config.stale_s), Heartbeat(config.stale_s)
-        self._pose_age, self._pose = PoseAge(config.stale_s), None
+        self._maps = Heartbeat(3 * config.stale_s, may_rest=True)
+        self._scans = Heartbeat(config.stale_s, may_rest=False)
+        self._poses, self._pose = Heartbeat(config.stale_s, may_rest=True, is_needed=True), None
         self._said, self._map_fault, self._masked, self._time_s = "", "", b"", 0.0
         self._is_over = threading.Event()
         if not node.has_parameter("subgoal"):
@@ -121,8 +122,8 @@ class PrescaNode:
         finally:
             self._is_over.set()
             self._halt()
-            for thread in threads:
-                thread.join()
+            while any(thread.is_alive() for thread in threads):
+                executor.spin_once(timeout_sec=0.05)
             self._halt()  # a last decision may have sent another goal
             deadline = time.monotonic() + _FAREWELL_S
             while not self._planner.is_idle and time.monotonic() < deadline:
@@ -148,7 +149,7 @@ class PrescaNode:
         except PrescaError as error:
             fault = fault or (str(error) if controller.grid else "")
         fault = fault or self._planner.fault()
-        with controller.lock:  # so that no waypoint follows a stop
+        with controller.lock:
             orders, header = (
                 controller.tick(pose, now, fault, is_followed=not self._planner.is_idle),
                 self._header(),
@@ -160,7 +161,7 @@ class PrescaNode:
             ) != self._masked:
                 self._masked = content
                 self._mask.publish(outgoing.mask(header, *mask))
-            if orders.send:
+            if orders.send and not controller.is_stopping:
                 self._planner.send(outgoing.waypoint(header, decision.waypoint, decision.heading))
             if orders.cancel:
                 self._halt()
@@ -173,10 +174,14 @@ class PrescaNode:
         )
         self._save()
 
+    @property
+    def _is_driving(self) -> bool:
+        return self._controller.decision.status == "moving"
+
     def _input_fault(self, now: float) -> str:
-        if limit_s := self._scans.silence_s(now):
+        if limit_s := self._scans.silence_s(now, self._is_driving):
             return f"The laser has sent no scan for over {limit_s:.0f} s."
-        if limit_s := self._maps.silence_s(now):
+        if limit_s := self._maps.silence_s(now, self._is_driving):
             return f"The mapper has sent no map for over {limit_s:.0f} s."
         if self._controller.grid and not self._node.count_publishers(
             self._node.resolve_topic_name("map")
@@ -192,7 +197,7 @@ class PrescaNode:
             return matrix
         if not (message := self._pose):
             raise PrescaError(f"No pose has come on {topic}.")
-        if self._pose_age.is_stale(now, self._controller.decision.status == "moving"):
+        if self._poses.silence_s(now, self._is_driving):
             raise PrescaError(f"The pose on {topic} is out of date: none came while it drove.")
         return self._transforms.in_the_map(message.header, messages.matrix_of(message.pose.pose))
 
@@ -203,7 +208,7 @@ class PrescaNode:
             self._node.get_logger().error(f"Cannot save: {error}", throttle_duration_sec=60.0)
 
     def _on_map(self, message: OccupancyGrid) -> None:
-        self._maps.hear(self._now())
+        self._maps.hear(self._now(), message.header.stamp)
         try:
             self._controller.grid, self._map_fault = messages.grid_of(message), ""
             self._transforms.map_frame = message.header.frame_id.lstrip("/") or "map"
@@ -212,7 +217,7 @@ class PrescaNode:
 
     def _on_pose(self, message: Any) -> None:
         self._pose = message
-        self._pose_age.hear(self._now())
+        self._poses.hear(self._now())
 
     def _on_goal(self, message: PoseStamped) -> None:
         with self._controller.lock:
@@ -233,9 +238,10 @@ class PrescaNode:
         return text
 
     def _stop(self) -> str:
-        with self._controller.lock:
-            self._halt()
-            return self._controller.stop()
+        """It does not wait for a decision or a frame to end before it cancels."""
+        self._controller.hear("cancelled")
+        self._halt()
+        return STOPPED
 
     def _halt(self) -> None:
         pose = self._controller.pose

@@ -19,7 +19,7 @@ import cv2
 import numpy as np
 import rclpy
 import tf2_ros
-from action_msgs.msg import GoalStatus
+from action_msgs.msg import GoalStatus, GoalStatusArray
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav_msgs.msg import OccupancyGrid
 from rclpy.time import Time
@@ -59,6 +59,9 @@ class Stack:
         self.out = {topic: node.create_publisher(kind, topic, 50) for topic, kind in kinds.items()}
         self.out["map"] = node.create_publisher(OccupancyGrid, "map", LATCHED)
         self.out["map"].publish(outgoing.mask(Header(frame_id="map"), grids.room(), 0.05, (0, 0)))
+        self.out["status"] = node.create_publisher(
+            GoalStatusArray, "navigate_to_pose/_action/status", LATCHED
+        )
         self.out["static"] = node.create_publisher(TransformStamped, "tf_static", tf2_ros.STATIC)
         self.out["static"].publish(tf2_ros.stamped("base_link", "eye", EYE, 0))
         node.create_subscription(
@@ -91,6 +94,9 @@ class Stack:
         self.active = request
         self.goals.append(request["goal"])
         self.reply(accepted=True)
+        status = GoalStatus(status=GoalStatus.STATUS_EXECUTING)
+        status.goal_info.goal_id.uuid = list(bytes.fromhex(request["name"]))
+        self.out["status"].publish(GoalStatusArray(status_list=[status]))
 
     def reply(self, **fields):
         content = json.dumps({"name": self.active["name"], **fields})
@@ -155,7 +161,12 @@ class Stack:
 
     def launch(self, folder):
         flags = f"--prefer='avoid rug' --vocabulary={folder}/words --workdir={folder}/run"
-        given = {"namespace": "robot1", "image": "cam/raw", "use_sim_time": "true", "flags": flags}
+        given = {
+            "namespace": "robot1",
+            "image_topic": "cam/raw",
+            "use_sim_time": "true",
+            "flags": flags,
+        }
         words = command_line(params_file=f"{folder}/presca.yaml", **given)
         self.process = subprocess.Popen(
             [sys.executable, "-c", WITH_A_RED_RUG, *words], stdout=sys.stderr
@@ -217,8 +228,17 @@ def main(folder):
         stack.until(lambda: any("arrived" in each for each in stack.statuses) and not stack.active)
         heard["path"] = list(stack.path)
 
+        far = outgoing.waypoint(Header(frame_id="map"), (11, 6), 0)
+        stack.dead = {"wheels"}
+        stack.out["presca/goal"].publish(far)
+        stack.until(lambda: stack.active)
+        stack.on_request(String(data=json.dumps({"name": "ab" * 16, "goal": [9, 9, 0, 1]})))
+        stack.until("No goal")
+        heard["another_client_drives"] = stack.active["name"] == "ab" * 16
+
+        stack.active, stack.dead = None, set()
         stack.aborts, before = 99, len(stack.goals)
-        stack.out["presca/goal"].publish(outgoing.waypoint(Header(frame_id="map"), (11, 6), 0))
+        stack.out["presca/goal"].publish(far)
         stack.until("It is stuck")
         heard |= {"tries": len(stack.goals) - before, "statuses": stack.statuses}
     finally:

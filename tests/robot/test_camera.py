@@ -178,7 +178,9 @@ def test_ground_that_no_turn_can_show_stops_it_with_a_reason():
     robot = Navigator(SHUNS_RED, update_s=2.0, frame_s=1000)
     robot.see(view_of((4, 6, np.pi)), WIDE, eye_at(4, 6, np.pi))
     closed = grids.fill(grids.corridor(), (3, 3.1), (5, 7), 100)
-    found = [update(robot, closed, (4, 6, 0), (10, 6)) for _ in range(60)]
+    found = [update(robot, closed, (4, 6, 0), (10, 6))]
+    while found[-1].status == "moving" and len(found) < 100:
+        found.append(update(robot, closed, (4, 6, found[-1].heading), (10, 6)))
     assert all(each.waypoint[0] < 4.2 for each in found if each.waypoint)
     assert found[-1].status == "no_way" and "cannot show the ground" in found[-1].reason
 

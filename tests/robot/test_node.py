@@ -12,7 +12,7 @@ import pytest
 
 from presca_jax.cli import main as cli
 from presca_jax.cli import node
-from presca_jax.ros.liveness import Heartbeat, PoseAge
+from presca_jax.ros.liveness import Heartbeat
 from tests.robot.driving import save_red_concept
 from tests.support import bags
 
@@ -71,11 +71,11 @@ def test_from_its_launch_file_it_drives_nav2_through_faults_and_a_restart(tmp_pa
     topic = "/robot1/presca/keepout_mask"
     assert heard["info"] == {"type": 0, "filter_mask_topic": topic, "base": 0, "multiplier": 1}
     assert set(heard["mask"]) <= {-1, 100} and "over 2.5 s" in heard["stops"]["cam/raw"]
-    assert heard["exit"] == 0 and not heard["left_driving"]
+    assert heard["exit"] == 0 and not heard["left_driving"] and heard["another_client_drives"]
     assert heard["marks_after_a_restart"] >= heard["marks"] > 20
     x, y = np.transpose(heard["path"])
     assert x[-1] > 8.4 and not ((abs(x - 6.5) < 0.6) & (abs(y - 6) < 0.7)).any()
-    assert 1 < heard["tries"] < 8 and not any("It failed" in each for each in heard["statuses"])
+    assert 1 < heard["tries"] < 14 and not any("It failed" in each for each in heard["statuses"])
 
 
 def test_a_launch_file_s_arguments_come_whole_and_may_be_empty():
@@ -87,17 +87,17 @@ def test_a_launch_file_s_arguments_come_whole_and_may_be_empty():
 
 
 def test_a_topic_is_missed_only_if_it_came_regularly():
-    once, regular = Heartbeat(5), Heartbeat(5)
-    once.hear(0)
+    once, regular = Heartbeat(5, may_rest=False), Heartbeat(5, may_rest=False)
     for time_s in range(0, 25, 5):
-        regular.hear(time_s)
-    assert not once.silence_s(1000) and not regular.silence_s(39) and regular.silence_s(41) == 20
+        once.hear(time_s, "one stamp"), regular.hear(time_s)
+    assert not once.silence_s(1000, True) and not regular.silence_s(39, False)
+    assert regular.silence_s(41, False) == regular.silence_s(1000, False) == 20
 
 
 def test_a_pose_is_stale_only_while_driving_and_is_tried_again():
-    (age := PoseAge(5)).hear(0)
-    seen = [age.is_stale(*each) for each in ((100, False), (104, True), (106, True), (120, False))]
-    assert seen == [False, False, True, True] and not age.is_stale(140, False)
+    (poses := Heartbeat(5, may_rest=True, is_needed=True)).hear(0)
+    moments = (100, False), (104, True), (106, True), (120, False), (140, False)
+    assert [poses.silence_s(*each) for each in moments] == [0, 0, 5, 5, 0]
 
 
 def test_without_ros_it_says_what_to_do(monkeypatch):

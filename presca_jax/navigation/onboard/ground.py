@@ -14,10 +14,11 @@ from presca_jax.navigation.onboard.camera import RANGE_M, View
 from presca_jax.navigation.onboard.layers import Layer, squares_of
 from presca_jax.navigation.onboard.occupancy import SeenGrid
 
-Sight = Literal["shown", "blank", "unfamiliar"]
+Sight = Literal["shown", "blank", "unfamiliar", "walled"]
+"""What a frame came to. A wall close ahead is reason enough for one to be blank or unfamiliar."""
 _MOST_EVIDENCE, _PRESUMED, _AT_ONCE = 3.0, -1e-3, 64
 _DARK, _BRIGHT, _NOISE = 32, 250, 6  # levels of 255
-_NEARLY_ALL, _BEARINGS = 0.995, 24
+_NEARLY_ALL, _BEARINGS, _WALLED = 0.995, 24, 0.4
 _AROUND = disc(RANGE_M / CELL_M)
 
 
@@ -63,14 +64,17 @@ class GroundMarks:
 
         A pixel that is black or white may hide anything, so it never counts against a mark.
         """
+        is_seen = np.ones(len(view.squares), bool)
+        if grid:
+            is_seen = grid.visible(grid.cells_of(eye), _cells(grid, view.squares))
+        is_walled = is_seen.mean() < _WALLED
         if shows_nothing(frame) or _is_clipped(frame[*view.pixels.T]).all():
-            return "blank"
+            return "walled" if is_walled else "blank"
         detections = dict(zip(self._regions, self._detector(frame), strict=True))
         if any(each.is_unfamiliar for each in detections.values()):
-            return "unfamiliar"
+            return "walled" if is_walled else "unfamiliar"
         around = squares_of(eye) + _AROUND
         walls = around[grid.read(grid.wall, _cells(grid, around))] if grid else around[:0]
-        is_seen = grid.visible(grid.cells_of(eye), _cells(grid, view.squares)) if grid else ...
         squares, pixels = view.squares[is_seen], view.pixels[is_seen]
         least = np.where(_is_clipped(frame[*pixels.T]), 0, -1)
         weights = 1 / (1 + np.linalg.norm((squares + 0.5) * CELL_M - eye, axis=1))
@@ -95,7 +99,7 @@ def _cells(grid: SeenGrid, squares: np.ndarray) -> np.ndarray:
 
 
 def _too_near(
-    around: np.ndarray, in_view: np.ndarray, clear: np.ndarray, eye: np.ndarray, is_seen: Any
+    around: np.ndarray, in_view: np.ndarray, clear: np.ndarray, eye: np.ndarray, is_seen: np.ndarray
 ) -> np.ndarray:
     """The squares under the frame's lower edge, in each direction in which that edge shows clear
     ground, or a wall. A camera never sees these, however the robot turns."""

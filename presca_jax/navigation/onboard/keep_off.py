@@ -42,7 +42,7 @@ def ground_costs(
     They hold only within the box around what is known. The search for a route through the
     unknown ends a little outside that box, and would take a longer zone for an endless one.
     """
-    box, marked, forbidden, priced = np.zeros((4, *grid.wall.shape), bool)
+    box, marked, shunned, forbidden, priced = np.zeros((5, *grid.wall.shape), bool)
     first, last = known_box(grid.free | grid.wall)
     box[*map(slice, np.maximum(first - _BEYOND_KNOWN, 0), last + _BEYOND_KNOWN + 1)] = True
     by_name: dict[str, np.ndarray] = {}
@@ -56,6 +56,7 @@ def ground_costs(
             priced |= cells
             continue
         marked |= cells
+        shunned |= dilate(cells, 1) if body_m else cells  # a camera's edges are less sure
         if is_hard:
             by_name[name] = (
                 dilate(cells, max(body_m / CELL_M + 0.49, _LEAST_GAP)) & box
@@ -63,7 +64,7 @@ def ground_costs(
             forbidden |= by_name[name]
     # The margin costs more toward its inside, so the robot keeps to the middle of a narrow gap.
     radii = np.arange(max((clearance_m + _MARGIN_M) / CELL_M, _LEAST_GAP), 0.9, -0.5)
-    depth = sum((dilate(marked, radius) for radius in radii), np.zeros(box.shape, np.int8))
+    depth = sum((dilate(shunned, radius) for radius in radii), np.zeros(box.shape, np.int8))
     costs = np.where(marked, np.int32(TERRAIN_COST), np.int32(MARGIN_COST) * depth)
     paid = sum(prices.values(), np.zeros(box.shape, int)).astype(np.int32)
     return GroundCosts((costs + paid) * box, forbidden, priced & box), by_name

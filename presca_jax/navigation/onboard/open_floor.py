@@ -17,13 +17,14 @@ from presca_jax.navigation.onboard.occupancy import SeenGrid
 _REACH_M = 1.2
 """So near, one scan puts the three beams into a wall's cell that slam_toolbox waits for."""
 _STAYED_M, _LOOKS, _UNKNOWN_SHARE, _BORNE_OUT_M = 0.8, 3, 0.15, 0.5
+_FIRST_CELLS = 600
 _AROUND = disc(_REACH_M / CELL_M)
 
 
 class OpenFloor:
     def __init__(self, wait_s: float, farthest_m: float) -> None:
         self.layer, self._wait_s, self._farthest_m = Layer(), wait_s, farthest_m
-        self._known, self._gained_at = 0, (0.0, 0.0)
+        self._known, self._gained_at = -1, (0.0, 0.0)
         self.is_usual = False
         """Once it has driven over such floor, it knows its mapper, and waits no more."""
         self._at, self._since, self._looks = (math.inf, math.inf), math.inf, 0
@@ -54,7 +55,9 @@ class OpenFloor:
         has_waited = has_waited and is_facing_it and self._looks >= _LOOKS
         if (known := np.count_nonzero(grid.free)) != self._known:
             self._known, self._gained_at = known, (pose[0], pose[1])
-        is_due = has_waited or (self.is_usual and (not is_lost or self._reaches(pose)))
+        is_due = has_waited or self.is_usual
+        # In a map of some size, a pose that lies on nothing is a fault of the localiser.
+        is_due &= not is_lost or known < _FIRST_CELLS or self._reaches(pose)
         if is_due and math.dist(pose[:2], self._gained_at) < self._farthest_m:
             self._first = self._first or pose[:2]
             found = squares[is_seen & is_unknown]

@@ -20,7 +20,7 @@ TESTS = (POINTED, INSIDE, OUTSIDE, INSIDE, POINTED, OUTSIDE)
 little of the mask's quality, and keeps the others from swelling it once they are learned from."""
 FEWEST, MOST = 4, 6
 _IOUS = np.linspace(0.025, 0.975, 20)
-_INTERCEPT, _BY_SHARPNESS, _BY_CERTAINTY, _BY_SHARE, _SPREAD = 0.0, 0.26, 0.8, 0.17, 0.45
+_INTERCEPT, _BY_SHARPNESS, _BY_CERTAINTY, _BY_SHARE, _SPREAD = 0.1, 0.26, 0.8, 0.17, 0.45
 """How the logit of the IoU, on stretches of two cameras that were left out, goes with the signs."""
 _NO_REGION, _OVERRULED = 0.02, (0.1, 0.35)
 """The chance that the answers describe no region, so that the signs say nothing; and the share of

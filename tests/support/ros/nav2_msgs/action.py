@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import types
-import uuid
 
 import rclpy.action
 from geometry_msgs.msg import PoseStamped
@@ -28,8 +27,8 @@ class ActionClient:
     def server_is_ready(self):
         return self._requests.get_subscription_count() > 0
 
-    def send_goal_async(self, goal):
-        name, pose = uuid.uuid4().hex, goal.pose.pose
+    def send_goal_async(self, goal, goal_uuid):
+        name, pose = bytes(goal_uuid.uuid).hex(), goal.pose.pose
         self._futures[name] = Future(), Future()
         self._ask(
             name=name,
