@@ -179,7 +179,7 @@ def quick(split: Split, other_camera: Sequence[Picture]) -> list[Row]:
                 for each, name in found
             ]
 
-        return np.moveaxis(list(on_all_cores(one, range(len(split.pictures)))), -1, 0)
+        return np.array(list(on_all_cores(one, range(len(split.pictures))))).transpose(2, 0, 1)
 
     both, either, flagged = scored(lambda picture: picture)
     usual, fast = both / np.maximum(either, 1), both.sum(axis=0) / either.sum(axis=0)

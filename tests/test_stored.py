@@ -44,7 +44,7 @@ def format_of(path):
 def test_each_format_is_documented_and_has_an_example(name):
     assert f"| {name} |" in (ROOT / "docs" / "formats.md").read_text()
     path = next(p for p in STORED.rglob("*") if p.suffix in READERS and format_of(p) == name)
-    assert READERS[path.suffix](path, files.Format(name, version=3))
+    assert READERS[path.suffix](path, files.Format(name, version=4))
     with pytest.raises(PrescaError, match="Upgrade presca_jax"):
         READERS[path.suffix](path, files.Format(name, version=0))  # as an older release would
 
@@ -126,6 +126,18 @@ def test_a_concept_from_photographs(tmp_path):
     np.testing.assert_allclose(
         concept.classifier.quick.cover(scenes.scene(100, 48, 64)[0]), expected, atol=1e-4
     )
+
+
+def test_a_navigator():
+    """With a concept of version 4, which has a quick network, and a graded zone."""
+    robot = navigation.Navigator.load(STORED / "navigator")
+    assert robot.goal == (10, 6) and robot.networks == {"grass": "quick"}
+    assert set(np.unique(robot.filter_mask()[0])) == {-1, 60, 100}
+    region, (frame, classes) = (
+        Vocabulary(STORED / "vocabulary").load("lawn").classifier,
+        scenes.scene(100),
+    )
+    assert region.is_quick and scenes.iou(region.mask(frame), classes == scenes.GRASS) > 0.85
 
 
 def test_an_uploaded_map():

@@ -119,12 +119,16 @@ def _toured(robot: rooms.Robot, place: rooms.Layout) -> Iterator[Any]:
     ]:
         (controller := Controller(Navigator(radius_m=rooms.RADIUS_M))).goal = x, y
         yield from driven(robot, controller)
-        yield from (robot.drive(0, _TURN) for _ in range(round(math.tau / _TURN / rooms.STEP_S)))
+        for step in range(round(math.tau / _TURN / rooms.STEP_S)):
+            robot.drive(0, _TURN)
+            yield step
 
 
 def trip(seed: int, words: Path | None, watch: Callable[..., None] | None = None) -> dict[str, Any]:
     place, path = rooms.layout(seed), []
-    navigator = Navigator(radius_m=rooms.RADIUS_M, prefer=words and "avoid turf", vocabulary=words)
+    navigator = Navigator(
+        radius_m=rooms.RADIUS_M, prefer="avoid turf" if words else None, vocabulary=words
+    )
     (controller := Controller(navigator)).goal = (place.goal[0], place.goal[1])
     with contextlib.closing(rooms.Robot(place, seed)) as robot:
         for _ in driven(robot, controller):
@@ -157,7 +161,11 @@ def animate(seed: int, words: Path, path: Path) -> None:
         eye.imshow(overlaid(frame, detector(frame)[0].probabilities > 0.5))
         draw_avoided(seen, *controller.navigator.keep_out())
         draw_guidance(
-            seen, controller.grid, (robot.believed, place.goal), controller.decision, None
+            seen,
+            controller.grid,
+            (robot.believed.tolist(), place.goal.tolist()),
+            controller.decision,
+            None,
         )
         seen.plot(*np.transpose(track), color="black", linewidth=0.8)
         seen.set(xlim=(-0.2, 10.2), ylim=(-0.4, 7.4))
@@ -181,7 +189,7 @@ def main(_: Sequence[str]) -> None:
         trips = [trip(seed, words) for seed in range(first, first + flags.FLAGS.trips)]
         logging.info("%s: %s", name, trips)
         total = {key: sum(each[key] for each in trips) for key in trips[0] if key != "outcome"}
-        row = {
+        row: dict[str, Any] = {
             "Preference": name,
             "Outcomes": dict(collections.Counter(t["outcome"] for t in trips)),
         }

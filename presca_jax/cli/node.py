@@ -35,7 +35,7 @@ def split_arguments(argv: Sequence[str]) -> tuple[list[str], list[str]]:
         return list(words[:at]), list(words[at:])
 
     given, for_ros = split(argv)
-    own = []
+    own = list[str]()
     for word in (each for each in given if each and not re.fullmatch(r"--\w+=", each)):
         try:
             more = split(shlex.split(word[8:])) if word.startswith("--flags=") else ([word], [])

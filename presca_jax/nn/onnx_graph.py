@@ -56,7 +56,7 @@ class OnnxBuilder:
         self, inputs: dict[str, tuple[Any, list[Any]]], outputs: dict[str, tuple[Any, list[Any]]]
     ) -> onnx.ModelProto:
         """Each input and output has its numpy type and its shape, where a word is any size."""
-        ends = (
+        given, made = (
             [
                 helper.make_tensor_value_info(
                     name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), shape
@@ -65,7 +65,7 @@ class OnnxBuilder:
             ]
             for each in (inputs, outputs)
         )
-        graph = helper.make_graph(self._nodes, "presca", *ends, self._constants)
+        graph = helper.make_graph(self._nodes, "presca", given, made, self._constants)
         versions = {"opset_imports": [helper.make_opsetid("", OPSET)], "ir_version": _IR_VERSION}
         return helper.make_model(graph, producer_name="presca_jax", **versions)
 

@@ -78,7 +78,9 @@ def by_price(planner: WindowedPlanner, moment: Moment) -> Answer | None:
     crossing, route = f"My way crosses {_amounts(crossed)}", own.route(own.end)
     if isinstance(around := find_way(planner, task._replace(avoided=shut)), NoWay):
         return Answer(f"{crossing}, and no way keeps off that.", None, (), np.zeros((0, 2)))
-    cost_m = sum(e.price * metres_on(task.grid.painted(e.area.points), route) for e in priced)  # type: ignore[operator]
+    cost_m = sum(
+        (e.price or 0) * metres_on(task.grid.painted(e.area.points), route) for e in priced
+    )
     text = (
         f"{crossing}, which counts as {cost_m:.1f} m more. The way round is {_longer(around, own)}."
     )

@@ -28,6 +28,8 @@ class NavigatorSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     """After so long beside a frontier that has not opened, it gives up on seeing past it."""
     patience_s: _Seconds = 20.0
     """After so long without moving a metre, it gives up on reaching its subgoal, or on its way."""
+    search_m: Annotated[float, msgspec.Meta(ge=0)] = 60.0
+    """How far it searches for another way, once only too narrow a gap past a mark leads on."""
     frame_s: _Seconds = 5.0
     """After so long without a frame that shows the floor, a robot that needs its camera waits."""
     tilt_deg: Annotated[float, msgspec.Meta(ge=0, le=15)] = 3.0

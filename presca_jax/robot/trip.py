@@ -19,6 +19,7 @@ from presca_jax.navigation.terrain.avoidance import spoken
 from presca_jax.robot import waypoints
 from presca_jax.robot.guidance import Guidance, TrackedSubgoal, as_point
 from presca_jax.robot.looking import Sight
+from presca_jax.robot.narrow_gaps import GapWatch
 from presca_jax.robot.preference import RobotPreference, forbidden
 from presca_jax.robot.progress import Progress
 from presca_jax.robot.settings import NavigatorSettings
@@ -59,6 +60,7 @@ class Trip:
         sight: Sight,
     ) -> None:
         self._sight, self._unseeable = sight, list[Point]()
+        self._gaps = GapWatch(settings.search_m)
         self._ahead: Point | None = None  # a little way along a known route
         self.goal, self._planner, self._preference = goal, planner, preference
         self._settings, self._tracker, self._progress = settings, Tracker(), Progress(settings)
@@ -166,7 +168,7 @@ class Trip:
             self._preference.marks.presume_clear(squares_of(places))
 
     def _still_unseen(self, grid: SeenGrid) -> list[Point]:
-        unseen = self._sight.unseen(grid, np.reshape(self._unseeable, (-1, 2))).any(axis=1)
+        unseen: Any = self._sight.unseen(grid, np.reshape(self._unseeable, (-1, 2))).any(axis=1)
         self._unseeable = list(itertools.compress(self._unseeable, unseen))
         return self._unseeable
 
@@ -218,13 +220,19 @@ class Trip:
             elif len(task.abandoned) and not visit:
                 reason = "It has given up on the openings that it could not reach or see past."
             return Guidance("no_way", reason)
-        self.moment, in_reach = Moment(task, found, aim), bool(found.decision.goal_in_reach)
+        in_reach = bool(found.decision.goal_in_reach)
+        is_searching = self._preference.must_see and not in_reach
+        narrow, has_searched = self._gaps.report(task) if is_searching else ("", False)
+        if has_searched:
+            return Guidance("no_way", narrow)
+        self.moment = Moment(task, found, aim)
         guidance = (_to_the_goal if in_reach else self._to_a_subgoal)(task, found, step)
         if in_reach and guidance.route:
             way = task.grid.metres(found.route(found.end))
             self._ahead = as_point(way[min(_AHEAD_CELLS, len(way) // 2)])
         notes = [f"It is on its way to {aim}."] * bool(visit)
         notes += [guidance.reason] * (not visit or not in_reach)
+        notes += [narrow] * bool(narrow)
         if any(each.area.covers(self.goal) for each in task.avoided):
             notes.append("The goal lies on ground that it is to avoid.")
         ends = np.array([task.grid.cells_of(task.here), found.goal])

@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,7 +78,7 @@ def toward(task: Task, found: GridDecision, face: Point, reason: str, step: Step
     points, is_free = grid.free_points(route)
     gaps = np.linalg.norm(points - task.here, axis=1)
     if (is_far := is_free & (gaps >= step.least_m)).any():
-        is_unseen = step.unseen(grid, points).any(axis=1)
+        is_unseen: Any = step.unseen(grid, points).any(axis=1)
         is_seen = is_free & ~np.logical_or.accumulate(is_unseen)
         if (
             not is_seen[is_far.argmax()]

@@ -9,6 +9,7 @@ import pytest
 
 from presca_jax import PrescaError
 from presca_jax.navigation.logs.drive import open_drive
+from presca_jax.navigation.onboard.camera import on_a_level_floor
 from presca_jax.navigation.onboard.mapper import Mapper
 from tests.support import bags
 
@@ -176,8 +177,8 @@ def test_colour_frames_come_placed_and_before_their_scans(tmp_path, kind):
             assert len(shots) == number + 1 and shots[-1].time_s == scan.time_s
     _, frame, camera, pose = shots[10]
     assert frame[0, 0].tolist() == [20, 0, 250]
-    ahead = np.array([[2 + 0.5 / np.tan(np.pi / 6), 0]])
-    np.testing.assert_allclose(camera.projection(pose, frame.shape)(ahead), [[5.5, 7.5]], atol=1e-4)
+    view, ahead = on_a_level_floor(camera, pose, frame.shape, 0), 2 + 0.5 / np.tan(np.pi / 6)
+    assert view.pixels[(view.squares == (ahead // 0.1, 0)).all(axis=1)].tolist() == [[6, 7]]
 
 
 @pytest.mark.parametrize(("kind", "cause"), [("carmen", "no camera"), ("mcap", "no CameraInfo")])

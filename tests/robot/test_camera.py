@@ -1,5 +1,7 @@
 """Ground that a camera shows is marked and kept off, and a robot that cannot see waits."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -231,4 +233,15 @@ def test_a_clock_that_jumps_back_does_not_blind_it():
     robot.see(RUG, CAMERA, EYE, time_s=7)
     assert (
         decide(robot, time_s=10).status == "moving" and decide(robot, time_s=13).status == "waiting"
+    )
+
+
+@pytest.mark.parametrize(("search_m", "status"), [(60, "moving"), (0, "no_way")])
+def test_a_gap_that_is_too_narrow_is_named_at_once_and_the_search_is_bounded(search_m, status):
+    robot = Navigator(SHUNS_RED, search_m=search_m, tilt_deg=0)
+    for yaw in np.arange(0, 6.2, 0.7):
+        robot.see(view_of((5, 6, yaw), ((6.5, 7), (5.4, 8))), WIDE, eye_at(5, 6, yaw))
+    found = update(robot, grids.corridor(), (5, 6, 0), (20, 6))
+    assert found.status == status and re.search(
+        r"The gap at 6\.\d, 5\.\d is too narrow", found.reason
     )

@@ -91,5 +91,5 @@ def _compressed(message: Any) -> np.ndarray:
 
 def _as_rgb(pixels: np.ndarray, layout: str) -> np.ndarray:
     _, conversion = _PACKED[layout]
-    rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    rgb: Any = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     return rgb if rgb.dtype == np.uint8 else (rgb >> 8).astype(np.uint8)

@@ -29,8 +29,8 @@ class Avoided(NamedTuple):
 
 def _by_kind(avoided: Sequence[Avoided]) -> dict[tuple[str, bool, float | None, float], list[Area]]:
     kinds = collections.defaultdict(list)
-    for name, area, *terms in avoided:
-        kinds[name, *terms].append(area)
+    for name, area, is_hard, price, body_m in avoided:
+        kinds[name, is_hard, price, body_m].append(area)
     return kinds
 
 

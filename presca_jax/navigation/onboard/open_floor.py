@@ -53,7 +53,7 @@ class OpenFloor:
             self.is_usual |= bool(self.layer.read(squares_of(np.array(pose[:2]))) and is_facing_it)
         has_waited = now - self._since >= self._wait_s * (1 + 2 * is_lost)
         has_waited = has_waited and is_facing_it and self._looks >= _LOOKS
-        if (known := np.count_nonzero(grid.free)) != self._known:
+        if (known := int(np.count_nonzero(grid.free))) != self._known:
             self._known, self._gained_at = known, (pose[0], pose[1])
         is_due = has_waited or self.is_usual
         # In a map of some size, a pose that lies on nothing is a fault of the localiser.

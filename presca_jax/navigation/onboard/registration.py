@@ -102,7 +102,7 @@ def _fits(
 def _best_shift(own: np.ndarray, walls: np.ndarray, middle: np.ndarray) -> np.ndarray:
     def picture(points: np.ndarray, reach_m: float) -> np.ndarray:
         edges = np.linspace(-reach_m, reach_m, round(2 * reach_m / CELL_M) + 1)
-        return np.histogram2d(*(points - middle).T, [edges, edges])[0].astype(np.float32)
+        return np.histogramdd(points - middle, [edges, edges])[0].astype(np.float32)
 
     around = cv2.GaussianBlur(picture(walls, _REACH_M + _SEARCHED_M), (0, 0), 1)
     scores = cv2.matchTemplate(around, picture(own, _REACH_M), cv2.TM_CCORR)

@@ -39,7 +39,7 @@ class Detector:
     ) -> None:
         self._regions = [each.ready() for each in regions]
         quick = [each.quick for each in regions if each.quick]
-        self._runtime = Runtime(quick) if quick else lambda _: []
+        self._runtime: Any = Runtime(quick) if quick else lambda _: []
         slow = {n: each for n, each in enumerate(self._regions) if each.backbone}
         self._heads = {number: jax.device_put(each.head) for number, each in slow.items()}
         self._features = {

@@ -134,7 +134,9 @@ def _trained(
     trunk: Trunk, frames: Sequence[Labelled], zone: Zone, steps: int, seed: int
 ) -> tuple[QuickNetwork, Agreement]:
     is_held_out = _held_out(np.array([(each.probabilities > 0.5).mean() for each in frames]))
-    taught, held_out = ([frames[n] for n in np.flatnonzero(is_held_out == on)] for on in (0, 1))
+    taught, held_out = (
+        [frames[n] for n in np.flatnonzero(is_held_out == on).tolist()] for on in (0, 1)
+    )
     with progress("Training the quick network", steps) as advance:
         head = train_head(trunk, taught, steps, seed, lambda: advance(1))
     quick = QuickNetwork(trunk.graph, head, None, frames[0].picture.shape[:2], agrees=False)

@@ -42,7 +42,7 @@ class Surface(NamedTuple):
         near = (cells[:, :1] // CELLS + _AROUND).clip(0, sides - 1)
         colours, at = self.colours[cells[..., 0], cells[..., 1]], (near[..., 0], near[..., 1])
         swatches, places = self.swatches[at][:, None], (cells + 0.5) / CELLS - 0.5
-        unlike = sum((colours[..., n, None, None] - swatches[..., n]) ** 2 for n in range(3))
+        unlike: Any = sum((colours[..., n, None, None] - swatches[..., n]) ** 2 for n in range(3))
         alike = xp.exp(-(unlike / (2 * _COLOUR_SPREAD**2)).clip(max=30)).mean(axis=-1) + 1e-3
         apart = ((places[:, :, None] - near[:, None]) ** 2).sum(axis=-1).astype(np.float32)
         mixed = unit((alike * xp.exp(-apart / (2 * _SPREAD**2))) @ self.patches[at])

@@ -49,7 +49,7 @@ def train_head(
         features = {
             name: each.astype(np.float16, order="C") for name, each in read(picture).items()
         }
-        return features | {IMAGE: _halved(picture), _TARGET: np.float16(_halved(target))}
+        return features | {IMAGE: _halved(picture), _TARGET: _halved(target).astype(np.float16)}
 
     views = list(on_all_cores(view, range(max(_VIEWS, 2 * len(frames)))))
     share = float(np.mean([each.probabilities.mean() for each in frames]))
@@ -69,7 +69,7 @@ def train_head(
 def mild_views(picture: Picture) -> list[Picture]:
     """The frame, and then changes of it that are well within what the head is trained on."""
     relit = (cv2.convertScaleAbs(picture, alpha=gain) for gain in (0.75, 1.25))
-    return [picture, *relit, cv2.GaussianBlur(picture, (0, 0), 0.7)]  # type: ignore[list-item]
+    return [picture, *relit, cv2.GaussianBlur(picture, (0, 0), 0.7)]
 
 
 def _standardiser(samples: Sequence[Mapping[str, np.ndarray]]) -> tuple[Graph, dict[str, str]]:
@@ -93,10 +93,10 @@ def _new_head(
 
     def conv(x: str, inputs: int, outputs: int, gain: float = 1.0, bias: float = 0.0) -> str:
         kernel = rng.normal(0, gain * inputs**-0.5, (1, 1, inputs, outputs))
-        return net.add("conv", x, np.float32(kernel), np.full(outputs, bias, np.float32))
+        return net.add("conv", x, kernel.astype(np.float32), np.full(outputs, bias, np.float32))
 
     def context(x: str, width: int) -> str:
-        kernel = np.float32(rng.normal(0, 1 / 3, (3, 3, 1, width)))
+        kernel = rng.normal(0, 1 / 3, (3, 3, 1, width)).astype(np.float32)
         around = net.add("depthwise", x, kernel, np.zeros(width, np.float32))
         return net.add("add", x, net.add("relu", conv(around, width, width)))
 

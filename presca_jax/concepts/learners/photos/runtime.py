@@ -42,7 +42,7 @@ class Runtime:
 
     def __init__(self, networks: Sequence[QuickNetwork]) -> None:
         net, passes = _builder(), list[tuple[QuickNetwork, dict[str, str]]]()
-        self._networks, outputs = networks, {}
+        self._networks, outputs = networks, dict[str, Any]()
         for number, network in enumerate(networks):
             values = next((v for other, v in passes if _share_a_trunk(network, other)), None)
             if values is None:
@@ -95,7 +95,7 @@ def _features(net: "OnnxBuilder", trunk: Graph, shape: tuple[int, int]) -> dict[
     (height, width), add = shape, net.add
     sides = add("Cast", add("Shape", FRAME, end=2), to=net.FLOAT)
     counts = add(
-        "Clip", add("Round", add("Div", sides, np.float32(shape))), 1.0, 1.0 * MOST_SAMPLES
+        "Clip", add("Round", add("Div", sides, np.array(shape, float))), 1.0, 1.0 * MOST_SAMPLES
     )
     counts = add("Cast", counts, to=net.INTEGER)
     planes = add("Cast", add("Transpose", FRAME, perm=[2, 0, 1]), to=net.FLOAT)
