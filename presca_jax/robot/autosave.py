@@ -55,4 +55,6 @@ class Autosave:
             return f"The saved state cannot be read. {error}"
         if time.time() - path.stat().st_mtime <= self._resume_s:
             self._controller.goal = self._controller.goal or self._controller.navigator.goal
+        if not (self._controller.goal or self._controller.navigator.has_marks):
+            self._controller.navigator.forget()  # with nothing to carry over, any map will do
         return ""

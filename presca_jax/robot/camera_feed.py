@@ -40,13 +40,16 @@ class CameraFeed:
         pose: Any,
         depth_m: Any,
         time_s: float | None,
+        offset_s: float,
         grid: SeenGrid | None,
     ) -> None:
         try:
             frame, matrix = np.asarray(frame), as_matrix(pose)
             if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
                 raise PrescaError("A frame must be a uint8 array of [height, width, 3].")
-            time_s = self._now if time_s is None else time_s
+            if time_s is not None and not math.isfinite(time_s):
+                raise PrescaError("A frame's time must be finite.")
+            time_s = self._now if time_s is None else time_s + offset_s
             if fault := self._misplaced(matrix[:3, 3], time_s):
                 raise PrescaError(fault)
             view = on_a_level_floor(camera, matrix, frame.shape, self._tilt)
@@ -55,13 +58,15 @@ class CameraFeed:
                     f"The frame shows no floor within {RANGE_M:g} m. Its pose must be that of the "
                     "camera's optical frame, with z ahead and y down."
                 )
-            if depth_m is not None:
-                measured = by_depth(camera, matrix, frame.shape, _checked(depth_m))
-                view = measured if len(measured.squares) else view
+            if depth_m is not None and ((depth_m := _checked(depth_m)) > 0).any():
+                view = by_depth(camera, matrix, frame.shape, depth_m)
             self.sight = self._marks.see(frame, view, matrix[:2, 3], grid)
         except PrescaError as error:
             self._refusal = str(error)
             raise
+        except (TypeError, ValueError, AttributeError) as error:
+            self._refusal = f"Give `see` arrays, a Camera and plain numbers ({error})."
+            raise PrescaError(self._refusal) from error
         self._refusal = ""
         if self.sight in ("shown", "walled"):
             self._eye, self._seen_s = matrix[:3, 3], time_s
@@ -121,4 +126,8 @@ class CameraFeed:
 def _checked(depth_m: Any) -> np.ndarray:
     if (depth_m := np.asarray(depth_m)).ndim != 2 or depth_m.dtype.kind != "f" or not depth_m.size:
         raise PrescaError("A depth image must be a float array of [height, width], in metres.")
+    if (read := depth_m[::8, ::8][np.isfinite(depth_m[::8, ::8])]).any() and read[
+        read != 0
+    ].min() > 100:
+        raise PrescaError("Nothing in the depth image is nearer than 100. Give it in metres.")
     return depth_m

@@ -88,15 +88,15 @@ class Navigator:
 
         `occupancy` is `[height, width]` as in an OccupancyGrid, with row 0 at `origin`.
         """
-        self._keep_time(time_s)
         try:
+            self._keep_time(time_s)
             self._locate(pose)
-            if occupancy is None or not np.size(occupancy):
+            if occupancy is None or not (occupancy := _array(occupancy)).size:
                 raise PrescaError(
                     "No map has come yet." if occupancy is None else "The map is empty."
                 )
             frame = _numbers("resolution", [resolution])[0], _numbers("origin", origin)
-            located = self._here and [*self._here, *np.nan_to_num([*pose[2:3], 0.0])][:3]  # type: ignore[index]
+            located = self._here and np.nan_to_num([*_numbers("pose", pose), 0.0][:3]).tolist()
             grid = self._surroundings.take(occupancy, *frame, located)
             if 0 < np.max(occupancy) <= 1:
                 raise PrescaError(
@@ -130,9 +130,14 @@ class Navigator:
         return self._camera.sight == "unfamiliar"
 
     @property
+    def has_marks(self) -> bool:
+        """Whether its camera has found any of its concepts."""
+        return any(layer.areas for layer in self._preference.marks.layers.values())
+
+    @property
     def goal(self) -> Point | None:
         """That of the trip which it is on, as after `load`."""
-        return None if self._trip.goal == _NOWHERE else self._trip.goal
+        return None if self._trip.goal == _NOWHERE else self._trip.latest_goal
 
     def see(
         self,
@@ -151,8 +156,8 @@ class Navigator:
         that of the latest one. A frame that cannot be the robot's is refused with a `PrescaError`.
         """
         if not self._surroundings.is_another_map:
-            time_s = None if time_s is None else time_s + self._clock_offset_s
-            self._camera.see(frame, camera, pose, depth_m, time_s, self._surroundings.grid)
+            when = time_s, self._clock_offset_s
+            self._camera.see(frame, camera, pose, depth_m, *when, self._surroundings.grid)
 
     def keep_out(self) -> tuple[np.ndarray, float, Point]:
         """The ground to avoid, as an OccupancyGrid's values, resolution and origin.
@@ -237,6 +242,8 @@ class Navigator:
 
     def _keep_time(self, time_s: float | None) -> None:
         """Its own clock stands still where the caller's jumps back, as a simulator's may."""
+        if time_s is not None and not math.isfinite(time_s := _numbers("time", [time_s])[0]):
+            raise PrescaError("The time must be finite.")
         now = (
             self._now + self.settings.update_s if time_s is None else time_s + self._clock_offset_s
         )
@@ -257,7 +264,9 @@ class Navigator:
             if subgoal.id not in ids:
                 raise PrescaError("That subgoal has gone: the robot has seen what lay behind it.")
             return ids.index(subgoal.id)
-        if subgoal is not None and not 0 <= subgoal < len(ids):
+        if subgoal is not None and not (
+            isinstance(subgoal, int | np.integer) and 0 <= subgoal < len(ids)
+        ):
             raise PrescaError(f"There is no Subgoal {subgoal}: the latest decision has {len(ids)}.")
         return subgoal
 
@@ -290,11 +299,18 @@ class Navigator:
         return self._trip.guide(grid, pose, goal, self._step, self._now)
 
 
+def _array(occupancy: Any) -> np.ndarray:
+    try:
+        return np.asarray(occupancy)
+    except ValueError as error:
+        raise PrescaError("The rows of the map must all be of one length.") from error
+
+
 def _numbers(name: str, given: Any) -> list[float]:
     if given is None:
         raise PrescaError(f"No {name} has come yet.")
     try:
-        return [float(value) for value in given]
+        return [float(value) for value in ([None] if isinstance(given, str) else given)]  # type: ignore[arg-type]
     except (TypeError, ValueError) as error:
         raise PrescaError(f"The {name} must be given in plain numbers.") from error
 

@@ -39,11 +39,17 @@ Tree = dict[str, Any]
 class Saver:
     def __init__(self) -> None:
         self._parts_name = f"parts-{uuid.uuid4().hex[:12]}.npz"
+        self._digest = ""
 
     def save(self, folder: Path, state: Tree, parts: Callable[[], Tree]) -> None:
         """At any moment, the folder holds a whole state with the parts that it names."""
-        if not (folder / self._parts_name).is_file():
-            _write(folder / self._parts_name, PARTS, parts())
+        if folder.is_file():
+            raise PrescaError(f"{folder} is a file. Give a folder to save in.")
+        if not (
+            (own := folder / self._parts_name).is_file() and files.digest_path(own) == self._digest
+        ):
+            _write(own, PARTS, parts())
+            self._digest = files.digest_path(own)
         about = state[_ABOUT] | {"parts": self._parts_name}
         _write(folder / STATE_FILE, STATE, state | {_ABOUT: about})
         for path in folder.glob(f"parts-{'[0-9a-f]' * 12}.npz"):

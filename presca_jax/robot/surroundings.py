@@ -44,9 +44,8 @@ class Surroundings:
             values, settings = np.array(occupancy), self._settings
             reading = settings.occupied_from, settings.fill_gaps
             grid = SeenGrid(values, resolution, origin, *reading)
-            if self._saved:
-                self._check(grid, self._saved)
-            elif self.grid:
+            is_carried_on = not (self._saved and self._check(grid, self._saved))
+            if self.grid and is_carried_on:
                 self._carry(self.grid, grid, before, pose)
             self.grid, self._source = grid, (values, resolution, origin)
             if not self._holds(around) and (corners or self._is_near(around)):
@@ -81,13 +80,14 @@ class Surroundings:
         for layer in layers:
             layer.move(motions)
 
-    def _check(self, grid: SeenGrid, saved: SeenGrid) -> None:
-        """A map that shares too few walls with the saved one may still grow into it."""
-        is_alike = registration.are_alike(saved, grid)
+    def _check(self, grid: SeenGrid, saved: SeenGrid) -> bool:
+        """Says whether it could tell. A map that shares too few walls with it may yet grow."""
+        is_alike, was_another = registration.are_alike(saved, grid), self.is_another_map
         self.is_another_map = is_alike is False
         if is_alike:
             self._saved = None
             self._carry(saved, grid, None, None)
+        return was_another or is_alike is not None
 
     def to_arrays(self) -> dict[str, Any]:
         arrays = {"open_floor": self.open_floor.layer.to_arrays()}

@@ -59,6 +59,7 @@ class Trip:
         settings: NavigatorSettings,
         sight: Sight,
     ) -> None:
+        self.latest_goal = goal  # which may have crept from the first
         self._sight, self._unseeable = sight, list[Point]()
         self._gaps = GapWatch(settings.search_m)
         self._ahead: Point | None = None  # a little way along a known route
@@ -77,6 +78,7 @@ class Trip:
     ) -> Guidance:
         """`pose` is x, y and yaw."""
         settings, preference, here = self._settings, self._preference, as_point(pose)
+        self.latest_goal = goal
         self._progress.watch(here, self._gate, self._ahead, now)
         self.pause()
         self._move_to(here)
@@ -143,7 +145,7 @@ class Trip:
         """As JSON."""
         told, preference = self._correction, self._preference
         return {
-            "goal": self.goal if math.isfinite(self.goal[0]) else None,
+            "goal": self.latest_goal if math.isfinite(self.goal[0]) else None,
             "opaque": self._progress.opaque,
             "correction": told and [told.points.tolist(), told.seen_from, bool(told.is_crossed)],
             "visited": sorted(preference.visited),

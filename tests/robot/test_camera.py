@@ -245,3 +245,40 @@ def test_a_gap_that_is_too_narrow_is_named_at_once_and_the_search_is_bounded(sea
     assert found.status == status and re.search(
         r"The gap at 6\.\d, 5\.\d is too narrow", found.reason
     )
+
+
+def test_a_box_before_a_depth_camera_wipes_no_mark():
+    robot = Navigator(SHUNS_RED)
+    robot.see(view_of((4, 6, 0), ((5.2, 5.8), (5.5, 6.5))), WIDE, EYE)
+    before = marks(robot)
+    for _ in range(6):
+        robot.see(view_of((4, 6, 0)), WIDE, EYE, depth_m=np.full((120, 160), 0.4))
+    assert marks(robot) == before > 0
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"camera": None},
+        {"pose": "x"},
+        {"time_s": np.nan},
+        {"time_s": "1"},
+        {"depth_m": np.full((9, 9), 1500.0)},
+    ],
+)
+def test_odd_arguments_are_refused_like_any_bad_frame(odd):
+    robot = Navigator(SHUNS_RED)
+    robot.see(RUG, CAMERA, EYE)
+    with pytest.raises(PrescaError):
+        robot.see(RUG, **{"camera": CAMERA, "pose": EYE} | odd)
+    assert decide(robot).status == "waiting"
+
+
+@pytest.mark.parametrize(
+    "odd", [{"time_s": np.inf}, {"time_s": [1]}, {"pose": "66"}, {"grid": [[0, 0], [0]]}]
+)
+def test_an_odd_update_waits_and_does_no_lasting_harm(odd):
+    robot = Navigator(SHUNS_RED)
+    assert update(robot, **{"grid": grids.room(), "pose": (4, 6, 0)} | odd).status == "waiting"
+    robot.see(RUG, CAMERA, EYE, time_s=1)
+    assert decide(robot, time_s=1).status == "moving"

@@ -81,3 +81,11 @@ def test_stuck_on_a_known_route_it_tries_other_ways_says_so_and_tries_again():
     assert found[0].route != found[6].route and found[6].status == "moving"
     assert found[20].status == "no_way" and "It is stuck" in found[20].reason
     assert found[-1].status == "moving"
+
+
+def test_a_pose_that_is_far_off_the_map_is_never_driven_from():
+    robot, pose = Navigator(FLOORS, update_s=1.0), (10.5, 6, 0)
+    for _ in range(8):
+        pose = (*update(robot, grids.corridor(), pose, (40, 6)).waypoint, 0)
+    for lost in ((3, 10.5, 0), (5e5, -5e5, 0)):
+        assert {update(robot, grids.corridor(), lost).status for _ in range(10)} == {"waiting"}

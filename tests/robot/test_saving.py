@@ -51,6 +51,12 @@ def test_a_loaded_robot_needs_none_of_its_files_and_decides_alike(robot, tmp_pat
     assert decide(loaded) == decide(robot) and robot.decision.status == "moving"
 
 
+def test_saving_again_mends_parts_that_were_cut_short(robot, tmp_path):
+    next((tmp_path / "saved").glob("parts-*")).write_bytes(b"PK")
+    robot.save(tmp_path / "saved")
+    assert_same_ground(Navigator.load(tmp_path / "saved"), robot)
+
+
 def test_a_correction_is_kept(tmp_path):
     robot = Navigator()
     first = update(robot, grids.corridor(), (9, 6, 0))

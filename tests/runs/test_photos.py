@@ -149,6 +149,12 @@ def test_corrections_that_change_the_audited_mask_withdraw_the_verdict(learn, le
     assert result["verdict"] == "undecided" and "corrections changed" in result["doubt"]
 
 
+def test_a_few_frames_never_settle_it(learn, tmp_path):
+    folder = scenes.write_scenes(tmp_path, range(3))
+    result = learn(tmp_path / "run", frames=folder / "frames").result
+    assert result["verdict"] == "undecided" and "under 8 frames" in result["doubt"]
+
+
 def test_wrong_and_unsure_answers_are_tolerated(learn, tmp_path):
     result = learn(tmp_path, max_questions=40, teacher_error=0.1, teacher_unsure=0.2).result
     assert result["iou"] > 0.8

@@ -64,6 +64,8 @@ class GroundMarks:
 
         A pixel that is black or white may hide anything, so it never counts against a mark.
         """
+        if not len(view.squares):
+            return "walled"
         is_seen = np.ones(len(view.squares), bool)
         if grid:
             is_seen = grid.visible(grid.cells_of(eye), _cells(grid, view.squares))

@@ -15,6 +15,7 @@ FINE_M = CELL_M / 2
 """Walls are kept in cells of this size, so that rounding them does not close a narrow door."""
 _INSCRIBED, _LETHAL = 99, 100  # in a nav2 costmap
 _BORDER = 16  # unknown cells around what is known
+_HELD_WITHIN_M = 120.0  # of the message
 _FOOTHOLD_CELLS, _SPECK_CELLS, _RAYS = 8, 4, 256
 _CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) / 4
 
@@ -46,6 +47,8 @@ class SeenGrid:
         self._values, self.resolution = values, resolution
 
         held = np.zeros((0, 2)) if around is None else (around - self._corner) @ self._axes.T
+        sides_m = np.multiply(values.shape, resolution)
+        held = held[((held > -_HELD_WITHIN_M) & (held < sides_m + _HELD_WITHIN_M)).all(axis=1)]
         pooled = max_pooled(values, round(FINE_M / resolution, 6))
         fine, self.first = _known_part(pooled, np.floor(held / FINE_M).astype(int))
         is_costmap = _is_costmap(fine)

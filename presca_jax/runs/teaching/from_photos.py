@@ -24,7 +24,7 @@ from presca_jax.runs.workdir import Result
 from presca_jax.teaching import overlays, pictures
 from presca_jax.teaching.scoring import error_rates
 
-_SHOWN, _SHOWN_PX, _FEW_FRAMES = 4, 480, 8
+_SHOWN, _SHOWN_PX = 4, 480
 
 
 def open_sample(config: LearnConfig, workdir: Path) -> tuple[Sample, Masks | None]:
@@ -68,10 +68,6 @@ def report_in(
         result["warnings"].append(
             f"The stored {concept.name} used another backbone, so this run began afresh. That "
             "version is kept."
-        )
-    if len(numbers) < _FEW_FRAMES:
-        result["warnings"].append(
-            f"With under {_FEW_FRAMES} frames, the audit says little about new ones."
         )
     unasked = numbers[state.strategy.scheduled(session.log.standing) :]
     _try_out(concept, photos, sorted((unasked or numbers)[:_SHOWN]), masks, workdir, result)

@@ -71,11 +71,12 @@ def with_warnings(lines: Sequence[str], result: Result) -> str:
 def agreement_line(about: Mapping[str, Any]) -> str:
     found = about["agreement"]
     overlap = "no overlap to measure" if found["iou"] is None else f"an IoU of {found['iou']:.2f}"
-    return (
-        "  Quick network: {overlap} with the backbone on {frames} held-out frames; it agrees with "
-        "the backbone on the zone in {share:.0%}, misses {missed} of {holds_in}, with "
-        "{false_alarms} false alarms"
-    ).format(overlap=overlap, **found)
+    line = f"  Quick network: {overlap} with the backbone on {found['frames']} held-out frames"
+    zone = (
+        "; it agrees with the backbone on the zone in {share:.0%}, misses {missed} of {holds_in}, "
+        "with {false_alarms} false alarms"
+    )
+    return line + zone.format(**found) * bool(found["holds_in"] or found["false_alarms"])
 
 
 def network_warnings(concept: Concept) -> list[str]:

@@ -21,6 +21,7 @@ round after the first."""
 _SHORTEST_AUDITED, _SAME_MASK, _UNTESTED = 12, 0.7, 0.5
 """The questions of a round that has an audit; the IoU above which corrections leave that audit
 standing; and the most confidence without one."""
+_FEWEST_FRAMES = 8
 _MORE_EXAMPLES, _QUESTIONS_A_FRAME, _PACE_S = 1, 3, 0.28
 
 
@@ -142,6 +143,8 @@ class QueryStrategy:
         """Why the audit cannot vouch for the mask, however it went."""
         if not self._audit_length:
             return f"an audit needs a round of at least {_SHORTEST_AUDITED} questions"
+        if len(self.pool.photos.sources) < _FEWEST_FRAMES and not self._earlier:
+            return f"with under {_FEWEST_FRAMES} frames, an audit says little about new ones"
         if not self.settings.active:
             return "an audit is calibrated only for questions that the learner chose"
         if tested < audit.FEWEST:
