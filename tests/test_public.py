@@ -36,12 +36,18 @@ FLAGS = {
     ),
     "interpret": "say env vocabulary language_model",
     "learn": (
+        "trunk "
         "concept env frames known causes method teacher participant replay port host browser "
         "teacher_error max_questions vocabulary relearn maps sprites explore_with "
         "backbone masks mask_value zone zone_share public_url participants "
     ),
-    "detect": "concept vocabulary frames backbone zone zone_share patches version every coco",
-    "distil": "concept vocabulary env frames backbone zone zone_share patches version explore_with",
+    "detect": (
+        "concept vocabulary frames backbone zone zone_share patches version every coco network"
+    ),
+    "distil": (
+        "concept vocabulary env frames backbone zone zone_share patches version explore_with trunk"
+    ),
+    "export": "concept vocabulary frames backbone zone zone_share patches version trunk",
     "correct": "checkpoint episode step concept max_questions agent explanation vocabulary",
     "evaluate": (
         "checkpoint maps episodes count planners step map resolution radius_m prefer vocabulary "
@@ -68,6 +74,7 @@ FLAGS = {
     "serve": "checkpoint map resolution radius_m prefer vocabulary port host browser public_url",
     "replay": "log goal every checkpoint radius_m prefer vocabulary zones",
     "ros": (
+        "namespace params_file use_sim_time flags "
         "checkpoint radius_m prefer vocabulary zones pose_topic page port host browser public_url"
     ),
     "sweep": "seeds executor workers dry_run",

@@ -24,11 +24,19 @@ class _Removed(NamedTuple):
 
 
 _REMOVED = {"frugal.audit": _Removed(True, "the frugal learner always audits")}
+_EARLIER_DEFAULTS: tuple[Settings, ...] = (
+    {"photos.patches": 768, "photos.mask_patches": 1408, "photos.first_frames": 16},
+    {"distillation.frames": 240, "distillation.steps": 1500},
+)
+"""A section is taken for the defaults only where a run recorded all of these."""
 
 
 def stored_settings(settings: Mapping[str, Any]) -> Settings:
-    """A run's recorded settings, by dotted path, less the fields that no longer exist."""
-    return {field: value for field, value in settings.items() if field not in _REMOVED}
+    """A run's recorded settings, by dotted path, less the fields that no longer exist. From
+    before the quick network, what was then a default is today's default."""
+    sections = () if "distillation.trunk" in settings else _EARLIER_DEFAULTS
+    usual = {field for each in sections if each.items() <= settings.items() for field in each}
+    return {field: value for field, value in settings.items() if field not in {*_REMOVED, *usual}}
 
 
 def removed(settings: Mapping[str, Any]) -> Settings:

@@ -45,6 +45,9 @@ def photo_task(
     region: Any = earlier and earlier.classifier
     sample = _unfamiliar_first(sample, region)
     count = None if is_timed or is_replay else frames_after(limit, settings)
+    asked = {entry.get("source") for entry in log.entries}
+    if not asked <= {sample.photos.sources[each] for each in sample.numbers[:count]}:
+        count = None  # it was begun with another schedule
     pool = Pool(sample.photos, sample.numbers[:count], features)
     if any(entry.get("source") not in pool.position_of for entry in log.entries):
         raise PrescaError(f"The answers in {log.folder} are about other frames than these.")

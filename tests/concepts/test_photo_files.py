@@ -66,7 +66,7 @@ def test_a_huge_folder_is_sampled_and_a_standing_camera_counts_once(tmp_path):
             return scenes.scene(max(0, number - 90_000), 24, 32)[0]
 
     read = []
-    _, numbers, _ = choose_frames(Drive(tmp_path, [f"{n}.jpg" for n in range(100_000)]), 16)
+    _, numbers, *_ = choose_frames(Drive(tmp_path, [f"{n}.jpg" for n in range(100_000)]), 16)
     assert len(read) <= 256 and len(set(numbers)) == 16
     assert sum(number <= 90_000 for number in numbers) == 1
 

@@ -82,7 +82,7 @@ def test_a_zone_is_covered_as_a_finer_picture_says(seed, corners):
 def test_misses_in_the_audit_outweigh_a_sharp_mask():
     signs, passed, missed = audit.Signs(0.9, 0.95, 0.3, np.ones(30, bool)), [True] * 6, [False] * 6
     assert audit.judge(signs, passed)[1] > 0.99 > 0.3 > audit.judge(signs, missed)[1]
-    assert audit.judge(signs._replace(sharpness=0.3, certainty=0.7), passed)[1] < 0.9
+    assert audit.judge(signs._replace(sharpness=0.3, certainty=0.6), passed)[1] < 0.9
     contradicted = signs._replace(is_followed=np.arange(30) % 2 == 0)
     assert audit.judge(contradicted, [*passed[:4], *missed[4:]])[1] < 0.5
     assert "No mask fits 15" in audit.advice(contradicted, 0.3)

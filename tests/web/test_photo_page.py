@@ -125,7 +125,7 @@ def test_a_person_points_answers_corrects_and_draws_the_zone(page, start, audit,
     assert "tall_grass: learned" in server.process.communicate(timeout=60)[0]
     result = read_result(tmp_path / "run")
     assert (result["zone"], result["zone_share"]) == ZONE
-    assert result["audit"]["questions"] == 8 and result["corrections"] == 1
+    assert result["audit"]["questions"] == 6 and result["corrections"] == 1
 
 
 @pytest.mark.slow

@@ -22,7 +22,7 @@ FEWEST, MOST = 4, 6
 _IOUS = np.linspace(0.025, 0.975, 20)
 _INTERCEPT, _BY_SHARPNESS, _BY_CERTAINTY, _BY_SHARE, _SPREAD = 0.1, 0.26, 0.8, 0.17, 0.45
 """How the logit of the IoU, on stretches of two cameras that were left out, goes with the signs."""
-_NO_REGION, _OVERRULED = 0.02, (0.1, 0.35)
+_NO_REGION, _OVERRULED = 0.05, (0.05, 0.22)
 """The chance that the answers describe no region, so that the signs say nothing; and the share of
 them that a mask overrules if they do, and if they do not."""
 _SLIP = 0.15
@@ -79,7 +79,9 @@ def judge(signs: Signs, passed: Sequence[bool]) -> tuple[float, float]:
 
 def advice(signs: Signs, expected_iou: float) -> str:
     """What to do next about a mask that is not yet trusted."""
-    if (overruled := int((~signs.is_followed).sum())) > 2 * _OVERRULED[0] * len(signs.is_followed):
+    if (overruled := int((~signs.is_followed).sum())) > np.mean(_OVERRULED) * len(
+        signs.is_followed
+    ):
         return (
             f"No mask fits {overruled} of the answers. Undo any that were slips; if none was, the "
             "concept may not be told apart by its looks."

@@ -21,7 +21,7 @@ round after the first."""
 _SHORTEST_AUDITED, _SAME_MASK, _UNTESTED = 12, 0.7, 0.5
 """The questions of a round that has an audit; the IoU above which corrections leave that audit
 standing; and the most confidence without one."""
-_FEWEST_FRAMES = 8
+_FEWEST_FRAMES, _NEARLY_ALL = 8, 0.975
 _MORE_EXAMPLES, _QUESTIONS_A_FRAME, _PACE_S = 1, 3, 0.28
 
 
@@ -153,6 +153,8 @@ class QueryStrategy:
         said = self.evidence(answers).said
         if min(said.sum(), (~said).sum()) < 2:
             return "it needs both yes and no, at least twice each"
+        if (self.posterior(answers).mean(pixels.points) > EDGE).mean() > _NEARLY_ALL:
+            return "it covers nearly all of every frame, so no test could tell it from the rest"
         if not _is_same_mask(self.posterior([*before, *tests]), self.posterior(answers), pixels):
             return "corrections changed much of the mask after its audit began"
         return None
