@@ -44,7 +44,7 @@ def timed(robot: Navigator, pictures: list[np.ndarray]) -> list[dict[str, Any]]:
     def step(time_s: float, *, decides: bool) -> tuple[float, float]:
         """It drives up and down the rows of rooms, and the mapper changes a cell now and then."""
         row, along = divmod(_SPEED * time_s, 90)
-        pose = 2.5 + (90 - along if row % 2 else along), 2.5 + 5 * (row % 19), math.pi * (row % 2)
+        pose = 2.5 + (90 - along if row % 2 else along), 2.5 + 5 * min(row, 18), math.pi * (row % 2)
         floor[0, 0] = 100 * (time_s // _MAP_EVERY_S % 2)
         eye = as_matrix((*pose[:2], 0, 0, 0, math.sin(pose[2] / 2), math.cos(pose[2] / 2))) @ _MOUNT
         began = time.process_time()
