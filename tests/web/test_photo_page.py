@@ -4,8 +4,10 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
+import presca_jax
 from presca_jax.concepts import Vocabulary
 from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.runs.workdir import read_result
@@ -204,3 +206,23 @@ def test_a_second_concept_on_the_same_frames(page, start, audit, common, tmp_pat
     assert Vocabulary(tmp_path / "run").names() == ["blue_sky", "tall_grass"]
     table = csv.DictReader(io.StringIO(page.request.get(page.url + "answers.csv").text()))
     assert [row["concept"] for row in table] == ["tall_grass"] * 3 + ["blue_sky"]
+
+
+@pytest.mark.slow
+def test_it_offers_the_pictures_that_the_stored_concept_cannot_judge(
+    page, start, audit, common, tmp_path
+):
+    given = {part: tmp_path / part for part in ("frames", "masks", "backbone")}
+    given |= {"concept": "tall grass", "mask_value": scenes.GRASS, "vocabulary": tmp_path / "words"}
+    distillation = {"steps": 20, "trunk": str(scenes.write_trunk(tmp_path / "trunk"))}
+    settings = {"photos": scenes.QUICK | {"quick": True}, "distillation": distillation}
+    presca_jax.run("learn", workdir=tmp_path / "day", max_questions=12, **given, **settings)
+    for seed in range(8, 12):
+        Image.fromarray(scenes.scene(seed)[0] // 4).save(tmp_path / f"frames/{seed}.png")
+    flags = f"--vocabulary={tmp_path}/words", f"--workdir={tmp_path}/night"
+    page.goto(start("learn", *common, *flags).link)
+    ticket = await_screen(page)
+    expect(page.locator("#unfamiliar")).to_contain_text("4 of these pictures are unlike")
+    expect(page.locator("#count")).to_contain_text("12 of them from an earlier try")
+    assert int(ticket.split("-")[2]) >= 8
+    audit("photo-unfamiliar")
