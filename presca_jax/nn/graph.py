@@ -51,12 +51,6 @@ class Graph:
     def output(self) -> str:
         return self.nodes[-1].name
 
-    @property
-    def inputs(self) -> list[str]:
-        """What the caller must give."""
-        own = {*self.weights, *(node.name for node in self.nodes)}
-        return sorted({each for node in self.nodes for each in node.inputs} - own)
-
     def to_arrays(self) -> dict[str, Any]:
         nodes = np.frombuffer(json.dumps(self.nodes).encode(), np.uint8)
         return {"nodes": nodes, "weights": self.weights}

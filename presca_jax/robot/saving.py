@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import jax
 import msgspec
 import numpy as np
 from flax import traverse_util
@@ -24,7 +23,7 @@ from presca_jax.navigation.onboard.areas import Area
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.robot.preference import RobotPreference
 from presca_jax.robot.zones import ZonePart
-from presca_jax.storage import files, migrations
+from presca_jax.storage import checkpoints, files, migrations
 
 _CURE = "Restore the folder from a copy, or move it away to begin afresh."
 STATE, PARTS = (
@@ -125,8 +124,7 @@ def listed(tree: Mapping[str, Any]) -> list[Any]:
 
 
 def _write(path: Path, form: files.Format, tree: Tree) -> None:
-    leaves = jax.tree.leaves_with_path(tree | {_ABOUT: json.dumps(tree[_ABOUT])})
-    named = {jax.tree_util.keystr(at, simple=True, separator="."): leaf for at, leaf in leaves}
+    named = checkpoints.named_leaves(tree | {_ABOUT: json.dumps(tree[_ABOUT])})
     files.write_npz(path, form, {name: np.asarray(leaf) for name, leaf in named.items()})
 
 

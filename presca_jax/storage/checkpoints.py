@@ -46,7 +46,7 @@ def save_tree(path: Path, form: Format, tree: Any, description: Mapping[str, Any
         if is_writer:
             write_json(scratch / _DESCRIPTION, form, description)
         # Host arrays carry no device layout, so any number of devices can open them.
-        arrays = _named(jax.tree.map(np.asarray, tree))
+        arrays = named_leaves(jax.tree.map(np.asarray, tree))
         try:
             with _orbax_lock():
                 orbax.save(scratch / "arrays", arrays)
@@ -128,7 +128,7 @@ def is_whole(path: Path, form: Format) -> bool:
 
 def load_tree(path: Path, form: Format, like: Tree) -> Tree:
     """Restores into the structure of `like`, whose leaves need only shapes and dtypes."""
-    stored, wanted = load_arrays(path, form), _named(like)
+    stored, wanted = load_arrays(path, form), named_leaves(like)
     for name, leaf in wanted.items():
         if name not in stored or stored[name].shape != np.shape(leaf):
             raise PrescaError(
@@ -137,7 +137,7 @@ def load_tree(path: Path, form: Format, like: Tree) -> Tree:
     return jax.tree.unflatten(jax.tree.structure(like), [jnp.asarray(stored[n]) for n in wanted])
 
 
-def _named(tree: Any) -> dict[str, Any]:
+def named_leaves(tree: Any) -> dict[str, Any]:
     leaves = jax.tree.leaves_with_path(tree)
     return {jax.tree_util.keystr(at, simple=True, separator="."): leaf for at, leaf in leaves}
 

@@ -16,11 +16,6 @@ class Zone(NamedTuple):
     def of(cls, sides: Any, share: float) -> "Zone":
         return cls(np.array(sides, np.float32), np.array(share, np.float32))  # type: ignore[arg-type]
 
-    def weights(self, height: int, width: int) -> Float[Any, "h w"]:
-        """The share of the zone that each pixel covers."""
-        down, across = self._overlaps(height, width)
-        return down[:, None] * across
-
     def covered(self, mask: Any) -> Float[Any, ""]:
         down, across = self._overlaps(*mask.shape)
         return ((mask * across).sum(axis=1) * down).sum()
