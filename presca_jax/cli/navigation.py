@@ -18,11 +18,14 @@ AVOIDING = (
     Flag("vocabulary", "where those concepts are: a vocabulary, or the workdir of teach"),
     Flag("allow_unsettled", "concepts that may steer though they are not `learned`, by name"),
 )
+_PLAN = Flag("plan", "a floor plan for the robot, in the map's frame; it may be out of date")
+_ROBOT = Flag("robot", "map (default): the same for every checkpoint; or checkpoint: as trained")
 _TASK = (
     CHECKPOINT,
     *_MAP,
-    Flag("start", "ROW,COL (a generated map has its own)"),
-    Flag("goal", "ROW,COL (a generated map has its own)"),
+    _ROBOT,
+    Flag("start", "ROW,COL (default: a trip with a choice in it is picked)"),
+    Flag("goal", "ROW,COL"),
     Flag("frame", "cells (default), or world: X,Y in metres in the map's frame"),
     *AVOIDING,
 )
@@ -35,15 +38,16 @@ _DISTRIBUTED = (
 _QUESTION = (
     *_TASK,
     Flag("step", "the moment to ask about: the steps taken so far (default: its first choice)"),
-    Flag("why_not", "the subgoal to ask about (default: the runner-up)"),
+    Flag("why_not", "the subgoal to ask about (default: the best way that really differs)"),
     Flag("properties", "how many beliefs may change, or all (default: 4)"),
     Flag("mode", "gradient (default), or minimal: the fewest and smallest changes"),
-    Flag("form", "full (default), abridged or relational"),
+    Flag("form", "operator (default); full: the paper's sentence; abridged; or relational"),
     Flag("baseline", "what attribution compares with: grey (default), black or blurred"),
 )
 ON_BOARD = (
     Flag("checkpoint", "floors (default), or a robot's workdir"),
     Flag("radius_m", "the robot's radius (default: 0.2)", "navigator.radius_m"),
+    _PLAN,
     Flag("prefer", 'ground to keep off or to visit, such as "avoid grass and visit dock"'),
     *AVOIDING[1:],
     Flag("zones", "mask files in ROS's map format, with commas; a zone has the name of its file"),
@@ -82,10 +86,13 @@ COMMANDS = (
             Flag("count", "navigation: without a CSV, how many episodes to draw (default: 100)"),
             Flag(
                 "planners",
-                "navigation: any of learned,optimistic,oracle (the default) and weighted",
+                "navigation: any of learned,optimistic,oracle (the default), weighted, trusting "
+                "and rescaled",
             ),
             Flag("step", "navigation: a training run's step number, best, or all"),
             *_MAP,
+            _PLAN,
+            _ROBOT,
             *AVOIDING,
             *_DISTRIBUTED,
         ),
@@ -93,21 +100,24 @@ COMMANDS = (
     Command(
         "navigate",
         "send the robot across a map that it has not seen, and animate the run",
-        (*_TASK, Flag("planner", "learned (default), optimistic, weighted or oracle")),
+        (
+            *_TASK,
+            _PLAN,
+            Flag("planner", "learned (default), optimistic, weighted, trusting or oracle"),
+        ),
     ),
     Command(
         "explain",
         "ask the robot, or a taught agent, why it did not do something else",
         (
             *_QUESTION,
+            _PLAN,
             Flag(
                 "checkpoint",
                 "maze, building, floors, or the workdir of any robot or teaching (default: the one "
                 "that suits the map)",
             ),
-            Flag(
-                "why_not", "a subgoal (default: the runner-up); after teach, an action or concept"
-            ),
+            Flag("why_not", "a subgoal (default: another way); after teach, an action or concept"),
             Flag("episode", "after teach: the episode (map), counted from 0"),
         ),
     ),

@@ -9,10 +9,11 @@ import jax
 import numpy as np
 
 from presca_jax.errors import PrescaError
-from presca_jax.explanations import grammar, search
+from presca_jax.explanations import grammar, operator, search
 from presca_jax.explanations.counterfactual import Counterfactual, gradient_flips
 from presca_jax.explanations.grammar import Change
 from presca_jax.explanations.moments import check_batch
+from presca_jax.explanations.places import Viewpoint
 from presca_jax.explanations.question import (
     MAX_COST_M,
     PROPERTIES,
@@ -22,6 +23,7 @@ from presca_jax.explanations.question import (
     question_about,
     replay,
 )
+from presca_jax.explanations.reasons import Grounds
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.planning.estimator import (
     Estimator,
@@ -35,7 +37,7 @@ from presca_jax.navigation.situation import Situation
 from presca_jax.nn import accelerator
 
 Mode = Literal["gradient", "minimal"]
-Form = Literal["full", "abridged", "relational"]
+Form = Literal["full", "abridged", "relational", "operator"]
 
 _LANES = 256
 _best_orders = jax.jit(best_orders)
@@ -54,6 +56,7 @@ class Explanation:
     after: np.ndarray
     allowed: int  # how many changes were asked for, at most
     found_by: str
+    account: operator.Account | None = None  # in the operator's form
 
     @functools.cached_property
     def plans(self) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +86,7 @@ class Explanation:
             "pair_distance_m": question.distances.pair[:count, :count].tolist(),
             "changes": [change._asdict() for change in self.changes],
             "found_by": self.found_by,
-        }
+        } | (self.account.as_dict() if self.account else {})
 
 
 def describe_subgoals(situation: Situation) -> dict[str, Any]:
@@ -102,7 +105,7 @@ def describe_subgoals(situation: Situation) -> dict[str, Any]:
 
 def inputs_of(config: EstimatorConfig, world: World, views: View) -> Inputs:
     """What the network was shown of each subgoal."""
-    return _observe_each(world, views, config=config)
+    return _observe_each(world.bare, views, config=config)
 
 
 @functools.partial(jax.jit, static_argnames=("config",))
@@ -120,7 +123,10 @@ def explain(
     form: Form = "full",
     max_cost_m: float = MAX_COST_M,
 ) -> Explanation:
-    """Why the robot did not choose `why_not` (by default, the runner-up)."""
+    """Why the robot did not choose `why_not`.
+
+    By default that is the runner-up or, in the `operator` form, the best way that really differs.
+    """
     options: Any = {"properties": properties, "mode": mode, "form": form, "max_cost_m": max_cost_m}
     return explain_many([situation], estimator, [why_not], lanes=1, **options)[0]
 
@@ -148,19 +154,35 @@ def explain_many(
         question_about(situation, queried, max_cost_m=max_cost_m)
         for situation, queried in zip(situations, why_not, strict=True)
     ]
-    # Corrected beliefs are not the network's, so no descent over its weights speaks of them.
+    grounds = [_grounds_of(each) if form == "operator" else None for each in situations]
+    questions = [
+        operator.about_another_way(question, own) if own and queried is None else question
+        for question, own, queried in zip(questions, grounds, why_not, strict=True)
+    ]
+    # A descent over the network's weights can speak only of the network's own beliefs.
     by_descent = [
-        n for n, each in enumerate(situations) if mode != "minimal" and not each.is_corrected
+        n for n, each in enumerate(situations) if mode != "minimal" and each.has_own_beliefs
     ]
     asked = [(situations[n], questions[n]) for n in by_descent]
     found = dict(zip(by_descent, _descents(asked, estimator, properties, lanes), strict=True))
     answers = [
-        _word(question, found[n], _allowed(question, properties), form)
-        if n in found
-        else explain_minimally(question, properties=properties, form=form)
-        for n, question in enumerate(questions)
+        _word(
+            question, found.get(n) or _search(question), _allowed(question, properties), form, own
+        )
+        for n, (question, own) in enumerate(zip(questions, grounds, strict=True))
     ]
-    return list(map(_with_its_grounds, answers, situations))
+    return list(map(_with_its_caveat, answers, situations))
+
+
+def _grounds_of(situation: Situation) -> Grounds:
+    """The simulated robot faces the way that it came or, before its first step, its subgoal."""
+    path, centres = situation.path, np.asarray(situation.views.subgoal)
+    facing = path[-1] - path[max(len(path) - 4, 0)]
+    facing = facing if facing.any() else centres[situation.chosen] - path[-1]
+    viewpoint = Viewpoint(path[-1], facing, centres, np.asarray(situation.revealed.blocked))
+    bonus = np.zeros(len(centres)) if situation.bonus is None else situation.bonus
+    told = situation.advice, situation.slots, situation.views.is_of_the_map, situation.is_corrected
+    return Grounds(viewpoint, CELL_M * bonus, *told)
 
 
 def _descents(
@@ -182,8 +204,9 @@ def _descents(
         yield from gradient_flips(estimator, inputs, questions, allowed, lanes)
 
 
-def _with_its_grounds(answer: Explanation, situation: Situation) -> Explanation:
-    more = grammar.AS_TOLD if situation.is_corrected else grammar.doubt_sentence(situation.trust)
+def _with_its_caveat(answer: Explanation, situation: Situation) -> Explanation:
+    doubt = grammar.doubt_sentence(situation.trust) * situation.has_own_beliefs
+    more = grammar.AS_TOLD if situation.is_corrected else doubt
     return dataclasses.replace(answer, text=answer.text + more)
 
 
@@ -193,15 +216,26 @@ def question_bytes(config: EstimatorConfig) -> int:
 
 
 def explain_minimally(
-    question: WhyNotQuestion, *, properties: int | Literal["all"] = "all", form: Form = "full"
+    question: WhyNotQuestion,
+    *,
+    properties: int | Literal["all"] = "all",
+    form: Form = "full",
+    grounds: Grounds | None = None,
 ) -> Explanation:
     """The fewest and smallest changes, for a question posed from any estimator's beliefs."""
+    if form == "operator" and grounds is None:
+        raise PrescaError(
+            "The operator's form names places, so it needs a situation: use `explain`."
+        )
+    return _word(question, _search(question), _allowed(question, properties), form, grounds)
+
+
+def _search(question: WhyNotQuestion) -> Counterfactual:
     values, importance = search.minimal_flip(question), np.zeros_like(question.beliefs)
     if values is not None:
         undone = search.without_each(question, values)
         importance[values != question.beliefs] = deficits(question, undone).max(axis=1)
-    found = Counterfactual(values, importance, "search")
-    return _word(question, found, _allowed(question, properties), form)
+    return Counterfactual(values, importance, "search")
 
 
 def _allowed(question: WhyNotQuestion, properties: int | Literal["all"]) -> int:
@@ -214,12 +248,21 @@ def best_plans(question: WhyNotQuestion) -> np.ndarray:
     return np.asarray(_best_orders(question.beliefs, question.distances)[1])
 
 
-def _word(question: WhyNotQuestion, found: Counterfactual, allowed: int, form: Form) -> Explanation:
+def _word(
+    question: WhyNotQuestion,
+    found: Counterfactual,
+    allowed: int,
+    form: Form,
+    grounds: Grounds | None,
+) -> Explanation:
+    account = operator.account_of(question, grounds) if grounds and form == "operator" else None
+    opening = [account.text] if account else []
     if found.values is None:
         text = grammar.no_flip_sentence(
             question, replay(question, search.most_favourable(question))
         )
-        return Explanation(text, (), question, question.beliefs, allowed, "nothing")
+        text = " ".join([*opening, text])
+        return Explanation(text, (), question, question.beliefs, allowed, "nothing", account)
     values = found.values if form == "full" else search.abridge(question, found.values)
     changes = grammar.list_changes(question, values, found.importance)
 
@@ -231,11 +274,13 @@ def _word(question: WhyNotQuestion, found: Counterfactual, allowed: int, form: F
         raise RuntimeError(f"An explanation failed its replay: {changes}")
 
     sentences = [grammar.counterfactual_sentence(question.chosen, question.queried, changes)]
+    if account:
+        sentences = [*opening, grammar.switching_sentence(changes)]
     if len(changes) > allowed:
         sentences.append(grammar.more_than_asked(allowed, len(changes)))
     if form == "relational":
         costs = replay(question, question.beliefs)
         sentences.insert(0, grammar.plan_sentences(question, costs, best_plans(question)))
     return Explanation(
-        " ".join(sentences), tuple(changes), question, after, allowed, found.found_by
+        " ".join(sentences), tuple(changes), question, after, allowed, found.found_by, account
     )

@@ -1,7 +1,7 @@
 """Integrated gradients (appendix A.4): which pixels a subgoal's estimated properties rest on."""
 
 import functools
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,7 @@ from presca_jax.navigation.planning.estimator import Estimator, Inputs, raw_prop
 
 Baseline = Literal["grey", "black", "blurred"]
 _AT_ONCE = 8
+_DELETED, _NOTICED = 0.05, (0.1, 1.0, 1.0)  # a share of the pixels; a change in each property
 _FAINT = np.float32(1e-3)  # of a map: enough for a network to mirror it as it does the map itself
 
 
@@ -26,6 +27,11 @@ class Attribution(NamedTuple):
     change: float
     completeness_error: float  # |the sum of the pixels − change| / |change|
     steps: int
+    passes: bool  # the deletion test
+
+    @property
+    def shown(self) -> np.ndarray | None:
+        return self.pixels if self.passes else None
 
 
 def baseline_image(image: np.ndarray, kind: Baseline) -> np.ndarray:
@@ -63,10 +69,42 @@ def attribute(
         missing = abs(float(pixels.sum(dtype=float)) - float(change))
         error = missing / max(abs(float(change)), 1e-12)
         if error <= tolerance or batches * _AT_ONCE >= max_steps:
-            return Attribution(pixels, float(change), error, batches * _AT_ONCE)
+            passes = passes_deletion(estimator, inputs, reference, weights, pixels)
+            return Attribution(pixels, float(change), error, batches * _AT_ONCE, passes)
         # The midpoints so far are a third of those of three times the steps.
         earlier, later = (np.asarray(along(batches, shift)[0]) for shift in (1 / 6, 5 / 6))
         pixels, batches = (earlier + pixels + later) / 3, 3 * batches
+
+
+def passes_deletion(
+    estimator: Estimator, inputs: Inputs, reference: np.ndarray, weights: Any, pixels: np.ndarray
+) -> bool:
+    """Deletes the pixels that count most for the property, and those that count most against it.
+
+    The property must then fall and rise, by a range that a person would notice, and by twice as
+    much as when the same two patterns are deleted at any of seven other places in the view.
+    """
+    least = np.quantile(np.abs(pixels), 1 - _DELETED)
+    patterns = np.stack([pixels > least, pixels < -least])
+    moves = (
+        np.random.default_rng(0).integers(pixels.shape, size=(_AT_ONCE, 2))
+        * np.sign(np.arange(_AT_ONCE))[:, None]
+    )
+    masks = np.stack([np.roll(patterns, move, axis=(1, 2)) for move in moves], axis=1)
+    images = np.where(masks[..., None], reference, np.asarray(inputs.image))
+    without_for, without_against = (
+        np.asarray(_values(estimator, inputs, x, weights)) for x in images
+    )
+    own, *elsewhere = without_against - without_for
+    return bool(own >= max(2 * np.abs(elsewhere).max(), _NOTICED[int(np.argmax(weights))]))
+
+
+@jax.jit
+def _values(
+    estimator: Estimator, inputs: Inputs, images: Float[Array, "n height width 3"], weights: Array
+) -> Float[Array, " n"]:
+    copies = jax.tree.map(lambda x: jnp.repeat(x[None], len(images), axis=0), inputs)
+    return raw_properties(estimator(copies._replace(image=images))) @ weights
 
 
 @jax.jit
@@ -82,8 +120,7 @@ def integrate(
     difference = inputs.image - reference
 
     def values(images: Float[Array, "n height width 3"]) -> Float[Array, " n"]:
-        copies = jax.tree.map(lambda x: jnp.repeat(x[None], len(images), axis=0), inputs)
-        return raw_properties(estimator(copies._replace(image=images))) @ weights
+        return _values(estimator, inputs, images, weights)
 
     def add(batch: Array, total: Array) -> Array:
         along = (batch * _AT_ONCE + jnp.arange(_AT_ONCE) + shift) / (batches * _AT_ONCE)

@@ -28,15 +28,16 @@ _HEADINGS = (
     "If it does not:\ncost of finding out",
     "Expected trip,\nstarting there",
 )
+_NO_HEAT = "No few pixels account for this:\nthe attribution failed a deletion test."
 _CHANGED = "#FFF1B8"
 
 
 def draw_explanation(
     situation: Situation,
     explanation: Explanation,
-    pictures: Sequence[tuple[np.ndarray, np.ndarray]],
+    pictures: Sequence[tuple[np.ndarray, np.ndarray | None]],
 ) -> Figure:
-    """For each subgoal, `pictures` has its view and the attribution of its probability."""
+    """For each subgoal, `pictures` has its view, and any attribution of its probability."""
     is_map = situation.views.surroundings.shape[1:] == map_view.SHAPE
     tall = 1.5 if is_map else 0.75
     question = explanation.question
@@ -89,7 +90,11 @@ def draw_explanation(
         view.set_title(
             label, loc="left", size=10.5, pad=4, weight="bold", color=colours.get(subgoal, INK)
         )
-        place(left + 3.06, top, 3.0, tall).imshow(heat)
+        beside = place(left + 3.06, top, 3.0, tall)
+        if heat is None:
+            beside.text(0.04, 0.5, _NO_HEAT, va="center", size=9.5, color=MUTED)
+        else:
+            beside.imshow(heat)
     return figure
 
 

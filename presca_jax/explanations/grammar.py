@@ -48,8 +48,19 @@ def show(name: str, value: float) -> str:
 
 
 def counterfactual_sentence(chosen: int, queried: int, changes: Sequence[Change]) -> str:
+    return (
+        f"I would have preferred Subgoal {queried} over Subgoal {chosen} if I instead believed "
+        f"{_supposing(changes)}."
+    )
+
+
+def switching_sentence(changes: Sequence[Change]) -> str:
+    return f"I would switch if I believed {_supposing(changes)}."
+
+
+def _supposing(changes: Sequence[Change]) -> str:
     clauses = [
-        f"Subgoal {subgoal} were {_listed([_predicate(change) for change in group])}"
+        f"Subgoal {subgoal} were {listed([_predicate(change) for change in group])}"
         for subgoal, group in itertools.groupby(changes, key=lambda change: change.subgoal)
     ]
     if len(clauses) > 1:
@@ -57,10 +68,7 @@ def counterfactual_sentence(chosen: int, queried: int, changes: Sequence[Change]
         clauses = [
             "; ".join(clauses[:-1]) + ("; and " if len(clauses) > 2 else ", and ") + clauses[-1]
         ]
-    return (
-        f"I would have preferred Subgoal {queried} over Subgoal {chosen} if I instead believed "
-        f"{clauses[0]}."
-    )
+    return clauses[0]
 
 
 def _predicate(change: Change) -> str:
@@ -74,7 +82,7 @@ def _predicate(change: Change) -> str:
     return f"{degree}{amount} {_QUALITIES[column]} ({after}, {way} from {before})"
 
 
-def _listed(parts: Sequence[str]) -> str:
+def listed(parts: Sequence[str]) -> str:
     return " and ".join(parts) if len(parts) < 3 else f"{', '.join(parts[:-1])}, and {parts[-1]}"
 
 
@@ -83,7 +91,7 @@ def doubt_sentence(trust: float) -> str:
         return ""
     return (
         f" This place is unlike those I was trained in, so my beliefs lean {1 - trust:.0%} of the "
-        "way toward the optimistic one: that every subgoal leads straight to the goal."
+        "way toward a plain guess: that every subgoal leads on, by twice the shortest way."
     )
 
 

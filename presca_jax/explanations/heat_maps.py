@@ -13,10 +13,12 @@ _ZOOM = 6
 
 
 def view_and_heat(
-    config: EstimatorConfig, view: Inputs, pixels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    config: EstimatorConfig, view: Inputs, pixels: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray | None]:
     """Both are RGB in [0, 1]. Views of the map are turned back to lie as the map does."""
     image = np.asarray(view.image)
+    if pixels is None:
+        return view_and_heat(config, view, np.zeros(image.shape[:2]))[0], None
     if config.has_camera:
         smooth = ndimage.gaussian_filter(pixels, len(pixels) / 20, mode=("nearest", "wrap"))
         heat = _over(0.62 + 0.55 * image.mean(axis=2, keepdims=True), smooth)

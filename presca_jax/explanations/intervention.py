@@ -47,6 +47,10 @@ def intervene(
     """
     if not explanation.changes:
         raise PrescaError(f"There is nothing to teach. {explanation.text}")
+    if situation.advice:
+        raise PrescaError(
+            "These beliefs rest on the plan, so no weights can mend them. Leave it out."
+        )
     estimator, question = checkpoint.estimator, explanation.question
     inputs = inputs_of(estimator.config, situation.world, situation.views)
     if method == "plain":

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence, Sized
 
+import jax
 import numpy as np
 
 from presca_jax.errors import PrescaError
@@ -10,7 +11,7 @@ from presca_jax.explanations.detour import detour
 from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
 from presca_jax.navigation.episodes.episode_batch import default_lanes
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
-from presca_jax.navigation.maps.world import World
+from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.situation import (
     Situation,
     decision_in_force,
@@ -29,15 +30,32 @@ def situation_at(
 
 
 def first_to_ask_about(
-    world: World, checkpoint: Checkpoint, max_steps: int, *, may_cite: bool
+    world: World, checkpoint: Checkpoint, max_steps: int, *, may_cite: bool, apart_m: float = 0.0
 ) -> EpisodeState | None:
-    """The first decision with a choice, or that a preference changed; failing that, the first."""
-    first = None
+    """The first decision with a choice of subgoals so far apart, or that a preference changed;
+    failing that, the first with any choice, or else the first."""
+    first = with_a_choice = None
     for state, _ in itertools.pairwise(decisions(world, checkpoint, max_steps=max_steps)):
-        if _offered(state) > 1 or (may_cite and detour(state, world, checkpoint)):
+        if _offered(state) > 1 and (not apart_m or _farthest_m(state) >= apart_m):
             return state
-        first = first or state
-    return first
+        if may_cite and detour(state, world, checkpoint):
+            return state
+        first, with_a_choice = (
+            first or state,
+            with_a_choice or (state if _offered(state) > 1 else None),
+        )
+    return with_a_choice or first
+
+
+def _farthest_m(state: EpisodeState) -> float:
+    """Of the other subgoals from the chosen one."""
+    beliefs = jax.device_get(state.beliefs)
+    places, which = (
+        np.array([beliefs.subgoals.centre, beliefs.subgoals.gate]),
+        beliefs.planned_slots(),
+    )
+    offsets = places[:, which[beliefs.subgoals.valid[which]]] - places[:, [beliefs.chosen]]
+    return CELL_M * float(np.linalg.norm(offsets, axis=2).min(axis=0).max())
 
 
 def situations_at(

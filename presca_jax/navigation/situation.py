@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -42,6 +42,14 @@ class Situation(NamedTuple):
     frontier_subgoal: np.ndarray  # each cell's subgoal; -1 for a frontier outside the plan
     is_corrected: bool = False  # whether a correction shaped these beliefs
     has_way: bool = True  # whether it knows a way that could lead to the goal
+    slots: np.ndarray | None = None  # where the decision held these subgoals
+    bonus: np.ndarray | None = None  # taken off the way to the one that it is keeping to
+    advice: Any = None  # of a plan, as an `Advice`
+
+    @property
+    def has_own_beliefs(self) -> bool:
+        """Whether they are the estimator's, untouched by a correction or a plan."""
+        return not (self.is_corrected or (self.advice and self.advice.sources))
 
     @property
     def subgoal_count(self) -> int:
@@ -101,7 +109,8 @@ def decisions_in_force(
 
 def _having_decided(state: EpisodeState, after: EpisodeState) -> EpisodeState:
     revealed = after.revealed._replace(seen=state.revealed.seen, blocked=state.revealed.blocked)
-    return state._replace(beliefs=after.beliefs, revealed=revealed, route=after.route)
+    decided = {"beliefs": after.beliefs, "route": after.route, "advice": after.advice}
+    return state._replace(revealed=revealed, **decided)
 
 
 def inspect(state: EpisodeState, world: World) -> Situation:
@@ -129,6 +138,9 @@ def inspect(state: EpisodeState, world: World) -> Situation:
         frontier_subgoal=index[slot[shown]],
         is_corrected=bool(beliefs.is_behind.any()),
         has_way=bool(has_way),
+        slots=np.asarray(which),
+        bonus=beliefs.bonus[which],
+        advice=state.advice,
     )
 
 

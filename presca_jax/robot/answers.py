@@ -1,15 +1,19 @@
 """Answers "why not?" about a live decision: by beliefs, or by the preference that ruled it out."""
 
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from presca_jax.explanations import grammar
-from presca_jax.explanations.answer import explain_minimally
+from presca_jax.explanations import grammar, operator
+from presca_jax.explanations.answer import Form, explain_minimally
 from presca_jax.explanations.grammar import Change
+from presca_jax.explanations.operator import Account
+from presca_jax.explanations.places import Viewpoint
 from presca_jax.explanations.question import pose_question
+from presca_jax.explanations.reasons import Grounds
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.onboard.task import NoWay, Task, find_way
 from presca_jax.navigation.onboard.windowed_planner import GridDecision, WindowedPlanner
@@ -17,6 +21,10 @@ from presca_jax.navigation.terrain.avoidance import metres_on, spoken
 from presca_jax.robot.trip import Moment
 
 _SAME_FRONTIER_CELLS = 3
+_BY_REPLAY = (
+    " In replays of my trips here, going by distance alone did better than judging openings by "
+    "their looks, so I take each to lead on."
+)
 
 
 class Answer(NamedTuple):
@@ -26,24 +34,43 @@ class Answer(NamedTuple):
     queried: int | None  # None where the other way leads through no subgoal of the robot's
     changes: tuple[Change, ...]  # empty where the preference decided, or no beliefs would do
     route: np.ndarray  # x and y along the other way
+    account: Account | None = None  # the places, the detour and the reasons that the text gives
 
     def with_names(self, names: Sequence[object]) -> str:
         return re.sub(r"(?<=Subgoal )\d+", lambda number: str(names[int(number[0])]), self.text)
 
 
-def by_beliefs(found: GridDecision, why_not: int | None) -> Answer:
-    beliefs = found.beliefs
+def by_beliefs(
+    moment: Moment, why_not: int | None, form: Form, zone_at: Callable[[np.ndarray], str]
+) -> Answer:
+    """`zone_at` words where an x and y lie among the zones."""
+    found, beliefs = moment.found, moment.found.beliefs
     properties = np.asarray(beliefs.properties)[found.planned]
-    answer = explain_minimally(pose_question(properties, found.distances(), why_not))
-    queried, is_told = answer.question.queried, beliefs.is_behind.any()
-    route = found.grid.metres(found.route(found.gate(found.planned[queried])))
-    grounds = grammar.AS_TOLD if is_told else grammar.doubt_sentence(beliefs.views.trust)
-    return Answer(answer.text + grounds, queried, answer.changes, route)
+    question = pose_question(properties, found.distances(), why_not)
+    grounds = grounds_of(moment, zone_at)
+    if form == "operator" and why_not is None:
+        question = operator.about_another_way(question, grounds)
+    answer = explain_minimally(question, form=form, grounds=grounds)
+    route = found.grid.metres(found.route(found.gate(found.planned[question.queried])))
+    caveat = grammar.doubt_sentence(beliefs.views.trust) * (found.advice is None)
+    caveat = _BY_REPLAY if moment.task.acts_as != "learned" and not found.advice else caveat
+    text = answer.text + (grammar.AS_TOLD if grounds.is_corrected else caveat)
+    return Answer(text, question.queried, answer.changes, route, answer.account)
+
+
+def grounds_of(moment: Moment, zone_at: Callable[[np.ndarray], str]) -> Grounds:
+    task, found, _, yaw = moment
+    grid, beliefs = task.grid, found.beliefs
+    here, ahead = grid.cells_of(np.add(task.here, [(0, 0), (math.cos(yaw), math.sin(yaw))]))
+    places = np.asarray(beliefs.subgoals.centre)[found.slots], np.asarray(found.revealed.blocked)
+    viewpoint = Viewpoint(here, ahead - here, *places, lambda cell: zone_at(grid.metres(cell)))
+    told = found.advice, found.slots, beliefs.views.is_of_the_map, bool(beliefs.is_behind.any())
+    return Grounds(viewpoint, CELL_M * np.asarray(beliefs.bonus)[found.slots], *told)
 
 
 def by_preference(planner: WindowedPlanner, moment: Moment) -> Answer | None:
     """The same decision with no ground to avoid, if its way would have crossed more of that."""
-    task, own, aim = moment
+    task, own, aim, _ = moment
     if not task.avoided or isinstance(free := find_way(planner, task._replace(avoided=())), NoWay):
         return None
     theirs, ours = _metres_on(task, free), _metres_on(task, own)
@@ -66,7 +93,7 @@ def by_preference(planner: WindowedPlanner, moment: Moment) -> Answer | None:
 
 def by_price(planner: WindowedPlanner, moment: Moment) -> Answer | None:
     """If its way crosses ground that has a cost: the way round, and why that is not worth it."""
-    task, own, _ = moment
+    task, own, *_ = moment
     priced = [each for each in task.avoided if each.price is not None]
     crossed = {n: m for n, m in _metres_on(task._replace(avoided=priced), own).items() if m > 0.05}
     if not crossed:

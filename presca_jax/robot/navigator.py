@@ -4,19 +4,23 @@ import contextlib
 import math
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import numpy as np
 
-from presca_jax.errors import PrescaError
+from presca_jax.errors import PrescaError, unknown
+from presca_jax.explanations.answer import Form
 from presca_jax.navigation.estimators.checkpoint import Checkpoint, load_checkpoint
+from presca_jax.navigation.maps.map_files import read_plan
 from presca_jax.navigation.maps.world import CELL_M, disc
 from presca_jax.navigation.onboard.camera import Camera
 from presca_jax.navigation.onboard.layers import Layer
 from presca_jax.navigation.onboard.occupancy import Point, SeenGrid
 from presca_jax.navigation.onboard.windowed_planner import WindowedPlanner
+from presca_jax.navigation.priors.known_map import KnownMap
 from presca_jax.robot import answers, saving, waypoints
+from presca_jax.robot.building import Building
 from presca_jax.robot.camera_feed import CameraFeed
 from presca_jax.robot.guidance import Guidance, TrackedSubgoal, as_point
 from presca_jax.robot.looking import Sight
@@ -35,12 +39,15 @@ class Navigator:
     `prefer` joins `avoid X` and `visit X` with `and`. X is a concept of the `vocabulary`, or one of
     the `zones`: map files whose occupied cells are the zone. A zone that is not named is avoided.
     The robot stops before it breaks a clause, unless that ends in `if possible`.
+
+    `plan` is a map file in the map's frame. It may be out of date, and lie somewhat off.
     """
 
     def __init__(
         self,
         checkpoint: Checkpoint | str | Path = "floors",
         *,
+        plan: KnownMap | str | Path | None = None,
         prefer: str | None = None,
         vocabulary: Any = None,
         zones: Mapping[str, ZoneFiles] | None = None,
@@ -56,9 +63,12 @@ class Navigator:
         self._preference = RobotPreference(
             prefer, vocabulary, zones or {}, robot.avoid, allow_unsettled, self.settings.radius_m
         )
-        self._planner = WindowedPlanner(
-            self.settings.planner, robot.estimator, self.settings.switch_m, self._preference.avoids
-        )
+        if plan is not None and not isinstance(plan, KnownMap):
+            self._require_beliefs("to weigh a plan against")
+            plan = KnownMap.of_plan(read_plan(plan))
+        self._building = Building(plan, robot, self.settings)
+        rules = self.settings.switch_m, self._preference.avoids, robot.robot.unknown_cost
+        self._planner = WindowedPlanner(self.settings.planner, robot.estimator, *rules)
         self._checkpoint, self._prefer, self._saver = robot, prefer, saving.Saver()
         marks = self._preference.marks
         self._camera = CameraFeed(marks, self.settings.frame_s, self.settings.tilt_deg)
@@ -107,8 +117,12 @@ class Navigator:
             decision = Guidance("waiting", str(error))
             self._trip.pause()
             if goal is None and not self._surroundings.is_another_map:
+                self._building.end_trip()
                 self._trip = self._trip_to(_NOWHERE)
         notes = self._preference.unmet(has_arrived=decision.status == "arrived")
+        notes = [*notes, *self._building.knowledge.notes()]
+        if decision.status == "arrived":
+            self._building.end_trip()
         self.decision = decision._replace(reason=" ".join([decision.reason, *notes]))
         return self.decision
 
@@ -133,6 +147,18 @@ class Navigator:
     def has_marks(self) -> bool:
         """Whether its camera has found any of its concepts."""
         return any(layer.areas for layer in self._preference.marks.layers.values())
+
+    @property
+    def plan_trust(self) -> float:
+        """From 0, for a plan that it ignores or lacks, to 1, by what it has seen on this trip."""
+        return float(sum(fit.trust for _, fit in self._building.knowledge.trusted("plan")))
+
+    def review(self) -> dict[str, float]:
+        """The metres that each planner has cost in replays of its trips in this building.
+
+        Replays run in the background. This waits for them, which takes some seconds a trip.
+        """
+        return self._building.review()
 
     @property
     def goal(self) -> Point | None:
@@ -172,14 +198,16 @@ class Navigator:
         return self._preference.filter_mask(only_hard=self._is_crossing, here=self._here)
 
     def save(self, folder: str | Path) -> None:
-        """Keeps all that `load` needs: the checkpoint, settings, preference, concepts and zones,
-        the marks, and the trip with its correction. An interruption leaves the earlier save whole.
+        """Keeps all that `load` needs: the checkpoint, settings, preference, concepts, zones and
+        plan, the marks, the experience, and the trip with its correction. An interruption leaves
+        the earlier save whole.
         """
         layers = self._preference.marks.layers
         about = {"marked": list(layers), "trip": self._trip.to_state()}
         marks = saving.numbered(layer.to_arrays() for layer in layers.values())
         state = {"about": about, "marks": marks, **self._surroundings.to_arrays()}
-        parts = self._checkpoint, self._prefer, self._preference, self.settings
+        state["experience"] = self._building.to_arrays()
+        parts = self._checkpoint, self._prefer, self._preference, self.settings, self._building.plan
         self._saver.save(Path(folder), state, lambda: saving.parts_of(*parts))
 
     @classmethod
@@ -190,22 +218,30 @@ class Navigator:
         return robot
 
     def restore(self, folder: str | Path) -> None:
-        """Takes the marks and the trip from a save, and keeps its own preference and settings."""
+        """Takes the marks, experience and trip from a save. It keeps all that it was made with."""
         state, layers = saving.read_state(Path(folder)), self._preference.marks.layers
         saved = zip(state["about"]["marked"], saving.listed(state.get("marks", {})), strict=True)
         layers |= {name: Layer.from_arrays(arrays) for name, arrays in saved if name in layers}
         self._surroundings.restore(state)
+        self._building.restore(state.get("experience", {}))
         self._trip = self._trip_to(as_point((trip := state["about"]["trip"])["goal"] or _NOWHERE))
         self._trip.restore(trip)
 
     def forget(self) -> None:
-        """Drops its marks and its trip, as for another building."""
+        """Drops its marks, its experience and its trip, as for another building."""
+        self._building.forget()
         self._preference.marks.forget()
         self._surroundings = Surroundings(self._preference.marks, self.settings)
         self._trip = self._trip_to(_NOWHERE)
 
-    def why_not(self, subgoal: int | TrackedSubgoal | None = None) -> answers.Answer:
-        """About a subgoal of the latest decision, or its index. By default, the next best way."""
+    def why_not(
+        self, subgoal: int | TrackedSubgoal | None = None, *, form: Form = "operator"
+    ) -> answers.Answer:
+        """About a subgoal of the latest decision, or its index. By default, about the best way that
+        really differs. The form `full` is the paper's sentence, by default about the runner-up.
+        """
+        if form not in get_args(Form):
+            raise unknown("form", form, get_args(Form))
         if (moment := self._trip.moment) is None:
             raise PrescaError(f"There is no choice to ask about. {self.decision.reason}")
         index, ruled_out = self._index_of(subgoal), answers.by_preference(self._planner, moment)
@@ -215,8 +251,8 @@ class Navigator:
             return paid
         if len(moment.found.planned) < 2:
             raise PrescaError(f"There is no other subgoal to ask about. {self.decision.reason}")
-        self._require_beliefs()
-        return answers.by_beliefs(moment.found, index)
+        self._require_beliefs("to explain")
+        return answers.by_beliefs(moment, index, form, self._preference.zone_at)
 
     def correct(self, subgoal: int | TrackedSubgoal) -> None:
         """From the next update, it believes that the goal lies through this subgoal's opening.
@@ -225,7 +261,7 @@ class Navigator:
         """
         if (index := self._index_of(subgoal)) is None:
             raise PrescaError("Name the subgoal to go to.")
-        self._require_beliefs()
+        self._require_beliefs("to correct")
         self._trip.correct(index)
 
     def give_up(self) -> None:
@@ -234,7 +270,9 @@ class Navigator:
         self._trip.give_up(self._now)
 
     def _trip_to(self, goal: Point) -> Trip:
-        return Trip(goal, self._planner, self._preference, self.settings, self._sight)
+        return Trip(
+            goal, self._planner, self._preference, self.settings, self._sight, self._building
+        )
 
     @property
     def _is_crossing(self) -> bool:
@@ -251,11 +289,11 @@ class Navigator:
             self._clock_offset_s, now = self._clock_offset_s + self._now - now, self._now
         self._now = now
 
-    def _require_beliefs(self) -> None:
+    def _require_beliefs(self, purpose: str) -> None:
         if self.settings.planner != "learned":
             raise PrescaError(
-                f"The {self.settings.planner} planner acts on no beliefs, so it has none to "
-                'explain or correct. Use planner="learned".'
+                f"The {self.settings.planner} planner acts on no beliefs, so it has none "
+                f'{purpose}. Use planner="learned".'
             )
 
     def _index_of(self, subgoal: int | TrackedSubgoal | None) -> int | None:
@@ -293,7 +331,9 @@ class Navigator:
         if fault := grid.stand_at(here, self.settings.blind_m):
             raise PrescaError(f"The pose {here[0]:.2f}, {here[1]:.2f} {fault}.")
         if math.dist(goal, self._trip.goal) > _NEW_GOAL_M:
+            self._building.end_trip()
             self._trip = self._trip_to(goal)
+        self._building.observe(grid, here)
         self._camera.check()
         self._sight.stand_at(here)
         return self._trip.guide(grid, pose, goal, self._step, self._now)

@@ -27,6 +27,7 @@ from presca_jax.robot.settings import NavigatorSettings
 from presca_jax.robot.zones import BLACK, FULL_PRICE, ZonePart, read_zone
 
 ZoneFiles = str | Path | Sequence[str | Path | ZonePart]
+_BESIDE_M = 1.5
 
 
 class RobotPreference:
@@ -170,6 +171,22 @@ class RobotPreference:
         for grade, squares in sorted(graded, key=lambda each: each[0]):
             values[*(squares - first.astype(int)).T[::-1]] = grade
         return values, CELL_M, origin
+
+    def zone_at(self, point: np.ndarray) -> str:
+        """Such as "in the kitchen" or "by the dock". Away from all zones, it is empty."""
+        gaps_m = {
+            name: min(
+                0.0
+                if area.covers(point)
+                else np.hypot(*(area.outline - point).T).min(initial=np.inf)
+                for area, _ in parts
+            )
+            for name, parts in self.zones.items()
+        }
+        name = min(gaps_m, key=gaps_m.__getitem__, default=None)
+        if name is None or gaps_m[name] > _BESIDE_M:
+            return ""
+        return f"{'by' if gaps_m[name] else 'in'} the {spoken(name).removeprefix('the ')}"
 
     def _areas(self, name: str) -> list[Area]:
         if composed := self._composed.get(name):

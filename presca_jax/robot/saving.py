@@ -20,6 +20,7 @@ from presca_jax.navigation.estimators.checkpoint import (
     checkpoint_from,
 )
 from presca_jax.navigation.onboard.areas import Area
+from presca_jax.navigation.priors.known_map import KnownMap
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.robot.preference import RobotPreference
 from presca_jax.robot.zones import ZonePart
@@ -65,7 +66,11 @@ def read_state(folder: Path) -> Tree:
 
 
 def parts_of(
-    checkpoint: Checkpoint, prefer: str | None, preference: RobotPreference, settings: Any
+    checkpoint: Checkpoint,
+    prefer: str | None,
+    preference: RobotPreference,
+    settings: Any,
+    plan: KnownMap | None,
 ) -> Tree:
     zones = [(name, part) for name, parts in preference.zones.items() for part in parts]
     classifiers, avoid = preference.marks.classifiers, checkpoint.avoid
@@ -81,6 +86,7 @@ def parts_of(
         "checkpoint": checkpoint_arrays(checkpoint),
         "zones": numbered(part.area.to_arrays() for _, part in zones),
         "concepts": numbered(map(_classifier_arrays, classifiers.values())),
+        "plan": plan.to_arrays() if plan else {},
     }
 
 
@@ -101,6 +107,7 @@ def arguments_from(folder: Path) -> dict[str, Any]:
         )
         checkpoint = checkpoint._replace(avoid=AvoidedTerrain(own, names, if_possible, *pairs))
     given = {"prefer": about["prefer"], "vocabulary": classifiers, "zones": zones}
+    given["plan"] = KnownMap.from_arrays("plan", parts["plan"]) if "plan" in parts else None
     return {"checkpoint": checkpoint, **given, **about["settings"]}
 
 

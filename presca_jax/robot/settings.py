@@ -10,6 +10,8 @@ _Seconds = Annotated[float, msgspec.Meta(gt=0)]
 
 class NavigatorSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     planner: Literal["learned", "optimistic"] = "learned"
+    experience: bool = True
+    """Whether it remembers its trips, and replays them to choose its planner."""
     radius_m: Annotated[float, msgspec.Meta(ge=0.05, le=0.7)] = 0.2
     occupied_from: Annotated[int, msgspec.Meta(ge=1, le=100)] = 51
     """The least value of a wall. A nav2 costmap is recognised, and there it is 100."""

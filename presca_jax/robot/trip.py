@@ -17,6 +17,7 @@ from presca_jax.navigation.planning.correction import Opening, comes_to
 from presca_jax.navigation.sim.steps import TERRAIN_COST
 from presca_jax.navigation.terrain.avoidance import spoken
 from presca_jax.robot import waypoints
+from presca_jax.robot.building import Building
 from presca_jax.robot.guidance import Guidance, TrackedSubgoal, as_point
 from presca_jax.robot.looking import Sight
 from presca_jax.robot.narrow_gaps import GapWatch
@@ -35,6 +36,7 @@ class Moment(NamedTuple):
     task: Task
     found: GridDecision
     aim: str  # what to call the task's goal
+    yaw: float
 
 
 class _Correction(NamedTuple):
@@ -58,9 +60,10 @@ class Trip:
         preference: RobotPreference,
         settings: NavigatorSettings,
         sight: Sight,
+        building: Building,
     ) -> None:
         self.latest_goal = goal  # which may have crept from the first
-        self._sight, self._unseeable = sight, list[Point]()
+        self._sight, self._unseeable, self._building = sight, list[Point](), building
         self._gaps = GapWatch(settings.search_m)
         self._ahead: Point | None = None  # a little way along a known route
         self.goal, self._planner, self._preference = goal, planner, preference
@@ -85,9 +88,9 @@ class Trip:
 
         clearances = settings.radius_m + FINE_M / 2, settings.radius_m - _SQUEEZE_M
         blocked = np.vstack([self._progress.blocked, *self._still_unseen(grid)])
-        task = Task(
-            grid, here, goal, clearances, preference.avoided, self._progress.abandoned, blocked
-        )
+        known = self._building.knowledge, self._building.planner
+        kept_off = preference.avoided, self._progress.abandoned, blocked
+        task = Task(grid, here, goal, clearances, *kept_off, *known)
         if under := preference.forbidden_at(here):
             way = way_off(self._planner, task, settings.least_step_m)
             return waypoints.off(task, way, settings.least_step_m, under)
@@ -128,7 +131,7 @@ class Trip:
     def correct(self, index: int) -> None:
         """Toward one of the subgoals that the latest decision planned over."""
         assert self.moment is not None
-        task, found, _ = self.moment
+        task, found, *_ = self.moment
         self._point_at(int(found.planned[index]), found, task.here)
 
     def give_up(self, now: float) -> None:
@@ -227,7 +230,7 @@ class Trip:
         narrow, has_searched = self._gaps.report(task) if is_searching else ("", False)
         if has_searched:
             return Guidance("no_way", narrow)
-        self.moment = Moment(task, found, aim)
+        self.moment = Moment(task, found, aim, pose[2])
         guidance = (_to_the_goal if in_reach else self._to_a_subgoal)(task, found, step)
         if in_reach and guidance.route:
             way = task.grid.metres(found.route(found.end))

@@ -31,9 +31,12 @@ _EARLIER_DEFAULTS: tuple[Settings, ...] = (
 """A section is taken for the defaults only where a run recorded all of these."""
 
 
-def stored_settings(settings: Mapping[str, Any]) -> Settings:
+def stored_settings(settings: Mapping[str, Any], is_recorded: bool = True) -> Settings:
     """A run's recorded settings, by dotted path, less the fields that no longer exist. From
-    before the quick network, what was then a default is today's default."""
+    before the quick network, what was then a default is today's default. Before `robot`,
+    a checkpoint always drove the robot that it was trained for."""
+    if is_recorded and {"checkpoint", "max_steps"} <= settings.keys():
+        settings = {"robot": "checkpoint", **settings}
     sections = () if "distillation.trunk" in settings else _EARLIER_DEFAULTS
     usual = {field for each in sections if each.items() <= settings.items() for field in each}
     return {field: value for field, value in settings.items() if field not in {*_REMOVED, *usual}}
@@ -57,7 +60,7 @@ def settings_in(path: Path, settings: Mapping[str, Any]) -> Settings:
     run = path.parent.parent if path.parent.name == "world" else path.parent
     is_of_a_run = path.name == "config.toml" and (run / "run.json").is_file()
     is_recorded = is_of_a_run and not (run / "sweep.json").is_file()
-    return stored_settings(settings) | ({} if is_recorded else withdrawn(settings))
+    return stored_settings(settings, is_recorded) | ({} if is_recorded else withdrawn(settings))
 
 
 def refuse_removed(settings: Mapping[str, Any]) -> None:

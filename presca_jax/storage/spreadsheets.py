@@ -13,9 +13,9 @@ _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|average|mean|count", re.IGNOREC
 
 
 def parse_table(
-    path: Path, text: str, required: Sequence[str]
+    path: Path, text: str, required: Sequence[str], optional: Sequence[str] = ()
 ) -> tuple[list[str], list[list[str]]]:
-    """The columns' names, with the `required` ones spelt as given, and the rows that hold anything.
+    """The columns' names, with those that are asked for spelt as given, and the rows with content.
 
     The header is the row, under whichever separator, that names the most required columns.
     """
@@ -31,7 +31,8 @@ def parse_table(
         key=lambda rest: len(set(required) & set(map(column_key, rest[0]))),
         default=[[]],
     )
-    names = [key if (key := column_key(cell)) in required else cell.strip() for cell in header]
+    asked = {*required, *optional}
+    names = [key if (key := column_key(cell)) in asked else cell.strip() for cell in header]
     if missing := [name for name in required if name not in names]:
         needs = f" It needs {', '.join(required)}." * (len(required) > 1)
         raise PrescaError(f"{path} has no column {', '.join(missing)}.{needs}")

@@ -192,7 +192,7 @@ class EpisodeStore:
 
     def _explanation(self, trip: Trip, step: int, subgoal: int) -> explanations.Explanation:
         estimator = self.leg(trip).robot.estimator
-        return explanations.explain(self.situation(trip, step), estimator, subgoal, form="abridged")
+        return explanations.explain(self.situation(trip, step), estimator, subgoal, form="operator")
 
 
 def _moment(now: Situation) -> dict[str, Any]:

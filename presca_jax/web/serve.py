@@ -43,8 +43,8 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
     named = config.checkpoint if "checkpoint" in settings else None
 
     @functools.cache
-    def load(name: str) -> Checkpoint:
-        robot = task.load_robot(msgspec.structs.replace(config, checkpoint=name))
+    def load(name: str, suited: str | None = None) -> Checkpoint:
+        robot = task.load_robot(msgspec.structs.replace(config, checkpoint=name), suited)
         avoid = robot.avoid
         is_combined = avoid and any(isinstance(each, Combined) for each in avoid.classifiers)
         if avoid and (is_combined or avoid.prices or avoid.margins_m):
@@ -55,7 +55,8 @@ def serve(settings: Mapping[str, Any], workdir: str | None, address: Address) ->
         return robot
 
     def robot_for(grid: GridMap, start: Place, goal: Place) -> Checkpoint:
-        return load(named or suited_to_trip(grid, start, goal))
+        suited = suited_to_trip(grid, start, goal)
+        return load(named or suited, suited)
 
     robot = load(config.checkpoint)
     kind = config.generated if named in (None, "maze") else "office"

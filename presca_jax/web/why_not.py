@@ -19,6 +19,7 @@ from presca_jax.explanations.heat_maps import view_and_heat
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation.drawing import plots
 from presca_jax.navigation.episodes.outcome import account_for
+from presca_jax.navigation.episodes.trips import trip_with_a_choice
 from presca_jax.navigation.estimators.checkpoint import Checkpoint, save_checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M
@@ -109,7 +110,7 @@ class Page:
 
     def _suggest(self, name: str) -> dict[str, Any]:
         grid = self.store.grid(name)
-        world = grid.world(*(grid.task or grid.sample_indoors(np.random.default_rng(0))))
+        world = grid.world(*trip_with_a_choice(grid))
         return {"name": name, "start": world.start.tolist(), "goal": world.goal.tolist()}
 
     def upload(self, upload: uploads.Upload) -> dict[str, Any]:
@@ -204,7 +205,7 @@ class Page:
         }
 
     def view(self, asking: _Asking) -> np.ndarray:
-        """The view of an opening, over its attribution."""
+        """The view of an opening, over its attribution if that passes the deletion test."""
         trip = self.store.owner(asking.trip, asking.step)
         situation = self.store.situation(trip, asking.step)
         if asking.opening >= situation.subgoal_count:
@@ -212,8 +213,10 @@ class Page:
         estimator = self.store.leg(trip).robot.estimator
         inputs = jax.device_get(inputs_of(estimator.config, situation.world, situation.views))
         shown = jax.tree.map(lambda leaf: leaf[asking.opening], inputs)
-        pair = view_and_heat(estimator.config, shown, attribute(estimator, shown).pixels)
-        return np.round(255 * np.concatenate(pair)).astype(np.uint8)
+        pair = view_and_heat(estimator.config, shown, attribute(estimator, shown).shown)
+        return np.round(255 * np.concatenate([each for each in pair if each is not None])).astype(
+            np.uint8
+        )
 
     def save(self, trip: Trip) -> dict[str, str]:
         robot = self.store.taught(trip)

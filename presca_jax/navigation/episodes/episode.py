@@ -1,7 +1,7 @@
 """The simulated robot senses and moves. Between the two, `decide` says where to."""
 
 import functools
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import chex
 import jax
@@ -14,7 +14,12 @@ from presca_jax.navigation.maps.world import ARRIVAL_CELLS, CELL_M, RADIUS_M, Wo
 from presca_jax.navigation.planning.beliefs import Beliefs, no_beliefs
 from presca_jax.navigation.planning.decision import Commitment, Decision, Status, decide
 from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
-from presca_jax.navigation.planning.planners import PlannerName, known_map_field, make_planner
+from presca_jax.navigation.planning.planners import (
+    LEARNING,
+    PlannerName,
+    known_map_field,
+    make_planner,
+)
 from presca_jax.navigation.planning.subgoals import capacities
 from presca_jax.navigation.sim import motion
 from presca_jax.navigation.sim.laser import MAX_RANGE_CELLS, RevealedMap, blank_map, reveal
@@ -71,16 +76,19 @@ class Driver(NamedTuple):
         robot: RobotConfig,
         avoid: AvoidedTerrain | None = None,
     ) -> "Driver":
-        used = estimator if planner == "learned" else None
+        used = estimator if planner in LEARNING else None
         return cls(planner, robot, used.config if used else None, used, avoid)
 
     def begin(self, world: World) -> "EpisodeState":
         """The robot at the start, after its first scan."""
-        return _begin(world, self.robot.body, self.network or EstimatorConfig(), bool(self.avoid))
+        return _begin(
+            world.bare, self.robot.body, self.network or EstimatorConfig(), bool(self.avoid)
+        )
 
     def known_map(self, world: World) -> Int[Array, "rows cols"] | None:
         """Only the oracle is shown it."""
-        return known_map_field(world, self.robot.radius_m) if self.planner == "oracle" else None
+        is_shown = self.planner == "oracle"
+        return known_map_field(world.bare, self.robot.radius_m) if is_shown else None
 
 
 jax.tree_util.register_pytree_node(
@@ -103,6 +111,7 @@ class EpisodeState(NamedTuple):
     must_decide: Bool[Array, ""]
     map_changed: Bool[Array, ""]  # since the last decision
     overflowed: Bool[Array, ""]  # some decision had more frontiers than there was room for
+    advice: Any = None  # a briefing's `Advice` at the latest decision, which only the host keeps
 
     def after(self, decision: Decision) -> "EpisodeState":
         return self._replace(

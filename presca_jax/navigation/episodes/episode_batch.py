@@ -80,13 +80,13 @@ def run_episodes(
     A batch takes fewer lanes than `lane_count` where the device has no room for so many.
     """
     limits = np.broadcast_to(np.minimum(max_steps, MAX_STEPS), len(worlds)).tolist()
-    if lane_count == 1 or corrections.corrections_of(driver.robot):  # which the host applies
-        for number, world in enumerate(worlds):
-            yield Finished(number, *_run_alone(world, driver, limits[number], recorder))
-        return
+    is_alone = lane_count == 1 or corrections.corrections_of(driver.robot)
     by_shape: dict[tuple[int, ...], dict[int, World]] = collections.defaultdict(dict)
     for number, world in enumerate(worlds):
-        by_shape[world.cells.shape][number] = world
+        if is_alone or world.briefing:  # the host applies corrections, and registers plans
+            yield Finished(number, *_run_alone(world, driver, limits[number], recorder))
+        else:
+            by_shape[world.cells.shape][number] = world
     for shape, left in by_shape.items():
         count = accelerator.lanes_that_fit(lane_count, len(left), lane_bytes(shape))
         while left:

@@ -52,7 +52,13 @@ def outcome_of(
         "steps": int(step),
         "clearance_m": round(clearance(np.asarray(world.cells), path) * CELL_M, 3),
         "overflowed": bool(overflowed),
-    }, path
+    } | (_about_the_plan(state.advice.knowledge) if state.advice else {}), path
+
+
+def _about_the_plan(knowledge: Any) -> dict[str, Any]:
+    """As the trip ended."""
+    trust = sum(fit.trust for _, fit in knowledge.trusted("plan"))
+    return {"plan_trust": round(trust, 2), "plan_note": " ".join(knowledge.notes())}
 
 
 def clearance(cells: np.ndarray, path: np.ndarray, reach: int = 5) -> float:

@@ -13,13 +13,14 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array
 
+from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes import corrections, episode
 from presca_jax.navigation.episodes.episode import MAX_STEPS, Driver, EpisodeState, RobotConfig
 from presca_jax.navigation.maps.world import STEP_CELLS, WALL, World
 from presca_jax.navigation.planning import windows
 from presca_jax.navigation.planning.decision import Commitment, Status
 from presca_jax.navigation.planning.estimator import Estimator
-from presca_jax.navigation.planning.planners import PlannerName, make_planner
+from presca_jax.navigation.planning.planners import LEARNING, PlannerName, make_planner
 from presca_jax.navigation.planning.windows import Window
 from presca_jax.navigation.sim import fields
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, judge_floor
@@ -51,6 +52,8 @@ def run_episode(
     driver = Driver.of(planner, estimator, robot, avoid)
     arguments = driver.begin(world), world, driver, max_steps
     is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments))
+    if is_traced and world.briefing:
+        raise PrescaError("A plan is registered on the host, so its episode cannot be jitted.")
     return episode.advance(*arguments) if is_traced else advance(*arguments)
 
 
@@ -70,7 +73,8 @@ def legs(
     The grids of a decision's states are overwritten by the next leg: `kept` copies them.
     """
     name, robot, _, estimator, avoid = driver
-    world, until = jax.device_put(world), min(until, MAX_STEPS)
+    briefing = world.briefing if name in (*LEARNING, "trusting") else None
+    world, until = jax.device_put(world.bare), min(until, MAX_STEPS)
     known_map = driver.known_map(world)
     reach = estimator.config.reach_cells(robot.range_cells) if estimator else robot.range_cells
     reach += int(STEP_CELLS * robot.decide_every) + 2 + (avoid.margin_cells if avoid else 0)
@@ -90,10 +94,23 @@ def legs(
             commitment = Commitment(state.beliefs, np.True_, 0.0)  # type: ignore[arg-type]
         opening = correction.as_of(state) if correction else None
         mask = window.mask_of(opening) if estimator else None  # so that one program serves both
-        decision = windows.decide_in_window(
-            window.corner, planner, revealed, state.position, world.goal, commitment, mask
+        # A decision by a briefing may be made again, after the next leg has overwritten the grids.
+        given = planner, jax.tree.map(np.array, revealed) if briefing else revealed
+        decide_by = functools.partial(
+            windows.decide_in_window,
+            window.corner,
+            *given,
+            state.position,
+            world.goal,
+            commitment,
+            mask,
         )
-        after = state.after(decision)
+        if briefing:
+            seen = briefing.sighting(revealed.seen, cells, window)
+            decision, advice = briefing.decide(name, state.advice, decide_by, seen, window, goal)
+        else:
+            decision, advice = decide_by(), None
+        after = state.after(decision)._replace(advice=advice)
         if avoid:
             parts = decision.ground, revealed.floor
             ground, floor = _paste(state.revealed[2:], parts, window.corner)
@@ -126,10 +143,10 @@ def _lacked_room(before: EpisodeState, after: EpisodeState) -> bool:
 
 
 def _follow(state: EpisodeState, world: World, until: int, robot: RobotConfig) -> EpisodeState:
-    small, grids = episode.split_grids(state._replace(beliefs=None))  # type: ignore[arg-type]
+    small, grids = episode.split_grids(state._replace(beliefs=None, advice=None))  # type: ignore[arg-type]
     after = _follow_in_place(grids, small, world, until, robot)
     revealed = state.revealed._replace(seen=after.revealed.seen, blocked=after.revealed.blocked)
-    return after._replace(beliefs=state.beliefs, revealed=revealed)
+    return after._replace(beliefs=state.beliefs, revealed=revealed, advice=state.advice)
 
 
 @functools.partial(jax.jit, static_argnums=4, donate_argnums=0, compiler_options=QUICK_TO_COMPILE)

@@ -166,6 +166,10 @@ def load_checkpoint(name: str | Path) -> Checkpoint:
     return checkpoint_from(path, files.read_npz(path, WEIGHTS))
 
 
+def robot_of(name: str | Path) -> RobotConfig:
+    return load_checkpoint(name).robot
+
+
 def _assemble(
     path: Path, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> Checkpoint:

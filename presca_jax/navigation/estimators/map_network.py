@@ -15,6 +15,8 @@ from presca_jax.navigation.estimators.map_planes import (
     FACTS,
     SCALES,
     UNSEEN_SHAPE,
+    enclosure,
+    goal_distance,
     network_inputs,
     patches,
 )
@@ -36,6 +38,8 @@ class MapNetworkConfig(EstimatorConfig, frozen=True, kw_only=True):
     code: _Size = 96
     dense: Annotated[tuple[_Size, ...], msgspec.Meta(min_length=1)] = (128, 64)
     dropout: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.3
+    # Whether it distrusts itself beside open ground, of which its training showed it nothing real.
+    indoors_only: bool = False
 
     def __post_init__(self) -> None:
         if (self.height, self.width, self.map_side, self.context) != (*map_view.SHAPE, 0, False):
@@ -111,7 +115,10 @@ class MapEstimator(Estimator):
             )
             for member in range(self.config.members)
         ]
-        return jnp.concatenate([*codes, context[:, map_view.TRUST, None]], axis=1)
+        trust = context[:, map_view.TRUST]
+        if self.config.indoors_only:
+            trust = jnp.minimum(trust, jax.vmap(enclosure)(image))
+        return jnp.concatenate([*codes, trust[:, None]], axis=1)
 
     @full_precision()
     def opinions(self, heads: Any, features: Array, apart: bool = False) -> Array:
@@ -134,14 +141,16 @@ class MapEstimator(Estimator):
         return (logits + layer["bias"][None]).reshape(-1, *UNSEEN_SHAPE)
 
     def decode(self, features: Float[Array, "batch features"]) -> Float[Array, "batch 3"]:
-        """With trust t, P becomes 1 − t (1 − P) and R_S becomes t R_S.
+        """With trust t, P becomes 1 − t (1 − P), and R_S becomes t R_S + (1 − t) d_goal.
 
-        With none, every subgoal seems to lead straight to the goal, as to the optimistic planner.
+        With none, every subgoal seems to lead on, at twice its optimistic distance from the goal.
+        That is how the weighted planner ranks.
         """
         logit, success, exploration = self.opinions(self.params["head"], features).mean(axis=0).T
         trust = jnp.clip(features[:, -1], _LEAST_TRUST, 1 - 1e-6)
         logit = jnp.logaddexp(logit, jnp.log1p(-trust)) - jnp.log(trust)
-        return jnp.stack([logit, trust * success, exploration], axis=1)
+        onward = jax.lax.stop_gradient(goal_distance(features[:, self.config.code :]))
+        return jnp.stack([logit, trust * success + (1 - trust) * onward, exploration], axis=1)
 
     def encoder_params(self) -> Any:
         return self.params["encoder"]
@@ -168,7 +177,8 @@ class MapEstimator(Estimator):
     ) -> Float[Array, ""]:
         """Whole up to the doubts that few training decisions pass, and half at 1.5 times those."""
         excess = jnp.maximum(jnp.max(self.doubts(features, valid) / self.familiar["limits"]) - 1, 0)
-        return jnp.maximum(1 / (1 + (2 * excess) ** 2), _LEAST_TRUST)
+        trust = jnp.min(features[:, -1], initial=1 / (1 + (2 * excess) ** 2), where=valid)
+        return jnp.maximum(trust, _LEAST_TRUST)
 
 
 def _on_first_kernels(change: Any, heads: Any) -> Any:

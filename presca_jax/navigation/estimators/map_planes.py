@@ -12,6 +12,7 @@ SCALES, FACTS = 4, 22
 UNSEEN_SHAPE = (3, 8, 8, 2)
 _SIDE = map_view.SIDE // 2
 _PIXELS_M = CELL_M * np.outer(map_view.PIXEL_CELLS, [1, 2]).ravel().astype(np.float32)
+_NEARLY_EMPTY = 0.04
 _OFFSETS = (map_view.TO_GOAL, map_view.TO_ROBOT, map_view.TO_GATE)
 
 
@@ -28,6 +29,19 @@ def network_inputs(
     offsets *= jnp.where(ahead < 0, -1, 1)[None]
     offsets = jnp.where(abs(ahead[1]) > abs(ahead[0]), offsets[:, ::-1], offsets)
     return _planes(_mirrored_views(image, ahead), offsets), _facts(context, offsets)
+
+
+def goal_distance(facts: Float[Array, "batch facts"]) -> Float[Array, " batch"]:
+    """In cells, from the first of the facts."""
+    return jnp.expm1(facts[:, 0] + 2) / CELL_M
+
+
+def enclosure(image: Float[Array, "height width 2"]) -> Float[Array, ""]:
+    """1 among rooms and corridors, and 0 where the far view holds an empty square of 8 m."""
+    free = jax.lax.stop_gradient(image[:, map_view.SIDE :, 0])
+    band = abs(np.arange(map_view.SIDE) - np.arange(2, map_view.SIDE - 2)[:, None]) <= 2
+    emptiest = jnp.max(band.astype(np.float32) @ free @ band.T.astype(np.float32)) / 25
+    return jnp.clip((1 - emptiest) / _NEARLY_EMPTY, 0, 1)
 
 
 def unseen_targets(

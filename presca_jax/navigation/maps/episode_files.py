@@ -23,9 +23,15 @@ class EpisodeRow(NamedTuple):
     fault: str = ""
 
     def map_source(self) -> str:
-        name = self.cells["map"].replace("\\", "/")
-        if self.fault or not name:
+        if self.fault or not self.cells["map"]:
             raise PrescaError(self.fault or "The map column is empty.")
+        return self._beside(self.cells["map"])
+
+    def plan_source(self) -> str | None:
+        return self._beside(name) if (name := self.cells.get("plan")) else None
+
+    def _beside(self, name: str) -> str:
+        name = name.replace("\\", "/")
         return name if re.fullmatch(r"(maze|office):\d+", name) else str(self.folder / name)
 
     def task(self) -> tuple[tuple[float, float], tuple[float, float]]:
@@ -52,7 +58,7 @@ def read_episodes(path: Path) -> list[EpisodeRow]:
 
 
 def _table(path: Path, text: str) -> list[EpisodeRow]:
-    names, body = parse_table(path, text, REQUIRED)
+    names, body = parse_table(path, text, REQUIRED, optional=["plan"])
 
     def is_episode(row: list[str]) -> bool:
         return not is_summary(row) or "." in "".join(row[names.index("map") :][:1])

@@ -97,6 +97,12 @@ class GridMap:
         local = np.stack([cells[..., 1] + 0.5, len(self.cells) - 0.5 - cells[..., 0]], axis=-1)
         return local * self.resolution @ self._rotation.T + self.origin[:2]
 
+    @property
+    def simulated_to_metres(self) -> np.ndarray:
+        """The matrix that takes a row and a column of the simulator's, and 1, to x, y and 1."""
+        first, down, across = self.to_metres(self.to_file_cells(np.eye(3, 2, -1)))
+        return np.vstack([np.column_stack([down - first, across - first, first]), [0, 0, 1]])
+
     @functools.cached_property
     def simulated(self) -> np.ndarray:
         """The map in 0.1 m cells. Any wall that a cell overlaps fills it, so no gap opens."""

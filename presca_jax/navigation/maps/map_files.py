@@ -70,6 +70,23 @@ def read_map(
     return GridMap(str(path), cells, resolution, origin, warnings, radius_m=radius_m, graded=graded)
 
 
+def read_plan(source: str | Path, like: GridMap | None = None) -> GridMap:
+    """A floor plan. A picture, which states no size or place, has those of the map it is `like`."""
+    is_bare = Path(source).suffix.lower() in (*_IMAGES, ".map") and Path(source).is_file()
+    if is_bare and like is None:
+        raise PrescaError(
+            f"The plan {source} does not say how large a cell is, or where it lies in the map. "
+            "Give a ROS map's YAML file that names it, with `resolution` and `origin`."
+        )
+    try:
+        plan = read_map(source, like.resolution if like and is_bare else None)
+        plan = dataclasses.replace(plan, origin=like.origin) if like and is_bare else plan
+        plan.simulated  # noqa: B018 (it refuses a plan that is too large)
+    except PrescaError as error:
+        raise PrescaError(f"The plan cannot be used. {error}") from error
+    return plan
+
+
 def generated_kind(source: str) -> str | None:
     found = _GENERATED.fullmatch(source)
     return found[1] if found else None
@@ -90,7 +107,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 def _generated(kind: str, index: int) -> GridMap:
     world = (numbered_maze if kind == "maze" else floored_office)("demo", index)
-    cells, (rows, cols), start, goal = map(np.asarray, world)
+    cells, (rows, cols), start, goal = map(np.asarray, world[:4])
     task = (int(start[0]), int(start[1])), (int(goal[0]), int(goal[1]))
     return GridMap(f"{kind}:{index}", cells[:rows, :cols], task=task, least_side=min(cells.shape))
 

@@ -45,12 +45,21 @@ SIDES = (144, 192, 256, 384, 512, 768, 960, 1216, 2048, 4096)
 
 
 class World(NamedTuple):
-    """A map padded with walls, the rows and columns it had before, and a task on it."""
+    """A map padded with walls, the rows and columns it had before, and a task on it.
+
+    `briefing` is a `priors.briefing.Briefing`: what the robot is told of the map. The host reads
+    it, and compiled code is given the world `bare`.
+    """
 
     cells: UInt8[Array, "rows cols"]
     extent: Int[Array, "2"]
     start: Int[Array, "2"]
     goal: Int[Array, "2"]
+    briefing: Any = None
+
+    @property
+    def bare(self) -> "World":
+        return self._replace(briefing=None)
 
 
 def make_world(

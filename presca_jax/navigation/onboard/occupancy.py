@@ -10,6 +10,7 @@ import numpy as np
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.map_images import MAX_SIDE
 from presca_jax.navigation.maps.world import CELL_M, dilate, disc, max_pooled, shifted_union
+from presca_jax.navigation.priors.known_map import Sighting
 
 FINE_M = CELL_M / 2
 """Walls are kept in cells of this size, so that rounding them does not close a narrow door."""
@@ -99,6 +100,13 @@ class SeenGrid:
 
     def metres(self, cells: Any) -> np.ndarray:
         return (np.asarray(cells) + 0.5 + self.first) * CELL_M @ self._axes + self._corner
+
+    @property
+    def sighting(self) -> Sighting:
+        to_metres = np.vstack(
+            [np.column_stack([CELL_M * self._axes.T, self.metres([0, 0])]), [0, 0, 1]]
+        )
+        return Sighting(self.wall, self.free, to_metres)
 
     def holds(self, cells: np.ndarray) -> Any:
         return ((cells >= 0) & (cells < self.wall.shape)).all(axis=-1)

@@ -14,6 +14,8 @@ from presca_jax.navigation.onboard.windowed_planner import GridDecision, Windowe
 from presca_jax.navigation.planning.correction import Opening
 from presca_jax.navigation.planning.decision import Status
 from presca_jax.navigation.planning.ground_costs import in_the_way, is_joined, region_of
+from presca_jax.navigation.planning.planners import PlannerName
+from presca_jax.navigation.priors.knowledge import Knowledge
 from presca_jax.navigation.sim.laser import RevealedMap
 from presca_jax.navigation.sim.steps import TERRAIN_COST
 
@@ -31,6 +33,8 @@ class Task(NamedTuple):
     avoided: Sequence[Avoided] = ()
     abandoned: np.ndarray = _NONE  # the unknown space around these is not worth a look
     blocked: np.ndarray = _NONE  # places that it could not drive past, or could not see
+    knowledge: Knowledge | None = None
+    acts_as: PlannerName = "learned"
 
     @property
     def forbidden(self) -> list[Area]:
@@ -72,7 +76,8 @@ def find_way(
         exact = grid.cells_of(task.here)
         position = exact if (np.round(np.float32(exact)) == here).all() else here
         revealed = RevealedMap(grid.free | grid.wall, blocked, ground)  # type: ignore[arg-type]
-        found = planner.decide(grid, revealed, position, target, last, opening)
+        told = last, opening, task.knowledge, task.acts_as
+        found = planner.decide(grid, revealed, position, target, *told)
         if found.decision.status == Status.BAD_ESTIMATE:
             raise PrescaError("The estimator gave a number that is not finite.")
         has_way = found.decision.status == Status.RUNNING

@@ -7,7 +7,8 @@ is ready the robot decides on the part of the map around it that the present one
 import functools
 import sys
 import threading
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -19,14 +20,18 @@ from presca_jax.navigation.planning.correction import Opening
 from presca_jax.navigation.planning.decision import Commitment, Decision
 from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.navigation.planning.ordering import Distances
-from presca_jax.navigation.planning.planners import PlannerName, make_planner
+from presca_jax.navigation.planning.planners import PlannerName, as_if, make_planner
+from presca_jax.navigation.planning.prior import Prior, unused_prior
 from presca_jax.navigation.planning.subgoals import MARGIN_CELLS, capacities
 from presca_jax.navigation.planning.windows import (
     Window,
     decide_in_window,
+    distances_in_window,
     known_box,
     window_around,
 )
+from presca_jax.navigation.priors.advice import Advice
+from presca_jax.navigation.priors.knowledge import Knowledge
 from presca_jax.navigation.sim import fields
 from presca_jax.navigation.sim.laser import GroundCosts, RevealedMap
 
@@ -47,6 +52,8 @@ class GridDecision(NamedTuple):
     window: Window
     holds_all: bool  # whether the window had room for all that is known
     planned: np.ndarray  # the slots of the twelve or fewer subgoals that it planned over
+    slots: np.ndarray  # those, and empty ones up to twelve
+    advice: Advice | None  # where a plan or experience had a say
 
     @property
     def beliefs(self) -> Beliefs:
@@ -65,7 +72,8 @@ class GridDecision(NamedTuple):
 
     def distances(self) -> Distances:
         """Among the planned subgoals."""
-        found = _distances(self.beliefs, self.decision.from_robot, self.window.corner)
+        given = self.beliefs, self.slots, self.decision.from_robot, self.window.corner
+        found = distances_in_window(*given)
         return jax.device_get(found).first(len(self.planned))
 
     def route(self, end: np.ndarray) -> np.ndarray:
@@ -87,10 +95,15 @@ class WindowedPlanner:
     """Only its first call waits for the compiler."""
 
     def __init__(
-        self, name: PlannerName, estimator: Estimator, switch_m: float, has_ground: bool
+        self,
+        name: PlannerName,
+        estimator: Estimator,
+        switch_m: float,
+        has_ground: bool,
+        unknown_cost: float = 2.0,
     ) -> None:
         """With `has_ground`, its programs take ground costs."""
-        self._name, self._estimator = name, estimator
+        self._name, self._estimator, self._unknown_cost = name, estimator, unknown_cost
         self._switch_m, self._has_ground = switch_m, has_ground
         self._ready: set[int] = set()
         self._compiling: threading.Thread | None = None
@@ -103,6 +116,8 @@ class WindowedPlanner:
         goal: np.ndarray,
         last: GridDecision | None = None,
         opening: Opening | None = None,
+        knowledge: Knowledge | None = None,
+        acts_as: PlannerName = "learned",
     ) -> GridDecision:
         """A goal beyond the window is drawn in to its edge, and the rest of the way is added."""
         here = np.round(position).astype(int)
@@ -124,18 +139,22 @@ class WindowedPlanner:
             before = last.beliefs.shifted(np.int32(moved))  # type: ignore[arg-type]
             now, then = (jax.tree.leaves(x) for x in ((revealed, near_goal), last[2:4]))
             has_news = len(now) != len(then) or not all(map(np.array_equal, now, then))
-        made = self._decide(
-            window, revealed, grid.wall, position, near_goal, before, has_news, opening
-        )
 
-        subgoals, rest = made.beliefs.subgoals, np.float32(np.linalg.norm(goal - near_goal))
-        subgoals = subgoals._replace(goal_distance=subgoals.goal_distance + rest)
-        made = made._replace(beliefs=made.beliefs._replace(subgoals=subgoals))
-        planned = np.asarray(_planned_slots(made.beliefs))
+        def decide(by: Knowledge) -> Decision:
+            given = window, revealed, grid.wall, position, near_goal, before, has_news, opening
+            made = self._decide(*given, by.prior(grid.sighting, window, near_goal), acts_as)
+            subgoals, rest = made.beliefs.subgoals, np.float32(np.linalg.norm(goal - near_goal))
+            subgoals = subgoals._replace(goal_distance=subgoals.goal_distance + rest)
+            return made._replace(beliefs=made.beliefs._replace(subgoals=subgoals))
+
+        knowledge = knowledge if knowledge and self._name == "learned" else Knowledge()
+        made = decide(knowledge)
+        advice = Advice(knowledge, decide, window, grid.sighting.to_metres)
+        slots = np.asarray(_planned_slots(made.beliefs))
+        planned = slots[made.beliefs.subgoals.valid[slots]]
         holds_all = bool((low <= first).all() and (final <= high).all())
-        return GridDecision(
-            made, grid, revealed, near_goal, window, holds_all, planned[subgoals.valid[planned]]
-        )
+        told = planned, slots, advice if advice.sources else None
+        return GridDecision(made, grid, revealed, near_goal, window, holds_all, *told)
 
     def prepare(self, side: int = SIDES[0]) -> None:
         """Compiles all that a decision in such a window needs."""
@@ -155,35 +174,28 @@ class WindowedPlanner:
         before: Beliefs,
         has_news: bool = True,
         opening: Opening | None = None,
+        prior: Prior | None = None,
+        acts_as: PlannerName = "learned",
     ) -> Decision:
         """Every planner estimates, so that subgoals can be described. A camera sees bare walls."""
         cells = np.uint8(WALL) * window.crop(walls)
         planner = make_planner(self._name, self._estimator, cells)
-        planner = planner._replace(estimator=self._estimator, cells=cells)
+        planner = planner._replace(
+            estimator=self._estimator, cells=cells, hedge=as_if(acts_as, self._unknown_cost)
+        )
         revealed = window.crop_revealed(revealed, ends_with_map=False)
         if self._has_ground and not revealed.ground:
             free = GroundCosts(*(np.zeros(window.shape, kind) for kind in (np.int32, bool, bool)))  # type: ignore[arg-type]
             revealed = revealed._replace(ground=free)
         places = np.float32(position), np.int32(goal)
         commitment = Commitment(before, np.bool_(has_news), self._switch_m)  # type: ignore[arg-type]
-        return jax.device_get(
-            decide_in_window(
-                window.corner, planner, revealed, *places, commitment, window.mask_of(opening)
-            )
-        )
+        prior = (prior or unused_prior(window.shape)) if self._name == "learned" else None
+        told = commitment, window.mask_of(opening), prior
+        return jax.device_get(decide_in_window(window.corner, planner, revealed, *places, *told))
 
     @functools.cached_property
     def _no_beliefs(self) -> Beliefs:
         return jax.device_get(no_beliefs(capacities(SIDES)[0], self._estimator.config))
-
-    def _prepare_meanwhile(self, side: int) -> None:
-        """Tracing holds Python's lock, which an update waits for after each numpy call."""
-        usual = sys.getswitchinterval()
-        sys.setswitchinterval(min(usual, _TURN_S))
-        try:
-            self.prepare(side)
-        finally:
-            sys.setswitchinterval(usual)
 
     def _shape_for(self, sides: np.ndarray) -> tuple[int, int]:
         def holding(cells: float) -> int:
@@ -195,15 +207,24 @@ class WindowedPlanner:
         side = min((each for each in self._ready if each >= needed), default=max(self._ready))
         wanted = holding(needed if needed > side else needed / _NEARLY_FULL)
         if wanted > max(self._ready) and not (self._compiling and self._compiling.is_alive()):
-            self._compiling = threading.Thread(target=self._prepare_meanwhile, args=(wanted,))
-            self._compiling.start()
+            self._compiling = in_background(self.prepare, wanted)
         return side, side
 
 
-@jax.jit
-def _distances(beliefs: Beliefs, from_robot: jax.Array, corner: jax.Array) -> Distances:
-    known_space = fields.halve(from_robot < fields.far())
-    return beliefs.shifted(-corner).distances(beliefs.planned_slots(), known_space)
+def in_background(work: Callable[..., None], *arguments: Any) -> threading.Thread:
+    """Tracing holds Python's lock, which an update waits for after each numpy call."""
+
+    def with_short_turns() -> None:
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(min(usual, _TURN_S))
+        try:
+            work(*arguments)
+        finally:
+            if usual > _TURN_S:  # or else another such thread will put it back
+                sys.setswitchinterval(usual)
+
+    (thread := threading.Thread(target=with_short_turns)).start()
+    return thread
 
 
 _planned_slots = jax.jit(Beliefs.planned_slots)

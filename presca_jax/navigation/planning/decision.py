@@ -22,6 +22,7 @@ from presca_jax.navigation.planning.correction import OpeningMask, corrected
 from presca_jax.navigation.planning.estimator import observe
 from presca_jax.navigation.planning.ground_costs import forbid, way_off
 from presca_jax.navigation.planning.planners import Planner
+from presca_jax.navigation.planning.prior import Prior, Routes, informed, no_routes
 from presca_jax.navigation.planning.subgoals import Survey, capacities, find_reach
 from presca_jax.navigation.sim import motion
 from presca_jax.navigation.sim.laser import GroundCosts, RevealedMap
@@ -59,6 +60,7 @@ class Decision(NamedTuple):
     frontier_cells: Int[Array, "capacity 2"]
     frontier_slot: Int[Array, " capacity"]  # each cell's subgoal, or the number of slots
     from_robot: Int[Array, "rows cols"]  # distances to where it is willing to go
+    routes: Routes | None  # those by a prior
 
 
 def decide(
@@ -69,10 +71,12 @@ def decide(
     commitment: Commitment,
     opening: OpeningMask | None = None,
     needed: lanes.Flag = True,
+    prior: Prior | None = None,
 ) -> Decision:
     """Picks a subgoal, or the goal once a known route reaches it, and lays a route there.
 
-    `revealed` holds the costs of any preference, and `opening` is a person's correction.
+    `revealed` holds the costs of any preference, `opening` is a person's correction, and `prior`
+    is what a plan or experience says of the unseen space.
     """
     chex.assert_equal_shape([*revealed[:2], *(revealed.ground or ())])
     chex.assert_shape([position, goal], (2,))
@@ -82,26 +86,33 @@ def decide(
     reach = find_reach(revealed, here, goal, needed)
     explores = needed & ~reach.has_goal
 
-    def explore() -> tuple[Beliefs, Array, Array, Array]:
+    def explore() -> tuple[Beliefs, Array, Array, Array, Routes | None]:
         found = reach.survey()
         beliefs = carry_over(commitment.beliefs, found.subgoals, position, revealed, goal)
         if planner.estimator:
             view = functools.partial(observe, planner.estimator.config)
             camera = Partial(view, planner.cells, goal)
             beliefs = estimate(planner.estimator, camera, beliefs, explores)
+        beliefs, routes = planner.hedge(beliefs), unrouted
+        if prior:
+            uses = explores & prior.is_used
+            given = beliefs, found, revealed, reach.from_robot, goal, prior, uses
+            beliefs, routes = lanes.when(uses, lambda: informed(*given), (beliefs, routes))
         if opening:
             told = functools.partial(corrected, revealed=revealed, opening=opening)
             beliefs = lax.cond(opening.cells.any(), told, lambda own: own, beliefs)
         beliefs, keeps = _commit(commitment, beliefs, found)
-        new = planner.choose(beliefs, found, reach.from_robot, explores)
+        new = planner.choose(beliefs, found, reach.from_robot, explores, routes)
         chosen = jnp.where(keeps, beliefs.chosen, new.chosen)
         chosen = jnp.where(found.subgoals.valid[0], chosen, NO_CHOICE)
-        return new._replace(chosen=chosen), found.overflow, found.frontiers.cells, found.slot
+        listed = found.frontiers.cells, found.slot
+        return new._replace(chosen=chosen), found.overflow, *listed, routes
 
     slots, capacity = capacities(revealed.seen.shape)
     no_frontiers = jnp.zeros((capacity, 2), jnp.int32), jnp.full(capacity, slots, jnp.int32)
-    to_goal = forgotten(commitment.beliefs), jnp.bool_(False), *no_frontiers
-    beliefs, overflow, cells, slot = lanes.when(explores, explore, to_goal)
+    unrouted = no_routes(slots) if prior else None
+    to_goal = forgotten(commitment.beliefs), jnp.bool_(False), *no_frontiers, unrouted
+    beliefs, overflow, cells, slot, routes = lanes.when(explores, explore, to_goal)
 
     has_way = reach.has_goal | (beliefs.chosen != NO_CHOICE)
     stop, must_leave = way_off(ground.forbidden, reach.from_robot) if ground else (here, False)
@@ -111,7 +122,8 @@ def decide(
     is_sound = jnp.isfinite(beliefs.properties).all(where=beliefs.subgoals.valid[:, None])
     status = jnp.where(is_sound, status, jnp.int32(Status.BAD_ESTIMATE))
     flags = reach.has_goal, reach.must_cross, overflow
-    return Decision(status, beliefs, route, revealed.ground, *flags, cells, slot, reach.from_robot)
+    grids = cells, slot, reach.from_robot
+    return Decision(status, beliefs, route, revealed.ground, *flags, *grids, routes)
 
 
 def _commit(

@@ -119,10 +119,13 @@ class View(NamedTuple):
     context: Float[Array, "*batch context"]  # as of the latest decision
 
     @property
+    def is_of_the_map(self) -> bool:
+        return self.context.shape[1] == map_view.CONTEXT_SIZE
+
+    @property
     def trust(self) -> float:
         """How far the estimator believed itself at a decision. One that cannot tell gives 1."""
-        can_tell = self.context.shape[1] == map_view.CONTEXT_SIZE
-        return float(self.context[0, map_view.TRUST]) if can_tell else 1.0
+        return float(self.context[0, map_view.TRUST]) if self.is_of_the_map else 1.0
 
 
 def map_around(

@@ -14,21 +14,30 @@ from presca_jax.navigation.maps.world import RADIUS_M, World, roomy
 from presca_jax.navigation.planning import by_slot
 from presca_jax.navigation.planning.beliefs import Beliefs
 from presca_jax.navigation.planning.estimator import Estimator
-from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, SLOT_COUNTS, expected_costs
+from presca_jax.navigation.planning.ordering import (
+    MAX_SUBGOALS,
+    P_SUCCESS,
+    SLOT_COUNTS,
+    SUCCESS_COST,
+    expected_costs,
+)
 from presca_jax.navigation.planning.subgoals import Survey
 from presca_jax.navigation.sim import fields
 from presca_jax.nn import lanes
 
-PlannerName = Literal["learned", "optimistic", "oracle", "weighted"]
+PlannerName = Literal["learned", "optimistic", "oracle", "weighted", "trusting", "rescaled"]
+LEARNING = ("learned", "rescaled")
+"""The planners that act on an estimator."""
 Field = Int[Array, "rows cols"]
 
 
 class Planner(NamedTuple):
-    """`choose(beliefs, survey, from_robot, needed)` sets `chosen`, and counts `bonus` in."""
+    """`choose(beliefs, survey, from_robot, needed, routes)` sets `chosen`, counting `bonus` in."""
 
     choose: Partial
     estimator: Estimator | None = None  # for a planner that needs the subgoals' properties
     cells: UInt8[Array, "rows cols"] | None = None  # from which its panoramas are drawn
+    hedge: Partial = Partial(lambda beliefs: beliefs)  # what it makes of the estimates
 
 
 def make_planner(
@@ -40,18 +49,33 @@ def make_planner(
 ) -> Planner:
     planners = {
         "learned": Planner(Partial(learned), estimator, cells),
+        "rescaled": Planner(Partial(rescaled), estimator, cells),
         "optimistic": Planner(Partial(optimistic)),
         "oracle": Planner(Partial(oracle, known_map)),
         "weighted": Planner(Partial(weighted, unknown_cost)),
+        "trusting": Planner(Partial(trusting)),
     }
     if name not in planners:
         raise unknown("planner", name, planners)
-    if name == "learned" and estimator is None:
+    if name in LEARNING and estimator is None:
         raise PrescaError("The learned planner needs an estimator, such as a checkpoint's.")
     return planners[name]
 
 
-def learned(beliefs: Beliefs, found: Survey, _: Field, needed: lanes.Flag) -> Beliefs:
+def as_if(name: PlannerName, unknown_cost: float) -> Partial:
+    """A `hedge` under which the learned planner ranks as this one does. All share one program."""
+    return Partial(_as_if, name == "learned", float(unknown_cost if name == "weighted" else 1))
+
+
+def _as_if(keeps: Bool[Array, ""], unknown_cost: Float[Array, ""], beliefs: Beliefs) -> Beliefs:
+    """Every subgoal is sure to lead on, at so much a metre."""
+    sure = beliefs.properties.at[:, P_SUCCESS].set(1.0)
+    sure = sure.at[:, SUCCESS_COST].set((unknown_cost - 1) * beliefs.subgoals.goal_distance)
+    properties = jnp.where(keeps, beliefs.properties, sure)
+    return beliefs._replace(properties=properties, current=beliefs.current & keeps)
+
+
+def learned(beliefs: Beliefs, found: Survey, _: Field, needed: lanes.Flag, *__: Any) -> Beliefs:
     """The subgoal that begins the plan of least Q."""
     planned, count = beliefs.planned_slots(), beliefs.subgoals.valid.sum()
     weighed = beliefs._replace(views=None, codes=None)  # type: ignore[arg-type]
@@ -64,6 +88,14 @@ def learned(beliefs: Beliefs, found: Survey, _: Field, needed: lanes.Flag) -> Be
         fits = needed & (count > too_few) & (count <= slots)
         choice = lanes.when(fits, functools.partial(choose, slots, fits), choice)
     return beliefs._replace(chosen=choice)
+
+
+def rescaled(beliefs: Beliefs, *rest: Any) -> Beliefs:
+    """As the paper acts: probabilities whose sum is under 1 are scaled up to it, for the choice."""
+    which = beliefs.planned_slots()
+    total = beliefs.properties[which, P_SUCCESS].sum(where=beliefs.subgoals.valid[which])
+    scaled = beliefs.properties.at[:, P_SUCCESS].divide(jnp.clip(total, 1e-9, 1))
+    return beliefs._replace(chosen=learned(beliefs._replace(properties=scaled), *rest).chosen)
 
 
 @jax.jit
@@ -86,7 +118,7 @@ def weighted(
     beliefs: Beliefs,
     found: Survey,
     from_robot: Field,
-    _: lanes.Flag,
+    *_: Any,
 ) -> Beliefs:
     """The subgoal and gate of the shortest route, if unknown space costs so much more a metre."""
     through = found.cell_distance + unknown_cost * found.cell_goal_distance
@@ -96,6 +128,13 @@ def weighted(
     gate = fields.step_towards_source(from_robot, found.frontiers.cells[best])
     subgoals = found.subgoals._replace(gate=found.subgoals.gate.at[slot].set(gate))
     return beliefs._replace(subgoals=subgoals, chosen=slot)
+
+
+def trusting(beliefs: Beliefs, found: Survey, *rest: Any) -> Beliefs:
+    """The subgoal of the cheapest route by the prior; without one, the optimistic planner's."""
+    if (routes := rest[-1]) is None:
+        return optimistic(beliefs, found)
+    return beliefs._replace(chosen=jnp.argmin(routes.cost - beliefs.bonus))
 
 
 def oracle(known_map: Field, beliefs: Beliefs, found: Survey, *_: Any) -> Beliefs:

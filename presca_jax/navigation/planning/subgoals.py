@@ -168,7 +168,7 @@ def survey(
 
     ground, terrain_costs = revealed.ground, None
     if ground:
-        terrain_costs = _halved_costs(ground)
+        terrain_costs = halved_costs(ground)
         beyond |= reachable & (longest < np.inf)
     beyond = fields.halve(beyond)
     if max(revealed.seen.shape) > _SMALL_SIDE:  # on a small map, the box costs more than it saves
@@ -212,7 +212,7 @@ def survey(
     return Survey(subgoals, frontiers, slot, to_cell, to_goal, fields.halve(reachable), overflow)
 
 
-def _halved_costs(ground: GroundCosts) -> Int[Array, "rows/2 cols/2"]:
+def halved_costs(ground: GroundCosts) -> Int[Array, "rows/2 cols/2"]:
     """Of ground to avoid and of prices, without the margins."""
     rows, cols = ground.costs.shape
     prices = jnp.where(ground.priced, ground.costs % fields.TERRAIN_COST, 0)

@@ -12,10 +12,14 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from presca_jax.navigation.planning.beliefs import Beliefs
 from presca_jax.navigation.planning.correction import Opening, OpeningMask
 from presca_jax.navigation.planning.decision import Commitment, Decision, decide
+from presca_jax.navigation.planning.ordering import Distances
 from presca_jax.navigation.planning.planners import Planner
+from presca_jax.navigation.planning.prior import Prior
 from presca_jax.navigation.planning.subgoals import MARGIN_CELLS, PERIOD_CELLS
+from presca_jax.navigation.sim import fields
 from presca_jax.navigation.sim.laser import RevealedMap
 from presca_jax.nn.accelerator import QUICK_TO_COMPILE
 
@@ -99,6 +103,14 @@ def whole(shape: tuple[int, ...]) -> Window:
     return window_on_map(np.zeros(2, int), np.array(shape), shape)
 
 
+@jax.jit
+def distances_in_window(
+    beliefs: Beliefs, which: Int[Array, " n"], from_robot: Array, corner: Int[Array, "2"]
+) -> Distances:
+    """Among these slots of a decision that `decide_in_window` made."""
+    return beliefs.shifted(-corner).distances(which, fields.halve(from_robot < fields.far()))
+
+
 @functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
 def decide_in_window(
     corner: Int[Array, "2"],
@@ -108,11 +120,15 @@ def decide_in_window(
     goal: Int[Array, "2"],
     commitment: Commitment,
     opening: OpeningMask | None,
+    prior: Prior | None = None,
 ) -> Decision:
     """`decide`, where grids are the window's, and places are the map's, given and returned."""
     commitment = commitment._replace(beliefs=commitment.beliefs.shifted(-corner))
-    found = decide(planner, revealed, position - corner, goal - corner, commitment, opening)
+    places = position - corner, goal - corner
+    found = decide(planner, revealed, *places, commitment, opening, prior=prior)
+    routes = found.routes
     return found._replace(
+        routes=routes and routes._replace(obstacle=routes.obstacle + corner[None]),
         beliefs=found.beliefs.shifted(corner),
         route=found.route._replace(cells=found.route.cells + corner[None]),
         frontier_cells=found.frontier_cells + corner[None],

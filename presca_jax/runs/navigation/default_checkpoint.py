@@ -14,6 +14,7 @@ from presca_jax.navigation.estimators.checkpoint import shipped
 from presca_jax.navigation.maps.grid_map import Frame, GridMap
 from presca_jax.navigation.maps.map_files import ARRAYS, generated_kind, read_map
 from presca_jax.navigation.maps.world import GREEN_PATH, WALL
+from presca_jax.storage import migrations
 
 Place = tuple[float, float]
 _FOR_GENERATED = {"maze": "maze", "office": "building"}
@@ -45,9 +46,11 @@ def suited_to_trip(grid: GridMap, start: Place, goal: Place) -> str:
 
 
 def former_default(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A run from before `allow_unsettled` keeps the defaults that it got then."""
+    """A run from before `allow_unsettled`, or `robot`, keeps the defaults that it got then."""
     former = {} if "allow_unsettled" in stored else {"checkpoint": "maze", "step": 0}
-    return {field: value for field, value in former.items() if stored.get(field) == value}
+    former |= {} if "robot" in stored else {"robot": "checkpoint", "form": "full"}
+    recorded = migrations.stored_settings(stored)
+    return {field: value for field, value in former.items() if recorded.get(field) == value}
 
 
 def _for_source(trips: Trips, resolution: float | None) -> str:

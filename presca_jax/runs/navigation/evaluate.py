@@ -25,7 +25,7 @@ from presca_jax.navigation.maps.episode_files import (
     read_episodes,
 )
 from presca_jax.navigation.maps.grid_map import to_file_cells
-from presca_jax.navigation.maps.map_files import read_map
+from presca_jax.navigation.maps.map_files import read_map, read_plan
 from presca_jax.navigation.maps.world import World
 from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.nn import processes
@@ -42,7 +42,16 @@ from presca_jax.storage.checkpoints import wait_for_all
 PATHS = files.Format("navigation paths", cure=files.AFTER_RESULT)
 _LOADED_AT_ONCE, _WRITE_EVERY_S = 64, 1.0
 _SHARE_CELLS = 1 << 30  # bounds the maps that wait in memory for their batch
-_FIGURES = ("cost_m", "outcome", "steps", "clearance_m", "overflowed", "crossed_m", "aligned")
+_FIGURES = (
+    "cost_m",
+    "outcome",
+    "steps",
+    "clearance_m",
+    "overflowed",
+    "crossed_m",
+    "aligned",
+    "plan_trust",
+)
 
 
 class EvaluateConfig(task.RobotRunConfig, frozen=True, kw_only=True):
@@ -54,6 +63,7 @@ class EvaluateConfig(task.RobotRunConfig, frozen=True, kw_only=True):
     )
     # Without a list, `count` episodes are drawn on `map`, or in as many generated maps.
     map: str | None = None
+    plan: str | None = None  # for the episodes that name none of their own
     count: Annotated[int, msgspec.Meta(ge=1, le=MAX_EPISODES)] = 100
     step: Annotated[int, msgspec.Meta(ge=0)] | Literal["best"] | None = None
     lanes: LaneCount | None = None  # episodes vmapped on a device
@@ -80,7 +90,10 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
     radius_m, planners = robot.robot.radius_m, list(dict.fromkeys(config.planners))
     episodes = _list_episodes(config, radius_m)
     open_map = functools.lru_cache(maxsize=8)(read_map)
+    briefed = functools.lru_cache(maxsize=8)(task.briefing_for)
+    _check_plans(episodes, config)
     lanes = config.lanes or episode_batch.default_lanes()
+    about_it = task.warnings_about_the_robot(_at_its_step(config), robot.robot)
     log = outcomes.OutcomeLog(workdir, len(planners))
     left = [row for row in processes.my_share(range(len(episodes))) if row not in log.finished]
 
@@ -89,12 +102,14 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
             with on_the_host():
                 grid = open_map(episodes[row].map_source(), config.resolution, radius_m)
                 world = jax.device_get(grid.world(*episodes[row].task()))
+                plan = episodes[row].plan_source() or config.plan
+                world = world._replace(briefing=briefed(grid, plan))
         except PrescaError as error:
             invalid = {f"{name}_outcome": "invalid" for name in planners}
             advance(log.write([{"row": row, "error": str(error)} | invalid]))
             return None
         warnings = task.warnings_about(config, grid, learned="learned" in planners)
-        entry = log.begun.get(row) or {"row": row, "paths": {}, "warnings": warnings}
+        entry = log.begun.get(row) or {"row": row, "paths": {}, "warnings": warnings + about_it}
         return _Trip(world, grid.resolution, entry)
 
     def trips() -> Iterator[_Trip]:
@@ -118,6 +133,18 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
         list(on_all_devices(run, _shares(trips(), episode_batch.share_size(len(left), lanes))))
     wait_for_all()
     return _conclude(config, workdir, episodes, planners) if processes.is_leader() else {}
+
+
+@on_the_host()
+def _check_plans(episodes: list[EpisodeRow], config: EvaluateConfig) -> None:
+    """Before any trip starts."""
+    for plan, row in {row.plan_source() or config.plan: row for row in episodes}.items():
+        try:
+            grid = read_map(row.map_source(), config.resolution) if plan else None
+        except PrescaError:  # its episodes will say why they cannot run
+            continue
+        if plan:
+            read_plan(plan, like=grid)
 
 
 def _shares(trips: Iterable[_Trip], size: int) -> Iterator[list[_Trip]]:
@@ -163,6 +190,7 @@ def _conclude(
     if len(errors) == len(done):
         raise PrescaError(f"None of the {len(done)} episodes could run. {errors[0]}")
     _write_tables(workdir, episodes, done, planners)
+    ignored = sum(row.get("learned_plan_trust") == 0 for row in done)
     return {
         "episodes": len(done),
         "costed_episodes": len(costed(done, planners)),
@@ -171,7 +199,8 @@ def _conclude(
         "invalid": len(errors),
         "first_error": errors[0] if errors else None,
         "planners": score(done, planners, config.seed),
-        "warnings": sorted({note for row in done for note in row.get("warnings", ())}),
+        "warnings": sorted({note for row in done for note in row.get("warnings", ())})
+        + [f"The plan did not fit in {ignored} of the episodes, and was ignored."] * bool(ignored),
     }
 
 
@@ -268,6 +297,9 @@ def _listed_maps(config: EvaluateConfig) -> dict[str, str | Path | None]:
         with contextlib.suppress(PrescaError):  # its rows will say why they cannot run
             paths = task.map_inputs(row.map_source())
             found |= {f"{field} {name}": path for field, path in paths.items()}
+    for name, row in {row.cells.get("plan", ""): row for row in rows}.items():
+        paths = task.plan_inputs(row.plan_source())
+        found |= {f"{field} {name}": path for field, path in paths.items()}
     return found
 
 

@@ -12,6 +12,7 @@ from presca_jax.explanations.attribution import Baseline, attribute
 from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.figure import draw_detour, draw_explanation
 from presca_jax.explanations.heat_maps import view_and_heat
+from presca_jax.explanations.operator import APART_M
 from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
@@ -31,12 +32,12 @@ class ExplainConfig(task.TaskConfig, frozen=True, kw_only=True):
     why_not: int | None = None
     properties: Annotated[int, msgspec.Meta(ge=1)] | Literal["all"] = 4
     mode: answer.Mode = "gradient"
-    form: answer.Form = "full"
+    form: answer.Form = "full"  # unless it is given, it is "operator"
     baseline: Baseline = "grey"
     max_cost_m: Annotated[float, msgspec.Meta(ge=0, le=1000)] = MAX_COST_M
 
     def suited_defaults(self) -> dict[str, Any]:
-        return super().suited_defaults() | {"step": "first"}
+        return super().suited_defaults() | {"step": "first", "form": "operator"}
 
 
 class ExplainedDecision(NamedTuple):
@@ -55,7 +56,10 @@ def replay_to_the_question(config: ExplainConfig, *, may_cite: bool = True) -> E
     if isinstance(step := config.step, int):
         state = decision_in_force(world, robot, step, config.max_steps)
     else:
-        state = moments.first_to_ask_about(world, robot, config.max_steps, may_cite=may_cite)
+        apart_m = APART_M * task.ends_of(config, grid, world)["is_trip_picked"]
+        state = moments.first_to_ask_about(
+            world, robot, config.max_steps, may_cite=may_cite, apart_m=apart_m
+        )
         step = int(state.step) if state else 0
     cited = detour(state, world, robot) if state and may_cite and config.prefer else None
     if state and cited and config.why_not in (None, cited.queried):
@@ -89,7 +93,7 @@ def ask(
             max_cost_m=config.max_cost_m,
         )
         pictures = [
-            view_and_heat(robot.estimator.config, view, each.result().pixels)
+            view_and_heat(robot.estimator.config, view, each.result().shown)
             for view, each in zip(views, pending, strict=False)
         ]
         with files.replacing(workdir / "explanation.png") as scratch:
@@ -103,6 +107,8 @@ def ask(
     places = grid.to_file_cells(np.asarray(situation.views.subgoal)).tolist()
     for subgoal, place in zip(result["subgoals"], places, strict=False):
         subgoal["cell"] = place
+    for subgoal, one in zip(result["subgoals"], found, strict=False):
+        subgoal["attribution_passes"] = one.passes
     result |= _when_and_where(config, grid, situation)
     result["trust"] = situation.trust
     result["completeness_error"] = max(one.completeness_error for one in found)
@@ -126,13 +132,14 @@ def explain(config: ExplainConfig, workdir: Path) -> Result:
 
 
 def _when_and_where(config: ExplainConfig, grid: GridMap, situation: Situation) -> Result:
-    return {
+    notes = situation.advice.knowledge.notes() if situation.advice else []
+    return task.ends_of(config, grid, situation.world) | {
         "checkpoint": config.checkpoint,
         "step": situation.step if config.step == "first" else config.step,
         "decided_at_step": situation.step,
         "robot_cell": grid.to_file_cells(situation.path[-1]).tolist(),
         "figure": "explanation.png",
-        "warnings": task.warnings_about(config, grid),
+        "warnings": task.warnings_about(config, grid) + notes,
     }
 
 
@@ -146,6 +153,7 @@ def summarise(result: Result) -> str:
     if result.get("stopped_for"):
         doing = "gives up its goal. Why?"
     lines = [
+        *task.about_the_trip(result),
         f"At step {result['step']} the robot {doing}",
         f"“{result['text']}”",
         f"See {result['figure']}.",

@@ -43,23 +43,36 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
     files.write_npz(workdir / "paths.npz", PATHS, {"cells": path, "metres": grid.to_metres(path)})
 
     frames.save(workdir / "episode.gif", with_beliefs=config.planner == "learned")
-    return figures | {
-        "planner": config.planner,
-        "checkpoint": config.checkpoint,
-        "reached": figures["outcome"] == "reached",
-        "steps_with_a_choice": choices,
-        "animation": "episode.gif",
-        "warnings": task.warnings_about(config, grid, learned=config.planner == "learned"),
-    }
+    warnings = task.warnings_about(config, grid, learned=config.planner == "learned")
+    warnings += task.warnings_about_the_robot(config, robot.robot)
+    if config.plan and "plan_trust" not in figures and figures["steps"]:
+        warnings.append(f"The {config.planner} planner reads no plan. Use --planner=learned.")
+    return (
+        figures
+        | task.ends_of(config, grid, world)
+        | {
+            "planner": config.planner,
+            "checkpoint": config.checkpoint,
+            "reached": figures["outcome"] == "reached",
+            "steps_with_a_choice": choices,
+            "animation": "episode.gif",
+            "warnings": warnings,
+        }
+    )
 
 
 def summarise(result: Result) -> str:
     failure = "stopped" if has_stopped(result["outcome"]) else "failed"
     ending = "reached the goal" if result["reached"] else f"{failure} ({result['outcome']})"
     lines = [
+        *task.about_the_trip(result),
         f"The {result['planner']} planner {ending} after {result['cost_m']:.2f} m and "
-        f"{result['steps']} steps. See {result['animation']}."
+        f"{result['steps']} steps. See {result['animation']}.",
     ]
+    if "plan_trust" in result:
+        lines.append(
+            result["plan_note"] or f"Its trust in the plan ended at {result['plan_trust']:.0%}."
+        )
     if "crossed_m" in result:
         lines += result["notes"] or ["By its own judgement, it kept off what it was asked to."]
     if result.get("stopped_for"):

@@ -1,0 +1,1 @@
+"""What is known of a building before a trip: floor plans and experience, and how they fit."""
