@@ -36,8 +36,8 @@ nav:
   - Home: index.md
   - Tutorials: [first-teaching.md, in-python.md, first-question.md, environments.md, extending.md]
   - Steering an agent: [teaching.md, preferences.md, english.md, learning.md, observations.md, photos.md, agents.md, shield.md, your-agent.md]
-  - Questioning a robot: [navigation.md, explanations.md, estimators.md, robot.md]
+  - Questioning a robot: [navigation.md, explanations.md, estimators.md, plans.md, robot.md]
   - Running: [commands.md, pages.md, sweeps.md, gpu.md]
   - Reference: [glossary.md, python.md, formats.md]
   - Methods: [frugal.md, presca.md]
-  - Results: [results-observations.md, results-suite.md, results-photos.md, results-teaching.md, results-preferences.md, results-navigation.md, results-floors.md, results-robot.md, results-gpu.md]
+  - Results: [results-observations.md, results-suite.md, results-photos.md, results-teaching.md, results-preferences.md, results-navigation.md, results-floors.md, results-plans.md, results-robot.md, results-gpu.md]

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from launch.plans import outdated
 from presca_jax.concepts import Vocabulary
 from presca_jax.navigation import Navigator, load_checkpoint, read_map, run_episode
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.office import numbered_office
 from presca_jax.navigation.maps.world import WALL
+from presca_jax.navigation.priors.known_map import KnownMap
 from presca_jax.web import trip_changes
 from presca_jax.web.episode_store import EpisodeStore, Trip
 
@@ -32,9 +34,15 @@ def rooms_of_100_m() -> np.ndarray:
     return np.where(walls, 100, 0).astype(np.int8)
 
 
-def _updates() -> dict[str, list[float]]:
+def _plan_of(floor: np.ndarray) -> KnownMap:
+    walls = outdated.for_scoring(floor[::-2, ::2] > 0, np.random.default_rng(0))
+    return KnownMap.of_plan(GridMap("a plan", np.uint8(WALL) * walls))
+
+
+def _updates(has_plan: bool) -> dict[str, list[float]]:
     """The known part grows from one room to nearly all."""
-    floor, robot, seconds = rooms_of_100_m(), Navigator(), []
+    floor, seconds, name = rooms_of_100_m(), [], "an update" + " with a plan" * has_plan
+    robot = Navigator(plan=_plan_of(floor) if has_plan else None)
     for known in np.linspace(140, _SIDE - 60, _UPDATES).astype(int):
         grid, here = np.full_like(floor, -1), 0.05 * (known // _ROOM * _ROOM - _ROOM / 2)
         grid[:known, :known] = floor[:known, :known]
@@ -43,9 +51,10 @@ def _updates() -> dict[str, list[float]]:
         seconds.append(time.perf_counter() - began)
         assert found.status == "moving", found.reason
         time.sleep(max(0.0, 0.5 - seconds[-1]))  # the node's pace
+    assert robot.plan_trust == has_plan, robot.decision.reason
     return {
-        "an update, as a 100 m map grows": seconds[1:],
-        "the same, with over 80 m by 80 m known": seconds[-_UPDATES // 6 :],
+        f"{name}, as a 100 m map grows": seconds[1:],
+        f"{name}, with over 80 m by 80 m known": seconds[-_UPDATES // 6 :],
     }
 
 
@@ -98,13 +107,17 @@ def _first_trip() -> list[float]:
 
 
 def measure() -> list[dict[str, Any]]:
-    timed = _updates() | {
-        "a correction in a maze": _corrections("maze", "maze:1"),
-        "a correction in a 38 m office": _corrections("floors", "office:1"),
-        "a step of one trip, in a 160 m map": _steps(1600),
-        "the same, in a 400 m map": _steps(4000),
-        "navigate in the 160 m map, with nothing compiled": _first_trip(),
-    }
+    timed = (
+        _updates(False)
+        | _updates(True)
+        | {
+            "a correction in a maze": _corrections("maze", "maze:1"),
+            "a correction in a 38 m office": _corrections("floors", "office:1"),
+            "a step of one trip, in a 160 m map": _steps(1600),
+            "the same, in a 400 m map": _steps(4000),
+            "navigate in the 160 m map, with nothing compiled": _first_trip(),
+        }
+    )
     return [
         {"work": work, "median s": round(np.median(s), 4), "worst s": round(max(s), 4)}
         for work, s in timed.items()

@@ -82,6 +82,10 @@ FLAGS = {
 }
 STEERING = ("teach", "evaluate", "navigate", "explain", "intervene", "serve", "replay", "ros")
 FLAGS |= {name: f"{FLAGS[name]} allow_unsettled" for name in STEERING}
+FLAGS |= {
+    name: f"{FLAGS[name]} plan" for name in ("evaluate", "navigate", "explain", "replay", "ros")
+}
+FLAGS |= {name: f"{FLAGS[name]} robot" for name in ("evaluate", "navigate", "explain", "intervene")}
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -19,9 +19,12 @@ from presca_jax.navigation.estimators.panorama_network import new_estimator
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.maps.pieces import PIECE_CELLS
 from presca_jax.navigation.maps.world import make_world
+from presca_jax.navigation.planning import windows
 from presca_jax.navigation.planning.beliefs import no_beliefs
+from presca_jax.navigation.planning.decision import Commitment
 from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, Distances
-from presca_jax.navigation.planning.planners import PlannerName
+from presca_jax.navigation.planning.planners import PlannerName, make_planner
+from presca_jax.navigation.planning.prior import unused_prior
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.navigation.terrain.floor_env import KnownFloor
 from presca_jax.navigation.training import store, trainer
@@ -76,6 +79,18 @@ def _exchange() -> jax.stages.Lowered:
 def _records(recorder: Any, driver: Driver, shape: tuple[int, int]) -> jax.stages.Lowered:
     batch = _batch(driver, shape, 512, recorder.needs_known_map)
     return lower(episode_batch.record_lanes, recorder.record, batch, np.ones(512, bool))
+
+
+def _decision_by_a_plan() -> jax.stages.Lowered:
+    estimator, robot, _ = load_checkpoint("floors")
+    world = make_world(np.zeros(_OFFICE, np.uint8), (9, 9), (99, 99))
+    state = jax.eval_shape(Driver.of("learned", estimator, robot).begin, world)
+    planner, window = make_planner("learned", estimator, world.cells), windows.whole(_OFFICE)
+    given = state.revealed, state.position, world.goal, Commitment(state.beliefs, True, 1.0)
+    told = window.mask_of(None), unused_prior(_OFFICE)
+    return lower(
+        jax.jit(windows.decide_in_window.__wrapped__), window.corner, planner, *given, *told
+    )  # type: ignore[attr-defined]
 
 
 def _training() -> jax.stages.Lowered:
@@ -148,6 +163,7 @@ def programs() -> Iterator[Program]:
         _reserved_gb(PIECE_CELLS, 512),
         is_exact=True,
     )
+    yield Program("A decision with a floor plan", _decision_by_a_plan, 0.1)
     yield Program("Training at the paper's size: a step", _training, 4)
     budget_gb = (
         _QUESTIONS * answer.question_bytes(load_checkpoint("building").estimator.config) / 1e9

@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     barrier_doubt: float = 1.0  # −log of the chance of passing a whole one
     most_p: float = 0.9  # a door may have been walled up
     uncovered_detour: float = 0.0
-    walled_in: float = 0.0  # the estimator's least share, where even the best route meets a wall
+    walled_in: float = 0.8  # the estimator's least share, where even the best route meets a wall
 
 
 class Prior(NamedTuple):

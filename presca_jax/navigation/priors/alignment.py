@@ -29,7 +29,7 @@ _ALIKE_CELLS = 10  # so many cells of one wall tell no more than one
 _KNOWN, _NEAR, _SURFACE, _WALL = 1, 2, 4, 8
 # The shares at which trust begins and is whole: of its walls that were found, where the robot
 # could tell, and of the seen walls that it shows. Furniture lowers only the second.
-_CONFIRMED, _SHOWN = (0.7, 0.85), (0.15, 0.3)
+_CONFIRMED, _SHOWN = (0.7, 0.85), (0.08, 0.18)
 _LOCALLY_CONFIRMED, _LOCAL_M, _LOCAL_CELLS = (0.4, 0.7), 2.5, 0.6
 _SURE_AT, _ALL_OF_IT = 0.95, 0.98
 

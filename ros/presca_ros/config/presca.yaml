@@ -3,6 +3,7 @@
   ros__parameters:
     checkpoint: floors
     base_frame: base_link
+    # plan: /path/to/floor_plan.yaml
     # prefer: avoid grass
     # vocabulary: /path/to/words
     navigator:

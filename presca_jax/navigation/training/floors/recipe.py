@@ -22,10 +22,12 @@ from presca_jax.navigation.estimators.map_network import (
     MapNetworkConfig,
     new_estimator,
 )
+from presca_jax.navigation.estimators.map_planes import enclosure
 from presca_jax.navigation.maps import variations
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.layouts import LAYOUTS
 from presca_jax.navigation.maps.world import CELL_M, RADIUS_M, WALL, World
+from presca_jax.navigation.planning import map_view
 from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.navigation.training import store
@@ -103,34 +105,62 @@ def train(
 ) -> dict[str, Any]:
     """From `start`, or else from scratch. The floors set `aside` are only scored."""
     schedule, robot = plan.schedule, plan.robot
-    devices = Devices(schedule.batch, "schedule.batch")
+    Devices(
+        schedule.batch, "schedule.batch"
+    )  # refuses a batch that they cannot share, before any trip
     plain = msgspec.structs.replace(plan.gathering, generated=0.0, outdoors=0.0, robots=())
     seed = plan.seed, _VALIDATION_SERIES
-    validation = _gather(aside, schedule.validation_trips, seed, robot, plain, None, shards)
-    held_out = _batches(validation, _SCORED, 16)
+    validation = gather(aside, schedule.validation_trips, seed, robot, plain, None, shards)
     estimator = start or new_estimator(plan.network, jax.random.key(plan.seed))
     parts, curve, done = [], list[dict[str, Any]](), 0
     for number, (trips, steps) in enumerate(zip(schedule.trips, schedule.steps, strict=True)):
         driver, seed = estimator if start or number else None, (plan.seed, number)
-        parts.append(_gather(floors, trips, seed, robot, plan.gathering, driver, shards))
-        data = store.concatenate(parts)
-        round_ = Round(
-            start=Checkpoint(estimator, robot),
-            objective=objective.MapObjective(schedule.learning_rates(), plan.losses),
-            steps=range(done, done := done + steps),
-            batch=functools.partial(_draw_batch, data, plan),
-            validate=lambda one: (objective.score(one, batch, plan.losses) for batch in held_out),
-            figures={"comparisons": len(data.valid), "episodes": sum(schedule.trips)},
-            checkpoint_every=schedule.checkpoint_every,
-            point_every=schedule.checkpoint_every,
-            section="schedule",
-        )
-        train_alone(run := TrainingRun(round_, workdir, curve), devices)
+        parts.append(gather(floors, trips, seed, robot, plan.gathering, driver, shards))
+        data, span = store.concatenate(parts), range(done, done := done + steps)
+        estimator = _at_home_in(estimator, data) if start else estimator
+        run = run_round(estimator, data, validation, span, plan, workdir, curve)
         estimator, curve = with_familiar(jax.device_put(run.state.estimator), data), run.curve
     return run.finish(estimator) | {"check": _check(estimator, start, aside, plan)}
 
 
-def _gather(
+def _at_home_in(estimator: MapEstimator, data: Moment) -> MapEstimator:
+    """One that trains on a user's open ground need no longer distrust itself there."""
+    if not estimator.config.indoors_only:
+        return estimator
+    images = map_view.as_image(data.pixels[:: 1 + len(data.valid) // _SAMPLED, 0])
+    is_open = np.mean(jax.vmap(enclosure)(images) < 1) > 1 - _FAMILIAR_SHARE
+    config = msgspec.structs.replace(estimator.config, indoors_only=not is_open)
+    return dataclasses.replace(estimator, config=config)
+
+
+def run_round(
+    start: MapEstimator,
+    data: Moment,
+    validation: Moment,
+    steps: range,
+    plan: Plan,
+    workdir: Path,
+    curve: Sequence[dict[str, Any]] = (),
+) -> TrainingRun:
+    schedule, held_out = plan.schedule, _batches(validation, _SCORED, 16)
+    round_ = Round(
+        start=Checkpoint(start, plan.robot),
+        objective=objective.MapObjective(schedule.learning_rates(), plan.losses),
+        steps=steps,
+        batch=functools.partial(_draw_batch, data, plan),
+        validate=lambda one: (objective.score(one, batch, plan.losses) for batch in held_out),
+        figures={"comparisons": len(data.valid), "episodes": sum(schedule.trips)},
+        checkpoint_every=schedule.checkpoint_every,
+        point_every=schedule.checkpoint_every,
+        section="schedule",
+    )
+    train_alone(
+        run := TrainingRun(round_, workdir, curve), Devices(schedule.batch, "schedule.batch")
+    )
+    return run
+
+
+def gather(
     floors: Sequence[np.ndarray],
     trips: int,
     seed: Sequence[int],
