@@ -16,7 +16,7 @@ from presca_jax.navigation.planning.estimator import Estimator, Inputs, raw_prop
 
 Baseline = Literal["grey", "black", "blurred"]
 _AT_ONCE = 8
-_DELETED, _NOTICED = 0.05, (0.1, 1.0, 1.0)  # a share of the pixels; a change in each property
+_DELETED, _NOTICED = 0.1, (0.1, 1.0, 1.0)  # a share of the pixels; a change in each property
 _FAINT = np.float32(1e-3)  # of a map: enough for a network to mirror it as it does the map itself
 
 

@@ -28,7 +28,7 @@ _HEADINGS = (
     "If it does not:\ncost of finding out",
     "Expected trip,\nstarting there",
 )
-_NO_HEAT = "No few pixels account for this:\nthe attribution failed a deletion test."
+_NO_HEAT = "No attribution is shown, since\nit failed a deletion test."
 _CHANGED = "#FFF1B8"
 
 

@@ -60,7 +60,7 @@ def switching_sentence(changes: Sequence[Change]) -> str:
 
 def _supposing(changes: Sequence[Change]) -> str:
     clauses = [
-        f"Subgoal {subgoal} were {listed([_predicate(change) for change in group])}"
+        f"Subgoal {subgoal} were {_listed([_predicate(change) for change in group])}"
         for subgoal, group in itertools.groupby(changes, key=lambda change: change.subgoal)
     ]
     if len(clauses) > 1:
@@ -82,7 +82,7 @@ def _predicate(change: Change) -> str:
     return f"{degree}{amount} {_QUALITIES[column]} ({after}, {way} from {before})"
 
 
-def listed(parts: Sequence[str]) -> str:
+def _listed(parts: Sequence[str]) -> str:
     return " and ".join(parts) if len(parts) < 3 else f"{', '.join(parts[:-1])}, and {parts[-1]}"
 
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from presca_jax.explanations import grammar
 from presca_jax.explanations.question import WhyNotQuestion, replay
 from presca_jax.explanations.reasons import Grounds, Reason, lead_m, reasons_for
 
@@ -63,7 +62,7 @@ def account_of(question: WhyNotQuestion, grounds: Grounds) -> Account:
 
 
 def _verdict(detour_m: float, reasons: Sequence[str]) -> str:
-    because = f": {grammar.listed(reasons)}" if reasons else ""
+    because = f": {', and '.join(reasons)}" if reasons else ""
     if detour_m <= -TIED_M:
         return f"I expect that way to be {-detour_m:.1f} m shorter, which is too little{because}."
     if detour_m < TIED_M:

@@ -139,7 +139,7 @@ def _by_distance(question: WhyNotQuestion, grounds: Grounds) -> str:
     pair: Sequence[int] = [question.chosen, question.queried]
     farther, longer = (float(np.diff(each[pair])[0]) for each in (robot, robot + question.goal_m))
     if longer >= 0.05:
-        return f"even with nothing unseen in the way, it is {longer:.1f} m longer"
+        return f"it is {longer:.1f} m longer even if no unseen wall is in the way"
     if farther >= 0.05:
         return f"it is {farther:.1f} m farther to go and look"
     return "mine lies nearer the openings that I would try next"

@@ -63,7 +63,7 @@ def test_it_skips_the_same_way_twice_and_says_so_when_there_is_no_other():
     found = answer(*decision([(150, 200), (150, 215), (200, 300)], beliefs))
     assert found.question.queried == 2 and "same way" not in found.text
     assert [reason.kind for reason in found.account.reasons] == ["distance"]
-    assert "even with nothing unseen in the way, it is 12.4 m longer" in found.text
+    assert "it is 12.4 m longer even if" in found.text
     twice = answer(*decision([(150, 200), (150, 204)], [beliefs[0]] * 2)).text
     assert "only 0.4 m apart" in twice and "no other lies 5 m" in twice and "all but tied" in twice
 
