@@ -1,6 +1,6 @@
 """The paper's ranking of training through all, 4 and 0 properties, over five seeds.
 
-python -m launch.ranking --data=DATA [--parts=mazes,buildings]
+python -m launch.ranking --data=DATA [--parts=mazes,buildings,own_runs]
 
 Each seed drives its own fifth of the paper's episodes, so a row covers them all once. Intervals
 are Student's, over the seeds, and so hold the spread of both training and episodes.
@@ -21,13 +21,22 @@ from presca_jax.navigation.maps.episode_files import REQUIRED, read_episodes
 from presca_jax.runs.sweeps.plan import workdir_of
 from presca_jax.storage import files
 
-_SHARES = 5
+_SHARES, _DRIVER = 5, {"grid": {"properties": [4]}, "seed": 4, "seeds": 1}
+_PARTS = ("mazes", "buildings", "own_runs")
 
 
 def ranking(part: str, data: Path, folder: Path) -> list[dict[str, Any]]:
+    """`own_runs` trains in buildings again, on the runs of one planner from the first training."""
+    is_second_round = part == "own_runs"
+    part = "buildings" if is_second_round else part
     name, shipped = f"ranking_{part}", part.removesuffix("s")
     settings: Any = {"world": data / "buildings/train"} if part == "buildings" else {}
-    trained = tables.over_seeds(name, data={"folder": str(folder / "experience")}, **settings)
+    shared = {"folder": str(folder / "experience")}
+    if is_second_round:
+        (first,) = tables.run_sweep(name, folder / "driver", data=shared, **settings | _DRIVER)
+        shared["driver"] = str(workdir_of(folder / "driver" / name, first.run.name))
+        folder /= "own_runs"
+    trained = tables.over_seeds(name, "own_runs" * is_second_round, data=shared, **settings)
     costs: dict[tuple[str, Any], list[float]] = collections.defaultdict(list)
     for row in sorted(trained, key=lambda row: row.run.labels["seed"]):
         case, properties, seed = (row.run.labels[key] for key in ("case", "properties", "seed"))
@@ -65,10 +74,10 @@ def _interval(by_seed: np.ndarray) -> str:
 
 
 def main(_: Sequence[str]) -> None:
-    tables.print_parts({part: functools.partial(ranking, part) for part in ("mazes", "buildings")})
+    tables.print_parts({part: functools.partial(ranking, part) for part in _PARTS})
 
 
 if __name__ == "__main__":
     flags.DEFINE_string("data", None, "Holds the paper's mazes/ and buildings/.", required=True)
-    flags.DEFINE_list("parts", "mazes,buildings", "What to measure.")
+    flags.DEFINE_list("parts", ",".join(_PARTS), "What to measure.")
     app.run(main)

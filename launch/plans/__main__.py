@@ -69,7 +69,7 @@ def plans(data: Path, folder: Path) -> Table:
         "floors, with the plan": _costs(data, folder / "plan", "learned", _out_of_date),
         "trusting": _costs(data, folder / "trusting", "trusting", _out_of_date),
         "trusting, tuned": _costs(
-            data, folder / "tuned", "trusting", _out_of_date, weights=_TUNED_RIVAL
+            data, folder / "tuned", "trusting", _out_of_date, as_drawn=_TUNED_RIVAL
         ),
         "floors, with none": _costs(data, folder / "none"),
         "oracle": bounds[1],

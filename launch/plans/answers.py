@@ -14,6 +14,7 @@ from presca_jax.explanations import Explanation, explain
 from presca_jax.explanations.answer import inputs_of
 from presca_jax.explanations.attribution import attribute
 from presca_jax.explanations.operator import APART_M
+from presca_jax.explanations.reasons import BY_LOOKS_FROM
 from presca_jax.navigation import Distances, expected_costs, read_map
 from presca_jax.navigation.episodes import episode
 from presca_jax.navigation.episodes.trips import trip_with_a_choice
@@ -94,7 +95,10 @@ def _lead_without(
         again = next(decisions(situation.world.bare, FLOORS, start=unaided))
         properties, distances = _in_slots(again, situation)
     properties, (robot, goal, pair, valid) = np.array(properties), map(np.array, distances)
-    if "appearance" in kinds:
+    is_by_distance = situation.trust < BY_LOOKS_FROM and (
+        "plan" in kinds or situation.has_own_beliefs
+    )
+    if "appearance" in kinds or ("distance" in kinds and is_by_distance):
         properties[queried] = properties[chosen]
     if "distance" in kinds:
         between = pair[chosen, queried]

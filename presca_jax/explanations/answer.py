@@ -23,7 +23,7 @@ from presca_jax.explanations.question import (
     question_about,
     replay,
 )
-from presca_jax.explanations.reasons import Grounds
+from presca_jax.explanations.reasons import BY_LOOKS_FROM, Grounds
 from presca_jax.navigation.maps.world import CELL_M, World
 from presca_jax.navigation.planning.estimator import (
     Estimator,
@@ -182,7 +182,7 @@ def _grounds_of(situation: Situation) -> Grounds:
     viewpoint = Viewpoint(path[-1], facing, centres, np.asarray(situation.revealed.blocked))
     bonus = np.zeros(len(centres)) if situation.bonus is None else situation.bonus
     told = situation.advice, situation.slots, situation.views.is_of_the_map, situation.is_corrected
-    return Grounds(viewpoint, CELL_M * bonus, *told)
+    return Grounds(viewpoint, CELL_M * bonus, *told, situation.trust >= BY_LOOKS_FROM)
 
 
 def _descents(

@@ -10,7 +10,7 @@ from presca_jax.explanations.reasons import Grounds, Reason, lead_m, reasons_for
 
 APART_M = 5.0
 """Two openings that are nearer than this, through walls or round them, are much the same way."""
-TIED_M = 0.5
+TIED_M, _WORTH_ASKING = 0.5, 0.1
 
 
 class Account(NamedTuple):
@@ -39,10 +39,16 @@ def apart_m(question: WhyNotQuestion, grounds: Grounds) -> np.ndarray:
 
 
 def about_another_way(question: WhyNotQuestion, grounds: Grounds) -> WhyNotQuestion:
-    """About the best way that really differs from the chosen one, if any does."""
+    """About the best way that really differs from the chosen one, if any does.
+
+    A chink in a wall costs little to look into, and so ranks well, but nobody would ask about it.
+    """
     if not (differs := apart_m(question, grounds) >= APART_M).any():
         return question
-    costs = np.where(differs, replay(question, question.beliefs), np.inf)
+    p = np.where(differs, question.beliefs[: len(differs), 0], -1.0)
+    costs = np.where(
+        p >= min(_WORTH_ASKING, p.max() / 2), replay(question, question.beliefs), np.inf
+    )
     return question._replace(queried=int(costs.argmin()))
 
 

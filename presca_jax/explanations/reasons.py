@@ -18,6 +18,8 @@ Kind = Literal["plan", "experience", "appearance", "distance", "commitment"]
 GONE_M = 1e-3
 """A lead of no more than this is none."""
 _WALL, _SOMETIMES = 1.5, 0.15  # whole cells of barrier
+BY_LOOKS_FROM = 0.5
+"""The estimator's trust in itself."""
 _UNLIKELY, _SHALLOW_M = 0.3, 5.0
 
 
@@ -37,6 +39,7 @@ class Grounds(NamedTuple):
     slots: np.ndarray | None = None  # the question's subgoals, in the advice
     knows_depth: bool = False  # whether R_E was trained as the depth of what lies behind
     is_corrected: bool = False
+    by_looks: bool = True  # if not, its estimates follow from the distances, and are no evidence
 
     @property
     def sources(self) -> tuple[Kind, ...]:
@@ -62,7 +65,8 @@ def without(question: WhyNotQuestion, grounds: Grounds, kinds: Collection[str]) 
     bonus = np.pad(grounds.bonus_m, (0, len(robot) - len(grounds.bonus_m)))
     robot += bonus
     beliefs[:, 1] -= goal_m
-    if "appearance" in kinds:
+    is_by_distance = not grounds.by_looks and dropped == grounds.sources
+    if "appearance" in kinds or ("distance" in kinds and is_by_distance):
         beliefs[queried] = beliefs[chosen]
     if "distance" in kinds:
         others = ~np.isin(np.arange(len(robot)), (chosen, queried))
@@ -84,7 +88,7 @@ def reasons_for(question: WhyNotQuestion, grounds: Grounds) -> tuple[Reason, ...
     tried = [
         list(each) for n in range(1, len(plain) + 1) for each in itertools.combinations(plain, n)
     ]
-    if not grounds.is_corrected:
+    if grounds.by_looks and not grounds.is_corrected:
         with_looks: list[list[Kind]] = [[*each, "appearance"] for each in ([], *tried)]
         tried += [each for each in with_looks if {*grounds.sources} <= {*each}]
     for kinds in sorted(tried, key=lambda each: (len(each), each == ["distance"])):
@@ -97,24 +101,29 @@ def _by_source(source: Kind, question: WhyNotQuestion, grounds: Grounds) -> str:
     """By the routes that this source alone gives."""
     assert grounds.advice is not None
     others = tuple(each for each in grounds.sources if each != source)
-    _, distances, routes = grounds.advice.again(others, grounds.slots)
     pair: Sequence[int] = [question.chosen, question.queried]
-    barriers, cost = (float(np.diff(each[pair])[0]) for each in (routes.barriers, routes.cost))
-    longer_m = CELL_M * float(np.diff((distances.robot + routes.length)[pair])[0])
-    if cost <= 0:
-        return ""
-    if source == "plan" and barriers >= _WALL:
-        return "the plan shows a dead end there"
-    if source == "experience" and barriers >= _SOMETIMES:
-        shut, seen = grounds.advice.times_shut(routes.obstacle[question.queried])
+    usual = grounds.advice.again(others, grounds.slots)[2]
+    if source == "experience" and np.diff(usual.barriers[pair]) >= _SOMETIMES:
+        shut, seen = grounds.advice.times_shut(usual.obstacle[question.queried])
         if 0 < shut < seen:
             return f"the way on was shut on {shut} of the last {seen} trips on which I saw it"
-        if barriers >= _WALL:
-            return "I have found a dead end there before"
+    _, distances, routes = grounds.advice.again(others, grounds.slots, round_walls=True)
+    longer_m = CELL_M * float(np.diff((distances.robot + routes.length)[pair])[0])
+    if np.diff(routes.barriers[pair]) >= _WALL:
+        is_drawn = source == "plan"
+        return (
+            "the plan shows a dead end there"
+            if is_drawn
+            else "I have found a dead end there before"
+        )
     by = "the plan" if source == "plan" else "my earlier trips"
     if longer_m >= 0.5:
         return f"by {by}, it is {longer_m:.0f} m farther to the goal that way"
-    is_open = routes.barriers[question.chosen] < _WALL and routes.uncovered[question.chosen] < 0.5
+    is_open = (
+        np.diff(usual.cost[pair]).item() > 0
+        and routes.barriers[question.chosen] < _WALL
+        and routes.uncovered[question.chosen] < 0.5
+    )
     return f"{by} show{'s' * (source == 'plan')} a way on from mine" * bool(is_open)
 
 

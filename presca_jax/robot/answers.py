@@ -13,7 +13,7 @@ from presca_jax.explanations.grammar import Change
 from presca_jax.explanations.operator import Account
 from presca_jax.explanations.places import Viewpoint
 from presca_jax.explanations.question import pose_question
-from presca_jax.explanations.reasons import Grounds
+from presca_jax.explanations.reasons import BY_LOOKS_FROM, Grounds
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.onboard.task import NoWay, Task, find_way
 from presca_jax.navigation.onboard.windowed_planner import GridDecision, WindowedPlanner
@@ -65,7 +65,8 @@ def grounds_of(moment: Moment, zone_at: Callable[[np.ndarray], str]) -> Grounds:
     places = np.asarray(beliefs.subgoals.centre)[found.slots], np.asarray(found.revealed.blocked)
     viewpoint = Viewpoint(here, ahead - here, *places, lambda cell: zone_at(grid.metres(cell)))
     told = found.advice, found.slots, beliefs.views.is_of_the_map, bool(beliefs.is_behind.any())
-    return Grounds(viewpoint, CELL_M * np.asarray(beliefs.bonus)[found.slots], *told)
+    by_looks = task.acts_as == "learned" and beliefs.views.trust >= BY_LOOKS_FROM
+    return Grounds(viewpoint, CELL_M * np.asarray(beliefs.bonus)[found.slots], *told, by_looks)
 
 
 def by_preference(planner: WindowedPlanner, moment: Moment) -> Answer | None:

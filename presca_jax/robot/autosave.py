@@ -43,7 +43,7 @@ class Autosave:
             self._controller.stop()
             self._controller.navigator.forget()
             self.fault = ""
-        return f"It has forgotten its marks and its trip.{said}"
+        return f"It has forgotten its marks, its experience and its trip.{said}"
 
     def _restore(self) -> str:
         """A robot that was off for long keeps its marks, but does not drive away by itself."""
@@ -56,5 +56,5 @@ class Autosave:
         if time.time() - path.stat().st_mtime <= self._resume_s:
             self._controller.goal = self._controller.goal or self._controller.navigator.goal
         if not (self._controller.goal or self._controller.navigator.has_marks):
-            self._controller.navigator.forget()  # with nothing to carry over, any map will do
+            self._controller.navigator.forget(keep_experience=True)  # then any map will do
         return ""

@@ -11,17 +11,20 @@ import numpy as np
 from presca_jax.navigation.episodes import selection
 from presca_jax.navigation.episodes.episode import RobotConfig
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
-from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.onboard.occupancy import Point, SeenGrid
 from presca_jax.navigation.onboard.windowed_planner import in_background
 from presca_jax.navigation.planning.planners import PlannerName
+from presca_jax.navigation.priors.alignment import has_walls
 from presca_jax.navigation.priors.knowledge import Knowledge
-from presca_jax.navigation.priors.known_map import KnownMap, Sighting, moved, warped
+from presca_jax.navigation.priors.known_map import KnownMap, Sighting, grown, moved, warped
+from presca_jax.robot.guidance import as_point
 from presca_jax.robot.saving import listed, numbered
 from presca_jax.robot.settings import NavigatorSettings
 
 _LEAST_M, _WORTH_REPLAYING_M = 3.0, 15.0  # of a trip
-_STRIDE_M, _FRESH_M = 1.0, 12.0
+_STRIDE_M, _JUMP_M, _VIEWPOINTS = 1.0, 12.0, 60
+_ANGLES = np.linspace(0, 2 * np.pi, 240, endpoint=False)
+_RAYS = np.arange(2, 120, 2)[:, None, None] * np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 
 class Building:
@@ -41,6 +44,7 @@ class Building:
         self.knowledge = Knowledge.of([self.plan] if self.plan else [])
         self._path: list[Point] = []
         self._ends: list[Sighting] = []  # the trip's first map, and its latest
+        self._known = 0  # free cells in that one
         self._unreplayed: list[selection.PastTrip] = []
 
     @property
@@ -50,14 +54,13 @@ class Building:
         return selection.best_of(here[-1][0].replayed_m if here else {})
 
     def observe(self, grid: SeenGrid, here: Point) -> None:
-        seen = grid.sighting
-        if (
-            self._path and math.dist(here, self._path[-1]) > _FRESH_M
-        ):  # it was carried, or restarted
+        """A robot that was carried off, or whose mapper began afresh, is on another trip."""
+        seen, known = grid.sighting, np.count_nonzero(grid.free)
+        if self._path and (math.dist(here, self._path[-1]) > _JUMP_M or known < 0.7 * self._known):
             self.end_trip()
         if not self._path or math.dist(here, self._path[-1]) >= _STRIDE_M:
             self._path.append(here)
-        self._ends = [(self._ends or [seen])[0], seen]
+        self._ends, self._known = [(self._ends or [seen])[0], seen], known
         self.knowledge = self.knowledge.after(seen)
 
     def end_trip(self) -> None:
@@ -66,7 +69,9 @@ class Building:
         length_m = np.linalg.norm(np.diff(path, axis=0), axis=-1).sum() if ends else 0.0
         if length_m < _LEAST_M or not self._settings.experience:
             return
-        self.knowledge, to_known = self.knowledge.with_trip(_fresh(ends[0], ends[1], path))
+        if not has_walls(fresh := _fresh(ends[0], ends[1], path)):
+            return
+        self.knowledge, to_known = self.knowledge.with_trip(fresh)
         if length_m >= _WORTH_REPLAYING_M and self._settings.planner == "learned":
             past = selection.PastTrip(self.knowledge.maps[-1], moved(to_known, path[[0, -1]]))
             self._unreplayed = [*self._unreplayed[-2:], past]
@@ -93,18 +98,40 @@ class Building:
             totals |= {name: totals.get(name, 0.0) + cost for name, cost in costs.items()}
 
     def to_arrays(self) -> dict[str, Any]:
-        return numbered(each.to_arrays() for each in self.knowledge.without("plan").maps)
+        """With the trip that it is on, and those in the latest building that await a replay."""
+        maps = self.knowledge.without("plan").maps
+        waiting = [e.ends for e in self._unreplayed if e.known.replayed_m is maps[-1].replayed_m]
+        return {
+            "maps": numbered(each.to_arrays() for each in maps),
+            "unreplayed": np.reshape(waiting, (-1, 2, 2)),
+            "path": np.reshape(self._path, (-1, 2)),
+            "ends": numbered(each._asdict() for each in self._ends),
+        }
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         self.forget()
-        stored = [KnownMap.from_arrays("experience", each) for each in listed(arrays)]
-        self.knowledge = Knowledge.of([*self.knowledge.maps, *stored * self._settings.experience])
+        if not (arrays and self._settings.experience):
+            return
+        stored = [KnownMap.from_arrays("experience", e) for e in listed(arrays.get("maps", {}))]
+        self.knowledge = Knowledge.of([*self.knowledge.maps, *stored])
+        self._unreplayed = [selection.PastTrip(stored[-1], ends) for ends in arrays["unreplayed"]]
+        self._path = list(map(as_point, arrays["path"]))
+        self._ends = [Sighting(**each) for each in listed(arrays.get("ends", {}))]
+        self._known = np.count_nonzero(self._ends[-1].free) if self._ends else 0
 
 
 def _fresh(first: Sighting, last: Sighting, path: np.ndarray) -> Sighting:
-    """A mapper may keep what it saw on other days. Of that, only what lies near the path counts."""
+    """A mapper may keep what it saw on other days. Of that, only what the path overlooks counts."""
     to_first = np.linalg.inv(first.to_metres) @ last.to_metres
-    is_fresh = warped((first.wall | first.free).view(np.uint8), to_first, last.wall.shape) ^ 1
-    for row, col in moved(np.linalg.inv(last.to_metres), path).round().astype(int).tolist():
-        cv2.circle(is_fresh, (col, row), round(_FRESH_M / CELL_M), 1, cv2.FILLED)
-    return last._replace(wall=last.wall & is_fresh.view(bool), free=last.free & is_fresh.view(bool))
+    is_new = warped((first.wall | first.free).view(np.uint8), to_first, last.wall.shape) == 0
+    in_sight, stops = (
+        np.zeros(is_new.shape, np.uint8),
+        np.pad(grown(last.wall, 1), 1, constant_values=True),
+    )
+    for here in moved(np.linalg.inv(last.to_metres), path[:: 1 + len(path) // _VIEWPOINTS]):
+        rays = (here + _RAYS).round().astype(int).clip(-1, is_new.shape)
+        hits = stops[*(rays + 1).T].T
+        ends = rays[np.where(hits.any(axis=0), hits.argmax(axis=0), -1), np.arange(rays.shape[1])]
+        cv2.fillPoly(in_sight, [ends[:, ::-1].astype(np.int32)], 1)
+    is_fresh = is_new | grown(in_sight.view(bool), 2)
+    return last._replace(wall=last.wall & is_fresh, free=last.free & is_fresh)

@@ -205,7 +205,14 @@ class Navigator:
         layers = self._preference.marks.layers
         about = {"marked": list(layers), "trip": self._trip.to_state()}
         marks = saving.numbered(layer.to_arrays() for layer in layers.values())
-        state = {"about": about, "marks": marks, **self._surroundings.to_arrays()}
+        # Experience is registered anew. Only marks and a trip need their own map back.
+        is_on_its_way = self.goal is not None and self.decision.status != "arrived"
+        is_tied = is_on_its_way or any(layer.tiles for layer in layers.values())
+        state = {
+            "about": about,
+            "marks": marks,
+            **(self._surroundings.to_arrays() if is_tied else {}),
+        }
         state["experience"] = self._building.to_arrays()
         parts = self._checkpoint, self._prefer, self._preference, self.settings, self._building.plan
         self._saver.save(Path(folder), state, lambda: saving.parts_of(*parts))
@@ -227,9 +234,11 @@ class Navigator:
         self._trip = self._trip_to(as_point((trip := state["about"]["trip"])["goal"] or _NOWHERE))
         self._trip.restore(trip)
 
-    def forget(self) -> None:
+    def forget(self, *, keep_experience: bool = False) -> None:
         """Drops its marks, its experience and its trip, as for another building."""
-        self._building.forget()
+        if not keep_experience:
+            self._building.forget()
+        self.decision = Guidance("waiting", "No map has come yet.")
         self._preference.marks.forget()
         self._surroundings = Surroundings(self._preference.marks, self.settings)
         self._trip = self._trip_to(_NOWHERE)
@@ -331,7 +340,6 @@ class Navigator:
         if fault := grid.stand_at(here, self.settings.blind_m):
             raise PrescaError(f"The pose {here[0]:.2f}, {here[1]:.2f} {fault}.")
         if math.dist(goal, self._trip.goal) > _NEW_GOAL_M:
-            self._building.end_trip()
             self._trip = self._trip_to(goal)
         self._building.observe(grid, here)
         self._camera.check()

@@ -98,7 +98,8 @@ class Surroundings:
         return arrays
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
-        self.open_floor.layer = Layer.from_arrays(arrays["open_floor"])
+        has_floor = "open_floor" in arrays
+        self.open_floor.layer = Layer.from_arrays(arrays["open_floor"]) if has_floor else Layer()
         self.grid, self._source, self._saved, self.is_another_map = None, (), None, False
         if saved := arrays.get("map"):
             self._saved = SeenGrid(saved["values"], CELL_M, saved["origin"].tolist(), 100, False)

@@ -15,10 +15,17 @@ from presca_jax.navigation.episodes.outcome import outcome_of
 from presca_jax.navigation.episodes.trips import trip_with_a_choice
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.office import generate_office
-from presca_jax.navigation.maps.world import WALL
+from presca_jax.navigation.maps.world import UNMAPPED, WALL
 from presca_jax.navigation.priors.briefing import Briefing
 from presca_jax.navigation.priors.knowledge import Knowledge
-from presca_jax.navigation.priors.known_map import TRIPS_KEPT, KnownMap, Sighting, grown, moved
+from presca_jax.navigation.priors.known_map import (
+    TRIPS_KEPT,
+    KnownMap,
+    Sighting,
+    grown,
+    moved,
+    shift,
+)
 from tests.support.two_ways import GOAL, START, two_ways
 
 FLOORS = load_checkpoint("floors")
@@ -90,6 +97,29 @@ def test_a_wrong_plan_is_ignored_and_named(plan, words):
     assert not knowledge.trusted() and words in knowledge.notes()[0]
 
 
+def test_a_map_that_nothing_bears_out_is_believed_only_nearby():
+    walls, here = office(0), np.s_[20:120, 20:200]
+    partial = as_map(walls).cells
+    partial[:150] = UNMAPPED
+    plan = Knowledge.of([KnownMap.of_plan(GridMap("the far half", partial))])
+    seen = sighting(walls, here)
+    elsewhere = seen._replace(to_metres=shift((100, 0)) @ seen.to_metres)
+    assert plan.after(seen).trusted() and not plan.after(elsewhere).trusted()
+    assert len(Knowledge().with_trip(seen)[0].with_trip(elsewhere)[0].maps) == 2
+
+
+def test_a_long_way_round_is_not_called_a_dead_end():
+    walls = np.pad(two_ways(is_shut=False), ((0, 0), (0, 190)), constant_values=True)
+    walls[100:103, 130:150] = True
+    walls[80:100, 150:370] = walls[103:123, 150:370] = walls[80:123, 350:370] = False
+    world = as_map(walls).world(START, GOAL)._replace(briefing=given(walls))
+    situation = situation_at(world, FLOORS._replace(robot=ROBOT), 0)
+    east = int(np.argmax(situation.views.subgoal[: situation.subgoal_count, 1]))
+    advice, slots = situation.advice, situation.slots
+    assert advice.again((), slots)[2].barriers[east] > 1.5
+    assert advice.again((), slots, round_walls=True)[2].barriers[east] < 0.5
+
+
 def test_trust_falls_only_where_the_plan_is_wrong():
     walls = office(0)
     plan = walls.copy()
@@ -137,7 +167,8 @@ def test_it_learns_which_door_tends_to_be_shut():
         costs.append(float(end.cost))
     assert costs[-1] < 0.8 * costs[1] and len(briefing.knowledge.maps) == 1
     situation = situation_at(world._replace(briefing=briefing), FLOORS._replace(robot=ROBOT), 0)
-    text = explain(situation, FLOORS.estimator, form="operator").text
+    down_there = int(np.argmax(situation.views.subgoal[: situation.subgoal_count, 0]))
+    text = explain(situation, FLOORS.estimator, down_there, form="operator").text
     layers = briefing.knowledge.maps[0].layers
     assert len(layers) == 5 and "the way on was shut on " in text
 

@@ -9,6 +9,8 @@ from presca_jax import PrescaError
 from presca_jax.navigation import Navigator
 from presca_jax.navigation.maps.world import WALL
 from presca_jax.navigation.sim.laser import scan
+from presca_jax.robot.autosave import Autosave
+from presca_jax.robot.controller import Controller
 from tests.robot.driving import save_zone
 from tests.support.two_ways import GOAL, START, two_ways
 
@@ -28,8 +30,8 @@ def save_plan(path, walls, off=(0.3, -0.2)):
     return path
 
 
-def drive(robot, walls, updates=200):
-    """With a fresh map, facing down the page. Returns the metres driven."""
+def drive(robot, walls, updates=200, off=(0, 0)):
+    """With a fresh map whose frame is so far `off`, facing down the page. Returns metres."""
     known, here, driven = np.full(np.add(walls.shape, 2 * RANGE), -1, np.int8), metres(START), 0.0
     for _ in range(updates):
         right, up = np.floor((here - ORIGIN) * 10).astype(int)
@@ -38,11 +40,11 @@ def drive(robot, walls, updates=200):
         around = known[row : row + 2 * RANGE + 1, right : right + 2 * RANGE + 1]
         around[free], around[struck] = 0, 100
         grid = known[RANGE:-RANGE, RANGE:-RANGE][::-1]
-        told = {"goal": metres(GOAL), "resolution": 0.1, "origin": ORIGIN}
-        if (found := robot.update(grid, pose=(*here, -np.pi / 2), **told)).status != "moving":
+        told = {"goal": metres(GOAL) + off, "resolution": 0.1, "origin": np.add(ORIGIN, off)}
+        if (found := robot.update(grid, pose=(*here + off, -np.pi / 2), **told)).status != "moving":
             assert found.status == "arrived", found.reason
             break
-        route = np.array([here, *found.route, found.waypoint])
+        route = np.array([here + off, *found.route, found.waypoint]) - off
         along = np.append(0, np.linalg.norm(np.diff(route, axis=0), axis=1).cumsum())
         here = np.array([np.interp(1.5, along, each) for each in route.T])
         driven += min(along[-1], 1.5)
@@ -77,9 +79,7 @@ def test_an_answer_names_places_and_zones_and_cites_the_plan(tmp_path):
 
 
 def test_the_plan_of_another_building_is_ignored_and_it_says_so(tmp_path, unaided_m):
-    robot = Navigator(
-        plan=save_plan(tmp_path / "plan.yaml", np.rot90(two_ways())), experience=False
-    )
+    robot = Navigator(plan=save_plan(tmp_path / "plan.yaml", np.rot90(two_ways())))
     assert drive(robot, two_ways()) <= 1.03 * unaided_m
     assert robot.plan_trust == 0 and "It ignores the plan" in robot.decision.reason
 
@@ -97,17 +97,39 @@ def test_a_plan_that_cannot_be_used_is_named_at_once(tmp_path):
 def test_experience_outlives_a_restart_until_it_is_forgotten(tmp_path, unaided_m):
     robot = Navigator()
     assert drive(robot, two_ways()) == pytest.approx(unaided_m)
+    robot.save(tmp_path)
+    robot = Navigator.load(tmp_path)
     totals = robot.review()
     assert set(totals) == {"learned", "weighted", "optimistic"} and min(totals.values()) > 30
     robot.save(tmp_path)
-    robot = Navigator.load(tmp_path)
-    assert robot.review() == totals
+    Autosave(Controller(robot := Navigator()), tmp_path, every_s=10, resume_s=0).keep(at_once=True)
+    assert Navigator.load(tmp_path).review() == totals
     drive(robot, two_ways(), updates=1)
     assert "I have found a dead end there before" in robot.why_not().text
-    assert drive(robot, two_ways()) < 0.8 * unaided_m
+    assert drive(robot, two_ways(), off=(1, 0.5)) < 0.8 * unaided_m
     assert robot.review()["learned"] > totals["learned"]
     robot.forget()
     assert drive(robot, two_ways()) == pytest.approx(unaided_m, rel=0.03)
+
+
+def test_a_save_in_the_middle_of_a_trip_keeps_what_it_saw(tmp_path, unaided_m):
+    robot = Navigator()
+    drive(robot, two_ways(), updates=20)
+    robot.save(tmp_path)
+    assert drive(Navigator.load(tmp_path), two_ways()) < 0.8 * unaided_m
+
+
+def test_of_a_map_that_the_mapper_kept_it_records_only_what_it_passed():
+    robot, grid = Navigator(), np.int8(100) * two_ways()[::-1]
+    for col in (*range(30, 160, 10), 160):
+        told = {"goal": metres((222, 160)), "resolution": 0.1, "origin": ORIGIN}
+        found = robot.update(grid, pose=(*metres((222, col)), 0), **told)
+    (known,) = robot._building.knowledge.maps
+    hall, room = (
+        np.linalg.solve(known.to_metres, [*metres(at), 1])[:2] for at in ((150, 40), GOAL)
+    )
+    assert found.status == "arrived" and known.times_shut(room) == (0, 1)
+    assert known.times_shut(hall)[1] == 0
 
 
 def test_it_ranks_by_distance_where_replays_favour_that(tmp_path):
@@ -116,4 +138,4 @@ def test_it_ranks_by_distance_where_replays_favour_that(tmp_path):
     robot._building.knowledge.maps[-1].replayed_m.update(learned=90, weighted=60, optimistic=70)
     drive(robot, two_ways(is_shut=False), updates=1)
     assert robot._trip.moment.task.acts_as == "weighted"
-    assert min(each.p_success for each in robot.decision.subgoals) > 0.5
+    assert "looks" not in "".join(each.text for each in robot.why_not().account.reasons)

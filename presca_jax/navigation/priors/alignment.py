@@ -18,7 +18,9 @@ from presca_jax.navigation.priors.known_map import (
 
 BLOCK = 16
 """The side in cells of the squares in which trust is judged."""
-_REFIT_AT, _SEARCH_AT = 1.04, 1.5  # when the seen walls have grown by so much
+# By how much the seen walls must grow: to fit a trusted map, an ignored one, and to search.
+_REFIT_AT, _RETRY_AT, _SEARCH_AT = 1.04, 1.15, 1.5
+_BESIDE_CELLS = 150  # a map that nothing bears out yet is believed only so near
 _FITTED, _SEARCHED, _FEWEST = 1000, 200, 30  # points
 _SEARCH_CELLS, _SEARCH_DEGREES, _CANDIDATES = 36, (0, -2.5, 2.5, -5, 5), 3
 # How far a plan is expected to be off: turned, scaled, stretched, sheared, and shifted in cells.
@@ -31,6 +33,7 @@ _KNOWN, _NEAR, _SURFACE, _WALL = 1, 2, 4, 8
 # could tell, and of the seen walls that it shows. Furniture lowers only the second.
 _CONFIRMED, _SHOWN = (0.7, 0.85), (0.08, 0.18)
 _LOCALLY_CONFIRMED, _LOCAL_M, _LOCAL_CELLS = (0.4, 0.7), 2.5, 0.6
+_UNCOVERED_MERIT = 0.6  # so that a partial map is not drawn over walls that it does not show
 _SURE_AT, _ALL_OF_IT = 0.95, 0.98
 
 
@@ -58,14 +61,13 @@ class Alignment(NamedTuple):
 def align(known: KnownMap, seen: Sighting, before: Alignment) -> Alignment:
     """Fits again once enough has changed, and then judges the agreement anew."""
     count = cv2.countNonZero(seen.wall.view(np.uint8))
-    if count < _FEWEST or 1 / _REFIT_AT < count / max(before.fitted_at, 1) < _REFIT_AT:
+    growth = _REFIT_AT if before.trust else _RETRY_AT
+    if count < _FEWEST or 1 / growth < count / max(before.fitted_at, 1) < growth:
         return before
     has_grown = not 1 / _SEARCH_AT < count / max(before.searched_at, 1) < _SEARCH_AT
-    if not (before.trust or has_grown):
-        return before
     as_given = Alignment().to_known(known, seen.to_metres)
     walls, free = (moved(as_given, _some_of(mask)) for mask in seen[:2])
-    judge = functools.partial(_judged, known, seen, walls.mean(axis=0))
+    judge = functools.partial(_judged, known, seen, walls)
     found = judge(
         before._replace(correction=_fit(known, walls, before.correction), fitted_at=count)
     )
@@ -78,6 +80,11 @@ def align(known: KnownMap, seen: Sighting, before: Alignment) -> Alignment:
     return found._replace(searched_at=count)
 
 
+def has_walls(seen: Sighting) -> bool:
+    """Enough to tell one building from another."""
+    return bool(np.count_nonzero(seen.wall) >= _FEWEST)
+
+
 def _some_of(mask: np.ndarray) -> np.ndarray:
     places = np.flatnonzero(mask)
     places = places[:: 1 + len(places) // _FITTED] if len(places) else np.zeros(1, int)
@@ -88,6 +95,11 @@ def _read(image: np.ndarray, points: np.ndarray, beyond: float = 0.0) -> np.ndar
     """Bilinear, at points that are laid out in rows."""
     at = np.ascontiguousarray(points[..., ::-1], np.float32)
     return cv2.remap(image, at, None, cv2.INTER_LINEAR, borderValue=beyond)
+
+
+def _covers(known: KnownMap, points: np.ndarray) -> np.ndarray:
+    """A plan says that there is no building beyond its edge. Experience says nothing."""
+    return _read(known.known.view(np.uint8), points, known.source == "plan") > 0
 
 
 def _parameters(correction: np.ndarray, middle: np.ndarray) -> np.ndarray:
@@ -116,7 +128,8 @@ def _fit(known: KnownMap, walls: np.ndarray, guess: np.ndarray) -> np.ndarray:
         )
         slope = np.stack([down - up, right - left], axis=1).clip(-1, 1)
         jacobian = np.hstack([np.einsum("nga,na->ng", pulls, slope), slope])
-        weighted = jacobian.T / (1 + (gap / scale) ** 2) ** 2 / _ALIKE_CELLS
+        is_paired = gap < np.where(_covers(known, at[None])[0], 4 * scale, scale)
+        weighted = jacobian.T * is_paired / (1 + (gap / scale) ** 2) ** 2 / _ALIKE_CELLS
         normal = weighted @ jacobian + np.diag(_SPREADS**-2)
         parameters -= np.linalg.solve(normal, weighted @ gap + parameters / _SPREADS**2)
         parameters = parameters.clip(-_MOST_SPREADS * _SPREADS, _MOST_SPREADS * _SPREADS)
@@ -126,6 +139,7 @@ def _fit(known: KnownMap, walls: np.ndarray, guess: np.ndarray) -> np.ndarray:
 def _merit(known: KnownMap, walls: np.ndarray, free: np.ndarray) -> np.ndarray:
     """For each row of points: walls that lie on walls, less free space that lies in them."""
     on_walls = 1 / (1 + (_read(known.to_surface, walls, 1 / CELL_M**2) / 1.5) ** 2)
+    on_walls[~_covers(known, walls)] = _UNCOVERED_MERIT
     return on_walls.mean(axis=1) - 2 * _read(known.wall.view(np.uint8), free).mean(axis=1)
 
 
@@ -156,15 +170,20 @@ def _kinds(known: KnownMap) -> np.ndarray:
     return functools.reduce(np.bitwise_or, (np.uint8(bit) * part for bit, part in bits))
 
 
-def _judged(known: KnownMap, seen: Sighting, middle: np.ndarray, fit: Alignment) -> Alignment:
+def _judged(known: KnownMap, seen: Sighting, walls: np.ndarray, fit: Alignment) -> Alignment:
     kinds = warped(_kinds(known), fit.to_known(known, seen.to_metres), seen.wall.shape)
     clear = kinds * ~grown(~seen.free, 2)
     found = _in_blocks(kinds * seen.wall, _NEAR)
     # A solid outdoors has no walls to count, so its area is.
     missing = _in_blocks(clear, _SURFACE) + _in_blocks(clear, _WALL) / 8
-    in_reach = np.count_nonzero(seen.wall if known.source == "plan" else kinds * seen.wall)
+    middle = walls.mean(axis=0)
+    there = moved(fit.correction, middle)
+    in_reach = (
+        np.count_nonzero(seen.wall) * _covers(known, moved(fit.correction, walls)[None]).mean()
+    )
+    is_beside = abs(there - there.clip(*known.corners[[0, -1]])).max() <= _BESIDE_CELLS
     confirmed = (found.sum() + _FEWEST) / (found.sum() + missing.sum() + _FEWEST)
-    shown = found.sum() / in_reach if in_reach else 1.0
+    shown = min(found.sum() / in_reach, 1) if in_reach >= _FEWEST else float(is_beside)
     trust = np.interp(confirmed, _CONFIRMED, (0, 1)) * np.interp(shown, _SHOWN, (0, 1))
     found, missing = (
         cv2.GaussianBlur(each, (0, 0), _LOCAL_M / CELL_M / BLOCK) for each in (found, missing)
@@ -177,7 +196,7 @@ def _judged(known: KnownMap, seen: Sighting, middle: np.ndarray, fit: Alignment)
         adds=cv2.countNonZero((kinds * seen.free) & _KNOWN) < _ALL_OF_IT * known.free_cells,
         local=np.interp(near, _LOCALLY_CONFIRMED, (0, 1)).astype(np.float32),
         local_to_metres=seen.to_metres @ shift(((BLOCK - 1) / 2,) * 2, BLOCK),
-        offset_m=CELL_M * float(np.linalg.norm(moved(fit.correction, middle) - middle)),
+        offset_m=CELL_M * float(np.linalg.norm(there - middle)),
     )
 
 

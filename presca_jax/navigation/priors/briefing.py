@@ -27,7 +27,7 @@ AS_DRAWN = Weights(barrier_cost=11.0, uncovered_cost=0.0)
 class Briefing:
     knowledge: Knowledge
     to_metres: np.ndarray  # from the world's cells
-    weights: Weights | None = None
+    as_drawn: Weights = AS_DRAWN
 
     @classmethod
     def on(cls, grid: GridMap, plan: GridMap | None = None) -> "Briefing":
@@ -50,12 +50,14 @@ class Briefing:
     ) -> tuple[Decision, Advice]:
         """`seen` is on the window's cells. The `trusting` planner takes a plan as it is drawn."""
         knowledge = before.knowledge if before else self.knowledge
-        knowledge = knowledge if planner == "trusting" else knowledge.after(seen)
-        weights = self.weights or (AS_DRAWN if planner == "trusting" else Weights())
+        if planner == "trusting":
+            knowledge = dataclasses.replace(knowledge, weights=self.as_drawn)
+        else:
+            knowledge = knowledge.after(seen)
 
         def decide(by: Knowledge) -> Decision:
             own = window._replace(corner=0 * window.corner)
-            return decide_by(by.prior(seen, own, goal - window.corner)._replace(weights=weights))
+            return decide_by(by.prior(seen, own, goal - window.corner))
 
         return decide(knowledge), Advice(knowledge, decide, window, self.to_metres)
 

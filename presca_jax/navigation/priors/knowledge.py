@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from presca_jax.navigation.planning.prior import WHOLE, Prior, prior_shape, unused_prior
+from presca_jax.navigation.planning.prior import WHOLE, Prior, Weights, prior_shape, unused_prior
 from presca_jax.navigation.planning.windows import Window, known_box
 from presca_jax.navigation.priors.alignment import Alignment, align
 from presca_jax.navigation.priors.known_map import KnownMap, Sighting, Source, moved, shift, warped
@@ -22,6 +22,7 @@ class Knowledge:
 
     maps: tuple[KnownMap, ...] = ()
     fits: tuple[Alignment, ...] = ()
+    weights: Weights = Weights()  # noqa: RUF009
 
     @classmethod
     def of(cls, maps: Sequence[KnownMap]) -> "Knowledge":
@@ -32,11 +33,12 @@ class Knowledge:
 
     def after(self, seen: Sighting) -> "Knowledge":
         fits = (align(known, seen, fit) for known, fit in zip(self.maps, self.fits, strict=True))
-        return Knowledge(self.maps, tuple(fits))
+        return dataclasses.replace(self, fits=tuple(fits))
 
     def without(self, *sources: str) -> "Knowledge":
         kept = [n for n, each in enumerate(self.maps) if each.source not in sources]
-        return Knowledge(tuple(self.maps[n] for n in kept), tuple(self.fits[n] for n in kept))
+        maps, fits = tuple(self.maps[n] for n in kept), tuple(self.fits[n] for n in kept)
+        return Knowledge(maps, fits, self.weights)
 
     def trusted(self, source: Source | None = None) -> list[tuple[KnownMap, Alignment]]:
         pairs = zip(self.maps, self.fits, strict=True)
@@ -59,9 +61,13 @@ class Knowledge:
         else:
             new = known.with_trip(seen, fit.to_known(known, seen.to_metres))
             to_known = known.to_metres @ fit.to_known(known, np.eye(3))
-        others = [each for each in self.without("plan").maps if each is not known]
-        kept = *self.without("experience").maps, *others[1 - BUILDINGS_KEPT :]
-        return Knowledge.of([*kept, new]), to_known
+        others = (each for each in self.without("plan").maps if each is not known)
+        largest = sorted(others, key=lambda each: each.free_cells)[1 - BUILDINGS_KEPT :]
+        plan = Knowledge(self.maps, unfitted).without("experience")
+        experience = Knowledge.of([*largest, new])
+        return Knowledge(
+            plan.maps + experience.maps, plan.fits + experience.fits, self.weights
+        ), to_known
 
     def prior(self, seen: Sighting, window: Window, goal: np.ndarray) -> Prior:
         """For a decision in this window of the grid that `seen` is on."""
@@ -97,7 +103,7 @@ class Knowledge:
         assert total is not None
         grids = np.zeros((2, *shape), np.uint8)
         grids[:, *map(slice, box[0], box[1] + 1)] = cv2.split(total)
-        return Prior(grids[0], grids[1], corner.astype(np.int32), box)  # type: ignore[arg-type]
+        return Prior(grids[0], grids[1], corner.astype(np.int32), box, self.weights)  # type: ignore[arg-type]
 
     def notes(self) -> list[str]:
         """What a person should know about their plan."""

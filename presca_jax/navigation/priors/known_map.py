@@ -18,6 +18,7 @@ UNKNOWN, FREE, SOLID = range(3)
 TRIPS_KEPT = 10
 """Older ones are merged into one map, in which the latest sight of each cell wins."""
 _ROOM_CELLS = 2.3, 3.2  # from a wall: where no robot fits, and where one hardly does
+_THICK, _BORDER = 2, 6  # cells: how thick a wall that was seen from one side is taken to be
 _NEVER_SURE = 0.95  # that a door which was always shut will be so again
 
 
@@ -52,7 +53,7 @@ class KnownMap:
 
     def with_trip(self, seen: Sighting, to_own: np.ndarray) -> "KnownMap":
         """`to_own` takes the trip's cells to this map's."""
-        corners = moved(to_own, _corners(seen.wall | seen.free))
+        corners = moved(to_own, _corners(seen.wall | seen.free, _BORDER))
         own = [(0, 0), self.layers.shape[1:]] if len(self.layers) else corners
         first, last = (f(np.vstack([corners, own]), axis=0) for f in (np.min, np.max))
         first = np.floor(first).astype(int)
@@ -116,7 +117,10 @@ class KnownMap:
         shut, seen = (np.zeros(self.layers.shape[1:], np.float32) for _ in range(2))
         for layer in self.layers:
             near, far = _ROOM_CELLS
-            room = distances_to(layer == SOLID)
+            is_behind = (
+                (layer == UNKNOWN) & grown(layer == SOLID, _THICK) & ~grown(layer == FREE, 1)
+            )
+            room = distances_to((layer == SOLID) | is_behind)
             shut += np.where(room <= near, 1, np.where(room <= far, np.float32(0.05), 0))
             seen += (layer != UNKNOWN) | (room <= far)
         often = np.minimum(shut / np.maximum(seen, 1), _NEVER_SURE)
@@ -132,8 +136,10 @@ class KnownMap:
         return int((around == SOLID).any(axis=(1, 2)).sum()), int(around.any(axis=(1, 2)).sum())
 
 
-def _corners(mask: np.ndarray) -> np.ndarray:
-    left, top, wide, tall = cv2.boundingRect(mask.view(np.uint8))
+def _corners(mask: np.ndarray, border: int = 0) -> np.ndarray:
+    left, top, wide, tall = np.add(
+        cv2.boundingRect(mask.view(np.uint8)), np.array([-1, -1, 2, 2]) * border
+    )
     return np.array([(row, col) for row in (top, top + tall) for col in (left, left + wide)])
 
 
