@@ -2,7 +2,7 @@
 
 python -m launch.plans --data=DATA [--parts=plans,wrong,experience,selection,answers]
 
-`selection` reuses the costs of `python -m launch.floors --parts=ros`.
+It reuses the costs of `python -m launch.floors --parts=test,ros`.
 """
 
 import dataclasses
@@ -42,20 +42,24 @@ def _episodes(data: Path) -> list[EpisodeRow]:
 def _costs(
     data: Path,
     path: Path,
-    planner: str = "learned",
-    planned: Planned | None = None,
+    planner: str,
+    planned: Planned,
     every: int = 1,
     **briefed: Any,
 ) -> np.ndarray:
     def one(numbered: tuple[int, EpisodeRow]) -> float:
         grid = _read_map(numbered[1].map_source())
         world = grid.world(*numbered[1].task())
-        if planned:
-            plan = GridMap("a plan", np.uint8(WALL) * planned(numbered[0], grid.cells >= WALL))
-            world = world._replace(briefing=dataclasses.replace(Briefing.on(grid, plan), **briefed))
-        return cost_m(world, planner)
+        plan = GridMap("a plan", np.uint8(WALL) * planned(numbered[0], grid.cells >= WALL))
+        briefing = dataclasses.replace(Briefing.on(grid, plan), **briefed)
+        return cost_m(world._replace(briefing=briefing), planner)
 
     return np.array(kept(path.with_suffix(".json"), one, [*enumerate(_episodes(data))][::every]))
+
+
+def _unaided(data: Path, folder: Path, planner: str = "learned") -> np.ndarray:
+    listing = data / "floors" / "test" / "episodes.csv"
+    return floors.costs(listing, folder.parent / "floors" / "test", planner)
 
 
 def _out_of_date(number: int, walls: np.ndarray) -> np.ndarray:
@@ -64,14 +68,14 @@ def _out_of_date(number: int, walls: np.ndarray) -> np.ndarray:
 
 def plans(data: Path, folder: Path) -> Table:
     """Each episode has a plan of its own."""
-    bounds = [_costs(data, folder / name, name) for name in ("optimistic", "oracle")]
+    bounds = [_unaided(data, folder, name) for name in ("optimistic", "oracle")]
     found = {
         "floors, with the plan": _costs(data, folder / "plan", "learned", _out_of_date),
         "trusting": _costs(data, folder / "trusting", "trusting", _out_of_date),
         "trusting, tuned": _costs(
             data, folder / "tuned", "trusting", _out_of_date, as_drawn=_TUNED_RIVAL
         ),
-        "floors, with none": _costs(data, folder / "none"),
+        "floors, with none": _unaided(data, folder),
         "oracle": bounds[1],
     }
     ours = found["floors, with the plan"]
@@ -105,7 +109,7 @@ def wrong(data: Path, folder: Path) -> Table:
             cv2.resize(walls.view(np.uint8), None, fx=0.8, fy=0.8) > 0
         ),
     }
-    none, rows = _costs(data, folder / "none"), []
+    none, rows = _unaided(data, folder), []
     for number, (name, planned) in enumerate(kinds.items()):
         every = _WRONG_EVERY if number else 1
         cost = _costs(data, folder / name, "learned", planned, every)
@@ -183,6 +187,6 @@ def main(_: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     flags.DEFINE_string("data", None, "The folder of other people's maps.", required=True)
-    flags.DEFINE_string("checkpoint", "floors", "For the costs that `selection` reuses.")
+    flags.DEFINE_string("checkpoint", "floors", "For the costs that are reused.")
     flags.DEFINE_list("parts", "plans,wrong,experience,selection,answers", "What to measure.")
     app.run(main)

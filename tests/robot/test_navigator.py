@@ -145,7 +145,7 @@ def test_an_answer_names_beliefs_and_a_correction_lasts_until_it_has_looked():
     first = update(robot, grid, (9, 6, 0))
     other = first.subgoals[1 - first.chosen]
     answer = robot.why_not(other)
-    assert answer.text.startswith(f"I would have preferred Subgoal {1 - first.chosen} over")
+    assert f"(Subgoal {1 - first.chosen}). I expect" in answer.text
     assert answer.changes and answer.route[-1, 0] < 3.5 < first.waypoint[0]
     robot.correct(other)
     for x in (9, 7, 5):

@@ -56,7 +56,7 @@ def test_it_steers_another_local_planner_answers_and_stops(tmp_path):
     heard = played("ros_peer.py", tmp_path, log, "-5", "-15")
     assert len(heard["waypoints"]) >= 3 and heard["exit"] == 0
     assert ["", "labels", "other_plan", "plan", "subgoals"] in heard["markers"]
-    assert heard["why_not"][1].startswith("I would have preferred Subgoal")
+    assert heard["why_not"][1].startswith("I chose the ")
     assert all(heard[service][0] for service in ("why_not", "correct", "stop"))
     assert not any("It failed" in status for status in heard["status"])
 

@@ -19,7 +19,7 @@ def test_ask_correct_and_stop_a_driving_robot(page, audit, tmp_path, capsys):
     attach(controller, Address(browser=False), tmp_path)
     page.goto(capsys.readouterr().out.split()[1])
     page.get_by_role("button", name="Why not opening").click()
-    expect(page.locator("#sentence")).to_contain_text("I would have preferred opening")
+    expect(page.locator("#sentence")).to_contain_text("I would switch if")
     page.wait_for_function("() => document.getElementById('picture').naturalWidth > 0")
     audit("live")
     with page.expect_response("**/api/correct"):

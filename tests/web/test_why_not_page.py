@@ -53,7 +53,7 @@ def test_ask_suppose_correct_and_save(page, start, audit, tmp_path):
 
     page.get_by_label("Moment of the trip").fill(str(moment["step"]))
     page.get_by_role("button", name=f"Why not opening {other + 1}?").press("Enter")
-    expect(page.locator("#sentence")).to_contain_text(f"I would have preferred opening {other + 1}")
+    expect(page.locator("#sentence")).to_contain_text(f"(opening {other + 1}).")
     expect(page.locator("#views img").last).to_have_js_property("naturalWidth", 128)
     expect(page.locator("#views img").first).to_have_js_property("naturalWidth", 128)
     audit("answer")

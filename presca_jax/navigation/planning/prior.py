@@ -24,11 +24,13 @@ _ROUTE_CELLS, _LEAST_SIDE = 1024, 512
 class Weights(NamedTuple):
     """A wall, with the room that a robot needs beside it, is about three whole cells of barrier."""
 
-    barrier_cost: float = 30.0  # how many cells a whole one counts as, beyond its own length
+    barrier_cost: float = 40.0  # how many cells a whole one counts as, beyond its own length
     uncovered_cost: float = 1.0  # and one of which nothing is known
     barrier_doubt: float = 0.8  # −log of the chance of passing a whole one
     most_p: float = 0.95  # a door may have been walled up
     walled_in: float = 0.8  # the estimator's least share, where even the best route meets a wall
+    # A plan may be wrong about a wall on the best route. What the robot saw itself is not.
+    forgives_best: bool = True
 
 
 class Prior(NamedTuple):
@@ -164,12 +166,13 @@ def _weigh_in(
 ) -> Float[Array, "slots 3"]:
     """The estimator speaks for the share of a route that the prior does not cover.
 
-    Some way does lead to the goal, so barriers count only beyond those that every route meets.
+    Some way does lead to the goal, so barriers count only beyond those that cannot be avoided.
     """
     p, success, exploration = properties.T
     share, best = routes.uncovered, jnp.argmin(jnp.where(valid, routes.cost, jnp.inf))
     share += (1 - share) * weights.walled_in * jnp.minimum(routes.barriers[best] / 3, 1)
     unavoidable = jnp.min(routes.barriers, initial=1e6, where=valid)
+    unavoidable = jnp.where(weights.forgives_best, routes.barriers[best], unavoidable)
     passes = jnp.exp(-weights.barrier_doubt * jnp.maximum(routes.barriers - unavoidable, 0))
     # Among ways that the prior lets through, the shorter are likelier, and so are planned over.
     passes *= jnp.exp(-(1 - share) * jnp.minimum((routes.cost - routes.cost[best]) / 1000, 1))

@@ -101,9 +101,10 @@ class Knowledge:
                 layer = cv2.add(layer, rest)
             total = layer
         assert total is not None
+        weights = self.weights._replace(forgives_best=not self.in_use("experience"))
         grids = np.zeros((2, *shape), np.uint8)
         grids[:, *map(slice, box[0], box[1] + 1)] = cv2.split(total)
-        return Prior(grids[0], grids[1], corner.astype(np.int32), box, self.weights)  # type: ignore[arg-type]
+        return Prior(grids[0], grids[1], corner.astype(np.int32), box, weights)  # type: ignore[arg-type]
 
     def notes(self) -> list[str]:
         """What a person should know about their plan."""
