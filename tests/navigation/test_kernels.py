@@ -120,7 +120,7 @@ def test_mazes_are_trees_with_the_route_painted():
         jax.jit(jax.vmap(generate_maze))(jax.random.split(jax.random.key(0), 20))
     )
     assert len({cells.tobytes() for cells in mazes.cells}) == 20
-    for cells, extent, start, goal in zip(*mazes, strict=True):
+    for cells, extent, start, goal in zip(*mazes[:4], strict=True):
         assert tuple(extent) == (144, 188)
         lattice = cells[6::11, 6::11][:13, :17]  # the middle of each room, door and pillar
         assert (lattice < world.WALL).sum() == 48 + 47

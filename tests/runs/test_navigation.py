@@ -177,6 +177,7 @@ def test_by_default_the_question_is_about_the_first_choice(tmp_path):
     walls[20:120, 100:170], walls[32:108, 112:158], walls[64:76, 4:100] = False, True, False
     np.savez(tmp_path / "m.npz", occ_grid=walls, resolution=0.1)
     trip = {"map": tmp_path / "m.npz", "start": (70, 10), "goal": (70, 164), "checkpoint": "maze"}
+    trip["robot"] = "checkpoint"  # whose laser is too short to see the fork
     asked = presca_jax.run("explain", workdir=tmp_path / "a", mode="minimal", **trip)
     with pytest.raises(PrescaError, match=f"only one subgoal.* steps: {asked.result['step']} to"):
         presca_jax.run("explain", workdir=tmp_path / "b", step=0, **trip)

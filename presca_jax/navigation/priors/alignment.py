@@ -34,7 +34,7 @@ _KNOWN, _NEAR, _SURFACE, _WALL = 1, 2, 4, 8
 _CONFIRMED, _SHOWN = (0.7, 0.85), (0.08, 0.18)
 _LOCALLY_CONFIRMED, _LOCAL_M, _LOCAL_CELLS = (0.4, 0.7), 2.5, 0.6
 _UNCOVERED_MERIT = 0.6  # so that a partial map is not drawn over walls that it does not show
-_SURE_AT, _ALL_OF_IT = 0.95, 0.98
+_LEAST_TRUST, _SURE_AT, _ALL_OF_IT = 0.4, 0.95, 0.98
 
 
 class Alignment(NamedTuple):
@@ -192,7 +192,7 @@ def _judged(known: KnownMap, seen: Sighting, walls: np.ndarray, fit: Alignment) 
     return fit._replace(
         confirmed=float(confirmed),
         shown=float(shown),
-        trust=float(trust),
+        trust=float(trust) * (float(trust) >= _LEAST_TRUST),
         adds=cv2.countNonZero((kinds * seen.free) & _KNOWN) < _ALL_OF_IT * known.free_cells,
         local=np.interp(near, _LOCALLY_CONFIRMED, (0, 1)).astype(np.float32),
         local_to_metres=seen.to_metres @ shift(((BLOCK - 1) / 2,) * 2, BLOCK),

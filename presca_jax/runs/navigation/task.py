@@ -61,7 +61,9 @@ class RobotRunConfig(ComputeConfig, frozen=True, kw_only=True):
     def suited_defaults(self) -> dict[str, Any]:
         if self.checkpoint != "maze":  # it was given, so no map need be read
             return {"robot": "map"}
-        return {"robot": "map", "checkpoint": suited_to(self.trips(), self.resolution)}
+        suited = suited_to(self.trips(), self.resolution)
+        # In a maze the two robots are one, and the run keeps the name that it always had.
+        return {"checkpoint": suited} | ({} if suited == "maze" else {"robot": "map"})
 
 
 class TaskConfig(RobotRunConfig, frozen=True, kw_only=True):
