@@ -1,6 +1,7 @@
 """The robot's programs on the accelerator path: episodes, data, training and explanations."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -88,9 +89,8 @@ def _decision_by_a_plan() -> jax.stages.Lowered:
     planner, window = make_planner("learned", estimator, world.cells), windows.whole(_OFFICE)
     given = state.revealed, state.position, world.goal, Commitment(state.beliefs, True, 1.0)
     told = window.mask_of(None), unused_prior(_OFFICE)
-    return lower(
-        jax.jit(windows.decide_in_window.__wrapped__), window.corner, planner, *given, *told
-    )  # type: ignore[attr-defined]
+    plain = jax.jit(inspect.unwrap(windows.decide_in_window))  # without the CPU's options
+    return lower(plain, window.corner, planner, *given, *told)
 
 
 def _training() -> jax.stages.Lowered:

@@ -11,12 +11,13 @@ import numpy as np
 from presca_jax.navigation.episodes import selection
 from presca_jax.navigation.episodes.episode import RobotConfig
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
+from presca_jax.navigation.maps.affine import moved, warped
 from presca_jax.navigation.onboard.occupancy import Point, SeenGrid
 from presca_jax.navigation.onboard.windowed_planner import in_background
 from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.navigation.priors.alignment import has_walls
 from presca_jax.navigation.priors.knowledge import Knowledge
-from presca_jax.navigation.priors.known_map import KnownMap, Sighting, grown, moved, warped
+from presca_jax.navigation.priors.known_map import KnownMap, Sighting, grown
 from presca_jax.robot.guidance import as_point
 from presca_jax.robot.saving import listed, numbered
 from presca_jax.robot.settings import NavigatorSettings
@@ -55,7 +56,7 @@ class Building:
 
     def observe(self, grid: SeenGrid, here: Point) -> None:
         """A robot that was carried off, or whose mapper began afresh, is on another trip."""
-        seen, known = grid.sighting, np.count_nonzero(grid.free)
+        seen, known = grid.sighting, int(np.count_nonzero(grid.free))
         if self._path and (math.dist(here, self._path[-1]) > _JUMP_M or known < 0.7 * self._known):
             self.end_trip()
         if not self._path or math.dist(here, self._path[-1]) >= _STRIDE_M:
@@ -117,7 +118,7 @@ class Building:
         self._unreplayed = [selection.PastTrip(stored[-1], ends) for ends in arrays["unreplayed"]]
         self._path = list(map(as_point, arrays["path"]))
         self._ends = [Sighting(**each) for each in listed(arrays.get("ends", {}))]
-        self._known = np.count_nonzero(self._ends[-1].free) if self._ends else 0
+        self._known = int(np.count_nonzero(self._ends[-1].free)) if self._ends else 0
 
 
 def _fresh(first: Sighting, last: Sighting, path: np.ndarray) -> Sighting:

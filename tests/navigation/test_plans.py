@@ -13,19 +13,13 @@ from presca_jax.navigation import load_checkpoint, run_episode
 from presca_jax.navigation.episodes import selection
 from presca_jax.navigation.episodes.outcome import outcome_of
 from presca_jax.navigation.episodes.trips import trip_with_a_choice
+from presca_jax.navigation.maps.affine import moved, shift
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.office import generate_office
 from presca_jax.navigation.maps.world import UNMAPPED, WALL
 from presca_jax.navigation.priors.briefing import Briefing
 from presca_jax.navigation.priors.knowledge import Knowledge
-from presca_jax.navigation.priors.known_map import (
-    TRIPS_KEPT,
-    KnownMap,
-    Sighting,
-    grown,
-    moved,
-    shift,
-)
+from presca_jax.navigation.priors.known_map import TRIPS_KEPT, KnownMap, Sighting, grown
 from tests.support.two_ways import GOAL, START, two_ways
 
 FLOORS = load_checkpoint("floors")

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from launch.noisy_robot import RADIUS_M, NoisyRobot
 from presca_jax.navigation import Navigator
+from presca_jax.navigation.maps.affine import moved
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import FLOOR, WALL
 from presca_jax.navigation.onboard import registration
@@ -58,7 +59,7 @@ def test_only_the_part_of_a_map_that_moved_carries_its_marks(x, y, yaw):
         rng, values = np.random.default_rng(0), np.zeros((400, 1400), np.int8)
         for number, corner in enumerate(rng.uniform((3, 3), (12, 14), (24, 2))):
             line = corner + np.linspace(0, 2, 200)[:, None] * np.eye(2)[number % 2]
-            for points in (line, registration.moved(motion, line + np.array([48, 0]))):
+            for points in (line, moved(motion, line + np.array([48, 0]))):
                 values[*(points / 0.05).astype(int).T[::-1]] = 100
         return SeenGrid(values, 0.05, (0, 0), 51, True)
 
@@ -68,7 +69,7 @@ def test_only_the_part_of_a_map_that_moved_carries_its_marks(x, y, yaw):
     layer.write(patches.reshape(-1, 2), np.ones(50))
     old, new = drawn(registration.STILL), drawn(motion)
     layer.move(registration.motions_between(old, new, layer.tiles, [registration.STILL]))
-    places[1] = registration.moved(motion, places[1])
+    places[1] = moved(motion, places[1])
     assert (
         layer.read(squares_of(places)).all()
         and 45 <= sum(t.sum() for t in layer.tiles.values()) <= 55

@@ -14,12 +14,13 @@ import numpy as np
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.episodes import single
 from presca_jax.navigation.episodes.episode import Driver, EpisodeState, RobotConfig
+from presca_jax.navigation.maps.affine import moved
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M, FLOOR, WALL
 from presca_jax.navigation.planning.decision import Status
 from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.navigation.planning.planners import PlannerName
-from presca_jax.navigation.priors.known_map import KnownMap, grown, moved
+from presca_jax.navigation.priors.known_map import KnownMap, grown
 
 CANDIDATES: tuple[PlannerName, ...] = ("learned", "weighted", "optimistic")
 # Another planner takes over once it has saved this share and these metres, so that luck does not.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import cv2
 import numpy as np
 
+from presca_jax.navigation.maps.affine import moved
 from presca_jax.navigation.maps.world import CELL_M, dilate
 from presca_jax.navigation.onboard.layers import SIDE, Tile, middle_of
 from presca_jax.navigation.onboard.occupancy import SeenGrid
@@ -17,10 +18,6 @@ _IN_PLACE, _FITTING, _GAIN, _NEARLY_ALL = 0.9, 0.6, 0.08, 0.95
 """Shares of the walls that lie on walls: above which nothing moved, that a motion must reach, that
 it must gain, and after which no other is tried."""
 _TELLING, _CONFLICTING = 40, 0.4
-
-
-def moved(motion: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return points @ motion[:, :2].T + motion[:, 2]
 
 
 def jump_between(before: Sequence[float], after: Sequence[float]) -> np.ndarray:

@@ -7,12 +7,13 @@ from typing import Any
 import jax
 import numpy as np
 
+from presca_jax.navigation.maps.affine import moved
 from presca_jax.navigation.planning.decision import Decision
 from presca_jax.navigation.planning.ordering import Distances
 from presca_jax.navigation.planning.prior import Routes, Weights
 from presca_jax.navigation.planning.windows import Window, distances_in_window
 from presca_jax.navigation.priors.knowledge import Knowledge
-from presca_jax.navigation.priors.known_map import Source, moved
+from presca_jax.navigation.priors.known_map import Source
 
 _STRICT = Weights(barrier_cost=500.0)
 

@@ -6,15 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from presca_jax.navigation.maps.affine import moved, shift, warped
 from presca_jax.navigation.maps.world import CELL_M
-from presca_jax.navigation.priors.known_map import (
-    KnownMap,
-    Sighting,
-    grown,
-    moved,
-    shift,
-    warped,
-)
+from presca_jax.navigation.priors.known_map import KnownMap, Sighting, grown
 
 BLOCK = 16
 """The side in cells of the squares in which trust is judged."""

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from presca_jax.navigation.maps.affine import shift
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import WALL, World
 from presca_jax.navigation.planning import windows
@@ -16,7 +17,7 @@ from presca_jax.navigation.planning.prior import Prior, Weights
 from presca_jax.navigation.planning.windows import Window
 from presca_jax.navigation.priors.advice import Advice
 from presca_jax.navigation.priors.knowledge import Knowledge
-from presca_jax.navigation.priors.known_map import KnownMap, Sighting, shift
+from presca_jax.navigation.priors.known_map import KnownMap, Sighting
 
 AS_DRAWN = Weights(barrier_cost=11.0, uncovered_cost=0.0)
 """For the `trusting` planner: a cell that the plan calls a wall costs 12 times as much."""

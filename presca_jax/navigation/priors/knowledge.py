@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from presca_jax.navigation.maps.affine import moved, shift, warped
 from presca_jax.navigation.planning.prior import WHOLE, Prior, Weights, prior_shape, unused_prior
 from presca_jax.navigation.planning.windows import Window, known_box
 from presca_jax.navigation.priors.alignment import Alignment, align
-from presca_jax.navigation.priors.known_map import KnownMap, Sighting, Source, moved, shift, warped
+from presca_jax.navigation.priors.known_map import KnownMap, Sighting, Source
 
 BUILDINGS_KEPT = 8
 _AROUND = 10  # cells of 0.2 m
@@ -104,7 +105,7 @@ class Knowledge:
         weights = self.weights._replace(forgives_best=not self.in_use("experience"))
         grids = np.zeros((2, *shape), np.uint8)
         grids[:, *map(slice, box[0], box[1] + 1)] = cv2.split(total)
-        return Prior(grids[0], grids[1], corner.astype(np.int32), box, weights)  # type: ignore[arg-type]
+        return Prior(grids[0], grids[1], corner.astype(np.int32), box, weights)
 
     def notes(self) -> list[str]:
         """What a person should know about their plan."""

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import cv2
 import numpy as np
 
+from presca_jax.navigation.maps.affine import moved, shift, warped
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M, SIDES, UNMAPPED, WALL
 from presca_jax.navigation.planning.prior import WHOLE
@@ -141,23 +142,6 @@ def _corners(mask: np.ndarray, border: int = 0) -> np.ndarray:
         cv2.boundingRect(mask.view(np.uint8)), np.array([-1, -1, 2, 2]) * border
     )
     return np.array([(row, col) for row in (top, top + tall) for col in (left, left + wide)])
-
-
-def shift(by: np.ndarray | tuple[float, float], scale: float = 1.0) -> np.ndarray:
-    return np.array([[scale, 0, by[0]], [0, scale, by[1]], [0, 0, 1.0]])
-
-
-def moved(motion: np.ndarray, points: np.typing.ArrayLike) -> np.ndarray:
-    return np.asarray(points) @ motion[:2, :2].T + motion[:2, 2]
-
-
-def warped(image: np.ndarray, to_image: np.ndarray, shape: np.typing.ArrayLike) -> np.ndarray:
-    """For each cell of a grid of this shape, the image's nearest pixel; 0 off the image."""
-    by_x_and_y = to_image[[1, 0]][:, [1, 0, 2]]
-    rows, cols = np.asarray(shape).tolist()
-    return cv2.warpAffine(
-        image, by_x_and_y, (cols, rows), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    )
 
 
 def grown(mask: np.ndarray, cells: int) -> np.ndarray:
