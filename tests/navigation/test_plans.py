@@ -3,13 +3,15 @@
 import cv2
 import hypothesis
 import hypothesis.strategies as st
+import jax
 import msgspec
 import numpy as np
 import pytest
 
 from presca_jax import PrescaError
-from presca_jax.explanations import explain, intervene, reasons, situation_at
-from presca_jax.navigation import load_checkpoint, run_episode
+from presca_jax.explanations import attribution, explain, intervene, reasons, situation_at
+from presca_jax.explanations.answer import inputs_of
+from presca_jax.navigation import load_checkpoint, read_map, run_episode
 from presca_jax.navigation.episodes import selection
 from presca_jax.navigation.episodes.outcome import outcome_of
 from presca_jax.navigation.episodes.trips import trip_with_a_choice
@@ -102,6 +104,7 @@ def test_a_map_that_nothing_bears_out_is_believed_only_nearby():
     assert len(Knowledge().with_trip(seen)[0].with_trip(elsewhere)[0].maps) == 2
 
 
+@pytest.mark.slow
 def test_a_long_way_round_is_not_called_a_dead_end():
     walls = np.pad(two_ways(is_shut=False), ((0, 0), (0, 190)), constant_values=True)
     walls[100:103, 130:150] = True
@@ -112,6 +115,30 @@ def test_a_long_way_round_is_not_called_a_dead_end():
     advice, slots = situation.advice, situation.slots
     assert advice.again((), slots)[2].barriers[east] > 1.5
     assert advice.again((), slots, round_walls=True)[2].barriers[east] < 0.5
+
+
+@pytest.mark.slow
+def test_floors_doubts_itself_beside_open_ground_and_ranks_as_weighted():
+    yard = np.pad(np.zeros((300, 300), bool), 4, constant_values=True)
+    yard[170:173, 100:200] = True
+    situation = situation_at(as_map(yard).world((140, 150), (290, 150)), FLOORS, 30)
+    p, success, _ = situation.properties[: situation.subgoal_count].T
+    onward = situation.distances.goal[: situation.subgoal_count]
+    assert situation.trust < 0.05 and p.min() > 0.95
+    np.testing.assert_allclose(success, onward, rtol=0.1)
+    assert situation_at(as_map(two_ways()).world(START, GOAL), FLOORS, 0).trust > 0.5
+
+
+@pytest.mark.slow
+def test_an_attribution_is_shown_only_if_deleting_its_pixels_matters():
+    maze, robot = read_map("maze:3"), load_checkpoint("maze")
+    situation = situation_at(maze.world(*maze.task), robot, 20)
+    inputs = inputs_of(robot.estimator.config, situation.world, situation.views)
+    view = jax.tree.map(lambda leaf: np.asarray(leaf)[1], inputs)
+    found = attribution.attribute(robot.estimator, view)
+    shuffled = np.random.default_rng(0).permuted(found.pixels)
+    given = robot.estimator, view, attribution.baseline_image(view.image, "grey"), np.eye(3)[0]
+    assert found.shown is not None and not attribution.passes_deletion(*given, shuffled)
 
 
 def test_trust_falls_only_where_the_plan_is_wrong():
@@ -178,6 +205,7 @@ def test_old_trips_are_merged_and_another_building_is_kept_apart():
     assert [len(each.layers) for each in knowledge.maps] == [TRIPS_KEPT + 1, 1]
 
 
+@pytest.mark.slow
 def test_a_replay_on_a_whole_map_costs_what_the_trip_did():
     grid = as_map(two_ways())
     past = selection.PastTrip(KnownMap.of_plan(grid), grid.to_metres(np.array([START, GOAL])))

@@ -94,6 +94,7 @@ def test_a_plan_that_cannot_be_used_is_named_at_once(tmp_path):
         Navigator(plan=plan, planner="optimistic")
 
 
+@pytest.mark.slow
 def test_experience_outlives_a_restart_until_it_is_forgotten(tmp_path, unaided_m):
     robot = Navigator()
     assert drive(robot, two_ways()) == pytest.approx(unaided_m)

@@ -48,6 +48,7 @@ def test_a_plan_that_cannot_be_read_is_named_before_any_trip(folder, plan):
     assert not (folder / "run").exists()
 
 
+@pytest.mark.slow
 def test_the_baseline_is_the_same_whichever_checkpoint_is_scored(folder):
     def baseline(checkpoint, **more):
         given = {"map": folder / "map.npz", "count": 3, "planners": ["optimistic"]} | more

@@ -155,13 +155,18 @@ def locate(name: str | Path) -> Path:
     )
 
 
+def is_released(path: Path) -> bool:
+    """Whether what `locate` found is a file of the paper's own weights."""
+    return path.is_file() and path.name != WEIGHTS_FILE
+
+
 def load_checkpoint(name: str | Path) -> Checkpoint:
     """Opens `maze`, a workdir (an unfinished one gives its latest weights) or released weights."""
     path = locate(name)
     if path.is_dir():
         description = checkpoints.read_description(path, TRAINING)
         return _assemble(path, description, checkpoints.load_arrays(path, TRAINING))
-    if path.name != WEIGHTS_FILE:
+    if is_released(path):
         return Checkpoint(import_released(path), RobotConfig())
     return checkpoint_from(path, files.read_npz(path, WEIGHTS))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from presca_jax.navigation.maps.affine import moved, shift, warped
 from presca_jax.navigation.maps.world import CELL_M
-from presca_jax.navigation.priors.known_map import KnownMap, Sighting, grown
+from presca_jax.navigation.priors.known_map import Kind, KnownMap, Sighting, grown
 
 BLOCK = 16
 """The side in cells of the squares in which trust is judged."""
@@ -22,7 +22,6 @@ _SPREADS = np.array([0.05, 0.04, 0.015, 0.015, 15, 15])
 _MOST_SPREADS = 3.0
 _GENERATORS = np.array([[[0, -1], [1, 0]], [[1, 0], [0, 1]], [[1, 0], [0, -1]], [[0, 1], [1, 0]]])
 _ALIKE_CELLS = 10  # so many cells of one wall tell no more than one
-_KNOWN, _NEAR, _SURFACE, _WALL = 1, 2, 4, 8
 # The shares at which trust begins and is whole: of its walls that were found, where the robot
 # could tell, and of the seen walls that it shows. Furniture lowers only the second.
 _CONFIRMED, _SHOWN = (0.7, 0.85), (0.08, 0.18)
@@ -43,9 +42,7 @@ class Alignment(NamedTuple):
     local: np.ndarray = np.ones((1, 1), np.float32)  # for each block, a factor on the trust
     local_to_metres: np.ndarray = np.eye(3)
     offset_m: float = 0.0  # how far the correction moves the middle of what has been seen
-    adds: bool = (
-        True  # whether it shows floor that has not been seen: a mapper may have kept it all
-    )
+    adds: bool = True  # whether it shows unseen floor: a mapper may have kept it all
 
     def to_known(self, known: KnownMap, to_metres: np.ndarray) -> np.ndarray:
         """From the cells of a grid to the known map's."""
@@ -56,7 +53,7 @@ def align(known: KnownMap, seen: Sighting, before: Alignment) -> Alignment:
     """Fits again once enough has changed, and then judges the agreement anew."""
     count = cv2.countNonZero(seen.wall.view(np.uint8))
     growth = _REFIT_AT if before.trust else _RETRY_AT
-    if count < _FEWEST or 1 / growth < count / max(before.fitted_at, 1) < growth:
+    if count < _FEWEST or known.is_blank or 1 / growth < count / max(before.fitted_at, 1) < growth:
         return before
     has_grown = not 1 / _SEARCH_AT < count / max(before.searched_at, 1) < _SEARCH_AT
     as_given = Alignment().to_known(known, seen.to_metres)
@@ -157,19 +154,12 @@ def _search(known: KnownMap, walls: np.ndarray, free: np.ndarray) -> list[np.nda
     return [each for _, each in sorted(found, key=lambda each: -each[0])[:_CANDIDATES]]
 
 
-@functools.lru_cache(maxsize=16)
-def _kinds(known: KnownMap) -> np.ndarray:
-    parts = known.known, known.to_surface <= 2.3, known.surface, known.wall
-    bits = zip((_KNOWN, _NEAR, _SURFACE, _WALL), parts, strict=True)
-    return functools.reduce(np.bitwise_or, (np.uint8(bit) * part for bit, part in bits))
-
-
 def _judged(known: KnownMap, seen: Sighting, walls: np.ndarray, fit: Alignment) -> Alignment:
-    kinds = warped(_kinds(known), fit.to_known(known, seen.to_metres), seen.wall.shape)
+    kinds = warped(known.kinds, fit.to_known(known, seen.to_metres), seen.wall.shape)
     clear = kinds * ~grown(~seen.free, 2)
-    found = _in_blocks(kinds * seen.wall, _NEAR)
+    found = _in_blocks(kinds * seen.wall, Kind.NEAR)
     # A solid outdoors has no walls to count, so its area is.
-    missing = _in_blocks(clear, _SURFACE) + _in_blocks(clear, _WALL) / 8
+    missing = _in_blocks(clear, Kind.SURFACE) + _in_blocks(clear, Kind.WALL) / 8
     middle = walls.mean(axis=0)
     there = moved(fit.correction, middle)
     in_reach = (
@@ -187,7 +177,7 @@ def _judged(known: KnownMap, seen: Sighting, walls: np.ndarray, fit: Alignment) 
         confirmed=float(confirmed),
         shown=float(shown),
         trust=float(trust) * (float(trust) >= _LEAST_TRUST),
-        adds=cv2.countNonZero((kinds * seen.free) & _KNOWN) < _ALL_OF_IT * known.free_cells,
+        adds=cv2.countNonZero((kinds * seen.free) & Kind.KNOWN) < _ALL_OF_IT * known.free_cells,
         local=np.interp(near, _LOCALLY_CONFIRMED, (0, 1)).astype(np.float32),
         local_to_metres=seen.to_metres @ shift(((BLOCK - 1) / 2,) * 2, BLOCK),
         offset_m=CELL_M * float(np.linalg.norm(there - middle)),

@@ -29,7 +29,7 @@ class Knowledge:
     def of(cls, maps: Sequence[KnownMap]) -> "Knowledge":
         """At the start of a trip. Experience may be of another building, so it must earn trust."""
         maps = sorted(maps, key=lambda each: each.source == "experience")
-        trusted = (each.source == "plan" and each.surface.any() for each in maps)
+        trusted = (each.source == "plan" and not each.is_blank for each in maps)
         return cls(tuple(maps), tuple(Alignment(trust=float(each)) for each in trusted))
 
     def after(self, seen: Sighting) -> "Knowledge":
@@ -66,9 +66,8 @@ class Knowledge:
         largest = sorted(others, key=lambda each: each.free_cells)[1 - BUILDINGS_KEPT :]
         plan = Knowledge(self.maps, unfitted).without("experience")
         experience = Knowledge.of([*largest, new])
-        return Knowledge(
-            plan.maps + experience.maps, plan.fits + experience.fits, self.weights
-        ), to_known
+        maps, fits = plan.maps + experience.maps, plan.fits + experience.fits
+        return Knowledge(maps, fits, self.weights), to_known
 
     def prior(self, seen: Sighting, window: Window, goal: np.ndarray) -> Prior:
         """For a decision in this window of the grid that `seen` is on."""
@@ -116,7 +115,7 @@ class Knowledge:
 
 
 def _note(plan: KnownMap, fit: Alignment) -> str:
-    if not plan.surface.any():
+    if plan.is_blank:
         return "It ignores the plan, which shows no wall beside free space."
     if not fit.trust:
         return (

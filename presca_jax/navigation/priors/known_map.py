@@ -23,6 +23,12 @@ _THICK, _BORDER = 2, 6  # cells: how thick a wall that was seen from one side is
 _NEVER_SURE = 0.95  # that a door which was always shut will be so again
 
 
+class Kind:
+    """The bits of `KnownMap.kinds`. A `NEAR` cell lies within two of the `SURFACE`."""
+
+    KNOWN, NEAR, SURFACE, WALL = 1, 2, 4, 8
+
+
 class Sighting(NamedTuple):
     """What a robot has seen, in 0.1 m cells. Matrices act on a row, a column and 1."""
 
@@ -111,6 +117,15 @@ class KnownMap:
     def to_surface(self) -> np.ndarray:
         """Each cell's distance from the `surface`."""
         return distances_to(self.surface)
+
+    @functools.cached_property
+    def is_blank(self) -> bool:
+        return not self.surface.any()
+
+    @functools.cached_property
+    def kinds(self) -> np.ndarray:
+        parts = self.known, self.to_surface <= 2.3, self.surface, self.wall
+        return np.packbits(np.stack(parts), axis=0, bitorder="little")[0]
 
     @functools.cached_property
     def expected(self) -> np.ndarray:

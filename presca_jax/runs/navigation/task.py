@@ -143,6 +143,8 @@ def warnings_about(config: RobotRunConfig, grid: GridMap, *, learned: bool = Tru
 
 def warnings_about_the_robot(config: RobotRunConfig, robot: RobotConfig) -> list[str]:
     """A user who trained for a robot of their own may expect it to drive."""
+    if checkpoint.is_released(checkpoint.locate(config.checkpoint)):  # they name no robot
+        return []
     own = checkpoint.robot_of(config.checkpoint)
     differing = [
         f"{name} is {getattr(robot, name):g}, and not {getattr(own, name):g} as in training"
