@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from launch.noisy_robot import RADIUS_M, NoisyRobot
@@ -54,6 +54,7 @@ def test_marks_move_with_the_walls_and_not_with_the_pose(is_the_map_moved):
 
 @settings(max_examples=15)
 @given(st.floats(-2, 2), st.floats(-2, 2), st.floats(-0.06, 0.06))
+@example(1.75, 1.75, 0.0)  # half a cell, both ways
 def test_only_the_part_of_a_map_that_moved_carries_its_marks(x, y, yaw):
     def drawn(motion):
         rng, values = np.random.default_rng(0), np.zeros((400, 1400), np.int8)

@@ -17,6 +17,7 @@ _FEWEST, _SAMPLED, _ROUNDS = 20, 300, 12
 _IN_PLACE, _FITTING, _GAIN, _NEARLY_ALL = 0.9, 0.6, 0.08, 0.95
 """Shares of the walls that lie on walls: above which nothing moved, that a motion must reach, that
 it must gain, and after which no other is tried."""
+_HALF_CELLS = 0.55 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
 _TELLING, _CONFLICTING = 40, 0.4
 
 
@@ -45,9 +46,10 @@ def motions_between(
         own = (own := _near(walls, tile))[:: 1 + len(own) // _SAMPLED]
         if len(own) < _FEWEST or (still := _share(new, own, STILL)) >= _IN_PLACE:
             continue
-        best, motion = max(still + _GAIN, _FITTING), None
+        best, motion = still + _GAIN, None
         for each in _fits(new, own, tile, [*last, *guesses]):
-            if (share := _share(new, own, each)) > best:
+            share = _share(new, own, each)
+            if share > best and (share > _FITTING or _share_beside(new, own, each) > _IN_PLACE):
                 best, motion = share, each
             if best >= _NEARLY_ALL and motion is not None:
                 break
@@ -73,6 +75,12 @@ def _near(points: np.ndarray, tile: Tile, more_m: float = 0.0) -> np.ndarray:
 
 def _share(grid: SeenGrid, points: np.ndarray, motion: np.ndarray) -> float:
     return float(grid.read(grid.wall, grid.cells_of(moved(motion, points))).mean())
+
+
+def _share_beside(grid: SeenGrid, points: np.ndarray, motion: np.ndarray) -> float:
+    """Within half a cell. A thin wall that moves by that much falls into either of two cells."""
+    cells = grid.cells_of(moved(motion, points))[:, None] + _HALF_CELLS
+    return float(grid.read(grid.wall, cells).any(axis=1).mean())
 
 
 def _fits(
