@@ -83,6 +83,8 @@ def reasons_for(question: WhyNotQuestion, grounds: Grounds) -> tuple[Reason, ...
 
     What an opening looks like is a reason only once a plan or experience is out of the way.
     """
+    if lead_m(question) <= GONE_M:
+        return ()
     words = functools.cache(lambda kind: _WORDS[kind](question, grounds))
     plain: list[Kind] = [*grounds.sources, "distance", "commitment"]
     tried = [

@@ -81,6 +81,7 @@ def test_each_cited_reason_is_needed_and_together_they_decide(count, seed):
     properties = random.uniform(0.01, (1, 100, 150), (count, 3))
     question, grounds = decision(random.uniform(60, 340, (count, 2)), properties, 10 * (seed % 2))
     kinds = {reason.kind for reason in reasons.reasons_for(question, grounds)}
-    assert kinds and reasons.lead_m(reasons.without(question, grounds, kinds)) <= reasons.GONE_M
+    assert bool(kinds) == (reasons.lead_m(question) > reasons.GONE_M)
+    assert reasons.lead_m(reasons.without(question, grounds, kinds)) <= reasons.GONE_M
     for kept in kinds:
         assert reasons.lead_m(reasons.without(question, grounds, kinds - {kept})) > reasons.GONE_M
