@@ -142,7 +142,8 @@ def _gather(worlds: Sequence[World], plan: Plan, workdir: Path) -> Dataset | Non
         return experience.collect(some, driver, *options, lanes=lanes)
 
     def identity(indices: range) -> bytes:
-        contents = [files.digest_array(part) for index in indices for part in worlds[index]]
+        parts = jax.tree.leaves([worlds[index] for index in indices])
+        contents = [files.digest_array(part) for part in parts]
         text = repr((indices.start, *options, driver_digest, contents)).encode()
         # Shards that were gathered before the robot had these settings keep their names.
         return re.sub(rb", radius_m=0\.25\b|, unknown_cost=[\d.]+|, switch_m=0\.0\b", b"", text)
