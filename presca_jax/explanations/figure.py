@@ -16,7 +16,6 @@ from presca_jax.explanations.heat_maps import LOWERS, RAISES
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation.drawing import plots
 from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, MUTED, ORANGE
-from presca_jax.navigation.planning import map_view
 from presca_jax.navigation.situation import Situation, known_route
 
 _WIDTH = 13.0  # every length here is in inches
@@ -38,7 +37,7 @@ def draw_explanation(
     pictures: Sequence[tuple[np.ndarray, np.ndarray | None]],
 ) -> Figure:
     """For each subgoal, `pictures` has its view, and any attribution of its probability."""
-    is_map = situation.views.surroundings.shape[1:] == map_view.SHAPE
+    is_map = situation.views.is_of_the_map
     tall = 1.5 if is_map else 0.75
     question = explanation.question
     colours = {question.chosen: BLUE, question.queried: ORANGE}

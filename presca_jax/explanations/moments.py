@@ -34,17 +34,16 @@ def first_to_ask_about(
 ) -> EpisodeState | None:
     """The first decision with a choice of subgoals so far apart, or that a preference changed;
     failing that, the first with any choice, or else the first."""
-    first = with_a_choice = None
+    first = first_choice = None
     for state, _ in itertools.pairwise(decisions(world, checkpoint, max_steps=max_steps)):
         if _offered(state) > 1 and (not apart_m or _farthest_m(state) >= apart_m):
             return state
         if may_cite and detour(state, world, checkpoint):
             return state
-        first, with_a_choice = (
-            first or state,
-            with_a_choice or (state if _offered(state) > 1 else None),
-        )
-    return with_a_choice or first
+        first = first or state
+        if _offered(state) > 1:
+            first_choice = first_choice or state
+    return first_choice or first
 
 
 def _farthest_m(state: EpisodeState) -> float:

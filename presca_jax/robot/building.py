@@ -45,7 +45,6 @@ class Building:
         self.knowledge = Knowledge.of([self.plan] if self.plan else [])
         self._path: list[Point] = []
         self._ends: list[Sighting] = []  # the trip's first map, and its latest
-        self._known = 0  # free cells in that one
         self._unreplayed: list[selection.PastTrip] = []
 
     @property
@@ -56,12 +55,15 @@ class Building:
 
     def observe(self, grid: SeenGrid, here: Point) -> None:
         """A robot that was carried off, or whose mapper began afresh, is on another trip."""
-        seen, known = grid.sighting, int(np.count_nonzero(grid.free))
-        if self._path and (math.dist(here, self._path[-1]) > _JUMP_M or known < 0.7 * self._known):
+        seen = grid.sighting
+        if self._path and (
+            math.dist(here, self._path[-1]) > _JUMP_M
+            or np.count_nonzero(seen.free) < 0.7 * np.count_nonzero(self._ends[-1].free)
+        ):
             self.end_trip()
         if not self._path or math.dist(here, self._path[-1]) >= _STRIDE_M:
             self._path.append(here)
-        self._ends, self._known = [(self._ends or [seen])[0], seen], known
+        self._ends = [(self._ends or [seen])[0], seen]
         self.knowledge = self.knowledge.after(seen)
 
     def end_trip(self) -> None:
@@ -118,7 +120,6 @@ class Building:
         self._unreplayed = [selection.PastTrip(stored[-1], ends) for ends in arrays["unreplayed"]]
         self._path = list(map(as_point, arrays["path"]))
         self._ends = [Sighting(**each) for each in listed(arrays.get("ends", {}))]
-        self._known = int(np.count_nonzero(self._ends[-1].free)) if self._ends else 0
 
 
 def _fresh(first: Sighting, last: Sighting, path: np.ndarray) -> Sighting:

@@ -151,7 +151,7 @@ class Navigator:
     @property
     def plan_trust(self) -> float:
         """From 0, for a plan that it ignores or lacks, to 1, by what it has seen on this trip."""
-        return float(sum(fit.trust for _, fit in self._building.knowledge.trusted("plan")))
+        return float(self._building.knowledge.plan_trust)
 
     def review(self) -> dict[str, float]:
         """The metres that each planner has cost in replays of its trips in this building.

@@ -57,8 +57,7 @@ def outcome_of(
 
 def _about_the_plan(knowledge: Any) -> dict[str, Any]:
     """As the trip ended."""
-    trust = sum(fit.trust for _, fit in knowledge.trusted("plan"))
-    return {"plan_trust": round(trust, 2), "plan_note": " ".join(knowledge.notes())}
+    return {"plan_trust": round(knowledge.plan_trust, 2), "plan_note": " ".join(knowledge.notes())}
 
 
 def clearance(cells: np.ndarray, path: np.ndarray, reach: int = 5) -> float:

@@ -16,11 +16,11 @@ from presca_jax.navigation.episodes import single
 from presca_jax.navigation.episodes.episode import Driver, EpisodeState, RobotConfig
 from presca_jax.navigation.maps.affine import moved
 from presca_jax.navigation.maps.grid_map import GridMap
-from presca_jax.navigation.maps.world import CELL_M, FLOOR, WALL
+from presca_jax.navigation.maps.world import CELL_M, FLOOR, WALL, without_slivers
 from presca_jax.navigation.planning.decision import Status
 from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.navigation.planning.planners import PlannerName
-from presca_jax.navigation.priors.known_map import KnownMap, grown
+from presca_jax.navigation.priors.known_map import KnownMap
 
 CANDIDATES: tuple[PlannerName, ...] = ("learned", "weighted", "optimistic")
 # Another planner takes over once it has saved this share and these metres, so that luck does not.
@@ -46,7 +46,7 @@ def best_of(replayed_m: Mapping[str, float]) -> PlannerName:
 def replay(trip: PastTrip, estimator: Estimator, robot: RobotConfig) -> dict[str, float]:
     """Each candidate's cost; nothing, if the known map has no way between the trip's ends."""
     known = trip.known
-    free = ~grown(~grown(known.known, 1), 1) & ~known.wall  # gaps between beams are no walls
+    free = without_slivers(known.known) & ~known.wall  # gaps between beams are no walls
     grid = GridMap(
         "the known map", np.where(free, np.uint8(FLOOR), np.uint8(WALL)), radius_m=robot.radius_m
     )

@@ -86,6 +86,11 @@ def dilate(mask: AnyArray, radius: float) -> AnyArray:
     return shifted_union(mask, disc(radius))
 
 
+def without_slivers(mask: np.ndarray) -> np.ndarray:
+    """Fills gaps of up to two cells."""
+    return ~dilate(~dilate(mask, 1.5), 1.5)
+
+
 def shifted_union(mask: AnyArray, offsets: np.ndarray) -> AnyArray:
     """The cells from which one of these offsets leads onto the mask."""
     reach, (rows, cols) = int(np.abs(offsets).max(initial=0)), mask.shape

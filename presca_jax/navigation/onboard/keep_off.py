@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from presca_jax.navigation.maps.world import CELL_M, dilate
+from presca_jax.navigation.maps.world import CELL_M, dilate, without_slivers
 from presca_jax.navigation.onboard.areas import Area, points_of
-from presca_jax.navigation.onboard.occupancy import SeenGrid, without_slivers
+from presca_jax.navigation.onboard.occupancy import SeenGrid
 from presca_jax.navigation.planning.ground_costs import MARGIN_COST, price_of_a_cell
 from presca_jax.navigation.planning.windows import known_box
 from presca_jax.navigation.sim.laser import GroundCosts

@@ -9,7 +9,13 @@ import numpy as np
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.map_images import MAX_SIDE
-from presca_jax.navigation.maps.world import CELL_M, dilate, disc, max_pooled, shifted_union
+from presca_jax.navigation.maps.world import (
+    CELL_M,
+    disc,
+    max_pooled,
+    shifted_union,
+    without_slivers,
+)
 from presca_jax.navigation.priors.known_map import Sighting
 
 FINE_M = CELL_M / 2
@@ -206,11 +212,6 @@ class SeenGrid:
         for walls in (self.wall, *self._walls):
             walls[box] &= ~speck
         return True
-
-
-def without_slivers(mask: np.ndarray) -> np.ndarray:
-    """Fills gaps of up to two cells."""
-    return ~dilate(~dilate(mask, 1.5), 1.5)
 
 
 def _checked(occupancy: Any, resolution: float) -> np.ndarray:

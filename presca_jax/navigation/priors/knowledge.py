@@ -47,6 +47,10 @@ class Knowledge:
             (known, fit) for known, fit in pairs if fit.trust and source in (None, known.source)
         ]
 
+    @property
+    def plan_trust(self) -> float:
+        return sum(fit.trust for _, fit in self.trusted("plan"))
+
     def in_use(self, source: Source | None = None) -> list[tuple[KnownMap, Alignment]]:
         return [(known, fit) for known, fit in self.trusted(source) if fit.adds]
 

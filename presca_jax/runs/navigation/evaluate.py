@@ -139,12 +139,13 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
 def _check_plans(episodes: list[EpisodeRow], config: EvaluateConfig) -> None:
     """Before any trip starts."""
     for plan, row in {row.plan_source() or config.plan: row for row in episodes}.items():
+        if not plan:
+            continue
         try:
-            grid = read_map(row.map_source(), config.resolution) if plan else None
+            grid = read_map(row.map_source(), config.resolution)
         except PrescaError:  # its episodes will say why they cannot run
             continue
-        if plan:
-            read_plan(plan, like=grid)
+        read_plan(plan, like=grid)
 
 
 def _shares(trips: Iterable[_Trip], size: int) -> Iterator[list[_Trip]]:

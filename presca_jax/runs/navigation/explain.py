@@ -105,10 +105,8 @@ def ask(
 
     result = explanation.as_dict()
     places = grid.to_file_cells(np.asarray(situation.views.subgoal)).tolist()
-    for subgoal, place in zip(result["subgoals"], places, strict=False):
-        subgoal["cell"] = place
-    for subgoal, one in zip(result["subgoals"], found, strict=False):
-        subgoal["attribution_passes"] = one.passes
+    for subgoal, place, one in zip(result["subgoals"], places, found, strict=False):
+        subgoal |= {"cell": place, "attribution_passes": one.passes}
     result |= _when_and_where(config, grid, situation)
     result["trust"] = situation.trust
     result["completeness_error"] = max(one.completeness_error for one in found)
