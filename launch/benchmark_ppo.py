@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from launch.timing import race
 from presca_jax import envs
-from presca_jax.envs.compiling import jit_keeping
+from presca_jax.nn.programs import Program
 from presca_jax.preferences import make_ppo
 
 TASK, LANES, UNROLL, UPDATES, EPOCHS, MINIBATCHES = "Navix-DoorKey-8x8-v0", 64, 32, 32, 3, 8
@@ -44,7 +44,7 @@ def measure() -> list[dict[str, Any]]:
         epochs=EPOCHS,
         minibatches=MINIBATCHES,
     )
-    ours = jit_keeping(lambda key: train(key)[0].actor)
+    ours = Program(lambda key: train(key)[0].actor, effort="full", keeps=True)
     timings = race(
         {
             "presca_jax": lambda: ours(jax.random.key(0)),

@@ -8,7 +8,7 @@ import jax
 from launch.shield import CASES
 from launch.timing import race
 from presca_jax import preferences
-from presca_jax.envs.compiling import jit_keeping
+from presca_jax.nn.programs import Program
 
 TIMED = ("minecraft", "navix_lava", "cart_pole", "continuous_car", "puck")
 LANES, UNROLL, UPDATES = 64, 32, 16
@@ -28,7 +28,7 @@ def _measure(case: str) -> dict[str, Any]:
         train = preferences.make_ppo(
             env, rounds=1, lanes=LANES, unroll=UNROLL, updates_a_round=UPDATES
         )
-        actor = jit_keeping(lambda key, train=train: train(key)[0].actor)
+        actor = Program(lambda key, train=train: train(key)[0].actor, effort="full", keeps=True)
         runners[name] = functools.partial(actor, jax.random.key(0))
     timings = race(runners, rounds=3)
     micros = {

@@ -32,8 +32,8 @@ from presca_jax.navigation.planning.subgoals import find_reach
 from presca_jax.navigation.sim import fields
 from presca_jax.navigation.sim.laser import RevealedMap
 from presca_jax.navigation.situation import correction_toward, decisions, inspect
-from presca_jax.nn.accelerator import QUICK_TO_COMPILE
 from presca_jax.nn.cores import on_all_cores
+from presca_jax.nn.programs import program
 
 _WORST, _EACH, _A_TRIP = 18, 100, 4
 _KEPT_TO_IT = ("passed", "closed", "returned")
@@ -137,7 +137,7 @@ def _with_the_oracle(robot: Checkpoint, world: World) -> EpisodeState:
     return collections.deque(decisions(world, robot, start=start), maxlen=1)[0]
 
 
-@functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
+@program()
 def _oracle_instead(
     beliefs: Beliefs, revealed: RevealedMap, known_map: jax.Array, here: jax.Array, goal: jax.Array
 ) -> jax.Array:

@@ -1,9 +1,10 @@
 """Steer and question an agent in your own terms."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+import time
+from typing import TYPE_CHECKING
 
 from presca_jax.errors import PrescaError
+from presca_jax.lazy import on_first_use
 
 if TYPE_CHECKING:
     from presca_jax.api.agent import TaughtAgent, load_agent
@@ -12,24 +13,18 @@ if TYPE_CHECKING:
     from presca_jax.runs.api import report, run
 
 __version__ = "0.1.0"
+IMPORTED_AT = time.time()
+"""A source file that has changed since may not be what is running."""
 __all__ = ["PrescaError", "Session", "TaughtAgent", "learn", "load_agent", "report", "run", "teach"]
 
-_HOMES = {
-    "Session": "api.session",
-    "learn": "api.session",
-    "TaughtAgent": "api.agent",
-    "load_agent": "api.agent",
-    "teach": "api.teaching",
-    "report": "runs.api",
-    "run": "runs.api",
-}
 _SUBPACKAGES = ("concepts", "envs", "explanations", "navigation", "preferences", "teaching")
-
-
-def __getattr__(name: str) -> Any:
-    """Imports on first use, so that `presca --help` does not wait for JAX."""
-    if name in _SUBPACKAGES:
-        return importlib.import_module(f"presca_jax.{name}")
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"presca_jax.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'presca_jax' has no attribute {name!r}")
+__getattr__ = on_first_use(
+    __name__,
+    {
+        "api.agent": "TaughtAgent load_agent",
+        "api.session": "Session learn",
+        "api.teaching": "teach",
+        "runs.api": "report run",
+    }
+    | {name: name for name in _SUBPACKAGES},
+)

@@ -48,6 +48,10 @@ def load(name: str) -> Any:
     return getattr(importlib.import_module(module), attribute)
 
 
+def has_loaded() -> bool:
+    return bool(_LOADED)
+
+
 def sources(name: str) -> dict[str, Path]:
     """The file of the module, and of those that it imports, less other installed packages."""
     if ":" not in name:

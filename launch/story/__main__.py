@@ -28,7 +28,8 @@ from launch.story.recording import recording
 from presca_jax import PrescaError
 from presca_jax.concepts import Detector, Vocabulary
 from presca_jax.navigation import Navigator
-from presca_jax.navigation.drawing.animation import gif_frame, save_gif
+from presca_jax.navigation.drawing.animation import save_gif
+from presca_jax.navigation.drawing.plots import gif_frame
 from presca_jax.navigation.onboard.mapper import Scan
 from presca_jax.robot.controller import Controller
 from presca_jax.robot.guidance import Guidance

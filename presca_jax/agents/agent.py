@@ -12,7 +12,6 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 from presca_jax.agents.ppo.policy import NetworkAgent
 from presca_jax.agents.shield.choice import make_shield
 from presca_jax.agents.shield.protocol import Shield
-from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.protocol import (
     Environment,
     State,
@@ -25,6 +24,7 @@ from presca_jax.envs.protocol import (
     succeeded,
     traceable,
 )
+from presca_jax.nn.programs import program
 from presca_jax.preferences.automaton import Automaton
 from presca_jax.storage.files import digest_array
 
@@ -169,7 +169,7 @@ class _Progress(NamedTuple):
     costs: Array
 
 
-@functools.partial(jit_keeping, static_argnums=(5, 6))
+@program(keeps=True, static_argnums=(5, 6))
 def _play(
     env: Environment,
     agent: Any,

@@ -14,6 +14,7 @@ from presca_jax import __version__
 from presca_jax.cli import navigation, node, pages, sweeps, teaching
 from presca_jax.cli.command import ADDRESS, PARTICIPANTS, Command, Flag
 from presca_jax.errors import PrescaError, unknown
+from presca_jax.storage import cache
 
 _COMMON = (
     Flag("workdir", "the folder for results; the same command resumes there"),
@@ -47,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     atexit.register(gc.freeze)
     # An environment that starts pygame would otherwise catch SIGTERM, and the command would go on.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
+    if argv is None:
+        cache.keep_traces()
     try:
         print(_respond(list(sys.argv[1:] if argv is None else argv)))
     except PrescaError as error:
@@ -110,8 +113,14 @@ def _parse(command: Command, argv: list[str]) -> tuple[list[str], dict[str, Any]
 
 def _call(command: Command, words: list[str], settings: dict[str, Any], for_ros: list[str]) -> str:
     from presca_jax.progress import lines_to_pipes
-    from presca_jax.runs import api
+    from presca_jax.runs import api, early
     from presca_jax.runs.sweeps.sweep import status
+
+    shown: list[str] = []
+
+    def show(summary: str) -> None:
+        print(summary, flush=True)
+        shown.extend(summary.splitlines())
 
     config = settings.pop("config", None)
     if command.name in ("vocabulary", "report", "status"):  # they take one folder from any config
@@ -138,9 +147,10 @@ def _call(command: Command, words: list[str], settings: dict[str, Any], for_ros:
     elif misplaced := [f.name for f in (*ADDRESS, PARTICIPANTS) if f.name in settings]:
         raise PrescaError(f"--{misplaced[0]} is for the page. Add --teacher=web, or drop it.")
     else:
-        with lines_to_pipes():
+        with lines_to_pipes(), early.listening(show):
             run = api.run(command.name, workdir=workdir, **settings)
-    text = f"{run.summary}\nWorkdir: {run.workdir}"
+    rest = [line for line in run.summary.splitlines() if line not in shown]
+    text = "\n".join([*rest, f"Workdir: {run.workdir}"])
     if "failure" in run.result:
         print(text)
         raise PrescaError(run.result["failure"])

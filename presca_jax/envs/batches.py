@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.protocol import is_key, take
 from presca_jax.nn.cores import on_all_cores
+from presca_jax.nn.programs import program
 
 _IN_CACHE = 16
 """Frames whose intermediate pictures fit a core's cache together."""
@@ -52,7 +52,7 @@ def _on_host(leaf: Any) -> Any:
     return leaf if is_key(leaf) else np.asarray(leaf)
 
 
-@functools.partial(jit_keeping, has_small_steps=True, static_argnums=(0, 1))
+@program(keeps=True, has_small_steps=True, static_argnums=(0, 1))
 def _mapped(function: Callable[..., Any], by_core: bool, shared: Any, items: Any) -> Any:
     one = functools.partial(function, shared)
     return jax.lax.map(one, items, batch_size=_IN_CACHE) if by_core else jax.vmap(one)(items)

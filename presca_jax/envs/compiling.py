@@ -1,6 +1,5 @@
-"""`jax.jit`, with the choices that depend on the backend."""
+"""Hints to the compiler from inside a program, and room for what it compiles."""
 
-import functools
 import gc
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +7,6 @@ from typing import Any
 
 import jax
 from jax.experimental.xla_metadata import set_xla_metadata
-
-from presca_jax.nn.accelerator import REPEATABLE
 
 keep = jax.lax.optimization_barrier
 """Marks a value to be computed once. XLA otherwise fuses it into each reader, over and over."""
@@ -25,26 +22,6 @@ def call_apart(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
     with set_xla_metadata(inlineable="false"):
         return jax.jit(function)(*arguments)
-
-
-def jit_keeping(
-    function: Callable[..., Any], *, has_small_steps: bool = False, **options: Any
-) -> Any:
-    """Honours `keep` on a CPU too, where JAX 0.10 drops barriers before it fuses. Top level only.
-
-    Small steps are not split over cores: handing them out costs more than doing them.
-    """
-    passes = "cse_barrier_expander" + ",cpu-parallel-task-assigner" * has_small_steps
-
-    @functools.cache
-    def jitted() -> Any:
-        is_cpu = jax.default_backend() == "cpu"
-        flags = {"xla_disable_hlo_passes": passes} if is_cpu else REPEATABLE
-        return jax.jit(function, compiler_options=flags, **options)
-
-    call: Any = functools.wraps(function)(lambda *arguments: jitted()(*arguments))
-    call.lower = lambda *arguments: jitted().lower(*arguments)
-    return call
 
 
 def make_room() -> None:

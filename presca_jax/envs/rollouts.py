@@ -18,6 +18,7 @@ from presca_jax.envs.protocol import (
     random_actions,
     traceable,
 )
+from presca_jax.nn.programs import program
 
 
 class Lanes(NamedTuple):
@@ -89,7 +90,7 @@ def random_rollouts(
     return rollouts(traceable(env), None, key, lanes, steps, time_limit)
 
 
-@functools.partial(jax.jit, static_argnums=(3, 4))
+@program(static_argnums=(3, 4))
 def rollouts(
     env: Environment,
     policy: Policy | None,

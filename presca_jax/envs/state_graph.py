@@ -23,6 +23,7 @@ from presca_jax.envs.protocol import (
 )
 from presca_jax.envs.rollouts import successors
 from presca_jax.errors import PrescaError
+from presca_jax.nn.programs import program
 
 MAX_STATES = 20_000_000
 _RANDOM_STARTS = 4096
@@ -147,7 +148,7 @@ def with_new_keys(env: Any, key: PRNGKeyArray, state: State) -> State:
     return jax.tree.unflatten(fields, leaves)
 
 
-@jax.jit
+@program(effort="least")
 def _starts(env: TabularEnvironment, key: PRNGKeyArray) -> tuple[State, Array]:
     states = start_states(env, key, _RANDOM_STARTS)
     return states, jax.vmap(env.state_index)(states).astype(jnp.int32)

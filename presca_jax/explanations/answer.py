@@ -25,6 +25,7 @@ from presca_jax.explanations.question import (
 )
 from presca_jax.explanations.reasons import BY_LOOKS_FROM, Grounds
 from presca_jax.navigation.maps.world import CELL_M, World
+from presca_jax.navigation.planning.beliefs import no_beliefs
 from presca_jax.navigation.planning.estimator import (
     Estimator,
     EstimatorConfig,
@@ -32,15 +33,16 @@ from presca_jax.navigation.planning.estimator import (
     View,
     observe,
 )
-from presca_jax.navigation.planning.ordering import best_orders
+from presca_jax.navigation.planning.ordering import MAX_SUBGOALS, best_orders
 from presca_jax.navigation.situation import Situation
 from presca_jax.nn import accelerator
+from presca_jax.nn.programs import Program, program
 
 Mode = Literal["gradient", "minimal"]
 Form = Literal["full", "abridged", "relational", "operator"]
 
 _LANES = 256
-_best_orders = jax.jit(best_orders)
+_best_orders = Program(best_orders, effort="least")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,11 +107,17 @@ def describe_subgoals(situation: Situation) -> dict[str, Any]:
 
 def inputs_of(config: EstimatorConfig, world: World, views: View) -> Inputs:
     """What the network was shown of each subgoal."""
-    return _observe_each(world.bare, views, config=config)
+    return _observe_each(world.bare, views, config)
 
 
-@functools.partial(jax.jit, static_argnames=("config",))
-def _observe_each(world: World, views: View, *, config: EstimatorConfig) -> Inputs:
+def blank_inputs(config: EstimatorConfig, world: World) -> Inputs:
+    """Of the shapes that `inputs_of` gives, for compiling before there is a question."""
+    shapes = jax.eval_shape(lambda: no_beliefs(MAX_SUBGOALS, config).views)
+    return inputs_of(config, world, jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
+
+
+@program(effort="least", static_argnums=(2,))
+def _observe_each(world: World, views: View, config: EstimatorConfig) -> Inputs:
     return jax.vmap(functools.partial(observe, config, world.cells, world.goal))(views)
 
 

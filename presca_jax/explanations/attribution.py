@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float
 
 from presca_jax.errors import unknown
 from presca_jax.explanations.question import PROPERTIES
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning.estimator import Estimator, Inputs, raw_properties
+from presca_jax.nn.programs import program
 
 Baseline = Literal["grey", "black", "blurred"]
 _AT_ONCE = 8
@@ -63,8 +63,16 @@ def attribute(
     reference = reference if estimator.config.has_camera else _FAINT * np.asarray(inputs.image)
     weights = np.diag([1, CELL_M, CELL_M])[PROPERTIES.index(name)]
     batches = -(-min_steps // _AT_ONCE)
-    along = functools.partial(integrate, estimator, inputs, reference, weights)
-    pixels, change = jax.device_get(along(batches, 1 / 2))
+    image, judge = np.asarray(inputs.image), functools.partial(_judge, estimator, inputs, weights)
+
+    def along(batches: int, shift: float) -> np.ndarray:
+        """Samples each step at `shift` of its length, a few images at a time."""
+        shares = (np.arange(batches * _AT_ONCE, dtype=np.float32) + shift) / (batches * _AT_ONCE)
+        groups = shares.reshape(batches, _AT_ONCE, 1, 1, 1)
+        slope = sum(judge(reference + group * (image - reference))[1] for group in groups)
+        return (slope / batches * (image - reference)).sum(axis=-1)
+
+    pixels, change = along(batches, 1 / 2), np.subtract(*judge(np.stack([image, reference]))[0])
     while True:
         missing = abs(float(pixels.sum(dtype=float)) - float(change))
         error = missing / max(abs(float(change)), 1e-12)
@@ -72,7 +80,7 @@ def attribute(
             passes = passes_deletion(estimator, inputs, reference, weights, pixels)
             return Attribution(pixels, float(change), error, batches * _AT_ONCE, passes)
         # The midpoints so far are a third of those of three times the steps.
-        earlier, later = (np.asarray(along(batches, shift)[0]) for shift in (1 / 6, 5 / 6))
+        earlier, later = (along(batches, shift) for shift in (1 / 6, 5 / 6))
         pixels, batches = (earlier + pixels + later) / 3, 3 * batches
 
 
@@ -92,41 +100,32 @@ def passes_deletion(
     )
     masks = np.stack([np.roll(patterns, move, axis=(1, 2)) for move in moves], axis=1)
     images = np.where(masks[..., None], reference, np.asarray(inputs.image))
-    without_for, without_against = (
-        np.asarray(_values(estimator, inputs, x, weights)) for x in images
-    )
+    without_for, without_against = (_judge(estimator, inputs, weights, x)[0] for x in images)
     own, *elsewhere = without_against - without_for
     return bool(own >= max(2 * np.abs(elsewhere).max(), _NOTICED[int(np.argmax(weights))]))
 
 
-@jax.jit
-def _values(
+@program()
+def values_and_slopes(
     estimator: Estimator, inputs: Inputs, images: Float[Array, "n height width 3"], weights: Array
-) -> Float[Array, " n"]:
+) -> tuple[Float[Array, " n"], Float[Array, "height width 3"]]:
+    """The property with each image in the view's place, and its mean gradient."""
     copies = jax.tree.map(lambda x: jnp.repeat(x[None], len(images), axis=0), inputs)
-    return raw_properties(estimator(copies._replace(image=images))) @ weights
+    values, pull_back = jax.vjp(
+        lambda images: raw_properties(estimator(copies._replace(image=images))) @ weights, images
+    )
+    return values, pull_back(jnp.ones_like(values))[0].mean(axis=0)
 
 
-@jax.jit
-def integrate(
-    estimator: Estimator,
-    inputs: Inputs,
-    reference: Float[Array, "height width 3"],
-    weights: Float[Array, "3"],
-    batches: int,
-    shift: float,
-) -> tuple[Float[Array, "height width"], Float[Array, ""]]:
-    """Samples each step at `shift` of its length, a few images at a time, in constant memory."""
-    difference = inputs.image - reference
+def _judge(
+    estimator: Estimator, inputs: Inputs, weights: Any, images: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Every use gives it as many images, so that one program serves them all."""
+    padded = np.resize(images, (_AT_ONCE, *images.shape[1:])).astype(np.float32, copy=False)
+    values, slope = values_and_slopes(estimator, inputs, padded, np.float32(weights))
+    return np.asarray(values)[: len(images)], np.asarray(slope)
 
-    def values(images: Float[Array, "n height width 3"]) -> Float[Array, " n"]:
-        return _values(estimator, inputs, images, weights)
 
-    def add(batch: Array, total: Array) -> Array:
-        along = (batch * _AT_ONCE + jnp.arange(_AT_ONCE) + shift) / (batches * _AT_ONCE)
-        images = reference[None] + along[:, None, None, None] * difference[None]
-        return total + jax.grad(lambda x: values(x).sum())(images).mean(axis=0)
-
-    mean_gradient = lax.fori_loop(0, batches, add, jnp.zeros_like(difference)) / batches
-    on_image, on_reference = values(jnp.stack([inputs.image, reference]))
-    return (mean_gradient * difference).sum(axis=-1), on_image - on_reference
+def prepare(estimator: Estimator, inputs: Inputs) -> None:
+    """Compiles what `attribute` needs."""
+    _judge(estimator, inputs, np.zeros(3), np.asarray(inputs.image)[None])

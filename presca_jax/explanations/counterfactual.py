@@ -10,8 +10,9 @@ import numpy as np
 from presca_jax.explanations import descent, search
 from presca_jax.explanations.batching import each
 from presca_jax.explanations.descent import Descent
-from presca_jax.explanations.question import WhyNotQuestion, as_stated, flips
+from presca_jax.explanations.question import WhyNotQuestion, as_stated, flips, pose_question
 from presca_jax.navigation.planning.estimator import Estimator, Inputs
+from presca_jax.navigation.planning.ordering import Distances
 
 T = TypeVar("T")
 
@@ -87,6 +88,15 @@ def gradient_flips(
     third = {n: new != questions[n].beliefs for n, new in searched.items() if new is not None}
     attempt(third, "descent, chosen by search")
     return [found.get(n) or Counterfactual(searched[n], importance[n], "search") for n in start]
+
+
+def prepare(estimator: Estimator, inputs: Inputs) -> None:
+    """Compiles the descent, with a question that it takes no step for."""
+    two = Distances(*np.ones((2, 2)), np.ones((2, 2)), np.ones(2, bool))  # type: ignore[call-arg]
+    question = pose_question(np.ones((2, 3)), two)
+    table = np.zeros(question.beliefs.shape, np.float32)
+    start: Any = Descent._make((estimator.params, table, table, np.float32(0), table))
+    descent.descend(estimator, inputs, question, start, table > 0, table > 0, _MARGIN_M, 0)
 
 
 def unchecked_flip(

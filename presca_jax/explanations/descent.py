@@ -14,6 +14,7 @@ from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning.comparison import cost_gap, rival_plans
 from presca_jax.navigation.planning.estimator import Estimator, Inputs, raw_properties
 from presca_jax.nn.accelerator import full_precision
+from presca_jax.nn.programs import program
 
 _LEAST_RADIUS, _FIRST_RADIUS, _LARGEST_RADIUS = 0.005, 0.05, 1.0
 # A descent has stalled when a tenth of its steps pass without closing this share of the gap.
@@ -81,7 +82,7 @@ def weigh(
     return Descent(params, outputs, beliefs, *gap_and_slope(beliefs, question))
 
 
-@jax.jit
+@program(effort="least")
 def begin(estimator: Estimator, inputs: Inputs, question: WhyNotQuestion) -> Descent:
     """ΔQ under the estimator's own weights."""
     every_belief = jnp.repeat(question.distances.valid[:, None], 3, axis=1)
@@ -103,7 +104,7 @@ def _weight_gradient(estimator: Estimator, inputs: Inputs, params: Any, slope: A
     return _each((slope != 0).any(axis=1), add, optax.tree.zeros_like(params))
 
 
-@jax.jit
+@program(effort="least")
 @full_precision()
 def importance(
     estimator: Estimator, inputs: Inputs, question: WhyNotQuestion, at: Descent
@@ -122,7 +123,7 @@ def importance(
     return jnp.abs(slope * _each(valid, push, jnp.zeros_like(slope)))
 
 
-@jax.jit
+@program()
 @full_precision()
 def descend(
     estimator: Estimator,

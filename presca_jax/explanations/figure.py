@@ -15,7 +15,7 @@ from presca_jax.explanations.grammar import show
 from presca_jax.explanations.heat_maps import LOWERS, RAISES
 from presca_jax.explanations.question import PROPERTIES, replay
 from presca_jax.navigation.drawing import plots
-from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, MUTED, ORANGE
+from presca_jax.navigation.drawing.colours import BLUE, FRONTIER, INK, MUTED, ORANGE
 from presca_jax.navigation.situation import Situation, known_route
 
 _WIDTH = 13.0  # every length here is in inches

@@ -12,6 +12,7 @@ from presca_jax.navigation.episodes.episode import MAX_STEPS, EpisodeState
 from presca_jax.navigation.episodes.episode_batch import default_lanes
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import CELL_M, World
+from presca_jax.navigation.planning.beliefs import planned_slots
 from presca_jax.navigation.situation import (
     Situation,
     decision_in_force,
@@ -51,7 +52,7 @@ def _farthest_m(state: EpisodeState) -> float:
     beliefs = jax.device_get(state.beliefs)
     places, which = (
         np.array([beliefs.subgoals.centre, beliefs.subgoals.gate]),
-        beliefs.planned_slots(),
+        np.asarray(planned_slots(beliefs)),
     )
     offsets = places[:, which[beliefs.subgoals.valid[which]]] - places[:, [beliefs.chosen]]
     return CELL_M * float(np.linalg.norm(offsets, axis=2).min(axis=0).max())

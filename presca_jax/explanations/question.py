@@ -19,6 +19,7 @@ from presca_jax.navigation.planning.ordering import (
     expected_costs,
 )
 from presca_jax.navigation.situation import Situation
+from presca_jax.nn.programs import program
 
 # A table of beliefs has a row for each subgoal and these columns.
 PROPERTIES = ("p_success", "success_cost_m", "exploration_cost_m")
@@ -129,7 +130,7 @@ def replay(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     )
 
 
-@jax.jit
+@program()
 @functools.partial(jax.vmap, in_axes=(0, None))
 def _costs(values: Float[Array, "n 3"], distances: Distances) -> Float[Array, " n"]:
     return expected_costs(values, distances)

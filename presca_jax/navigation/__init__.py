@@ -1,24 +1,24 @@
 """A robot that crosses unexplored maps by reasoning about frontiers."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from presca_jax.navigation.episodes.episode import RobotConfig
-from presca_jax.navigation.episodes.single import run_episode
-from presca_jax.navigation.estimators.checkpoint import (
-    Checkpoint,
-    load_checkpoint,
-    register_estimator,
-    save_checkpoint,
-)
-from presca_jax.navigation.maps.map_files import read_map
-from presca_jax.navigation.maps.maze import generate_maze
-from presca_jax.navigation.onboard.camera import Camera
-from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
-from presca_jax.navigation.planning.ordering import Distances, expected_costs
-from presca_jax.navigation.sim.panorama import render_panorama
+from presca_jax.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from presca_jax.navigation.episodes.episode import RobotConfig
+    from presca_jax.navigation.episodes.single import run_episode
+    from presca_jax.navigation.estimators.checkpoint import (
+        Checkpoint,
+        load_checkpoint,
+        register_estimator,
+        save_checkpoint,
+    )
+    from presca_jax.navigation.maps.map_files import read_map
+    from presca_jax.navigation.maps.maze import generate_maze
+    from presca_jax.navigation.onboard.camera import Camera
+    from presca_jax.navigation.planning.estimator import Estimator, EstimatorConfig
+    from presca_jax.navigation.planning.ordering import Distances, expected_costs
+    from presca_jax.navigation.sim.panorama import render_panorama
     from presca_jax.robot.navigator import Navigator
 
 __all__ = [
@@ -39,9 +39,19 @@ __all__ = [
     "save_checkpoint",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    """`Navigator` explains itself, so it lives above `explanations`, and is found on first use."""
-    if name != "Navigator":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module("presca_jax.robot.navigator").Navigator
+__getattr__ = on_first_use(
+    __name__,
+    {
+        "navigation.episodes.episode": "RobotConfig",
+        "navigation.episodes.single": "run_episode",
+        "navigation.estimators.checkpoint": "Checkpoint load_checkpoint register_estimator "
+        "save_checkpoint",
+        "navigation.maps.map_files": "read_map",
+        "navigation.maps.maze": "generate_maze",
+        "navigation.onboard.camera": "Camera",
+        "navigation.planning.estimator": "Estimator EstimatorConfig",
+        "navigation.planning.ordering": "Distances expected_costs",
+        "navigation.sim.panorama": "render_panorama",
+        "robot.navigator": "Navigator",
+    },
+)

@@ -1,6 +1,5 @@
 """The robot's decisions, replayed and laid out on the host for drawing and questioning."""
 
-import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -15,14 +14,15 @@ from presca_jax.navigation.episodes.episode_batch import run_episodes
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.world import World, nearest_cell
 from presca_jax.navigation.planning import windows
-from presca_jax.navigation.planning.beliefs import Beliefs, forgotten
+from presca_jax.navigation.planning.beliefs import Beliefs, forgotten, planned_slots
+from presca_jax.navigation.planning.decision import Decision
 from presca_jax.navigation.planning.estimator import View
 from presca_jax.navigation.planning.ordering import P_SUCCESS, Distances
 from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.navigation.planning.subgoals import find_reach, robot_field
 from presca_jax.navigation.sim import fields, motion
 from presca_jax.navigation.sim.laser import RevealedMap
-from presca_jax.nn.accelerator import QUICK_TO_COMPILE
+from presca_jax.nn.programs import program
 
 
 class Situation(NamedTuple):
@@ -68,12 +68,22 @@ def decisions(
     start: EpisodeState | None = None,
 ) -> Iterator[EpisodeState]:
     """The state at each decision of an episode, with the beliefs formed there; then its end."""
+    return (state for state, _ in with_decisions(world, checkpoint, planner, max_steps, start))
+
+
+def with_decisions(
+    world: World,
+    checkpoint: Checkpoint,
+    planner: PlannerName,
+    max_steps: int,
+    start: EpisodeState | None = None,
+) -> Iterator[tuple[EpisodeState, Decision | None]]:
     driver = Driver.of(planner, *checkpoint)
     for leg in single.legs(start or driver.begin(world), world, driver, max_steps):
         if isinstance(leg, single.Decided):
-            yield _having_decided(single.kept(leg.before), leg.state)
+            yield _having_decided(single.kept(leg.before), leg.state), leg.decision
         else:
-            yield leg._replace(beliefs=forgotten(leg.beliefs))
+            yield leg._replace(beliefs=forgotten(jax.device_get(leg.beliefs))), None
 
 
 def decision_in_force(
@@ -115,7 +125,24 @@ def _having_decided(state: EpisodeState, after: EpisodeState) -> EpisodeState:
 
 def inspect(state: EpisodeState, world: World) -> Situation:
     """Lays out one of the states that `decisions` yields."""
-    which, distances, cells, slot, _, has_way = _measure_in_a_window(state, world)
+    return _laid_out(state, world, _measure_in_a_window(state, world))
+
+
+def for_drawing(state: EpisodeState, world: World, decision: Decision | None) -> Situation:
+    """`inspect` for what `with_decisions` yields. It measures no distance between subgoals."""
+    which, subgoals = jax.device_get((planned_slots(state.beliefs), state.beliefs.subgoals))
+    lengths = subgoals.robot_distance[which], subgoals.goal_distance[which], None
+    distances, none = Distances(*lengths, subgoals.valid[which]), np.zeros((0, 2), int)
+    listed: Any = none, none[:, 0]
+    has_way: Any = int(state.status) != Status.NO_ROUTE
+    if decision:
+        listed = jax.device_get((decision.frontier_cells, decision.frontier_slot))
+        has_way = subgoals.valid[0] or bool(decision.goal_in_reach)
+    return _laid_out(state, world, Measures._make((which, distances, *listed, False, has_way)))
+
+
+def _laid_out(state: EpisodeState, world: World, measures: "Measures") -> Situation:
+    which, distances, cells, slot, _, has_way = measures
     step, path, revealed, beliefs = jax.device_get(
         (state.step, state.path, state.revealed, state.beliefs)
     )
@@ -174,7 +201,7 @@ def measure(
     return Measures(which, distances, *listed, found.subgoals.valid[0] | reach.has_goal)
 
 
-@functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
+@program()
 def _measure_at(
     corner: Array, beliefs: Beliefs, revealed: RevealedMap, position: Array, goal: Array
 ) -> Measures:
@@ -206,7 +233,7 @@ def known_route(revealed: RevealedMap, start: np.ndarray, end: np.ndarray) -> np
         here = cells[-1]
 
 
-@jax.jit
+@program()
 def _route(
     revealed: RevealedMap, start: Int[Array, "2"], end: Int[Array, "2"]
 ) -> tuple[Array, Array]:

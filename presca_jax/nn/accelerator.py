@@ -25,9 +25,6 @@ emulating_gpu = jax.make_user_context(False)
 REPEATABLE: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 """Compiler options under which a GPU adds up gradients in one fixed order."""
 
-QUICK_TO_COMPILE = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
-"""Halves a CPU's time to compile a program of many small steps, in the releases that offer it."""
-
 
 def is_on() -> bool:
     choice = _choice.get()

@@ -13,12 +13,13 @@ import jax
 
 T = TypeVar("T")
 R = TypeVar("R")
+Submit = Callable[..., Future[Any]]
 
 _abandoned: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("abandoned")
 
 
 @contextlib.contextmanager
-def other_cores(*, spare: int = 1) -> Iterator[Callable[..., Future[Any]]]:
+def other_cores(*, spare: int = 1) -> Iterator[Submit]:
     """Gives a `submit`. Leaving waits for the work that has begun, and drops the rest."""
     pool = ThreadPoolExecutor(max(1, _core_count() - spare))
     device = jax.config.values["jax_default_device"]  # which a new thread does not inherit

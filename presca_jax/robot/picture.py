@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb, to_rgba
 from matplotlib.transforms import Affine2D
 
-from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, ORANGE, UNSEEN, mark_ends
+from presca_jax.navigation.drawing.colours import BLUE, FRONTIER, INK, ORANGE, UNSEEN
+from presca_jax.navigation.drawing.plots import mark_ends
 from presca_jax.navigation.maps.world import max_pooled
 from presca_jax.navigation.onboard.mapper import Grid
 from presca_jax.navigation.planning.ordering import MAX_SUBGOALS

@@ -11,7 +11,7 @@ from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from presca_jax.navigation.drawing.plots import BLUE, FRONTIER, INK, ORANGE
+from presca_jax.navigation.drawing.colours import BLUE, FRONTIER, INK, ORANGE
 from presca_jax.robot.answers import Answer
 from presca_jax.robot.guidance import Guidance
 

@@ -1,6 +1,7 @@
 """Finds the job for a command. Jobs are imported on demand, since they load JAX."""
 
 import importlib
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,8 @@ def cache_compilations() -> None:
     """Keeps compiled programs between runs, unless JAX has been given a cache of its own."""
     import jax
 
+    # An entry that is damaged, or cannot be written, is only compiled again.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         cache.trim(cache.home())
         jax.config.update("jax_compilation_cache_dir", str(cache.home()))

@@ -20,6 +20,7 @@ from presca_jax.concepts.sources.protocol import Frames
 from presca_jax.concepts.vocabulary import Vocabulary, steering
 from presca_jax.envs.protocol import State, action_bounds, start_states, take
 from presca_jax.errors import PrescaError, validated
+from presca_jax.nn.programs import Program
 from presca_jax.preferences.language import Preference
 from presca_jax.storage.files import Format, digest_array, read_npz, write_npz
 from presca_jax.teaching.backends.protocol import Backend
@@ -31,7 +32,7 @@ from presca_jax.teaching.settings import AgentSettings, ExplorationSettings
 TAUGHT_AGENT = Format("presca taught agent", 2, cure="Teach the agent again, and save it.")
 AGENT_FILE, CONCEPTS = "agent.npz", "concepts"
 _STARTS = 64
-_start_states = jax.jit(start_states, static_argnums=2)
+_start_states = Program(start_states, effort="least", static_argnums=(2,))
 
 
 @dataclasses.dataclass(eq=False)

@@ -14,6 +14,7 @@ from presca_jax.concepts.queries.answer_log import image_path
 from presca_jax.concepts.queries.answers import place_of
 from presca_jax.envs.batches import map_in_batches
 from presca_jax.envs.observations import as_pictures
+from presca_jax.storage.animations import write_gif
 from presca_jax.storage.files import replacing
 from presca_jax.teaching.behaviour import EpisodeFrames
 from presca_jax.teaching.overlays import ringed
@@ -121,10 +122,7 @@ def save_animation(
             pictures.append(draw_sheet(f'"{preference}"', cards, columns=2, side_px=280))
             durations.append(160)
         durations[-1] = 1200
-    samples = np.concatenate([np.asarray(each) for each in pictures[:: -(-len(pictures) // 8)]])
-    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in pictures)
-    save_picture(path, first, save_all=True, append_images=rest, duration=durations, loop=0)
+    write_gif(path, pictures, durations)
 
 
 def _moment(episode: EpisodeFrames, step: int, caption: str) -> Card:

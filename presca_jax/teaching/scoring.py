@@ -8,6 +8,7 @@ import numpy as np
 
 from presca_jax.agents.agent import Agent, Episodes, play
 from presca_jax.envs.protocol import State, merged_axes, start_states
+from presca_jax.nn.programs import Program
 from presca_jax.preferences.automaton import compile_preference, to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.teaching.domain import Domain, Flags
@@ -17,7 +18,7 @@ RATES = ("false_negative_rate", "false_positive_rate")
 _SCORED = 1001
 """A stream of chance that no training draws from."""
 _TOLERATED = 0.05
-_start_states = jax.jit(start_states, static_argnums=2)
+_start_states = Program(start_states, effort="least", static_argnums=(2,))
 
 
 class Trial(NamedTuple):

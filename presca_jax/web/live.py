@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
-from presca_jax.navigation.drawing.animation import gif_frame
+from presca_jax.navigation.drawing.plots import gif_frame
 from presca_jax.robot.controller import Controller
 from presca_jax.robot.picture import draw_avoided, draw_guidance
 from presca_jax.runs.config import Address

@@ -17,7 +17,7 @@ from presca_jax.explanations.answer import best_plans, inputs_of
 from presca_jax.explanations.attribution import attribute
 from presca_jax.explanations.heat_maps import view_and_heat
 from presca_jax.explanations.question import PROPERTIES, replay
-from presca_jax.navigation.drawing import plots
+from presca_jax.navigation.drawing.colours import colour_cells
 from presca_jax.navigation.episodes.outcome import account_for
 from presca_jax.navigation.episodes.trips import trip_with_a_choice
 from presca_jax.navigation.estimators.checkpoint import Checkpoint, save_checkpoint
@@ -75,7 +75,7 @@ class Page:
             get(
                 "/api/map",
                 _Map,
-                lambda r: plots.colour_cells(self.store.grid(r.map).simulated),
+                lambda r: colour_cells(self.store.grid(r.map).simulated),
             ),
             get("/api/floors", Nothing, self.floors),
             get("/api/seen", Trip, self.seen),

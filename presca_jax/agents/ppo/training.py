@@ -12,9 +12,9 @@ from presca_jax.agents.ppo.policy import NetworkAgent
 from presca_jax.agents.ppo.rollout import Task, Trial
 from presca_jax.agents.ppo.settings import PPOSettings
 from presca_jax.agents.ppo.update import PPOState, RoundReport
-from presca_jax.envs.compiling import jit_keeping
 from presca_jax.envs.protocol import Environment, has_goal
 from presca_jax.nn.accelerator import check_fits
+from presca_jax.nn.programs import Program
 from presca_jax.preferences.automaton import Automaton
 
 _GOOD_ENOUGH, _WORTH_TRYING = 0.99, 0.25
@@ -24,9 +24,11 @@ _ROUNDS_A_TRIAL = 2
 """With no goal, where a trial's episodes are long."""
 _WARM_WEIGHT = 2.0
 
-_begin = jax.jit(update.begin, static_argnums=2)
-_improve = jit_keeping(update.improve, has_small_steps=True, static_argnums=2)
-trial = jit_keeping(rollout.trial, has_small_steps=True, static_argnums=3)
+_begin = Program(update.begin, effort="least", static_argnums=(2,))
+_improve = Program(
+    update.improve, effort="full", keeps=True, has_small_steps=True, static_argnums=(2,)
+)
+trial = Program(rollout.trial, keeps=True, has_small_steps=True, static_argnums=(3,))
 
 
 def rounds(

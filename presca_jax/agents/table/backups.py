@@ -16,6 +16,7 @@ from jaxtyping import Array, Bool, Float
 
 from presca_jax.agents.shaping import Shaping
 from presca_jax.envs.state_graph import StateGraph
+from presca_jax.nn.programs import program
 
 _MAX_SWEEPS, _TOLERANCE = 5000, 1e-5
 
@@ -76,7 +77,7 @@ def iterate(
     return jax.lax.while_loop(lambda c: c[2] & (c[3] < _MAX_SWEEPS), sweep, first)[:2]
 
 
-@jax.jit
+@program()
 def action_values(
     graph: StateGraph,
     extra: Float[Array, " states"],

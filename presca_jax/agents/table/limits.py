@@ -10,6 +10,7 @@ from presca_jax.agents.table.backups import Ahead, iterate, solve_backwards
 from presca_jax.agents.table.planning import solve_cleanest
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.errors import PrescaError
+from presca_jax.nn.programs import program
 
 MAX_ENTRIES = 500_000_000
 _BREAKS_HARD, _NO_GOAL = 1e5, 1e7
@@ -89,7 +90,7 @@ def _search(
     return allowed, solve_backwards(shaping, _NO_GOAL, solve)
 
 
-@jax.jit
+@program()
 def _fewest(
     graph: StateGraph, costs: Float[Array, "2 states"], ahead: Ahead, only_fewest: bool
 ) -> tuple[Float[Array, " states"], Bool[Array, "states actions"]]:

@@ -12,6 +12,7 @@ from presca_jax.agents.shaping import Shaping, idle_value, reward_scale
 from presca_jax.agents.table.backups import Ahead, action_values, solve_backwards
 from presca_jax.envs.protocol import Environment, State
 from presca_jax.envs.state_graph import StateGraph
+from presca_jax.nn.programs import program
 from presca_jax.preferences.automaton import Automaton
 
 Policy = Int[np.ndarray, "states memories"]
@@ -110,7 +111,7 @@ def solve_cleanest(
     solve_backwards(shaping, -_HOPELESS, solve, first)
 
 
-@jax.jit
+@program()
 def _cleanest(graph: StateGraph, violations: Array, owed: Array, ahead: Ahead) -> Any:
     ending = jnp.where(graph.success, owed[graph.next_index], _HOPELESS)
     reward: Any = jnp.where(graph.done, -ending, 0.0)

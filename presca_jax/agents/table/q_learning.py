@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from presca_jax.agents.shaping import Shaping, idle_value, reward_scale
 from presca_jax.agents.table.limits import check_size
-from presca_jax.envs.compiling import IN_BOUNDS, jit_keeping, keep
+from presca_jax.envs.compiling import IN_BOUNDS, keep
 from presca_jax.envs.protocol import (
     State,
     TabularEnvironment,
@@ -21,6 +21,7 @@ from presca_jax.envs.protocol import (
 )
 from presca_jax.envs.state_graph import StateGraph
 from presca_jax.nn import accelerator
+from presca_jax.nn.programs import program
 
 QTable = Float[Array, "states memories actions"]
 """An action that is not allowed has the value minus infinity."""
@@ -87,7 +88,7 @@ def q_learning(
     return q
 
 
-@functools.partial(jit_keeping, has_small_steps=True, donate_argnums=0, static_argnums=10)
+@program(keeps=True, has_small_steps=True, donate_argnums=(0,), static_argnums=(10,))
 def learn_round(
     q: QTable,
     env: TabularEnvironment,

@@ -23,13 +23,13 @@ from presca_jax.agents.wrappers.online_shield import OnlineShield
 from presca_jax.concepts.concept import ART_SAMPLE_FRAMES, FRAMES, Concept, classify
 from presca_jax.envs.adapters.gymnasium_endings import unpack_step
 from presca_jax.envs.adapters.gymnasium_spaces import layout_of_space
-from presca_jax.envs.compiling import jit_keeping
 from presca_jax.errors import PrescaError
+from presca_jax.nn.programs import Program
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 
 FLAGS = "preference"
-_classify = jit_keeping(classify, has_small_steps=True)
+_classify = Program(classify, keeps=True, has_small_steps=True)
 
 
 @dataclasses.dataclass

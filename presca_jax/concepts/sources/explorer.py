@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -179,8 +179,8 @@ def concepts_of(env: Environment, states: State) -> dict[str, Bool[np.ndarray, "
 def look_at(env: Environment, view: Callable[[Any, Array], Any], model: Any, states: State) -> Any:
     shared, is_pure = (traceable(env), model), not steps_on_host(env)
     if is_pure and accelerator.is_on():
-        return map_in_batches(_through(view), shared, states, size=frames_at_once(env))
-    return map_in_batches(_through(view), shared, states, size=128, by_core=is_pure)
+        return map_in_batches(_Through(view), shared, states, size=frames_at_once(env))
+    return map_in_batches(_Through(view), shared, states, size=128, by_core=is_pure)
 
 
 def frames_at_once(env: Environment) -> int:
@@ -189,9 +189,11 @@ def frames_at_once(env: Environment) -> int:
     return accelerator.lanes_that_fit(_DEVICE_FRAMES, _DEVICE_FRAMES, 128 * height * width)
 
 
-@functools.cache
-def _through(view: Callable[[Any, Array], Any]) -> Callable[..., Any]:
-    return lambda shared, state: view(shared[1], keep(shared[0].render(state)))
+class _Through(NamedTuple):
+    view: Callable[[Any, Array], Any]
+
+    def __call__(self, shared: tuple[Environment, Any], state: State) -> Any:
+        return self.view(shared[1], keep(shared[0].render(state)))
 
 
 def _render(env: Environment, state: State) -> Array:

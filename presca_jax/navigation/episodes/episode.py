@@ -1,6 +1,5 @@
 """The simulated robot senses and moves. Between the two, `decide` says where to."""
 
-import functools
 from typing import Annotated, Any, NamedTuple
 
 import chex
@@ -25,6 +24,7 @@ from presca_jax.navigation.sim import motion
 from presca_jax.navigation.sim.laser import MAX_RANGE_CELLS, RevealedMap, blank_map, reveal
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, judge_floor, unjudged
 from presca_jax.nn import lanes
+from presca_jax.nn.programs import program
 
 MAX_STEPS = 16_384
 
@@ -130,7 +130,7 @@ def has_arrived(position: Float[Array, "2"], goal: Int[Array, "2"]) -> Bool[Arra
     return jnp.all(jnp.abs(position - goal) < ARRIVAL_CELLS - 1e-3)
 
 
-@functools.partial(jax.jit, static_argnums=(1, 2, 3))
+@program(effort="least", static_argnums=(1, 2, 3))
 def _begin(
     world: World, robot: RobotConfig, network: EstimatorConfig, has_preference: bool
 ) -> EpisodeState:

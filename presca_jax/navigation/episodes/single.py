@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array
@@ -18,17 +17,16 @@ from presca_jax.navigation.episodes import corrections, episode
 from presca_jax.navigation.episodes.episode import MAX_STEPS, Driver, EpisodeState, RobotConfig
 from presca_jax.navigation.maps.world import STEP_CELLS, WALL, World
 from presca_jax.navigation.planning import windows
-from presca_jax.navigation.planning.decision import Commitment, Status
+from presca_jax.navigation.planning.decision import Commitment, Decision, Status
 from presca_jax.navigation.planning.estimator import Estimator
 from presca_jax.navigation.planning.planners import LEARNING, PlannerName, make_planner
 from presca_jax.navigation.planning.windows import Window
 from presca_jax.navigation.sim import fields
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain, judge_floor
-from presca_jax.nn.accelerator import QUICK_TO_COMPILE
 from presca_jax.nn.cores import check_still_wanted
+from presca_jax.nn.programs import Program, program
 
-_judge_floor = jax.jit(judge_floor, compiler_options=QUICK_TO_COMPILE)
-_copy = jax.jit(lambda arrays: jax.tree.map(jnp.copy, arrays))
+_judge_floor = Program(judge_floor)
 
 
 class Decided(NamedTuple):
@@ -37,6 +35,7 @@ class Decided(NamedTuple):
     before: EpisodeState
     state: EpisodeState
     window: Window
+    decision: Decision
 
 
 def run_episode(
@@ -115,7 +114,7 @@ def legs(
             parts = decision.ground, revealed.floor
             ground, floor = _paste(state.revealed[2:], parts, window.corner)
             after = after._replace(revealed=state.revealed._replace(ground=ground, floor=floor))
-        return Decided(state, after, window)
+        return Decided(state, after, window, decision)
 
     while int(state.status) == Status.RUNNING and int(state.step) < until:
         check_still_wanted()
@@ -132,8 +131,13 @@ def legs(
     yield state
 
 
+def prepare_to_move(world: World, driver: Driver) -> None:
+    """Compiles the steps between decisions, as another core can while the first is made."""
+    _follow(kept(driver.begin(world)), jax.device_put(world.bare), 0, driver.robot.body)
+
+
 def kept(state: EpisodeState) -> EpisodeState:
-    return episode.join_grids(state, _copy(episode.split_grids(state)[1]))
+    return episode.join_grids(state, jax.device_put(episode.split_grids(state)[1], may_alias=False))
 
 
 def _lacked_room(before: EpisodeState, after: EpisodeState) -> bool:
@@ -149,7 +153,7 @@ def _follow(state: EpisodeState, world: World, until: int, robot: RobotConfig) -
     return after._replace(beliefs=state.beliefs, revealed=revealed, advice=state.advice)
 
 
-@functools.partial(jax.jit, static_argnums=4, donate_argnums=0, compiler_options=QUICK_TO_COMPILE)
+@program(static_argnums=(4,), donate_argnums=(0,))
 def _follow_in_place(
     grids: tuple[Array, ...], state: EpisodeState, world: World, until: int, robot: RobotConfig
 ) -> EpisodeState:
@@ -157,7 +161,7 @@ def _follow_in_place(
     return state._replace(revealed=state.revealed.without_preference())
 
 
-@jax.jit
+@program(effort="least")
 def _paste(grids: Any, parts: Any, corner: Array) -> Any:
     rows = max(map(len, jax.tree.leaves(grids)))
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import jax.numpy as jnp
+import jax
 import msgspec
 import numpy as np
 from flax import traverse_util
@@ -178,7 +178,7 @@ def robot_of(name: str | Path) -> RobotConfig:
 def _assemble(
     path: Path, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> Checkpoint:
-    tree = traverse_util.unflatten_dict({k: jnp.asarray(v) for k, v in arrays.items()}, sep=".")
+    tree = traverse_util.unflatten_dict(jax.device_put(dict(arrays)), sep=".")
     kind = _ESTIMATORS[description.get("estimator", NetworkEstimator.kind)]
     try:
         config = msgspec.convert(description["network"], typing.get_type_hints(kind)["config"])

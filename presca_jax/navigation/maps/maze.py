@@ -9,6 +9,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from presca_jax.navigation.maps.world import FLOOR, GREEN_PATH, WALL, World
+from presca_jax.nn.programs import program
 
 ROOMS = (6, 8)
 _BORDER, _ROOM, _WALL = 10, 14, 8
@@ -47,7 +48,7 @@ def numbered_maze(series: str, index: int, seed: int = 0) -> World:
     return _numbered_maze(np.uint32(zlib.crc32(series.encode())), index, seed)
 
 
-@jax.jit
+@program(effort="least")
 def _numbered_maze(series: np.uint32, index: int, seed: int) -> World:
     key = jax.random.fold_in(jax.random.key(seed), series)
     return generate_maze(jax.random.fold_in(key, index))

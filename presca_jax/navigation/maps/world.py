@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple, TypeVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -69,12 +70,8 @@ def make_world(
     padding = [
         (0, next(s for s in SIDES if s >= max(side, least_side)) - side) for side in cells.shape
     ]
-    return World(
-        cells=jnp.asarray(np.pad(cells, padding, constant_values=WALL), jnp.uint8),
-        extent=jnp.asarray(cells.shape, jnp.int32),
-        start=jnp.asarray(start, jnp.int32),
-        goal=jnp.asarray(goal, jnp.int32),
-    )
+    padded = np.pad(cells, padding, constant_values=WALL).astype(np.uint8)
+    return World(*jax.device_put((padded, *np.array([cells.shape, start, goal], np.int32))))
 
 
 def nearest_cell(position: Float[Array, "*n"]) -> Int[Array, "*n"]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from presca_jax.navigation.maps.world import WALL
 from presca_jax.navigation.onboard.occupancy import SeenGrid
-from presca_jax.navigation.planning.beliefs import Beliefs, no_beliefs
+from presca_jax.navigation.planning.beliefs import Beliefs, no_beliefs, planned_slots
 from presca_jax.navigation.planning.correction import Opening
 from presca_jax.navigation.planning.decision import Commitment, Decision
 from presca_jax.navigation.planning.estimator import Estimator
@@ -150,7 +150,7 @@ class WindowedPlanner:
         knowledge = knowledge if knowledge and self._name == "learned" else Knowledge()
         made = decide(knowledge)
         advice = Advice(knowledge, decide, window, grid.sighting.to_metres)
-        slots = np.asarray(_planned_slots(made.beliefs))
+        slots = np.asarray(planned_slots(made.beliefs))
         planned = slots[made.beliefs.subgoals.valid[slots]]
         holds_all = bool((low <= first).all() and (final <= high).all())
         told = planned, slots, advice if advice.sources else None
@@ -161,7 +161,7 @@ class WindowedPlanner:
         nothing, at = np.zeros((2, 2), bool), np.full(2, MARGIN_CELLS, np.int32)
         window, revealed = Window(0 * at, (side, side)), RevealedMap(nothing, nothing)  # type: ignore[arg-type]
         made = self._decide(window, revealed, nothing, at, at + 1, self._no_beliefs)
-        _route(made.from_robot, at), _planned_slots(made.beliefs)
+        _route(made.from_robot, at), planned_slots(made.beliefs)
         self._ready = self._ready | {side}
 
     def _decide(
@@ -227,5 +227,4 @@ def in_background(work: Callable[..., None], *arguments: Any) -> threading.Threa
     return thread
 
 
-_planned_slots = jax.jit(Beliefs.planned_slots)
 _route = jax.jit(functools.partial(fields.trace_route, capacity=_ROUTE_CELLS))

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -29,6 +29,7 @@ from presca_jax.navigation.planning.subgoals import (
 )
 from presca_jax.navigation.sim.laser import RevealedMap
 from presca_jax.nn import lanes
+from presca_jax.nn.programs import Program
 
 NO_CHOICE = -1
 _VIEWS_AT_ONCE = 4
@@ -67,6 +68,9 @@ class Beliefs(NamedTuple):
         )
 
 
+planned_slots = Program(Beliefs.planned_slots, effort="least")
+
+
 def no_beliefs(slots: int, config: EstimatorConfig) -> Beliefs:
     with_camera = (config.map_side, config.map_side), CONTEXT_SIZE
     shape, context = with_camera if config.has_camera else (map_view.SHAPE, map_view.CONTEXT_SIZE)
@@ -78,7 +82,9 @@ def no_beliefs(slots: int, config: EstimatorConfig) -> Beliefs:
 
 
 def forgotten(beliefs: Beliefs) -> Beliefs:
-    return jax.tree.map(jnp.zeros_like, beliefs)._replace(chosen=jnp.int32(NO_CHOICE))
+    arrays: Any = beliefs.bonus.__array_namespace__()
+    blank = jax.tree.map(arrays.zeros_like, beliefs)
+    return blank._replace(chosen=arrays.int32(NO_CHOICE))
 
 
 def carry_over(

@@ -31,13 +31,17 @@ LEARNING = ("learned", "rescaled")
 Field = Int[Array, "rows cols"]
 
 
+def _as_they_are(beliefs: Beliefs) -> Beliefs:
+    return beliefs
+
+
 class Planner(NamedTuple):
     """`choose(beliefs, survey, from_robot, needed, routes)` sets `chosen`, counting `bonus` in."""
 
     choose: Partial
     estimator: Estimator | None = None  # for a planner that needs the subgoals' properties
     cells: UInt8[Array, "rows cols"] | None = None  # from which its panoramas are drawn
-    hedge: Partial = Partial(lambda beliefs: beliefs)  # what it makes of the estimates
+    hedge: Partial = Partial(_as_they_are)  # what it makes of the estimates
 
 
 def make_planner(

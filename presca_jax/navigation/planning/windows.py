@@ -4,7 +4,6 @@ A decision then costs as much on a vast map as on a small one, and maps of every
 compiled programs. It is the decision that the whole map would give.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -21,7 +20,7 @@ from presca_jax.navigation.planning.prior import Prior
 from presca_jax.navigation.planning.subgoals import MARGIN_CELLS, PERIOD_CELLS
 from presca_jax.navigation.sim import fields
 from presca_jax.navigation.sim.laser import RevealedMap
-from presca_jax.nn.accelerator import QUICK_TO_COMPILE
+from presca_jax.nn.programs import program
 
 _WHOLE_UP_TO = 384  # a map with no longer side is its own window
 _SIDES = (512, 1024, 2048, 4096)
@@ -103,7 +102,7 @@ def whole(shape: tuple[int, ...]) -> Window:
     return window_on_map(np.zeros(2, int), np.array(shape), shape)
 
 
-@jax.jit
+@program()
 def distances_in_window(
     beliefs: Beliefs, which: Int[Array, " n"], from_robot: Array, corner: Int[Array, "2"]
 ) -> Distances:
@@ -111,7 +110,7 @@ def distances_in_window(
     return beliefs.shifted(-corner).distances(which, fields.halve(from_robot < fields.far()))
 
 
-@functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
+@program()
 def decide_in_window(
     corner: Int[Array, "2"],
     planner: Planner,

@@ -3,11 +3,9 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from presca_jax.concepts.vocabulary import Vocabulary, open_vocabulary
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.navigation.terrain.grounds import grounds_of, terrain_of
-from presca_jax.navigation.terrain.stored import ground_concept
 from presca_jax.preferences.language import Preference
 
 
@@ -16,6 +14,10 @@ def load_avoided(
 ) -> AvoidedTerrain | None:
     if not prefer:
         return None
+    # These load every learner, which takes longer than a short trip.
+    from presca_jax.concepts.vocabulary import open_vocabulary
+    from presca_jax.navigation.terrain.stored import ground_concept
+
     grounds_of((preference := Preference.parse(prefer)).clauses)  # refuses the other forms
     teach = f'presca teach --env=office --prefer="{prefer}" --vocabulary={folder or "DIR"}'
     if not folder:
@@ -30,5 +32,9 @@ def load_avoided(
 
 
 def concept_inputs(prefer: str | None, folder: str | None) -> dict[str, str]:
-    names = Preference.parse(prefer).concepts if prefer and folder else ()
-    return {f"the concept {name}": Vocabulary(str(folder)).digest(name) for name in names}
+    if not (prefer and folder):
+        return {}
+    from presca_jax.concepts.vocabulary import Vocabulary
+
+    names = Preference.parse(prefer).concepts
+    return {f"the concept {name}": Vocabulary(folder).digest(name) for name in names}

@@ -1,5 +1,6 @@
 """`presca explain`: why the robot chose one subgoal and not another, in words and a picture."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -7,17 +8,17 @@ import jax
 import msgspec
 import numpy as np
 
-from presca_jax.explanations import answer, moments
-from presca_jax.explanations.attribution import Baseline, attribute
+from presca_jax.envs.protocol import take
+from presca_jax.explanations import answer, attribution, counterfactual, moments
+from presca_jax.explanations.attribution import Baseline
 from presca_jax.explanations.detour import Detour, detour
-from presca_jax.explanations.figure import draw_detour, draw_explanation
-from presca_jax.explanations.heat_maps import view_and_heat
 from presca_jax.explanations.operator import APART_M
 from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.situation import Situation, decision_in_force, inspect
-from presca_jax.nn.cores import other_cores
+from presca_jax.nn.cores import Submit, other_cores
+from presca_jax.runs import early
 from presca_jax.runs.navigation import task
 from presca_jax.runs.navigation.default_checkpoint import former_default
 from presca_jax.runs.workdir import Job, Result
@@ -50,9 +51,16 @@ class ExplainedDecision(NamedTuple):
     """The answer, where a preference is what rules out the way that was asked about."""
 
 
-def replay_to_the_question(config: ExplainConfig, *, may_cite: bool = True) -> ExplainedDecision:
+def replay_to_the_question(
+    config: ExplainConfig, submit: Submit, *, may_cite: bool = True
+) -> ExplainedDecision:
+    """Meanwhile, what is submitted compiles what an answer about beliefs needs."""
     robot = task.load_robot(config)
     grid, world = task.load_task(config, robot)
+    blank = submit(answer.blank_inputs, robot.estimator.config, world).result
+    if config.mode == "gradient" and not config.plan:
+        submit(lambda: counterfactual.prepare(robot.estimator, blank()))
+    submit(lambda: attribution.prepare(robot.estimator, take(jax.device_get(blank()), 0)))
     if isinstance(step := config.step, int):
         state = decision_in_force(world, robot, step, config.max_steps)
     else:
@@ -69,45 +77,50 @@ def replay_to_the_question(config: ExplainConfig, *, may_cite: bool = True) -> E
 
 
 def ask(
-    config: ExplainConfig, moment: ExplainedDecision, workdir: Path
+    config: ExplainConfig,
+    moment: ExplainedDecision,
+    workdir: Path,
+    submit: Submit,
+    on_answer: Callable[[Result], None] = lambda result: None,
 ) -> tuple[answer.Explanation, Result]:
     """Answers in terms of beliefs, and draws the answer into the workdir."""
     robot, grid, situation, _ = moment
     inputs = answer.inputs_of(robot.estimator.config, situation.world, situation.views)
     inputs = jax.device_get(inputs)
     count, images = situation.subgoal_count, inputs.image[: situation.subgoal_count]
-    views = [jax.tree.map(lambda x, i=index: x[i], inputs) for index in range(count)]
-    with other_cores() as submit:  # attribution goes on while we answer and draw
-        pending = [
-            submit(attribute, robot.estimator, view, name, config.baseline)
-            for name in PROPERTIES
-            for view in views
-        ]
-        explanation = answer.explain(
-            situation,
-            robot.estimator,
-            config.why_not,
-            properties=config.properties,
-            mode=config.mode,
-            form=config.form,
-            max_cost_m=config.max_cost_m,
-        )
-        pictures = [
-            view_and_heat(robot.estimator.config, view, each.result().shown)
-            for view, each in zip(views, pending, strict=False)
-        ]
-        with files.replacing(workdir / "explanation.png") as scratch:
-            draw_explanation(situation, explanation, pictures).savefig(scratch)
-        found = [each.result() for each in pending]
+    views = [take(inputs, index) for index in range(count)]
+    pending = [  # attribution goes on while we answer and draw
+        submit(attribution.attribute, robot.estimator, view, name, config.baseline)
+        for name in PROPERTIES
+        for view in views
+    ]
+    explanation = answer.explain(
+        situation,
+        robot.estimator,
+        config.why_not,
+        properties=config.properties,
+        mode=config.mode,
+        form=config.form,
+        max_cost_m=config.max_cost_m,
+    )
+    result = explanation.as_dict() | _when_and_where(config, grid, situation)
+    on_answer(result)
+
+    from presca_jax.explanations import figure, heat_maps
+
+    pictures = [
+        heat_maps.view_and_heat(robot.estimator.config, view, each.result().shown)
+        for view, each in zip(views, pending, strict=False)
+    ]
+    with files.replacing(workdir / "explanation.png") as scratch:
+        figure.draw_explanation(situation, explanation, pictures).savefig(scratch)
+    found = [each.result() for each in pending]
     pixels = np.stack([one.pixels for one in found]).reshape(3, count, *images.shape[1:3])
     arrays = {"images": images, **dict(zip(PROPERTIES, pixels, strict=True))}
     files.write_npz(workdir / "attributions.npz", ATTRIBUTIONS, arrays)
-
-    result = explanation.as_dict()
     places = grid.to_file_cells(np.asarray(situation.views.subgoal)).tolist()
     for subgoal, place, one in zip(result["subgoals"], places, found, strict=False):
         subgoal |= {"cell": place, "attribution_passes": one.passes}
-    result |= _when_and_where(config, grid, situation)
     result["trust"] = situation.trust
     result["completeness_error"] = max(one.completeness_error for one in found)
     return explanation, result
@@ -115,18 +128,28 @@ def ask(
 
 def explain(config: ExplainConfig, workdir: Path) -> Result:
     """Where a preference made the difference, that is the answer. Otherwise beliefs are."""
-    _, grid, situation, found = moment = replay_to_the_question(config)
-    if not found:
-        return ask(config, moment, workdir)[-1]
-    with files.replacing(workdir / "explanation.png") as scratch:
-        draw_detour(situation, found).savefig(scratch)
+
+    def show(result: Result) -> None:
+        early.answered(summarise(result))
+
+    with other_cores() as submit:
+        _, grid, situation, found = moment = replay_to_the_question(config, submit)
+        if not found:
+            return ask(config, moment, workdir, submit, show)[-1]
     ways = {"route": found.route, "route_without_preference": found.other_route}
-    return (
+    result = (
         found.as_dict()
         | answer.describe_subgoals(situation)
         | {name: grid.to_file_cells(cells).tolist() for name, cells in ways.items()}
         | _when_and_where(config, grid, situation)
     )
+    show(result)
+
+    from presca_jax.explanations.figure import draw_detour
+
+    with files.replacing(workdir / "explanation.png") as scratch:
+        draw_detour(situation, found).savefig(scratch)
+    return result
 
 
 def _when_and_where(config: ExplainConfig, grid: GridMap, situation: Situation) -> Result:

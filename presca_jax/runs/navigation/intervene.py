@@ -21,6 +21,7 @@ from presca_jax.navigation.episodes.outcome import outcome_of
 from presca_jax.navigation.episodes.single import run_episode
 from presca_jax.navigation.estimators.checkpoint import Checkpoint, save_checkpoint
 from presca_jax.navigation.situation import decisions
+from presca_jax.nn.cores import other_cores
 from presca_jax.progress import progress
 from presca_jax.runs.navigation import explain, task
 from presca_jax.runs.navigation.default_checkpoint import former_default
@@ -36,14 +37,15 @@ class InterveneConfig(explain.ExplainConfig, frozen=True, kw_only=True):
 
 
 def intervene(config: InterveneConfig, workdir: Path) -> Result:
-    moment = explain.replay_to_the_question(config, may_cite=config.why_not is not None)
-    robot, _, situation, cited = moment
-    if cited and not 0 <= cited.queried < situation.subgoal_count:
-        raise PrescaError(
-            f"Your preference rules that way out, so no belief can change it: “{cited.text}” "
-            "Drop --prefer, or correct the concept."
-        )
-    explanation, result = explain.ask(config, moment, workdir)
+    with other_cores() as submit:
+        moment = explain.replay_to_the_question(config, submit, may_cite=config.why_not is not None)
+        robot, _, situation, cited = moment
+        if cited and not 0 <= cited.queried < situation.subgoal_count:
+            raise PrescaError(
+                f"Your preference rules that way out, so no belief can change it: “{cited.text}” "
+                "Drop --prefer, or correct the concept."
+            )
+        explanation, result = explain.ask(config, moment, workdir, submit)
 
     def others(series: str, episodes: int) -> ReferenceSet:
         return gather_reference_set(robot, worlds_like(situation.world, series, episodes))

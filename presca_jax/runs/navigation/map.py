@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.drawing import plots
+from presca_jax.navigation.drawing.colours import BLUE, ORANGE, colour_cells
 from presca_jax.navigation.episodes.episode import Radius
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.map_files import read_map
@@ -55,8 +55,8 @@ def _preview(grid: GridMap, example: tuple[tuple[int, int], ...] | None) -> Figu
     axes = figure.add_subplot(xlabel="column", ylabel="row")
     # Shrinking by the greatest material keeps thin walls visible.
     cells = max_pooled(grid.cells, -(-max(rows, cols) // _PREVIEW_CELLS))
-    axes.imshow(plots.colour_cells(cells), extent=(-0.5, cols - 0.5, rows - 0.5, -0.5))
-    axes.grid(color=plots.BLUE, alpha=0.25, linewidth=0.6)
+    axes.imshow(colour_cells(cells), extent=(-0.5, cols - 0.5, rows - 0.5, -0.5))
+    axes.grid(color=BLUE, alpha=0.25, linewidth=0.6)
     axes.locator_params(nbins=12, integer=True)
     title = f"{Path(grid.name).name}: white is free, dark is occupied, grey is unknown"
     axes.set_title(title, parse_math=False, pad=12)
@@ -67,8 +67,8 @@ def _preview(grid: GridMap, example: tuple[tuple[int, int], ...] | None) -> Figu
         axes.secondary_xaxis("top", functions=across).set_xlabel("x (m), for --frame=world")
         axes.secondary_yaxis("right", functions=down).set_ylabel("y (m)")
     for name, (row, col) in zip(("start", "goal"), example or (), strict=False):
-        axes.plot(col, row, "o", color=plots.ORANGE, markeredgecolor="white")
-        box = {"boxstyle": "round", "facecolor": "white", "edgecolor": plots.ORANGE}
+        axes.plot(col, row, "o", color=ORANGE, markeredgecolor="white")
+        box = {"boxstyle": "round", "facecolor": "white", "edgecolor": ORANGE}
         axes.annotate(
             f"{name} {row},{col}", (col, row), (8, 8), textcoords="offset points", bbox=box
         )

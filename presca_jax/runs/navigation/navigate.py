@@ -6,11 +6,16 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from presca_jax.navigation.drawing import animation
+from presca_jax.navigation.episodes.episode import Driver
 from presca_jax.navigation.episodes.outcome import account_for, has_stopped, outcome_of
+from presca_jax.navigation.episodes.single import prepare_to_move
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning.planners import PlannerName
-from presca_jax.navigation.situation import decisions, inspect
+from presca_jax.navigation.situation import for_drawing, with_decisions
+from presca_jax.nn.cores import other_cores
 from presca_jax.progress import progress
+from presca_jax.runs import early
 from presca_jax.runs.navigation import task
 from presca_jax.runs.navigation.default_checkpoint import former_default
 from presca_jax.runs.navigation.evaluate import PATHS
@@ -24,30 +29,28 @@ class NavigateConfig(task.TaskConfig, frozen=True, kw_only=True):
 
 
 def navigate(config: NavigateConfig, workdir: Path) -> Result:
-    from presca_jax.navigation.drawing.animation import Frames
-
     robot = task.load_robot(config)
     grid, world = task.load_task(config, robot)
-    frames, choices, metres = Frames(config.max_frames), [], 0
-    with progress("Metres travelled") as advance:
-        for end in decisions(world, robot, config.planner, config.max_steps):
+    frames, choices, metres = animation.Frames(config.max_frames), [], 0
+    with progress("Metres travelled") as advance, other_cores() as submit:
+        submit(prepare_to_move, world, Driver.of(config.planner, *robot))
+        submit(animation.prepare, world)
+        for end, decision in with_decisions(world, robot, config.planner, config.max_steps):
             if np.count_nonzero(end.beliefs.subgoals.valid) > 1:
                 choices.append(int(end.step))
-            if frames.wants(int(end.step)):
-                frames.add(inspect(end, world))
+            if frames.wants(int(end.step)) or not decision:
+                frames.add(for_drawing(end, world, decision))
             advance(-metres + (metres := int(float(end.cost) * CELL_M)))
-    frames.add(inspect(end, world))
     figures, path = outcome_of(end, world, robot.avoid)
     figures |= account_for(end, world, robot.avoid, robot.robot.radius_m) if robot.avoid else {}
     path = grid.to_file_cells(path)
     files.write_npz(workdir / "paths.npz", PATHS, {"cells": path, "metres": grid.to_metres(path)})
 
-    frames.save(workdir / "episode.gif", with_beliefs=config.planner == "learned")
     warnings = task.warnings_about(config, grid, learned=config.planner == "learned")
     warnings += task.warnings_about_the_robot(config, robot.robot)
     if config.plan and "plan_trust" not in figures and figures["steps"]:
         warnings.append(f"The {config.planner} planner reads no plan. Use --planner=learned.")
-    return (
+    result = (
         figures
         | task.ends_of(config, grid, world)
         | {
@@ -59,6 +62,9 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
             "warnings": warnings,
         }
     )
+    early.answered(summarise(result))
+    frames.save(workdir / "episode.gif", with_beliefs=config.planner == "learned")
+    return result
 
 
 def summarise(result: Result) -> str:

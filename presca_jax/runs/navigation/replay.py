@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.drawing.animation import gif_frame, save_gif
-from presca_jax.navigation.drawing.plots import MUTED
+from presca_jax.navigation.drawing.animation import save_gif
+from presca_jax.navigation.drawing.colours import MUTED
+from presca_jax.navigation.drawing.plots import gif_frame
 from presca_jax.navigation.logs.bags import Shot, Topics
 from presca_jax.navigation.logs.drive import Drive, open_drive
 from presca_jax.navigation.onboard.mapper import Grid, Mapper

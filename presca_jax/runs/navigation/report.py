@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.drawing.plots import BLUE, MUTED, ORANGE
+from presca_jax.navigation.drawing.colours import BLUE, MUTED, ORANGE
 from presca_jax.navigation.episodes.scores import BASELINE, costed
 from presca_jax.runs.navigation import evaluate, train
 from presca_jax.runs.workdir import Result, command_of, read_result

@@ -209,13 +209,14 @@ def _draw_routes(preference: Preference, shown: list[tuple[World, Crossing, Cros
     from matplotlib.figure import Figure  # slow to load, and most teachings do without
 
     from presca_jax.navigation.drawing import plots
+    from presca_jax.navigation.drawing.colours import BLUE, ORANGE, colour_cells
 
     figure = Figure(figsize=(4 * len(shown), 4.7), dpi=110, layout="constrained")
     panels = figure.subplots(1, len(shown), squeeze=False)[0]
     for axes, (office, *trips) in zip(panels, shown, strict=True):
         rows, cols = np.asarray(office.extent)
-        axes.imshow(plots.colour_cells(np.asarray(office.cells)[:rows, :cols]))
-        styles = ((plots.ORANGE, "--", "before teaching"), (plots.BLUE, "-", "after"))
+        axes.imshow(colour_cells(np.asarray(office.cells)[:rows, :cols]))
+        styles = ((ORANGE, "--", "before teaching"), (BLUE, "-", "after"))
         for trip, (colour, dashes, label) in zip(trips, styles, strict=True):
             axes.plot(*trip.path[:, ::-1].T, dashes, color=colour, lw=1.8, label=label)
         plots.mark_ends(axes, np.asarray(office.start), np.asarray(office.goal))

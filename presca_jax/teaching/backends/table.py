@@ -26,6 +26,7 @@ from presca_jax.envs.state_graph import MAX_STATES, fits_a_table
 from presca_jax.errors import PrescaError
 from presca_jax.explanations import contrast
 from presca_jax.nn.cores import other_cores
+from presca_jax.nn.programs import program
 from presca_jax.preferences.automaton import compile_preference, register_sizes, to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.storage import migrations
@@ -192,6 +193,6 @@ class TableBackend(PolicyBackend):
         return np.flatnonzero(~route.is_clean).tolist(), blocking
 
 
-@jax.jit
+@program(effort="least")
 def _state_indices(env: Any, states: State) -> jax.Array:
     return jax.vmap(env.state_index)(states)

@@ -19,7 +19,7 @@ from presca_jax.navigation.planning.planners import PlannerName
 from presca_jax.navigation.planning.subgoals import distances_among, robot_field, survey
 from presca_jax.navigation.sim import fields, wavefront
 from presca_jax.navigation.sim.laser import RevealedMap
-from presca_jax.nn.accelerator import QUICK_TO_COMPILE
+from presca_jax.nn.programs import program
 
 _NEAREST, _DRAWN = 4, 2
 _DEPTH_LIMIT = 75 * fields.STRAIGHT  # 15 m on the halved grid
@@ -76,7 +76,7 @@ def _truth(world: World, radius_m: float) -> tuple[Array, Array]:
     return fields.distance_field(fits, world.goal), fields.halve(fits)
 
 
-@functools.partial(jax.jit, compiler_options=QUICK_TO_COMPILE)
+@program()
 def _record(
     revealed: RevealedMap,
     position: Float[Array, "2"],

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from jaxtyping import Float
-from scipy.stats import rankdata
 
 from presca_jax.concepts.learners.frugal.terms.clearances import clearance_columns
 from presca_jax.concepts.learners.frugal.terms.limits import Measure, list_limits
@@ -155,7 +155,7 @@ def _distinct(columns: list[Column]) -> list[Column]:
     columns = sorted(columns, key=lambda column: -column[0].weight)
     sample = np.array([values[:: 1 + len(values) // 600] for _, values in columns])
     is_seen = ~np.isnan(sample)
-    ranks = rankdata(np.where(is_seen, sample, np.inf), axis=1)
+    ranks = scipy.stats.rankdata(np.where(is_seen, sample, np.inf), axis=1)
     ranks = is_seen * (ranks - (is_seen.sum(axis=1, keepdims=True) + 1) / 2).astype(np.float32)
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-6
     is_same = (np.abs(ranks @ ranks.T) > _SAME) | np.eye(len(ranks), dtype=bool)

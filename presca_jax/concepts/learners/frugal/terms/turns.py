@@ -8,8 +8,8 @@ label: the frames are turned onto it, and it is made their mean, a few times ove
 from typing import Any
 
 import numpy as np
+import scipy
 from jaxtyping import Float
-from scipy.signal import convolve2d
 
 ORDERS = 6
 _POWERS = np.array([(2, 0), (2, 1), (3, 0), (3, 1), (4, 0), (3, 2), (4, 1), (5, 0)])
@@ -27,7 +27,7 @@ def _expanded(p: int, q: int) -> np.ndarray:
     """The coefficients of z^p conj(z)^q, by the powers of y and of x."""
     terms = np.ones((1, 1), complex)
     for sign in [1] * p + [-1] * q:
-        terms = convolve2d(terms, [[0, 1], [sign * 1j, 0]])
+        terms = scipy.signal.convolve2d(terms, [[0, 1], [sign * 1j, 0]])
     return np.pad(terms, (0, ORDERS - len(terms))).ravel()
 
 

@@ -1,0 +1,75 @@
+"""`jax.jit` for a whole program: how hard a CPU's compiler tries, and whether to trace it anew."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal
+
+import jax
+from jax.extend.core import get_opaque_trace_state
+
+from presca_jax.nn import traces
+from presca_jax.nn.accelerator import REPEATABLE
+
+Effort = Literal["least", "some", "full"]
+"""`least` compiles three times as fast as `some`, and suits a program that has little to do.
+`some` compiles twice as fast as `full`, which only pays for itself in minutes of arithmetic."""
+
+_LEVELS = {"least": 0, "some": 1}
+_PIECES = 4  # that are compiled side by side. Each has a fixed cost, and XLA would make 32.
+with jax.core.eval_context():
+    _NOT_TRACING = get_opaque_trace_state()
+
+
+class Program:
+    """Inside another program, or under `vmap` or `grad`, it is a plain `jax.jit`.
+
+    `keeps` honours `keep` on a CPU too, where JAX 0.10 drops barriers before it fuses.
+    Small steps are not split over cores: handing them out costs more than doing them.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        effort: Effort = "some",
+        keeps: bool = False,
+        has_small_steps: bool = False,
+        static_argnums: tuple[int, ...] = (),
+        donate_argnums: tuple[int, ...] = (),
+    ) -> None:
+        functools.update_wrapper(self, function)
+        self._jit = functools.partial(
+            jax.jit, static_argnums=static_argnums, donate_argnums=donate_argnums
+        )
+        self._nested = self._jit(function)
+        self._stored = traces.stored(function, static_argnums)
+        self._cpu_options = _cpu_options(effort, keeps, has_small_steps)
+        self._gpu_options = REPEATABLE if keeps else None
+
+    @functools.cached_property
+    def _whole(self) -> Any:
+        is_cpu = jax.default_backend() == "cpu"
+        options = self._cpu_options if is_cpu else self._gpu_options
+        return self._jit(self._stored, compiler_options=options)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        is_whole = get_opaque_trace_state() == _NOT_TRACING
+        return (self._whole if is_whole else self._nested)(*arguments, **named)
+
+    def lower(self, *arguments: Any) -> jax.stages.Lowered:
+        return self._whole.lower(*arguments)
+
+
+def program(**options: Any) -> Callable[[Callable[..., Any]], Program]:
+    return functools.partial(Program, **options)
+
+
+def _cpu_options(effort: Effort, keeps: bool, has_small_steps: bool) -> dict[str, Any]:
+    passes = ["cse_barrier_expander"] * keeps + ["cpu-parallel-task-assigner"] * has_small_steps
+    options: dict[str, Any] = {"xla_disable_hlo_passes": ",".join(passes)} if passes else {}
+    options["xla_cpu_parallel_codegen_split_count"] = _PIECES
+    if effort in _LEVELS:
+        options["xla_backend_optimization_level"] = _LEVELS[effort]
+        if jax.__version_info__ < (0, 11):  # later releases have only the newer, slower emitters
+            options["xla_cpu_use_fusion_emitters"] = False
+    return options
