@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 from presca_jax.agents.ppo.policy import NetworkAgent
 from presca_jax.agents.shield.choice import make_shield
 from presca_jax.agents.shield.protocol import Shield
+from presca_jax.agents.table.planning import TableAgent
 from presca_jax.envs.protocol import (
     Environment,
     State,
@@ -154,7 +155,8 @@ def play(
     """Each level once, or `episodes` random starts if there are none."""
     shield = shield_for(env, agent) if is_shielded else None
     bare = agent.bare if isinstance(agent, ShieldedAgent) else agent
-    return jax.device_get(_play(traceable(env), bare, shield, branch, key, episodes, steps))
+    run = _play.least if isinstance(bare, TableAgent) else _play  # it only looks actions up
+    return jax.device_get(run(traceable(env), bare, shield, branch, key, episodes, steps))
 
 
 class _Progress(NamedTuple):

@@ -14,6 +14,7 @@ from presca_jax.api.session import keeping_answers, offered_to
 from presca_jax.api.sources import as_environment
 from presca_jax.concepts.causes import CausalModel
 from presca_jax.concepts.concept import FRAMES, OBSERVATIONS, Concept, Examples, Function
+from presca_jax.concepts.learners.paper.learner import PaperLearner
 from presca_jax.concepts.learners.photos.settings import DistillationSettings
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.names import canonical
@@ -93,6 +94,7 @@ def teach(
         validated(ExplorationSettings, exploration or {}),
         validated(AgentSettings, agent or {}),
     )
+    domain.is_as_in_the_paper = isinstance(LEARNERS[method], PaperLearner)
     backend, given = choose_backend(domain), {c.name: c for c in _given(concepts, domain)}
     model = domain.causes if causes is None else CausalModel.parse(causes)
     needs_cause = LEARNERS[method].needs_cause

@@ -17,12 +17,19 @@ _IN_CACHE = 16
 
 
 def map_in_batches(
-    function: Callable[..., Any], shared: Any, items: Any, *, size: int, by_core: bool = False
+    function: Callable[..., Any],
+    shared: Any,
+    items: Any,
+    *,
+    size: int,
+    by_core: bool = False,
+    is_brief: bool = False,
 ) -> Any:
     """`function(shared, item)` for each item along the leading axis, gathered on the host.
 
     `function` must be the same object from call to call, or it is compiled again. `by_core` is for
     long, pure work on frames: each core of a CPU takes its own batches, a few frames at a time.
+    `is_brief` is for work that takes less time than compiling it well.
     """
     items = jax.tree.map(_on_host, items)
     count = len(jax.tree.leaves(items)[0])
@@ -33,7 +40,9 @@ def map_in_batches(
 
     def batch(start: int) -> Any:
         index = np.minimum(np.arange(start, start + size), count - 1)
-        part = _mapped(function, by_core, shared, take(items, index))
+        part = (_mapped.least if is_brief else _mapped)(
+            function, by_core, shared, take(items, index)
+        )
         return jax.device_get(part) if by_core else part
 
     first, *rest = range(0, count, size)

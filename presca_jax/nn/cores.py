@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import contextvars
+import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -35,6 +36,19 @@ def other_cores(*, spare: int = 1) -> Iterator[Submit]:
         yield submit
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def meanwhile(*steps: Iterable[Any]) -> Iterator[None]:
+    """Takes steps on another core until the block ends. They may only save the block time, so an
+    error in one is left for the block to meet."""
+    is_over = threading.Event()
+    with other_cores() as submit:
+        submit(lambda: any(is_over.is_set() for _ in itertools.chain(*steps)))
+        try:
+            yield
+        finally:
+            is_over.set()
 
 
 def on_all_cores(

@@ -1,6 +1,7 @@
 """`jax.jit` for a whole program: how hard a CPU's compiler tries, and whether to trace it anew."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -42,19 +43,39 @@ class Program:
             jax.jit, static_argnums=static_argnums, donate_argnums=donate_argnums
         )
         self._nested = self._jit(function)
-        self._stored = traces.stored(function, static_argnums)
+        self._with_effort = functools.partial(
+            Program, function, keeps=keeps, has_small_steps=has_small_steps, **self._jit.keywords
+        )
+        self._function, self._static = function, static_argnums
         self._cpu_options = _cpu_options(effort, keeps, has_small_steps)
         self._gpu_options = REPEATABLE if keeps else None
 
     @functools.cached_property
     def _whole(self) -> Any:
-        is_cpu = jax.default_backend() == "cpu"
-        options = self._cpu_options if is_cpu else self._gpu_options
-        return self._jit(self._stored, compiler_options=options)
+        if jax.default_backend() != "cpu":
+            return self._jit(self._function, compiler_options=self._gpu_options)
+        if not traces.are_kept():
+            return self._jit(self._function, compiler_options=self._cpu_options)
+        # What a stored program returns is committed to its device. With the device named here, it
+        # makes no second compilation that an argument is so in one call, and not in another.
+        return self._jit(
+            traces.stored(self._function, self._static),
+            in_shardings=jax.sharding.SingleDeviceSharding(jax.devices()[0]),
+            compiler_options=self._cpu_options,
+        )
+
+    @functools.cached_property
+    def least(self) -> "Program":
+        """The same with the least effort, for a call that has little to do."""
+        return self._with_effort(effort="least")
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
+        if named:
+            bound = inspect.signature(self._function).bind(*arguments, **named)
+            bound.apply_defaults()
+            arguments = bound.args
         is_whole = get_opaque_trace_state() == _NOT_TRACING
-        return (self._whole if is_whole else self._nested)(*arguments, **named)
+        return (self._whole if is_whole else self._nested)(*arguments)
 
     def lower(self, *arguments: Any) -> jax.stages.Lowered:
         return self._whole.lower(*arguments)

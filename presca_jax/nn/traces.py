@@ -38,26 +38,30 @@ class _ForeignError(Exception):
     """The digest cannot vouch for this value."""
 
 
+def are_kept() -> bool:
+    return cache.traces() is not None and jax.device_count() == 1
+
+
 def stored(function: Callable[..., Any], static: tuple[int, ...]) -> Callable[..., Any]:
     """`function`, for a `jax.jit` at the top level: what is read back has no rule for `vmap`."""
 
     @functools.wraps(function)
-    def traced(*arguments: Any, **named: Any) -> Any:
+    def traced(*arguments: Any) -> Any:
         folder = cache.traces()
-        if not folder or user_code.has_loaded() or jax.default_backend() != "cpu":
-            return function(*arguments, **named)
+        if not folder or user_code.has_loaded():
+            return function(*arguments)
         fixed = {number: arguments[number] for number in static if number < len(arguments)}
         moving = [None if number in fixed else each for number, each in enumerate(arguments)]
-        leaves, tree = jax.tree.flatten((moving, named))
+        leaves, tree = jax.tree.flatten(moving)
         types = [jax.typeof(leaf) for leaf in leaves]
         try:
             name = _digest(_describe((function, fixed, tree)), list(map(repr, types)))
         except _ForeignError:
-            return function(*arguments, **named)
+            return function(*arguments)
 
         def flat(*leaves: Any) -> Any:
-            moving, named = jax.tree.unflatten(tree, leaves)
-            return function(*(fixed.get(n, each) for n, each in enumerate(moving)), **named)
+            moving = jax.tree.unflatten(tree, leaves)
+            return function(*(fixed.get(n, each) for n, each in enumerate(moving)))
 
         path = folder / f"{name}{cache.TRACED}"
         exported, outline = _read(path) or _export(flat, types, path)

@@ -22,7 +22,7 @@ from presca_jax.concepts.concept import (
 from presca_jax.concepts.names import canonical
 from presca_jax.concepts.sources.explorer import Explorer, StateTable, concepts_of, look_at
 from presca_jax.envs import protocol
-from presca_jax.envs.batches import map_in_batches
+from presca_jax.envs.batches import joined, map_in_batches
 from presca_jax.envs.conformance import can_render
 from presca_jax.envs.host_policy import load_policy
 from presca_jax.envs.observations import Layout, layout_of
@@ -62,6 +62,8 @@ class Domain:
         """The environment's spelling of each concept that it defines."""
         self.concluded: Mapping[str, Concept] = {}
         """What is already known to follow from the logged answers, with no further question."""
+        self.is_as_in_the_paper = False
+        """Then a table is filled by Q-learning, even where it could be planned."""
 
     @functools.cached_property
     def causes(self) -> CausalModel:
@@ -113,11 +115,12 @@ class Domain:
     def fresh_states(self) -> protocol.State:
         """Play that no learner or agent has seen: random, and by any policy that explores."""
         key, env = jax.random.fold_in(jax.random.key(self.seed), _SAMPLED), self.table.env
-        played = [rollouts(env, None, key, 8 if protocol.steps_on_host(env) else 32, 256, 128)]
+        played = [
+            rollouts.least(env, None, key, 8 if protocol.steps_on_host(env) else 32, 256, 128)
+        ]
         if self.explorer.policy:
             played.append(rollouts(env, self.explorer.policy, key, 8, 1024, _WITH_A_POLICY))
-        states = (jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), p.next_state) for p in played)
-        return jax.tree.map(lambda *parts: jax.numpy.concatenate(parts), *states)
+        return joined(*(protocol.merged_axes(jax.device_get(p.next_state)) for p in played))
 
     def could_show(self, concept: Concept) -> bool:
         """Whether it was learned on this art. For a recording, only its colours can tell."""

@@ -1,5 +1,6 @@
 """The before-and-after animation, and sheets of captioned frames."""
 
+import functools
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -138,10 +139,11 @@ def draw_rule(concept: Concept) -> Image.Image:
     """A rule in words, and on frames that were asked about: where it looks, and what it finds."""
     classifier: Any = concept.classifier
     frames = concept.examples.frames[::-1][:_JUDGED]
-    believed = map_in_batches(classify, classifier, frames, size=_JUDGED)
+    look = functools.partial(map_in_batches, is_brief=True)
+    believed = look(classify, classifier, frames, size=_JUDGED)
     sides = (np.flatnonzero(believed == side) for side in (True, False))
     shown = [rows[:: max(1, len(rows) // _EACH_SIDE)][:_EACH_SIDE] for rows in sides]
-    marks = map_in_batches(
+    marks = look(
         type(classifier).marks, classifier, frames[np.concatenate(shown)], size=2 * _EACH_SIDE
     )
     cards = []

@@ -8,9 +8,10 @@ from presca_jax.concepts.concept import Concept
 from presca_jax.concepts.queries.answer_log import read_answers
 from presca_jax.concepts.session import Learned
 from presca_jax.preferences.language import Preference
+from presca_jax.runs import early
 from presca_jax.runs.teaching.findings import about_questions, draw_findings, report_in, store
 from presca_jax.runs.teaching.setup import Setup
-from presca_jax.runs.teaching.summary import network_warnings
+from presca_jax.runs.teaching.summary import network_warnings, summarise
 from presca_jax.runs.workdir import Result
 from presca_jax.storage.files import replacing
 from presca_jax.teaching import pictures
@@ -66,7 +67,6 @@ def conclude(
         teaching, assessment = assess(
             setup, setup.backend, preference, concepts, answers, setup.config.known
         )
-        save_assessment(workdir, preference, assessment)
         if assessment.agent:
             write_agent(workdir, teaching, assessment.agent, setup.config.allow_unsettled)
     for name, concept in taught.items():
@@ -77,6 +77,9 @@ def conclude(
     result["warnings"] += assessment.warnings
     for name, errors in assessment.errors.items():
         result["concepts"][name] |= errors
+    early.answered(summarise(result))
+    if assessment.films:
+        save_assessment(workdir, preference, assessment)
     drawn = [name for name in ("routes.png", "behaviour.gif") if (workdir / name).exists()]
     return result | {"pictures": drawn + draw_findings(workdir, findings, assessment.doubts)}
 

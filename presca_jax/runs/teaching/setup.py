@@ -12,6 +12,7 @@ import tomli_w
 from presca_jax import envs, user_code
 from presca_jax.concepts import pddl
 from presca_jax.concepts.causes import CausalModel
+from presca_jax.concepts.learners.paper.learner import PaperLearner
 from presca_jax.concepts.learners.registry import LEARNERS
 from presca_jax.concepts.queries.answer_log import AnswerLog
 from presca_jax.concepts.queries.teachers import SimulatedTeacher
@@ -48,6 +49,7 @@ class Setup(Domain):
     def __init__(self, config: TeachConfig, *workdirs: Path) -> None:
         super().__init__(_make_env(config), config.seed, config.exploration, config.agent, workdirs)
         self.config, self.backend = config, choose_backend(self)
+        self.is_as_in_the_paper = isinstance(LEARNERS[config.method], PaperLearner)
 
     def on_maps(self, maps: int | str) -> "Setup":
         """The same art on a file's maps, or on so many that no run has seen."""

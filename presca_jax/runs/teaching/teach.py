@@ -1,6 +1,7 @@
 """`presca teach`: the steps of `presca_jax.teach`, with a config, a workdir and a result."""
 
-from collections.abc import Callable
+import importlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,9 @@ from msgspec.structs import replace
 
 from presca_jax.api.teaching import begin
 from presca_jax.concepts.vocabulary import Vocabulary
+from presca_jax.envs.protocol import steps_on_host
 from presca_jax.errors import PrescaError
+from presca_jax.nn.cores import meanwhile
 from presca_jax.preferences.english.restatement import restate
 from presca_jax.preferences.language import Preference
 from presca_jax.progress import announce
@@ -47,15 +50,23 @@ def teach(config: TeachConfig, workdir: Path, person: Respondent | None = None) 
         acquisition, curriculum, audit, log, keeping, config.distillation, config.backbone
     )
     setup.save(workdir)
-    try:
-        if not respond(session):
-            return None
-    except BaseException:  # what was learned before the teacher failed is not lost with it
-        for learned in () if person else session.completed:
-            if learned.concept.name not in stored:
-                keep(setup, learned, workdir)
-        raise
+    with meanwhile(setup.backend.prepare(curriculum.preference), _prepared(setup)):
+        try:
+            if not respond(session):
+                return None
+        except BaseException:  # what was learned before the teacher failed is not lost with it
+            for learned in () if person else session.completed:
+                if learned.concept.name not in stored:
+                    keep(setup, learned, workdir)
+            raise
     return conclude(setup, curriculum.preference, stored, session.conclude(), workdir)
+
+
+def _prepared(setup: Setup) -> Iterator[Any]:
+    """What storing a concept will need."""
+    if not steps_on_host(setup.env):
+        yield setup.fresh_states
+    yield importlib.import_module("orbax.checkpoint.v1")
 
 
 def replayed(workdir: Path) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What a teaching needs of whatever follows the preference."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import jax
@@ -74,6 +74,10 @@ class Backend(Protocol):
     def preview(self) -> Sequence[EpisodeFrames]:
         """A few episodes with no preference."""
         ...
+
+    def prepare(self, preference: Preference) -> Iterable[None]:
+        """Short steps of the work that needs no concept, taken while the questions are asked."""
+        return ()
 
     def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
         """With the preference, beside a `baseline` without it."""

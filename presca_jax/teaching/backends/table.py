@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import jax
@@ -21,7 +21,7 @@ from presca_jax.agents.table.planning import (
 from presca_jax.agents.table.q_learning import q_learning
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.learners.protocol import Routes
-from presca_jax.envs.protocol import State, take
+from presca_jax.envs.protocol import State, steps_on_host, take
 from presca_jax.envs.state_graph import MAX_STATES, fits_a_table
 from presca_jax.errors import PrescaError
 from presca_jax.explanations import contrast
@@ -30,16 +30,17 @@ from presca_jax.nn.programs import program
 from presca_jax.preferences.automaton import compile_preference, register_sizes, to_symbols
 from presca_jax.preferences.language import Preference
 from presca_jax.storage import migrations
+from presca_jax.teaching import scoring
 from presca_jax.teaching.backends.policy import PolicyBackend
 from presca_jax.teaching.backends.protocol import Assessment
 from presca_jax.teaching.domain import Domain, Flags, Groundings
 from presca_jax.teaching.obstacles import blocked_ways
 from presca_jax.teaching.why_not import Asked, Moment
 
-_FEW_MAPS = 100
+_FEW_MAPS, _FEW_STATES = 100, 200_000
 _FEW_MEMORIES = 2
 """As many as the paper's preferences have, which Q-learning solves. It tries each action with each
-memory many times, so a table with more is planned, which is exact."""
+memory many times, so a table with more is planned even for the paper's methods."""
 
 
 class TableBackend(PolicyBackend):
@@ -57,7 +58,7 @@ class TableBackend(PolicyBackend):
         check_size(self.domain.graph, math.prod(register_sizes(preference).values()))
 
     def train(self, preference: Preference, groundings: Groundings) -> TableAgent:
-        return self._solve(preference, groundings, may_plan=False)
+        return self._solve(preference, groundings, may_plan=not self.domain.is_as_in_the_paper)
 
     def following(self, agent: Any, preference: Preference, groundings: Groundings) -> TableAgent:
         return self._solve(preference, groundings, may_plan=True)
@@ -79,11 +80,32 @@ class TableBackend(PolicyBackend):
         symbols = np.where(graph.reached, symbols, automaton.worst)
         return Shaping(automaton, symbols, self.domain.agent.penalty or reward_scale(graph))
 
+    @functools.cached_property
+    def _unseen(self) -> "tuple[TableBackend, int] | None":
+        unseen = self.domain.unseen()
+        return unseen and (TableBackend(unseen[0]), unseen[1])
+
+    def prepare(self, preference: Preference) -> Iterator[None]:
+        """Solves and plays with concepts that never hold, on the maps and then on unseen ones."""
+        if steps_on_host(self.domain.env):
+            return
+        more = [self._unseen[0]] if self._unseen and self._unseen[1] <= _FEW_MAPS else []
+        for backend in (self, *more):
+            graph = backend.domain.graph
+            yield
+            if not graph.is_deterministic or len(graph.reached) > _FEW_STATES:
+                return
+            never = dict.fromkeys(preference.concepts, np.zeros_like(graph.reached))
+            agent = backend._agent(preference, backend.shape_rewards(preference, never), True)
+            yield
+            scoring.scored_episodes(backend.domain, agent)
+            yield
+
     def compare(self, preference: Preference, groundings: Groundings) -> Assessment:
         """A table is quick to fill, so the concepts are also tried on unseen maps."""
-        if not (unseen := self.domain.unseen()):
+        if not self._unseen:
             return super().compare(preference, groundings)
-        other, count = TableBackend(unseen[0]), unseen[1]
+        other, count = self._unseen
         try_unseen = functools.partial(other.trial, preference, groundings, finds_blocks=False)
         with other_cores() as submit:
             # Ctrl-C must wait for what another thread has begun, so only short work goes there.
@@ -137,9 +159,13 @@ class TableBackend(PolicyBackend):
     def _solve(
         self, preference: Preference, groundings: Groundings, *, may_plan: bool
     ) -> TableAgent:
-        """Under chance the graph holds only a few outcomes, so Q-learning must try many more."""
-        domain, graph, discount = self.domain, self.domain.graph, self.domain.agent.discount
         shaping = self.shape_rewards(preference, self._everywhere(preference.concepts, groundings))
+        return self._agent(preference, shaping, may_plan)
+
+    def _agent(self, preference: Preference, shaping: Shaping, may_plan: bool) -> TableAgent:
+        """Under chance the graph holds only a few outcomes, so Q-learning must try many more.
+        Without it, planning gives the table that Q-learning would reach."""
+        domain, graph, discount = self.domain, self.domain.graph, self.domain.agent.discount
         if preference.clauses:
             is_priced = domain.agent.penalty is not None
             shaping = with_limits(graph, shaping, discount=discount, is_priced=is_priced)
