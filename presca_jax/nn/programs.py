@@ -12,10 +12,9 @@ from presca_jax.nn import traces
 from presca_jax.nn.accelerator import REPEATABLE
 
 Effort = Literal["least", "some", "full"]
-"""`least` compiles three times as fast as `some`, and suits a program that has little to do.
-`some` compiles twice as fast as `full`, which only pays for itself in minutes of arithmetic."""
+"""`least` compiles three times as fast as `some` and runs up to ten times as slowly, so it suits a
+program that has little to do. Before jax 0.11, `some` compiles twice as fast as `full`."""
 
-_LEVELS = {"least": 0, "some": 1}
 _PIECES = 4  # that are compiled side by side. Each has a fixed cost, and XLA would make 32.
 with jax.core.eval_context():
     _NOT_TRACING = get_opaque_trace_state()
@@ -89,8 +88,8 @@ def _cpu_options(effort: Effort, keeps: bool, has_small_steps: bool) -> dict[str
     passes = ["cse_barrier_expander"] * keeps + ["cpu-parallel-task-assigner"] * has_small_steps
     options: dict[str, Any] = {"xla_disable_hlo_passes": ",".join(passes)} if passes else {}
     options["xla_cpu_parallel_codegen_split_count"] = _PIECES
-    if effort in _LEVELS:
-        options["xla_backend_optimization_level"] = _LEVELS[effort]
-        if jax.__version_info__ < (0, 11):  # later releases have only the newer, slower emitters
-            options["xla_cpu_use_fusion_emitters"] = False
+    if effort == "least":
+        options["xla_backend_optimization_level"] = 0
+    if effort != "full" and jax.__version_info__ < (0, 11):  # then the older emitters were dropped
+        options["xla_cpu_use_fusion_emitters"] = False
     return options

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, UInt8, UInt32
 from scipy import ndimage
@@ -17,6 +18,7 @@ from presca_jax.concepts.scenes.things import (
     squared_gaps,
 )
 from presca_jax.concepts.sources.protocol import Frames
+from presca_jax.envs.compiling import IN_BOUNDS, keep
 
 COLOUR_LABELS, _SHADES, _ZONES = 2 * WORD, 30, 4
 OWN = COLOUR_LABELS - 1
@@ -35,8 +37,8 @@ class Palette(NamedTuple):
         """For a frame or a batch, in JAX or in numpy."""
         _, height, width = self.label_of.shape
         pixel = np.arange(height * width, dtype=np.int32).reshape(height, width)
-        shade = self.shade_of[_bins(frame)].astype(np.int32)
-        labels = self.label_of.ravel()[shade * (height * width) + pixel]
+        shade = _look_up(self.shade_of, _bins(frame)).astype(np.int32)
+        labels = _look_up(self.label_of.ravel(), shade * (height * width) + pixel)
         if self.own_colours is None:
             return labels
         return labels | is_own(self.own_colours, frame) * np.uint8(OWN)
@@ -65,6 +67,13 @@ def fit_palette(frames: Frames, rng: np.random.Generator) -> tuple[Palette, list
         shades += [shade] * (len(is_backdrop) - len(shades))
     palette = Palette(shade_of, label_of)  # type: ignore[arg-type]
     return palette, _things(colours, share.sum(axis=(1, 2)), shades, np.array(is_backdrop))
+
+
+def _look_up(table: Any, index: Any) -> Any:
+    """Compiled, the index is worked out first, many pixels at a time."""
+    if isinstance(table, np.ndarray) and isinstance(index, np.ndarray):
+        return table.take(index)
+    return jnp.asarray(table).at[keep(index.astype(np.int32))].get(**IN_BOUNDS)
 
 
 def _bins(frame: Any) -> Any:

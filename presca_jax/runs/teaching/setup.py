@@ -21,7 +21,6 @@ from presca_jax.envs.conformance import check_shapes
 from presca_jax.envs.minecraft.sprites import BUILT_IN
 from presca_jax.envs.protocol import Environment
 from presca_jax.errors import PrescaError
-from presca_jax.navigation.estimators.checkpoint import locate
 from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.terrain.floor_env import FloorEnv
 from presca_jax.preferences.language import Clause, Preference
@@ -158,10 +157,11 @@ def input_files(config: LearningConfig) -> dict[str, str]:
 
 def referenced_files(config: TeachConfig) -> dict[str, Any]:
     """What a teaching depends on, and keeps no copy of."""
-    is_driven = config.env.lower() == _OFFICE
-    files: dict[str, Any] = (
-        {"agent.checkpoint": locate(config.agent.checkpoint)} if is_driven else {}
-    )
+    files: dict[str, Any] = {}
+    if config.env.lower() == _OFFICE:
+        from presca_jax.navigation.estimators.checkpoint import locate  # loads all of navigation
+
+        files["agent.checkpoint"] = locate(config.agent.checkpoint)
     for name in (config.env, config.exploration.policy or ""):
         files |= user_code.files_of(name) | references.of_code(name)
     for field in ("backbone", "language_model"):

@@ -7,14 +7,20 @@ from presca_jax.navigation.terrain.floor_env import FloorEnv
 from presca_jax.plugins import Registry, require
 from presca_jax.teaching.backends.ppo import PPOBackend
 from presca_jax.teaching.backends.protocol import Backend
-from presca_jax.teaching.backends.robot import RobotBackend
 from presca_jax.teaching.backends.table import TableBackend
 from presca_jax.teaching.domain import Domain
+
+
+def _robot(domain: Domain) -> Backend:
+    from presca_jax.teaching.backends.robot import RobotBackend  # it loads all of navigation
+
+    return RobotBackend(domain)
+
 
 BACKENDS: Registry[Callable[[Domain], Backend]] = Registry("agent.kind")
 BACKENDS.add("table", TableBackend, is_built_in=True)
 BACKENDS.add("ppo", PPOBackend, is_built_in=True)
-BACKENDS.add("robot", RobotBackend, is_built_in=True)
+BACKENDS.add("robot", _robot, is_built_in=True)
 
 
 def register_backend(kind: str, backend: Callable[[Domain], Backend]) -> None:

@@ -1,6 +1,6 @@
 """Terms of the form "this thing lies in that region around that object"."""
 
-from collections.abc import Iterator
+import itertools
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ from presca_jax.concepts.learners.frugal.terms.regions import Region, Regions
 from presca_jax.concepts.scenes.anchors import Sighting
 from presca_jax.concepts.scenes.scene import AGENT, FittedScene, Frame, Labels, Scene
 from presca_jax.concepts.scenes.things import WORD
+from presca_jax.nn.cores import on_all_cores
 
 FRAME = -1
 """In place of an anchor: the middle of the frame."""
@@ -120,27 +121,25 @@ def list_relations(fitted: FittedScene, sights: Sights, regions: Regions) -> Lis
     labels = np.arange(WORD * fitted.scene.words)
     members = np.array([np.isin(labels, list(thing.labels)) for thing in things])
 
-    def terms() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        for number, (view, place, weight) in enumerate(zip(views, places, weights, strict=True)):
-            masks, second = _masks(place)
-            planes = _planes(_surroundings(sights, view, regions.limits))
-            by_label = np.ascontiguousarray(_unions(masks, planes).swapaxes(0, 1))
-            found = _unions(members, by_label)
-            thing, row = np.nonzero(weight >= floor)
-            bits = found[thing, row] & found[thing, second[row]]
-            thing, row, bits = (part[bits.any(axis=1)] for part in (thing, row, bits))
-            spec = np.stack(np.broadcast_arrays(number, row, thing, 0), axis=1)
-            yield bits, weight[thing, row], spec
-            if view.anchor == AGENT and (is_unseen := ~sights.is_seen[:, AGENT]).any():
-                likely = weight[thing, row] * _IF_UNSEEN >= floor
-                either = spec[likely] + np.array([0, 0, 0, 1])
-                yield (
-                    bits[likely] | packed(is_unseen),
-                    _IF_UNSEEN * weight[thing, row][likely],
-                    either,
-                )
+    def terms(number: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        view, weight, (masks, second) = views[number], weights[number], _masks(places[number])
+        planes = _planes(_surroundings(sights, view, regions.limits))
+        by_label = np.ascontiguousarray(_unions(masks, planes).swapaxes(0, 1))
+        found = _unions(members, by_label)
+        thing, row = np.nonzero(weight >= floor)
+        bits = found[thing, row] & found[thing, second[row]]
+        holds = bits.any(axis=1)
+        thing, row, bits = thing[holds], row[holds], bits[holds]
+        spec, weight = np.stack(np.broadcast_arrays(number, row, thing, 0), 1), weight[thing, row]
+        listed = [(bits, weight, spec)]
+        if view.anchor == AGENT and (is_unseen := ~sights.is_seen[:, AGENT]).any():
+            likely = weight * _IF_UNSEEN >= floor
+            either = spec[likely] + np.array([0, 0, 0, 1])
+            listed.append((bits[likely] | packed(is_unseen), _IF_UNSEEN * weight[likely], either))
+        return listed
 
-    bits, weight, spec = map(np.concatenate, zip(*terms(), strict=True))
+    by_view = on_all_cores(terms, range(len(views)))
+    bits, weight, spec = map(np.concatenate, zip(*itertools.chain(*by_view), strict=True))
 
     def build(term: int) -> tuple[Relation, Wording]:
         number, row, index, if_unseen = spec[term]

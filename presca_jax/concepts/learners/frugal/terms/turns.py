@@ -8,7 +8,6 @@ label: the frames are turned onto it, and it is made their mean, a few times ove
 from typing import Any
 
 import numpy as np
-import scipy
 from jaxtyping import Float
 
 ORDERS = 6
@@ -25,10 +24,11 @@ NO_TEMPLATE = np.zeros((2, len(_POWERS)), np.float32)
 
 def _expanded(p: int, q: int) -> np.ndarray:
     """The coefficients of z^p conj(z)^q, by the powers of y and of x."""
-    terms = np.ones((1, 1), complex)
+    terms = np.zeros((ORDERS, ORDERS), complex)
+    terms[0, 0] = 1
     for sign in [1] * p + [-1] * q:
-        terms = scipy.signal.convolve2d(terms, [[0, 1], [sign * 1j, 0]])
-    return np.pad(terms, (0, ORDERS - len(terms))).ravel()
+        terms = np.roll(terms, 1, axis=1) + sign * 1j * np.roll(terms, 1, axis=0)
+    return terms.ravel()
 
 
 _COMPLEX = np.stack([_expanded(*powers) for powers in _POWERS], axis=1).astype(np.complex64)
