@@ -10,7 +10,6 @@ import numpy as np
 import presca_jax
 from launch.timing import race
 from presca_jax import envs
-from presca_jax.nn.programs import Program
 from presca_jax.preferences import make_ppo
 
 _WAITED_FOR = {
@@ -45,8 +44,7 @@ def _cost_in_ppo(prefer: str) -> list[dict[str, Any]]:
     def runner(classifiers: dict[str, Any]) -> Any:
         sizes = {"lanes": _LANES, "unroll": _UNROLL, "updates_a_round": _UPDATES}
         train = make_ppo(env, prefer, classifiers, rounds=1, **sizes)
-        compiled = Program(lambda key: train(key)[0].actor, effort="full", keeps=True)
-        return lambda: compiled(jax.random.key(0))
+        return lambda: train(jax.random.key(0))[1]
 
     timings = race({"true": runner({}), "learned": runner({"tilted": concept})}, rounds=9)
     return [

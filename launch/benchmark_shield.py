@@ -8,7 +8,6 @@ import jax
 from launch.shield import CASES
 from launch.timing import race
 from presca_jax import preferences
-from presca_jax.nn.programs import Program
 
 TIMED = ("minecraft", "navix_lava", "cart_pole", "continuous_car", "puck")
 LANES, UNROLL, UPDATES = 64, 32, 16
@@ -28,8 +27,7 @@ def _measure(case: str) -> dict[str, Any]:
         train = preferences.make_ppo(
             env, rounds=1, lanes=LANES, unroll=UNROLL, updates_a_round=UPDATES
         )
-        actor = Program(lambda key, train=train: train(key)[0].actor, effort="full", keeps=True)
-        runners[name] = functools.partial(actor, jax.random.key(0))
+        runners[name] = functools.partial(train, jax.random.key(0))
     timings = race(runners, rounds=3)
     micros = {
         name: 1e6 * each.best_s / (LANES * UNROLL * UPDATES) for name, each in timings.items()

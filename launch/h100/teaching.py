@@ -50,13 +50,15 @@ def _q_learning() -> jax.stages.Lowered:
 def _ppo() -> jax.stages.Lowered:
     settings, key = PPOSettings(lanes=4096), jax.random.key(0)
     task = plain_task(envs.make("cats"), "", {}, settings, 0.99, 300)
-    return lower(ppo._improve, task, ppo._begin.eval_shape(task, key, settings), settings)
+    return lower(
+        ppo._improve, task, jax.eval_shape(lambda: ppo._begin(task, key, settings)), settings
+    )
 
 
 def _look(view: Callable[..., Any], model: Any) -> jax.stages.Lowered:
     env: Any = envs.make("minecraft")
     states = in_lanes(env.reset(jax.random.key(0)), explorer.frames_at_once(env))
-    return lower(batches._mapped, explorer._through(view), False, (env, model), states)
+    return lower(batches._mapped, explorer._Through(view), False, (env, model), states)
 
 
 def _probe_features() -> tuple[ProbeFeatures, Any]:

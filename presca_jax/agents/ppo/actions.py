@@ -5,7 +5,7 @@ A Gaussian draw is in half-ranges from the middle, and is clipped only when it i
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, UInt32
 
 Bounds = tuple[Array, Array] | None
 Outputs = Float[Array, "*batch outputs"]
@@ -17,11 +17,23 @@ def output_count(components: int, bounds: Bounds) -> int:
     return 2 * components if bounds else components
 
 
-def draw(key: PRNGKeyArray, outputs: Outputs, bounds: Bounds, temperature: float = 1.0) -> Array:
+def noise_count(outputs: int, bounds: Bounds) -> int:
+    return outputs // 2 if bounds else outputs
+
+
+def noise_of(words: UInt32[Array, "*shape"], bounds: Bounds) -> Float[Array, "*shape"]:
+    """Gumbel or normal noise from random words, as `jax.random` makes it."""
+    uniform = (words >> 9).astype(jnp.float32) / 2**23
     if not bounds:
-        return jax.random.categorical(key, outputs / temperature)
+        return -jnp.log(-jnp.log(jnp.maximum(uniform, jnp.finfo(jnp.float32).tiny)))
+    return 2**0.5 * jax.lax.erf_inv(2 * uniform - (1 - 2**-24))
+
+
+def draw(noise: Array, outputs: Outputs, bounds: Bounds, temperature: float = 1.0) -> Array:
+    if not bounds:
+        return jnp.argmax(outputs / temperature + noise, axis=-1)
     mean, log_spread = _gaussian(outputs)
-    return mean + temperature * jnp.exp(log_spread) * jax.random.normal(key, mean.shape)
+    return mean + temperature * jnp.exp(log_spread) * noise
 
 
 def acted(drawn: Array, bounds: Bounds) -> Array:

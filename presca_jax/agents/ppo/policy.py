@@ -3,7 +3,6 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
@@ -14,6 +13,7 @@ from presca_jax.concepts.concept import Classifier, holds_in, reads_observations
 from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import Environment, State
 from presca_jax.nn.accelerator import full_precision
+from presca_jax.nn.towers import apply_tower
 from presca_jax.preferences.automaton import Automaton
 
 PLAY_TEMPERATURE = 0.25
@@ -65,26 +65,6 @@ class Perception:
         return jnp.concatenate([features, 2 * self.automaton.flags(memory) - 1], axis=-1)
 
 
-class Tower(nn.Module):
-    hidden: tuple[int, ...]
-    outputs: int
-    gain: float = 1.0
-
-    @nn.compact
-    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
-        for width in self.hidden:
-            x = jnp.tanh(nn.Dense(width)(x))
-        start = nn.initializers.variance_scaling(self.gain**2, "fan_in", "normal")
-        return nn.Dense(self.outputs, kernel_init=start)(x)
-
-
-def apply_tower(params: Any, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
-    """The sizes are read off the weights, so a stored agent needs no settings."""
-    *hidden, outputs = (len(params[f"Dense_{layer}"]["bias"]) for layer in range(len(params)))
-    result: Any = Tower(tuple(hidden), outputs).apply({"params": params}, x)
-    return result
-
-
 class Follower(NamedTuple):
     """The policy that follows any preference over the agent's concepts."""
 
@@ -117,5 +97,8 @@ class NetworkAgent(NamedTuple):
         ruled_out: Any = False,
     ) -> Array:
         outputs = apply_tower(self.actor, self.perception.inputs(features, memory))
-        drawn = actions.draw(key, jnp.where(ruled_out, -jnp.inf, outputs), self.bounds, temperature)
+        shape = *outputs.shape[:-1], actions.noise_count(outputs.shape[-1], self.bounds)
+        noise = actions.noise_of(jax.random.bits(key, shape, jnp.uint32), self.bounds)
+        allowed = jnp.where(ruled_out, -jnp.inf, outputs)
+        drawn = actions.draw(noise, allowed, self.bounds, temperature)
         return actions.acted(drawn, self.bounds)

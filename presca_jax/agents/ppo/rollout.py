@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from presca_jax.agents.ppo import actions
-from presca_jax.agents.ppo.policy import PLAY_TEMPERATURE, NetworkAgent, Perception, apply_tower
+from presca_jax.agents.ppo.policy import PLAY_TEMPERATURE, NetworkAgent, Perception
 from presca_jax.envs.compiling import keep
 from presca_jax.envs.protocol import (
     Environment,
@@ -19,6 +19,7 @@ from presca_jax.envs.protocol import (
     succeeded,
     take,
 )
+from presca_jax.nn.towers import apply_tower
 
 
 class Lane(NamedTuple):
@@ -55,7 +56,7 @@ class Step(NamedTuple):
     inputs: Float[Array, "*batch inputs"]
     action: Array
     """As it was drawn. To the learner, the shield is a part of the environment."""
-    log_prob: Float[Array, "*batch"]
+    outputs: Float[Array, "*batch outputs"]
     reward: Float[Array, "*batch"]
     bonus: Float[Array, "*batch"]
     """1 for reaching a subgoal, in the critic's units."""
@@ -76,22 +77,45 @@ def with_shield(of_clauses: Any, of_shield: Any) -> Array:
     return jnp.concatenate([of_clauses, last.astype(of_clauses.dtype)], axis=-1)
 
 
+class Luck(NamedTuple):
+    """The chance of one step. That of many is drawn at once: on a CPU each draw is a loop, which
+    takes longer to compile than a network, and longer to run than a step of a small task."""
+
+    step_key: PRNGKeyArray
+    shield_key: PRNGKeyArray
+    noise: Float[Array, "*batch actions"]
+    start: Int[Array, "*batch"]
+
+
+def luck_words(task: Task) -> int:
+    return 5 + len(task.env.action_names)
+
+
+def luck_of(task: Task, words: UInt32[Array, "*batch words"]) -> Luck:
+    start = (words[..., 4] % len(task.starts.memory)).astype(jnp.int32)
+    noise = actions.noise_of(words[..., 5:], action_bounds(task.env))
+    return Luck(key_of(words[..., :2]), key_of(words[..., 2:4]), noise, start)
+
+
+def key_of(words: UInt32[Array, "*batch 2"]) -> PRNGKeyArray:
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
 def advance(
-    task: Task, actor: Any, lane: Lane, key: PRNGKeyArray, temperature: float = 1.0
+    task: Task, actor: Any, lane: Lane, luck: Luck, temperature: float = 1.0
 ) -> tuple[Lane, Step]:
     """One step of one episode. It never resets."""
     env, automaton, bounds = task.env, task.perception.automaton, action_bounds(task.env)
-    action_key, shield_key, step_key = jax.random.split(key, 3)
     inputs = task.perception.inputs(lane.features, lane.memory)
     outputs = apply_tower(actor, inputs)
-    drawn = keep(actions.draw(action_key, outputs, bounds, temperature))
+    drawn = keep(actions.draw(luck.noise, outputs, bounds, temperature))
     action, stepped_in = actions.acted(drawn, bounds), False
     if task.shield is not None:
         action, is_replaced, is_stuck = task.shield(
-            env, shield_key, lane.state, lane.memory, action
+            env, luck.shield_key, lane.state, lane.memory, action
         )
         stepped_in = is_replaced | is_stuck
-    state, reward, done = keep(env.step(step_key, lane.state, action))
+    state, reward, done = keep(env.step(luck.step_key, lane.state, action))
     features, symbol = keep(task.perception(env, state))
     memory = automaton.next_memory[lane.memory, symbol]
     arrives, bonus = succeeded(env, state, done) & has_goal(env), jnp.float32(0)
@@ -109,24 +133,20 @@ def advance(
     owes = with_shield(automaton.owes[memory], False)
     violations = lane.violations + broken + (owes & (done | is_cut))
     after = Lane(state, features, memory, lane.elapsed + 1, lane.is_from_reset, violations)
-    choice = inputs, drawn, actions.log_prob(outputs, drawn, bounds)
     ending = done, is_cut, jnp.where(has_aim, arrives, done | is_cut), done & ~arrives
-    return after, Step(*choice, reward, bonus, broken, owes, *ending)
+    return after, Step(inputs, drawn, outputs, reward, bonus, broken, owes, *ending)
 
 
-def gather(
-    task: Task, actor: Any, lanes: Lane, key: PRNGKeyArray, steps: int
-) -> tuple[Lane, tuple[Lane, Step]]:
-    """The lanes after so many steps; and each step, beside where it led, without the state."""
-    count = len(lanes.memory)
+def gather(task: Task, actor: Any, lanes: Lane, luck: Luck) -> tuple[Lane, tuple[Lane, Step]]:
+    """The lanes after a step for each row of luck; and each step, beside where it led, without
+    the state."""
 
-    def one(now: Lane, key: PRNGKeyArray) -> tuple[Lane, tuple[Lane, Step]]:
-        step_key, start_key = jax.random.split(key)
-        after, step = _advance_all(task, actor, now, jax.random.split(step_key, count), 1.0)
-        following = choose(step.is_done | step.is_cut, draw(task.starts, start_key, count), after)
+    def one(now: Lane, luck: Luck) -> tuple[Lane, tuple[Lane, Step]]:
+        after, step = _advance_all(task, actor, now, luck, 1.0)
+        following = choose(step.is_done | step.is_cut, take(task.starts, luck.start), after)
         return following, (after._replace(state=None), step)
 
-    return jax.lax.scan(one, lanes, jax.random.split(key, steps))
+    return jax.lax.scan(one, lanes, luck)
 
 
 class Trial(NamedTuple):
@@ -146,8 +166,9 @@ def trial(task: Task, actor: Any, key: PRNGKeyArray, episodes: int) -> Trial:
 
     def one(carry: tuple[Any, ...]) -> tuple[Any, ...]:
         now, is_running, success, returns = carry
-        keys = jax.random.split(jax.random.fold_in(step_key, now.elapsed.max()), episodes)
-        after, step = _advance_all(task, actor, now, keys, PLAY_TEMPERATURE)
+        key = jax.random.fold_in(step_key, now.elapsed.max())
+        luck = luck_of(task, jax.random.bits(key, (episodes, luck_words(task)), jnp.uint32))
+        after, step = _advance_all(task, actor, now, luck, PLAY_TEMPERATURE)
         returns += is_running * discount**now.elapsed * step.reward
         goes_on = is_running & ~(step.is_done | step.is_cut)
         return choose(is_running, after, now), goes_on, success | is_running & step.success, returns
@@ -155,10 +176,6 @@ def trial(task: Task, actor: Any, key: PRNGKeyArray, episodes: int) -> Trial:
     begun = lanes, jnp.ones(episodes, bool), jnp.zeros(episodes, bool), jnp.zeros(episodes)
     ended, _, success, returns = jax.lax.while_loop(lambda carry: carry[1].any(), one, begun)
     return Trial(success, ended.violations[:, :-1], returns)
-
-
-def draw(starts: Lane, key: PRNGKeyArray, count: int) -> Lane:
-    return take(starts, jax.random.randint(key, (count,), 0, len(starts.memory)))
 
 
 _advance_all = jax.vmap(advance, (None, None, 0, 0, None))

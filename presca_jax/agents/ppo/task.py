@@ -21,6 +21,7 @@ from presca_jax.concepts.sources.protocol import Ids
 from presca_jax.envs.batches import joined, map_in_batches
 from presca_jax.envs.protocol import Environment, State, concept_names, has_goal
 from presca_jax.errors import PrescaError, unknown, validated
+from presca_jax.nn.programs import program
 from presca_jax.preferences.automaton import compile_preference
 from presca_jax.preferences.language import Preference
 
@@ -60,15 +61,22 @@ def make_ppo(
     shield = shield_for(task.env, NetworkAgent(task.perception, None))
 
     def train(key: PRNGKeyArray) -> tuple[Any, Float[Array, " rounds"]]:
-        begun = update.begin(task, key, chosen)
-        end, report = jax.lax.scan(
-            lambda training, _: update.improve(task, training, chosen), begun, length=rounds
-        )
-        bare = task.agent(end.params)
+        params, success = _train(task, key, chosen, rounds)
+        bare = task.agent(params)
         agent = ShieldedAgent(bare, shield, task.env) if shield else bare
-        return agent, report.success if has_goal(env) else report.success * jnp.nan
+        return agent, success
 
     return train
+
+
+@program(effort="full", keeps=True, has_small_steps=True, static_argnums=(2, 3))
+def _train(task: Task, key: PRNGKeyArray, settings: PPOSettings, rounds: int) -> tuple[Any, Array]:
+    end, report = jax.lax.scan(
+        lambda training, _: update.improve(task, training, settings),
+        update.begin(task, key, settings),
+        length=rounds,
+    )
+    return end.params, report.success if has_goal(task.env) else report.success * jnp.nan
 
 
 def _by_concept(preference: Preference, given: Mapping[str, Any]) -> dict[str, Classifier]:
@@ -131,8 +139,8 @@ def make_task(
     automaton, rng = jax.device_get(perception.automaton), np.random.default_rng(seed)
     is_from_reset = np.arange(count) >= len(jax.tree.leaves(exploring)[0])
     keys = jax.random.split(jax.random.key(seed), int(is_from_reset.sum()))
-    states = joined(exploring, map_in_batches(_reset, env, keys, size=128))
-    features, symbol = map_in_batches(_perceive, (env, perception), states, size=128)
+    states = joined(exploring, map_in_batches(_reset, env, keys, size=128, is_brief=True))
+    features, symbol = _perceived(env, perception, states)
     drawn = rng.integers(len(automaton.owed), size=(_DRAWS, count))
     is_spoilt = automaton.breaks_hard(drawn, symbol, False)
     if subgoals is None:
@@ -161,7 +169,7 @@ def exploring_states(
 ) -> State:
     """States of random play, for that share of the starts. Some are always left for resets."""
     blind = Perception(view, compile_preference(Preference()), (), ())
-    seen = map_in_batches(_perceive, (table.env, blind), table[visited[: 2 * STARTS]], size=128)
+    seen = _perceived(table.env, blind, table[visited[: 2 * STARTS]])
     count = round(min(share, 1 - _FEWEST_RESETS) * starts)
     return table[visited[spread_over_sights(seen.features, count)]]
 
@@ -177,6 +185,11 @@ def spread_over_sights(features: Any, count: int) -> Ids:
 
 def _reset(env: Environment, key: PRNGKeyArray) -> State:
     return env.reset(key)
+
+
+def _perceived(env: Environment, perception: Perception, states: State) -> Percept:
+    is_brief = not perception.needs_frames
+    return map_in_batches(_perceive, (env, perception), states, size=128, is_brief=is_brief)
 
 
 def _perceive(shared: tuple[Any, Perception], state: State) -> Percept:

@@ -3,19 +3,24 @@
 These are pure functions, which vmap over seeds.
 """
 
+import functools
+import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
-from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from presca_jax.agents.ppo import actions, constraints, rollout
 from presca_jax.agents.ppo.constraints import Constraints
-from presca_jax.agents.ppo.policy import Tower, apply_tower
-from presca_jax.agents.ppo.rollout import Lane, Step, Task
+from presca_jax.agents.ppo.rollout import Lane, Luck, Step, Task
 from presca_jax.agents.ppo.settings import PPOSettings
-from presca_jax.envs.protocol import action_bounds, has_goal, take
+from presca_jax.envs.compiling import IN_BOUNDS
+from presca_jax.envs.protocol import action_bounds, has_goal, merged_axes, take
+from presca_jax.nn.towers import apply_tower, new_towers
 
 _VALUE_WEIGHT, _MAX_GRADIENT = 0.5, 0.5
 _BARRIER_WEIGHT = 0.3
@@ -37,22 +42,20 @@ class PPOState(NamedTuple):
 
 def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings, weight: float = 0.0) -> PPOState:
     """`weight` is where the multipliers begin."""
-    lane_key, key, *keys = jax.random.split(key, 5)
-    lanes = rollout.draw(task.starts, lane_key, settings.lanes)
-    inputs = task.perception.inputs(lanes.features, lanes.memory)
+    words = jax.random.bits(key, (4 + settings.lanes,), jnp.uint32)
+    lanes = take(task.starts, words[4:] % len(task.starts.memory))
+    inputs = task.perception.inputs(lanes.features, lanes.memory).shape[-1]
     outputs = actions.output_count(len(task.env.action_names), action_bounds(task.env))
     towers = {
-        "actor": Tower(settings.hidden, outputs, 0.01),
-        "critic": Tower(settings.hidden, 1, 0.1),
+        "actor": ((inputs, *settings.hidden, outputs), 0.01),
+        "critic": ((inputs, *settings.hidden, 1), 0.1),
     }
     if len(task.perception.automaton.is_hard):
-        halved = tuple(-(-width // 2) for width in settings.hidden)
-        towers["cost_critic"] = Tower(halved, lanes.violations.shape[-1], 0.1)
-    params = {
-        name: tower.init(each, inputs)["params"]
-        for (name, tower), each in zip(towers.items(), keys, strict=False)
-    }
-    least, opt_state = jnp.float32(1e-12), _optimiser(settings).init(params)
+        halved = (-(-width // 2) for width in settings.hidden)
+        towers["cost_critic"] = (inputs, *halved, lanes.violations.shape[-1]), 0.1
+    weights_key, key = rollout.key_of(words[:4].reshape(2, 2))
+    params = dict(zip(towers, new_towers(weights_key, list(towers.values())), strict=True))
+    least, opt_state = jnp.float32(1e-12), tuple(map(_optimiser(settings).init, _halves(params)))
     return PPOState(params, opt_state, lanes, least, least, constraints.begin(task, weight), key)
 
 
@@ -69,9 +72,8 @@ def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOS
     """One round of updates."""
 
     def iterate(now: PPOState, _: None) -> tuple[PPOState, Array]:
-        play_key, learn_key, key = jax.random.split(now.key, 3)
-        actor = now.params["actor"]
-        lanes, (after, step) = rollout.gather(task, actor, now.lanes, play_key, settings.unroll)
+        key, luck, orders = _drawn(task, now.key, settings)
+        lanes, (after, step) = rollout.gather(task, now.params["actor"], now.lanes, luck)
         ended, size = step.is_done | step.is_cut, jnp.abs(step.reward)
         horizon = jnp.minimum(1 / (1 - task.discount), ended.size / jnp.maximum(ended.sum(), 1))
         largest = jnp.maximum(now.largest_reward, size.max())
@@ -79,15 +81,37 @@ def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOS
         held = constraints.update(task, now.constraints, after, step)
         now = now._replace(lanes=lanes, largest_reward=largest, value_unit=unit, constraints=held)
         step = step._replace(reward=step.reward / unit + step.bonus)
-        batch = (step.inputs, step.action, step.log_prob, *_judge(task, now, after, step, settings))
-        barrier, bounds = _BARRIER_WEIGHT * constraints.strain(task, held), action_bounds(task.env)
-        params, opt_state = _learn(now, batch, learn_key, bounds, barrier, settings)
+        barrier = _BARRIER_WEIGHT * constraints.strain(task, held)
+        judged = _judge(task, now, after, step, settings)
+        params, opt_state = _learn(task, now, step, *judged, orders, barrier, settings)
         sums = ended.sum(), step.success.sum(), step.reward.mean(), step.broken[..., -1].mean()
         return now._replace(params=params, opt_state=opt_state, key=key), jnp.stack(sums)
 
     training, sums = jax.lax.scan(iterate, training, length=settings.updates_a_round)
     ended, succeeded, *means = sums.mean(axis=0)
     return training, RoundReport(succeeded / jnp.maximum(ended, 1e-9), *means)
+
+
+def _drawn(task: Task, key: PRNGKeyArray, settings: PPOSettings) -> tuple[Any, Luck, Array]:
+    """From one draw: the next key, the luck of an update's steps, and its minibatches' rows."""
+    steps, size = (settings.unroll, settings.lanes), settings.unroll * settings.lanes
+    shapes = (
+        (2,),
+        (*steps, rollout.luck_words(task)),
+        (settings.epochs, size // settings.minibatches),
+    )
+    sizes = list(map(math.prod, shapes))
+    words = jnp.split(jax.random.bits(key, (sum(sizes),), jnp.uint32), np.cumsum(sizes)[:-1])
+    following, luck, turns = map(jnp.reshape, words, shapes)
+    orders = minibatches(turns, settings.minibatches)
+    return rollout.key_of(following), rollout.luck_of(task, luck), orders
+
+
+def minibatches(words: UInt32[Array, "epochs rows"], count: int) -> Int[Array, "epochs*count rows"]:
+    """Deals out each `count` neighbouring steps, from a random minibatch on. It needs no sort."""
+    turns, rows = (words % count).astype(jnp.int32)[:, None], words.shape[1]
+    dealt = (turns + jnp.arange(count)[None, :, None]) % count
+    return (count * jnp.arange(rows)[None, None] + dealt).reshape(-1, rows)
 
 
 def _judge(
@@ -148,55 +172,70 @@ def advantages(
     return jax.lax.scan(back, jnp.zeros_like(last_value), (surprise, ended), reverse=True)[1]
 
 
+def _halves(params: Any) -> tuple[Any, Any]:
+    """The actor, and the critics. They share nothing, so two cores can train them at once."""
+    return params["actor"], {name: each for name, each in params.items() if name != "actor"}
+
+
 def _learn(
+    task: Task,
     training: PPOState,
-    batch: tuple[Array, ...],
-    key: PRNGKeyArray,
-    bounds: actions.Bounds,
+    step: Step,
+    advantage: Float[Array, "steps lanes"],
+    target: Float[Array, "steps lanes values"],
+    orders: Int[Array, "minibatches rows"],
     barrier_weight: Float[Array, ""],
     settings: PPOSettings,
 ) -> tuple[Any, Any]:
-    batch = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), batch)
-    size, optimiser = len(batch[0]), _optimiser(settings)
+    bounds, optimiser = action_bounds(task.env), _optimiser(settings)
 
-    def descend(carry: tuple[Any, Any], rows: Array) -> tuple[tuple[Any, Any], None]:
-        params, opt_state = carry
-        gradient = jax.grad(_loss)(params, *take(batch, rows), bounds, barrier_weight, settings)
-        change, opt_state = optimiser.update(gradient, opt_state)
-        return (optax.apply_updates(params, change), opt_state), None
+    def descend(loss: Callable[..., Array], params: Any, opt_state: Any, batch: Any) -> Any:
+        def one(carry: tuple[Any, Any], rows: Array) -> tuple[tuple[Any, Any], None]:
+            minibatch = jax.tree.map(lambda x: x.at[rows].get(**IN_BOUNDS), merged_axes(batch))
+            change, opt_state = optimiser.update(jax.grad(loss)(carry[0], *minibatch), carry[1])
+            return (optax.apply_updates(carry[0], change), opt_state), None
 
-    orders = jax.vmap(lambda key: jax.random.permutation(key, size))(
-        jax.random.split(key, settings.epochs)
-    )
-    start = (training.params, training.opt_state)
-    return jax.lax.scan(descend, start, orders.reshape(-1, size // settings.minibatches))[0]
+        return jax.lax.scan(one, (params, opt_state), orders)[0]
+
+    fixed: Any = {"bounds": bounds, "barrier_weight": barrier_weight, "settings": settings}
+    losses = functools.partial(actor_loss, **fixed), _critic_loss
+    old_log_prob = actions.log_prob(step.outputs, step.action, bounds)
+    batches = (step.inputs, step.action, old_log_prob, advantage), (step.inputs, target)
+    learned = map(descend, losses, _halves(training.params), training.opt_state, batches)
+    (actor, critics), opt_state = zip(*learned, strict=True)
+    return {"actor": actor} | critics, opt_state
 
 
-def _loss(
-    params: Any,
+def actor_loss(
+    actor: Any,
     inputs: Float[Array, "batch inputs"],
     action: Array,
     old_log_prob: Float[Array, " batch"],
     advantage: Float[Array, " batch"],
-    target: Float[Array, "batch values"],
     bounds: actions.Bounds,
     barrier_weight: Float[ArrayLike, ""],
     settings: PPOSettings,
 ) -> Float[Array, ""]:
-    outputs = apply_tower(params["actor"], inputs)
+    outputs = apply_tower(actor, inputs)
     ratio = jnp.exp(actions.log_prob(outputs, action, bounds) - old_log_prob)
     advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-3)
     clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
     gain = jnp.minimum(ratio * advantage, clipped * advantage).mean()
     variety = settings.entropy_weight * actions.entropy(outputs, bounds)
     variety += barrier_weight * actions.log_barrier(outputs, bounds)
-    error = optax.huber_loss(_values(params, inputs), target).sum(axis=-1).mean()
-    return _VALUE_WEIGHT * error - gain - variety.mean()
+    return -gain - variety.mean()
+
+
+def _critic_loss(
+    critics: Any, inputs: Float[Array, "batch inputs"], target: Float[Array, "batch values"]
+) -> Float[Array, ""]:
+    return _VALUE_WEIGHT * optax.huber_loss(_values(critics, inputs), target).sum(axis=-1).mean()
 
 
 def _optimiser(settings: PPOSettings) -> optax.GradientTransformation:
+    """On all weights as one vector, which takes a few kernels in place of a few for each layer."""
     adam = optax.adam(settings.learning_rate, eps=1e-5)
-    return optax.chain(optax.clip_by_global_norm(_MAX_GRADIENT), adam)
+    return optax.flatten(optax.chain(optax.clip_by_global_norm(_MAX_GRADIENT), adam))
 
 
 def _values(params: Any, inputs: Float[Array, "*batch inputs"]) -> Float[Array, "*batch values"]:

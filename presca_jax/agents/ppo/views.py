@@ -30,7 +30,7 @@ class Standardised(NamedTuple):
 
 
 def fit_standardised(env: Environment, states: State) -> Standardised:
-    seen = map_in_batches(_observed, env, states, size=1024)
+    seen = map_in_batches(_observed, env, states, size=1024, is_brief=True)
     return Standardised(seen.mean(axis=0), np.where(np.ptp(seen, axis=0), seen.std(axis=0), 1))  # type: ignore[arg-type]
 
 

@@ -13,10 +13,10 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from presca_jax.agents.ppo.policy import Tower, apply_tower
 from presca_jax.agents.shield.look_ahead import BLENDS
 from presca_jax.agents.shield.protocol import Decision
 from presca_jax.envs.protocol import take
+from presca_jax.nn.towers import apply_tower, new_towers
 
 NO_GUARANTEE = (
     "This environment steps on the host, so the shield cannot try a step first. It learns the risk "
@@ -118,7 +118,7 @@ def fitted(
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def _initial(key: PRNGKeyArray, shape: tuple[int], outputs: int) -> Any:
-    return Tower(_HIDDEN, outputs, gain=0.1).init(key, jnp.zeros(shape))["params"]
+    return new_towers(key, [((shape[-1], *_HIDDEN, outputs), 0.1)])[0]
 
 
 @jax.jit

@@ -26,7 +26,7 @@ from presca_jax.envs.protocol import (
 from presca_jax.envs.rollouts import Policy, random_walk, rollouts, successors
 from presca_jax.nn import accelerator
 
-_GUIDED_SHARE, _DEVICE_FRAMES = 8, 2048
+_GUIDED_SHARE, _DEVICE_FRAMES, _FEW_STEPS = 8, 2048, 32_768
 
 
 class StateTable:
@@ -113,7 +113,8 @@ class Explorer:
 
     def _play(self, policy: Policy | None, steps: int) -> tuple[History, np.ndarray]:
         lanes, key = max(1, steps // (4 * self._time_limit)), jax.random.key(self._seed)
-        moves = rollouts(self._table.env, policy, key, lanes, steps // lanes, self._time_limit)
+        play = rollouts.least if steps <= _FEW_STEPS and policy is None else rollouts
+        moves = play(self._table.env, policy, key, lanes, steps // lanes, self._time_limit)
         moves = jax.tree.map(_lane_by_lane, jax.device_get(moves))
         ended = (moves.done | moves.truncated).reshape(lanes, -1)
         ended[:, -1] = True
