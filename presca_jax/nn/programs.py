@@ -88,6 +88,8 @@ def _cpu_options(effort: Effort, keeps: bool, has_small_steps: bool) -> dict[str
     passes = ["cse_barrier_expander"] * keeps + ["cpu-parallel-task-assigner"] * has_small_steps
     options: dict[str, Any] = {"xla_disable_hlo_passes": ",".join(passes)} if passes else {}
     options["xla_cpu_parallel_codegen_split_count"] = _PIECES
+    if effort == "full":
+        options["xla_cpu_prefer_vector_width"] = 512
     if effort == "least":
         options["xla_backend_optimization_level"] = 0
     if effort != "full" and jax.__version_info__ < (0, 11):  # then the older emitters were dropped

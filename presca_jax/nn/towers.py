@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from presca_jax.nn.accelerator import by_platform
+
 _TRUNCATED_SPREAD = 0.8796  # of a normal distribution that is cut off at two deviations
 
 
@@ -31,8 +33,27 @@ def new_towers(key: PRNGKeyArray, towers: Sequence[tuple[Sequence[int], float]])
 
 def apply_tower(params: Any, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
     """The sizes are read off the weights, so a stored agent needs no settings."""
+    rows = x.reshape(-1, x.shape[-1])
+    is_one, x, shape = x.ndim == 1, x if x.ndim == 1 else _transposed(rows), x.shape[:-1]
     for number in range(len(params)):
-        layer = params[f"Dense_{number}"]
-        x = jnp.matmul(jnp.tanh(x) if number else x, layer["kernel"])
-        x += jnp.expand_dims(layer["bias"], range(x.ndim - 1))
-    return x
+        kernel, bias = (params[f"Dense_{number}"][part] for part in ("kernel", "bias"))
+        x = jnp.tanh(x) if number else x
+        x = x @ kernel + bias if is_one else _product(kernel, x) + bias[:, None]
+    return x.T.reshape(*shape, len(x))
+
+
+def _transposed(x: Array) -> Array:
+    return by_platform(x.T, cpu=jax.lax.optimization_barrier, gpu=lambda own: own)
+
+
+@jax.custom_vjp
+def _product(kernel: Float[Array, "inputs outputs"], x: Float[Array, "inputs batch"]) -> Array:
+    """With a column for each item, no product here or in the gradient has its left factor
+    transposed. XLA leaves those to a library that takes six times as long on a CPU."""
+    return _transposed(kernel) @ x
+
+
+_product.defvjp(
+    lambda kernel, x: (_product(kernel, x), (kernel, x)),
+    lambda given, slope: (jnp.einsum("ib,ob->io", given[1], slope), given[0] @ slope),
+)

@@ -95,8 +95,12 @@ def test_the_loss_by_hand_with_its_clip_its_entropy_and_its_barrier():
 
     # A fair coin, which doubles the chance of a good action and halves that of a bad one.
     before, advantage = np.log([0.25, 1.0]), np.array([1000.0, -1000.0])
-    settings = PPOSettings(clip=0.2, entropy_weight=0.5)
-    loss = update.actor_loss(
-        tower(2), np.ones((2, 1)), np.zeros(2, int), before, advantage, None, 0.25, settings
+    params, settings = (
+        {"actor": tower(2), "critic": tower(1)},
+        PPOSettings(clip=0.2, entropy_weight=0.5),
+    )
+    targets = np.zeros((2, 1))
+    loss = update._loss(
+        params, np.ones((2, 1)), np.zeros(2, int), before, advantage, targets, None, 0.25, settings
     )
     np.testing.assert_allclose(loss, -(1.2 - 0.8) / 2 - (0.5 - 0.25) * np.log(2), rtol=1e-4)

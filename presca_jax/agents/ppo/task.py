@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 import msgspec
 import numpy as np
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, UInt32
 
 from presca_jax.agents.agent import ShieldedAgent, shield_for
 from presca_jax.agents.ppo import update, views
 from presca_jax.agents.ppo.policy import NetworkAgent, Percept, Perception
-from presca_jax.agents.ppo.rollout import Lane, Task
+from presca_jax.agents.ppo.rollout import Lane, Task, key_of
 from presca_jax.agents.ppo.settings import PPOSettings
 from presca_jax.concepts.concept import Classifier
 from presca_jax.concepts.names import canonical
@@ -138,8 +138,8 @@ def make_task(
     """Its `count` starts are the `exploring` states, in any memory, and then new resets."""
     automaton, rng = jax.device_get(perception.automaton), np.random.default_rng(seed)
     is_from_reset = np.arange(count) >= len(jax.tree.leaves(exploring)[0])
-    keys = jax.random.split(jax.random.key(seed), int(is_from_reset.sum()))
-    states = joined(exploring, map_in_batches(_reset, env, keys, size=128, is_brief=True))
+    words = rng.integers(2**32, size=(is_from_reset.sum(), 2), dtype=np.uint32)
+    states = joined(exploring, map_in_batches(_reset, env, words, size=128, is_brief=True))
     features, symbol = _perceived(env, perception, states)
     drawn = rng.integers(len(automaton.owed), size=(_DRAWS, count))
     is_spoilt = automaton.breaks_hard(drawn, symbol, False)
@@ -183,8 +183,8 @@ def spread_over_sights(features: Any, count: int) -> Ids:
     return order[np.searchsorted(np.cumsum(1 / repeats[sight[order]]), marks)]
 
 
-def _reset(env: Environment, key: PRNGKeyArray) -> State:
-    return env.reset(key)
+def _reset(env: Environment, words: UInt32[Array, "2"]) -> State:
+    return env.reset(key_of(words))
 
 
 def _perceived(env: Environment, perception: Perception, states: State) -> Percept:

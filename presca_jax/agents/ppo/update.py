@@ -3,9 +3,7 @@
 These are pure functions, which vmap over seeds.
 """
 
-import functools
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -55,7 +53,7 @@ def begin(task: Task, key: PRNGKeyArray, settings: PPOSettings, weight: float = 
         towers["cost_critic"] = (inputs, *halved, lanes.violations.shape[-1]), 0.1
     weights_key, key = rollout.key_of(words[:4].reshape(2, 2))
     params = dict(zip(towers, new_towers(weights_key, list(towers.values())), strict=True))
-    least, opt_state = jnp.float32(1e-12), tuple(map(_optimiser(settings).init, _halves(params)))
+    least, opt_state = jnp.float32(1e-12), _optimiser(settings).init(params)
     return PPOState(params, opt_state, lanes, least, least, constraints.begin(task, weight), key)
 
 
@@ -78,10 +76,12 @@ def improve(task: Task, training: PPOState, settings: PPOSettings) -> tuple[PPOS
         horizon = jnp.minimum(1 / (1 - task.discount), ended.size / jnp.maximum(ended.sum(), 1))
         largest = jnp.maximum(now.largest_reward, size.max())
         unit = jnp.maximum(now.value_unit, jnp.maximum(largest, 0.3 * horizon * size.mean()))
-        held = constraints.update(task, now.constraints, after, step)
+        held, barrier = now.constraints, None
+        if "cost_critic" in now.params:
+            held = constraints.update(task, held, after, step)
+            barrier = _BARRIER_WEIGHT * constraints.strain(task, held)
         now = now._replace(lanes=lanes, largest_reward=largest, value_unit=unit, constraints=held)
         step = step._replace(reward=step.reward / unit + step.bonus)
-        barrier = _BARRIER_WEIGHT * constraints.strain(task, held)
         judged = _judge(task, now, after, step, settings)
         params, opt_state = _learn(task, now, step, *judged, orders, barrier, settings)
         sums = ended.sum(), step.success.sum(), step.reward.mean(), step.broken[..., -1].mean()
@@ -172,11 +172,6 @@ def advantages(
     return jax.lax.scan(back, jnp.zeros_like(last_value), (surprise, ended), reverse=True)[1]
 
 
-def _halves(params: Any) -> tuple[Any, Any]:
-    """The actor, and the critics. They share nothing, so two cores can train them at once."""
-    return params["actor"], {name: each for name, each in params.items() if name != "actor"}
-
-
 def _learn(
     task: Task,
     training: PPOState,
@@ -184,52 +179,44 @@ def _learn(
     advantage: Float[Array, "steps lanes"],
     target: Float[Array, "steps lanes values"],
     orders: Int[Array, "minibatches rows"],
-    barrier_weight: Float[Array, ""],
+    barrier_weight: Float[Array, ""] | None,
     settings: PPOSettings,
 ) -> tuple[Any, Any]:
     bounds, optimiser = action_bounds(task.env), _optimiser(settings)
-
-    def descend(loss: Callable[..., Array], params: Any, opt_state: Any, batch: Any) -> Any:
-        def one(carry: tuple[Any, Any], rows: Array) -> tuple[tuple[Any, Any], None]:
-            minibatch = jax.tree.map(lambda x: x.at[rows].get(**IN_BOUNDS), merged_axes(batch))
-            change, opt_state = optimiser.update(jax.grad(loss)(carry[0], *minibatch), carry[1])
-            return (optax.apply_updates(carry[0], change), opt_state), None
-
-        return jax.lax.scan(one, (params, opt_state), orders)[0]
-
-    fixed: Any = {"bounds": bounds, "barrier_weight": barrier_weight, "settings": settings}
-    losses = functools.partial(actor_loss, **fixed), _critic_loss
     old_log_prob = actions.log_prob(step.outputs, step.action, bounds)
-    batches = (step.inputs, step.action, old_log_prob, advantage), (step.inputs, target)
-    learned = map(descend, losses, _halves(training.params), training.opt_state, batches)
-    (actor, critics), opt_state = zip(*learned, strict=True)
-    return {"actor": actor} | critics, opt_state
+    batch = merged_axes((step.inputs, step.action, old_log_prob, advantage, target))
+
+    def descend(carry: tuple[Any, Any], rows: Array) -> tuple[tuple[Any, Any], None]:
+        params, opt_state = carry
+        minibatch = (each.at[rows].get(**IN_BOUNDS) for each in batch)
+        gradient = jax.grad(_loss)(params, *minibatch, bounds, barrier_weight, settings)
+        change, opt_state = optimiser.update(gradient, opt_state)
+        return (optax.apply_updates(params, change), opt_state), None
+
+    return jax.lax.scan(descend, (training.params, training.opt_state), orders)[0]
 
 
-def actor_loss(
-    actor: Any,
+def _loss(
+    params: Any,
     inputs: Float[Array, "batch inputs"],
     action: Array,
     old_log_prob: Float[Array, " batch"],
     advantage: Float[Array, " batch"],
+    target: Float[Array, "batch values"],
     bounds: actions.Bounds,
-    barrier_weight: Float[ArrayLike, ""],
+    barrier_weight: Float[ArrayLike, ""] | None,
     settings: PPOSettings,
 ) -> Float[Array, ""]:
-    outputs = apply_tower(actor, inputs)
+    outputs = apply_tower(params["actor"], inputs)
     ratio = jnp.exp(actions.log_prob(outputs, action, bounds) - old_log_prob)
     advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-3)
     clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
     gain = jnp.minimum(ratio * advantage, clipped * advantage).mean()
     variety = settings.entropy_weight * actions.entropy(outputs, bounds)
-    variety += barrier_weight * actions.log_barrier(outputs, bounds)
-    return -gain - variety.mean()
-
-
-def _critic_loss(
-    critics: Any, inputs: Float[Array, "batch inputs"], target: Float[Array, "batch values"]
-) -> Float[Array, ""]:
-    return _VALUE_WEIGHT * optax.huber_loss(_values(critics, inputs), target).sum(axis=-1).mean()
+    if barrier_weight is not None:
+        variety += barrier_weight * actions.log_barrier(outputs, bounds)
+    error = optax.huber_loss(_values(params, inputs), target).sum(axis=-1).mean()
+    return _VALUE_WEIGHT * error - gain - variety.mean()
 
 
 def _optimiser(settings: PPOSettings) -> optax.GradientTransformation:
