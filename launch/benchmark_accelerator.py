@@ -3,19 +3,25 @@
 Each fills a folder, and resumes from it. It returns what it did, and what came out.
 """
 
+import functools
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import jax
 import numpy as np
 from absl import flags
 
 import presca_jax
-from launch import tables
+from launch import tables, workloads
+from launch.timing import race
+from presca_jax.navigation import load_checkpoint, run_episode
 from presca_jax.navigation.maps.episode_files import read_episodes
+from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.preferences import make_ppo
 from presca_jax.runs.sweeps.plan import read_plan
 from presca_jax.runs.sweeps.table import read_rows
 from presca_jax.storage import files
@@ -35,19 +41,39 @@ def _learned(result: dict[str, Any]) -> str:
     )
 
 
-def mazes(folder: Path, is_small: bool) -> list[Line]:
-    """The second run finds its programs compiled. It includes making the mazes, and the output."""
-    count, settings = (
-        16 if is_small else 1000,
-        dict[str, Any](planners=["learned"], accelerator=True),
-    )
+def _once_compiled(**settings: Any) -> tuple[float, dict[str, Any]]:
+    """The seconds of a second `evaluate`, with making its maps and its output; and its result."""
     for _ in range(2):
         with tempfile.TemporaryDirectory() as workdir:
             began = time.perf_counter()
-            run = presca_jax.run("evaluate", workdir=workdir, count=count, **settings)
+            result = presca_jax.run(
+                "evaluate", workdir=workdir, accelerator=True, **settings
+            ).result
             seconds = time.perf_counter() - began
-    figure = f"{seconds:.1f} s once compiled; {_learned(run.result)}"
+    return seconds, result
+
+
+def mazes(folder: Path, is_small: bool) -> list[Line]:
+    count = 16 if is_small else 1000
+    seconds, result = _once_compiled(count=count, planners=["learned"])
+    figure = f"{seconds:.1f} s once compiled; {_learned(result)}"
     return [Line(f"{count:,} maze episodes", figure, "1,000 in 10 s")]
+
+
+def host(folder: Path, is_small: bool) -> list[Line]:
+    """The same command, with the ends of 16 real episodes in place of the driving."""
+    robot = load_checkpoint("maze")
+    worlds = [numbered_maze("host", number) for number in range(16)]
+    ends = jax.device_get(
+        [run_episode(each, robot.estimator, robot=robot.robot) for each in worlds]
+    )
+
+    def at_once(worlds: Sequence[Any], *_: Any) -> Iterator[Any]:
+        return ((number, ends[number % len(ends)], []) for number in range(len(worlds)))
+
+    with mock.patch("presca_jax.runs.navigation.evaluate.run_episodes", at_once):
+        seconds, _ = _once_compiled(count=1000, planners=["learned"], lanes=1024)
+    return [Line("The host's work around 1,000 maze episodes", f"{seconds:.2f} s", "0.57 s")]
 
 
 def table1(folder: Path, is_small: bool) -> list[Line]:
@@ -88,8 +114,55 @@ def buildings(folder: Path, is_small: bool) -> list[Line]:
     return [Line(work, _learned(result), "all: within 1% of the cost on a CPU")]
 
 
+def _per_second(count: int, work: Callable[[], Any]) -> str:
+    return f"{count / race({'': work}, rounds=3)[''].best_s:,.0f}"
+
+
+def ppo(folder: Path, is_small: bool) -> list[Line]:
+    lanes, key = 64 if is_small else 4096, jax.random.key(0)
+    cases = {
+        "PPO": "",
+        "PPO with a constraint": "avoid tilted if possible",
+        "PPO behind a shield": "avoid tilted",
+    }
+    lines = []
+    for work, prefer in cases.items():
+        learned = {"tilted": workloads.tilted()} if prefer else {}
+        train = make_ppo(workloads.cartpole(), prefer, learned, rounds=1, lanes=lanes)
+        rate = _per_second(lanes * 32 * 16, functools.partial(train, key))
+        lines.append(Line(f"{work}: CartPole in {lanes:,} lanes", f"{rate} steps a second"))
+    return lines
+
+
+def concepts(folder: Path, is_small: bool) -> list[Line]:
+    seen = jax.random.normal(jax.random.key(0), (65_536, 4))
+    frames = jax.random.bits(jax.random.key(0), (2 if is_small else 64, 480, 640, 3), np.uint8)
+    holds, cover = (
+        jax.jit(jax.vmap(f)) for f in (workloads.tilted(), workloads.quick_network().cover)
+    )
+    return [
+        Line(
+            "A concept over observations", f"{_per_second(len(seen), lambda: holds(seen))} a second"
+        ),
+        Line(
+            "The quick network, 640×480",
+            f"{_per_second(len(frames), lambda: cover(frames))} frames a second",
+        ),
+    ]
+
+
+def plans(folder: Path, is_small: bool) -> list[Line]:
+    """The office's own walls are its plan. The host registers it, so trips are not batched."""
+    count = 2 if is_small else 20
+    given: Any = {"map": "office:0", "plan": "office:0", "checkpoint": "floors", "count": count}
+    seconds, result = _once_compiled(planners=["learned"], **given)
+    return [
+        Line(f"{count} trips with a plan", f"{seconds:.1f} s once compiled; {_learned(result)}")
+    ]
+
+
 JOBS: dict[str, Callable[[Path, bool], list[Line]]] = {
-    job.__name__: job for job in (mazes, table1, training, buildings)
+    job.__name__: job for job in (mazes, host, ppo, concepts, plans, table1, training, buildings)
 }
 
 

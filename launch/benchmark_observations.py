@@ -4,11 +4,11 @@ import time
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 import presca_jax
 from launch.timing import race
+from launch.workloads import cartpole, tilted
 from presca_jax import envs
 from presca_jax.preferences import make_ppo
 
@@ -38,8 +38,7 @@ def _waits(name: str) -> dict[str, Any]:
 
 def _cost_in_ppo(prefer: str) -> list[dict[str, Any]]:
     """In the cheapest of environments, where it shows most, beside the true concept."""
-    env = envs.from_gymnax("CartPole-v1", lambda state: {"tilted": jnp.abs(state.theta) > 0.11})
-    concept = presca_jax.learn("tilted", env, max_questions=40)
+    env, concept = cartpole(), tilted()
 
     def runner(classifiers: dict[str, Any]) -> Any:
         sizes = {"lanes": _LANES, "unroll": _UNROLL, "updates_a_round": _UPDATES}

@@ -25,7 +25,6 @@ from absl import app, flags
 
 from launch import benchmark_gridworld, tables
 from launch.benchmark_accelerator import JOBS, Line
-from presca_jax.nn import kernels
 from presca_jax.runs.jobs import cache_compilations
 from presca_jax.storage import files
 
@@ -33,7 +32,7 @@ _FORMAT = files.Format("presca gpu report")
 _MOST_SPELLS = 12
 _TESTS = {
     "kernels": (
-        "tests/navigation/test_gpu_kernels.py",
+        "tests/navigation/test_gpu_forms.py",
         "tests/nn/test_lanes.py",
         "tests/navigation/test_network.py",
         "tests/preferences/test_agent.py::test_where_lanes_write_one_entry_the_last_wins",
@@ -120,8 +119,7 @@ def _ask_for_the_machine() -> str:
 
 def describe_machine() -> str:
     device = jax.devices()[0]
-    form = ", Pallas kernels" if kernels.are_available() else ", plain loops"
-    return f"{device.device_kind}, jax {jax.__version__}{form * (device.platform != 'cpu')}"
+    return f"{device.device_kind}, jax {jax.__version__}"
 
 
 def _run_inside(report: Report, part: str) -> None:

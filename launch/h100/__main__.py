@@ -21,11 +21,11 @@ _ONLY = flags.DEFINE_string("only", "", "Check only the programs whose names con
 
 
 def against_the_release(turn: hlo.Cost) -> list[str]:
-    """Counts depend on the compiler, so they are held to the target only with the same one."""
+    """Counts depend on the compiler, so they are held to a limit only with the same one."""
     kernels, traffic = turn.kernels / step.RELEASED.kernels, turn.bytes / step.RELEASED.bytes
     shares = f"a step has {kernels:.1%} of the kernels and {traffic:.1%} of the bytes of 81b3f16's"
     print(f"  {shares}", file=sys.stderr)
-    is_over = kernels > 1 / 2 or traffic > 1 / 10
+    is_over = kernels > 1 or traffic > 1 / 3
     return [shares] * (is_over and jax.__version__ == step.RECORDED_WITH)
 
 

@@ -9,7 +9,6 @@ from unittest import mock
 import jax
 import numpy as np
 from jax.experimental import topologies
-from jax.sharding import AbstractDevice, AbstractMesh
 
 BYTES_A_SECOND = 3_352_320_000_000
 
@@ -50,10 +49,7 @@ def lower(function: Any, *arguments: Any) -> jax.stages.Lowered:
             return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=card)
         return leaf
 
-    # Pallas asks the mesh which card it lowers for.
-    mesh = AbstractMesh((), (), abstract_device=AbstractDevice(_NAME, None, "cuda"))
-    with jax.sharding.use_abstract_mesh(mesh):
-        return function.lower(*jax.tree.map(place, arguments))
+    return function.lower(*jax.tree.map(place, arguments))
 
 
 def in_lanes(tree: Any, lanes: int) -> Any:

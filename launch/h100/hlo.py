@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from presca_jax.nn.lanes import BETWEEN_TESTS
+
 _HEADER = re.compile(r"(ENTRY )?%(\S+) \(.*\{")
 _INSTRUCTION = re.compile(r"\s+(?:ROOT )?%(\S+) = (.*?) ([a-z][\w-]*)\((.*?)\)(, .*)?")
 _ARRAY = re.compile(r"\b(?:pred|[a-z]+(\d+)\w*)\[([\d,]*)\]")
@@ -75,7 +77,8 @@ class Module:
             return Cost()
         if one.opcode == "while":
             if trips := re.search(r'known_trip_count":\{"n":"(\d+)', one.attributes):
-                return Cost(*(int(trips[1]) * part for part in self._turn(one)))
+                count = 1 if f'{BETWEEN_TESTS}/while"' in one.attributes else int(trips[1])
+                return Cost(*(count * part for part in self._turn(one)))
             return total([self._turn(one), Cost(waits=1)])
         if one.opcode == "conditional":
             roles = ("branch_computations", "true_computation", "false_computation")

@@ -1,7 +1,6 @@
 """The robot's programs on the accelerator path: episodes, data, training and explanations."""
 
 import functools
-import inspect
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -89,8 +88,7 @@ def _decision_by_a_plan() -> jax.stages.Lowered:
     planner, window = make_planner("learned", estimator, world.cells), windows.whole(_OFFICE)
     given = state.revealed, state.position, world.goal, Commitment(state.beliefs, True, 1.0)
     told = window.mask_of(None), unused_prior(_OFFICE)
-    plain = jax.jit(inspect.unwrap(windows.decide_in_window))  # without the CPU's options
-    return lower(plain, window.corner, planner, *given, *told)
+    return lower(windows.decide_in_window, window.corner, planner, *given, *told)
 
 
 def _training() -> jax.stages.Lowered:

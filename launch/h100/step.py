@@ -1,8 +1,6 @@
 """Counts one step of learned maze episodes under a plain `vmap`, compiled for an H100.
 
 PYTHONPATH=.venv/cuda-compiler python -m launch.h100.step [LANES]
-
-It uses only public names, so it also counts another commit: copy launch/h100 into its checkout.
 """
 
 import sys

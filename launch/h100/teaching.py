@@ -8,6 +8,7 @@ import numpy as np
 
 from launch.h100.compiler import in_lanes, lower
 from launch.h100.program import Program
+from launch.workloads import cartpole, quick_network, tilted
 from presca_jax import envs
 from presca_jax.agents.ppo import training as ppo
 from presca_jax.agents.ppo.settings import PPOSettings
@@ -31,6 +32,16 @@ from presca_jax.preferences.language import Preference
 _FRAMES, _PALETTE = 16_384, 1024
 
 
+@jax.jit
+def _each(model: Any, items: Any) -> Any:
+    return jax.vmap(model)(items)
+
+
+@jax.jit
+def _covers(network: Any, frames: Any) -> Any:
+    return jax.vmap(network.cover)(frames)
+
+
 def _rollouts() -> jax.stages.Lowered:
     return lower(rollouts, envs.make("minecraft"), None, jax.random.key(0), 65_536, 100, 100)
 
@@ -47,9 +58,9 @@ def _q_learning() -> jax.stages.Lowered:
     return lower(q_learning.learn_round, q, env, starts, shaping, key, *schedule)
 
 
-def _ppo() -> jax.stages.Lowered:
+def _ppo(env: Any, prefer: str = "", **classifiers: Any) -> jax.stages.Lowered:
     settings, key = PPOSettings(lanes=4096), jax.random.key(0)
-    task = plain_task(envs.make("cats"), "", {}, settings, 0.99, 300)
+    task = plain_task(env, prefer, classifiers, settings, 0.99, 300)
     return lower(
         ppo._improve, task, jax.eval_shape(lambda: ppo._begin(task, key, settings)), settings
     )
@@ -94,7 +105,28 @@ def _classifier_step() -> jax.stages.Lowered:
 def programs() -> Iterator[Program]:
     yield Program("Rollouts: 65,536 lanes of 100 steps", _rollouts, 1, is_a_loop=True)
     yield Program("Q-learning: 1,000 maps, 32 steps a turn", _q_learning, 1, is_a_loop=True)
-    yield Program("PPO on pixels: 4,096 lanes, an update a turn", _ppo, 8, is_a_loop=True)
+    trainings = {
+        "on pixels": lambda: _ppo(envs.make("cats")),
+        "with a constraint": lambda: _ppo(cartpole(), "avoid tilted if possible"),
+        "behind a shield that looks ahead": lambda: _ppo(
+            cartpole(), "avoid tilted", tilted=tilted()
+        ),
+        "behind an exact shield": lambda: _ppo(envs.make("minecraft"), "avoid in_storage_area"),
+    }
+    for name, training in trainings.items():
+        yield Program(f"PPO {name}: 4,096 lanes, an update a turn", training, 8, is_a_loop=True)
+    yield Program(
+        "A concept over observations: 65,536 of them",
+        lambda: lower(_each, tilted(), np.zeros((65_536, 4), np.float32)),
+        0.1,
+        is_exact=True,
+    )
+    yield Program(
+        "The quick network: 64 frames of 640×480",
+        lambda: lower(_covers, quick_network(), np.zeros((64, 480, 640, 3), np.uint8)),
+        8,
+        is_exact=True,
+    )
     yield Program(
         "Reading scenes: 2,048 frames",
         lambda: _look(survey.read, _reader()),

@@ -20,7 +20,7 @@ _CPU_BYTES = 2 << 30  # for the lanes of one core
 _choice: contextvars.ContextVar[bool | None] = contextvars.ContextVar("accelerator", default=None)
 
 emulating_gpu = jax.make_user_context(False)
-"""Under `with emulating_gpu(True)`, a CPU runs a GPU's forms, and interprets its kernels."""
+"""Under `with emulating_gpu(True)`, a CPU runs a GPU's forms."""
 
 REPEATABLE: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 """Compiler options under which a GPU adds up gradients in one fixed order."""

@@ -23,6 +23,7 @@ Flag = Bool[Array, ""] | bool
 
 GROUP = 512
 """The most pieces of packed work that run at once: enough to fill a card, in bounded memory."""
+_TURNS_A_TEST, BETWEEN_TESTS = 16, "between_tests"
 
 
 @custom_vmap
@@ -39,6 +40,19 @@ def _largest_of_batch(_: int, __: list[bool], values: Array) -> tuple[Array, boo
 def while_any(going: Callable[[T], Array], body: Callable[[T], T], start: T) -> T:
     """Turns until no lane is going. `body` must leave the lanes that are not going as they are."""
     return lax.while_loop(lambda carry: largest(going(carry)), body, start)
+
+
+def while_any_briefly(going: Callable[[T], Array], body: Callable[[T], T], start: T) -> T:
+    """`while_any` for very many small turns. A card waits for the host at each test of `going`, for
+    longer than such a turn takes, so it takes several turns between tests."""
+
+    @jax.named_scope(BETWEEN_TESTS)
+    def several(carry: T) -> T:
+        return lax.fori_loop(0, _TURNS_A_TEST, lambda _, now: body(now), carry)
+
+    return by_platform(
+        cpu=lambda: lax.while_loop(going, body, start), gpu=lambda: while_any(going, several, start)
+    )
 
 
 def when(flag: Bool[Array, ""], compute: Callable[[], T], otherwise: T) -> T:
@@ -74,6 +88,14 @@ def packed(function: Callable[..., T], needed: Flag, *arguments: Any, cpu_group:
         return results, jax.tree.map(lambda _: True, results)
 
     return alone(jnp.asarray(needed), arguments)
+
+
+def per_lane(function: Callable[..., T], needed: Flag, *arguments: Any) -> T:
+    """For loops of small turns. A CPU takes the lanes that need it one by one, and a card takes all
+    at once, since it launches as many kernels for one lane as for thousands."""
+    return by_platform(
+        cpu=lambda: packed(function, needed, *arguments), gpu=lambda: function(*arguments)
+    )
 
 
 def map_needed(

@@ -1,8 +1,6 @@
 """Control flow under `vmap` equals each lane's own, in a CPU's form and in a GPU's."""
 
-import importlib.util
 import time
-import types
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from presca_jax import PrescaError
-from presca_jax.nn import accelerator, kernels, lanes
+from presca_jax.nn import accelerator, lanes
 from presca_jax.nn.cores import check_still_wanted, on_all_cores, on_all_devices
 
 both_forms = pytest.mark.parametrize("as_gpu", [False, True])
@@ -85,18 +83,6 @@ def test_a_batch_too_large_is_split_or_refused_with_the_size_that_fits(monkeypat
     with pytest.raises(PrescaError, match=r"About 99 fits: --set=recipe\.batch=99"):
         check(200)
     check(99)
-
-
-@pytest.mark.parametrize(
-    ("capability", "setting", "is_allowed"),
-    [("7.5", "", False), ("8.0", "", True), ("12.0", "", True), ("9.0", "0", False)],
-)
-def test_kernels_are_kept_from_old_cards(monkeypatch, capability, setting, is_allowed):
-    card = types.SimpleNamespace(platform="other", compute_capability=capability)
-    monkeypatch.setattr(jax, "local_devices", lambda: [card])
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: name)
-    monkeypatch.setenv("PRESCA_KERNELS", setting)
-    assert kernels.are_available.__wrapped__() == is_allowed
 
 
 def test_work_on_devices_ends_when_its_caller_is_interrupted():

@@ -10,9 +10,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int, UInt32
 
 from presca_jax.navigation.maps.world import dilate, disc
-from presca_jax.navigation.planning.frontier_kernel import list_and_group
-from presca_jax.nn import kernels
-from presca_jax.nn.lanes import Flag, while_any
+from presca_jax.nn.lanes import Flag, per_lane, while_any
 
 GROUPING_CELLS = 2.5
 # Each link is listed once, from the later cell to the earlier.
@@ -42,9 +40,8 @@ def find_frontiers(
     cols = unknown.shape[1]
     words = _pack((dilate(reachable, 1.5) & unknown).ravel())
     ends = jnp.cumsum(lax.population_count(words).astype(jnp.int32))
-    plain = functools.partial(_list_and_group, cols=cols, capacity=capacity)
-    kernel = functools.partial(list_and_group, **plain.keywords, earlier=_EARLIER)
-    flat, label = kernels.per_lane(plain, kernel, needed, words, ends)
+    grouped = functools.partial(_list_and_group, cols=cols, capacity=capacity)
+    flat, label = per_lane(grouped, needed, words, ends)
     cells = jnp.where(
         np.array([[True, False]]), lax.div(flat, cols)[:, None], lax.rem(flat, cols)[:, None]
     )

@@ -9,7 +9,7 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int, Integer
 
-from presca_jax.navigation.sim import field_kernels, wavefront
+from presca_jax.navigation.sim import wavefront
 from presca_jax.navigation.sim.steps import (
     NEIGHBOUR_COSTS,
     NEIGHBOURS,
@@ -19,7 +19,7 @@ from presca_jax.navigation.sim.steps import (
     by_each_neighbour,
     far,
 )
-from presca_jax.nn import kernels, lanes
+from presca_jax.nn import lanes
 from presca_jax.nn.accelerator import by_platform
 
 
@@ -51,9 +51,8 @@ def distance_fields(
     `dtype` read as `far`. Entering a cell adds its terrain cost, which needs int32.
     Under `vmap`, a lane where `needed` is false costs next to nothing, and its fields mean nothing.
     """
-    plain = functools.partial(_distance_fields, dtype=dtype)
-    kernel = functools.partial(field_kernels.distance_fields, dtype=dtype)
-    return kernels.per_lane(plain, kernel, needed, passable, sources, terrain_costs)
+    sweeps = functools.partial(_distance_fields, dtype=dtype)
+    return lanes.per_lane(sweeps, needed, passable & needed, sources, terrain_costs)
 
 
 @functools.partial(jax.jit, static_argnames="dtype")
@@ -134,18 +133,20 @@ def _sweep(
     def row(array: Array, index: Array) -> Array:
         return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
 
-    def relax_row(turn: Array, field: Array) -> Array:
+    def relax_row(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        turn, field = jnp.minimum(carry[0], 2 * length), carry[1]  # a turn too many changes nothing
         index = last - jnp.abs(length - turn)
         previous = row(field, index + jnp.where(turn <= length, -1, 1))
         corner = jnp.minimum(previous[:-2], previous[2:])
         due = None if terrain_cost is None else row(terrain_cost, index)[1:-1, None]
         best = jnp.minimum(row(field, index)[1:-1], best_offer(previous[1:-1], corner, due))
         best = jnp.maximum(best, row(floor, index)[1:-1, None])
-        return lax.dynamic_update_slice(
+        return carry[0] + 1, lax.dynamic_update_slice(
             field, best[None], (index, 1, 0), allow_negative_indices=False
         )
 
-    return lax.fori_loop(jnp.int32(1), 2 * length + 1, relax_row, field)
+    start = jnp.int32(1), field
+    return lanes.while_any_briefly(lambda carry: carry[0] <= 2 * length, relax_row, start)[1]
 
 
 def halve(passable: Bool[Array, "rows cols"]) -> Bool[Array, "rows/2 cols/2"]:
@@ -191,27 +192,27 @@ def trace_route(
 
     The last cell is repeated to fill the array. `end` must be reachable.
     """
-    plain = functools.partial(_walk_back, capacity=capacity)
-    kernel = functools.partial(field_kernels.walk_back, capacity=capacity)
-    ring, count = kernels.per_lane(plain, kernel, needed, field, end)
+    walk = functools.partial(_walk_back, capacity=capacity)
+    ring, count = lanes.per_lane(walk, needed, field, end, needed)
     kept = jnp.minimum(count, capacity)
     return ring[(count - 1 - jnp.minimum(jnp.arange(capacity), kept - 1)) % capacity], kept
 
 
 @functools.partial(jax.jit, static_argnames="capacity")
 def _walk_back(
-    field: Int[Array, "rows cols"], end: Int[Array, "2"], capacity: int
+    field: Int[Array, "rows cols"], end: Int[Array, "2"], needed: lanes.Flag, capacity: int
 ) -> tuple[Int[Array, "capacity 2"], Int[Array, ""]]:
     """The cells from `end` to the source, written round a ring, and how many there were."""
 
     def back(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         ring, count, cell = carry
-        cell = step_towards_source(field, cell)
-        return ring.at[count % capacity].set(cell), count + 1, cell
+        moves = away(carry)
+        cell, count = jnp.where(moves, step_towards_source(field, cell), cell), count + moves
+        return ring.at[(count - 1) % capacity].set(cell), count, cell
 
     def away(carry: tuple[Array, Array, Array]) -> Array:
         distance = read(field, carry[2])
-        return (distance > 0) & (distance < far())
+        return needed & (distance > 0) & (distance < far())
 
     start = jnp.broadcast_to(end, (capacity, 2)), jnp.int32(1), end
-    return lax.while_loop(away, back, start)[:2]
+    return lanes.while_any_briefly(away, back, start)[:2]

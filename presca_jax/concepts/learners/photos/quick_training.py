@@ -53,7 +53,7 @@ def train_head(
 
     views = list(on_all_cores(view, range(max(_VIEWS, 2 * len(frames)))))
     share = float(np.mean([each.probabilities.mean() for each in frames]))
-    head = _new_head(trunk, scaled, share, rng)
+    head = new_head(trunk, scaled, share, rng)
     state = TrainState.create({"params": head.weights}, _optimiser(steps))
     order = np.concatenate(
         [rng.permutation(len(views)) for _ in range(steps * _BATCH // len(views) + 1)]
@@ -85,7 +85,7 @@ def _standardiser(samples: Sequence[Mapping[str, np.ndarray]]) -> tuple[Graph, d
     return net.graph(), scaled
 
 
-def _new_head(
+def new_head(
     trunk: Trunk, scaled: Mapping[str, str], share: float, rng: np.random.Generator
 ) -> Graph:
     """A feature pyramid, which ends in a linear model of the logit by each pixel's colour."""

@@ -1,4 +1,4 @@
-"""What a GPU runs in place of the plain loops equals them. A CPU interprets the kernels."""
+"""What a GPU runs in place of a CPU's loops equals them."""
 
 import contextlib
 import functools
@@ -14,7 +14,6 @@ from presca_jax.navigation.maps import world
 from presca_jax.navigation.planning import by_slot, frontiers
 from presca_jax.navigation.planning.subgoals import _nearest_the_mean
 from presca_jax.navigation.sim import fields
-from presca_jax.nn import kernels
 from tests.support.gpu import on_a_gpu
 
 SHAPE, LANES = (30, 70), 3
@@ -23,16 +22,8 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 @functools.cache
-def batched(function, has_kernels=True, **options):
-    """Each setting has a program of its own, since JAX cannot see that it changed."""
-
-    def lane(needed, *arguments):
-        with pytest.MonkeyPatch.context() as patch:
-            available = has_kernels and kernels.are_available()
-            patch.setattr(kernels, "are_available", lambda: available)
-            return function(*arguments, needed=needed, **options)
-
-    return jax.jit(jax.vmap(lane))
+def batched(function, **options):
+    return jax.jit(jax.vmap(lambda needed, *given: function(*given, needed=needed, **options)))
 
 
 def with_terrain(passable, sources, terrain_costs, *, dtype, needed):
@@ -40,13 +31,12 @@ def with_terrain(passable, sources, terrain_costs, *, dtype, needed):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "count", "has_terrain", "has_kernels"),
-    [(jnp.int32, 1, False, True), (jnp.int32, 1, True, True), (jnp.int16, 3, False, True),
-     (jnp.int32, 1, True, False)],
-)  # fmt: skip
+    ("dtype", "count", "has_terrain"),
+    [(jnp.int32, 1, False), (jnp.int32, 1, True), (jnp.int16, 3, False)],
+)
 @settings(max_examples=10)
 @given(seeds, st.floats(0.0, 0.6))
-def test_distance_fields(dtype, count, has_terrain, has_kernels, seed, density):
+def test_distance_fields(dtype, count, has_terrain, seed, density):
     random = np.random.default_rng(seed)
     passable = random.random((LANES, *SHAPE)) > density
     sources = random.integers(SHAPE, size=(LANES, count, 2))
@@ -54,9 +44,7 @@ def test_distance_fields(dtype, count, has_terrain, has_kernels, seed, density):
         random.choice([0, 0, 24, fields.TERRAIN_COST], passable.shape) if has_terrain else None
     )
     with on_a_gpu():
-        found = batched(with_terrain, has_kernels, dtype=dtype)(
-            NEEDED, passable, sources, terrain_costs
-        )
+        found = batched(with_terrain, dtype=dtype)(NEEDED, passable, sources, terrain_costs)
     for lane in np.flatnonzero(NEEDED):
         own = jax.tree.map(lambda x, lane=lane: x[lane], (passable, sources, terrain_costs))
         np.testing.assert_array_equal(found[lane], fields._distance_fields(*own, dtype))
@@ -83,7 +71,7 @@ def test_routes(seed):
     with on_a_gpu():
         cells, counts = batched(fields.trace_route, capacity=16)(NEEDED, field, ends)
     for lane in np.flatnonzero(NEEDED):
-        ring, count = fields._walk_back(field[lane], ends[lane], 16)
+        ring, count = fields._walk_back(field[lane], ends[lane], True, 16)
         kept = min(count, 16)
         assert counts[lane] == kept
         np.testing.assert_array_equal(cells[lane, :kept], ring[(count - 1 - np.arange(kept)) % 16])
@@ -98,7 +86,7 @@ def test_frontiers_also_when_they_overflow(seed, density):
     with on_a_gpu():
         found = batched(frontiers.find_frontiers, capacity=300)(NEEDED, reachable, unknown)
     with jax.default_device(jax.devices("cpu")[0]):
-        plain = batched(frontiers.find_frontiers, False, capacity=300)(NEEDED, reachable, unknown)
+        plain = batched(frontiers.find_frontiers, capacity=300)(NEEDED, reachable, unknown)
     for ours, wanted in zip(found, plain, strict=True):
         np.testing.assert_array_equal(ours[NEEDED], wanted[NEEDED])
 
