@@ -26,7 +26,14 @@ from presca_jax.navigation.episodes.episode import Driver, EpisodeState, Status
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.world import CELL_M, WALL, World, make_world
-from presca_jax.navigation.situation import Situation, correction_toward, decisions, inspect
+from presca_jax.navigation.situation import (
+    Situation,
+    correction_toward,
+    decisions,
+    for_drawing,
+    inspect,
+    with_decisions,
+)
 from presca_jax.navigation.terrain.avoidance import AvoidedTerrain
 from presca_jax.navigation.terrain.stored import ground_concept
 from presca_jax.runs.navigation.default_checkpoint import Place
@@ -155,7 +162,7 @@ class EpisodeStore:
         return decisions(world, robot, max_steps=self.max_steps, start=first)
 
     def _record(self, trip: Trip) -> Record:
-        world, robot, _ = self.leg(trip)
+        world, robot, first = self.leg(trip)
         moments, detours, first_seen = [], {}, np.full(world.cells.shape, NEVER_SEEN, np.uint16)
         if trip.corrections:
             earlier, step = self.record(_before_correction(trip)), trip.corrections[-1][0]
@@ -163,8 +170,8 @@ class EpisodeStore:
             detours = {at: found for at, found in earlier.detours.items() if at < step}
             first_seen[earlier.first_seen < step] = earlier.first_seen[earlier.first_seen < step]
         try:
-            for state in self._decisions(trip):
-                now = inspect(state, world)
+            for state, decision in with_decisions(world, robot, "learned", self.max_steps, first):
+                now = for_drawing(state, world, decision)
                 first_seen[now.revealed.seen & (first_seen == NEVER_SEEN)] = now.step
                 moments.append(_moment(now))
                 if found := detour(state, world, robot):

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-import jax
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from presca_jax.navigation.episodes.episode import EpisodeState, Status
 from presca_jax.navigation.maps import flooring
 from presca_jax.navigation.maps.world import CELL_M, RADIUS_M, WALL, World
+from presca_jax.navigation.planning.windows import Window
 from presca_jax.navigation.terrain.avoidance import (
     AvoidedTerrain,
     floors_in_the_way,
@@ -41,9 +42,8 @@ def outcome_of(
     state: EpisodeState, world: World, avoid: AvoidedTerrain | None = None
 ) -> tuple[dict[str, Any], np.ndarray]:
     """A finished run's figures, and its path in the simulator's cells."""
-    step, status, cost, overflowed, path = jax.device_get(
-        (state.step, state.status, state.cost, state.overflowed, state.path)
-    )
+    parts = state.step, state.status, state.cost, state.overflowed, state.path
+    step, status, cost, overflowed, path = map(np.asarray, parts)
     path = path[: step + 1].astype(np.float64)
     floors = " and ".join(stopped_for(state, world, avoid))
     return {
@@ -62,12 +62,12 @@ def _about_the_plan(knowledge: Any) -> dict[str, Any]:
 
 def clearance(cells: np.ndarray, path: np.ndarray, reach: int = 5) -> float:
     """The least distance from a point of the path to a wall cell's centre, up to `reach`."""
-    offsets = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
-    near = np.round(path).astype(int)[:, None] + offsets
-    distance = np.linalg.norm(near - path[:, None], axis=-1)
-    inside = np.clip(near, 0, np.subtract(cells.shape, 1))
-    is_wall = (inside != near).any(axis=-1) | (cells[inside[..., 0], inside[..., 1]] >= WALL)
-    return float(distance.min(initial=reach, where=is_wall))
+    side, centres = 2 * reach + 1, np.round(path).astype(int)
+    first, last = centres.min(axis=0) - reach, centres.max(axis=0) + reach + 1
+    walls = Window(first, tuple(last - first)).crop(cells, WALL) >= WALL
+    near = sliding_window_view(walls, (side, side))[*(centres - reach - first).T]
+    down, across = np.square((centres - path).T[..., None] + np.arange(-reach, reach + 1))
+    return float((down[:, :, None] + across[:, None])[near].min(initial=reach**2) ** 0.5)
 
 
 def account_for(

@@ -5,6 +5,7 @@ import functools
 import math
 from typing import Literal
 
+import jax
 import numpy as np
 
 from presca_jax.errors import PrescaError
@@ -15,8 +16,8 @@ from presca_jax.navigation.maps.world import (
     UNMAPPED,
     WALL,
     World,
-    make_world,
     max_pooled,
+    padded_world,
     roomy,
 )
 
@@ -37,6 +38,7 @@ class GridMap:
     least_side: int = 0  # padding to this, so that all generated offices share a compiled program
     radius_m: float = RADIUS_M  # of the robot that is given tasks on it
     graded: int = 0  # how many of the floor's cells have a cost in the file, and so are not free
+    is_task_open: bool = False  # whether the robot is known to get from its start to its goal
 
     def counts(self) -> dict[str, int]:
         free, unknown = (
@@ -51,6 +53,13 @@ class GridMap:
         self, start: tuple[float, float], goal: tuple[float, float], frame: Frame = "cells"
     ) -> World:
         """The task of going from `start` to `goal`; refused if the robot cannot do it."""
+        return jax.device_put(self.world_on_the_host(start, goal, frame))
+
+    def world_on_the_host(
+        self, start: tuple[float, float], goal: tuple[float, float], frame: Frame = "cells"
+    ) -> World:
+        if self.is_task_open and self.task and (start, goal, frame) == (*self.task, "cells"):
+            return padded_world(self.cells, *self.task, self.least_side)
         first, last = self._place("start", start, frame), self._place("goal", goal, frame)
         if self.regions[first] != self.regions[last]:
             joined = self.regions == self.regions[first]
@@ -60,7 +69,7 @@ class GridMap:
                 f"start's region is {joined.sum() * CELL_M**2:,.1f} m², and its nearest cell to "
                 f"the goal is {self._nearest(joined, self.file_cell(goal, frame), frame)}."
             )
-        return make_world(self.simulated, first, last, self.least_side)
+        return padded_world(self.simulated, first, last, self.least_side)
 
     def sample_task(self, random: np.random.Generator) -> tuple[Cell, Cell]:
         """A start and a goal, drawn evenly from the largest region in which the robot fits."""

@@ -17,7 +17,7 @@ from presca_jax.navigation.maps import map_images
 from presca_jax.navigation.maps.flooring import floored_office
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.maps.map_images import MAX_SIDE, check_size
-from presca_jax.navigation.maps.maze import numbered_maze
+from presca_jax.navigation.maps.maze import ROOM_FOR_M, maze_on_the_host
 from presca_jax.navigation.maps.world import CLUTTER, FLOOR, GREEN_PATH, RADIUS_M, WALL
 from presca_jax.storage.files import read_text
 
@@ -38,9 +38,7 @@ def read_map(
     leave room for a robot of `radius_m`.
     """
     if generated := _GENERATED.fullmatch(str(source)):
-        return dataclasses.replace(
-            _generated(generated[1], int(generated[2] or 0)), radius_m=radius_m
-        )
+        return _generated(generated[1], int(generated[2] or 0), radius_m)
     path = Path(source)
     suffix = path.suffix.lower()
     if path.is_dir():
@@ -105,11 +103,13 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         raise PrescaError(f"{path} is not a readable npz file: {error}.") from error
 
 
-def _generated(kind: str, index: int) -> GridMap:
-    world = (numbered_maze if kind == "maze" else floored_office)("demo", index)
+def _generated(kind: str, index: int, radius_m: float) -> GridMap:
+    world = (maze_on_the_host if kind == "maze" else floored_office)("demo", index)
     cells, (rows, cols), start, goal = map(np.asarray, world[:4])
     task = (int(start[0]), int(start[1])), (int(goal[0]), int(goal[1]))
-    return GridMap(f"{kind}:{index}", cells[:rows, :cols], task=task, least_side=min(cells.shape))
+    known: Any = {"task": task, "least_side": min(cells.shape), "radius_m": radius_m}
+    known["is_task_open"] = kind == "maze" and radius_m <= ROOM_FOR_M
+    return GridMap(f"{kind}:{index}", cells[:rows, :cols], **known)
 
 
 def _resolution(path: Path, stated: Any, given: float | None) -> float:

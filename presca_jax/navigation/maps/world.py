@@ -67,11 +67,17 @@ def make_world(
     cells: np.ndarray, start: tuple[int, int], goal: tuple[int, int], least_side: int = 0
 ) -> World:
     """Pads a grid of materials to the next standard size."""
-    padding = [
-        (0, next(s for s in SIDES if s >= max(side, least_side)) - side) for side in cells.shape
-    ]
-    padded = np.pad(cells, padding, constant_values=WALL).astype(np.uint8)
-    return World(*jax.device_put((padded, *np.array([cells.shape, start, goal], np.int32))))
+    return jax.device_put(padded_world(cells, start, goal, least_side))
+
+
+def padded_world(
+    cells: np.ndarray, start: tuple[int, int], goal: tuple[int, int], least_side: int = 0
+) -> World:
+    """`make_world`, on the host."""
+    shape = [next(s for s in SIDES if s >= max(side, least_side)) for side in cells.shape]
+    padded: Any = np.full(shape, WALL, np.uint8)
+    padded[: len(cells), : cells.shape[1]] = cells
+    return World(padded, *np.array([cells.shape, start, goal], np.int32))
 
 
 def nearest_cell(position: Float[Array, "*n"]) -> Int[Array, "*n"]:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-import jax
 import msgspec
 import numpy as np
 
@@ -101,7 +100,7 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
         try:
             with on_the_host():
                 grid = open_map(episodes[row].map_source(), config.resolution, radius_m)
-                world = jax.device_get(grid.world(*episodes[row].task()))
+                world = grid.world_on_the_host(*episodes[row].task())
                 plan = episodes[row].plan_source() or config.plan
                 world = world._replace(briefing=briefed(grid, plan))
         except PrescaError as error:
@@ -113,8 +112,11 @@ def evaluate(config: EvaluateConfig, workdir: Path) -> Result:
         return _Trip(world, grid.resolution, entry)
 
     def trips() -> Iterator[_Trip]:
+        # A maze is made in less time than it takes to hand it to another core.
+        is_quick = not (config.episodes or config.map) and config.generated == "maze"
+        each: Any = map if is_quick else on_all_cores
         for first in range(0, len(left), _LOADED_AT_ONCE):
-            yield from filter(None, on_all_cores(load, left[first : first + _LOADED_AT_ONCE]))
+            yield from filter(None, each(load, left[first : first + _LOADED_AT_ONCE]))
 
     def run(share: list[_Trip]) -> None:
         unwritten: dict[int, Entry] = {}
