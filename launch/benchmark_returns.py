@@ -28,13 +28,17 @@ _ZOO = {  # as RL Baselines3 Zoo tunes PPO, but for its schedules and its explor
     "Acrobot-v1": Recipe(16, 256, 4, 64, 3e-4, 0.99, 0.94, 0.0),
     "Pendulum-v1": Recipe(4, 1024, 10, 64, 1e-3, 0.9, 0.95, 0.0),
 }
-_CHOSEN: dict[str, tuple[str, str, str]] = {}
+_CHOSEN = {
+    "presca_jax": ("zoo", "zoo", "zoo"),
+    "rejax": ("eager", "eager", "eager"),
+    "SBX on EnvPool": ("eager", "default", "eager"),
+}
 
 
 def _recipes(task: str) -> dict[str, Recipe]:
     discount = _ZOO[task].discount
     return {
-        "ours": Recipe(discount=discount),
+        "default": Recipe(discount=discount),
         "eager": Recipe(32, 32, 8, 4, 3e-3, discount, 0.95, 0.0),
         "zoo": _ZOO[task],
     }

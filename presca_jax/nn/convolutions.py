@@ -16,7 +16,7 @@ Convolution = Callable[..., Images]
 
 _LAYOUT = ("NHWC", "HWIO", "NHWC")
 _CACHED_PIXELS = 20_000  # beyond this, shifted copies of a batch outgrow the cache
-_FEW_CHANNELS = 3
+_FEW_CHANNELS, _NARROW = 3, 16
 
 
 def plain(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
@@ -49,6 +49,17 @@ def blocked(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
     return y.reshape(batch, 2 * rows, 2 * columns, -1)[:, :height, :width]
 
 
+def widened(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
+    """Neighbouring outputs at once, as more channels: XLA's quick library takes no fewer than 17."""
+    count = 4 if x.shape[-1] <= _FEW_CHANNELS else 2
+    if kernel.shape[-1] > _NARROW or x.shape[2] % count:
+        return plain(x, kernel)
+    shifts = [((0, 0), (left, count - 1 - left), (0, 0), (0, 0)) for left in range(count)]
+    wide = jnp.concatenate([jnp.pad(kernel, shift) for shift in shifts], axis=-1)
+    y = jax.lax.conv_general_dilated(x, wide, (1, count), ((1, 1),) * 2, dimension_numbers=_LAYOUT)
+    return y.reshape(*x.shape[:3], -1)
+
+
 def for_training(forward: Convolution) -> Convolution:
     """`forward` with a quicker gradient, which serves reverse mode only."""
     if jax.default_backend() != "cpu":
@@ -64,7 +75,7 @@ def _gradients(inputs: tuple[Images, Kernel], cotangent: Images) -> tuple[Images
     # Without the barrier, XLA computes both again inside each transposed copy that it makes.
     x, cotangent = jax.lax.optimization_barrier((x, cotangent))
     flipped = kernel[::-1, ::-1].swapaxes(2, 3)
-    return plain(cotangent, flipped), _kernel_gradient(x, kernel, cotangent)
+    return widened(cotangent, flipped), _kernel_gradient(x, kernel, cotangent)
 
 
 def _kernel_gradient(x: Images, kernel: Kernel, cotangent: Images) -> Kernel:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-_EPSILON = 1e-5
+_EPSILON, _LARGE = 1e-5, 1 << 20
 
 
 class BatchNorm(nn.Module):
@@ -27,16 +27,22 @@ class BatchNorm(nn.Module):
         usual_variance = self.variable("batch_stats", "var", jnp.ones, shape)
         mean, variance = usual_mean.value, usual_variance.value
         if train:
-            rows = x.reshape(-1, *shape)
-            mean = rows.mean(axis=0)
-            # Deviations sum to zero, so no gradient is lost, and a pass is saved.
-            variance = jnp.square(rows - jax.lax.stop_gradient(mean)).mean(axis=0)
+            mean, variance = _moments(x)
             for usual, now in ((usual_mean, mean), (usual_variance, variance)):
                 usual.value = self.momentum * usual.value + (1 - self.momentum) * now
         if self.pool:  # first, since a quarter as much is then normalised
             sign = jnp.where(scale < 0, -1.0, 1.0)
             x = max_pool(x * sign) * sign
         return (x - mean) * (jax.lax.rsqrt(variance + _EPSILON) * scale) + bias
+
+
+def _moments(x: Float[Array, "*batch c"]) -> tuple[Float[Array, " c"], Float[Array, " c"]]:
+    axes = tuple(range(x.ndim - 1))
+    mean = x.mean(axes)
+    if x.size > _LARGE:  # as Flax does. It loses digits, but makes no centred copy.
+        return mean, jnp.maximum(jnp.square(x).mean(axes) - jnp.square(mean), 0)
+    # Deviations sum to zero, so no gradient is lost, and a pass is saved.
+    return mean, jnp.square(x - jax.lax.stop_gradient(mean)).mean(axes)
 
 
 @jax.custom_jvp

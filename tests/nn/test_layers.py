@@ -39,10 +39,15 @@ def test_pooled_normalisation_equals_the_library_layers_even_with_ties(train):
     assert_same_with_gradients(ours, theirs, params, x)
 
 
-@pytest.mark.parametrize("shape", [(2, 8, 6, 3), (2, 7, 9, 5)])
+@pytest.mark.parametrize("shape", [(2, 8, 6, 3), (2, 7, 9, 5), (2, 5, 8, 3), (1, 3, 6, 5)])
 @pytest.mark.parametrize(
     "form",
-    [convolutions.by_matmul, convolutions.blocked, convolutions.for_training(convolutions.plain)],
+    [
+        convolutions.by_matmul,
+        convolutions.blocked,
+        convolutions.widened,
+        convolutions.for_training(convolutions.widened),
+    ],
 )
 def test_each_form_of_convolution_equals_the_library_one(form, shape):
     rng = np.random.default_rng(0)

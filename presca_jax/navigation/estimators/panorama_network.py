@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import flax.linen as nn
 import jax
@@ -24,6 +24,7 @@ from presca_jax.nn.accelerator import full_precision
 from presca_jax.nn.layers import BatchNorm
 
 _Size = Annotated[int, msgspec.Meta(ge=1, le=512)]
+Precision = Literal["float32", "bfloat16"]
 _OFFSET_SCALE = 100.0
 
 
@@ -74,18 +75,19 @@ def position_images(offset: Float[Array, "batch 2"], width: int) -> Float[Array,
 
 
 def _activate(x: Array, train: bool, pool: bool = False) -> Array:
-    return nn.leaky_relu(BatchNorm(momentum=0.99, pool=pool)(x, train), 0.1)
+    return nn.leaky_relu(BatchNorm(momentum=0.99, pool=pool)(x.astype(jnp.float32), train), 0.1)
 
 
 def _convolution(views: int, train: bool) -> convolutions.Convolution:
     """Loops take a few views at a time. Larger batches would outgrow the cache as products."""
     if views <= 8:
         return convolutions.of_few_images
-    return convolutions.for_training(convolutions.plain) if train else convolutions.plain
+    return convolutions.for_training(convolutions.widened) if train else convolutions.plain
 
 
 class _Encoder(nn.Module):
     config: NetworkConfig
+    precision: Precision
 
     @nn.compact
     def __call__(self, inputs: Inputs, train: bool) -> Float[Array, "batch features"]:
@@ -94,6 +96,7 @@ class _Encoder(nn.Module):
             nn.Conv,
             kernel_size=(3, 3),
             use_bias=False,
+            dtype=self.precision,
             conv_general_dilated=_convolution(len(x), train),
         )
 
@@ -156,9 +159,11 @@ class SubgoalNetwork(nn.Module):
     """Appendix A.1. Its outputs are the logit of P, then R_S and R_E in cells."""
 
     config: NetworkConfig
+    precision: Precision = "float32"
+    """Of the convolutions. Weights, batch statistics and all else stay in float32."""
 
     def setup(self) -> None:
-        self.encoder, self.head = _Encoder(self.config), _Head(self.config)
+        self.encoder, self.head = _Encoder(self.config, self.precision), _Head(self.config)
 
     def __call__(self, inputs: Inputs, train: bool = False) -> Float[Array, "batch 3"]:
         return self.head(self.encode(inputs, train), train)

@@ -16,6 +16,7 @@ from jaxtyping import Array, Bool, Float, Int, UInt8
 from presca_jax.navigation.estimators.panorama_network import (
     NetworkConfig,
     NetworkEstimator,
+    Precision,
     SubgoalNetwork,
 )
 from presca_jax.navigation.planning import comparison as compare
@@ -52,6 +53,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     optimiser: Literal["adam", "sgd"] = "adam"
     learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 4e-3
     schedule: Literal["cosine", "halving"] = "cosine"
+    precision: Precision = "float32"  # of the convolutions. On a CPU, bfloat16 is the slower.
     supervised_weight: _Weight = 1.0
     positive_weight: _Weight = 1.0
     comparison_weight: _Weight = 1.0
@@ -247,7 +249,7 @@ class PanoramaObjective:
         inputs = _render(batch, self.maps, estimator.config)
         masks = importance_masks(estimator, inputs, batch.comparisons, self.properties)
         variables = {"params": params, "batch_stats": estimator.batch_stats}
-        outputs, changed = SubgoalNetwork(estimator.config).apply(
+        outputs, changed = SubgoalNetwork(estimator.config, self.recipe.precision).apply(
             variables, _flat(inputs), train=True, mutable="batch_stats"
         )
         parts = losses(outputs.reshape(*batch.world.shape, 3), batch, masks, self.recipe)
