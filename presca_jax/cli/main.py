@@ -11,7 +11,7 @@ from typing import Any
 from absl import flags
 
 from presca_jax import __version__
-from presca_jax.cli import navigation, node, pages, sweeps, teaching
+from presca_jax.cli import memory, navigation, node, pages, sweeps, teaching
 from presca_jax.cli.command import ADDRESS, PARTICIPANTS, Command, Flag
 from presca_jax.errors import PrescaError, unknown
 from presca_jax.storage import cache
@@ -48,8 +48,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     atexit.register(gc.freeze)
     # An environment that starts pygame would otherwise catch SIGTERM, and the command would go on.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
-    if argv is None:
+    if argv is None:  # the process is ours
         cache.keep_traces()
+        if sys.argv[1:2] == ["train"]:
+            memory.keep_freed_memory()
     try:
         print(_respond(list(sys.argv[1:] if argv is None else argv)))
     except PrescaError as error:

@@ -50,7 +50,7 @@ def blocked(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
 
 
 def widened(x: Images, kernel: Kernel, *_: Any, **__: Any) -> Images:
-    """Neighbouring outputs at once, as more channels: XLA's quick library takes no fewer than 17."""
+    """Neighbouring outputs at once, as more channels: XLA's quick library wants over 16."""
     count = 4 if x.shape[-1] <= _FEW_CHANNELS else 2
     if kernel.shape[-1] > _NARROW or x.shape[2] % count:
         return plain(x, kernel)

@@ -12,7 +12,6 @@ from presca_jax.concepts.learners.frugal.terms.regions import Region, Regions
 from presca_jax.concepts.scenes.anchors import Sighting
 from presca_jax.concepts.scenes.scene import AGENT, FittedScene, Frame, Labels, Scene
 from presca_jax.concepts.scenes.things import WORD
-from presca_jax.nn.cores import on_all_cores
 
 FRAME = -1
 """In place of an anchor: the middle of the frame."""
@@ -138,7 +137,7 @@ def list_relations(fitted: FittedScene, sights: Sights, regions: Regions) -> Lis
             listed.append((bits[likely] | packed(is_unseen), _IF_UNSEEN * weight[likely], either))
         return listed
 
-    by_view = on_all_cores(terms, range(len(views)))
+    by_view = map(terms, range(len(views)))
     bits, weight, spec = map(np.concatenate, zip(*itertools.chain(*by_view), strict=True))
 
     def build(term: int) -> tuple[Relation, Wording]:
