@@ -105,7 +105,7 @@ def passes_deletion(
     return bool(own >= max(2 * np.abs(elsewhere).max(), _NOTICED[int(np.argmax(weights))]))
 
 
-@program()
+@program(has_small_steps=True)
 def values_and_slopes(
     estimator: Estimator, inputs: Inputs, images: Float[Array, "n height width 3"], weights: Array
 ) -> tuple[Float[Array, " n"], Float[Array, "height width 3"]]:

@@ -45,6 +45,7 @@ def gradient_flips(
     search needs, which may be more than `count`. At each stage, the open questions go together.
     """
     found: dict[int, Counterfactual] = {}
+    descend = descent.descend.least if len(questions) == 1 else descent.descend  # a few steps
 
     def together(step: Callable[..., T], arguments: dict[int, tuple[Any, ...]]) -> dict[int, T]:
         calls = [(inputs[n], questions[n], *rest) for n, rest in arguments.items()]
@@ -57,7 +58,7 @@ def gradient_flips(
         """Returns the descents that stalled."""
         limits = {n: (start[n], mask, mask, _MARGIN_M, _QUICK) for n, mask in masks.items()}
         stalled = {}
-        for n, (end, _) in together(descent.descend, limits).items():
+        for n, (end, _) in together(descend, limits).items():
             question = questions[n]
             stated = as_stated(question, np.where(masks[n], end.beliefs, question.beliefs))
             if flips(question, stated := search.drop_unhelpful(question, stated)):
@@ -91,12 +92,11 @@ def gradient_flips(
 
 
 def prepare(estimator: Estimator, inputs: Inputs) -> None:
-    """Compiles the descent, with a question that it takes no step for."""
+    """Compiles what one question needs, with one that it takes no step for."""
     two = Distances(*np.ones((2, 2)), np.ones((2, 2)), np.ones(2, bool))  # type: ignore[call-arg]
     question = pose_question(np.ones((2, 3)), two)
-    table = np.zeros(question.beliefs.shape, np.float32)
-    start: Any = Descent._make((estimator.params, table, table, np.float32(0), table))
-    descent.descend(estimator, inputs, question, start, table > 0, table > 0, _MARGIN_M, 0)
+    start, mask = _begin(estimator, inputs, question)[0], _all(question)
+    descent.descend.least(estimator, inputs, question, start, mask, mask, _MARGIN_M, 0)
 
 
 def unchecked_flip(

@@ -22,6 +22,9 @@ _choice: contextvars.ContextVar[bool | None] = contextvars.ContextVar("accelerat
 emulating_gpu = jax.make_user_context(False)
 """Under `with emulating_gpu(True)`, a CPU runs a GPU's forms."""
 
+only_for_a_cpu = jax.make_user_context(False)
+"""Set while a program is traced that no other device will run. A GPU's forms would double that."""
+
 REPEATABLE: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 """Compiler options under which a GPU adds up gradients in one fixed order."""
 
@@ -45,6 +48,8 @@ def by_platform(*arguments: Any, cpu: Callable[..., T], gpu: Callable[..., T]) -
     """Calls one of two functions that give the same result. `gpu` serves every device but a CPU."""
     if emulating_gpu.value:
         return gpu(*arguments)
+    if only_for_a_cpu.value:
+        return cpu(*arguments)
     return jax.lax.platform_dependent(*arguments, cpu=cpu, default=gpu)
 
 

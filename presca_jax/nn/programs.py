@@ -9,7 +9,7 @@ import jax
 from jax.extend.core import get_opaque_trace_state
 
 from presca_jax.nn import traces
-from presca_jax.nn.accelerator import REPEATABLE
+from presca_jax.nn.accelerator import REPEATABLE, only_for_a_cpu
 
 Effort = Literal["least", "some", "full"]
 """`least` compiles three times as fast as `some` and runs up to ten times as slowly, so it suits a
@@ -53,12 +53,20 @@ class Program:
     def _whole(self) -> Any:
         if jax.default_backend() != "cpu":
             return self._jit(self._function, compiler_options=self._gpu_options)
+
+        @functools.wraps(self._function)
+        def for_a_cpu(*arguments: Any) -> Any:
+            with only_for_a_cpu(True):
+                return function(*arguments)
+
         if not traces.are_kept():
-            return self._jit(self._function, compiler_options=self._cpu_options)
+            function = self._function
+            return self._jit(for_a_cpu, compiler_options=self._cpu_options)
+        function = traces.stored(self._function, self._static)
         # What a stored program returns is committed to its device. With the device named here, it
         # makes no second compilation that an argument is so in one call, and not in another.
         return self._jit(
-            traces.stored(self._function, self._static),
+            for_a_cpu,
             in_shardings=jax.sharding.SingleDeviceSharding(jax.devices()[0]),
             compiler_options=self._cpu_options,
         )

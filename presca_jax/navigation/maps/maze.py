@@ -69,7 +69,8 @@ def maze_on_the_host(series: str, index: int, seed: int = 0) -> World:
 def _block(series: int, number: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """A call costs more than a maze, and those who want one mostly want the next too."""
     indices = np.arange(number * _BLOCK, (number + 1) * _BLOCK, dtype=np.uint32)
-    return jax.device_get(_numbered_lattices(np.uint32(series), indices, seed))
+    make = _numbered_lattices if _block.cache_info().currsize > 1 else _numbered_lattices.least
+    return jax.device_get(make(np.uint32(series), indices, seed))
 
 
 @program()

@@ -14,6 +14,8 @@ from presca_jax.explanations.attribution import Baseline
 from presca_jax.explanations.detour import Detour, detour
 from presca_jax.explanations.operator import APART_M
 from presca_jax.explanations.question import MAX_COST_M, PROPERTIES
+from presca_jax.navigation.episodes.episode import Driver
+from presca_jax.navigation.episodes.single import prepare_to_move
 from presca_jax.navigation.estimators.checkpoint import Checkpoint
 from presca_jax.navigation.maps.grid_map import GridMap
 from presca_jax.navigation.situation import Situation, decision_in_force, inspect
@@ -57,6 +59,7 @@ def replay_to_the_question(
     """Meanwhile, what is submitted compiles what an answer about beliefs needs."""
     robot = task.load_robot(config)
     grid, world = task.load_task(config, robot)
+    submit(prepare_to_move, world, Driver.of("learned", *robot))
     blank = submit(answer.blank_inputs, robot.estimator.config, world).result
     if config.mode == "gradient" and not config.plan:
         submit(lambda: counterfactual.prepare(robot.estimator, blank()))
@@ -132,7 +135,7 @@ def explain(config: ExplainConfig, workdir: Path) -> Result:
     def show(result: Result) -> None:
         early.answered(summarise(result))
 
-    with other_cores() as submit:
+    with other_cores(spare=0) as submit:
         _, grid, situation, found = moment = replay_to_the_question(config, submit)
         if not found:
             return ask(config, moment, workdir, submit, show)[-1]
