@@ -7,10 +7,11 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from presca_jax.envs.compiling import call_apart, jit_keeping, keep
+from presca_jax.envs.compiling import call_apart, keep
 from presca_jax.navigation.sim import wavefront
 from presca_jax.nn import convolutions
 from presca_jax.nn.layers import max_pool
+from presca_jax.nn.programs import Program
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="these hints are for a CPU")
 
@@ -24,7 +25,7 @@ def test_a_kept_value_is_computed_once():
         shared = keep(x * x)
         return shared + 1, shared[::-1] - 2
 
-    assert count("multiply", jit_keeping(twice_read), jnp.ones(64)) == 1
+    assert count("multiply", Program(twice_read, keeps=True), jnp.ones(64)) == 1
     if jax.__version_info__ < (0, 11):  # from then on, a plain jit honours barriers too
         assert count("multiply", jax.jit(twice_read), jnp.ones(64)) == 2
 
@@ -57,7 +58,7 @@ def test_gradients_keep_the_forms_that_we_give_them():
 @pytest.mark.skipif(os.cpu_count() == 1, reason="one core has nothing to share work with")
 def test_small_steps_stay_on_one_core():
     def is_split(**options):
-        program = jit_keeping(lambda x: jnp.sin(x) * x, **options).lower(jnp.ones((2048, 1024)))
+        program = Program(lambda x: jnp.sin(x) * x, **options).lower(jnp.ones((2048, 1024)))
         return "outer_dimension_partitions" in program.compile().as_text().replace(
             'partitions":[]', ""
         )

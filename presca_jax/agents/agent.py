@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Shaped
 
 from presca_jax.agents.ppo.policy import NetworkAgent
-from presca_jax.agents.shield.choice import make_shield
+from presca_jax.agents.shield.choice import Shields
 from presca_jax.agents.shield.protocol import Shield
 from presca_jax.agents.table.planning import TableAgent
 from presca_jax.envs.protocol import (
@@ -92,10 +92,12 @@ def shield_for(env: Environment, agent: Agent, *, for_training: bool = False) ->
         return agent.shield
     if hasattr(agent, "gives_up"):
         return None
-    if not agent.automaton.is_hard.any():
+    if not (own := jax.device_get(agent.automaton)).is_hard.any():
         return None
-    seeing = NetworkAgent(agent.perception, None) if isinstance(agent, NetworkAgent) else agent
-    return _shield_of(_ByContent.of((traceable(env), seeing)), for_training)
+    automaton, seeing = own._replace(features=own.features[:, :0]), agent
+    if isinstance(agent, NetworkAgent):  # a shield needs only its symbols
+        seeing = NetworkAgent(dataclasses.replace(agent.perception, automaton=None), None)  # type: ignore[arg-type]
+    return _shields_of(_ByContent.of((traceable(env), automaton, seeing))).pick(for_training)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,11 +115,10 @@ class _ByContent:
 
 
 @functools.lru_cache(2)
-def _shield_of(given: _ByContent, for_training: bool) -> Shield | None:
+def _shields_of(given: _ByContent) -> Shields:
     """One takes seconds to make, and a teaching plays the same beliefs several times."""
-    env, agent = given.tree
-    read = jax.tree_util.Partial(believed_symbol, agent)
-    return make_shield(env, agent.automaton, read, for_training=for_training)
+    env, automaton, agent = given.tree
+    return Shields(env, automaton, jax.tree_util.Partial(believed_symbol, agent))
 
 
 @jax.tree_util.register_dataclass

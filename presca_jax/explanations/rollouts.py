@@ -3,6 +3,7 @@
 A difference counts only if one set of rollouts shows it and a fresh set confirms it.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,7 @@ from presca_jax.envs.protocol import (
     take,
 )
 from presca_jax.explanations.contrast import AgentPlan, Contrast, Difference, Flags, Sampled
+from presca_jax.nn.cores import on_all_cores
 
 _ROLLOUTS, _ON_HOST, _MAX_BYTES = 128, 12, 128 << 20
 """Of each choice, in each of the two sets."""
@@ -53,13 +55,14 @@ def sampled_contrast(
     options, keys = np.asarray(distinct_actions(env)), iter(jax.random.split(key, 32))
     nothing = options[:0]
 
-    def roll(openings: list[Opening]) -> Episodes:
+    def roll(openings: list[Opening], key: Any = None) -> Episodes:
         """Always as many, so that they are compiled once."""
         actions = np.zeros((2 * count, steps + 1, *options.shape[1:]), options.dtype)
         for row, opening in zip(actions, openings, strict=True):
             row[: len(opening)] = opening
         branch = Branch(state, memory, actions, np.array([*map(len, openings)]), steps_left)
-        return play(env, agent, next(keys), episodes=2 * count, steps=steps, branch=branch)
+        key = next(keys) if key is None else key
+        return play(env, agent, key, episodes=2 * count, steps=steps, branch=branch)
 
     def does_it(played: Episodes) -> Flags:
         if callable(asked):
@@ -70,10 +73,10 @@ def sampled_contrast(
     opening = asked[None] if not callable(asked) else None
     if callable(asked) and not holds_now:
         opening = _way_to(asked, roll, options, 2 * count, steps_left)
-    sets = [
-        roll([nothing] * count + [nothing if opening is None else opening] * count) for _ in "12"
-    ]
-    halves = [(take(each, slice(count)), take(each, slice(count, None))) for each in sets]
+    openings = [nothing] * count + [nothing if opening is None else opening] * count
+    each: Any = map if steps_on_host(env) else on_all_cores
+    sets = list(each(functools.partial(roll, openings), [next(keys), next(keys)]))
+    halves = [(take(one, slice(count)), take(one, slice(count, None))) for one in sets]
     own, other = (joined(*each) for each in zip(*halves, strict=True))
 
     def difference(measure: Callable[[Episodes], Any]) -> Difference:

@@ -14,6 +14,9 @@ from presca_jax.preferences.language import Clause, Preference
 MAX_MEMORIES = 32_768
 
 
+_PADDED_MEMORIES = (256, 4096)
+
+
 class Automaton(NamedTuple):
     """Starts in memory 0. Bit i of a symbol is the truth of `preference.concepts[i]`.
 
@@ -62,6 +65,15 @@ class Automaton(NamedTuple):
         features = np.zeros((len(owes), 0), np.float32) if features is None else features
         kinds = is_hard, is_soft, np.asarray(price, np.float32)
         return cls(next_memory, broken, owes, waits, *kinds, features, *counts, dead)  # type: ignore[call-arg]
+
+    def padded(self) -> "Automaton":
+        """With memories that are never reached, up to a standard count, and so of a shape that
+        other preferences share. A compiled program then serves them all."""
+        count = len(self.owed)
+        size = next((each for each in _PADDED_MEMORIES if each >= count), count)
+        rows, by_clause = np.minimum(np.arange(size), count - 1), ("is_hard", "is_soft", "price")
+        parts = {name: np.asarray(part) for name, part in self._asdict().items()}
+        return self._replace(**{n: part[rows] for n, part in parts.items() if n not in by_clause})
 
     @property
     def has_soft_clauses(self) -> bool:

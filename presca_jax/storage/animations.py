@@ -8,7 +8,7 @@ from PIL import Image
 
 from presca_jax.storage.files import replacing
 
-_SAMPLES = 8
+_SAMPLES, _NEARLY_WHITE = 8, 245
 
 
 def write_gif(path: Path, frames: Sequence[Image.Image], durations_ms: Sequence[int]) -> None:
@@ -17,6 +17,10 @@ def write_gif(path: Path, frames: Sequence[Image.Image], durations_ms: Sequence[
         samples = [*frames[:: -(-len(frames) // _SAMPLES)], frames[-1]]
         colours = Image.fromarray(np.concatenate([np.asarray(each)[::2, ::2] for each in samples]))
         palette = colours.quantize(255, Image.Quantize.MAXCOVERAGE)
+        table = np.reshape(palette.getpalette() or [], (-1, 3))
+        if table[lightest := table.sum(axis=1).argmax()].min() > _NEARLY_WHITE:
+            table[lightest] = 255  # the page, which averaging has tinted
+        palette.putpalette(table.ravel().tolist())
         frames = [each.quantize(palette=palette, dither=Image.Dither.NONE) for each in frames]
     with replacing(path) as scratch:
         timing = {"duration": list(durations_ms), "loop": 0}

@@ -1,5 +1,6 @@
 """Prepares an environment for PPO: what the network sees, and where its episodes begin."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
@@ -189,7 +190,8 @@ def _reset(env: Environment, words: UInt32[Array, "2"]) -> State:
 
 def _perceived(env: Environment, perception: Perception, states: State) -> Percept:
     is_brief = not perception.needs_frames
-    return map_in_batches(_perceive, (env, perception), states, size=128, is_brief=is_brief)
+    seeing = dataclasses.replace(perception, automaton=None)  # type: ignore[arg-type]
+    return map_in_batches(_perceive, (env, seeing), states, size=128, is_brief=is_brief)
 
 
 def _perceive(shared: tuple[Any, Perception], state: State) -> Percept:

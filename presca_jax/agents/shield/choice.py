@@ -1,6 +1,7 @@
 """Chooses the shield that an environment allows."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -28,6 +29,7 @@ _SAMPLED_MOVES, _SAMPLES = 4_000_000, (8, 512)
 _CHEAP_BYTES = 8192
 """A step that moves no more memory costs far less than a step of training."""
 _HORIZON, _TRAINING_DRAWS, _GROUP = 16, 2, 8
+_steps = jax.jit(jax.vmap(LookAhead.step, (None, None, 0, 0, 0, 0)))
 
 
 def make_shield(
@@ -39,20 +41,42 @@ def make_shield(
     One `for_training` costs no more than about a step of training. Where steps are costly, as
     when concepts are read from frames, it therefore looks only one step ahead.
     """
-    if not automaton.is_hard.any():
-        return None
-    env, automaton = traceable(env), jax.device_put(automaton)
-    one_step = LookAhead.plain(env, automaton, read, horizon=1, draws=1)
-    if steps_on_host(env):  # each try of a step replays the episode
-        return None if for_training else one_step
-    if exact := _exact(env, one_step):
-        return jax.device_put(exact)
-    if not _is_cheap(env, one_step):
-        return jax.device_put(one_step if for_training else calibrated(one_step, env, COSTLY))
-    shield = dataclasses.replace(calibrated(one_step, env, CHEAP), group=_GROUP)
-    if for_training and shield.draws > 1:
-        shield = dataclasses.replace(shield, draws=_TRAINING_DRAWS, futures=1)
-    return jax.device_put(shield)
+    return Shields(env, automaton, read).pick(for_training) if automaton.is_hard.any() else None
+
+
+class Shields:
+    """What those for training and for play have in common is worked out once."""
+
+    def __init__(self, env: Environment, automaton: Automaton, read: Reader) -> None:
+        self._env = traceable(env)
+        self._one_step = LookAhead.plain(self._env, automaton, read, horizon=1, draws=1)
+        self._padded = dataclasses.replace(self._one_step, automaton=automaton.padded())
+
+    def pick(self, for_training: bool) -> Shield | None:
+        shield: Any = self._one_step
+        if steps_on_host(self._env):  # each try of a step replays the episode
+            shield = None if for_training else shield
+        elif self._exact:
+            shield = self._exact
+        elif not self._is_cheap:
+            shield = shield if for_training else self._calibrated
+        else:
+            shield = dataclasses.replace(self._calibrated, group=_GROUP)
+            if for_training and shield.draws > 1:
+                shield = dataclasses.replace(shield, draws=_TRAINING_DRAWS, futures=1)
+        return jax.device_put(shield)
+
+    @functools.cached_property
+    def _exact(self) -> Exact | None:
+        return _exact(self._env, self._one_step)
+
+    @functools.cached_property
+    def _is_cheap(self) -> bool:
+        return _is_cheap(self._env, self._padded)
+
+    @functools.cached_property
+    def _calibrated(self) -> LookAhead:
+        return calibrated(self._padded, self._env, CHEAP if self._is_cheap else COSTLY)
 
 
 def _exact(env: Environment, one_step: LookAhead) -> Exact | None:
@@ -95,6 +119,5 @@ def _is_cheap(env: Environment, shield: LookAhead) -> bool:
     """By the compiler's own count, for a batch, so that tables which all lanes share add little."""
     keys = jax.random.split(jax.random.key(0), 256)
     lanes = keys, jax.eval_shape(jax.vmap(env.reset), keys), jnp.zeros(len(keys), jnp.int32)
-    step = jax.jit(jax.vmap(LookAhead.step, (None, None, 0, 0, 0, 0)))
-    compiled = step.lower(shield, env, *lanes, random_actions(env, keys[0], keys.shape)).compile()
+    compiled = _steps.lower(shield, env, *lanes, random_actions(env, keys[0], keys.shape)).compile()
     return (compiled.cost_analysis() or {}).get("bytes accessed", 0) <= _CHEAP_BYTES * len(keys)

@@ -95,7 +95,7 @@ class PPOBackend(PolicyBackend):
         resets = task.shielded(self._task(seeing, self._no_states, starts=episodes))
 
         def trial(flags: Automaton, actor: Any, shield: Any = None) -> Trial:
-            perception = jax.device_put(dataclasses.replace(seeing, automaton=flags))
+            perception = jax.device_put(dataclasses.replace(seeing, automaton=flags.padded()))
             tried = resets._replace(perception=perception, shield=shield)
             return jax.device_get(training.trial(tried, actor, key, episodes))
 

@@ -27,11 +27,25 @@ export async function request(path, body, form = "json") {
   throw new Error(response.status === 400 ? (await response.json()).error : await response.text());
 }
 
+const PATIENCE_MS = 500;
+
+// Whatever a person waits for gets a bar along the top of the page, unless it is soon done.
+export async function withProgress(work) {
+  const bar = make("progress", { className: "waiting", ariaLabel: "Working" });
+  const timer = setTimeout(() => document.body.prepend(bar), PATIENCE_MS);
+  try {
+    return await work;
+  } finally {
+    clearTimeout(timer);
+    bar.remove();
+  }
+}
+
 // Runs an action, and shows what goes wrong with it.
 export const attempt = (action) => async (...values) => {
   try {
     notify();
-    await action(...values);
+    await withProgress(action(...values));
   } catch (error) {
     notify(error.message);
   }
@@ -39,7 +53,7 @@ export const attempt = (action) => async (...values) => {
 
 export async function loadImage(source) {
   const image = make("img", { src: source });
-  await image.decode();
+  await withProgress(image.decode());
   return image;
 }
 

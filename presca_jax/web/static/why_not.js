@@ -1,6 +1,6 @@
 // The "why not?" page. Each request names its whole trip, so it can be sent again after a restart.
 
-import { $, ARROWS, Transport, address, attempt, make, notify, pixelAt, request } from "./shared.js";
+import { $, ARROWS, Transport, address, attempt, make, notify, pixelAt, request, withProgress } from "./shared.js";
 import { drawChanges, metres, showChanges } from "./changes.js";
 import { recall, remember, showFloors, preference } from "./choices.js";
 import { pictureAddress, requestOnce, requestPatiently } from "./connection.js";
@@ -85,6 +85,7 @@ const ask = slowly("Working out its answer. The first one takes longest.", async
   $("correct").hidden = $("apply").hidden = !answer.can_correct;
   $("views").replaceChildren(...[chosen, index].map((each) => make("div", {}, make("h3", {}, `Toward ${opening(each)}`),
     make("img", { className: "view", alt: `What the robot saw toward ${opening(each)}, and which parts mattered`, src: pictureAddress("/api/view", { ...asking, opening: each }) }))));
+  withProgress(Promise.allSettled([...$("views").querySelectorAll("img")].map((image) => image.decode())));
   $("views-top").textContent = answer.has_camera
     ? "Top: what the robot saw all around it, with the opening in the middle."
     : "Top: what it knows of the map around the opening, near and far.";
