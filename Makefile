@@ -42,8 +42,10 @@ lint: $(VENV)/.installed-dev
 docs: $(VENV)/.installed-dev
 	$(BIN)/zensical build --clean --strict
 
-bench: $(VENV)/.installed-bench
-	$(BIN)/python -m launch.benchmark
+# The newest release of every peer, in an environment of its own.
+bench:
+	$(MAKE) $(VENV)/peers/.installed-bench VENV=$(VENV)/peers PYTHON=$(NEWEST_PYTHON) CONSTRAINTS=
+	$(VENV)/peers/bin/python -m launch.benchmark $(if $(PARTS),--parts=$(PARTS)) $(if $(DATA),--data=$(DATA))
 
 h100: $(VENV)/cuda-compiler
 	PYTHONPATH=$< $(BIN)/python -m launch.h100

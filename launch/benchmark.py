@@ -1,10 +1,14 @@
-"""Times presca_jax beside its peers, in one run. Needs the `bench` extra, and an idle machine.
+"""Times presca_jax beside its peers, in one run.
+
+`make bench` installs them. Keep the machine idle.
 
 python -m launch.benchmark [--parts=gridworld,navigation,ppo] [--data=DATA] [--output=FILE]
 
-The parts `commands`, `robot`, `sweeps`, `batching` and `accelerator` take a few minutes each.
+`waits` times every command, call and action on a page. `commands` compares with the last release.
+`returns` is PPO's time to a return. Those, `robot`, `sweeps`, `batching` and `accelerator` take
+minutes each.
 `shield` times training with and without it.
-`networks` needs PyTorch, and `photos` transformers too. On a GPU, use `make gpu-report`.
+`photos` needs transformers. On a GPU, use `make gpu-report`.
 """
 
 import importlib
@@ -31,12 +35,11 @@ def main(_: Sequence[str]) -> None:
     print(f"{machine}; jax {jax.__version__}")
     cache_compilations()
     figures = {}
-    # A child inherits its parent's peak memory, so commands are timed while that is small.
-    for part in sorted(_PARTS.value, key=lambda part: part != "commands"):
+    for part in _PARTS.value:
         try:
             figures[part] = importlib.import_module(f"launch.benchmark_{part}").measure()
         except ModuleNotFoundError as error:
-            raise SystemExit(f'{error}. For the peers: pip install ".[bench]" torch') from error
+            raise SystemExit(f"{error}. For the peers, use `make bench PARTS={part}`.") from error
         for _columns, rows in itertools.groupby(figures[part], key=list):
             print("\n" + markdown(list(rows)))
     write_json(Path(_OUTPUT.value), Format("presca benchmark"), {"machine": machine, **figures})

@@ -1,4 +1,4 @@
-"""Gridworld steps a second, beside navix and gymnax.
+"""Gridworld steps a second, beside navix, gymnax, xminigrid and EnvPool.
 
 The first rows give both libraries equal work, in the loop that a user would write. The last rows
 run each library's own resets and observations, which are not equal work.
@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from launch.timing import race
 from presca_jax import envs
@@ -149,7 +150,34 @@ def _gymnax_own(steps: int) -> Runner:
     return _loop(step, jax.vmap(env.reset, (0, None))(keys, params)[1], env.num_actions, steps)
 
 
-def measure() -> list[dict[str, Any]]:
+def _xminigrid_own(steps: int) -> Runner:
+    import xminigrid
+    from xminigrid.wrappers import GymAutoResetWrapper
+
+    env, params = xminigrid.make("MiniGrid-DoorKey-8x8")
+    env = GymAutoResetWrapper(env)
+
+    def step(key: Any, timestep: Any, actions: Any) -> tuple[Any, Any]:
+        timestep = jax.vmap(env.step, (None, 0, 0))(params, timestep, actions)
+        return jax.lax.optimization_barrier(timestep), ()
+
+    keys = jax.random.split(jax.random.key(0), BATCH)
+    state = jax.jit(jax.vmap(env.reset, (None, 0)))(params, keys)
+    return _loop(step, state, env.num_actions(params), steps)
+
+
+def _envpool_own(steps: int) -> Runner:
+    """It steps on the host, on every core."""
+    import envpool
+
+    pool = envpool.make("MiniGrid-DoorKey-8x8-v0", env_type="gymnasium", num_envs=BATCH)
+    actions = np.random.default_rng(0).integers(7, size=(steps, BATCH), dtype=np.int32)
+    pool.reset()
+    return steps, lambda: [pool.step(each)[1] for each in actions]
+
+
+def measure(*, with_all_peers: bool = True) -> list[dict[str, Any]]:
+    """The report on a card does without xminigrid and EnvPool, which need an environment apart."""
     ours, navix = envs.make("minecraft", maps=LEVELS), _navix_on_equal_terms()
     groups = {
         "Equal work, RGB": {
@@ -177,6 +205,11 @@ def measure() -> list[dict[str, Any]]:
             "gymnax FourRooms": _gymnax_own(500),
         },
     }
+    if with_all_peers:
+        groups["Each library's own, symbolic"] |= {
+            "xminigrid DoorKey-8x8": _xminigrid_own(50),
+            "EnvPool DoorKey-8x8": _envpool_own(25),
+        }
     rows = []
     for work, runners in groups.items():
         timings = race({name: call for name, (_, call) in runners.items()}, rounds=10)

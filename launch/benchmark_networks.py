@@ -1,4 +1,8 @@
-"""A training step of each paper's network, at its size, beside the same layers in PyTorch."""
+"""A training step of each paper's network, at its size, beside the same layers in PyTorch.
+
+`presca train` keeps freed memory. To give both libraries that, set MALLOC_MMAP_MAX_=0,
+MALLOC_TRIM_THRESHOLD_=2147483647 and MALLOC_ARENA_MAX=1.
+"""
 
 import functools
 import itertools
@@ -41,20 +45,28 @@ def _ours(network: Any, inputs: Any) -> tuple[Step, int]:
     return step, sum(x.size for x in jax.tree.leaves(learner.params))
 
 
-def _theirs(layers: Any, forward: Step) -> tuple[Step, int]:
+def _theirs(layers: Any, forward: Step) -> tuple[dict[str, Step], int]:
+    """In each of its modes."""
     import torch
 
+    layers.to(memory_format=torch.channels_last)
     optimiser = torch.optim.SGD(layers.parameters(), RATE)
 
-    def step() -> None:
+    def step(forward: Step) -> None:
         optimiser.zero_grad()
         forward().square().mean().backward()
         optimiser.step()
 
-    return step, sum(x.numel() for x in layers.parameters())
+    modes = {
+        "PyTorch": forward,
+        "compiled": torch.compile(forward),
+        "in bfloat16": torch.autocast("cpu", torch.bfloat16)(forward),
+    }
+    steps: Any = {mode: functools.partial(step, each) for mode, each in modes.items()}
+    return steps, sum(x.numel() for x in layers.parameters())
 
 
-def _torch_classifier(frames: np.ndarray) -> tuple[Step, int]:
+def _torch_classifier(frames: np.ndarray) -> tuple[dict[str, Step], int]:
     import torch
     from torch import nn
 
@@ -68,7 +80,7 @@ def _torch_classifier(frames: np.ndarray) -> tuple[Step, int]:
     return _theirs(layers, lambda: layers(images))
 
 
-def _torch_subgoals(panoramas: np.ndarray) -> tuple[Step, int]:
+def _torch_subgoals(panoramas: np.ndarray) -> tuple[dict[str, Step], int]:
     import torch
     from torch import nn
 
@@ -110,7 +122,8 @@ def measure() -> list[dict[str, Any]]:
     rows = []
     for name, ((ours, size), (theirs, their_size)) in pairs.items():
         assert size == their_size, "the two must have the same layers"
-        timings = race({"presca_jax": _burst(ours), "PyTorch": _burst(theirs)}, rounds=8)
+        steps = {"presca_jax": ours, **theirs}
+        timings = race({who: _burst(step) for who, step in steps.items()}, rounds=4)
         rows.append(
             {"training step": name, "parameters": size}
             | {f"{who}, ms": round(1e3 * one.best_s / BURST, 1) for who, one in timings.items()}

@@ -62,7 +62,7 @@ def _gridworld(folder: Path, is_small: bool) -> list[Line]:
             + f"; ours is {row['ours_over_this']} times that" * (row["runner"] != "presca_jax"),
             "5 times" * (row["runner"] == "navix"),
         )
-        for row in benchmark_gridworld.measure()
+        for row in benchmark_gridworld.measure(with_all_peers=False)
     ]
 
 

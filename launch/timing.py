@@ -28,20 +28,22 @@ def race(runners: Mapping[str, Callable[[], Any]], rounds: int = 5) -> dict[str,
     return {name: Timing(first, min(rest)) for name, (first, *rest) in times.items()}
 
 
-def start_command(cache: Path, *words: object) -> subprocess.Popen[bytes]:
-    """`presca` in a process group of its own, with this compilation cache."""
+def start_command(cache: Path, *words: object, tree: Path | None = None) -> subprocess.Popen[bytes]:
+    """`presca` in a process group of its own, with this compilation cache. It runs in `tree`, and
+    so is the package that lies there, if any does."""
     return subprocess.Popen(
         [sys.executable, "-m", "presca_jax", *map(str, words)],
         env=os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache)},
+        cwd=tree,
         stdout=subprocess.DEVNULL,
         start_new_session=True,
     )
 
 
-def time_command(cache: Path, *words: object) -> tuple[float, float]:
+def time_command(cache: Path, *words: object, tree: Path | None = None) -> tuple[float, float]:
     """Its seconds, and the peak memory of its largest process in GB."""
-    began, process = time.perf_counter(), start_command(cache, *words)
+    began, process = time.perf_counter(), start_command(cache, *words, tree=tree)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"presca {' '.join(map(str, words))} failed.")
-    return round(time.perf_counter() - began, 1), round(usage.ru_maxrss / 2**20, 2)
+    return round(time.perf_counter() - began, 2), round(usage.ru_maxrss / 2**20, 2)

@@ -37,7 +37,7 @@ def trim(
 
     JAX's own limit reads the whole folder at every write, under one lock for all processes.
     """
-    if folder == home():
+    if COMPILED in suffixes:  # and so the folder is ours
         shutil.rmtree(folder / "traced", ignore_errors=True)  # pickles of an earlier release
     # Another process may be trimming too.
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
