@@ -25,7 +25,9 @@ from presca_jax.nn.update import TrainState
 
 def gridworld(seed):
     env = envs.make("minecraft", seed=seed, sprites=("plain", "textured")[seed])
-    return rollouts.trace(env, None, jax.random.key(seed), 4, 3, 100 + seed)
+    return jax.jit(rollouts.__wrapped__, static_argnums=(3, 4)).trace(
+        env, None, jax.random.key(seed), 4, 3, 100 + seed
+    )
 
 
 def classifier_step(seed):
@@ -43,7 +45,7 @@ def quick_network_step(seed):
     trunk, image = Trunk(Graph({}, ()), {4: ("fine", 4), 8: ("coarse", 4)}, []), np.zeros((8, 8, 3))
     given = {"fine": np.zeros((4, 4, 4)), "coarse": np.zeros((2, 2, 4))}
     scaling, scaled = quick_training._standardiser([given])
-    head = quick_training._new_head(trunk, scaled, 0.5, np.random.default_rng(seed))
+    head = quick_training.new_head(trunk, scaled, 0.5, np.random.default_rng(seed))
     state = TrainState.create({"params": head.weights}, quick_training._optimiser(20))
     batch = jax.tree.map(lambda x: x[None], given | {"image": image, "target": image[..., 0]})
     return quick_training._step.trace(state, scaling, Graph({}, head.nodes), batch, 20)
