@@ -179,7 +179,7 @@ def _envpool(name: str, lanes: int, seed: int) -> Any:
         def get_attr(self, *_: Any, **__: Any) -> list[None]:
             return [None] * lanes
 
-        close = set_attr = env_method = env_is_wrapped = get_attr  # type: ignore[assignment]
+        close = set_attr = env_method = env_is_wrapped = get_attr
 
     return Pool(lanes, pool.observation_space, pool.action_space)
 
@@ -211,7 +211,7 @@ def sbx(name: str, recipe: Recipe, steps: int, seed: int) -> Iterator[Any]:
 
     while True:
         peer.learn(steps, reset_num_timesteps=False)
-        yield Partial(act, peer.policy.actor_state, env.obs_rms.mean, env.obs_rms.var)  # type: ignore[union-attr]
+        yield Partial(act, peer.policy.actor_state, env.obs_rms.mean, env.obs_rms.var)
 
 
 TRAINERS: dict[str, Trainer] = {

@@ -1,6 +1,5 @@
 """Steer and question an agent in your own terms."""
 
-import time
 from typing import TYPE_CHECKING
 
 from presca_jax.errors import PrescaError
@@ -13,8 +12,6 @@ if TYPE_CHECKING:
     from presca_jax.runs.api import report, run
 
 __version__ = "0.1.0"
-IMPORTED_AT = time.time()
-"""A source file that has changed since may not be what is running."""
 __all__ = ["PrescaError", "Session", "TaughtAgent", "learn", "load_agent", "report", "run", "teach"]
 
 _SUBPACKAGES = ("concepts", "envs", "explanations", "navigation", "preferences", "teaching")

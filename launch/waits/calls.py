@@ -38,7 +38,7 @@ def gridworld(is_large: bool) -> None:
     with timed("learn"):
         concept = presca_jax.learn("in_storage_area", env)
     with timed("Session.ask, the first"):
-        question = (session := presca_jax.Session("in_storage_area", env)).ask()
+        question: Any = (session := presca_jax.Session("in_storage_area", env)).ask()
     frame = question.image
     _twice("concept(frame)", lambda: concept(frame), lambda: concept(frame))
     while question:
@@ -95,9 +95,8 @@ def robot(is_large: bool) -> None:
     navigation, explanations = presca_jax.navigation, presca_jax.explanations
     with timed("load_checkpoint and read_map"):
         driver = navigation.load_checkpoint("building" if is_large else "maze")
-        world = (found := navigation.read_map("office:7" if is_large else "maze:7")).world(
-            *found.task
-        )
+        found: Any = navigation.read_map("office:7" if is_large else "maze:7")
+        world = found.world(*found.task)
     drive = functools.partial(navigation.run_episode, world, driver.estimator, robot=driver.robot)
     _twice("run_episode", drive, drive)
     with timed("situation_at"):

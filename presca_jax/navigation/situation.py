@@ -131,8 +131,8 @@ def inspect(state: EpisodeState, world: World) -> Situation:
 def for_drawing(state: EpisodeState, world: World, decision: Decision | None) -> Situation:
     """`inspect` for what `with_decisions` yields. It measures no distance between subgoals."""
     which, subgoals = jax.device_get((planned_slots(state.beliefs), state.beliefs.subgoals))
-    lengths = subgoals.robot_distance[which], subgoals.goal_distance[which], None
-    distances, none = Distances(*lengths, subgoals.valid[which]), np.zeros((0, 2), int)
+    lengths: Any = subgoals.robot_distance[which], subgoals.goal_distance[which], None
+    distances, none = Distances._make((*lengths, subgoals.valid[which])), np.zeros((0, 2), int)
     listed: Any = none, none[:, 0]
     has_way: Any = int(state.status) != Status.NO_ROUTE
     if decision:

@@ -23,10 +23,9 @@ from typing import Any
 import jax
 import msgspec
 
-import presca_jax
-from presca_jax import user_code
 from presca_jax.nn.accelerator import emulating_gpu
 from presca_jax.storage import cache, files
+from presca_jax.user_code import has_loaded
 
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "chex", "numpy", "scipy")
 _NOT_OF_TRACING = re.compile("cache|dump|default_device")
@@ -48,7 +47,7 @@ def stored(function: Callable[..., Any], static: tuple[int, ...]) -> Callable[..
     @functools.wraps(function)
     def traced(*arguments: Any) -> Any:
         folder = cache.traces()
-        if not folder or user_code.has_loaded():
+        if not folder or has_loaded():
             return function(*arguments)
         fixed = {number: arguments[number] for number in static if number < len(arguments)}
         moving = [None if number in fixed else each for number, each in enumerate(arguments)]
@@ -87,7 +86,7 @@ def _export(flat: Callable[..., Any], types: list[Any], path: Path) -> tuple[Any
 
     shapes = (jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in types)
     program = jax.export.export(jax.jit(leaves_of_result))(*shapes).serialize()
-    if all(file.stat().st_ctime < presca_jax.IMPORTED_AT for file in _sources()):
+    if all(file.stat().st_ctime < cache.STARTED_AT for file in _sources()):
         with contextlib.suppress(OSError), files.replacing(path) as scratch:  # noqa: SIM117
             with zipfile.ZipFile(scratch, "w") as archive:
                 archive.writestr("outline.json", json.dumps(outlines[0]))
@@ -144,7 +143,7 @@ def _digest(*parts: Any) -> str:
 
 @functools.cache
 def _sources() -> list[Path]:
-    return sorted(Path(presca_jax.__file__).parent.rglob("*.py"))
+    return sorted(Path(__file__).parents[1].rglob("*.py"))
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -23,5 +24,5 @@ def write_gif(path: Path, frames: Sequence[Image.Image], durations_ms: Sequence[
         palette.putpalette(table.ravel().tolist())
         frames = [each.quantize(palette=palette, dither=Image.Dither.NONE) for each in frames]
     with replacing(path) as scratch:
-        timing = {"duration": list(durations_ms), "loop": 0}
+        timing: dict[str, Any] = {"duration": list(durations_ms), "loop": 0}
         frames[0].save(scratch, save_all=True, append_images=frames[1:], **timing)

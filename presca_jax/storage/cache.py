@@ -3,10 +3,13 @@
 import contextlib
 import os
 import shutil
+import time
 from pathlib import Path
 
 MAX_BYTES = 512 << 20
 COMPILED, TRACED = "-cache", "-traced"
+STARTED_AT = time.time()
+"""Before a command imports any traced code. A source that has changed since may not be running."""
 _traces: Path | None = None
 
 

@@ -66,7 +66,7 @@ def test_none_is_kept_that_a_users_code_could_change(kept, monkeypatch):
 
 
 def test_none_is_kept_once_our_source_has_changed_under_the_process(kept, monkeypatch):
-    monkeypatch.setattr(presca_jax, "IMPORTED_AT", 0.0)
+    monkeypatch.setattr(cache, "STARTED_AT", 0.0)
     play()
     assert not kept()
 

@@ -179,9 +179,10 @@ def concepts_of(env: Environment, states: State) -> dict[str, Bool[np.ndarray, "
 
 def look_at(env: Environment, view: Callable[[Any, Array], Any], model: Any, states: State) -> Any:
     shared, is_pure = (traceable(env), model), not steps_on_host(env)
+    through: Any = _Through(view)
     if is_pure and accelerator.is_on():
-        return map_in_batches(_Through(view), shared, states, size=frames_at_once(env))
-    return map_in_batches(_Through(view), shared, states, size=128, by_core=is_pure)
+        return map_in_batches(through, shared, states, size=frames_at_once(env))
+    return map_in_batches(through, shared, states, size=128, by_core=is_pure)
 
 
 def frames_at_once(env: Environment) -> int:

@@ -117,7 +117,10 @@ def _draw_map(frame: Image.Image, situation: Situation, box: Box, with_beliefs: 
     _stamp(frame, "goal", place(np.asarray(situation.world.goal)))
     for subgoal in sorted(range(situation.subgoal_count), key=lambda each: each == chosen):
         text = f"{subgoal}" + f": {situation.properties[subgoal, P_SUCCESS]:.0%}" * with_beliefs
-        cell, half = situation.views.subgoal[subgoal], _lettering(text, _FONT).width / 2 + 4
+        cell, half = (
+            np.asarray(situation.views.subgoal[subgoal]),
+            _lettering(text, _FONT).width / 2 + 4,
+        )
         x, y = place(cell) + _PIXELS_A_POINT * colours.tag_offset(situation, cell, text)
         x = np.clip(x, half, _SIZE[0] - half - 1)
         colour = BLUE if subgoal == chosen else FRONTIER

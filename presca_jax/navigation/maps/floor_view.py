@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int, UInt8
 
-from presca_jax.navigation.maps.world import COLOURS, UNSEEN
+from presca_jax.navigation.maps.world import COLOURS, UNSEEN, AnyArray
 
 BLOCK_CELLS = 2
 """The floor is drawn, and judged, in squares of this many cells."""
@@ -54,5 +54,5 @@ def _with_body(colours: UInt8[Array, "blocks blocks 3"]) -> UInt8[Array, "side s
     return jnp.where(_BODY[..., None], jnp.uint8(255), in_cells(colours))
 
 
-def in_cells(blocks: Array) -> Array:
+def in_cells(blocks: AnyArray) -> AnyArray:
     return blocks.repeat(BLOCK_CELLS, axis=0).repeat(BLOCK_CELLS, axis=1)

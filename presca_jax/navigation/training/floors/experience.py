@@ -61,7 +61,7 @@ def collect(
     for leg in single.legs(who.begin(world), world, who, max_steps):
         if not isinstance(leg, single.Decided) or float(leg.state.cost) * CELL_M < due_m:
             continue
-        _, state, window = leg
+        _, state, window, _ = leg
         if np.count_nonzero(state.beliefs.subgoals.valid) > 1:
             seen = window.crop_revealed(state.revealed), state.position, state.step
             truth = known_map, fits, world.goal, window.corner
