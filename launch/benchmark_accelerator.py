@@ -73,7 +73,7 @@ def host(folder: Path, is_small: bool) -> list[Line]:
 
     with mock.patch("presca_jax.runs.navigation.evaluate.run_episodes", at_once):
         seconds, _ = _once_compiled(count=1000, planners=["learned"], lanes=1024)
-    return [Line("The host's work around 1,000 maze episodes", f"{seconds:.2f} s", "0.57 s")]
+    return [Line("The host's work around 1,000 maze episodes", f"{seconds:.2f} s")]
 
 
 def table1(folder: Path, is_small: bool) -> list[Line]:
@@ -91,14 +91,25 @@ def table1(folder: Path, is_small: bool) -> list[Line]:
     return [Line(f"Table 1: {len(results)} of its 50 runs", figure, "goal and aligned 1.00")]
 
 
-def training(folder: Path, is_small: bool) -> list[Line]:
+def training(folder: Path, is_small: bool, precision: str = "float32") -> list[Line]:
     small: Any = {"data": {"episodes": 4}, "recipe": {"steps": 10}} if is_small else {}
+    small["recipe.precision"] = precision
     config = _CONFIGS / "maze_paper.toml"
     result = presca_jax.run(
         "train", config=config, workdir=folder, accelerator=True, **small
     ).result
     work = "The paper's network: {episodes:,} episodes collected, {steps:,} steps".format(**result)
-    return [Line(work, f"loss {result['final']['loss']:.3f}", "80,000 steps in 600 s")]
+    return [
+        Line(
+            f"{work}, in {precision}",
+            f"loss {result['final']['loss']:.3f}",
+            "80,000 steps in 600 s",
+        )
+    ]
+
+
+def mixed_precision(folder: Path, is_small: bool) -> list[Line]:
+    return training(folder, is_small, "bfloat16")
 
 
 def buildings(folder: Path, is_small: bool) -> list[Line]:
@@ -162,7 +173,8 @@ def plans(folder: Path, is_small: bool) -> list[Line]:
 
 
 JOBS: dict[str, Callable[[Path, bool], list[Line]]] = {
-    job.__name__: job for job in (mazes, host, ppo, concepts, plans, table1, training, buildings)
+    job.__name__: job
+    for job in (mazes, host, ppo, concepts, plans, table1, training, mixed_precision, buildings)
 }
 
 

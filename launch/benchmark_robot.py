@@ -34,7 +34,7 @@ def rooms_of_100_m() -> np.ndarray:
     return np.where(walls, 100, 0).astype(np.int8)
 
 
-def _plan_of(floor: np.ndarray) -> KnownMap:
+def plan_of(floor: np.ndarray) -> KnownMap:
     walls = outdated.for_scoring(floor[::-2, ::2] > 0, np.random.default_rng(0))
     return KnownMap.of_plan(GridMap("a plan", np.uint8(WALL) * walls))
 
@@ -42,7 +42,7 @@ def _plan_of(floor: np.ndarray) -> KnownMap:
 def _updates(has_plan: bool) -> dict[str, list[float]]:
     """The known part grows from one room to nearly all."""
     floor, seconds, name = rooms_of_100_m(), [], "an update" + " with a plan" * has_plan
-    robot = Navigator(plan=_plan_of(floor) if has_plan else None)
+    robot = Navigator(plan=plan_of(floor) if has_plan else None)
     for known in np.linspace(140, _SIDE - 60, _UPDATES).astype(int):
         grid, here = np.full_like(floor, -1), 0.05 * (known // _ROOM * _ROOM - _ROOM / 2)
         grid[:known, :known] = floor[:known, :known]

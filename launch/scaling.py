@@ -1,4 +1,4 @@
-"""Time and memory at the usual size of five kinds of work, and at three and ten times that.
+"""Time and memory at the usual size of ten kinds of work, and at three and ten times that.
 
 python -m launch.scaling
 
@@ -19,10 +19,12 @@ from absl import app
 from matplotlib.figure import Figure
 
 import presca_jax
-from launch import tables
+from launch import tables, workloads
+from launch.benchmark_robot import plan_of, rooms_of_100_m
 from launch.timing import race
-from presca_jax import envs, navigation
+from presca_jax import envs, navigation, preferences
 from presca_jax.concepts import Vocabulary
+from presca_jax.concepts.learners.photos.runtime import Runtime
 from presca_jax.navigation.maps.office import numbered_office
 from presca_jax.navigation.maps.world import make_world
 from presca_jax.runs.jobs import cache_compilations
@@ -68,7 +70,58 @@ def vocabulary(folder: Path, factor: int) -> Work:
     return teach
 
 
-KINDS = (maps, rollouts, episodes, map_area, vocabulary)
+def shielded_ppo(folder: Path, factor: int) -> Work:
+    given = workloads.cartpole(), "avoid tilted", {"tilted": workloads.tilted()}
+    train = preferences.make_ppo(*given, rounds=1, lanes=64 * factor)
+    return lambda: train(jax.random.key(0))[1]
+
+
+def observations(folder: Path, factor: int) -> Work:
+    env, play = workloads.cartpole(), {"steps": 50_000 * factor}
+    return lambda: presca_jax.learn("tilted", env, max_questions=20, exploration=play).verdict
+
+
+def deadline(folder: Path, factor: int) -> Work:
+    agent = presca_jax.teach(envs.make("minecraft"), prefer="avoid in_storage_area")
+    return lambda: agent.following(f"visit in_storage_area within {20 * factor} steps").preference
+
+
+def quick_frames(folder: Path, factor: int) -> Work:
+    run = Runtime([workloads.quick_network()])
+    frames = np.random.default_rng(0).integers(256, size=(20, 480, 640, 3), dtype=np.uint8)
+    return lambda: [run(frames[n % len(frames)])[0][0].mean() for n in range(20 * factor)]
+
+
+def plan_area(folder: Path, factor: int) -> Work:
+    """A new robot registers its plan with all that it knows, and decides."""
+    side = round(600 * factor**0.5)
+    floor = rooms_of_100_m()[:side, :side]
+    plan, grid, end = (
+        plan_of(floor),
+        np.pad(floor[:-150, :-150], (0, 150), constant_values=-1),
+        side / 20 - 1,
+    )
+    here = (end - 10) // 5 * 5 + 2.5
+
+    def decide() -> str:
+        robot = navigation.Navigator(plan=plan)
+        return robot.update(grid, pose=(here, here, 0), goal=(end, end), resolution=0.05).status
+
+    return decide
+
+
+KINDS = (
+    maps,
+    rollouts,
+    episodes,
+    map_area,
+    vocabulary,
+    shielded_ppo,
+    observations,
+    deadline,
+    quick_frames,
+    plan_area,
+)
 
 
 def _point(kind: Callable[[Path, int], Work], factor: int) -> tuple[float, float]:
@@ -79,12 +132,12 @@ def _point(kind: Callable[[Path, int], Work], factor: int) -> tuple[float, float
 
 
 def _plot(points: np.ndarray, path: Path) -> None:
-    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    figure = Figure(figsize=(7, 4.2), layout="constrained")
     for column, (axes, what) in enumerate(
         zip(figure.subplots(1, 2), ("Time", "Memory"), strict=True)
     ):
         axes.loglog(FACTORS, FACTORS, ":", color="grey", label="in proportion")
-        for kind, row, marker in zip(KINDS, points[..., column], "osD^v", strict=True):
+        for kind, row, marker in zip(KINDS, points[..., column], "osD^v<>PX*", strict=True):
             axes.loglog(FACTORS, row / row[0], marker=marker, label=kind.__name__.replace("_", " "))
         axes.set(xlabel="Work, over the usual", ylabel=f"{what}, over the usual")
         for axis in (axes.xaxis, axes.yaxis):
@@ -92,7 +145,7 @@ def _plot(points: np.ndarray, path: Path) -> None:
         axes.minorticks_off()
         axes.spines[["top", "right"]].set_visible(False)
     legend = axes.get_legend_handles_labels()
-    figure.legend(*legend, loc="outside upper center", ncols=6, frameon=False, fontsize=8)
+    figure.legend(*legend, loc="outside upper center", ncols=4, frameon=False, fontsize=8)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=120)
 

@@ -167,7 +167,7 @@ class TaughtAgent:
         other agent compares rollouts of both choices, and checks that against fresh ones.
         """
         teaching, policy = self._teaching, self._policy
-        if _shapes(state) != _shapes(jax.eval_shape(self.env.reset, jax.random.key(0))):
+        if _shapes(state) != _shapes(_start.eval_shape(self._env)):
             raise PrescaError(
                 "why_not takes one state of agent.env, from its `reset(key)` or `step`, and not an "
                 "observation or a batch."
@@ -227,6 +227,11 @@ class TaughtAgent:
 
 def _shapes(tree: Any) -> list[tuple[int, ...]]:
     return [np.shape(leaf) for leaf in jax.tree.leaves(tree)]
+
+
+@jax.jit
+def _start(env: Any) -> State:
+    return env.reset(jax.random.key(0))
 
 
 @jax.jit

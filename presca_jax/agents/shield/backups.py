@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from presca_jax.envs.protocol import Environment, State, action_bounds, is_key
+from presca_jax.envs.protocol import Environment, State, action_bounds, is_key, traceable
 
 _SMALL_LEAF, _MAX_NUMBERS = 32, 64
 
@@ -36,11 +36,16 @@ def numbers_of(state: State) -> Float[Array, " numbers"]:
 def constant_backups(env: Environment) -> Backup:
     """Each discrete action; or the middle of the range, and each component at either bound."""
     count = len(env.action_names)
-    size = jax.eval_shape(lambda key: numbers_of(env.reset(key)), jax.random.key(0)).size
+    size = _first_numbers.eval_shape(traceable(env)).size
     each = np.eye(count, dtype=np.float32)[:, None]
     is_continuous = hasattr(env, "action_bounds")
     bias = np.concatenate([0 * each[:1], -each, each]) if is_continuous else each.repeat(count, 1)
     return Backup(np.zeros((len(bias), count, size), np.float32), bias)  # type: ignore[arg-type]
+
+
+@jax.jit
+def _first_numbers(env: Environment) -> Float[Array, " numbers"]:
+    return numbers_of(env.reset(jax.random.key(0)))
 
 
 def mutated(
