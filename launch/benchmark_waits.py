@@ -45,8 +45,12 @@ _COMMANDS = (  # the small input, and the large one. Later commands read what ea
     ("status --workdir=swept", None),
     ("causes --pddl={data}/pddl/gym_minecraft/domain.pddl", None),
     ("replay --log={data}/logs/fr079.log --every=200", None),
-    (f"learn {_PHOTOS}/train/frames --masks={{data}}/photos/train/masks --mask_value=8", None),
-    (f"distil {_PHOTOS}/train/frames", None),
+    (
+        f"learn {_PHOTOS}/train/frames --masks={{data}}/photos/train/masks --mask_value=8"
+        " --set=photos.quick=false",
+        None,
+    ),
+    (f"distil {_PHOTOS}/train/frames --set=distillation.steps=300", None),
     (f"detect {_PHOTOS}/test/frames", None),
     ("export --concept=car --vocabulary=words", None),
 )

@@ -1,12 +1,10 @@
 """A "why not?" question, in the units that an answer prints, and the replay that checks answers."""
 
-import functools
 import math
 from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float
 
 from presca_jax.errors import PrescaError
 from presca_jax.navigation.maps.world import CELL_M
@@ -16,10 +14,10 @@ from presca_jax.navigation.planning.ordering import (
     P_SUCCESS,
     SUCCESS_COST,
     Distances,
-    expected_costs,
+    expected_costs_of_each,
 )
 from presca_jax.navigation.situation import Situation
-from presca_jax.nn.programs import program
+from presca_jax.nn.programs import Program
 
 # A table of beliefs has a row for each subgoal and these columns.
 PROPERTIES = ("p_success", "success_cost_m", "exploration_cost_m")
@@ -31,7 +29,8 @@ MAX_COST_M = 200.0
 # A flip must win by this much, far above rounding error, so that any exact replay agrees.
 _WINNING_MARGIN_M = 1e-3
 # Slots, and how many tables of that size are replayed in one call.
-_BATCHES = {5: 64, 8: 16, 10: 8, MAX_SUBGOALS: 4}
+_BATCHES = {5: 64, 8: 16, 10: 8, MAX_SUBGOALS: 8}
+_costs = Program(expected_costs_of_each, keeps=True, has_small_steps=True)
 
 
 class WhyNotQuestion(NamedTuple):
@@ -128,12 +127,6 @@ def replay(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:
     return np.concatenate(costs)[: len(tables), : question.subgoal_count].reshape(
         *values.shape[:-2], -1
     )
-
-
-@program()
-@functools.partial(jax.vmap, in_axes=(0, None))
-def _costs(values: Float[Array, "n 3"], distances: Distances) -> Float[Array, " n"]:
-    return expected_costs(values, distances)
 
 
 def deficits(question: WhyNotQuestion, values: np.ndarray) -> np.ndarray:

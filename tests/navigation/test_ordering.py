@@ -3,7 +3,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from presca_jax.navigation.planning.ordering import Distances, best_orders, plan_cost, shortlist
+from presca_jax.navigation.planning.ordering import (
+    Distances,
+    best_orders,
+    expected_costs_of_each,
+    plan_cost,
+    shortlist,
+)
 from tests.navigation import twins
 
 
@@ -41,6 +47,9 @@ def test_costs_equal_the_recursion_whatever_the_empty_slots_hold(seed, count, le
     np.testing.assert_allclose(costs[valid], wanted, atol=1e-3)
     np.testing.assert_allclose(replayed[valid], wanted, atol=1e-3)
     assert np.isposinf(costs[~valid]).all()
+    tables = np.stack([properties[::-1], properties])
+    together = jax.jit(expected_costs_of_each)(tables, Distances(robot, goal, pair, valid))
+    np.testing.assert_allclose(together[1], costs, atol=1e-3)
     assert (np.sort(orders, axis=1) == np.arange(7)).all()
     assert (orders[:, 0] == np.arange(7)).all()
 

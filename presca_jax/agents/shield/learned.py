@@ -7,6 +7,7 @@ chance that a hard clause is broken even if the safest actions follow. It is no 
 import functools
 from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,7 +17,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from presca_jax.agents.shield.look_ahead import BLENDS
 from presca_jax.agents.shield.protocol import Decision
 from presca_jax.envs.protocol import take
-from presca_jax.nn.towers import apply_tower, new_towers
+from presca_jax.nn.towers import apply_tower
 
 NO_GUARANTEE = (
     "This environment steps on the host, so the shield cannot try a step first. It learns the risk "
@@ -116,9 +117,20 @@ def fitted(
     return model
 
 
+class _FirstWeights(nn.Module):
+    outputs: int
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        for width in _HIDDEN:
+            x = nn.Dense(width)(x)
+        small = nn.initializers.variance_scaling(0.1**2, "fan_in", "normal")
+        return nn.Dense(self.outputs, kernel_init=small)(x)
+
+
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def _initial(key: PRNGKeyArray, shape: tuple[int], outputs: int) -> Any:
-    return new_towers(key, [((shape[-1], *_HIDDEN, outputs), 0.1)])[0]
+    return _FirstWeights(outputs).init(key, jnp.zeros(shape))["params"]
 
 
 @jax.jit

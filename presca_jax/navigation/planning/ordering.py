@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -72,20 +72,33 @@ def best_orders(
     return distances.robot + layers[-1][0], orders.T
 
 
+def expected_costs_of_each(
+    tables: Float[Array, "tables n 3"], distances: Distances
+) -> Float[Array, "tables n"]:
+    """`expected_costs` under `vmap`, five times as fast: the tables lie along the last axis."""
+    return distances.robot[None] + _costs_on_arrival(tables.transpose(1, 2, 0), distances)[-1][0].T
+
+
 def _costs_on_arrival(
-    properties: Float[Array, "n 3"], distances: Distances
-) -> list[Float[Array, "subsets n"]]:
+    properties: Float[Array, "n 3 *tables"], distances: Distances
+) -> list[Float[Array, "subsets n *tables"]]:
     """By size of the untried set S: the cost to go on reaching i, infinite unless i is in S."""
-    p, success, exploration = properties.T
-    immediate = p * (distances.goal + success) + (1 - p) * exploration
-    n = len(p)
-    layers, onward = [], jnp.zeros((1, n), properties.dtype)
+    p, success, exploration = properties.swapaxes(0, 1)
+    n, *tables = p.shape
+    each: Any = (..., *[None] * len(tables))
+    immediate = p * (distances.goal[each] + success) + (1 - p) * exploration
+    layers, onward = [], jnp.zeros((1, *p.shape), properties.dtype)
     for member, without in _subset_tables(n)[0]:
-        usable = member & distances.valid[None]
-        rest = onward.ravel().at[without].get(mode="promise_in_bounds", wrap_negative_indices=False)
-        arrival = jnp.where(usable, immediate[None] + (1 - p)[None] * rest, jnp.inf)
+        usable, below = member & distances.valid[None], lax.collapse(onward, 0, 2)
+        rest = below.at[without].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        arrival = jnp.where(usable[each], immediate[None] + (1 - p)[None] * rest, jnp.inf)
         layers.append(arrival)
-        onward = jnp.min(arrival[:, :, None] + distances.pair.T[None], axis=1)
+        if tables:  # XLA vectorises these minima, where it would not a reduction
+            arrival = lax.optimization_barrier(arrival)
+            ways = (arrival[:, j, None] + distances.pair[None, :, j][each] for j in range(n))
+            onward = lax.optimization_barrier(functools.reduce(jnp.minimum, ways))
+        else:
+            onward = jnp.min(arrival[:, :, None] + distances.pair.T[None], axis=1)
         onward = jnp.where(jnp.isposinf(onward), 0.0, onward)
     return layers
 
