@@ -14,14 +14,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["PrescaError", "Session", "TaughtAgent", "learn", "load_agent", "report", "run", "teach"]
 
-_SUBPACKAGES = ("concepts", "envs", "explanations", "navigation", "preferences", "teaching")
-__getattr__ = on_first_use(
+__getattr__, __dir__ = on_first_use(
     __name__,
     {
         "api.agent": "TaughtAgent load_agent",
         "api.session": "Session learn",
         "api.teaching": "teach",
         "runs.api": "report run",
-    }
-    | {name: name for name in _SUBPACKAGES},
+    },
 )

@@ -1,6 +1,7 @@
 """What is offered must keep working. A name leaves these lists only with a step in CHANGELOG.md."""
 
 import importlib
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -104,3 +105,15 @@ def test_the_reference_has_every_name(name):
 def test_the_commands_and_their_flags():
     offered = {name: {flag.name for flag in command.flags} for name, command in commands().items()}
     assert offered == {name: set(flags.split()) for name, flags in FLAGS.items()}
+
+
+def test_a_package_loads_only_what_is_used_and_still_lists_all():
+    script = """
+import sys, presca_jax
+assert "make" in dir(presca_jax.envs) and "jax" not in sys.modules
+assert presca_jax.preferences.language.Preference and not hasattr(presca_jax.envs, "nothing")
+import presca_jax.runs.navigation.navigate, presca_jax.runs.navigation.explain
+heavy = {"matplotlib", "scipy.stats", "orbax", "cv2", "presca_jax.concepts.learners"}
+assert not heavy & sys.modules.keys(), heavy & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

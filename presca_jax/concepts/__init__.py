@@ -33,7 +33,7 @@ __all__ = [
     "register_learner",
 ]
 
-__getattr__ = on_first_use(
+__getattr__, __dir__ = on_first_use(
     __name__,
     {
         "concepts.concept": "Concept",

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Environment", "from_gymnasium", "from_gymnax", "from_navix", "make", "random_rollouts"]
 
-__getattr__ = on_first_use(
+__getattr__, __dir__ = on_first_use(
     __name__,
     {
         "envs.adapters.gymnasium": "from_gymnasium",

@@ -23,7 +23,7 @@ __all__ = [
     "situations_at",
 ]
 
-__getattr__ = on_first_use(
+__getattr__, __dir__ = on_first_use(
     __name__,
     {
         "explanations.answer": "Explanation explain explain_many explain_minimally",

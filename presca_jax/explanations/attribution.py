@@ -12,6 +12,7 @@ from presca_jax.errors import unknown
 from presca_jax.explanations.question import PROPERTIES
 from presca_jax.navigation.maps.world import CELL_M
 from presca_jax.navigation.planning.estimator import Estimator, Inputs, raw_properties
+from presca_jax.nn.cores import check_still_wanted
 from presca_jax.nn.programs import program
 
 Baseline = Literal["grey", "black", "blurred"]
@@ -121,6 +122,7 @@ def _judge(
     estimator: Estimator, inputs: Inputs, weights: Any, images: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Every use gives it as many images, so that one program serves them all."""
+    check_still_wanted()
     padded = np.resize(images, (_AT_ONCE, *images.shape[1:])).astype(np.float32, copy=False)
     values, slope = values_and_slopes(estimator, inputs, padded, np.float32(weights))
     return np.asarray(values)[: len(images)], np.asarray(slope)

@@ -13,6 +13,7 @@ from presca_jax.explanations.descent import Descent
 from presca_jax.explanations.question import WhyNotQuestion, as_stated, flips, pose_question
 from presca_jax.navigation.planning.estimator import Estimator, Inputs
 from presca_jax.navigation.planning.ordering import Distances
+from presca_jax.nn.cores import check_still_wanted
 
 T = TypeVar("T")
 
@@ -95,7 +96,10 @@ def prepare(estimator: Estimator, inputs: Inputs) -> None:
     """Compiles what one question needs, with one that it takes no step for."""
     two = Distances(*np.ones((2, 2)), np.ones((2, 2)), np.ones(2, bool))  # type: ignore[call-arg]
     question = pose_question(np.ones((2, 3)), two)
-    start, mask = _begin(estimator, inputs, question)[0], _all(question)
+    start, mask = descent.begin(estimator, inputs, question), _all(question)
+    check_still_wanted()
+    descent.importance(estimator, inputs, question, start)
+    check_still_wanted()
     descent.descend.least(estimator, inputs, question, start, mask, mask, _MARGIN_M, 0)
 
 

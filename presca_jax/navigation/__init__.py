@@ -39,7 +39,7 @@ __all__ = [
     "save_checkpoint",
 ]
 
-__getattr__ = on_first_use(
+__getattr__, __dir__ = on_first_use(
     __name__,
     {
         "navigation.episodes.episode": "RobotConfig",

@@ -20,35 +20,45 @@ _abandoned: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("ab
 
 
 @contextlib.contextmanager
-def other_cores(*, spare: int = 1) -> Iterator[Submit]:
-    """Gives a `submit`. Leaving waits for the work that has begun, and drops the rest."""
-    pool = ThreadPoolExecutor(max(1, _core_count() - spare))
+def other_cores(*, spare: int = 1, is_pure: bool = False) -> Iterator[Submit]:
+    """Gives a `submit`. Leaving drops the work that has not begun, and waits for the rest.
+
+    Work that `is_pure` writes nothing. It ends at its next `check_still_wanted` once the block has,
+    and an error or a Ctrl-C does not wait for it.
+    """
+    pool, abandoned = ThreadPoolExecutor(max(1, _core_count() - spare)), threading.Event()
     device = jax.config.values["jax_default_device"]  # which a new thread does not inherit
 
     def there(work: Callable[..., R], *arguments: Any, **options: Any) -> R:
+        if is_pure:
+            _abandoned.set(abandoned)
         with jax.default_device(device):
             return work(*arguments, **options)
 
     def submit(*arguments: Any, **options: Any) -> Future[Any]:
         return pool.submit(contextvars.copy_context().run, there, *arguments, **options)
 
+    has_ended_well = False
     try:
         yield submit
+        has_ended_well = True
     finally:
-        pool.shutdown(cancel_futures=True)
+        abandoned.set()
+        pool.shutdown(wait=has_ended_well or not is_pure, cancel_futures=True)
 
 
 @contextlib.contextmanager
 def meanwhile(*steps: Iterable[Any]) -> Iterator[None]:
     """Takes steps on another core until the block ends. They may only save the block time, so an
     error in one is left for the block to meet."""
-    is_over = threading.Event()
-    with other_cores() as submit:
-        submit(lambda: any(is_over.is_set() for _ in itertools.chain(*steps)))
-        try:
-            yield
-        finally:
-            is_over.set()
+
+    def take_them() -> None:
+        for _ in itertools.chain(*steps):
+            check_still_wanted()
+
+    with other_cores(is_pure=True) as submit:
+        submit(take_them)
+        yield
 
 
 def on_all_cores(
@@ -98,7 +108,7 @@ def on_all_devices(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 
 def check_still_wanted() -> None:
-    """Ends work of `on_all_devices` whose caller has left, as after Ctrl-C or another's error."""
+    """Ends work on another core whose caller has left, as after Ctrl-C or another's error."""
     if (abandoned := _abandoned.get(None)) and abandoned.is_set():
         raise CancelledError
 

@@ -53,17 +53,17 @@ def stored(function: Callable[..., Any], static: tuple[int, ...]) -> Callable[..
         moving = [None if number in fixed else each for number, each in enumerate(arguments)]
         leaves, tree = jax.tree.flatten(moving)
         types = [jax.typeof(leaf) for leaf in leaves]
-        try:
-            name = _digest(_describe((function, fixed, tree)), list(map(repr, types)))
-        except _ForeignError:
-            return function(*arguments)
 
         def flat(*leaves: Any) -> Any:
             moving = jax.tree.unflatten(tree, leaves)
             return function(*(fixed.get(n, each) for n, each in enumerate(moving)))
 
-        path = folder / f"{name}{cache.TRACED}"
-        exported, outline = _read(path) or _export(flat, types, path)
+        try:
+            name = _digest(_describe((function, fixed, tree)), list(map(repr, types)))
+            path = folder / f"{name}{cache.TRACED}"
+            exported, outline = _read(path) or _export(flat, types, path)
+        except (_ForeignError, NotImplementedError, ValueError):  # the others are jax.export's
+            return function(*arguments)
         return _filled(outline, iter(exported.call(*leaves)))
 
     return traced
@@ -101,6 +101,8 @@ def _outline(result: Any) -> Any:
         return None if result is None else "array"
     if type(result) is dict:
         return {key: _outline(result[key]) for key in sorted(result)}
+    if not isinstance(result, tuple | list):
+        raise _ForeignError
     return [_describe(type(result)), *map(_outline, result)]
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Agent", "Preference", "compile_preference", "constrain", "make_ppo"]
 
-__getattr__ = on_first_use(
+__getattr__, __dir__ = on_first_use(
     __name__,
     {
         "agents.agent": "Agent",

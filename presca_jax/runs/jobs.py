@@ -1,7 +1,6 @@
 """Finds the job for a command. Jobs are imported on demand, since they load JAX."""
 
 import importlib
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -42,11 +41,10 @@ def cache_compilations() -> None:
     """Keeps compiled programs between runs, unless JAX has been given a cache of its own."""
     import jax
 
-    # An entry that is damaged, or cannot be written, is only compiled again.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         cache.trim(cache.home())
         jax.config.update("jax_compilation_cache_dir", str(cache.home()))
+    cache.mend_quietly(Path(jax.config.values["jax_compilation_cache_dir"]))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 

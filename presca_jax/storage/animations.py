@@ -19,8 +19,7 @@ def write_gif(path: Path, frames: Sequence[Image.Image], durations_ms: Sequence[
         colours = Image.fromarray(np.concatenate([np.asarray(each)[::2, ::2] for each in samples]))
         palette = colours.quantize(255, Image.Quantize.MAXCOVERAGE)
         table = np.reshape(palette.getpalette() or [], (-1, 3))
-        if table[lightest := table.sum(axis=1).argmax()].min() > _NEARLY_WHITE:
-            table[lightest] = 255  # the page, which averaging has tinted
+        table[table.min(axis=1) > _NEARLY_WHITE] = 255  # the page, which averaging has tinted
         palette.putpalette(table.ravel().tolist())
         frames = [each.quantize(palette=palette, dither=Image.Dither.NONE) for each in frames]
     with replacing(path) as scratch:

@@ -1,13 +1,19 @@
 """The folder of what can be computed again: programs, and features of photographs."""
 
 import contextlib
+import functools
+import glob
 import os
+import re
 import shutil
 import time
+import warnings
 from pathlib import Path
+from typing import Any
 
 MAX_BYTES = 512 << 20
 COMPILED, TRACED = "-cache", "-traced"
+_FAULT = re.compile(r"Error (reading|writing) persistent compilation cache entry for '(.*?)'")
 STARTED_AT = time.time()
 """Before a command imports any traced code. A source that has changed since may not be running."""
 _traces: Path | None = None
@@ -31,6 +37,23 @@ def keep_traces() -> None:
 
 def traces() -> Path | None:
     return _traces
+
+
+@functools.cache
+def mend_quietly(folder: Path) -> None:
+    """JAX warns of an entry that it cannot read or write, and compiles the program. It would never
+    replace a damaged one, so those of that name are deleted, in time for it to write again."""
+    show = warnings.showwarning
+
+    def on_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+        if not (fault := _FAULT.match(str(message))):
+            show(message, *where, **more)
+        elif fault[1] == "reading":
+            with contextlib.suppress(OSError):
+                for path in folder.glob(f"{glob.escape(fault[2])}-*{COMPILED}"):
+                    path.unlink()
+
+    warnings.showwarning = on_warning
 
 
 def trim(

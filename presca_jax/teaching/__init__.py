@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Assessment", "Backend", "Domain", "PolicyBackend", "register_backend"]
 
-__getattr__ = on_first_use(
+__getattr__, __dir__ = on_first_use(
     __name__,
     {
         "teaching.backends.policy": "PolicyBackend",

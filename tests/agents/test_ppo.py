@@ -1,16 +1,20 @@
 import types
 
+import hypothesis
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from presca_jax import PrescaError
 from presca_jax.agents.agent import play
-from presca_jax.agents.ppo import update
+from presca_jax.agents.ppo import actions, update
 from presca_jax.agents.ppo.settings import PPOSettings
 from presca_jax.agents.ppo.task import spread_over_sights
 from presca_jax.agents.ppo.update import advantages
+from presca_jax.nn.towers import apply_tower, new_towers
 from presca_jax.preferences import make_ppo
 
 
@@ -104,3 +108,29 @@ def test_the_loss_by_hand_with_its_clip_its_entropy_and_its_barrier():
         params, np.ones((2, 1)), np.zeros(2, int), before, advantage, targets, None, 0.25, settings
     )
     np.testing.assert_allclose(loss, -(1.2 - 0.8) / 2 - (0.5 - 0.25) * np.log(2), rtol=1e-4)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 9), st.integers(1, 9))
+@hypothesis.settings(max_examples=10)
+def test_each_epoch_deals_every_step_once(seed, count, rows):
+    words = np.random.default_rng(seed).integers(2**32, size=(3, rows), dtype=np.uint32)
+    dealt = np.asarray(update.minibatches(words, count))
+    assert dealt.shape == (3 * count, rows)
+    assert (np.sort(dealt.reshape(3, -1)) == np.arange(count * rows)).all()
+
+
+@pytest.mark.parametrize("bounds", [None, (np.zeros(1), np.ones(1))])
+def test_noise_from_words_is_that_of_jax(bounds):
+    """So a stored agent acts on a key as it did."""
+    key, theirs = jax.random.key(3), jax.random.normal if bounds else jax.random.gumbel
+    ours = actions.noise_of(jax.random.bits(key, (999,), np.uint32), bounds)
+    np.testing.assert_allclose(ours, theirs(key, (999,)), atol=1e-5)
+
+
+def test_a_tower_gives_a_batch_what_it_gives_each_item_and_the_same_gradient():
+    (tower,), x = new_towers(jax.random.key(0), [((3, 5, 2), 1.0)]), np.float32(np.eye(4, 3) - 0.3)
+    found = [
+        jax.jit(jax.value_and_grad(lambda p, f=f: (f(p, x) ** 3).sum()))(tower)
+        for f in (apply_tower, jax.vmap(apply_tower, (None, 0)))
+    ]
+    jax.tree.map(lambda *pair: np.testing.assert_allclose(*pair, atol=1e-5), *found)

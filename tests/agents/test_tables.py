@@ -200,3 +200,15 @@ def test_evaluate_takes_another_preference(tmp_path):
     assert (result["preference"], result["preference_aligned"]) == ("visit mud within 2 steps", 1)
     with pytest.raises(PrescaError, match="given or taught"):
         asked(prefer="avoid lava", workdir=tmp_path / "c")
+
+
+@pytest.mark.parametrize("discount", [0.5, 0.99])
+def test_planning_gives_the_table_that_q_learning_reaches(discount):
+    """At the lower discount, a goal 20 steps away is worth a millionth."""
+    backend = backend_of(presca_jax.envs.make("minecraft"), discount=discount)
+    preference, graph = Preference.parse("avoid in_storage_area"), backend.domain.graph
+    planned = backend.train(preference, {"in_storage_area": None})
+    backend.domain.is_as_in_the_paper = True
+    learned = backend.train(preference, {"in_storage_area": None})
+    alive = graph.reached & ~graph.terminal
+    np.testing.assert_array_equal(planned.actions[alive], learned.actions[alive])

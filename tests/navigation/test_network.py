@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from jax.flatten_util import ravel_pytree
 
 from presca_jax import PrescaError
 from presca_jax.navigation import load_checkpoint
@@ -128,3 +129,21 @@ def test_a_mirrored_view_is_the_view_in_the_transposed_world():
     # Walls are shaded by the way they face, so it is the green floor that must match.
     np.testing.assert_array_equal(found.image[..., 1] > 0.8, wanted.image[..., 1] > 0.8)
     assert ((plain.image[..., 1] > 0.8) != (wanted.image[..., 1] > 0.8)).any()
+
+
+def test_bfloat16_convolutions_give_nearly_the_gradient_of_float32():
+    estimator, random = load_checkpoint("maze").estimator, np.random.default_rng(0)
+    offsets, nothing = random.random((2, 12, 2), np.float32), np.zeros((12, 0, 0), np.uint8)
+    inputs = Inputs(random.random((12, 32, 128, 3), np.float32), *offsets, nothing)
+
+    def gradient(precision):
+        def loss(params):
+            variables = {"params": params, "batch_stats": estimator.batch_stats}
+            network = SubgoalNetwork(estimator.config, precision)
+            return network.apply(variables, inputs, True, mutable="batch_stats")[0][0].sum()
+
+        return ravel_pytree(jax.jit(jax.grad(loss))(estimator.params))[0]
+
+    whole, half = gradient("float32"), gradient("bfloat16")
+    assert half.dtype == np.float32
+    assert 0.9 < whole @ half / np.linalg.norm(whole) / np.linalg.norm(half) < 0.99999

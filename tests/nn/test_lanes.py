@@ -1,5 +1,6 @@
 """Control flow under `vmap` equals each lane's own, in a CPU's form and in a GPU's."""
 
+import threading
 import time
 
 import jax
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from presca_jax import PrescaError
 from presca_jax.nn import accelerator, lanes
-from presca_jax.nn.cores import check_still_wanted, on_all_cores, on_all_devices
+from presca_jax.nn.cores import check_still_wanted, meanwhile, on_all_cores, on_all_devices
 
 both_forms = pytest.mark.parametrize("as_gpu", [False, True])
 flags = st.lists(st.booleans(), min_size=15, max_size=15).map(np.array)
@@ -100,3 +101,22 @@ def test_work_on_devices_ends_when_its_caller_is_interrupted():
     with pytest.raises(KeyboardInterrupt):
         list(on_all_devices(endless, items()))
     assert not outlasted
+
+
+def test_an_error_does_not_wait_for_pure_work_which_then_ends():
+    has_begun, may_go_on, has_ended, taken = *(threading.Event() for _ in range(3)), []
+
+    def steps():
+        try:
+            has_begun.set()
+            yield may_go_on.wait(30)
+            taken.append("another step")
+        finally:
+            has_ended.set()
+
+    with pytest.raises(PrescaError), meanwhile(later := steps()):
+        has_begun.wait(30)
+        raise PrescaError("A mistake.")
+    assert not has_ended.is_set()
+    may_go_on.set()
+    assert not has_ended.wait(0.3) and not taken and next(later, None) is None

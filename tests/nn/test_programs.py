@@ -14,6 +14,9 @@ import pytest
 
 import presca_jax
 from presca_jax import envs, user_code
+from presca_jax.agents.ppo import update
+from presca_jax.agents.ppo.settings import PPOSettings
+from presca_jax.agents.ppo.task import plain_task
 from presca_jax.envs.rollouts import Transition, rollouts
 from presca_jax.nn import accelerator
 from presca_jax.nn.programs import Program
@@ -63,6 +66,16 @@ def test_none_is_kept_that_a_users_code_could_change(kept, monkeypatch):
     monkeypatch.setattr(user_code, "_LOADED", {"theirs": (0, 0)})
     play()
     assert not kept()
+
+
+def test_one_whose_result_holds_another_librarys_classes_is_just_traced(request):
+    settings = PPOSettings(lanes=4, unroll=2, hidden=(2,))
+    task = plain_task(envs.make("minecraft", maps=2), "", {}, settings, 0.9, 9)
+    kept = request.getfixturevalue("kept")
+    begun = Program(update.begin, effort="least", static_argnums=(2,))(
+        task, jax.random.key(0), settings
+    )
+    assert isinstance(begun, update.PPOState) and not kept()
 
 
 def test_none_is_kept_once_our_source_has_changed_under_the_process(kept, monkeypatch):
@@ -120,3 +133,8 @@ def test_a_cache_that_is_shared_damaged_unwritable_or_outdated_costs_only_time(t
         path.write_bytes(path.read_bytes()[:200])
     (tmp_path / "a file").touch()
     assert navigate("damaged") == navigate("unwritable", home="a file") == first
+    assert any(
+        path.stat().st_size > 200
+        for path in entries
+        if path.name.endswith("-cache") and path.exists()
+    )

@@ -14,6 +14,7 @@ import presca_jax
 from presca_jax import PrescaError
 from presca_jax.cli.main import main
 from presca_jax.navigation import load_checkpoint, read_map, run_episode
+from presca_jax.navigation.drawing import animation
 from presca_jax.navigation.episodes.scores import saving_interval
 from presca_jax.navigation.estimators import checkpoint
 from presca_jax.navigation.estimators.panorama_network import PAPER_NETWORK
@@ -220,3 +221,13 @@ def test_an_intervention_holds_and_leaves_its_source_alone(tmp_path):
 def test_mistakes_get_one_message(tmp_path, words, message):
     with pytest.raises(SystemExit, match=message):
         presca(*words, f"--workdir={tmp_path}")
+
+
+def test_the_answer_is_printed_before_the_picture_is_drawn_and_only_once(
+    tmp_path, monkeypatch, capsys
+):
+    printed = []
+    monkeypatch.setattr(animation, "save_gif", lambda *_: printed.append(capsys.readouterr().out))
+    cli.main(["navigate", "--map=maze:3", f"--workdir={tmp_path}"])
+    assert "reached the goal" in printed[0]
+    assert capsys.readouterr().out == f"Workdir: {tmp_path}\n"

@@ -18,8 +18,12 @@ def test_ask_correct_and_stop_a_driving_robot(page, audit, tmp_path, capsys):
     controller.tick((6.0, 6.0, 0.0), 0.0, "")
     attach(controller, Address(browser=False), tmp_path)
     page.goto(capsys.readouterr().out.split()[1])
-    page.get_by_role("button", name="Why not opening").click()
+    with controller.lock:  # so the answer is slow
+        page.get_by_role("button", name="Why not opening").click()
+        expect(page.locator("progress.waiting")).to_be_visible()
+        audit("live-waiting")
     expect(page.locator("#sentence")).to_contain_text("I would switch if")
+    expect(page.locator("progress.waiting")).to_have_count(0)
     page.wait_for_function("() => document.getElementById('picture').naturalWidth > 0")
     audit("live")
     with page.expect_response("**/api/correct"):

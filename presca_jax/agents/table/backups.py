@@ -60,7 +60,10 @@ def solve_backwards(
 
 
 def iterate(
-    backup: Callable[[Array], Array], best: Callable[[Array], Array], ahead: Ahead
+    backup: Callable[[Array], Array],
+    best: Callable[[Array], Array],
+    ahead: Ahead,
+    tolerance: float = _TOLERANCE,
 ) -> tuple[Float[Array, " states"], Float[Array, "states actions"]]:
     """Value iteration within one memory: the values of its states, and of their actions."""
 
@@ -69,7 +72,7 @@ def iterate(
         return (
             value,
             q,
-            (ahead.stays & (jnp.abs(value - carry[0]) > _TOLERANCE)).any(),
+            (ahead.stays & (jnp.abs(value - carry[0]) > tolerance)).any(),
             carry[3] + 1,
         )
 
@@ -93,4 +96,6 @@ def action_values(
         future = jnp.where(graph.done, 0.0, ahead.of(graph, value))
         return jnp.where(allowed, (reward + discount * future).mean(axis=1), -jnp.inf)
 
-    return iterate(backup, lambda q: jnp.maximum(q.max(axis=-1), floor), ahead)
+    # Under a low discount, a distant goal makes only a slight difference, which must still spread.
+    tolerance = 0.0 if graph.is_deterministic else _TOLERANCE
+    return iterate(backup, lambda q: jnp.maximum(q.max(axis=-1), floor), ahead, tolerance)

@@ -23,7 +23,7 @@ _FRAME_MS, _LAST_FRAME_MS = 220, 2000
 # Pixels: the whole picture, then left, top, width and height of its parts.
 _SIZE, _MAP, _VIEW = (576, 648), (12, 36, 552, 418), (32, 514, 512, 128)
 _LEGEND_Y, _MARK, _FINER, _PIXELS_A_POINT = 472, 24, 4, 1.25
-_FONT, _TITLE_FONT = ImageFont.load_default(13), ImageFont.load_default(16)
+_FONT, _TITLE_FONT = (ImageFont.load_default(size * _FINER) for size in (13, 17))
 
 
 class Frames:
@@ -69,11 +69,11 @@ def _unpacked(situation: Situation) -> Situation:
 def _draw_frame(
     frame: Image.Image, situation: Situation, box: Box, with_beliefs: bool
 ) -> Image.Image:
-    pen, chosen, here = ImageDraw.Draw(frame), situation.chosen, situation.path[-1]
+    chosen, here = situation.chosen, situation.path[-1]
     _draw_map(frame, situation, box, with_beliefs)
     travelled = np.linalg.norm(np.diff(situation.path, axis=0), axis=1).sum() * CELL_M
     aim = f"Subgoal {chosen}" if chosen >= 0 else "the goal"
-    pen.text((_MAP[0], 10), f"Step {situation.step}, {travelled:.1f} m", INK, _TITLE_FONT)
+    _write(frame, (_MAP[0], 19), f"Step {situation.step}, {travelled:.1f} m", INK, _TITLE_FONT, 0.0)
     doing = f"heading for {aim}" if situation.has_way else "no way to the goal"
     _write(frame, (_SIZE[0] - _MAP[0], 19), doing, BLUE, _TITLE_FONT, 1.0)
 
@@ -160,9 +160,10 @@ def _write(
 
 @functools.lru_cache(1024)
 def _lettering(text: str, font: Any) -> Image.Image:
-    mask = Image.new("L", (round(font.getlength(text)) + 1, font.size + 6))
+    """Written large and then reduced, since the small letters are unevenly spaced."""
+    mask = Image.new("L", (round(font.getlength(text)) + _FINER, font.size + 6 * _FINER))
     ImageDraw.Draw(mask).text((0, mask.height / 2), text, 255, font, "lm")
-    return mask
+    return mask.reduce(_FINER)
 
 
 def _stamp(frame: Image.Image, name: str, centre: np.ndarray) -> None:

@@ -135,7 +135,7 @@ def explain(config: ExplainConfig, workdir: Path) -> Result:
     def show(result: Result) -> None:
         early.answered(summarise(result))
 
-    with other_cores(spare=0) as submit:
+    with other_cores(spare=0, is_pure=True) as submit:
         _, grid, situation, found = moment = replay_to_the_question(config, submit)
         if not found:
             return ask(config, moment, workdir, submit, show)[-1]

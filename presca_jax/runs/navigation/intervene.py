@@ -37,7 +37,7 @@ class InterveneConfig(explain.ExplainConfig, frozen=True, kw_only=True):
 
 
 def intervene(config: InterveneConfig, workdir: Path) -> Result:
-    with other_cores() as submit:
+    with other_cores(is_pure=True) as submit:
         moment = explain.replay_to_the_question(config, submit, may_cite=config.why_not is not None)
         robot, _, situation, cited = moment
         if cited and not 0 <= cited.queried < situation.subgoal_count:

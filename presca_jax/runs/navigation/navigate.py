@@ -32,7 +32,7 @@ def navigate(config: NavigateConfig, workdir: Path) -> Result:
     robot = task.load_robot(config)
     grid, world = task.load_task(config, robot)
     frames, choices, metres = animation.Frames(config.max_frames), [], 0
-    with progress("Metres travelled") as advance, other_cores() as submit:
+    with progress("Metres travelled") as advance, other_cores(is_pure=True) as submit:
         submit(prepare_to_move, world, Driver.of(config.planner, *robot))
         submit(animation.prepare, world)
         for end, decision in with_decisions(world, robot, config.planner, config.max_steps):
