@@ -11,6 +11,7 @@ from presca_jax.navigation.estimators import panorama_network as network
 from presca_jax.navigation.maps.maze import numbered_maze
 from presca_jax.navigation.planning import comparison
 from presca_jax.navigation.planning.estimator import (
+    Inputs,
     View,
     centred_inputs,
     map_around,
@@ -139,8 +140,8 @@ def test_bfloat16_convolutions_give_nearly_the_gradient_of_float32():
     def gradient(precision):
         def loss(params):
             variables = {"params": params, "batch_stats": estimator.batch_stats}
-            network = SubgoalNetwork(estimator.config, precision)
-            return network.apply(variables, inputs, True, mutable="batch_stats")[0][0].sum()
+            model = network.SubgoalNetwork(estimator.config, precision)
+            return model.apply(variables, inputs, True, mutable="batch_stats")[0][0].sum()
 
         return ravel_pytree(jax.jit(jax.grad(loss))(estimator.params))[0]
 

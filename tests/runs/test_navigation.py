@@ -228,6 +228,6 @@ def test_the_answer_is_printed_before_the_picture_is_drawn_and_only_once(
 ):
     printed = []
     monkeypatch.setattr(animation, "save_gif", lambda *_: printed.append(capsys.readouterr().out))
-    cli.main(["navigate", "--map=maze:3", f"--workdir={tmp_path}"])
+    main(["navigate", "--map=maze:3", f"--workdir={tmp_path}"])
     assert "reached the goal" in printed[0]
     assert capsys.readouterr().out == f"Workdir: {tmp_path}\n"
