@@ -40,4 +40,4 @@ nav:
   - Running: [commands.md, pages.md, sweeps.md, gpu.md]
   - Reference: [glossary.md, python.md, formats.md]
   - Methods: [frugal.md, presca.md]
-  - Results: [results-observations.md, results-suite.md, results-photos.md, results-teaching.md, results-preferences.md, results-navigation.md, results-floors.md, results-plans.md, results-robot.md, results-gpu.md]
+  - Results: [results-observations.md, results-suite.md, results-photos.md, results-teaching.md, results-preferences.md, results-navigation.md, results-floors.md, results-plans.md, results-robot.md, results-speed.md, results-gpu.md]
