@@ -42,7 +42,7 @@ def as_if_on_a_gpu() -> Iterator[None]:
 def lower(function: Any, *arguments: Any) -> jax.stages.Lowered:
     """A jitted function, with each array among its arguments placed on the card."""
     topology = topologies.get_topology_desc(platform="cuda", target_config=_H100, topology="1x1x1")
-    card = jax.sharding.SingleDeviceSharding(topology.devices[0])
+    card = jax.sharding.make_single_device_sharding(topology.devices[0])
 
     def place(leaf: Any) -> Any:
         if isinstance(leaf, jax.Array | np.ndarray | np.generic | jax.ShapeDtypeStruct):

@@ -67,7 +67,7 @@ class Program:
         # makes no second compilation that an argument is so in one call, and not in another.
         return self._jit(
             for_a_cpu,
-            in_shardings=jax.sharding.SingleDeviceSharding(jax.devices()[0]),
+            in_shardings=jax.sharding.make_single_device_sharding(jax.devices()[0]),
             compiler_options=self._cpu_options,
         )
 
