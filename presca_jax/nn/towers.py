@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from presca_jax.nn.accelerator import by_platform
 
 _TRUNCATED_SPREAD = 0.8796  # of a normal distribution that is cut off at two deviations
+_WIDEST_IN_COLUMNS = 256  # inputs. To transpose a frame's features costs more than it saves.
 
 
 def new_towers(key: PRNGKeyArray, towers: Sequence[tuple[Sequence[int], float]]) -> list[Any]:
@@ -33,13 +34,13 @@ def new_towers(key: PRNGKeyArray, towers: Sequence[tuple[Sequence[int], float]])
 
 def apply_tower(params: Any, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
     """The sizes are read off the weights, so a stored agent needs no settings."""
-    rows = x.reshape(-1, x.shape[-1])
-    is_one, x, shape = x.ndim == 1, x if x.ndim == 1 else _transposed(rows), x.shape[:-1]
+    shape, is_plain = x.shape[:-1], x.ndim == 1 or x.shape[-1] > _WIDEST_IN_COLUMNS
+    x = x if is_plain else _transposed(x.reshape(-1, x.shape[-1]))
     for number in range(len(params)):
         kernel, bias = (params[f"Dense_{number}"][part] for part in ("kernel", "bias"))
         x = jnp.tanh(x) if number else x
-        x = x @ kernel + bias if is_one else _product(kernel, x) + bias[:, None]
-    return x.T.reshape(*shape, len(x))
+        x = x @ kernel + bias if is_plain else _product(kernel, x) + bias[:, None]
+    return x if is_plain else x.T.reshape(*shape, len(x))
 
 
 def _transposed(x: Array) -> Array:
